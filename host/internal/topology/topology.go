@@ -1,0 +1,113 @@
+// Package topology turns a Config into a graph of nodes, cut into
+// subtopologies at its repartitions.
+package topology
+
+import (
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+)
+
+// Topology is the whole pipeline. It does not change once built.
+type Topology struct {
+	// Subtopologies is indexed by ID, each after those that feed it.
+	Subtopologies []*Subtopology
+	// Globals holds, for each global, one source, one processor and one store
+	// that bears the global's name.
+	Globals []*Subtopology
+	// Slots is indexed by Slot.ID.
+	Slots []*Slot
+	// DeadLetterTopic is empty when no task's handler can ask for one.
+	DeadLetterTopic string
+	// Hash covers what the instances of a group must agree on: which topics
+	// and stores each subtopology has, and how its repartitions are keyed.
+	Hash string
+}
+
+// Subtopology is the part of the graph that one task runs.
+type Subtopology struct {
+	ID int
+	// Nodes is indexed by Node.Index, parents before children.
+	Nodes []*Node
+	// Sources each read a different topic.
+	Sources []*Node
+	Stores  []*Store
+}
+
+// Store is a store of a subtopology.
+type Store struct {
+	Name    string
+	Options config.Store
+	// Changelog is empty for a global.
+	Changelog string
+}
+
+// NodeKind tells sources, processors and sinks apart.
+type NodeKind uint8
+
+// The kinds of node.
+const (
+	Source NodeKind = iota
+	Processor
+	Sink
+)
+
+// Node is one step of a subtopology.
+type Node struct {
+	Kind  NodeKind
+	Name  string
+	Index int
+	// Label names the node in messages, as in `source "orders"`.
+	Label string
+
+	// Topic is what a source reads or a sink writes. A sink has either Topic
+	// or Topics, the patterns of path.Match.
+	Topic  string
+	Topics []string
+	// Repartition marks the sink and the source of a repartition topic. Such
+	// a sink's Key gives only the bytes to hash, and neither has a Value.
+	Repartition bool
+	// Timestamp is a source's path into the value.
+	Timestamp []string
+
+	// Key and Value are nil where bytes pass as they are. OnError is never
+	// nil: both ends of a repartition take its processor's handler.
+	Key, Value, Processor, OnError *Slot
+
+	// Parents is a processor's from list, as written.
+	Parents []string
+	// Stores indexes Subtopology.Stores, and Globals indexes Topology.Globals.
+	Stores, Globals []int
+	Children        []Edge
+}
+
+// Edge leads from an output of a node to a child.
+type Edge struct {
+	// Output is empty for the main output.
+	Output string
+	To     *Node
+	// Parent indexes To.Parents. An edge into a repartition's sink holds the
+	// index for the processor behind it, which travels with each record; the
+	// edge out of its source holds -1.
+	Parent int
+}
+
+// Slot is one place where the pipeline names a plugin. Each thread has its own
+// instance for each slot.
+type Slot struct {
+	ID     int
+	Plugin config.Ref
+	Role   abi.Role
+	Node   *Node
+	// Part is key or value for a format.
+	Part string
+	// Config is the node's own, to lay over the plugin's.
+	Config config.PluginConfig
+	// Stores and Globals name what a processor may reach.
+	Stores, Globals []string
+}
+
+// TaskID names the task that runs one partition of a subtopology.
+type TaskID struct {
+	Subtopology int
+	Partition   int32
+}
