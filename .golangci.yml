@@ -1,0 +1,8 @@
+version: "2"
+run:
+  build-tags: [ci]
+linters:
+  default: standard
+  enable: [errorlint, misspell, unconvert]
+  exclusions:
+    presets: [std-error-handling]
