@@ -1,0 +1,75 @@
+// Package toolchain builds a folder of plugin source into a Wasm module.
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// language is one way to build a plugin.
+type language struct {
+	// marker is a pattern for the names of the files that reveal the language.
+	marker string
+	// build compiles dir and returns the path of the module. It keeps its
+	// output in work, which is its own and usually survives between builds.
+	build func(ctx context.Context, dir, work string) (module string, err error)
+}
+
+// languages lists manifests before source files, because a project may hold
+// stray sources in another language.
+var languages = []language{
+	{"Cargo.toml", buildRust},
+	{"*.go", buildGo},
+}
+
+// Build compiles the plugin in dir with its language's toolchain and returns
+// the module. Unchanged source gives identical bytes.
+func Build(ctx context.Context, dir string) ([]byte, error) {
+	module, err := build(ctx, dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build %s: %w", dir, err)
+	}
+	return module, nil
+}
+
+func build(ctx context.Context, dir string) ([]byte, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	lang, err := detect(dir)
+	if err != nil {
+		return nil, err
+	}
+	work, release, err := acquireWorkDir(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	module, err := lang.build(ctx, dir, work)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(module)
+}
+
+func detect(dir string) (language, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return language{}, err
+	}
+	var markers []string
+	for _, lang := range languages {
+		for _, entry := range entries {
+			if ok, _ := filepath.Match(lang.marker, entry.Name()); ok && !entry.IsDir() {
+				return lang, nil
+			}
+		}
+		markers = append(markers, lang.marker)
+	}
+	return language{}, fmt.Errorf("it holds no plugin source (looked for %s); `wasmstreams plugin new` writes some",
+		strings.Join(markers, ", "))
+}
