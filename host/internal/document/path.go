@@ -1,0 +1,69 @@
+package document
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ParsePath splits a dotted path such as airport.state into names. `\.` is a
+// dot within a name.
+func ParsePath(text string) ([]string, error) {
+	var path []string
+	var name strings.Builder
+	for i := 0; i < len(text); i++ {
+		switch {
+		case strings.HasPrefix(text[i:], `\.`):
+			name.WriteByte('.')
+			i++
+		case text[i] == '.':
+			path = append(path, name.String())
+			name.Reset()
+		default:
+			name.WriteByte(text[i])
+		}
+	}
+	path = append(path, name.String())
+	if slices.Contains(path, "") {
+		return nil, fmt.Errorf(`path %q has an empty name: join names with single dots, and write \. for a dot in a name`, text)
+	}
+	return path, nil
+}
+
+// Find returns the item at path, itself a document, as a part of doc. A path
+// that leads through anything but maps finds nothing, and of repeated fields the
+// first counts. Find does not allocate, and checks only what it passes over.
+func Find(doc []byte, path []string) (item []byte, found bool, err error) {
+	for _, name := range path {
+		if doc, found, err = findField(doc, name); !found {
+			return nil, false, err
+		}
+	}
+	rest, err := skip(doc)
+	if err != nil {
+		return nil, false, err
+	}
+	size := len(doc) - len(rest)
+	return doc[:size:size], true, nil
+}
+
+// findField returns b from the start of the field's value.
+func findField(b []byte, name string) (value []byte, found bool, err error) {
+	h, b, err := readItemHead(b)
+	if err != nil || h.major != majorMap {
+		return nil, false, err
+	}
+	for range h.arg {
+		key, value, err := readMapKey(b)
+		if err != nil {
+			return nil, false, err
+		}
+		if string(key) == name {
+			return value, true, nil
+		}
+		if b, err = skip(value); err != nil {
+			return nil, false, err
+		}
+	}
+	return nil, false, nil
+}
