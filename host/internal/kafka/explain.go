@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// explained is an error with advice on what is missing.
+type explained struct {
+	cause  error
+	advice string
+	fatal  bool
+}
+
+func (e *explained) Error() string { return e.cause.Error() + "\n  " + e.advice }
+func (e *explained) Unwrap() error { return e.cause }
+
+// Explain adds to a login, certificate or ACL error what is missing. It returns
+// other errors, and those it has explained before, as they are.
+func Explain(err error) error {
+	if e := explanation(err); e != nil && e.cause == nil {
+		return &explained{cause: err, advice: e.advice, fatal: e.fatal}
+	}
+	return err
+}
+
+// Fatal reports whether err needs a change of settings, credentials or ACLs,
+// so that retrying cannot cure it.
+func Fatal(err error) bool {
+	e := explanation(err)
+	return e != nil && e.fatal
+}
+
+// TopicError names the topic in err and, if access was refused, the ACL that
+// is missing. operation is Kafka's name for it, such as Read or Write.
+func TopicError(topic, operation string, err error) error {
+	err = fmt.Errorf("topic %q: %w", topic, err)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return &explained{err, fmt.Sprintf("this user needs the ACL %s on topic %q; see docs/security.md", operation, topic), true}
+	}
+	return Explain(err)
+}
+
+var adviceByCode = []struct {
+	code   *kerr.Error
+	advice string
+}{
+	{kerr.SaslAuthenticationFailed, "the broker refused the login: check sasl.mechanism and the credentials (sasl.username and sasl.password, or sasl.oauthbearer.*)"},
+	{kerr.UnsupportedSaslMechanism, "the broker does not offer this sasl.mechanism on this port: choose one of its sasl.enabled.mechanisms"},
+	{kerr.IllegalSaslState, "the broker expects no login on this port: set security.protocol to plaintext or ssl"},
+	{kerr.TopicAuthorizationFailed, "this user lacks an ACL on a topic: Read on inputs, Write on outputs, or those for internal topics; see docs/security.md"},
+	{kerr.GroupAuthorizationFailed, "this user needs the ACL Read on the group that application.id names; see docs/security.md"},
+	{kerr.TransactionalIDAuthorizationFailed, `this user needs the ACL Write on the transactional ids that begin with application.id and "-"; see docs/security.md`},
+	{kerr.ClusterAuthorizationFailed, "this user needs the ACL Write on some topic or, before Kafka 2.8, IdempotentWrite on the cluster; see docs/security.md"},
+}
+
+// explanation returns the advice within err, or new advice with no cause, or nil.
+func explanation(err error) *explained {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*explained](err); ok {
+		return e
+	}
+	for _, known := range adviceByCode {
+		if errors.Is(err, known.code) {
+			return &explained{advice: known.advice, fatal: true}
+		}
+	}
+	if advice := tlsAdvice(err); advice != "" {
+		return &explained{advice: advice, fatal: true}
+	}
+	// A broker that is restarting also hangs up, so this one may pass.
+	if _, ok := errors.AsType[*kgo.ErrFirstReadEOF](err); ok {
+		return &explained{advice: "check that security.protocol matches the broker's listener on this port"}
+	}
+	return nil
+}
+
+func tlsAdvice(err error) string {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "the server's certificate is not trusted: set ssl.ca.location to the certificate of the authority that signed it"
+	}
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "the server's certificate is for another name: connect by a name that it holds, or set ssl.endpoint.identification.algorithm to none"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "the server's certificate is not valid: renew it, or check this machine's clock and ssl.ca.location"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "the server does not speak TLS on this port: check security.protocol and the port"
+	}
+	// crypto/tls has no exported type for the alerts that it receives.
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate") {
+		return "the server wants a client certificate from an authority that it trusts: check ssl.certificate.location and ssl.key.location"
+	}
+	return ""
+}

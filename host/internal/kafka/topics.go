@@ -1,0 +1,207 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+)
+
+// settleTimeout bounds the wait for a new topic to reach every broker.
+const settleTimeout = time.Minute
+
+// TopicSpec describes a topic to create.
+type TopicSpec struct {
+	Name string
+	// Partitions of zero takes the broker's default.
+	Partitions int32
+	Configs    map[string]string
+}
+
+// DeclaredTopic returns the spec of an entry in a pipeline's topics section.
+func DeclaredTopic(topic config.Topic) TopicSpec {
+	spec := TopicSpec{Name: topic.Name, Partitions: topic.Partitions}
+	if topic.Compact {
+		spec.Configs = map[string]string{"cleanup.policy": "compact"}
+	}
+	return spec
+}
+
+// Topic describes a topic that exists.
+type Topic struct {
+	ID         [16]byte
+	Partitions int32
+}
+
+// Topics asks a broker about the named topics. Missing ones are left out.
+func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic, error) {
+	described, err := c.describe(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	topics := make(map[string]Topic, len(described))
+	for _, topic := range described {
+		topics[*topic.Topic] = Topic{ID: topic.TopicID, Partitions: int32(len(topic.Partitions))}
+	}
+	return topics, nil
+}
+
+// describe sends its own request, because kadm answers from a cache.
+func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg.MetadataResponseTopic, err error) {
+	err = settle(ctx, func() error {
+		response, err := metadataRequest(names...).RequestWith(ctx, c.admin)
+		if err != nil {
+			return fmt.Errorf("describing topics: %w", Explain(err))
+		}
+		existing = nil
+		var failures []error
+		for _, topic := range response.Topics {
+			if err := kerr.ErrorForCode(topic.ErrorCode); err == nil {
+				existing = append(existing, topic)
+			} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				failures = append(failures, TopicError(*topic.Topic, "Describe", err))
+			}
+		}
+		return errors.Join(failures...)
+	})
+	return existing, err
+}
+
+// CreateMissing creates the topics that do not exist, and returns their names
+// once each of their partitions has a leader. Instances may race to do so.
+func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created []string, err error) {
+	var names []string
+	for _, spec := range specs {
+		names = append(names, spec.Name)
+	}
+	// Looking first spares those whose topics exist the right to create them.
+	existing, err := c.Topics(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	request := kmsg.NewPtrCreateTopicsRequest()
+	var missing []string
+	for _, spec := range specs {
+		if _, ok := existing[spec.Name]; !ok && !slices.Contains(missing, spec.Name) {
+			missing = append(missing, spec.Name)
+			request.Topics = append(request.Topics, c.creation(spec))
+		}
+	}
+	if len(missing) > 0 {
+		if created, err = c.create(ctx, request); err != nil {
+			return created, err
+		}
+	}
+	return created, c.awaitLeaders(ctx, missing)
+}
+
+func (c *Cluster) creation(spec TopicSpec) kmsg.CreateTopicsRequestTopic {
+	const brokerDefault = -1
+	topic := kmsg.NewCreateTopicsRequestTopic()
+	topic.Topic = spec.Name
+	topic.NumPartitions = cmp.Or(spec.Partitions, brokerDefault)
+	topic.ReplicationFactor = cmp.Or(c.settings.ReplicationFactor, brokerDefault)
+	if c.Embedded() {
+		// A pipeline written for a real cluster should run here as it is.
+		topic.ReplicationFactor = 1
+	}
+	for name, value := range spec.Configs {
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
+	return topic
+}
+
+func (c *Cluster) create(ctx context.Context, request *kmsg.CreateTopicsRequest) (created []string, err error) {
+	response, err := request.RequestWith(ctx, c.admin)
+	if err != nil {
+		return nil, fmt.Errorf("creating topics: %w", Explain(err))
+	}
+	var failures []error
+	for _, topic := range response.Topics {
+		switch err := kerr.ErrorForCode(topic.ErrorCode); {
+		case err == nil:
+			created = append(created, topic.Topic)
+		case errors.Is(err, kerr.TopicAlreadyExists):
+		case errors.Is(err, kerr.InvalidReplicationFactor):
+			failures = append(failures, fmt.Errorf("cannot create topic %q: %w\n  lower replication.factor, or add brokers", topic.Topic, withMessage(err, topic.ErrorMessage)))
+		default:
+			failures = append(failures, fmt.Errorf("cannot create %w", TopicError(topic.Topic, "Create", withMessage(err, topic.ErrorMessage))))
+		}
+	}
+	slices.Sort(created)
+	return created, errors.Join(failures...)
+}
+
+func (c *Cluster) awaitLeaders(ctx context.Context, names []string) error {
+	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
+	return settle(ctx, func() error {
+		topics, err := c.describe(ctx, names)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return *t.Topic == name })
+			if i < 0 || len(topics[i].Partitions) == 0 || slices.ContainsFunc(topics[i].Partitions, leaderless) {
+				return fmt.Errorf("topic %q was created but is not ready: %w", name, kerr.LeaderNotAvailable)
+			}
+		}
+		return nil
+	})
+}
+
+// TopicConfigs returns the configuration of each named topic, defaults included.
+// The topics must exist.
+func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string]map[string]string, error) {
+	configs := make(map[string]map[string]string, len(names))
+	if len(names) == 0 {
+		return configs, nil
+	}
+	err := settle(ctx, func() error {
+		topics, err := c.Admin().DescribeTopicConfigs(ctx, names...)
+		if errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return TopicError(strings.Join(names, ", "), "DescribeConfigs", err)
+		} else if err != nil {
+			return fmt.Errorf("reading the configuration of topics: %w", Explain(err))
+		}
+		for _, topic := range topics {
+			if topic.Err != nil {
+				return fmt.Errorf("cannot read the configuration of %w", TopicError(topic.Name, "DescribeConfigs", topic.Err))
+			}
+			configs[topic.Name] = make(map[string]string, len(topic.Configs))
+			for _, entry := range topic.Configs {
+				configs[topic.Name][entry.Key] = entry.MaybeValue()
+			}
+		}
+		return nil
+	})
+	return configs, err
+}
+
+// settle repeats attempt while it fails in a way that Kafka calls passing.
+func settle(ctx context.Context, attempt func() error) error {
+	for started := time.Now(); ; {
+		err := attempt()
+		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {
+			return err
+		}
+		if err := sleep(ctx, retryInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// withMessage adds the broker's own words to an error code.
+func withMessage(err error, message *string) error {
+	if message == nil || *message == "" {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, *message)
+}

@@ -1,0 +1,94 @@
+package logging
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	barInterval  = 100 * time.Millisecond
+	lineInterval = 5 * time.Second
+	barCells     = 24
+)
+
+// Progress reports on long work: as a bar on a terminal, and as periodic log
+// lines elsewhere. It is safe for concurrent use.
+type Progress struct {
+	log     *slog.Logger
+	title   string
+	total   int64
+	done    atomic.Int64
+	started time.Time
+
+	finish   sync.Once
+	stop     chan struct{}
+	reporter sync.WaitGroup
+}
+
+// NewProgress starts reporting on total units of work. The caller must call Finish.
+func NewProgress(log *slog.Logger, title string, total int64) *Progress {
+	p := &Progress{log: log, title: title, total: total, started: time.Now(), stop: make(chan struct{})}
+	if h, ok := log.Handler().(*handler); ok && h.out.width != nil && h.Enabled(context.Background(), slog.LevelInfo) {
+		p.reporter.Go(func() {
+			p.every(barInterval, func() { h.out.showBar(p.bar()) })
+			h.out.showBar("")
+		})
+	} else {
+		p.logLine()
+		p.reporter.Go(func() { p.every(lineInterval, p.logLine) })
+	}
+	return p
+}
+
+// Set records how many units are done. It costs one atomic store.
+func (p *Progress) Set(done int64) { p.done.Store(done) }
+
+// Finish ends the report, whether or not the work is complete. Later calls do nothing.
+func (p *Progress) Finish() {
+	p.finish.Do(func() {
+		close(p.stop)
+		p.reporter.Wait()
+		done, outcome := p.done.Load(), "done"
+		if done < p.total {
+			outcome = "stopped"
+		}
+		p.log.Info(p.title+": "+outcome, "done", done, "total", p.total, "took", time.Since(p.started).Round(time.Millisecond))
+	})
+}
+
+func (p *Progress) every(interval time.Duration, report func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.stop:
+			return
+		case <-ticker.C:
+			report()
+		}
+	}
+}
+
+func (p *Progress) percent(done int64) int {
+	if done >= p.total {
+		return 100
+	}
+	return max(0, int(100*float64(done)/float64(p.total)))
+}
+
+func (p *Progress) logLine() {
+	done := p.done.Load()
+	p.log.Info(p.title, "done", done, "total", p.total, "percent", p.percent(done))
+}
+
+func (p *Progress) bar() string {
+	done := p.done.Load()
+	percent := p.percent(done)
+	filled := strings.Repeat("=", percent*barCells/100)
+	return fmt.Sprintf("%s [%-*s] %3d%% %d/%d", Printable(p.title), barCells, filled, percent, done, p.total)
+}
