@@ -1,0 +1,140 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+)
+
+// InstanceConfig configures an Instance.
+type InstanceConfig struct {
+	// Timeout bounds each call, with its host calls. 0 means one second.
+	Timeout time.Duration
+	// StartTimeout bounds the start function and _initialize together. 0 means
+	// ten seconds.
+	StartTimeout time.Duration
+	// Output gets each line of the guest's standard output and standard error,
+	// cut to 4 KiB, on the goroutine of the call. It may be nil.
+	Output func(line string)
+	// Data is for host functions to find through Instance.Data.
+	Data any
+}
+
+const (
+	defaultTimeout      = time.Second
+	defaultStartTimeout = 10 * time.Second
+)
+
+// An Instance is a running module with its own memory. Only one goroutine at a
+// time may use it and its functions, and its host functions must neither call
+// nor close it. After a Fault, the guest's own state may be broken.
+type Instance struct {
+	module *Module
+	guest  api.Module
+	ctx    callContext
+	funcs  map[string]*Func
+	data   any
+	closed bool
+
+	running *Func
+	watch   stopwatch
+	memory  linearMemory
+	output  output
+}
+
+// callContext carries the instance through wazero to host functions, at the
+// cost of one type assertion.
+type callContext struct {
+	context.Context
+	instance *Instance
+}
+
+// Value spares each call a walk up the chain of contexts.
+func (*callContext) Value(any) any { return nil }
+
+// Instantiate makes an instance, and runs its start function and _initialize.
+// When those fail, the error wraps a *Fault.
+func (m *Module) Instantiate(config InstanceConfig) (*Instance, error) {
+	if err := m.acquire(); err != nil {
+		return nil, err
+	}
+	in := &Instance{module: m, funcs: map[string]*Func{}, data: config.Data, output: output{emit: config.Output}}
+	in.ctx = callContext{context.Background(), in}
+	in.watch.init(cmp.Or(config.StartTimeout, defaultStartTimeout))
+	if err := in.start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the module: %w", err), in.Close())
+	}
+	in.SetTimeout(config.Timeout)
+	return in, nil
+}
+
+func (in *Instance) start() (err error) {
+	m := in.module
+	if err := in.memory.open(m.memoryStart, m.memoryLimit); err != nil {
+		return err
+	}
+	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
+	ctx := experimental.WithMemoryAllocator(context.Background(), allocator)
+	guest, err := m.runtime.InstantiateModule(ctx, m.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
+	if err != nil {
+		return &Fault{Kind: Trap, Message: printable(err.Error(), maxMessageBytes), cause: err}
+	}
+	in.guest = guest
+
+	in.watch.start = now()
+	for _, name := range []string{m.startExport, initializeExport} {
+		if f := in.newFunc(name); f != nil && name != "" {
+			if err := f.run(nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Func returns an exported function, or nil when there is none of that name.
+func (in *Instance) Func(name string) *Func {
+	if _, ok := in.module.iface.Exports[name]; ok && in.funcs[name] == nil {
+		in.funcs[name] = in.newFunc(name)
+	}
+	return in.funcs[name]
+}
+
+func (in *Instance) newFunc(name string) *Func {
+	fn := in.guest.ExportedFunction(name)
+	if fn == nil {
+		return nil
+	}
+	return &Func{instance: in, name: name, fn: fn, stack: nativeStack(fn)}
+}
+
+// SetTimeout sets the time limit of later calls. 0 means one second.
+func (in *Instance) SetTimeout(limit time.Duration) { in.watch.limit = cmp.Or(limit, defaultTimeout) }
+
+// Memory returns the guest's whole memory. It lies outside Go's heap, and is
+// valid only until the guest next runs or Close: touching it after Close crashes
+// the process.
+func (in *Instance) Memory() []byte { return in.memory.bytes }
+
+// Data returns InstanceConfig.Data.
+func (in *Instance) Data() any { return in.data }
+
+// Close frees the instance's memory at once.
+func (in *Instance) Close() (err error) {
+	if in.closed {
+		return nil
+	}
+	in.closed = true
+	in.watch.stop()
+	in.output.flush()
+	if in.guest != nil {
+		err = in.guest.Close(context.Background())
+	}
+	return errors.Join(err, in.memory.close(), in.module.release())
+}

@@ -1,0 +1,133 @@
+package guard
+
+// Costs are in fuel. A byte of code costs one, which is a fraction of a
+// nanosecond as a rule and some 30 ns when every load misses the cache.
+const (
+	// Fuel is what a guest may spend between two calls of Yield.
+	Fuel = 1 << 19
+	// maxSpared is the most that a function may cost and have no probe at its
+	// entry. Its callers pay for it instead.
+	maxSpared = 4096
+	// maxInlineBytes is the longest memory.copy or memory.fill that runs in the
+	// guest. The host does longer ones, in pieces.
+	maxInlineBytes = 8192
+	bytesPerFuel   = 16
+	// growCost covers the return to Go that memory.grow and table.grow make.
+	growCost = 256
+)
+
+// surcharge is what an instruction costs beyond its length, callees aside.
+func surcharge(in, previous *instruction) int64 {
+	switch in.op {
+	case opMemoryGrow, opTableGrow:
+		return growCost
+	case opMemoryCopy, opMemoryFill:
+		if isShortLength(previous) {
+			return int64(previous.index / bytesPerFuel)
+		}
+		return maxInlineBytes / bytesPerFuel
+	}
+	return 0
+}
+
+func isShortLength(in *instruction) bool {
+	return in.op == opI32Const && in.index >= 0 && in.index <= maxInlineBytes
+}
+
+// A node of the call graph is a function or, after those, a type. A type stands
+// for every function that call_indirect can reach with it.
+type node struct {
+	callees []int
+	cost    int64 // what a caller pays
+
+	order, lowest int // for Tarjan's algorithm; order 0 is unvisited
+	finished      bool
+}
+
+func (g *guard) callee(call *instruction) int {
+	if call.op == opCall {
+		return call.index
+	}
+	return len(g.functions) + g.typeIndex[g.types[call.index]]
+}
+
+// plan decides where probes go and what each charges.
+func (g *guard) plan() {
+	g.nodes = make([]node, len(g.functions)+len(g.types))
+	for i := range g.functions {
+		f := &g.functions[i]
+		for _, region := range f.regions {
+			g.nodes[i].callees = append(g.nodes[i].callees, region.callees...)
+		}
+		if f.indirect {
+			typ := &g.nodes[len(g.functions)+g.typeIndex[f.typ]]
+			typ.callees = append(typ.callees, i)
+		}
+	}
+	for i := range g.functions {
+		if g.nodes[i].order == 0 {
+			g.visit(i)
+		}
+	}
+}
+
+// visit finds the cycles of the call graph, and prices callees before callers.
+func (g *guard) visit(i int) {
+	n := &g.nodes[i]
+	g.visited++
+	n.order, n.lowest = g.visited, g.visited
+	base := len(g.unfinished)
+	g.unfinished = append(g.unfinished, i)
+	recursive := false
+	for _, j := range n.callees {
+		callee := &g.nodes[j]
+		if callee.order == 0 {
+			g.visit(j)
+		}
+		if !callee.finished {
+			n.lowest, recursive = min(n.lowest, callee.lowest), true
+		}
+	}
+	if n.lowest < n.order {
+		return
+	}
+	// Types go first: functions in a cycle cost their callers nothing, but a
+	// type in it may also lead to spared functions outside.
+	cycle := g.unfinished[base:]
+	g.unfinished = g.unfinished[:base]
+	for _, j := range cycle {
+		g.nodes[j].finished = true
+		if j >= len(g.functions) {
+			for _, k := range g.nodes[j].callees {
+				g.nodes[j].cost = max(g.nodes[j].cost, g.nodes[k].cost)
+			}
+		}
+	}
+	for _, j := range cycle {
+		if j >= len(g.Imports) && j < len(g.functions) {
+			g.nodes[j].cost = g.price(&g.functions[j], recursive)
+		}
+	}
+}
+
+// price settles a function's probes, and returns what its callers pay.
+func (g *guard) price(f *function, recursive bool) int64 {
+	for i := range f.regions {
+		region := &f.regions[i]
+		for _, callee := range region.callees {
+			region.cost += g.nodes[callee].cost
+		}
+		f.payAsItGoes = f.payAsItGoes || region.cost > Fuel
+	}
+	if !recursive && f.regions[0].cost <= maxSpared {
+		return f.regions[0].cost
+	}
+	// Deep recursion pays on its way down for work that it does on its way up,
+	// where it would otherwise meet no probe.
+	f.probeExit = recursive
+	f.probeEntry = !f.leadingLoop || f.regions[0].cost > maxSpared
+	if !f.probeEntry {
+		f.regions[1].cost += f.regions[0].cost
+	}
+	return 0
+}

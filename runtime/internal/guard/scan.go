@@ -1,0 +1,129 @@
+package guard
+
+// A function is what the guard knows of one function.
+type function struct {
+	typ      Type
+	body     reader
+	declared bool // ref.func may name it
+	indirect bool // call_indirect may reach it
+
+	// Set by scan.
+	code    int // where its instructions begin
+	regions []region
+	// leadingLoop says that nothing can call or branch before its first loop.
+	leadingLoop bool
+
+	// Set by plan.
+	probeEntry bool
+	probeExit  bool
+	// payAsItGoes says that a region costs too much to pay for in advance, so
+	// each costly instruction has a probe of its own.
+	payAsItGoes bool
+}
+
+// A region is code that runs at most once for each time that it is entered.
+// Region 0 is a function outside its loops. The others are its loops in order,
+// each without the loops inside it.
+type region struct {
+	cost    int64
+	callees []int // nodes of the call graph, one for each call
+}
+
+// scan checks a function's code, and finds its regions. It returns the number
+// of locals.
+func (g *guard) scan(f *function) (int, error) {
+	r := f.body
+	locals := len(f.typ.Params)
+	r.each(maxLocals, "groups of locals in one function", func() {
+		locals += r.index(1<<31-1, "number of locals")
+		r.atMost(locals, maxLocals, "locals in one function")
+		r.valueType()
+	})
+	f.code, f.regions = r.pos, make([]region, 1, 2)
+
+	var in, previous instruction
+	var shape shape
+	open := append(g.open[:0], 0) // the region of each open block
+	straight := true
+	for len(open) > 0 {
+		previous.op, previous.index = in.op, in.index
+		if g.decode(&r, &in); r.err != nil {
+			return 0, r.err
+		}
+		current := open[len(open)-1]
+		here := &f.regions[current]
+		here.cost += int64(r.pos-in.start) + surcharge(&in, &previous)
+		if in.op <= opCallIndirect {
+			shape.add(&in)
+			straight = straight && (in.op == opBlock || in.op == opLoop)
+		}
+		switch in.op {
+		case opBlock, opIf:
+			open = append(open, current)
+		case opLoop:
+			f.leadingLoop = f.leadingLoop || straight
+			open = append(open, len(f.regions))
+			f.regions = append(f.regions, region{})
+		case opEnd:
+			r.atMost(len(open), maxNesting, "nested blocks")
+			open = open[:len(open)-1]
+		case opBr, opBrIf:
+			checkLabels(&r, len(open), in.index)
+		case opBrTable:
+			checkLabels(&r, len(open), in.labels...)
+		case opCall, opCallIndirect:
+			here.callees = append(here.callees, g.callee(&in))
+		case opRefFunc:
+			g.noteReference(&r, in.index)
+		}
+	}
+	g.open = open
+	if r.more() {
+		r.malformed("code after the end of a function")
+	}
+	r.atMost(shape.complexity(locals, g.globals, g.widest), maxComplexity, "units of complexity in one function")
+	return locals, r.err
+}
+
+func checkLabels(r *reader, open int, labels ...int) {
+	for _, label := range labels {
+		if label >= open {
+			r.malformed("unknown label")
+		}
+	}
+}
+
+// noteReference gives a global to a function that ref.func names. wazero
+// allocates each time that it runs ref.func, and keeps the result for good.
+func (g *guard) noteReference(r *reader, function int) {
+	if !g.functions[function].declared {
+		r.malformed("reference to an undeclared function")
+	}
+	if _, ok := g.referenceGlobals[function]; !ok {
+		g.functions[function].indirect = true
+		g.referenceGlobals[function] = g.firstReferenceGlobal() + len(g.references)
+		g.references = append(g.references, function)
+		r.atMost(len(g.references), maxGlobals, "or more functions named by ref.func")
+	}
+}
+
+// A shape counts the places in a function where wazero copies many values.
+type shape struct{ edges, calls int64 }
+
+func (s *shape) add(in *instruction) {
+	switch in.op {
+	case opBlock, opLoop, opIf, opBr, opBrIf, opReturn:
+		s.edges++
+	case opBrTable:
+		s.edges += int64(len(in.labels))
+	case opCall, opCallIndirect:
+		s.calls++
+	}
+}
+
+// complexity bounds the values that wazero makes for a function: each edge may
+// carry every local, each call reloads every global, and either may pass as
+// many values as the widest type has.
+func (s *shape) complexity(locals, globals, widest int) int {
+	return int(min(s.edges*int64(locals+widest)+s.calls*int64(globals+widest), 1<<31-1))
+}
