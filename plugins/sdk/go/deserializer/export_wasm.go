@@ -1,0 +1,6 @@
+package deserializer
+
+import "github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/guest"
+
+//go:wasmexport ws_deserialize
+func serve(frame uint32) uint32 { return guest.Serve(frame, false) }

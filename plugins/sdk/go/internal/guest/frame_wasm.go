@@ -1,0 +1,184 @@
+package guest
+
+import (
+	"bytes"
+	"errors"
+	"runtime"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/host"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/plugin"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"
+)
+
+type span struct {
+	address uint32
+	size    int32
+}
+
+type frameHeader struct {
+	size, recordSize, count, first, cursor, _ uint32
+	wallTime                                  int64
+}
+
+type frameRecord struct {
+	key, value, headers span
+	timestamp           int64
+	kind, event         uint8
+	source              uint16
+	partition           int32
+	offset              int64
+	topic               span
+	streamTime          int64
+	detail              span
+}
+
+var (
+	// buffer holds the frame, at the address base.
+	buffer []byte
+	base   uint32
+
+	step  Step
+	event Event
+)
+
+//go:wasmexport wasmstreams_abi_v1
+func marker() {}
+
+//go:wasmexport ws_buffer
+func newBuffer(size uint32) uint32 {
+	// Words give the alignment. The last lets an empty span lie at the end.
+	words := make([]uint64, size/8+2)
+	buffer = unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
+	base = addressOf(buffer)
+	return base
+}
+
+func addressOf(b []byte) uint32 { return uint32(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
+
+func inFrame[T any](address uint32) *T { return (*T)(unsafe.Pointer(&buffer[address-base])) }
+
+// bytes trusts the host, as a guest must. The address of an empty span may be anything.
+func (s span) bytes() []byte {
+	if s.size <= 0 {
+		return buffer[:0:0]
+	}
+	start := int(s.address - base)
+	return buffer[start : start+int(s.size) : start+int(s.size)]
+}
+
+//go:wasmexport ws_init
+func initialize(frame uint32) uint32 {
+	defer reportPanic()
+	resetReply()
+	record := inFrame[frameRecord](inFrame[frameHeader](frame).first)
+	setup := new(Setup)
+	// The copy lets a plugin keep parts of its config.
+	err := value.Document(bytes.Clone(record.value.bytes())).Decode(setup)
+	if err == nil {
+		step, err = Start(setup)
+	}
+	if err != nil {
+		refuse(err)
+	}
+	return finishReply()
+}
+
+func refuse(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			refuse(each)
+		}
+		return
+	}
+	var path []byte
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		if fault, ok := inner.(*value.Error); ok {
+			path = []byte(fault.Path)
+		}
+	}
+	// The host names the field itself.
+	fail(path, strings.TrimPrefix(err.Error(), string(path)+": "))
+}
+
+func fail(key []byte, message string) {
+	text := []byte(strings.ToValidUTF8(message, "\uFFFD"))
+	Answer(StatusError, &plugin.Record{Key: key, Value: value.Raw(text)}, "", "")
+}
+
+// Serve works through a frame and returns the address of the reply. With
+// stopAtError, it leaves the records after a failed one for the host to send again.
+func Serve(frame uint32, stopAtError bool) uint32 {
+	defer reportPanic()
+	resetReply()
+	header, e, topic := inFrame[frameHeader](frame), &event, event.Record.Origin.Topic
+	e.WallTime = header.wallTime
+	var topicSpan span
+	for i := range header.count {
+		header.cursor, current = i, i
+		record := inFrame[frameRecord](header.first + i*header.recordSize)
+		if record.topic != topicSpan || i == 0 {
+			if topicSpan = record.topic; topic != string(topicSpan.bytes()) {
+				topic = string(topicSpan.bytes())
+			}
+		}
+		e.Record.Key = record.key.bytes()
+		if record.key.size < 0 {
+			e.Record.Key = nil
+		}
+		e.Record.Value = value.Value{}
+		if record.kind != host.KindNull {
+			e.Record.Value = host.ValueOf(record.kind, record.value.bytes())
+		}
+		e.Record.Headers = record.headers.bytes()
+		e.Record.Timestamp = record.timestamp
+		e.Record.Origin = plugin.Origin{Topic: topic, Partition: record.partition, Offset: record.offset}
+		e.Type, e.Source, e.StreamTime = record.event, record.source, record.streamTime
+		if record.detail.size > 0 {
+			e.Detail = value.Document(record.detail.bytes())
+		}
+		answered := len(entries)
+		if err := step(e); err != nil {
+			entries = entries[:answered]
+			fail(nil, err.Error())
+			if stopAtError {
+				break
+			}
+		}
+	}
+	return finishReply()
+}
+
+// reportPanic gives the host the message and the line of a panic.
+func reportPanic() {
+	var message string
+	switch cause := recover().(type) {
+	case nil:
+		return
+	case error:
+		message = cause.Error()
+	case string:
+		message = cause
+	default:
+		// Only the runtime can print every value.
+		panic(cause)
+	}
+	host.Calls.Abort("panic: " + message + panicSite())
+}
+
+func panicSite() string {
+	var stack [16]uintptr
+	// Leave out Callers, this function and reportPanic.
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	for {
+		frame, more := frames.Next()
+		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/") {
+			return " in " + frame.Function + " at " + frame.File + ":" + strconv.Itoa(frame.Line)
+		}
+		if !more {
+			return ""
+		}
+	}
+}
