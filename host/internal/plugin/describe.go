@@ -1,0 +1,101 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/runtime"
+)
+
+var roleExports = map[abi.Role]string{
+	abi.RoleDeserializer: abi.ExportDeserialize,
+	abi.RoleSerializer:   abi.ExportSerialize,
+	abi.RoleProcessor:    abi.ExportProcess,
+	abi.RoleHandler:      abi.ExportHandleError,
+}
+
+// Interface is what a module offers and needs.
+type Interface struct {
+	ABIVersion int
+	Roles      []abi.Role
+	// Imports holds MODULE.NAME.
+	Imports []string
+}
+
+// Has reports whether the module can fill role.
+func (i Interface) Has(role abi.Role) bool { return slices.Contains(i.Roles, role) }
+
+// Describe checks that wasm is a plugin, without compiling it.
+func Describe(wasm []byte) (Interface, error) {
+	module, err := runtime.Inspect(wasm)
+	if err != nil {
+		return Interface{}, err
+	}
+	if _, command := module.Exports["_start"]; command {
+		return Interface{}, errors.New("the module is a command (it exports _start), and a plugin is a library; " +
+			"build it with `wasmstreams plugin build`, or as a reactor (Go: -buildmode=c-shared; C: -mexec-model=reactor; Rust: a cdylib)")
+	}
+	var described Interface
+	if described.ABIVersion, err = abiVersion(module); err != nil {
+		return Interface{}, err
+	}
+	if described.Roles, err = roles(module); err != nil {
+		return Interface{}, err
+	}
+	for _, imported := range module.Imports {
+		described.Imports = append(described.Imports, imported.Module+"."+imported.Name)
+	}
+	slices.Sort(described.Imports)
+	described.Imports = slices.Compact(described.Imports)
+	return described, nil
+}
+
+func abiVersion(module runtime.Interface) (int, error) {
+	version := 0
+	for name := range module.Exports {
+		if number, marked := strings.CutPrefix(name, abi.MarkerPrefix); marked {
+			if n, err := strconv.Atoi(number); err == nil {
+				version = max(version, n)
+			}
+		}
+	}
+	switch {
+	case version == 0:
+		return 0, fmt.Errorf("the module is not a wasmstreams plugin: it does not export %s%d; build it with an SDK (`wasmstreams plugin new`)", abi.MarkerPrefix, abi.Version)
+	case version > abi.Version:
+		return 0, fmt.Errorf("the module needs ABI version %d, and this release has version %d; upgrade wasmstreams, or build the plugin with this release's SDK", version, abi.Version)
+	}
+	return version, nil
+}
+
+func roles(module runtime.Interface) ([]abi.Role, error) {
+	if !module.ExportsMemory {
+		return nil, errors.New(`the module does not export its memory; export it as "memory"`)
+	}
+	if _, found := module.Exports[abi.ExportBuffer]; !found {
+		return nil, fmt.Errorf("the module does not export %s, so it cannot be given records; export it, as every SDK does", abi.ExportBuffer)
+	}
+	var found []abi.Role
+	names := []string{abi.ExportBuffer, abi.ExportInit}
+	for role, name := range roleExports {
+		if _, exported := module.Exports[name]; exported {
+			found, names = append(found, role), append(names, name)
+		}
+	}
+	want := runtime.Signature{Params: []runtime.ValueType{runtime.I32}, Results: []runtime.ValueType{runtime.I32}}
+	for _, name := range names {
+		if got, exported := module.Exports[name]; exported && !got.Equal(want) {
+			return nil, fmt.Errorf("the export %s has the wrong signature %s; declare it as %s", name, got, want)
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the module has no role; export %s, %s, %s or %s",
+			abi.ExportProcess, abi.ExportDeserialize, abi.ExportSerialize, abi.ExportHandleError)
+	}
+	slices.Sort(found)
+	return found, nil
+}

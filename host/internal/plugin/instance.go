@@ -1,0 +1,178 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/runtime"
+)
+
+// Instance is a version at work in one slot. Only one goroutine may use it at
+// a time. After a fault it starts a new guest by itself.
+type Instance struct {
+	Version *Version
+	// Schedules and IdleAfter are what the guest asked for as it started.
+	Schedules []Schedule
+	IdleAfter int64
+
+	setup Setup
+	log   *slog.Logger
+
+	guest          *runtime.Instance
+	allocate, work *runtime.Func
+	buffer         uint32
+	bufferSize     int
+	memoryBytes    int
+	stack          [1]uint64
+
+	// The call in progress.
+	starting bool
+	frame    *Frame
+	scope    *Scope
+	retryAt  int
+	hostErr  error
+
+	// What the calls since the last Settle have used.
+	emitted, written int64
+	metrics          pendingMetrics
+
+	reply []Record
+	busy  time.Duration
+}
+
+// Reply is what a call returned.
+type Reply struct {
+	Records []Record
+	// RetryAt is the index in the frame of the first record that must be
+	// handed over again later, or -1.
+	RetryAt int
+}
+
+// Call hands the guest a frame. The error is a *Fault when the plugin is to
+// blame, and otherwise the host cannot go on. Scope is for processors, whose
+// callers must also Settle.
+func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
+	if in.guest == nil {
+		if err := in.restart(); err != nil {
+			return Reply{}, err
+		}
+	}
+	in.scope = scope
+	started := time.Now()
+	err := in.call(in.work, frame)
+	elapsed := time.Since(started)
+	in.scope = nil
+
+	in.busy += elapsed
+	stats := in.Version.Stats
+	stats.Calls.Add(1)
+	stats.Records.Add(int64(len(frame.Records)))
+	stats.Nanoseconds.Add(int64(elapsed))
+	if in.setup.Role != abi.RoleProcessor {
+		in.Settle(err == nil)
+	}
+	return Reply{Records: in.reply, RetryAt: in.retryAt}, err
+}
+
+// Busy is the time spent in calls so far.
+func (in *Instance) Busy() time.Duration { return in.busy }
+
+// Settle ends an attempt: it starts the emit and write limits afresh, and keeps
+// or drops the counters that the guest added to.
+func (in *Instance) Settle(keep bool) {
+	in.emitted, in.written = 0, 0
+	in.metrics.settle(keep)
+}
+
+func (in *Instance) call(export *runtime.Func, frame *Frame) error {
+	in.frame, in.retryAt, in.reply = frame, -1, in.reply[:0]
+	err := in.exchange(export, frame)
+	if err == nil {
+		if size := len(in.guest.Memory()); size != in.memoryBytes {
+			in.noteMemory(size)
+		}
+		return nil
+	}
+
+	fault := faultOf(err)
+	fault.Input = in.current().Input
+	in.Close()
+	if err, in.hostErr = in.hostErr, nil; err != nil {
+		return err
+	}
+	return fault
+}
+
+func (in *Instance) exchange(export *runtime.Func, frame *Frame) error {
+	if size := frame.size(); size > in.bufferSize {
+		if err := in.growBuffer(size); err != nil {
+			return err
+		}
+	}
+	frame.write(in.guest.Memory(), in.buffer, in.setup.Role == abi.RoleSerializer)
+	in.stack[0] = uint64(in.buffer)
+	if err := export.Call(in.stack[:]); err != nil {
+		return err
+	}
+
+	limit := in.Version.Plugin.Limits.EmitBytes
+	oneEach := !in.starting && in.setup.Role != abi.RoleProcessor
+	reply, emitted, err := readReply(in.reply, in.guest.Memory(), uint32(in.stack[0]), frame.Records, limit-in.emitted, oneEach)
+	in.reply, in.emitted = reply, in.emitted+emitted
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errEmitLimit):
+		return limitError("it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
+	}
+	return fmt.Errorf("its reply is malformed: %w", err)
+}
+
+func (in *Instance) growBuffer(size int) error {
+	if limit := in.Version.Plugin.Limits.MemoryBytes; int64(size) > min(limit, 1<<30) {
+		return limitError("a record of %d bytes does not fit in its memory limit of %d bytes; raise limits.memory", size, limit)
+	}
+	// Leave room, so that frames of slowly rising size ask rarely.
+	size += min(size, 1<<20)
+	in.bufferSize = 0
+	in.stack[0] = uint64(size)
+	if err := in.allocate.Call(in.stack[:]); err != nil {
+		return err
+	}
+	address := uint32(in.stack[0])
+	if _, inside := guestBytes(in.guest.Memory(), address, uint32(size)); !inside || address == 0 {
+		return fmt.Errorf("%s returned the address %d for %d bytes, which is not within memory", abi.ExportBuffer, address, size)
+	}
+	in.buffer, in.bufferSize = address, size
+	return nil
+}
+
+// cursor is the index of the record that the guest says it is working on.
+func (in *Instance) cursor() int {
+	if in.bufferSize == 0 {
+		return 0
+	}
+	return int(min(le.Uint32(in.guest.Memory()[in.buffer+cursorOffset:]), uint32(len(in.frame.Records)-1)))
+}
+
+func (in *Instance) current() *Record { return &in.frame.Records[in.cursor()] }
+
+func (in *Instance) noteMemory(size int) {
+	in.Version.Stats.MemoryBytes.Add(int64(size - in.memoryBytes))
+	in.memoryBytes = size
+}
+
+// Close frees the guest, and with it all that its replies point to.
+func (in *Instance) Close() {
+	if in.guest == nil {
+		return
+	}
+	if err := in.guest.Close(); err != nil {
+		in.log.Warn("Closing a plugin instance failed", "error", err)
+	}
+	in.noteMemory(0)
+	in.guest, in.bufferSize, in.reply = nil, 0, nil
+}

@@ -1,0 +1,106 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"golang.org/x/sync/errgroup"
+)
+
+// Versions holds a version of each plugin, by name.
+type Versions map[string]*Version
+
+// LoadAll loads the plugins of cfg side by side, and reports all that fail.
+func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, error) {
+	names := slices.Sorted(maps.Keys(cfg.Plugins))
+	loaded, errs := make([]*Version, len(names)), make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, name := range names {
+		group.Go(func() error {
+			loaded[i], errs[i] = l.Load(ctx, cfg.Plugins[name])
+			return nil
+		})
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	versions := Versions{}
+	for i, name := range names {
+		if loaded[i] != nil {
+			versions[name] = loaded[i]
+		}
+	}
+	return versions, joinConfigErrors(errs)
+}
+
+// SetupOf is the Setup for a slot of a topology.
+func SetupOf(slot *topology.Slot) Setup {
+	return Setup{
+		Role:    slot.Role,
+		Node:    slot.Node.Name,
+		Part:    slot.Part,
+		Topic:   slot.Node.Topic,
+		Parents: slot.Node.Parents,
+		Stores:  slot.Stores,
+		Globals: slot.Globals,
+		Config:  slot.Config,
+		Label:   slot.Node.Label,
+		Pos:     slot.Plugin.Pos,
+	}
+}
+
+// Set is the instances of one thread, indexed by Slot.ID.
+type Set []*Instance
+
+// Start makes an instance for each slot of subs whose plugin is among the
+// versions, and reports all that refuse.
+func (v Versions) Start(t *topology.Topology, subs ...*topology.Subtopology) (Set, error) {
+	set := make(Set, len(t.Slots))
+	var errs []error
+	for _, sub := range subs {
+		for _, node := range sub.Nodes {
+			for _, slot := range []*topology.Slot{node.Key, node.Value, node.Processor, node.OnError} {
+				if slot == nil || set[slot.ID] != nil || v[slot.Plugin.Name] == nil {
+					continue
+				}
+				var err error
+				set[slot.ID], err = v[slot.Plugin.Name].Start(SetupOf(slot))
+				errs = append(errs, err)
+			}
+		}
+	}
+	if err := joinConfigErrors(errs); err != nil {
+		set.Close()
+		return nil, err
+	}
+	return set, nil
+}
+
+// Close closes every instance.
+func (s Set) Close() {
+	for _, instance := range s {
+		if instance != nil {
+			instance.Close()
+		}
+	}
+}
+
+func joinConfigErrors(errs []error) error {
+	var all config.Errors
+	for _, err := range errs {
+		if located, ok := errors.AsType[config.Errors](err); ok {
+			all = append(all, located...)
+		} else if err != nil {
+			return err
+		}
+	}
+	if all == nil {
+		return nil
+	}
+	return all
+}

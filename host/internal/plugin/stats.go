@@ -1,0 +1,173 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/runtime"
+)
+
+// Stats counts the work of one plugin, over all its versions and instances.
+type Stats struct {
+	Calls, Records, Nanoseconds atomic.Int64
+	// Errors counts the failures that reached a handler.
+	Errors      atomic.Int64
+	MemoryBytes atomic.Int64
+	DroppedLogs atomic.Int64
+
+	mu      sync.Mutex
+	metrics map[metricID]*atomic.Int64
+	// logSecond is the second in which logLines were written.
+	logSecond int64
+	logLines  int
+}
+
+type metricID struct {
+	name  string
+	gauge bool
+}
+
+// Metrics returns the counters and gauges that the plugin keeps itself.
+func (s *Stats) Metrics() (counters map[string]int64, gauges map[string]float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	counters, gauges = map[string]int64{}, map[string]float64{}
+	for id, value := range s.metrics {
+		if id.gauge {
+			gauges[id.name] = math.Float64frombits(uint64(value.Load()))
+		} else {
+			counters[id.name] = value.Load()
+		}
+	}
+	return counters, gauges
+}
+
+var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+
+func (s *Stats) metric(name []byte, gauge bool) (*atomic.Int64, error) {
+	if len(name) > 64 || !metricName.Match(name) {
+		return nil, fmt.Errorf("the name %.80q does not match %s", name, metricName)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := metricID{string(name), gauge}
+	if s.metrics[id] == nil {
+		if len(s.metrics) == abi.MaxMetrics {
+			return nil, limitError("a plugin may have %d metrics, and %q is one more", abi.MaxMetrics, name)
+		}
+		if s.metrics == nil {
+			s.metrics = map[metricID]*atomic.Int64{}
+		}
+		s.metrics[id] = new(atomic.Int64)
+	}
+	return s.metrics[id], nil
+}
+
+// pendingMetrics holds an instance's updates until its attempt is kept.
+type pendingMetrics []pendingMetric
+
+type pendingMetric struct {
+	metricID
+	shared  *atomic.Int64
+	value   int64
+	changed bool
+}
+
+func (p pendingMetrics) settle(keep bool) {
+	for i := range p {
+		switch m := &p[i]; {
+		case !keep || !m.changed:
+		case m.gauge:
+			m.shared.Store(m.value)
+		default:
+			m.shared.Add(m.value)
+		}
+		p[i].value, p[i].changed = 0, false
+	}
+}
+
+func (in *Instance) metric(a args, gauge bool) (*pendingMetric, error) {
+	name, err := a.bytes(0)
+	if err != nil {
+		return nil, err
+	}
+	for i := range in.metrics {
+		if m := &in.metrics[i]; m.gauge == gauge && m.name == string(name) {
+			m.changed = true
+			return m, nil
+		}
+	}
+	shared, err := in.Version.Stats.metric(name, gauge)
+	if err != nil {
+		return nil, err
+	}
+	in.metrics = append(in.metrics, pendingMetric{metricID: metricID{string(name), gauge}, shared: shared, changed: true})
+	return &in.metrics[len(in.metrics)-1], nil
+}
+
+func (in *Instance) counterAdd(a args) error {
+	if a.i64(2) < 0 {
+		return errors.New("a counter cannot go down; use a gauge")
+	}
+	m, err := in.metric(a, false)
+	if err == nil {
+		m.value += a.i64(2)
+	}
+	return err
+}
+
+func (in *Instance) gaugeSet(a args) error {
+	m, err := in.metric(a, true)
+	if err == nil {
+		m.value = a.i64(2)
+	}
+	return err
+}
+
+var guestLevels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}
+
+func (in *Instance) guestLog(a args) error {
+	text, err := a.bytes(1)
+	if err == nil {
+		in.logLine(guestLevels[min(a.u32(0), uint32(len(guestLevels)-1))], text)
+	}
+	return err
+}
+
+func (in *Instance) logLine(level slog.Level, text []byte) {
+	if !in.log.Enabled(context.Background(), level) {
+		return
+	}
+	stats, limit := in.Version.Stats, in.Version.Plugin.Limits.LogsPerSecond
+	stats.mu.Lock()
+	if second := time.Now().Unix(); second != stats.logSecond {
+		stats.logSecond, stats.logLines = second, 0
+	}
+	stats.logLines++
+	line := stats.logLines
+	stats.mu.Unlock()
+
+	if line <= limit {
+		in.log.Log(context.Background(), level, "Plugin says", "text", guestText(text))
+		return
+	}
+	if stats.DroppedLogs.Add(1); line == limit+1 {
+		in.log.Warn("Dropping log lines of a plugin for the rest of this second; raise limits.logs to see them", "limit", limit)
+	}
+}
+
+func (in *Instance) abort(a args) error {
+	text, err := a.bytes(0)
+	if err != nil {
+		return err
+	}
+	return &runtime.Fault{Kind: runtime.Trap, Message: guestText(text)}
+}

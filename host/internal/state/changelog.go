@@ -1,0 +1,106 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+)
+
+// A changelog record's key is the key's space and then the key. Its value is
+// changelogMagic, the format version and the stored form, or null for a delete.
+// No UTF-8 text begins with the magic.
+var changelogMagic = []byte{0xF7, 'W'}
+
+const (
+	changelogVersion    = 1
+	changelogHeaderSize = 3
+	// maxKeySize leaves room for what a timer adds to its key.
+	maxKeySize = abi.MaxStoreKeySize + 1024
+)
+
+// HasUncommitted reports whether the next commit may have changes to log.
+func (s *Store) HasUncommitted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.uncommitted) > 0
+}
+
+// Uncommitted reports whether key has a change that Kafka does not have yet.
+func (s *Store) Uncommitted(key []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key = s.fullKey(spaceData, key)
+	e, _ := s.table.find(hashKey(key), key)
+	return e != nil && e[0]&flagUncommitted != 0
+}
+
+// Changes is the last value of each key that changed since the last commit. It
+// is valid until the store is next written or trimmed.
+type Changes struct{ entries []entry }
+
+// TakeChanges starts a commit. The store counts the changes as committed from
+// here on, so a commit that fails must be followed by Discard.
+func (s *Store) TakeChanges() Changes {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entries := s.table.take(make([]entry, 0, len(s.uncommitted)), s.uncommitted, flagUncommitted)
+	s.uncommitted = s.uncommitted[:0]
+	return Changes{entries}
+}
+
+// Puts yields changelog records with timers first, and Deletes yields them with
+// timers last. Wherever a crash cuts the two short, no data lacks its timer.
+func (c Changes) Puts(yield func(key, value []byte) bool) {
+	value := append(slices.Clone(changelogMagic), changelogVersion)
+	for _, in := range [...]space{spaceTimers, spaceData} {
+		for _, e := range c.entries {
+			if len(e.value()) > 0 && e.key()[0] == in {
+				if value = append(value[:changelogHeaderSize], e.value()...); !yield(e.key(), value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Deletes yields changelog records with null values.
+func (c Changes) Deletes(yield func(key, value []byte) bool) {
+	for _, in := range [...]space{spaceData, spaceTimers} {
+		for _, e := range c.entries {
+			if len(e.value()) == 0 && e.key()[0] == in && !yield(e.key(), nil) {
+				return
+			}
+		}
+	}
+}
+
+var errForeignChangelog = errors.New("the record was not written by wasmstreams; if Kafka Streams or another program uses this topic, choose another application.id")
+
+// Apply takes in a committed changelog record.
+func (s *Store) Apply(key, value []byte) error {
+	if value != nil {
+		if len(value) <= changelogHeaderSize || !bytes.HasPrefix(value, changelogMagic) {
+			return errForeignChangelog
+		}
+		if version := value[len(changelogMagic)]; version > changelogVersion {
+			return fmt.Errorf("the record has changelog format %d, and this release reads format %d; run a newer wasmstreams", version, changelogVersion)
+		}
+		value = value[changelogHeaderSize:]
+		kind := abi.Kind(value[0] &^ flagStamped)
+		if kind != abi.KindBytes && kind != abi.KindDocument || value[0]&flagStamped != 0 && len(value) <= stampSize {
+			return errForeignChangelog
+		}
+	}
+	if len(key) == 0 || key[0] >= spaceCount || len(key) > maxKeySize {
+		return errForeignChangelog
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hash := hashKey(key)
+	e, index := s.table.find(hash, key)
+	s.set(hash, e, index, key, value, flagPending)
+	return nil
+}

@@ -1,0 +1,237 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// GlobalPartition is the Partition in the ID of a global store.
+const GlobalPartition = -1
+
+// ID names a store of a task, or a global store.
+type ID struct {
+	Name      string `json:"name"`
+	Partition int32  `json:"partition"`
+}
+
+func (id ID) String() string {
+	if id.Partition == GlobalPartition {
+		return id.Name
+	}
+	return id.Name + "[" + strconv.Itoa(int(id.Partition)) + "]"
+}
+
+// saved is what the database records about one store.
+type saved struct {
+	ID         ID         `json:"id"`
+	Generation uint32     `json:"generation"`
+	Checkpoint Checkpoint `json:"checkpoint"`
+
+	open     *Store
+	lastUsed time.Time
+}
+
+func (s *saved) key() []byte {
+	return append([]byte{prefixCheckpoint}, s.ID.String()...)
+}
+
+// DB holds the stores of one process.
+type DB struct {
+	disk   *disk
+	budget budget
+	log    *slog.Logger
+
+	mu             sync.Mutex
+	stores         map[ID]*saved
+	lastGeneration uint32
+
+	garbage     chan struct{}
+	stopJanitor context.CancelFunc
+	janitor     sync.WaitGroup
+}
+
+// Open opens the database in dir, or a new one when that is damaged. A nil dir
+// keeps everything in memory.
+func Open(dir *Dir, cacheBytes int64, log *slog.Logger) (*DB, error) {
+	path := ""
+	if dir != nil {
+		path = filepath.Join(dir.Path, databaseDir)
+	}
+	d, err := openDisk(path, log)
+	if errors.Is(err, errDamaged) {
+		log.Warn("Rebuilding all local state from Kafka", "dir", path, "cause", err)
+		if err = os.RemoveAll(path); err == nil {
+			d, err = openDisk(path, log)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open local state: %w", err)
+	}
+
+	db := &DB{disk: d, log: log, stores: map[ID]*saved{}, garbage: make(chan struct{}, 1)}
+	db.budget.limit = cacheBytes
+	if err := db.load(); err != nil {
+		return nil, errors.Join(err, d.db.Close())
+	}
+	var ctx context.Context
+	ctx, db.stopJanitor = context.WithCancel(context.Background())
+	db.janitor.Go(func() { db.collectGarbage(ctx) })
+	return db, nil
+}
+
+func (db *DB) load() error {
+	var bad error
+	var unfinished []*saved
+	err := db.disk.each([]byte{prefixCheckpoint}, func(_, value []byte) bool {
+		s := &saved{lastUsed: time.Now()}
+		if bad = json.Unmarshal(value, s); s.Checkpoint.CaughtUp.IsZero() {
+			unfinished = append(unfinished, s)
+		} else {
+			db.stores[s.ID] = s
+		}
+		db.lastGeneration = max(db.lastGeneration, s.Generation)
+		return bad == nil
+	})
+	if err = errors.Join(err, db.disk.failed("read", bad)); err != nil {
+		return err
+	}
+	for _, s := range unfinished {
+		if err := db.retire(s.Generation, change{key: s.key()}); err != nil {
+			return err
+		}
+	}
+	return db.disk.each([]byte{prefixGarbage}, func(key, _ []byte) bool {
+		db.lastGeneration = max(db.lastGeneration, binary.BigEndian.Uint32(key[1:]))
+		return true
+	})
+}
+
+// Close closes the database. What no checkpoint has written is lost.
+func (db *DB) Close() error {
+	db.stopJanitor()
+	db.janitor.Wait()
+	return db.disk.db.Close()
+}
+
+// Positions gives, for each local store, the sum of the next offsets to apply.
+func (db *DB) Positions() map[ID]int64 {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	positions := make(map[ID]int64, len(db.stores))
+	for id, s := range db.stores {
+		if s.open != nil {
+			positions[id] = s.open.position.Load()
+		} else {
+			positions[id] = s.Checkpoint.sum()
+		}
+	}
+	return positions
+}
+
+// RemoveUnused deletes the stores that nothing has had open since before.
+func (db *DB) RemoveUnused(before time.Time) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for id, s := range db.stores {
+		if s.open != nil || s.lastUsed.After(before) {
+			continue
+		}
+		if err := db.retire(s.Generation, change{key: s.key()}); err != nil {
+			return err
+		}
+		delete(db.stores, id)
+		db.log.Info("Removed local state that is no longer used", "store", id.String())
+	}
+	return nil
+}
+
+// retire hands a generation to the janitor, atomically with replacement.
+func (db *DB) retire(generation uint32, replacement change) error {
+	mark := change{key: generationKey(prefixGarbage, generation), value: []byte{1}}
+	if err := db.disk.writeAtomically([]change{mark, replacement}); err != nil {
+		return err
+	}
+	select {
+	case db.garbage <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// collectGarbage deletes retired generations key by key, since Badger's
+// DropPrefix stops all writes while it runs.
+func (db *DB) collectGarbage(ctx context.Context) {
+	ticker := time.NewTicker(5 * time.Minute)
+	defer ticker.Stop()
+	for {
+		for _, mark := range db.keys([]byte{prefixGarbage}, nil) {
+			if err := db.deleteGeneration(ctx, mark); err != nil && ctx.Err() == nil {
+				db.log.Warn("Deleting old local state failed", "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-db.garbage:
+		case <-ticker.C:
+			for ctx.Err() == nil && db.disk.db.RunValueLogGC(0.5) == nil {
+			}
+		}
+	}
+}
+
+func (db *DB) deleteGeneration(ctx context.Context, mark change) error {
+	prefix := append([]byte{prefixData}, mark.key[1:]...)
+	var from []byte
+	for ctx.Err() == nil {
+		deletes := db.keys(prefix, from)
+		if len(deletes) == 0 {
+			return db.disk.write([]change{mark})
+		}
+		if err := db.disk.write(deletes); err != nil {
+			return err
+		}
+		from = deletes[len(deletes)-1].key
+	}
+	return ctx.Err()
+}
+
+// keys returns deletes for a page of the keys under prefix.
+func (db *DB) keys(prefix, from []byte) (deletes []change) {
+	if from == nil {
+		from = prefix
+	}
+	cursor := db.disk.open(prefix, from, false)
+	defer cursor.close()
+	for ; cursor.valid() && len(deletes) < 4096; cursor.next() {
+		deletes = append(deletes, change{key: bytes.Clone(cursor.key())})
+	}
+	return deletes
+}
+
+// Usage is what the stores of a process take, and how well the cache works.
+type Usage struct {
+	CacheBytes, DiskBytes  int64
+	CacheHits, CacheMisses int64
+}
+
+// Usage may be called from any goroutine.
+func (db *DB) Usage() Usage {
+	tables, values := db.disk.db.Size()
+	return Usage{
+		CacheBytes:  db.budget.used.Load(),
+		DiskBytes:   tables + values,
+		CacheHits:   db.budget.hits.Load(),
+		CacheMisses: db.budget.misses.Load(),
+	}
+}

@@ -1,0 +1,199 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/btree"
+)
+
+// space is the first byte of every key within a store and its changelog.
+type space = byte
+
+const (
+	spaceData space = iota
+	spaceTimers
+	spaceCount
+)
+
+// Options says how a store treats its values.
+type Options struct {
+	// TTL, when not zero, expires a value that long after its last write, by
+	// stream time or by WallClock.
+	TTL       time.Duration
+	WallClock bool
+}
+
+// Store is an ordered map of keys to values. Only the goroutine of its Cache
+// may change it. Any goroutine may read it, and sees uncommitted changes too.
+type Store struct {
+	ID    ID
+	db    *DB
+	cache *Cache
+	saved *saved
+	opts  Options
+
+	// progress describes the committed data, whether or not it is on disk.
+	progress Checkpoint
+	position atomic.Int64
+	undo     undoLog
+	sweep    sweep
+
+	mu     sync.Mutex
+	prefix []byte
+	// onDisk is false while the disk has nothing to look for.
+	onDisk bool
+	table  hashTable
+	// uncommitted and pending hold the hashes of entries with those flags.
+	uncommitted, pending      []uint32
+	pendingBytes, pendingCost int
+	// order sorts the pending keys of a space, from its first scan on.
+	order        [spaceCount]*btree.Set[string]
+	orderBytes   int
+	charged      int64
+	hits, misses int64
+	key, value   []byte
+}
+
+// Open opens a store, which is empty when the disk has no checkpoint for it.
+func (c *Cache) Open(id ID, opts Options) (*Store, error) {
+	db := c.db
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	record := db.stores[id]
+	if record == nil {
+		db.lastGeneration++
+		record = &saved{ID: id, Generation: db.lastGeneration}
+		db.stores[id] = record
+	}
+	if record.open != nil {
+		return nil, fmt.Errorf("store %s is already open", id)
+	}
+	s := &Store{ID: id, db: db, cache: c, saved: record, opts: opts}
+	record.open = s
+	s.Discard()
+	c.add(s)
+	return s, nil
+}
+
+// Close drops all that no checkpoint has written.
+func (s *Store) Close() {
+	s.Discard()
+	s.cache.remove(s)
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	s.saved.open, s.saved.lastUsed = nil, time.Now()
+}
+
+// Discard takes the store back to its last checkpoint. This is how an abort
+// undoes its writes: what was committed since comes back from the changelog.
+func (s *Store) Discard() {
+	s.setProgress(s.saved.Checkpoint.clone())
+	s.undo, s.sweep = undoLog{}, sweep{}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prefix = generationKey(prefixData, s.saved.Generation)
+	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
+	s.table = hashTable{}
+	s.uncommitted = nil
+	s.forgetPending()
+	s.charge()
+}
+
+func (s *Store) forgetPending() {
+	s.pending, s.pendingBytes, s.pendingCost = nil, 0, 0
+	s.order, s.orderBytes = [spaceCount]*btree.Set[string]{}, 0
+}
+
+// fullKey is valid until the lock is released.
+func (s *Store) fullKey(in space, key []byte) []byte {
+	s.key = append(append(s.key[:0], in), key...)
+	return s.key
+}
+
+// read returns the stored form of a value, which is empty when there is none
+// and valid while the lock is held.
+func (s *Store) read(key []byte) ([]byte, error) {
+	hash := hashKey(key)
+	if e, _ := s.table.find(hash, key); e != nil {
+		s.hits++
+		e[0] |= flagUsed
+		return e.value(), nil
+	}
+	s.misses++
+	if !s.onDisk {
+		return nil, nil
+	}
+
+	// Other readers of a global go on while this one waits for the disk.
+	diskKey := append(append(make([]byte, 0, len(s.prefix)+len(key)), s.prefix...), key...)
+	key = diskKey[len(s.prefix):]
+	s.mu.Unlock()
+	stored, err := s.db.disk.get(diskKey, nil)
+	s.mu.Lock()
+	if err != nil {
+		return nil, err
+	}
+	if e, _ := s.table.find(hash, key); e == nil && s.db.budget.roomForReads() {
+		s.table.insert(hash, key, stored, 0)
+		s.charge()
+	}
+	return stored, nil
+}
+
+// ErrTooManyWrites means that one record's writes to a global store would not
+// fit in the transaction that must hold them.
+var ErrTooManyWrites = errors.New("a record may write about 1 MiB to a global store, counting 96 bytes for each write and at most 64 KiB of each value")
+
+// write changes a key in a way that Undo can take back. An empty value deletes.
+func (s *Store) write(key, stored []byte) error {
+	flags := flagPending | flagUsed | flagUncommitted
+	if s.ID.Partition == GlobalPartition {
+		flags &^= flagUncommitted
+		if s.undo.cost += writeCost(len(key), len(stored)); s.undo.cost > attemptCost {
+			return ErrTooManyWrites
+		}
+	}
+	hash := hashKey(key)
+	e, index := s.table.find(hash, key)
+	s.undo.remember(key, e)
+	s.set(hash, e, index, key, stored, flags)
+	return nil
+}
+
+// set is the one place where an entry changes, so that the lists stay in step.
+func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, flags byte) {
+	var before byte
+	if e != nil {
+		before = e[0]
+	}
+	if flags&^before&flagUncommitted != 0 {
+		s.uncommitted = append(s.uncommitted, hash)
+	}
+	if before&flagPending != 0 {
+		s.countPending(-1, key, e.value())
+	}
+	if flags&flagPending != 0 {
+		s.countPending(1, key, stored)
+		if before&flagPending == 0 {
+			s.pending = append(s.pending, hash)
+		}
+		if before&flagPending == 0 || len(e.value()) == 0 || len(stored) == 0 {
+			s.reorder(key, len(stored) > 0)
+		}
+	}
+	if e == nil {
+		s.table.insert(hash, key, stored, flags)
+	} else {
+		s.table.update(e, index, stored, flags)
+	}
+}
+
+func (s *Store) countPending(sign int, key, stored []byte) {
+	s.pendingBytes += sign * (entryHeaderSize + 2*slotSize + len(key) + len(stored))
+	s.pendingCost += sign * writeCost(len(key), len(stored))
+}

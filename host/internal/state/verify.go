@@ -1,0 +1,97 @@
+package state
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+	"github.com/dgraph-io/badger/v4/table"
+	"github.com/dgraph-io/ristretto/v2/z"
+)
+
+// errDamaged marks a database that must be rebuilt.
+var errDamaged = errors.New("the local database is damaged")
+
+// damaged marks err unless the machine is at fault, which a rebuild would not cure.
+func damaged(err error) error {
+	var errno syscall.Errno
+	if errors.As(err, &errno) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+// verifyTables checks every checksum before Badger sees the files. Badger
+// panics in a goroutine of its own on a bad index, and reads a bad block as
+// "not found".
+func verifyTables(opts badger.Options) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a table cannot be read: %.80v", cause)
+		}
+	}()
+	file, err := os.Open(filepath.Join(opts.Dir, badger.ManifestFilename))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	manifest, _, err := badger.ReplayManifestFile(file, opts.ExternalMagicVersion, opts)
+	if err != nil {
+		return err
+	}
+	for id := range manifest.Tables {
+		mapped, err := z.OpenMmapFile(table.NewFilename(id, opts.Dir), os.O_RDWR, 0)
+		if err != nil {
+			return err
+		}
+		// OpenTable closes the file when it fails.
+		opened, err := table.OpenTable(mapped, table.Options{ChkMode: options.OnTableRead, BlockSize: opts.BlockSize})
+		if err != nil {
+			return err
+		}
+		if err := opened.Close(-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sequenceWindow is how many of the latest transactions leave their number in
+// the database. Badger silently drops the rest of a damaged log file and goes
+// on with the next, which could leave a checkpoint without its data. A gap in
+// the numbers shows that.
+const sequenceWindow = 1 << 14
+
+func sequenceKey(n uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{prefixSequence}, n)
+}
+
+func sequenceChanges(n uint64) []change {
+	changes := []change{{key: sequenceKey(n), value: []byte{1}}}
+	if n > sequenceWindow {
+		changes = append(changes, change{key: sequenceKey(n - sequenceWindow)})
+	}
+	return changes
+}
+
+// verifySequence returns the number of the last transaction.
+func verifySequence(db *badger.DB) (uint64, error) {
+	var last, count uint64
+	err := (&disk{db: db}).each([]byte{prefixSequence}, func(key, _ []byte) bool {
+		last = binary.BigEndian.Uint64(key[1:])
+		count++
+		return true
+	})
+	if err == nil && count != min(last, sequenceWindow) {
+		err = fmt.Errorf("only %d of its last %d writes are there", count, min(last, sequenceWindow))
+	}
+	return last, err
+}
