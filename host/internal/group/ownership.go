@@ -1,0 +1,179 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Why no other member gets a task that we hold within an epoch:
+//
+//  1. Tasks change hands only in a generation's assignment.
+//  2. Each join claims exactly the tasks held. Joins and Host.Assign share one
+//     goroutine, so a task leaves the claims only after it has been closed.
+//  3. The leader gives a claimed task to its claimant or to no one.
+//
+// So all is well in each generation that we joined, whether or not we heard its
+// assignment, and it may be committed under from the join's answer on. In any
+// other generation we were evicted, or were kept as a static member under the
+// claims of an earlier join, and our tasks may have gone elsewhere. Hence the
+// epoch ends when the coordinator no longer knows our member id, or its
+// generation has passed ours by one that we were not told we had joined. None
+// of this rests on a clock, except Confirm.
+
+// Generation returns what to commit under, for tasks assigned in epoch.
+func (m *Member) Generation(ctx context.Context, epoch int64) (Generation, error) {
+	for {
+		v, err := m.view(epoch)
+		if err != nil || v.generation.ID != noGeneration {
+			return v.generation, err
+		}
+		if err := v.await(ctx); err != nil {
+			return Generation{}, err
+		}
+	}
+}
+
+// Refresh follows a commit that was refused under stale. It returns nil once a
+// retry is worthwhile, or ErrLost. It never waits for Host.Assign or Host.Lost.
+func (m *Member) Refresh(ctx context.Context, epoch int64, stale Generation) error {
+	for {
+		v, err := m.view(epoch)
+		if err != nil || v.generation != stale {
+			return err
+		}
+		// During a sync, heartbeats pass while plain commits are still refused.
+		if v.phase != syncing && m.heartbeat(ctx) {
+			_, err := m.view(epoch)
+			return err
+		}
+		if err := v.await(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// Confirm returns nil when the tasks of epoch are certainly still ours, asking
+// the coordinator first if it has not answered lately, or else ErrLost.
+func (m *Member) Confirm(ctx context.Context, epoch int64) error {
+	for asked := false; ; asked = !asked {
+		v, err := m.view(epoch)
+		if err != nil || v.lease.holds(m.sessionTimeout, m.rebalanceTimeout) {
+			return err
+		}
+		if !asked {
+			m.heartbeat(ctx)
+		} else if err := v.await(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// view is a consistent reading of a Member.
+type view struct {
+	generation Generation
+	phase      phase
+	lease      lease
+	stopped    bool
+	changed    <-chan struct{}
+}
+
+func (m *Member) view(epoch int64) (view, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if epoch != m.epoch {
+		return view{}, ErrLost
+	}
+	return view{m.generation, m.phase, m.lease, m.stopped, m.changed}, nil
+}
+
+// await waits a little for news. After Run, none will come.
+func (v view) await(ctx context.Context) error {
+	if v.stopped {
+		return ErrLost
+	}
+	return pause(ctx, retryPause, v.changed)
+}
+
+// lease holds when the last requests with good answers were sent.
+type lease struct {
+	// member is for any answer that restarted our session.
+	member time.Time
+	// calm is for those that also showed that no rebalance awaited our join.
+	calm time.Time
+}
+
+func (l *lease) renew(sent time.Time, calm bool) {
+	if sent.After(l.member) {
+		l.member = sent
+	}
+	if calm && sent.After(l.calm) {
+		l.calm = sent
+	}
+}
+
+// holds leaves half a session for whatever the caller does next.
+func (l lease) holds(session, rebalance time.Duration) bool {
+	return age(l.member) < session/2 && age(l.calm) < rebalance
+}
+
+// age asks both clocks: the monotonic one stands still while a machine sleeps.
+func age(t time.Time) time.Duration {
+	return max(time.Since(t), time.Since(t.Round(0)))
+}
+
+// maxDoubts is how often an unconfirmed member rejoins when fenced.
+const maxDoubts = 2
+
+// checkIdentity acts on an answer that disowns our member id. m.mu is held.
+func (m *Member) checkIdentity(err error) (disowned bool) {
+	fenced := errors.Is(err, kerr.FencedInstanceID)
+	switch {
+	case fenced && (m.confirmed || m.doubts == maxDoubts):
+		m.inGroup = false // Leaving would remove the other process.
+		m.fail(fmt.Errorf("another process has joined group %q with this one's id, %s: "+
+			"give each instance a state.dir of its own, and never run a copy of one", m.group, m.cfg.ProcessID))
+	case fenced:
+		// A new coordinator may know only our predecessor's member id.
+		m.doubts++
+		m.lose("the coordinator has another member id for this instance")
+	case errors.Is(err, kerr.UnknownMemberID):
+		m.lose("the coordinator has evicted this instance")
+	default:
+		return false
+	}
+	m.generation.ID, m.generation.MemberID, m.confirmed = noGeneration, "", false
+	return true
+}
+
+// lose gives up all tasks and asks for a fresh join. m.mu is held.
+func (m *Member) lose(reason string) {
+	if m.assigned {
+		m.log.Warn("Lost all tasks; rejoining the group", "reason", reason, "generation", m.generation.ID)
+	}
+	m.rejoin = reason
+	m.endEpoch()
+}
+
+// fail makes Run return err. m.mu is held.
+func (m *Member) fail(err error) {
+	if m.fatal == nil {
+		m.fatal = err
+	}
+	m.endEpoch()
+}
+
+// endEpoch takes effect on commits at once; Run tells the host when it is free
+// to. m.mu is held.
+func (m *Member) endEpoch() {
+	if m.assigned {
+		m.epoch++
+	}
+	m.assigned = false
+	m.held = share{Standby: m.held.Standby}
+	m.model.observeExit(m.generation.MemberID, time.Now())
+	m.abandonRebalance()
+}
