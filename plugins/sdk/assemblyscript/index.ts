@@ -1,0 +1,30 @@
+// The wasmstreams SDK for AssemblyScript. A plugin exports each role that it
+// has, and registers a function for it:
+//
+//   import { Record, emit, onProcess } from "wasmstreams";
+//   export * from "wasmstreams/processor";
+//
+//   onProcess((record: Record): void => emit(record));
+//
+// The bytes and documents of a record are views of the host's frame, which the
+// next frame overwrites. Keep state in stores: the host may drop the instance
+// at any time.
+import "./internal/environment";
+
+export { Builder } from "./internal/builder";
+export { utf8, text } from "./internal/bytes";
+export { Doc, Field, Type } from "./internal/document";
+export { fail, failed } from "./internal/fault";
+export { emit } from "./internal/frame";
+export { toJSON, toKey } from "./internal/json";
+export { Event, Header, Headers, Record } from "./internal/record";
+export {
+  Decision, Failure, Setup,
+  onDeserialize, onError, onInit, onProcess, onSerialize, refuse,
+} from "./internal/roles";
+export { Level, addToCounter, getSchema, log, setGauge } from "./internal/services";
+export { Direction, Global, Scan, Store } from "./internal/store";
+export {
+  Clock, advanceWatermark, advanceWatermarkWhenIdle, cancelSchedule, cancelTimer, schedule, setTimer,
+} from "./internal/time";
+export { Kind, Value } from "./internal/value";

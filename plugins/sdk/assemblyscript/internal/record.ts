@@ -1,0 +1,93 @@
+import { Writer, bytesOf, compare, text, utf8, view } from "./bytes";
+import { Clock } from "./time";
+import { Value } from "./value";
+
+export enum Event { Record, Timer, Punctuation }
+
+export class Header {
+  constructor(readonly name: string, readonly value: Uint8Array | null) {}
+}
+
+const HEADER_HEAD_SIZE = 8;
+
+/** Names may repeat, and order is kept. Changes give new headers. */
+export class Headers {
+  constructor(readonly encoded: Uint8Array = new Uint8Array(0)) {}
+
+  all(): Header[] {
+    const all: Header[] = [];
+    for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
+      const value = at + HEADER_HEAD_SIZE + load<u32>(at);
+      const len = load<i32>(at, 4);
+      all.push(new Header(text(this.nameAt(at)), len < 0 ? null : view(this.encoded, value, len)));
+    }
+    return all;
+  }
+
+  /** The last header of that name. */
+  get(name: string): Header | null {
+    const all = this.all();
+    for (let i = all.length - 1; i >= 0; i--) {
+      if (all[i].name == name) return all[i];
+    }
+    return null;
+  }
+
+  /** These headers and one more, whose value is a string or a Uint8Array, and may be null. */
+  with<T>(name: string, value: T): Headers {
+    const nameBytes = utf8(name);
+    const valueBytes = bytesOf(value);
+    const out = new Writer();
+    out.write(this.encoded);
+    const head = out.extend(HEADER_HEAD_SIZE);
+    store<i32>(head, nameBytes.length);
+    store<i32>(head, changetype<usize>(value) ? valueBytes.length : -1, 4);
+    out.write(nameBytes);
+    out.write(valueBytes);
+    return new Headers(out.bytes);
+  }
+
+  /** These headers, less all of that name. */
+  without(name: string): Headers {
+    const unwanted = utf8(name);
+    const out = new Writer();
+    for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
+      if (compare(this.nameAt(at), unwanted) != 0) out.write(view(this.encoded, at, <i32>(this.after(at) - at)));
+    }
+    return new Headers(out.bytes);
+  }
+
+  private get end(): usize {
+    return this.encoded.dataStart + this.encoded.length;
+  }
+
+  private nameAt(at: usize): Uint8Array {
+    return view(this.encoded, at + HEADER_HEAD_SIZE, load<i32>(at));
+  }
+
+  private after(at: usize): usize {
+    return at + HEADER_HEAD_SIZE + load<u32>(at) + max(load<i32>(at, 4), 0);
+  }
+}
+
+/** Change a record and emit it as often as you like. Times are milliseconds since the Unix epoch. */
+export class Record {
+  // Emitting takes only what the constructor takes.
+  event: Event = Event.Record;
+  /** For a record, an index into `Setup.parents`. */
+  parent: i32 = 0;
+  /** For a timer. */
+  clock: Clock = Clock.Stream;
+  /** For a punctuation. */
+  schedule: i32 = 0;
+  topic: string = "";
+  partition: i32 = 0;
+  offset: i64 = -1;
+  /** -1 when there is none. */
+  streamTime: i64 = -1;
+  wallTime: i64 = 0;
+
+  constructor(
+    public key: Uint8Array | null, public value: Value, public timestamp: i64, public headers: Headers = new Headers(),
+  ) {}
+}
