@@ -1,7 +1,13 @@
 // Package config turns a pipeline's YAML into a checked Config.
 package config
 
-import "time"
+import (
+	"path"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
+)
 
 // Config is a pipeline file with every default filled in and every path
 // absolute. Lists keep the order of the file.
@@ -10,8 +16,9 @@ type Config struct {
 	Settings Settings
 	Topics   []Topic
 	// Plugins holds the declared plugins, and each built-in one that is used.
-	Plugins    map[string]Plugin
-	Globals    []Global
+	Plugins map[string]Plugin
+	Globals []Global
+	// Stores holds every store that a processor names.
 	Stores     map[string]Store
 	Sources    []Source
 	Processors []Processor
@@ -19,10 +26,13 @@ type Config struct {
 }
 
 // Position is a place in a file. Line and Column count from 1.
-type Position struct {
-	File         string
-	Line, Column int
-}
+type Position = yamlfile.Position
+
+// Error is one mistake in a file. It prints as file:line:col: message.
+type Error = yamlfile.Error
+
+// Errors is every mistake that was found, in the order of the file.
+type Errors = yamlfile.Errors
 
 // Ref is a name, with the place that uses it. The zero Ref means none.
 type Ref struct {
@@ -41,6 +51,7 @@ type Topic struct {
 // Seed is a file that fills a topic of the embedded broker once.
 type Seed struct {
 	File string
+	Pos  Position
 	// Key is a path into each value; empty leaves the keys null.
 	Key string
 }
@@ -109,6 +120,7 @@ type Processor struct {
 // Repartition routes a processor's input by key through an internal topic.
 type Repartition struct {
 	Enabled bool
+	Pos     Position
 	Key     Ref
 	// Partitions of zero takes the default.
 	Partitions int32
@@ -122,3 +134,53 @@ type Sink struct {
 	Topics              []string
 	Key, Value, OnError Ref
 }
+
+// FormatsOf returns the formats that the file gives a topic's keys and values.
+// A source or global that reads the topic counts before a sink that writes it.
+// The zero Ref means that bytes pass as they are.
+func (c *Config) FormatsOf(topic string) (key, value Ref) {
+	offer := func(matches bool, keyFormat, valueFormat Ref) {
+		if matches && key.Name == "" {
+			key = keyFormat
+		}
+		if matches && value.Name == "" {
+			value = valueFormat
+		}
+	}
+	for _, source := range c.Sources {
+		offer(source.Topic.Name == topic, source.Key, source.Value)
+	}
+	for _, global := range c.Globals {
+		offer(global.Topic.Name == topic, global.Key, global.Value)
+	}
+	for _, sink := range c.Sinks {
+		offer(sink.Topic.Name == topic, sink.Key, sink.Value)
+	}
+	for _, sink := range c.Sinks {
+		offer(sink.mayChoose(topic), sink.Key, sink.Value)
+	}
+	return key, value
+}
+
+func (s Sink) mayChoose(topic string) bool {
+	return slices.ContainsFunc(s.Topics, func(pattern string) bool {
+		matches, _ := path.Match(pattern, topic)
+		return matches
+	})
+}
+
+// ChangelogTopic names the changelog of a store.
+func (c *Config) ChangelogTopic(store string) string {
+	if topic := c.Stores[store].Changelog; topic != "" {
+		return topic
+	}
+	return c.Settings.ApplicationID + "-" + store + "-changelog"
+}
+
+// RepartitionTopic names the topic that repartitions a processor's input.
+func (c *Config) RepartitionTopic(processor string) string {
+	return c.Settings.ApplicationID + "-" + processor + "-repartition"
+}
+
+// Repartitioned reports that p's input passes through an internal topic.
+func (p Processor) Repartitioned() bool { return p.Repartition != nil && p.Repartition.Enabled }

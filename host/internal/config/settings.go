@@ -2,6 +2,9 @@ package config
 
 import (
 	"log/slog"
+	"net"
+	"net/netip"
+	"strings"
 	"time"
 )
 
@@ -14,6 +17,9 @@ const (
 	ExactlyOnceV2    Guarantee = "exactly_once_v2"
 	ExactlyOnceAlpha Guarantee = "exactly_once_alpha"
 )
+
+// LevelTrace is the log level below debug.
+const LevelTrace = slog.LevelDebug - 4
 
 // Settings is the settings section.
 type Settings struct {
@@ -58,10 +64,88 @@ type Settings struct {
 
 	// ApplicationServer is the advertised address of the API; empty turns it off.
 	ApplicationServer string
+	API               API
+
+	// PluginSwap allows swaps that arrive through the API or from other instances.
+	PluginSwap      bool
+	PluginProbation time.Duration
+
+	// Security is plaintext, whatever the file says, when Embedded is set.
+	Security       Security
+	SchemaRegistry SchemaRegistry
 
 	LogLevel slog.Level
 	// LogLevels overrides LogLevel by component.
 	LogLevels map[string]slog.Level
 	// LogFormat is text or json.
 	LogFormat string
+}
+
+// API configures the HTTP server.
+type API struct {
+	// Listen is empty when the API is off.
+	Listen           string
+	Token, ReadToken Secret
+	// CertificateFile and KeyFile are both set for TLS, or both empty.
+	CertificateFile, KeyFile string
+	Profiling                bool
+}
+
+// Loopback reports that only this machine can reach Listen.
+func (a API) Loopback() bool {
+	host, _, _ := net.SplitHostPort(a.Listen)
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
+}
+
+// The values of Security.Mechanism.
+const (
+	MechanismPlain       = "PLAIN"
+	MechanismScramSHA256 = "SCRAM-SHA-256"
+	MechanismScramSHA512 = "SCRAM-SHA-512"
+	MechanismOAuthBearer = "OAUTHBEARER"
+)
+
+// Security says how to reach the brokers. The zero Security is plaintext.
+type Security struct {
+	// Protocol is plaintext, ssl, sasl_plaintext or sasl_ssl.
+	Protocol string
+	// Mechanism counts only when SASL is true.
+	Mechanism string
+	Username  string
+	Password  Secret
+	OAuth     OAuth
+
+	// CAFile is empty for the system's roots.
+	CAFile string
+	// CertificateFile and KeyFile are both set for mutual TLS, or both empty.
+	CertificateFile, KeyFile string
+	KeyPassword              Secret
+	// SkipHostnameCheck still verifies the certificate's chain.
+	SkipHostnameCheck bool
+}
+
+// TLS reports that connections are encrypted.
+func (s Security) TLS() bool { return strings.HasSuffix(s.Protocol, "ssl") }
+
+// SASL reports that connections log in with Mechanism.
+func (s Security) SASL() bool { return strings.HasPrefix(s.Protocol, "sasl_") }
+
+// OAuth holds the client credentials for OAUTHBEARER.
+type OAuth struct {
+	ClientID     string
+	ClientSecret Secret
+	TokenURL     string
+	// Scope is a list with spaces between, as it is sent.
+	Scope      string
+	Extensions map[string]string
+}
+
+// SchemaRegistry says how to reach a schema registry.
+type SchemaRegistry struct {
+	// URLs is empty when there is none. They hold no credentials.
+	URLs []string
+	// UserInfo is USER:PASSWORD, or not set.
+	UserInfo Secret
+	CAFile   string
 }

@@ -9,8 +9,13 @@ import (
 
 // Topology is the whole pipeline. It does not change once built.
 type Topology struct {
-	// Subtopologies is indexed by ID, each after those that feed it.
+	// Subtopologies is indexed by ID, each after those that feed it, unless it
+	// feeds them too: a store or a join can span both sides of a repartition.
+	// The order of the file has no bearing on IDs.
 	Subtopologies []*Subtopology
+	// Repartitions lists the repartition topics, each after all whose records
+	// can reach it. Unlike that of Subtopologies, this order always exists.
+	Repartitions []string
 	// Globals holds, for each global, one source, one processor and one store
 	// that bears the global's name.
 	Globals []*Subtopology
@@ -21,6 +26,9 @@ type Topology struct {
 	// Hash covers what the instances of a group must agree on: which topics
 	// and stores each subtopology has, and how its repartitions are keyed.
 	Hash string
+
+	// groups holds each source of a task exactly once.
+	groups []*copartitionGroup
 }
 
 // Subtopology is the part of the graph that one task runs.
@@ -53,7 +61,10 @@ const (
 
 // Node is one step of a subtopology.
 type Node struct {
-	Kind  NodeKind
+	Kind NodeKind
+	// ID is unique in the topology, as in source:orders.
+	ID string
+	// Name is the one in the file. The ends of a repartition are PROCESSOR.repartition.
 	Name  string
 	Index int
 	// Label names the node in messages, as in `source "orders"`.
@@ -66,6 +77,10 @@ type Node struct {
 	// Repartition marks the sink and the source of a repartition topic. Such
 	// a sink's Key gives only the bytes to hash, and neither has a Value.
 	Repartition bool
+	// KeyTopic, on a repartition's sink, is the topic to tell its Key format:
+	// the directly read topic whose keys it must match, or else Topic. A format
+	// that takes its schema from the topic's name hashes other bytes otherwise.
+	KeyTopic string
 	// Timestamp is a source's path into the value.
 	Timestamp []string
 
@@ -73,7 +88,7 @@ type Node struct {
 	// nil: both ends of a repartition take its processor's handler.
 	Key, Value, Processor, OnError *Slot
 
-	// Parents is a processor's from list, as written.
+	// Parents is a processor's or a sink's from list, as written.
 	Parents []string
 	// Stores indexes Subtopology.Stores, and Globals indexes Topology.Globals.
 	Stores, Globals []int

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// complete fills the defaults, and checks the rules, that involve more than one
+// setting.
+func (s *Settings) complete(given givenSettings) {
+	checkTopicName(given.get("application.id").Required("orders"))
+	given.get("bootstrap.servers").Required(embedded)
+	checkTopicName(given.get("errors.dead.letter.queue.topic.name"))
+	s.DeadLetterTopic = cmp.Or(s.DeadLetterTopic, s.ApplicationID+"-dead-letters")
+	if s.ReplicationFactor == 0 {
+		given.get("replication.factor").Expected("1 or more, or -1 for the broker's default")
+	}
+	s.completeTimes(given)
+	s.completeAPI(given)
+	s.checkSchemaRegistry(given)
+	if s.Embedded {
+		// So --set bootstrap.servers=embedded tries a production file as it is.
+		s.Security = Security{Protocol: "plaintext"}
+	} else if !given.get("security.protocol").Failed() {
+		s.Security.checkSASL(given)
+		s.Security.checkTLS(given)
+	}
+}
+
+func (s *Settings) completeTimes(given givenSettings) {
+	exactlyOnce := s.Guarantee == ExactlyOnceV2 || s.Guarantee == ExactlyOnceAlpha
+	if !given.has("commit.interval.ms") {
+		if s.CommitInterval = 30 * time.Second; exactlyOnce {
+			s.CommitInterval = 100 * time.Millisecond
+		}
+	}
+	if exactlyOnce {
+		given.below("commit.interval.ms", s.CommitInterval, "transaction.timeout.ms", s.TransactionTimeout)
+	}
+	given.below("heartbeat.interval.ms", s.HeartbeatInterval, "session.timeout.ms", s.SessionTimeout)
+	if s.Linger > time.Minute {
+		given.get("linger.ms").Expected("at most 60000")
+	}
+}
+
+// below notes two times that are out of order, at the one that the user wrote.
+func (g givenSettings) below(shortName string, short time.Duration, longName string, long time.Duration) {
+	switch {
+	case short < long || g.get(shortName).Failed() || g.get(longName).Failed():
+	case g.has(shortName):
+		g.get(shortName).Errorf("must be less than %s, which is %d: lower this one or raise that", longName, long.Milliseconds())
+	default:
+		g.get(longName).Errorf("must be more than %s, which is %d: raise this one or lower that", shortName, short.Milliseconds())
+	}
+}
+
+// needs notes each of the required settings that name is given without.
+func (g givenSettings) needs(name string, required ...string) {
+	var missing []string
+	for _, other := range required {
+		if !g.has(other) {
+			missing = append(missing, other)
+		}
+	}
+	if g.has(name) && len(missing) > 0 {
+		g.get(name).Errorf("needs %s: add what is missing", strings.Join(missing, " and "))
+	}
+}
+
+// unused notes each of the settings that is given, though it would do nothing.
+func (g givenSettings) unused(remedy string, names ...string) {
+	for _, name := range names {
+		if g.has(name) {
+			g.get(name).Errorf("would not be used: %s, or remove it", remedy)
+		}
+	}
+}
+
+func (s *Settings) completeAPI(given givenSettings) {
+	listen := given.get("api.listen")
+	if !listen.IsSet() {
+		listen, s.API.Listen = given.get("application.server"), s.ApplicationServer
+	}
+	given.needs("api.listen", "application.server")
+	given.needs("api.tls.certificate.location", "api.tls.key.location")
+	given.needs("api.tls.key.location", "api.tls.certificate.location")
+	if s.API.Listen != "" && !s.API.Loopback() && !given.has("api.token") {
+		listen.Errorf("is open to other machines, so api.token is required: add api.token: ${API_TOKEN}, or listen on 127.0.0.1")
+	}
+	if s.API.Token.IsSet() && s.API.Token == s.API.ReadToken {
+		given.get("api.read.token").Errorf("equals api.token, so it would allow changes too: choose another")
+	}
+}
+
+func (s *Settings) checkSchemaRegistry(given givenSettings) {
+	given.needs("schema.registry.basic.auth.user.info", "schema.registry.url")
+	given.needs("schema.registry.ssl.ca.location", "schema.registry.url")
+	if info := s.SchemaRegistry.UserInfo; info.IsSet() && !strings.Contains(info.Reveal(), ":") {
+		given.get("schema.registry.basic.auth.user.info").Expected("USER:PASSWORD")
+	}
+}
+
+func (s *Security) checkSASL(given givenSettings) {
+	password := []string{"sasl.username", "sasl.password"}
+	oauth := []string{"sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret", "sasl.oauthbearer.token.endpoint.url"}
+	switch {
+	case !s.SASL():
+		given.unused("set security.protocol to sasl_ssl or sasl_plaintext", append(password, oauth...)...)
+	case s.Mechanism == "":
+		given.needs("security.protocol", "sasl.mechanism")
+	case s.Mechanism == MechanismOAuthBearer:
+		given.needs("sasl.mechanism", oauth...)
+		given.unused("set sasl.mechanism to PLAIN or a SCRAM mechanism", password...)
+	default:
+		given.needs("sasl.mechanism", password...)
+		given.unused("set sasl.mechanism to OAUTHBEARER", oauth...)
+	}
+}
+
+func (s *Security) checkTLS(given givenSettings) {
+	if !s.TLS() {
+		given.unused("set security.protocol to ssl or sasl_ssl", "ssl.ca.location", "ssl.certificate.location", "ssl.key.location", "ssl.key.password")
+		return
+	}
+	given.needs("ssl.certificate.location", "ssl.key.location")
+	given.needs("ssl.key.location", "ssl.certificate.location")
+	given.needs("ssl.key.password", "ssl.key.location")
+}
