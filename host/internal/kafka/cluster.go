@@ -62,6 +62,8 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 			return err
 		}
 		c.seeds = []string{c.embedded.Address()}
+	} else if c.security, err = securityOptions(s.Security); err != nil {
+		return err
 	}
 	if c.admin, err = c.Client("admin", kgo.MetadataMinAge(adminMetadataAge)); err != nil {
 		return err
@@ -93,6 +95,9 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 
 // Admin returns the shared admin client. Close closes it.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }
+
+// Log returns the logger for work on this cluster.
+func (c *Cluster) Log() *slog.Logger { return c.log }
 
 // Embedded reports whether the settings name the embedded broker.
 func (c *Cluster) Embedded() bool { return c.embedded != nil }

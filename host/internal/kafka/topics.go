@@ -56,7 +56,7 @@ func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic
 
 // describe sends its own request, because kadm answers from a cache.
 func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg.MetadataResponseTopic, err error) {
-	err = settle(ctx, func() error {
+	err = Settle(ctx, func() error {
 		response, err := metadataRequest(names...).RequestWith(ctx, c.admin)
 		if err != nil {
 			return fmt.Errorf("describing topics: %w", Explain(err))
@@ -142,7 +142,7 @@ func (c *Cluster) create(ctx context.Context, request *kmsg.CreateTopicsRequest)
 
 func (c *Cluster) awaitLeaders(ctx context.Context, names []string) error {
 	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
-	return settle(ctx, func() error {
+	return Settle(ctx, func() error {
 		topics, err := c.describe(ctx, names)
 		if err != nil {
 			return err
@@ -164,7 +164,7 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	if len(names) == 0 {
 		return configs, nil
 	}
-	err := settle(ctx, func() error {
+	err := Settle(ctx, func() error {
 		topics, err := c.Admin().DescribeTopicConfigs(ctx, names...)
 		if errors.Is(err, kerr.TopicAuthorizationFailed) {
 			return TopicError(strings.Join(names, ", "), "DescribeConfigs", err)
@@ -185,8 +185,8 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	return configs, err
 }
 
-// settle repeats attempt while it fails in a way that Kafka calls passing.
-func settle(ctx context.Context, attempt func() error) error {
+// Settle repeats attempt while it fails in a way that Kafka calls passing.
+func Settle(ctx context.Context, attempt func() error) error {
 	for started := time.Now(); ; {
 		err := attempt()
 		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {

@@ -17,7 +17,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/logging"
 )
 
 // The contents of a broker's folder.
@@ -114,7 +113,7 @@ func (b *Broker) serve(listener net.Listener, data string, log *slog.Logger) (er
 		kfake.DefaultNumPartitions(1),
 		kfake.GroupMinSessionTimeout(100*time.Millisecond),
 		kfake.GroupMaxSessionTimeout(30*time.Minute),
-		kfake.WithLogger(brokerLog{logging.Component(log, "broker")}),
+		kfake.WithLogger(brokerLog{log}),
 		// kfake's cleaner lets open transactions supersede committed values, and
 		// expires compacted topics. It has no switch, so it waits a century.
 		kfake.BrokerConfigs(map[string]string{
