@@ -1,0 +1,3 @@
+//! `fail`: stops the application at a failed record.
+
+wasmstreams::export!(handler: common::Always<{ wasmstreams::Verdict::Fail as u8 }>);

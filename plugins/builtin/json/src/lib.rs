@@ -1,0 +1,67 @@
+//! `json`: RFC 8259, with every number's value and every object's order kept.
+
+use wasmstreams::{Builder, Deserializer, Init, Record, Result, Serializer, Value, bail, json};
+
+wasmstreams::export!(deserializer: Json, serializer: Json);
+
+struct Json {
+    is_key: bool,
+    /// Takes what is parsed only to check it.
+    scratch: Builder,
+}
+
+impl Deserializer for Json {
+    fn new(init: &Init) -> Result<Self> {
+        common::config::none(init)?;
+        Ok(Self { is_key: init.is_key, scratch: Builder::new() })
+    }
+
+    fn deserialize<'a>(
+        &mut self,
+        data: &'a [u8],
+        _: Record,
+        doc: &'a mut Builder,
+    ) -> Result<Value<'a>> {
+        Ok(doc.json(without_frame(data))?.finish().into())
+    }
+}
+
+/// Drops the zero byte and schema id that a schema registry's serializer puts first. No JSON text
+/// begins with a zero, but UTF-16 does, and is left to fail.
+fn without_frame(data: &[u8]) -> &[u8] {
+    match data {
+        [0, _, _, _, _, text @ ..] if text.first().is_some_and(|&first| first != 0) => text,
+        _ => data,
+    }
+}
+
+impl Serializer for Json {
+    fn new(init: &Init) -> Result<Self> {
+        Deserializer::new(init)
+    }
+
+    fn serialize<'a>(
+        &mut self,
+        value: Value<'a>,
+        _: Record,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>> {
+        match value {
+            Value::Null => return Ok(None),
+            Value::Doc(doc) => json::write(doc, buffer)?,
+            Value::Bytes(key) if self.is_key => return self.key(key, buffer).map(Some),
+            Value::Bytes(bytes) => match self.scratch.clear().json(bytes) {
+                Ok(_) => return Ok(Some(bytes)),
+                Err(error) => bail!("the value is raw bytes that are not JSON: {error}"),
+            },
+        }
+        Ok(Some(buffer))
+    }
+}
+
+impl Json {
+    fn key<'a>(&mut self, key: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        json::write(common::key_document(key, &mut self.scratch), buffer)?;
+        Ok(if buffer.starts_with(b"\"") { buffer } else { key })
+    }
+}

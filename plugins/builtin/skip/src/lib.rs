@@ -1,0 +1,3 @@
+//! `skip`: goes on without a failed record, which the host logs and counts.
+
+wasmstreams::export!(handler: common::Always<{ wasmstreams::Verdict::Skip as u8 }>);

@@ -1,0 +1,26 @@
+//! `table`: keeps the latest value of each key, and forwards it.
+
+use common::Config;
+use wasmstreams::{Init, Output, Processor, Record, Result, Store};
+
+wasmstreams::export!(processor: Table);
+
+struct Table {
+    store: Store,
+}
+
+impl Processor for Table {
+    fn new(init: &Init) -> Result<Self> {
+        let mut config = Config::new(init.config);
+        let store = config.check(init.first_store());
+        config.finish(|| Some(Self { store: store? }))
+    }
+
+    fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
+        if let Some(key) = common::key_or_count(record) {
+            self.store.put(key, record.value());
+            out.emit(record);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+use crate::abi::{self, Entry, Reply, Span};
+use crate::{Headers, Record, Value, short};
+
+/// A record to emit. Start from a [`Record`] to keep its other parts, or from [`Message::new`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Message<'a> {
+    /// The key in text form, or null.
+    pub key: Option<&'a [u8]>,
+    /// The value.
+    pub value: Value<'a>,
+    /// The headers.
+    pub headers: Headers<'a>,
+    /// Epoch milliseconds, not negative.
+    pub timestamp: i64,
+    /// The name of the output. Empty for the main one.
+    pub output: &'a str,
+    /// The topic, for a sink with `topics`. Empty keeps an earlier processor's choice.
+    pub topic: &'a str,
+}
+
+impl<'a> Message<'a> {
+    /// A message without headers, for the main output.
+    #[inline]
+    pub fn new(key: Option<&'a [u8]>, value: impl Into<Value<'a>>, timestamp: i64) -> Self {
+        Self { key, value: value.into(), timestamp, ..Self::default() }
+    }
+
+    /// The same with another key.
+    #[inline]
+    pub fn with_key(self, key: Option<&'a [u8]>) -> Self {
+        Self { key, ..self }
+    }
+
+    /// The same with other headers.
+    #[inline]
+    pub fn with_headers(self, headers: Headers<'a>) -> Self {
+        Self { headers, ..self }
+    }
+
+    /// The same with another timestamp.
+    #[inline]
+    pub fn with_timestamp(self, timestamp: i64) -> Self {
+        Self { timestamp, ..self }
+    }
+
+    /// The same, for this topic.
+    #[inline]
+    pub fn with_topic(self, topic: &'a str) -> Self {
+        Self { topic, ..self }
+    }
+
+    /// The same, for a named output.
+    #[inline]
+    pub fn to(self, output: &'a str) -> Self {
+        Self { output, ..self }
+    }
+}
+
+impl<'a> From<Record<'a>> for Message<'a> {
+    #[inline]
+    fn from(record: Record<'a>) -> Self {
+        Self::new(record.key(), record.value(), record.timestamp()).with_headers(record.headers())
+    }
+}
+
+/// Collects what a processor emits.
+pub struct Output {
+    entries: Vec<Entry>,
+    /// Copies of the emitted bytes that do not lie in the frame.
+    arena: Vec<u8>,
+    frame: Span,
+    index: u32,
+    reply: Reply,
+}
+
+impl Output {
+    /// Emits a record. Parts that came with the input are passed by address, and the rest is copied.
+    #[inline(always)]
+    pub fn emit<'a>(&mut self, message: impl Into<Message<'a>>) {
+        self.push(abi::RESULT, message.into());
+    }
+
+    pub(crate) const fn new() -> Self {
+        let reply = Reply {
+            header_size: size_of::<Reply>() as u32,
+            entry_size: size_of::<Entry>() as u32,
+            count: 0,
+            entries: std::ptr::null(),
+        };
+        Self { entries: Vec::new(), arena: Vec::new(), frame: Span::EMPTY, index: 0, reply }
+    }
+
+    /// Starts the reply to a frame that lies in `buffer`.
+    pub(crate) fn begin(&mut self, buffer: Span) {
+        self.entries.clear();
+        self.arena.clear();
+        self.frame = buffer;
+    }
+
+    #[inline]
+    pub(crate) fn answer(&mut self, index: u32) {
+        self.index = index;
+    }
+
+    /// Takes back what was emitted for the current record.
+    pub(crate) fn retract(&mut self) {
+        self.entries.truncate(self.entries.partition_point(|entry| entry.index < self.index));
+    }
+
+    pub(crate) fn finish(&mut self) -> &Reply {
+        self.reply.count = self.entries.len() as u32;
+        self.reply.entries = self.entries.as_ptr();
+        &self.reply
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, status: u8, message: Message) {
+        let (kind, value) = message.value.parts();
+        let headers = message.headers.encoded();
+        // The arena must not move between the spans of one entry.
+        let most = message.key.map_or(0, <[u8]>::len)
+            + value.len()
+            + headers.len()
+            + message.output.len()
+            + message.topic.len()
+            + 16;
+        if self.arena.capacity() - self.arena.len() < most {
+            self.grow(most);
+        }
+        let entry = Entry {
+            key: message.key.map_or(Span::NULL, |key| self.keep(key)),
+            value: self.keep(value),
+            headers: self.keep(headers),
+            timestamp: message.timestamp,
+            kind,
+            status,
+            zero: 0,
+            index: self.index,
+            output: self.keep(message.output.as_bytes()),
+            topic: self.keep(message.topic.as_bytes()),
+        };
+        self.entries.push(entry);
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, bytes: &[u8]) -> Span {
+        if bytes.is_empty() {
+            return Span::EMPTY;
+        }
+        if offset_in(self.frame, bytes.as_ptr()).is_some() {
+            return Span::of(bytes);
+        }
+        let start = self.arena.len();
+        short::append(&mut self.arena, bytes);
+        Span { address: self.arena.as_ptr().wrapping_add(start), len: bytes.len() as isize }
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) {
+        let old = Span::of(&self.arena);
+        self.arena.reserve(more);
+        for entry in &mut self.entries {
+            let Entry { key, value, headers, output, topic, .. } = entry;
+            for span in [key, value, headers, output, topic] {
+                if let Some(offset) = offset_in(old, span.address) {
+                    span.address = self.arena.as_ptr().wrapping_add(offset);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn offset_in(area: Span, address: *const u8) -> Option<usize> {
+    let offset = address.addr().wrapping_sub(area.address.addr());
+    (offset < area.len as usize).then_some(offset)
+}

@@ -1,0 +1,122 @@
+use crate::{Builder, Clock, Init, Output, Record, Result, Schedule, Value};
+
+/// Turns records into other records.
+///
+/// One instance serves many tasks and may be dropped at any time, so its fields are for
+/// configuration and scratch buffers. Keep state in a [`Store`](crate::Store).
+pub trait Processor: Sized {
+    /// Starts an instance, or refuses its configuration.
+    fn new(init: &Init) -> Result<Self>;
+
+    /// Handles a record. An error undoes all that the input record caused.
+    fn process(&mut self, record: Record, out: &mut Output) -> Result<()>;
+
+    /// Handles a timer that was set with [`Clock::set_timer`].
+    fn on_timer(&mut self, _timer: Timer, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+
+    /// Handles a tick of a schedule that was made with [`Init::schedule`].
+    fn on_punctuation(&mut self, _tick: Punctuation, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A timer that is due.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Timer<'a> {
+    /// The clock that it was set on.
+    pub clock: Clock,
+    /// The time that it was set for.
+    pub due: i64,
+    /// The key that it was set with.
+    pub key: &'a [u8],
+    /// The task's partition.
+    pub partition: i32,
+    /// The task's stream time.
+    pub stream_time: Option<i64>,
+    /// The host's clock.
+    pub wall_time: i64,
+}
+
+/// A tick of a schedule.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Punctuation {
+    /// Whose tick it is.
+    pub schedule: Schedule,
+    /// The reading of the schedule's clock.
+    pub time: i64,
+    /// The task's partition.
+    pub partition: i32,
+    /// The task's stream time.
+    pub stream_time: Option<i64>,
+    /// The host's clock.
+    pub wall_time: i64,
+}
+
+/// Reads keys or values from the wire.
+pub trait Deserializer: Sized {
+    /// Starts an instance, or refuses its configuration.
+    fn new(init: &Init) -> Result<Self>;
+
+    /// Converts `data`, which is never null. `doc` is an empty builder for the result.
+    /// For a key, return a document or the text form as bytes.
+    fn deserialize<'a>(
+        &mut self,
+        data: &'a [u8],
+        record: Record<'a>,
+        doc: &'a mut Builder,
+    ) -> Result<Value<'a>>;
+}
+
+/// Writes keys or values for the wire.
+pub trait Serializer: Sized {
+    /// Starts an instance, or refuses its configuration.
+    fn new(init: &Init) -> Result<Self>;
+
+    /// Converts `value`, which is never null, into bytes or null. `buffer` is empty, for the result.
+    /// A key comes as the bytes of its text form.
+    fn serialize<'a>(
+        &mut self,
+        value: Value<'a>,
+        record: Record<'a>,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>>;
+}
+
+/// Decides what becomes of an input record that failed.
+pub trait Handler: Sized {
+    /// Starts an instance, or refuses its configuration.
+    fn new(init: &Init) -> Result<Self>;
+
+    /// Decides about `record`, which is as it was read from Kafka.
+    fn handle(&mut self, record: Record, failure: Failure) -> Verdict;
+}
+
+/// What went wrong with a record.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Failure<'a> {
+    /// `deserialize`, `timestamp`, `process`, `serialize` or `produce`.
+    pub stage: &'a str,
+    /// `error`, `trap`, `timeout` or `limit`.
+    pub kind: &'a str,
+    /// The cause, in words.
+    pub message: &'a str,
+    /// The node that failed.
+    pub node: &'a str,
+    /// The plugin that failed.
+    pub plugin: &'a str,
+}
+
+/// A handler's decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Stop the application.
+    Fail = 1,
+    /// Go on without the record.
+    Skip = 2,
+    /// Send the record to the dead-letter topic, and go on.
+    DeadLetter = 3,
+}
