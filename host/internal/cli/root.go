@@ -30,6 +30,8 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newBrokerCommand(),
+		newInitCommand(),
+		newPluginCommand(),
 		newVersionCommand(),
 	)
 	return root
