@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ianlancetaylor/demangle"
+
 	"github.com/wasmstreams/wasmstreams/runtime/internal/guard"
 )
 
@@ -48,10 +50,7 @@ func (f *Fault) Error() string { return f.Message }
 // Unwrap returns the host function's error, if one ended the call.
 func (f *Fault) Unwrap() error { return f.cause }
 
-const (
-	maxMessageBytes = 1024
-	maxNameBytes    = 256
-)
+const maxMessageBytes = 1024
 
 var errStackOverflow = &Fault{Kind: Limit, Message: "stack overflow: calls nest deeper than the stack limit allows"}
 
@@ -98,12 +97,23 @@ func (m *Module) stackOf(trace string) (stack []string) {
 		index, _ := strconv.Atoi(match[1])
 		original, own := guard.OriginalIndex(index, len(m.iface.Imports))
 		if name := m.names[index]; own && name != "" {
-			stack = append(stack, printable(name, maxNameBytes))
+			stack = append(stack, readableName(name))
 		} else if own {
 			stack = append(stack, fmt.Sprintf("func[%d]", original))
 		}
 	}
 	return stack
+}
+
+// rustSymbol matches both of Rust's manglings, which its linker leaves in place.
+var rustSymbol = regexp.MustCompile(`^_R|^_ZN.*17h[0-9a-f]{16}E`)
+
+func readableName(name string) string {
+	const log2MaxNameBytes = 8
+	if len(name) <= maxMessageBytes && rustSymbol.MatchString(name) {
+		name = demangle.Filter(name, demangle.MaxLength(log2MaxNameBytes))
+	}
+	return printable(name, 1<<log2MaxNameBytes)
 }
 
 // printable cuts a guest's text to about limit bytes, and makes it one line of

@@ -7,8 +7,8 @@ import (
 )
 
 // maxStackBytes bounds the native stack of a call. wazero doubles a stack from
-// 10 KiB, so a call can use 2.5 MiB before its stack passes this size.
-const maxStackBytes = 4 << 20
+// 10 KiB, so a call can use 5 MiB before its stack passes this size.
+const maxStackBytes = 8 << 20
 
 // A Func is an exported function of one instance.
 type Func struct {

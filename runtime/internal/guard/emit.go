@@ -4,24 +4,28 @@ package guard
 type emitter struct {
 	*guard
 	out []byte
+	// depths holds, for each open label of the original, its depth in the output.
+	depths []int
+	jumps  dispatch
 }
 
 // function returns a guarded body, which is valid until the next call.
 func (e *emitter) function(f *function) []byte {
 	r := f.body
-	e.out = append(e.out[:0], r.data[r.pos:f.code]...)
+	e.out, e.depths = append(e.out[:0], r.data[r.pos:f.code]...), append(e.depths[:0], 0)
 	r.pos = f.code
-	if f.probeEntry {
-		e.probe(f.regions[0].cost)
+	if f.entryCost > 0 {
+		e.probe(f.entryCost)
 	}
-	if f.probeExit {
+	if f.exitCost > 0 {
 		// This block takes the place of the function's own label.
 		e.block(opBlock, Type{Results: f.typ.Results})
 	}
 
-	var in, previous instruction
-	depth, loops := 0, 0
+	var in, previous, earlier instruction
+	loops := f.regions[1:]
 	for r.more() {
+		earlier.op, earlier.index = previous.op, previous.index
 		previous.op, previous.index = in.op, in.index
 		e.decode(&r, &in)
 		original := r.data[in.start:r.pos]
@@ -30,19 +34,27 @@ func (e *emitter) function(f *function) []byte {
 		}
 		switch in.op {
 		case opBlock, opIf:
-			depth++
+			e.enter(1)
 			e.bytes(original...)
 		case opLoop:
-			depth++
-			loops++
-			e.bytes(original...)
-			e.probe(f.regions[loops].cost)
+			e.loop(&in, original, loops[0].cost)
+			if loops = loops[1:]; e.jumps.open <= 0 {
+				e.jumps = e.findDispatch(r, &in, e.depth())
+			}
 		case opEnd:
-			depth--
-			e.bytes(opEnd)
+			e.end()
+		case opBr:
+			e.indexed(opBr, e.label(e.jumps.shortcut(e.depth()-in.index, &earlier, &previous)))
+		case opBrIf:
+			e.indexed(opBrIf, e.label(e.depth()-in.index))
+		case opBrTable:
+			e.indexed(opBrTable, len(in.labels)-1)
+			for _, label := range in.labels {
+				e.out = appendUnsigned(e.out, e.label(e.depth()-label))
+			}
 		case opReturn:
-			if f.probeExit {
-				e.indexed(opBr, depth)
+			if f.exitCost > 0 {
+				e.indexed(opBr, e.label(0))
 			} else {
 				e.bytes(opReturn)
 			}
@@ -61,17 +73,64 @@ func (e *emitter) function(f *function) []byte {
 		}
 	}
 
-	if f.probeExit {
-		cost := f.regions[0].cost
-		if len(f.regions) > 1 {
-			for _, loop := range f.regions[1:] {
-				cost += loop.cost
-			}
-		}
-		e.probe(cost)
+	if f.exitCost > 0 {
+		e.probe(f.exitCost)
 		e.bytes(opEnd)
 	}
 	return e.out
+}
+
+// depth is that of the innermost open label in the original.
+func (e *emitter) depth() int { return len(e.depths) - 1 }
+
+// enter opens one label of the original, which takes this many in the output.
+func (e *emitter) enter(labels int) { e.depths = append(e.depths, e.depths[e.depth()]+labels) }
+
+// label gives a branch's operand for the label at that depth in the original.
+func (e *emitter) label(depth int) int { return e.depths[e.depth()] - e.depths[depth] }
+
+const wrappedLoopLabels = 4
+
+// loop opens a loop with a probe at its head. A call inside a loop makes wazero
+// spill registers on every pass, even if it is never made, so the call goes
+// outside:
+//
+//	block $done
+//	  loop $again
+//	    block $spent
+//	      loop
+//	        (spend fuel) br_if $spent
+//	        ...
+//	      end
+//	      br $done
+//	    end
+//	    (yield) br $again
+//	  end
+//	  unreachable
+//	end
+func (e *emitter) loop(in *instruction, original []byte, cost int64) {
+	if in.index >= 0 { // it may have parameters, which would have to go round too
+		e.enter(1)
+		e.bytes(original...)
+		e.probe(cost)
+		return
+	}
+	e.enter(wrappedLoopLabels)
+	e.bytes(opBlock, original[1], opLoop, typeEmpty, opBlock, typeEmpty)
+	e.bytes(original...)
+	e.spend(cost)
+	e.bytes(opBrIf, 1)
+}
+
+func (e *emitter) end() {
+	if e.depth() > 0 && e.label(e.depth()-1) == wrappedLoopLabels {
+		e.bytes(opEnd, opBr, 2, opEnd)
+		e.yield()
+		e.bytes(opBr, 0, opEnd, opUnreachable)
+	}
+	e.bytes(opEnd)
+	e.depths = e.depths[:e.depth()]
+	e.jumps.ended(e.depth())
 }
 
 func (e *emitter) payFor(in, previous *instruction) {
@@ -86,20 +145,35 @@ func (e *emitter) payFor(in, previous *instruction) {
 
 // probe spends fuel, and yields when none is left.
 func (e *emitter) probe(cost int64) {
-	e.indexed(opGlobalGet, e.fuelGlobal())
-	e.constant(int(min(cost, Fuel)))
-	e.spend()
+	e.spend(cost)
+	e.yieldIf()
 }
 
-// spend takes the fuel and a cost from the operand stack.
-func (e *emitter) spend() {
+// spend leaves on the operand stack whether the fuel has run out. It takes no
+// more than a full tank, so that a loop gets past its probe after yielding.
+func (e *emitter) spend(cost int64) {
+	e.indexed(opGlobalGet, e.fuelGlobal())
+	e.constant(int(min(cost, Fuel)))
+	e.subtract()
+}
+
+// subtract is spend for a fuel and a cost that are on the operand stack.
+func (e *emitter) subtract() {
 	e.bytes(opI32Sub)
 	e.indexed(opGlobalSet, e.fuelGlobal())
 	e.indexed(opGlobalGet, e.fuelGlobal())
-	e.bytes(opI32Const, 0, opI32LtS, opIf, typeEmpty)
+	e.bytes(opI32Const, 0, opI32LtS)
+}
+
+func (e *emitter) yieldIf() {
+	e.bytes(opIf, typeEmpty)
+	e.yield()
+	e.bytes(opEnd)
+}
+
+func (e *emitter) yield() {
 	e.callHost(importYield)
 	e.indexed(opGlobalSet, e.fuelGlobal())
-	e.bytes(opEnd)
 }
 
 // splitByLength hands a long memory.copy or memory.fill to the host, since
@@ -127,7 +201,8 @@ func (e *emitter) chargeByLength(original []byte) {
 	e.bytes(original...)
 	e.indexed(opGlobalGet, e.fuelGlobal())
 	e.indexed(opGlobalGet, e.lengthGlobal())
-	e.spend()
+	e.subtract()
+	e.yieldIf()
 }
 
 func (e *emitter) keepLength() {

@@ -8,6 +8,8 @@ const (
 	// maxSpared is the most that a function may cost and have no probe at its
 	// entry. Its callers pay for it instead.
 	maxSpared = 4096
+	// maxPrepaid is the most work that returning calls may do between probes.
+	maxPrepaid = Fuel / 16
 	// maxInlineBytes is the longest memory.copy or memory.fill that runs in the
 	// guest. The host does longer ones, in pieces.
 	maxInlineBytes = 8192
@@ -39,6 +41,9 @@ func isShortLength(in *instruction) bool {
 type node struct {
 	callees []int
 	cost    int64 // what a caller pays
+	// prepaid is the most work that a chain of calls from here may have left to
+	// do, as it returns, with no probe on the way.
+	prepaid int64
 
 	order, lowest int // for Tarjan's algorithm; order 0 is unvisited
 	finished      bool
@@ -100,34 +105,44 @@ func (g *guard) visit(i int) {
 		if j >= len(g.functions) {
 			for _, k := range g.nodes[j].callees {
 				g.nodes[j].cost = max(g.nodes[j].cost, g.nodes[k].cost)
+				g.nodes[j].prepaid = max(g.nodes[j].prepaid, g.nodes[k].prepaid)
 			}
 		}
 	}
 	for _, j := range cycle {
 		if j >= len(g.Imports) && j < len(g.functions) {
-			g.nodes[j].cost = g.price(&g.functions[j], recursive)
+			g.price(&g.functions[j], &g.nodes[j], recursive)
 		}
 	}
 }
 
-// price settles a function's probes, and returns what its callers pay.
-func (g *guard) price(f *function, recursive bool) int64 {
+// price settles a function's probes, and what its callers pay.
+func (g *guard) price(f *function, n *node, recursive bool) {
+	var whole, deepest int64
 	for i := range f.regions {
 		region := &f.regions[i]
 		for _, callee := range region.callees {
 			region.cost += g.nodes[callee].cost
+			deepest = max(deepest, g.nodes[callee].prepaid)
 		}
+		whole += region.cost
 		f.payAsItGoes = f.payAsItGoes || region.cost > Fuel
 	}
-	if !recursive && f.regions[0].cost <= maxSpared {
-		return f.regions[0].cost
+
+	// A deep chain of calls pays on its way down for work that it does on its way
+	// up, where it would otherwise meet no probe.
+	if recursive || whole+deepest > maxPrepaid {
+		f.exitCost = whole + deepest
+	} else {
+		n.prepaid = whole + deepest
 	}
-	// Deep recursion pays on its way down for work that it does on its way up,
-	// where it would otherwise meet no probe.
-	f.probeExit = recursive
-	f.probeEntry = !f.leadingLoop || f.regions[0].cost > maxSpared
-	if !f.probeEntry {
-		f.regions[1].cost += f.regions[0].cost
+
+	switch outside := f.regions[0].cost; {
+	case outside <= maxSpared && !recursive:
+		n.cost = outside
+	case outside <= maxSpared && f.leadingLoop:
+		f.regions[1].cost += outside
+	default:
+		f.entryCost = outside
 	}
-	return 0
 }

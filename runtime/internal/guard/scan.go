@@ -14,8 +14,7 @@ type function struct {
 	leadingLoop bool
 
 	// Set by plan.
-	probeEntry bool
-	probeExit  bool
+	entryCost, exitCost int64 // what those probes charge; 0 for no probe
 	// payAsItGoes says that a region costs too much to pay for in advance, so
 	// each costly instruction has a probe of its own.
 	payAsItGoes bool
@@ -112,8 +111,10 @@ type shape struct{ edges, calls int64 }
 
 func (s *shape) add(in *instruction) {
 	switch in.op {
-	case opBlock, opLoop, opIf, opBr, opBrIf, opReturn:
+	case opBlock, opIf, opBr, opBrIf, opReturn:
 		s.edges++
+	case opLoop:
+		s.edges += wrappedLoopLabels
 	case opBrTable:
 		s.edges += int64(len(in.labels))
 	case opCall, opCallIndirect:
