@@ -29,6 +29,8 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newProduceCommand(),
+		newConsumeCommand(),
 		newBrokerCommand(),
 		newInitCommand(),
 		newPluginCommand(),

@@ -65,10 +65,11 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 	} else if c.security, err = securityOptions(s.Security); err != nil {
 		return err
 	}
-	if c.admin, err = c.Client("admin", kgo.MetadataMinAge(adminMetadataAge)); err != nil {
+	if err := c.probe(ctx); err != nil {
 		return err
 	}
-	return c.probe(ctx)
+	c.admin, err = c.Client("admin", kgo.MetadataMinAge(adminMetadataAge))
+	return err
 }
 
 // Client returns a new client, which the caller closes before the Cluster. Its

@@ -1,12 +1,15 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,6 +20,7 @@ const (
 	// probePatience allows for a broker that is started together with us.
 	probePatience = 3 * time.Second
 	probeTimeout  = 8 * time.Second
+	stragglerWait = time.Second
 	// embeddedProbeTimeout allows for another process that is still loading its topics.
 	embeddedProbeTimeout = time.Minute
 	retryInterval        = 100 * time.Millisecond
@@ -39,57 +43,73 @@ func (c *Cluster) probe(ctx context.Context) error {
 }
 
 func (c *Cluster) probeOnce(ctx context.Context) error {
-	metadata, err := c.askAny(ctx, c.admin.SeedBrokers(), c.seeds)
+	metadata, answered, err := c.askAll(ctx, c.seeds, stragglerWait)
 	if err != nil {
 		return fmt.Errorf("cannot connect to Kafka (bootstrap.servers):\n%w", err)
 	}
-	var addresses []string
+	var advertised []string
 	for _, broker := range metadata.Brokers {
-		addresses = append(addresses, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
+		advertised = append(advertised, net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))))
 	}
-	if len(addresses) == 0 {
+	if len(advertised) == 0 {
 		return errors.New("the Kafka cluster (bootstrap.servers) has no broker that is ready")
 	}
-	advertised, err := c.Client("probe", kgo.SeedBrokers(addresses...))
-	if err != nil {
-		return err
+	if !slices.ContainsFunc(advertised, func(address string) bool { return slices.Contains(answered, address) }) {
+		if _, _, err := c.askAll(ctx, advertised, 0); err != nil {
+			return fmt.Errorf("bootstrap.servers answered, but no broker does at the address it gives out; check the brokers' advertised.listeners:\n%w", err)
+		}
 	}
-	defer advertised.Close()
-	if _, err := c.askAny(ctx, advertised.SeedBrokers(), addresses); err != nil {
-		return fmt.Errorf("bootstrap.servers answered, but no broker does at the address it gives out; check the brokers' advertised.listeners:\n%w", err)
+	// Each new client that picked a silent server would stall for a request timeout.
+	if silent := slices.DeleteFunc(slices.Clone(c.seeds), func(seed string) bool { return slices.Contains(answered, seed) }); len(silent) > 0 {
+		c.log.Warn("Some bootstrap.servers do not answer; using the others", "servers", strings.Join(silent, ","))
+		c.seeds = append(answered, advertised...)
 	}
 	return nil
 }
 
-// askAny asks all brokers at once, so that a silent one does not delay the rest.
-func (c *Cluster) askAny(ctx context.Context, brokers []*kgo.Broker, addresses []string) (*kmsg.MetadataResponse, error) {
+// askAll asks all addresses at once. After the first answer, the others have grace to give theirs.
+func (c *Cluster) askAll(ctx context.Context, addresses []string, grace time.Duration) (metadata *kmsg.MetadataResponse, answered []string, err error) {
 	timeout := probeTimeout
 	if c.Embedded() {
 		timeout = embeddedProbeTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
 
-	failures := make([]error, len(brokers))
-	answers := make(chan *kmsg.MetadataResponse, len(brokers))
-	for i, broker := range brokers {
-		go func() {
-			answer, err := metadataRequest().RequestWith(ctx, broker)
-			if err != nil {
-				if ctx.Err() != nil {
-					err = fmt.Errorf("no answer within %v", timeout)
-				}
-				answer, failures[i] = nil, fmt.Errorf("  %s: %w", addresses[i], Explain(err))
+	answers, failures := make([]*kmsg.MetadataResponse, len(addresses)), make([]error, len(addresses))
+	var asking sync.WaitGroup
+	for i, address := range addresses {
+		asking.Go(func() {
+			if answers[i], failures[i] = c.ask(ctx, address); failures[i] == nil {
+				time.AfterFunc(grace, cancel)
 			}
-			answers <- answer
-		}()
+		})
 	}
-	for range brokers {
-		if answer := <-answers; answer != nil {
-			return answer, nil
+	asking.Wait()
+	for i, address := range addresses {
+		if failures[i] == nil {
+			metadata, answered = answers[i], append(answered, address)
+		} else {
+			err = errors.Join(err, fmt.Errorf("  %s: %w", address, Explain(failures[i])))
 		}
 	}
-	return nil, errors.Join(failures...)
+	if metadata == nil {
+		return nil, nil, err
+	}
+	return metadata, answered, nil
+}
+
+func (c *Cluster) ask(ctx context.Context, address string) (*kmsg.MetadataResponse, error) {
+	client, err := c.Client("probe", kgo.SeedBrokers(address))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	answer, err := metadataRequest().RequestWith(ctx, client.SeedBrokers()[0])
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return answer, nil
 }
 
 // metadataRequest asks about the named topics only, even if there are none.

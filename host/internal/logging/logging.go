@@ -11,7 +11,7 @@ import (
 
 // New returns a logger with the format and levels of s.
 func New(w io.Writer, s config.Settings) *slog.Logger {
-	h := &handler{out: &output{w: w}, level: s.LogLevel, levels: s.LogLevels}
+	h := &handler{out: &output{w: w}, level: s.LogLevel, defaultLevel: s.LogLevel, levels: s.LogLevels}
 	if s.LogFormat == "json" {
 		h.format = slog.NewJSONHandler(h.out, &slog.HandlerOptions{ReplaceAttr: jsonAttr})
 	} else {
@@ -28,7 +28,7 @@ func Component(log *slog.Logger, name string) *slog.Logger {
 		return log.With("component", name)
 	}
 	h := *parent
-	h.component = name
+	h.component, h.level = name, h.defaultLevel
 	if level, ok := h.levels[name]; ok {
 		h.level = level
 	}
@@ -37,11 +37,11 @@ func Component(log *slog.Logger, name string) *slog.Logger {
 
 // handler decides what is logged; format decides how it looks.
 type handler struct {
-	format    slog.Handler
-	out       *output
-	level     slog.Level
-	levels    map[string]slog.Level
-	component string
+	format              slog.Handler
+	out                 *output
+	level, defaultLevel slog.Level
+	levels              map[string]slog.Level
+	component           string
 }
 
 func (h *handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
