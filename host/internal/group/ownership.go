@@ -45,8 +45,11 @@ func (m *Member) Refresh(ctx context.Context, epoch int64, stale Generation) err
 		if err != nil || v.generation != stale {
 			return err
 		}
-		// During a sync, heartbeats pass while plain commits are still refused.
-		if v.phase != syncing && m.heartbeat(ctx) {
+		// Until the leader has synced, heartbeats pass but plain commits do not.
+		if v.phase == syncing {
+			_ = pause(ctx, retryPause, v.changed)
+		}
+		if m.heartbeat(ctx) {
 			_, err := m.view(epoch)
 			return err
 		}
