@@ -23,6 +23,8 @@ type language struct {
 var languages = []language{
 	{"Cargo.toml", buildRust},
 	{"*.go", buildGo},
+	{assemblyScriptEntry, buildAssemblyScript},
+	{"*.c", buildC},
 }
 
 // Build compiles the plugin in dir with its language's toolchain and returns

@@ -1,0 +1,64 @@
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+const installClang = "on Debian or Ubuntu, run `apt install clang lld wasi-libc libclang-rt-dev-wasm32`; " +
+	"elsewhere, unpack https://github.com/WebAssembly/wasi-sdk/releases and set WASI_SDK_PATH to its folder"
+
+// missingFromClang tells, from what clang says, which part of the toolchain it lacks.
+var missingFromClang = []struct {
+	symptom *regexp.Regexp
+	part    string
+}{
+	{regexp.MustCompile(`(?i)no available targets|unknown target triple`), "the wasm32 target"},
+	{regexp.MustCompile(`'(bits/.*|assert|stdio|stdlib|string)\.h' file not found|cannot open \S*crt1`), "wasi-libc"},
+	{regexp.MustCompile(`wasm-ld\S* doesn't exist|unable to execute command: posix_spawn`), "the linker wasm-ld"},
+	{regexp.MustCompile(`cannot open \S*libclang_rt`), "its runtime library for wasm32"},
+}
+
+// buildC compiles every C file at the top of dir, with the SDK.
+func buildC(ctx context.Context, dir, work string) (string, error) {
+	clang := tool{"clang", installClang}
+	if root := os.Getenv("WASI_SDK_PATH"); root != "" {
+		clang.name = filepath.Join(root, "bin", "clang")
+	}
+	sdk, err := stageSDK(dir, work, "c")
+	if err != nil {
+		return "", err
+	}
+	module := filepath.Join(work, "plugin.wasm")
+	args := []string{
+		"--target=wasm32-wasi", "-mexec-model=reactor", "-mbulk-memory", "-O2", "-Wall",
+		// With the stack first, an overflow traps rather than overwrite data.
+		"-Wl,--stack-first,-z,stack-size=1048576",
+		"-I", sdk, "-o", module,
+	}
+	args = append(append(args, cFiles(dir, ".")...), cFiles(sdk, sdk)...)
+	_, err = clang.run(ctx, dir, nil, args...)
+	return module, explainClang(err)
+}
+
+// cFiles lists the C files of dir under prefix, which keeps a name from being taken for an option.
+func cFiles(dir, prefix string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "*.c")
+	for i, name := range names {
+		names[i] = prefix + string(filepath.Separator) + name
+	}
+	return names
+}
+
+func explainClang(err error) error {
+	for _, missing := range missingFromClang {
+		if err != nil && missing.symptom.MatchString(err.Error()) {
+			return fmt.Errorf("clang lacks %s: %s\n%w", missing.part, installClang, err)
+		}
+	}
+	return err
+}
