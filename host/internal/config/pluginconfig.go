@@ -42,18 +42,18 @@ func (c PluginConfig) Over(base PluginConfig) PluginConfig {
 		return base
 	}
 	fields := slices.Clone(base.fields)
+	index := map[string]int{}
+	for at, field := range fields {
+		index[field.Name] = at
+	}
 	for _, field := range c.fields {
-		if at := base.index(field.Name); at >= 0 {
+		if at, replaces := index[field.Name]; replaces {
 			fields[at] = field
 		} else {
 			fields = append(fields, field)
 		}
 	}
 	return PluginConfig{fields: fields, pos: c.pos}
-}
-
-func (c PluginConfig) index(name string) int {
-	return slices.IndexFunc(c.fields, func(field *yamlfile.Value) bool { return field.Name == name })
 }
 
 // Document returns the config as a map, with fields in order and numbers exact.

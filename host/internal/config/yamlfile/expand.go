@@ -86,6 +86,8 @@ func (v *Value) resolveReference(reference string, depth int) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		// What a file holds is most likely a secret, whichever field it lands in.
+		v.secret = true
 		return readReferencedFile(v.resolve(path))
 	}
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
