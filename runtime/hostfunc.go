@@ -71,7 +71,13 @@ func guardFuncs() []HostFunc {
 // yield runs when a guest has spent its fuel. Merely being in Go lets the
 // scheduler and the collector preempt this goroutine.
 func yield(in *Instance, stack []uint64) error {
+	// Code is slowest when it misses the cache or touches fresh pages, and a small
+	// memory allows little of either.
+	const smallMemory = 32 << 20
 	stack[0] = guard.Fuel
+	if len(in.memory.bytes) <= smallMemory {
+		stack[0] *= 8
+	}
 	if in.running.stackOverflowed() {
 		return errStackOverflow
 	}

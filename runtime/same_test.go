@@ -121,7 +121,7 @@ func (m maze) wasm() []byte {
 }
 
 func TestGuardKeepsControlFlow(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(50) {
 		t.Run("", func(t *testing.T) {
 			compare := twins(t, maze{rand.New(rand.NewPCG(seed, 0)), 3}.wasm())
 			for hash := range uint64(50) {

@@ -50,17 +50,16 @@ func runaways(t testing.TB) (all []runaway) {
 	return all
 }
 
+// runawayLimit is far less than the quickest runaway needs.
+const runawayLimit = time.Millisecond
+
 func TestRunawaysAreStopped(t *testing.T) {
 	for _, r := range runaways(t) {
 		t.Run(r.name, func(t *testing.T) {
-			limit := brief
-			if r.name == "straight_line" { // it does end, and must not do so in time
-				limit = time.Millisecond
-			}
-			in := instantiate(t, r.module, InstanceConfig{Timeout: limit, Output: func(string) {}})
+			in := instantiate(t, r.module, InstanceConfig{Timeout: runawayLimit, Output: func(string) {}})
 			for range 2 {
 				_, err := call(in, r.export)
-				wantFault(t, err, Timeout, "time limit of "+limit.String())
+				wantFault(t, err, Timeout, "time limit of 1ms")
 			}
 		})
 	}
@@ -68,15 +67,14 @@ func TestRunawaysAreStopped(t *testing.T) {
 
 // BenchmarkStop reports how long after its limit a runaway call ends, at worst.
 func BenchmarkStop(b *testing.B) {
-	const limit = 2 * time.Millisecond
 	for _, r := range runaways(b) {
 		b.Run(r.name, func(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
-				in := must(r.module.Instantiate(InstanceConfig{Timeout: limit}))
+				in := must(r.module.Instantiate(InstanceConfig{Timeout: runawayLimit}))
 				start := time.Now()
 				_, err := call(in, r.export)
-				worst = max(worst, time.Since(start)-limit)
+				worst = max(worst, time.Since(start)-runawayLimit)
 				wantFault(b, err, Timeout, "")
 				in.Close()
 			}

@@ -7,6 +7,7 @@ type emitter struct {
 	// depths holds, for each open label of the original, its depth in the output.
 	depths []int
 	jumps  dispatch
+	credit int64
 }
 
 // function returns a guarded body, which is valid until the next call.
@@ -68,6 +69,9 @@ func (e *emitter) function(f *function) []byte {
 			e.splitByLength(original, &previous, importFill)
 		case opMemoryInit, opTableInit, opTableCopy, opTableFill:
 			e.chargeByLength(original)
+		case opMemoryGrow, opTableGrow: // slow, and the host grants fuel by the size of memory
+			e.bytes(original...)
+			e.yield()
 		default:
 			e.bytes(original...)
 		}
@@ -133,14 +137,21 @@ func (e *emitter) end() {
 	e.jumps.ended(e.depth())
 }
 
+// payFor buys credit ahead of costly instructions. Credit lapses wherever a
+// branch can arrive, since that may have gone round the probe.
 func (e *emitter) payFor(in, previous *instruction) {
 	cost := surcharge(in, previous)
-	if in.op == opCall || in.op == opCallIndirect {
+	switch in.op {
+	case opCall, opCallIndirect:
 		cost = e.nodes[e.callee(in)].cost
+	case opLoop, opElse, opEnd:
+		e.credit = 0
 	}
-	if cost > 0 {
-		e.probe(cost)
+	if cost > e.credit {
+		e.probe(maxPrepaid)
+		e.credit = maxPrepaid
 	}
+	e.credit -= cost
 }
 
 // probe spends fuel, and yields when none is left.
@@ -150,7 +161,7 @@ func (e *emitter) probe(cost int64) {
 }
 
 // spend leaves on the operand stack whether the fuel has run out. It takes no
-// more than a full tank, so that a loop gets past its probe after yielding.
+// more than the host always grants, so that a loop gets past its probe after yielding.
 func (e *emitter) spend(cost int64) {
 	e.indexed(opGlobalGet, e.fuelGlobal())
 	e.constant(int(min(cost, Fuel)))

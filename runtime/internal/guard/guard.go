@@ -40,7 +40,9 @@ type guard struct {
 	references       []int // functions that ref.func names
 	referenceGlobals map[int]int
 
-	open []int // scan's scratch space
+	locals    int   // of the functions scanned so far
+	branching int64 // likewise
+	open      []int // scan's scratch space
 
 	nodes      []node
 	visited    int
@@ -60,16 +62,9 @@ func (m *Module) Guard() ([]byte, error) {
 		g.widest = max(g.widest, len(t.Params)+len(t.Results))
 	}
 	own := m.functions[len(m.Imports):]
-	var total int
-	var limits reader
 	for i := range own {
-		locals, err := g.scan(&own[i])
-		if err != nil {
+		if err := g.scan(&own[i]); err != nil {
 			return nil, err
-		}
-		total += locals
-		if limits.atMost(total, maxModuleLocals, "or more locals in all"); limits.err != nil {
-			return nil, limits.err
 		}
 	}
 	g.plan()

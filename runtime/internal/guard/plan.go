@@ -1,35 +1,29 @@
 package guard
 
-// Costs are in fuel. A byte of code costs one, which is a fraction of a
-// nanosecond as a rule and some 30 ns when every load misses the cache.
+// Costs are in fuel. A byte of code costs one.
 const (
-	// Fuel is what a guest may spend between two calls of Yield.
-	Fuel = 1 << 19
+	// Fuel is the least that Yield may grant, and the most that a probe charges.
+	Fuel = 1 << 17
 	// maxSpared is the most that a function may cost and have no probe at its
 	// entry. Its callers pay for it instead.
 	maxSpared = 4096
 	// maxPrepaid is the most work that returning calls may do between probes.
-	maxPrepaid = Fuel / 16
+	maxPrepaid = Fuel / 4
 	// maxInlineBytes is the longest memory.copy or memory.fill that runs in the
 	// guest. The host does longer ones, in pieces.
 	maxInlineBytes = 8192
 	bytesPerFuel   = 16
-	// growCost covers the return to Go that memory.grow and table.grow make.
-	growCost = 256
 )
 
 // surcharge is what an instruction costs beyond its length, callees aside.
 func surcharge(in, previous *instruction) int64 {
-	switch in.op {
-	case opMemoryGrow, opTableGrow:
-		return growCost
-	case opMemoryCopy, opMemoryFill:
-		if isShortLength(previous) {
-			return int64(previous.index / bytesPerFuel)
-		}
-		return maxInlineBytes / bytesPerFuel
+	switch {
+	case in.op != opMemoryCopy && in.op != opMemoryFill:
+		return 0
+	case isShortLength(previous):
+		return int64(previous.index / bytesPerFuel)
 	}
-	return 0
+	return maxInlineBytes / bytesPerFuel
 }
 
 func isShortLength(in *instruction) bool {

@@ -16,7 +16,7 @@ type function struct {
 	// Set by plan.
 	entryCost, exitCost int64 // what those probes charge; 0 for no probe
 	// payAsItGoes says that a region costs too much to pay for in advance, so
-	// each costly instruction has a probe of its own.
+	// there are probes among its costly instructions.
 	payAsItGoes bool
 }
 
@@ -28,9 +28,8 @@ type region struct {
 	callees []int // nodes of the call graph, one for each call
 }
 
-// scan checks a function's code, and finds its regions. It returns the number
-// of locals.
-func (g *guard) scan(f *function) (int, error) {
+// scan checks a function's code, and finds its regions.
+func (g *guard) scan(f *function) error {
 	r := f.body
 	locals := len(f.typ.Params)
 	r.each(maxLocals, "groups of locals in one function", func() {
@@ -47,13 +46,13 @@ func (g *guard) scan(f *function) (int, error) {
 	for len(open) > 0 {
 		previous.op, previous.index = in.op, in.index
 		if g.decode(&r, &in); r.err != nil {
-			return 0, r.err
+			return r.err
 		}
 		current := open[len(open)-1]
 		here := &f.regions[current]
 		here.cost += int64(r.pos-in.start) + surcharge(&in, &previous)
+		shape.add(&in)
 		if in.op <= opCallIndirect {
-			shape.add(&in)
 			straight = straight && (in.op == opBlock || in.op == opLoop)
 		}
 		switch in.op {
@@ -64,7 +63,6 @@ func (g *guard) scan(f *function) (int, error) {
 			open = append(open, len(f.regions))
 			f.regions = append(f.regions, region{})
 		case opEnd:
-			r.atMost(len(open), maxNesting, "nested blocks")
 			open = open[:len(open)-1]
 		case opBr, opBrIf:
 			checkLabels(&r, len(open), in.index)
@@ -80,8 +78,12 @@ func (g *guard) scan(f *function) (int, error) {
 	if r.more() {
 		r.malformed("code after the end of a function")
 	}
-	r.atMost(shape.complexity(locals, g.globals, g.widest), maxComplexity, "units of complexity in one function")
-	return locals, r.err
+	g.locals += locals
+	g.branching += shape.branching()
+	r.atMost(g.locals, maxModuleLocals, "or more locals in all")
+	r.atMost(saturate(shape.complexity(locals, g.globals, g.widest)), maxComplexity, "units of complexity in one function")
+	r.atMost(saturate(g.branching), maxBranching, "or more units of branching")
+	return r.err
 }
 
 func checkLabels(r *reader, open int, labels ...int) {
@@ -104,27 +106,4 @@ func (g *guard) noteReference(r *reader, function int) {
 		g.references = append(g.references, function)
 		r.atMost(len(g.references), maxGlobals, "or more functions named by ref.func")
 	}
-}
-
-// A shape counts the places in a function where wazero copies many values.
-type shape struct{ edges, calls int64 }
-
-func (s *shape) add(in *instruction) {
-	switch in.op {
-	case opBlock, opIf, opBr, opBrIf, opReturn:
-		s.edges++
-	case opLoop:
-		s.edges += wrappedLoopLabels
-	case opBrTable:
-		s.edges += int64(len(in.labels))
-	case opCall, opCallIndirect:
-		s.calls++
-	}
-}
-
-// complexity bounds the values that wazero makes for a function: each edge may
-// carry every local, each call reloads every global, and either may pass as
-// many values as the widest type has.
-func (s *shape) complexity(locals, globals, widest int) int {
-	return int(min(s.edges*int64(locals+widest)+s.calls*int64(globals+widest), 1<<31-1))
 }
