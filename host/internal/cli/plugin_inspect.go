@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"strings"
@@ -54,12 +52,11 @@ func inspectModule(path string) (moduleReport, error) {
 	if err != nil {
 		return moduleReport{}, fmt.Errorf("%s: %w", path, err)
 	}
-	digest := sha256.Sum256(module)
 	return moduleReport{
 		ABIVersion: described.ABIVersion,
 		Roles:      roleNames(described.Roles),
 		Bytes:      len(module),
-		SHA256:     hex.EncodeToString(digest[:]),
+		SHA256:     plugin.Digest(module),
 		Imports:    append([]string{}, described.Imports...),
 	}, nil
 }

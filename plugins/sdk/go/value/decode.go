@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
@@ -75,7 +74,7 @@ func (d *decoder) item(p *plan, ptr unsafe.Pointer, at, depth int) (int, *Error)
 	switch {
 	case p.op == opString && major == majorText:
 		text := d.data[next : next+int(arg)]
-		if !utf8.Valid(text) {
+		if !isText(text) {
 			return -1, notUTF8()
 		}
 		*(*string)(ptr) = slab.String(text)

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
@@ -26,11 +25,25 @@ func (d *decoder) structure(p *plan, ptr unsafe.Pointer, at, count, depth int) (
 		seen = make([]presence, len(p.fields))
 	}
 	filled, guess := 0, 0
-	for ; count > 0; count-- {
+	for count > 0 {
 		// Nobody needs the end of the outermost map.
 		if filled == len(p.fields) && depth == 1 && !d.strict {
 			return at, nil
 		}
+		if guess < len(p.fields) && seen[guess] == absent {
+			if size := p.fields[guess].decodeCommon(ptr, d.data[at:]); size > 0 {
+				seen[guess] = present
+				at, count, guess, filled = at+size, count-1, guess+1, filled+1
+				continue
+			}
+		}
+		if !d.strict {
+			if next, left := seek(d.data, at, count, p.names); left < count {
+				at, count = next, left
+				continue
+			}
+		}
+		count--
 		name, start := readName(d.data, at)
 		if uint(start) >= uint(len(d.data)) {
 			return -1, broken()
@@ -147,7 +160,7 @@ func (d *decoder) name(at int) (string, int, *Error) {
 	switch {
 	case next < 0:
 		return "", -1, broken()
-	case !utf8.Valid(name):
+	case !isText(name):
 		return "", -1, notUTF8()
 	}
 	return slab.String(name), next, nil

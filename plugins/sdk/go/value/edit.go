@@ -28,7 +28,10 @@ func edit(doc Value, name string, p *plan, ptr unsafe.Pointer) (Value, error) {
 	out := append(slab.Take(len(doc.data)+typicalSize), majorMap)
 	count, copied := int(fields), at
 	var fault *Error
-	for ; fields > 0 && fault == nil; fields-- {
+	for left, names := count, nameSetOf(name); fault == nil; left-- {
+		if at, left = seek(doc.data, at, left, names); left == 0 {
+			break
+		}
 		key, start := readName(doc.data, at)
 		end := skip(doc.data, start)
 		if end < 0 {

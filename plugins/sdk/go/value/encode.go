@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
@@ -123,7 +122,7 @@ func loadInt(ptr unsafe.Pointer, size uintptr) int64 {
 }
 
 func appendText(out []byte, text string) ([]byte, *Error) {
-	if !utf8.ValidString(text) {
+	if !isText(unsafe.Slice(unsafe.StringData(text), len(text))) {
 		return out, notUTF8()
 	}
 	return append(appendHead(out, majorText, uint64(len(text))), text...), nil

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -159,6 +162,39 @@ func FuzzMalformedDocuments(f *testing.F) {
 		_ = v.Decode(new(any))
 		if text, err := v.JSON(); err == nil && !json.Valid(text) {
 			t.Fatalf("%x printed as %q", cbor, text)
+		}
+	})
+}
+
+// Get, Without and structs take shortcuts, which Fields does not.
+func FuzzShortcutsAgreeWithThePlainReader(f *testing.F) {
+	f.Add(parse(f, `{"x":"`+strings.Repeat("y", 30)+`","":1,"a":"zü","a_longer_name":1.5,"z":[],"n":300,"a":2}`).Data())
+	f.Add(parse(f, `{"a":"0123456789abcdefé","a_longer_nane":2.5,"n":-3}`).Data())
+	f.Fuzz(func(t *testing.T, cbor []byte) {
+		v := value.Document(cbor)
+		var fields value.Fields
+		if v.Kind() != value.KindMap || v.Decode(&fields) != nil {
+			return
+		}
+		first := map[string]value.Value{}
+		for _, field := range slices.Backward(fields) {
+			first[field.Name] = field.Value
+		}
+		for name, want := range first {
+			without, err := value.Without(v, name)
+			if got := v.Get(name); !equal(got, want) || err != nil || !without.Get(name).IsNone() {
+				t.Fatalf("%x: %q is %s, want %s; without it: %s, %v", cbor, name, got, want, without, err)
+			}
+		}
+		var got, want struct {
+			Text  string  `doc:"a"`
+			Float float64 `doc:"a_longer_name"`
+			Int   int     `doc:"n"`
+		}
+		gotErr := v.Decode(&got)
+		wantErr := errors.Join(first["a"].Decode(&want.Text), first["a_longer_name"].Decode(&want.Float), first["n"].Decode(&want.Int))
+		if (gotErr == nil) != (wantErr == nil) || gotErr == nil && fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Fatalf("%x: got %v, %v; want %v, %v", cbor, got, gotErr, want, wantErr)
 		}
 	})
 }

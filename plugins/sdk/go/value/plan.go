@@ -27,12 +27,14 @@ type plan struct {
 	size   uintptr
 	elem   *plan
 	fields []fieldPlan
+	names  nameSet
 }
 
 type fieldPlan struct {
 	name string
-	// key is name as CBOR.
+	// key is name as CBOR, and keyHead and keyTail are its ends.
 	key                 []byte
+	keyHead, keyTail    uint64
 	offset              uintptr
 	plan                *plan
 	required, omitEmpty bool
@@ -112,6 +114,9 @@ func (made planner) plan(t reflect.Type) *plan {
 		p.elem = made.plan(t.Elem())
 	case opStruct:
 		p.fields = made.addFields(nil, t, 0, 0)
+		for _, field := range p.fields {
+			p.names |= nameSetOf(field.name)
+		}
 	}
 	return p
 }
@@ -187,9 +192,13 @@ func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr
 			}
 			fields = slices.Delete(fields, rival, rival+1)
 		}
+		key := appendString(nil, majorText, name)
+		head, tail := ends(key)
 		fields = append(fields, fieldPlan{
 			name:      name,
-			key:       appendString(nil, majorText, name),
+			key:       key,
+			keyHead:   head,
+			keyTail:   tail,
 			offset:    offset + field.Offset,
 			plan:      made.plan(field.Type),
 			required:  slices.Contains(options[1:], "required"),

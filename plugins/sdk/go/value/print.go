@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
 )
@@ -19,15 +18,28 @@ func (v Value) JSON() ([]byte, error) {
 // Key returns v as the key of a record or store: text and bytes as they are,
 // nil for nothing or null, and anything else as JSON with sorted fields.
 func (v Value) Key() ([]byte, error) {
-	switch v.Kind() {
-	case KindNone, KindNull:
+	switch kind := v.Kind(); kind {
+	case KindNone:
 		return nil, nil
-	case KindRaw, KindText, KindBytes:
-		key, err := v.Bytes()
-		if key == nil {
-			key = []byte{}
+	case KindRaw:
+		if v.data == nil {
+			return []byte{}, nil
 		}
-		return key, err
+		return v.data, nil
+	case KindNull:
+		if _, _, end := v.item(); end != len(v.data) {
+			return nil, broken()
+		}
+		return nil, nil
+	case KindText, KindBytes:
+		_, size, at := v.item()
+		if at+int(size) != len(v.data) {
+			return nil, broken()
+		}
+		if kind == KindText && !isText(v.data[at:]) {
+			return nil, notUTF8()
+		}
+		return v.Bytes()
 	}
 	return v.print(true)
 }
@@ -167,7 +179,7 @@ const (
 )
 
 func (p *printer) text(text []byte) *Error {
-	if !utf8.Valid(text) {
+	if !isText(text) {
 		return notUTF8()
 	}
 	out, plain := append(p.out, '"'), 0

@@ -24,8 +24,6 @@
 package value
 
 import (
-	"unicode/utf8"
-
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
 )
 
@@ -122,7 +120,11 @@ func (v Value) Get(name string) Value {
 	if first&majorMask != majorMap {
 		return Value{}
 	}
-	for ; count > 0; count-- {
+	names := nameSetOf(name)
+	for left := int(count); ; left-- {
+		if at, left = seek(v.data, at, left, names); left == 0 {
+			return Value{}
+		}
 		key, start := readName(v.data, at)
 		if at = skip(v.data, start); at < 0 {
 			return malformed
@@ -131,7 +133,6 @@ func (v Value) Get(name string) Value {
 			return Document(v.data[start:at:at])
 		}
 	}
-	return Value{}
 }
 
 // Bool returns the boolean that v holds.
@@ -175,7 +176,7 @@ func (v Value) Text() (string, error) {
 		return "", mismatch(KindText.String(), v.Kind())
 	}
 	text := v.data[at : at+int(size)]
-	if !utf8.Valid(text) {
+	if !isText(text) {
 		return "", notUTF8()
 	}
 	return slab.String(text), nil

@@ -56,6 +56,10 @@ func (wasm) Get(t Table, key []byte) value.Value {
 
 // Put sets the value of a key. Nothing deletes it.
 func (wasm) Put(t Table, key []byte, v value.Value) {
+	if v.IsNone() {
+		storeDelete(t.Index, address(key), int32(len(key)))
+		return
+	}
 	storePut(t.Index, address(key), int32(len(key)), int32(KindOf(v)), address(v.Data()), int32(len(v.Data())))
 }
 

@@ -16,6 +16,10 @@ func globalGet(table int32, key unsafe.Pointer, keySize int32, buffer unsafe.Poi
 //go:noescape
 func storePut(table int32, key unsafe.Pointer, keySize, kind int32, data unsafe.Pointer, dataSize int32)
 
+//go:wasmimport wasmstreams store_delete
+//go:noescape
+func storeDelete(table int32, key unsafe.Pointer, keySize int32)
+
 //go:wasmimport wasmstreams store_scan
 //go:noescape
 func storeScan(table int32, from unsafe.Pointer, fromSize int32, to unsafe.Pointer, toSize, reverse, max int32, buffer unsafe.Pointer, limit int32) int32

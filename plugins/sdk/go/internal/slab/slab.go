@@ -11,6 +11,6 @@ func Clone(b []byte) []byte {
 
 // String returns a copy of b.
 func String(b []byte) string {
-	b = Clone(b)
+	b = Keep(append(Take(len(b)), b...))
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
