@@ -157,10 +157,10 @@ func (v *Value) Unknown(noun string, known []string) {
 		what = v.parent.subject() + ": " + what
 	}
 	name := v.Name
-	if at := strings.IndexAny(name, ":="); at >= 0 {
+	if at := strings.IndexAny(name, ":= "); at >= 0 && (name[at] != ' ' || slices.Contains(known, name[:at])) {
 		// What follows is a value, and perhaps a secret.
 		name = name[:at]
-		v.file.Addf(v.NamePos, "%s: write a colon and a space after %q", what, name)
+		v.file.Addf(v.NamePos, "%s: %q has run into its value: write NAME: VALUE in a file, or NAME=VALUE in a flag", what, name)
 	} else {
 		v.file.Unknown(v.NamePos, what, name, known)
 	}
