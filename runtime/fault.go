@@ -57,9 +57,6 @@ var errStackOverflow = &Fault{Kind: Limit, Message: "stack overflow: calls nest 
 // fault explains an error from wazero.
 func (in *Instance) fault(err error) *Fault {
 	in.output.flush()
-	if in.running.stackOverflowed() {
-		in.running.dropStack()
-	}
 	// wazero offers its trace only as text. The last one is its own: a host
 	// function's error may quote anything.
 	summary, trace := err.Error(), ""

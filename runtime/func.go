@@ -33,7 +33,11 @@ func (f *Func) Call(stack []uint64) error {
 func (f *Func) run(stack []uint64) error {
 	in := f.instance
 	in.running, in.memory.refused, in.output.evidence = f, false, noEvidence
-	if err := f.fn.CallWithStack(&in.ctx, stack); err != nil {
+	err := f.fn.CallWithStack(&in.ctx, stack)
+	if f.stackOverflowed() {
+		f.dropStack()
+	}
+	if err != nil {
 		return in.fault(err)
 	}
 	return nil

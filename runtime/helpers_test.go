@@ -85,7 +85,7 @@ func wantResult(t testing.TB, in *Instance, want uint64, name string, params ...
 	}
 }
 
-func wantFault(t testing.TB, err error, kind FaultKind, text string) *Fault {
+func wantFault(t testing.TB, err error, kind FaultKind, text string) Fault {
 	t.Helper()
 	fault, ok := errors.AsType[*Fault](err)
 	if !ok {
@@ -94,7 +94,7 @@ func wantFault(t testing.TB, err error, kind FaultKind, text string) *Fault {
 	if fault.Kind != kind || !strings.Contains(fault.Message, text) {
 		t.Fatalf("got the %v %q, want a %v with %q", fault.Kind, fault.Message, kind, text)
 	}
-	return fault
+	return *fault
 }
 
 // unguarded instantiates a module on plain wazero.

@@ -20,7 +20,8 @@ type HostFunc struct {
 	// limit, but nothing interrupts it.
 	//
 	// An error ends the guest's call with a *Fault that wraps it. That is a Trap,
-	// unless the error holds a *Fault, whose Kind and Message it then takes.
+	// unless the error holds a *Fault, whose Kind and Message it then takes. A
+	// panic is a Trap too.
 	Call func(caller *Instance, stack []uint64) error
 }
 

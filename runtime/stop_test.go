@@ -15,6 +15,7 @@ type runaway struct {
 	name   string
 	module *Module
 	export string
+	limit  time.Duration // far less than it needs
 }
 
 // runaways returns calls that run far past any limit, unless they are stopped.
@@ -22,11 +23,11 @@ func runaways(t testing.TB) (all []runaway) {
 	module := compile(t, fixture("runaway"), Limits{})
 	for _, name := range slices.Sorted(maps.Keys(module.iface.Exports)) {
 		if short, ok := strings.CutPrefix(name, "endless_"); ok {
-			all = append(all, runaway{short, module, name})
+			all = append(all, runaway{short, module, name, brief})
 		}
 	}
-	add := func(name string, s sections) {
-		all = append(all, runaway{name, compile(t, s.and(memorySection, vec(onePageLimit)).wasm(), Limits{}), "run"})
+	add := func(name string, limit time.Duration, s sections) {
+		all = append(all, runaway{name, compile(t, s.and(memorySection, vec(onePageLimit)).wasm(), Limits{}), "run", limit})
 	}
 	callTo := func(i int) string { return callFunc + leb(i) }
 	fill := i32Const + "\x00" + i32Const + "\x00" + i32Const + "\x80\xc0\x00" + "\xfc\x0b\x00" // 8 KiB
@@ -36,30 +37,27 @@ func runaways(t testing.TB) (all []runaway) {
 	for i := range 60 {
 		tree = append(tree, noLocals+callTo(i+1)+callTo(i+1))
 	}
-	add("call_tree", withFunctions(nothingType, append(tree, noLocals)...))
+	add("call_tree", brief, withFunctions(nothingType, append(tree, noLocals)...))
 
 	// One straight body of calls to a function that has no probe.
-	add("straight_line", withFunctions(nothingType, noLocals+strings.Repeat(callTo(1), 20_000), noLocals+strings.Repeat(fill, 7)))
+	add("straight_line", time.Millisecond, withFunctions(nothingType, noLocals+strings.Repeat(callTo(1), 20_000), noLocals+strings.Repeat(fill, 7)))
 
 	// All the work comes after the deepest call has returned.
 	descend := localGet + "\x00" + ifThen + localGet + "\x00" + i32Const + "\x01" + i32Sub + callTo(1) + drop + end
-	add("unwinding", withFunctions(unaryType,
+	add("unwinding", brief, withFunctions(unaryType,
 		noLocals+i32Const+"\x90\xce\x00"+callTo(1), // 10,000 deep
-		noLocals+descend+localGet+"\x00"+strings.Repeat(callTo(2), 100),
+		noLocals+descend+localGet+"\x00"+strings.Repeat(callTo(2), 30),
 		noLocals+strings.Repeat(fill, 7)+localGet+"\x00"))
 	return all
 }
 
-// runawayLimit is far less than the quickest runaway needs.
-const runawayLimit = time.Millisecond
-
 func TestRunawaysAreStopped(t *testing.T) {
 	for _, r := range runaways(t) {
 		t.Run(r.name, func(t *testing.T) {
-			in := instantiate(t, r.module, InstanceConfig{Timeout: runawayLimit, Output: func(string) {}})
+			in := instantiate(t, r.module, InstanceConfig{Timeout: r.limit, Output: func(string) {}})
 			for range 2 {
 				_, err := call(in, r.export)
-				wantFault(t, err, Timeout, "time limit of 1ms")
+				wantFault(t, err, Timeout, "time limit of "+r.limit.String())
 			}
 		})
 	}
@@ -71,10 +69,10 @@ func BenchmarkStop(b *testing.B) {
 		b.Run(r.name, func(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
-				in := must(r.module.Instantiate(InstanceConfig{Timeout: runawayLimit}))
+				in := must(r.module.Instantiate(InstanceConfig{Timeout: r.limit}))
 				start := time.Now()
 				_, err := call(in, r.export)
-				worst = max(worst, time.Since(start)-runawayLimit)
+				worst = max(worst, time.Since(start)-r.limit)
 				wantFault(b, err, Timeout, "")
 				in.Close()
 			}
@@ -175,6 +173,13 @@ func TestRecursionIsBounded(t *testing.T) {
 		t.Errorf("endless recursion allocated %d MiB", allocated>>20)
 	}
 	wantResult(t, in, 20_000, "descend", 20_000)
+
+	// A call may pass the limit between yields and return. The next must not pay.
+	for depth := uint64(50_000); depth < 500_000; depth += 10_000 {
+		if _, _ = call(in, "descend", depth); in.Func("descend").stackOverflowed() {
+			t.Fatalf("depth %d left an overgrown stack", depth)
+		}
+	}
 }
 
 func TestTablesAreBounded(t *testing.T) {
