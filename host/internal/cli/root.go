@@ -34,6 +34,8 @@ func newRootCommand() *cobra.Command {
 		newBrokerCommand(),
 		newInitCommand(),
 		newPluginCommand(),
+		newGroupCommand(),
+		newResetCommand(),
 		newVersionCommand(),
 	)
 	return root

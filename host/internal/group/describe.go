@@ -1,16 +1,153 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 )
+
+// Description is the coordinator's account of a group, with its lag.
+type Description struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	// Foreign names the clients of a group that is not wasmstreams'.
+	Foreign    string            `json:"foreign,omitempty"`
+	HasOffsets bool              `json:"has_offsets"`
+	Members    []DescribedMember `json:"members"`
+	Partitions []PartitionLag    `json:"partitions"`
+	Lag        int64             `json:"lag"`
+}
+
+// DescribedMember is a member with the lag of its partitions.
+type DescribedMember struct {
+	MemberMetadata
+	Lag int64 `json:"lag"`
+}
+
+// PartitionLag tells how far the group is in one partition.
+type PartitionLag struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// Committed is nil when the group has no offset here.
+	Committed *int64 `json:"committed"`
+	// End is the last stable offset, beyond which no task can read yet.
+	End int64 `json:"end"`
+	Lag int64 `json:"lag"`
+	// Owner is the Name of a member, or empty.
+	Owner string `json:"owner,omitempty"`
+}
+
+// Name is what tells a member from others across its restarts.
+func (m MemberMetadata) Name() string { return cmp.Or(m.InstanceID, m.MemberID) }
+
+// Describe reports on a group. It gives the lag of inputs, and of whatever else
+// the members read.
+func Describe(ctx context.Context, cluster *kafka.Cluster, id string, inputs []string) (*Description, error) {
+	client, err := cluster.Client("group")
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	var g *GroupMetadata
+	if err := kafka.Settle(ctx, func() (err error) {
+		if g, err = describeGroup(ctx, client, id); err != nil {
+			return err
+		}
+		return g.fetchOffsets(ctx, cluster.Admin())
+	}); err != nil {
+		return nil, err
+	}
+
+	d := &Description{ID: id, State: g.State, HasOffsets: g.HasOffsets(), Members: []DescribedMember{}, Partitions: []PartitionLag{}}
+	if g.Protocol != "" && g.Protocol != protocolName {
+		d.Foreign = g.foreignUser()
+	}
+	topics, owners := slices.Clone(inputs), map[partition]int{}
+	for i, m := range g.Members {
+		d.Members = append(d.Members, DescribedMember{MemberMetadata: m})
+		for _, p := range m.partitions {
+			topics, owners[p] = append(topics, p.topic), i
+		}
+	}
+	slices.Sort(topics)
+	bounds, err := ListBounds(ctx, cluster, slices.Compact(topics))
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range bounds {
+		p := partition{b.Topic, b.Partition}
+		row := PartitionLag{Topic: b.Topic, Partition: b.Partition, End: b.End}
+		committed, ok := g.offsets[p]
+		if ok {
+			row.Committed = &committed
+		}
+		row.Lag = max(b.End-max(committed, b.Start), 0)
+		if i, ok := owners[p]; ok {
+			row.Owner = d.Members[i].Name()
+			d.Members[i].Lag += row.Lag
+		}
+		d.Lag += row.Lag
+		d.Partitions = append(d.Partitions, row)
+	}
+	return d, nil
+}
+
+func (g *GroupMetadata) fetchOffsets(ctx context.Context, admin *kadm.Client) error {
+	fetched, err := admin.FetchOffsets(ctx, g.ID)
+	if err = cmp.Or(err, fetched.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return fmt.Errorf("fetching the offsets of group %q: %w", g.ID, err)
+	}
+	fetched.Each(func(o kadm.OffsetResponse) {
+		if o.At >= 0 {
+			g.offsets[partition{o.Topic, o.Partition}] = o.At
+		}
+	})
+	return nil
+}
+
+// Bounds holds a partition's first offset and its last stable one.
+type Bounds struct {
+	Topic      string
+	Partition  int32
+	Start, End int64
+}
+
+// ListBounds lists, in order, the partitions of those topics that exist.
+func ListBounds(ctx context.Context, cluster *kafka.Cluster, topics []string) (bounds []Bounds, err error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	existing, err := cluster.Topics(ctx, topics...)
+	if err != nil || len(existing) == 0 {
+		return nil, err
+	}
+	topics = slices.Sorted(maps.Keys(existing))
+	var starts, ends kadm.ListedOffsets
+	if err := kafka.Settle(ctx, func() error {
+		var startErr, endErr error
+		starts, startErr = cluster.Admin().ListStartOffsets(ctx, topics...)
+		ends, endErr = cluster.Admin().ListCommittedOffsets(ctx, topics...)
+		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())
+	}); err != nil {
+		return nil, fmt.Errorf("listing the offsets of %q: %w", topics, err)
+	}
+	for _, topic := range topics {
+		for _, index := range slices.Sorted(maps.Keys(ends[topic])) {
+			bounds = append(bounds, Bounds{topic, index, starts[topic][index].Offset, ends[topic][index].Offset})
+		}
+	}
+	return bounds, nil
+}
 
 // describeGroup asks the coordinator, which tells neither generation nor
 // leader, and tells of tasks only while the group is Stable.
@@ -47,6 +184,14 @@ func (g *GroupMetadata) addStored(memberID string, instanceID *string, host stri
 	member := MemberMetadata{MemberID: memberID, ClientHost: host, ProtocolType: g.ProtocolType, Protocols: []string{g.Protocol}}
 	if instanceID != nil {
 		member.InstanceID = *instanceID
+	}
+	var standard kmsg.ConsumerMemberAssignment
+	if g.ProtocolType == protocolType && standard.ReadFrom(assignment) == nil {
+		for _, topic := range standard.Topics {
+			for _, index := range topic.Partitions {
+				member.partitions = append(member.partitions, partition{topic.Topic, index})
+			}
+		}
 	}
 	if s, _, err := decodeSubscription(subscription); err == nil {
 		if granted, err := decodeGrant(assignment); err == nil && granted.Refusal == "" {

@@ -64,6 +64,9 @@ type MemberMetadata struct {
 	ProtocolType string `json:"-"`
 	// Protocols lists what the member speaks, best first.
 	Protocols []string `json:"-"`
+
+	// partitions is known only from the coordinator's own records.
+	partitions []partition
 }
 
 type partition struct {

@@ -41,6 +41,8 @@ type profile struct {
 type subtopology struct {
 	Partitions         int32
 	Inputs, Changelogs []string
+	// InputPartitions is indexed like Inputs. Not every task reads every input.
+	InputPartitions []int32
 }
 
 // policy holds the assignor's settings.
@@ -136,11 +138,15 @@ func newProfile(cfg MemberConfig) profile {
 			p.Layout = append(p.Layout, subtopology{})
 		}
 		sub := &p.Layout[task.ID.Subtopology]
-		if sub.Partitions == 0 {
-			sub.Inputs = slices.Sorted(slices.Values(task.Inputs))
-			sub.Changelogs = slices.Sorted(slices.Values(task.Changelogs))
-		}
 		sub.Partitions = max(sub.Partitions, task.ID.Partition+1)
+		sub.Changelogs = slices.Sorted(slices.Values(task.Changelogs))
+		for _, topic := range task.Inputs {
+			i, found := slices.BinarySearch(sub.Inputs, topic)
+			if !found {
+				sub.Inputs, sub.InputPartitions = slices.Insert(sub.Inputs, i, topic), slices.Insert(sub.InputPartitions, i, 0)
+			}
+			sub.InputPartitions[i] = max(sub.InputPartitions[i], task.ID.Partition+1)
+		}
 	}
 	return p
 }
@@ -158,8 +164,11 @@ func (p profile) knows(id topology.TaskID) bool {
 func (p profile) inputs(tasks taskList, yield func(topic string, partitions []int32)) {
 	byTopic := map[string][]int32{}
 	for _, id := range tasks {
-		for _, topic := range p.Layout[id.Subtopology].Inputs {
-			byTopic[topic] = append(byTopic[topic], id.Partition)
+		sub := p.Layout[id.Subtopology]
+		for i, topic := range sub.Inputs {
+			if id.Partition < sub.InputPartitions[i] {
+				byTopic[topic] = append(byTopic[topic], id.Partition)
+			}
 		}
 	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
@@ -187,7 +196,8 @@ func decodeSubscription(data []byte) (s subscription, holds bool, err error) {
 		return s, false, errForeignData
 	}
 	err = decodeUserData(meta.UserData, &s)
-	if err == nil && (len(s.Stored) != len(s.Positions) || s.Profile.Threads < 1) {
+	uneven := func(sub subtopology) bool { return len(sub.Inputs) != len(sub.InputPartitions) }
+	if err == nil && (len(s.Stored) != len(s.Positions) || s.Profile.Threads < 1 || slices.ContainsFunc(s.Profile.Layout, uneven)) {
 		err = errors.New("its group data is damaged")
 	}
 	return s, len(meta.OwnedPartitions) > 0, err
