@@ -119,7 +119,7 @@ impl Output {
         let headers = message.headers.encoded();
         // The arena must not move between the spans of one entry.
         let most = message.key.map_or(0, <[u8]>::len)
-            + value.len()
+            + if offset_in(self.frame, value.as_ptr()).is_some() { 0 } else { value.len() }
             + headers.len()
             + message.output.len()
             + message.topic.len()

@@ -86,12 +86,17 @@ impl Builder {
             let small = magnitude.iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
             return self.head(negative.into(), small);
         }
-        self.head(head::TAG, head::TAG_BIG + u64::from(negative)).bytes(magnitude)
+        self.tag(head::TAG_BIG + u64::from(negative)).bytes(magnitude)
     }
 
     /// Begins an exact decimal. Write its mantissa next, as an integer.
     pub fn decimal(&mut self, exponent: i64) -> &mut Self {
-        self.head(head::TAG, head::TAG_DECIMAL).array(2).int(exponent)
+        self.tag(head::TAG_DECIMAL).array(2).int(exponent)
+    }
+
+    /// Puts a CBOR tag on the next item. Readers see through all but the tags of numbers.
+    pub fn tag(&mut self, tag: u64) -> &mut Self {
+        self.head(head::TAG, tag)
     }
 
     pub(crate) fn digits(&mut self, negative: bool, digits: &[u8]) -> &mut Self {

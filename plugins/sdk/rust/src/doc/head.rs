@@ -13,7 +13,6 @@ pub const TAG: u8 = 6;
 pub const FALSE: u8 = 0xf4;
 pub const TRUE: u8 = 0xf5;
 pub const NULL: u8 = 0xf6;
-pub const UNDEFINED: u8 = 0xf7;
 pub const FLOAT16: u8 = 0xf9;
 pub const FLOAT32: u8 = 0xfa;
 pub const FLOAT64: u8 = 0xfb;

@@ -93,7 +93,7 @@ impl<'a> Doc<'a> {
                 }
                 _ => match first {
                     head::FALSE | head::TRUE => Item::Bool(first == head::TRUE),
-                    head::NULL | head::UNDEFINED => Item::Null,
+                    head::NULL => Item::Null,
                     head::FLOAT16 => Item::Float(head::half(argument as u16)),
                     head::FLOAT32 => Item::Float(f32::from_bits(argument as u32).into()),
                     head::FLOAT64 => Item::Float(f64::from_bits(argument)),
@@ -135,7 +135,7 @@ impl<'a> Doc<'a> {
     /// Whether it is `null`.
     #[inline]
     pub fn is_null(self) -> bool {
-        matches!(untagged(self.0), Ok((head::NULL | head::UNDEFINED, ..)))
+        matches!(untagged(self.0), Ok((head::NULL, ..)))
     }
 
     /// The boolean, if it is one.
@@ -247,6 +247,14 @@ fn split_item(bytes: &[u8]) -> Result<(Doc<'_>, &[u8]), Malformed> {
 pub struct Items<'a> {
     remaining: usize,
     rest: &'a [u8],
+}
+
+impl<'a> Items<'a> {
+    /// The bytes of the items not yet read, for [`Builder::raw`](super::Builder::raw).
+    #[inline]
+    pub fn as_cbor(&self) -> &'a [u8] {
+        self.rest
+    }
 }
 
 impl<'a> Iterator for Items<'a> {

@@ -1,11 +1,14 @@
 use super::print::{too_deep, write, write_text};
-use crate::doc::MAX_DEPTH;
+use crate::doc::{MAX_DEPTH, Malformed, head};
 use crate::{Doc, Item, Result};
 
 /// The text form of a key: text and bytes as they are, `null` as the null key, and anything else
 /// as JSON with sorted fields, for which `buffer` is cleared and used.
 #[inline]
 pub fn key_text<'a>(doc: Doc<'a>, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
+    if !head::skip(doc.as_cbor())?.is_empty() {
+        return Err(Malformed.into());
+    }
     Ok(match doc.item()? {
         Item::Null => None,
         Item::Text(text) => Some(text.as_bytes()),

@@ -1,0 +1,233 @@
+use std::collections::BTreeMap;
+
+use super::host::Host;
+use super::{Data, Emitted, Input};
+use crate::abi::{self, Frame, Reply, Span};
+use crate::driver::{Call, Driver};
+use crate::host::Level;
+use crate::{
+    Builder, Clock, Deserializer, Error, Failure, Handler, Init, Processor, Result, Serializer,
+    Verdict,
+};
+
+/// A plugin under test, with its host.
+pub struct Running<P> {
+    plugin: P,
+    task: Task,
+    stores: Vec<String>,
+}
+
+#[derive(Default)]
+struct Task {
+    host: Host,
+    driver: Driver,
+    offset: i64,
+    stream_time: Option<i64>,
+    wall_time: i64,
+}
+
+impl Task {
+    /// Hands over a frame of one record, and returns each entry of the reply with its status.
+    fn call(&mut self, input: &Input, role: impl FnOnce(Call) -> &Reply) -> Vec<(u8, Emitted)> {
+        let key = input.key.as_deref().unwrap_or_default();
+        let headers = input.headers.finish().encoded();
+        let parts = [key, &input.value.bytes, headers, input.topic.as_bytes(), &input.detail];
+        let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Record>());
+        let buffer = self.driver.buffer(header_size + record_size + parts.concat().len());
+        // SAFETY: the buffer has room for all that is written, and is aligned for the frame.
+        unsafe {
+            let mut free = buffer.add(header_size + record_size);
+            let [key, value, headers, topic, detail] = parts.map(|part| {
+                free.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                free = free.add(part.len());
+                Span { address: free.sub(part.len()), len: part.len() as isize }
+            });
+            buffer.add(header_size).cast::<abi::Record>().write(abi::Record {
+                key: if input.key.is_some() { key } else { Span::NULL },
+                value,
+                headers,
+                timestamp: input.timestamp,
+                kind: input.value.kind,
+                event: input.event,
+                origin: input.origin,
+                partition: 0,
+                offset: if input.event == abi::RECORD { self.offset } else { -1 },
+                topic,
+                stream_time: self.stream_time.unwrap_or(-1),
+                detail,
+            });
+            buffer.cast::<Frame>().write(Frame {
+                header_size: header_size as u32,
+                record_size: record_size as u32,
+                count: 1,
+                records: buffer.add(header_size),
+                cursor: 0,
+                reserved: 0,
+                wall_time: self.wall_time,
+            });
+            let call = self.driver.call(buffer.cast());
+            let reply = self.host.serve(|| role(call));
+            let entries = std::slice::from_raw_parts(reply.entries, reply.count as usize);
+            entries.iter().map(|entry| (entry.status, Emitted::copy(entry))).collect()
+        }
+    }
+
+    /// The same, but error entries are an error and undo the call.
+    fn results(
+        &mut self,
+        input: &Input,
+        role: impl FnOnce(Call) -> &Reply,
+    ) -> Result<Vec<Emitted>> {
+        let before = self.host.progress.clone();
+        self.host.undo.clear();
+        let entries = self.call(input, role);
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let errors =
+            entries.iter().filter(|(status, _)| *status == abi::ERROR).map(|(_, entry)| {
+                Error::at(text(entry.key.as_deref().unwrap_or_default()), text(&entry.value.bytes))
+            });
+        if let Some(error) = errors.reduce(Error::and) {
+            self.host.roll_back(before);
+            return Err(error);
+        }
+        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+    }
+
+    fn now(&self, clock: Clock) -> Option<i64> {
+        match clock {
+            Clock::Stream => self.stream_time,
+            Clock::Wall => Some(self.wall_time),
+            Clock::Watermark => self.host.progress.watermark,
+        }
+    }
+
+    fn take_due_timer(&mut self) -> Option<Input> {
+        let first_due = |clock| {
+            let first = self.host.timers.range((clock, i64::MIN, Vec::new())..).next()?;
+            (first.0 == clock && Some(first.1) <= self.now(clock)).then(|| first.clone())
+        };
+        let timer = Clock::ALL.into_iter().find_map(first_due)?;
+        self.host.timers.remove(&timer);
+        Some(Input::event(abi::TIMER, timer.0 as u16, timer.1).key(timer.2))
+    }
+
+    fn take_due_tick(&mut self) -> Option<Input> {
+        let readings = Clock::ALL.map(|clock| self.now(clock));
+        self.host.progress.schedules.iter_mut().zip(0..).find_map(|(ticker, number)| {
+            let now = readings[ticker.clock as usize]?;
+            let due = ticker.due.as_mut().filter(|due| **due <= now)?;
+            *due += ((now - *due) / ticker.interval + 1) * ticker.interval;
+            Some(Input::event(abi::PUNCTUATION, number, now))
+        })
+    }
+}
+
+impl<P> Running<P> {
+    pub(super) fn start(
+        host: Host,
+        stores: Vec<String>,
+        init: &Input,
+        new: fn(&Init) -> Result<P>,
+    ) -> Result<Self> {
+        let mut task = Task { host: Host { starting: true, ..host }, ..Task::default() };
+        let mut plugin = None;
+        task.results(init, |call| call.init(|init| new(init).map(|new| plugin = Some(new))))?;
+        task.host.starting = false;
+        Ok(Self { plugin: plugin.expect("it started without an error"), task, stores })
+    }
+
+    /// The contents of a store, to inspect or to change.
+    #[track_caller]
+    pub fn store(&mut self, name: &str) -> &mut BTreeMap<Vec<u8>, Data> {
+        let index = self.stores.iter().position(|store| store == name);
+        &mut self.task.host.stores[index.expect("the setup names this store")]
+    }
+
+    /// The clock, due time and key of each timer that is set.
+    pub fn timers(&self) -> Vec<(Clock, i64, Vec<u8>)> {
+        self.task.host.timers.iter().cloned().collect()
+    }
+
+    /// The value of a counter.
+    pub fn counter(&self, name: &str) -> u64 {
+        self.task.host.progress.counters.get(name).copied().unwrap_or(0)
+    }
+
+    /// The value of a gauge, if it has been set.
+    pub fn gauge(&self, name: &str) -> Option<f64> {
+        self.task.host.gauges.get(name).copied()
+    }
+
+    /// All that has been logged.
+    pub fn logs(&self) -> &[(Level, String)] {
+        &self.task.host.logs
+    }
+}
+
+impl<P: Processor> Running<P> {
+    /// Processes a record, then the timers and punctuations that it makes due.
+    pub fn send(&mut self, input: Input) -> Result<Vec<Emitted>> {
+        self.task.stream_time = self.task.stream_time.max(Some(input.timestamp));
+        let emitted = self.process(&input);
+        self.task.offset += 1;
+        self.fire(emitted?)
+    }
+
+    /// Moves the wall clock, which starts at 0, and fires what is due.
+    pub fn advance_wall_clock(&mut self, milliseconds: i64) -> Result<Vec<Emitted>> {
+        self.task.wall_time += milliseconds;
+        self.fire(Vec::new())
+    }
+
+    /// The same, for a task with no input and no lag: when that lasts as long as the plugin gave to
+    /// [`Init::watermark_idle`], the watermark rises to its last timer.
+    pub fn stay_idle(&mut self, milliseconds: i64) -> Result<Vec<Emitted>> {
+        let host = &mut self.task.host;
+        if let Some((Clock::Watermark, due, _)) = host.timers.last()
+            && host.idle.is_some_and(|idle| idle <= milliseconds)
+        {
+            host.progress.watermark = host.progress.watermark.max(Some(*due));
+        }
+        self.advance_wall_clock(milliseconds)
+    }
+
+    fn process(&mut self, input: &Input) -> Result<Vec<Emitted>> {
+        self.task.results(input, |call| call.processor(&mut self.plugin))
+    }
+
+    fn fire(&mut self, mut emitted: Vec<Emitted>) -> Result<Vec<Emitted>> {
+        while let Some(event) = self.task.take_due_timer().or_else(|| self.task.take_due_tick()) {
+            emitted.extend(self.process(&event)?);
+        }
+        Ok(emitted)
+    }
+}
+
+impl<P: Deserializer> Running<P> {
+    /// Deserializes the record's value, which should be [`Input::bytes`].
+    pub fn deserialize(&mut self, input: Input) -> Result<Data> {
+        Ok(self.task.results(&input, |call| call.deserializer(&mut self.plugin))?.remove(0).value)
+    }
+}
+
+impl<P: Serializer> Running<P> {
+    /// Serializes the record's value. To serialize a key, pass its text form as [`Input::bytes`].
+    pub fn serialize(&mut self, input: Input) -> Result<Option<Vec<u8>>> {
+        let data =
+            self.task.results(&input, |call| call.serializer(&mut self.plugin))?.remove(0).value;
+        Ok((data.kind != abi::NULL).then_some(data.bytes))
+    }
+}
+
+impl<P: Handler> Running<P> {
+    /// Asks for a decision about a failed record.
+    pub fn handle(&mut self, input: Input, failure: Failure) -> Verdict {
+        let mut detail = Builder::new();
+        detail.map(5).text("stage").text(failure.stage).text("kind").text(failure.kind);
+        detail.text("message").text(failure.message);
+        detail.text("node").text(failure.node).text("plugin").text(failure.plugin);
+        let input = Input { detail: detail.bytes, ..input };
+        let (status, _) = self.task.call(&input, |call| call.handler(&mut self.plugin))[0];
+        [Verdict::Fail, Verdict::Skip, Verdict::DeadLetter][usize::from(status - 1)]
+    }
+}
