@@ -1,9 +1,15 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
@@ -32,16 +38,18 @@ func TestCommandsShareTheEmbeddedBrokerAndOutliveItsHost(t *testing.T) {
 	}
 }
 
+func startBroker(t *testing.T, dir string, port int) *harness.Process {
+	t.Helper()
+	broker := harness.Start(t, dir, "broker", "--port", strconv.Itoa(port), "--dir", "kafka")
+	broker.WaitForStdout(harness.Loopback(port))
+	return broker
+}
+
 func TestLostBrokerAndItsReturnAreLogged(t *testing.T) {
 	t.Parallel()
 	dir, port := embeddedProject(t), harness.FreePorts(t, 1)
-	start := func() *harness.Process {
-		broker := harness.Start(t, dir, "broker", "--port", strconv.Itoa(port), "--dir", "kafka")
-		broker.WaitForStdout(harness.Loopback(port))
-		return broker
-	}
 	external := "--set=bootstrap.servers=" + harness.Loopback(port)
-	broker := start()
+	broker := startBroker(t, dir, port)
 	harness.Run(t, dir, "broker", "--port", "0", "--dir", "kafka").ExpectExit(1, "another process")
 	harness.Run(t, dir, "broker", "--port", strconv.Itoa(port), "--dir", "other").ExpectExit(1, "address already in use")
 	runWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
@@ -50,8 +58,59 @@ func TestLostBrokerAndItsReturnAreLogged(t *testing.T) {
 
 	broker.Kill()
 	follower.WaitForLog("WARN  Cannot connect to Kafka broker; retrying  broker=" + harness.Loopback(port))
-	start()
+	startBroker(t, dir, port)
 	runWithInput(t, dir, "two", "produce", "p.yaml", "in", external).ExpectExit(0)
 	follower.WaitForStdout(`"two"`)
 	follower.WaitForLog("WARN  Kafka broker is back")
+}
+
+func TestTransactionsStayWholeWhenTheBrokerIsKilled(t *testing.T) {
+	t.Parallel()
+	const kills, partitions = 5, 8
+	dir, port := t.TempDir(), harness.FreePorts(t, 1)
+	broker := startBroker(t, dir, port)
+	env := harness.NewOn(t, harness.Loopback(port))
+	env.CreateTopics(partitions, "out")
+
+	var confirmed []string
+	for round := range kills {
+		client := env.Client(kgo.TransactionalID("writer"), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+		commit := func(value string) error {
+			records := make([]*kgo.Record, partitions)
+			for i := range records {
+				records[i] = &kgo.Record{Topic: env.Topic("out"), Partition: int32(i), Value: []byte(value)}
+			}
+			if err := errors.Join(client.BeginTransaction(), client.ProduceSync(t.Context(), records...).FirstErr()); err != nil {
+				return err
+			}
+			err := client.EndTransaction(t.Context(), kgo.TryCommit)
+			if err == nil {
+				confirmed = append(confirmed, value)
+			}
+			return err
+		}
+		harness.Check(t, commit(fmt.Sprint(round)))
+		victim := broker
+		time.AfterFunc(rand.N(30*time.Millisecond), func() {
+			victim.Kill()
+			client.Close()
+		})
+		for n := 0; commit(fmt.Sprint(round, "-", n)) == nil; n++ {
+		}
+		broker.Wait()
+		broker = startBroker(t, dir, port)
+	}
+
+	copies := map[string]int{}
+	env.Scan("out", func(record *kgo.Record) { copies[string(record.Value)]++ })
+	for _, value := range confirmed {
+		if copies[value] == 0 {
+			t.Errorf("transaction %s was confirmed and lost", value)
+		}
+	}
+	for value, n := range copies {
+		if n != partitions {
+			t.Errorf("transaction %s has %d of its %d records", value, n, partitions)
+		}
+	}
 }

@@ -57,6 +57,23 @@ func TestProduceAndConsumeUseTheTopicsFormats(t *testing.T) {
 	}
 }
 
+func TestValuesPassThroughUnchanged(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	values := []string{
+		`{"z":1,"a":2}`, `{"n":"12.5","ok":"true"}`, `{"n":null,"s":""}`, `{"at":"2024-01-02 15:30:00+0530"}`,
+		`" padded\tand\nbroken "`, `"\u001b[32mgreen\u0000"`, "\"e\u0301 é\u00a0<b>&</b> 🦊\"", `0.1000000000000000000001`, `[]`,
+	}
+	pipeline := env.Pipeline(copyJSON)
+	env.Run("produce", pipeline, env.Topic("in"), "--file", env.WriteFile("empty.jsonl", "")).ExpectExit(0, "records=0")
+	env.Run("produce", pipeline, env.Topic("in"), "--file", env.WriteFile("VALUES.JSONL", strings.Join(values, "\r\n"))).ExpectExit(0)
+	expectValues(t, env, "in", values...)
+	printed := env.Run("consume", pipeline, env.Topic("in")).ExpectExit(0)
+	for _, value := range values {
+		printed.WaitForStdout(`"value":` + value + `,"headers"`)
+	}
+}
+
 func TestFormatFlags(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
@@ -99,9 +116,14 @@ func TestBadInputNamesItsLineAndSaysWhatWasWritten(t *testing.T) {
 	env.CreateTopics(1, "in")
 	pipeline, in := env.Pipeline(copyJSON), env.Topic("in")
 	for second, want := range map[string]string{
-		`{"id":2`:      "not JSON",
-		`{"name":"x"}`: `there is no field "id"`,
-		`{"id":"two"}`: "plugin int64 failed on the key",
+		`{"id":2`:         "not JSON",
+		`{"id":2,}`:       "not JSON: invalid character '}'",
+		`{"id":NaN}`:      "not JSON: invalid character 'N'",
+		`{"id":Infinity}`: "not JSON: invalid character 'I'",
+		"// a comment":    "not JSON: invalid character '/'",
+		"```":             "not JSON: invalid character '`'",
+		`{"name":"x"}`:    `there is no field "id"`,
+		`{"id":"two"}`:    "plugin int64 failed on the key",
 		`{"id":2,"s":"` + strings.Repeat("x", 1<<20) + `"}`: "the record needs",
 	} {
 		file := env.WriteFile("in.jsonl", "{\"id\":1}\n\n"+second+"\n")

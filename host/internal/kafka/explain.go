@@ -61,6 +61,13 @@ var adviceByCode = []struct {
 	{kerr.ClusterAuthorizationFailed, "this user needs the ACL Write on some topic or, before Kafka 2.8, IdempotentWrite on the cluster; see docs/security.md"},
 }
 
+// adviceByText is for errors that franz-go gives no type.
+var adviceByText = map[string]string{
+	`{"status":"invalid_token"`:                       "the broker refused the token: check that it trusts the issuer and audience, and that the clocks agree",
+	`{"status":"insufficient_scope"`:                  "the broker refused the token: set sasl.oauthbearer.scope to the scope that it requires",
+	"plaintext connection speaking to a tls endpoint": "the broker expects TLS on this port: set security.protocol to ssl or sasl_ssl",
+}
+
 // explanation returns the advice within err, or new advice with no cause, or nil.
 func explanation(err error) *explained {
 	if err == nil {
@@ -68,6 +75,11 @@ func explanation(err error) *explained {
 	}
 	if e, ok := errors.AsType[*explained](err); ok {
 		return e
+	}
+	for text, advice := range adviceByText {
+		if strings.Contains(err.Error(), text) {
+			return &explained{advice: advice, fatal: true}
+		}
 	}
 	for _, known := range adviceByCode {
 		if errors.Is(err, known.code) {

@@ -54,8 +54,8 @@ func eachEntry(r io.Reader, visit entryFunc) error {
 }
 
 // opensArray reads as little as it can, and keeps that in opening. A line that
-// starts with a bracket is an ordinary line if it is not JSON, or if it is a
-// whole array and more lines follow.
+// starts with a bracket is an ordinary line if it is text such as "[INFO] up",
+// or if it is a whole array and more lines follow.
 func opensArray(text *bufio.Reader, opening *bytes.Buffer) (bool, error) {
 	if first, err := skipSpace(text, opening); first != '[' {
 		return false, err
@@ -68,7 +68,8 @@ func opensArray(text *bufio.Reader, opening *bytes.Buffer) (bool, error) {
 		return false, err
 	}
 	if !json.Valid(line) {
-		return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF), nil
+		unfinished := errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+		return unfinished || bytes.HasPrefix(bytes.TrimLeft(line[1:], jsonSpace), []byte("{")), nil
 	}
 	next, err := skipSpace(text, opening)
 	return next == 0, err
@@ -170,7 +171,7 @@ func (c *lineCounter) advance(offset int64) (line int) {
 	return c.line
 }
 
-// fault names the line where the element at fault starts.
+// fault gives err its line.
 func (c *lineCounter) fault(decoder *json.Decoder, err error) error {
 	if _, hasLine := errors.AsType[*textfile.Error](err); hasLine {
 		return err
@@ -180,7 +181,12 @@ func (c *lineCounter) fault(decoder *json.Decoder, err error) error {
 	}
 	c.advance(decoder.InputOffset())
 	if rest := bytes.TrimLeft(c.ahead.Bytes(), jsonSpace); len(rest) > 0 {
-		c.advance(c.offset + int64(c.ahead.Len()-len(rest)))
+		skip := int64(c.ahead.Len() - len(rest))
+		// A Decoder's own offset leaves out what it took as tokens, so look again.
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rest, new(json.RawMessage))); ok && syntax.Error() == err.Error() {
+			skip += syntax.Offset - 1
+		}
+		c.advance(c.offset + skip)
 	}
 	return &lineError{c.line, fmt.Errorf("in the JSON array: %w", err)}
 }

@@ -86,6 +86,8 @@ func TestLinesThatStartWithABracket(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"[\n1,\n\n{\"a\":}\n]":   "line 4: in the JSON array: invalid character '}'",
+		"[\n{\n\"a\":\nNaN}\n]":  "line 4: in the JSON array: invalid character 'N'",
+		`[{"a":1},]`:             "line 1: in the JSON array: invalid character ']'",
 		"[\n1\n2\n]":             "line 3: in the JSON array: expected comma",
 		"[\n1,\n]":               "line 3: in the JSON array: invalid character ']'",
 		"[\n1,\n2":               "line 3: in the JSON array: the input ends before its closing bracket",
