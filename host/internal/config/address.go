@@ -3,6 +3,7 @@ package config
 import (
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,9 @@ const (
 	embedded          = "embedded"
 	defaultBrokerPort = "9092"
 )
+
+// hostCharacters admits names, IP addresses and IPv6 zones.
+var hostCharacters = regexp.MustCompile(`^[a-zA-Z0-9._:%-]*$`)
 
 // eachPart visits the parts of a list, or of text with commas between them.
 func eachPart(v *yamlfile.Value, visit func(item *yamlfile.Value, part string)) {
@@ -31,7 +35,7 @@ func eachPart(v *yamlfile.Value, visit func(item *yamlfile.Value, part string)) 
 
 func splitAddress(address string) (host string, port int, ok bool) {
 	host, portText, err := net.SplitHostPort(address)
-	if err != nil || strings.ContainsAny(host, "/@ \t\n") {
+	if err != nil || !hostCharacters.MatchString(host) {
 		return "", 0, false
 	}
 	number, err := strconv.ParseUint(portText, 10, 16)
@@ -56,7 +60,7 @@ func (s *Settings) readBootstrapServers(v *yamlfile.Value) {
 		host, port, ok := splitAddress(server)
 		_, nearEmbedded := yamlfile.Suggest(host, []string{embedded})
 		switch {
-		case ok && host == embedded:
+		case ok && strings.EqualFold(host, embedded):
 			if s.Embedded = true; hasPort {
 				s.EmbeddedPort = port
 			}

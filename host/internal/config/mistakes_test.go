@@ -25,7 +25,7 @@ func TestAllMistakesComeAtOnceInOrder(t *testing.T) {
 	_, err := parse(`sinks:
   out: {from: totls, topic: out}
 processors:
-  totals: {from: in, plugin: agregate}
+  totals: {from: in, plugin: aggregte}
 sources:
   in: {topic: in, valeu: json}
 settings:
@@ -35,7 +35,7 @@ settings:
 `, "num.stream.threads=0")
 	equal(t, fmt.Sprint(err), `--set: num.stream.threads must be a whole number from 1 to 1024, not "0"
 p.yaml:2:15: sink "out": unknown source or processor "totls" (did you mean "totals"?)
-p.yaml:4:30: processor "totals": unknown plugin "agregate" (did you mean "aggregate"?)
+p.yaml:4:30: processor "totals": unknown plugin "aggregte" (did you mean "aggregate"?)
 p.yaml:6:19: source "in": unknown field "valeu" (did you mean "value"?)
 p.yaml:10:12: settings: poll.ms must be a number of milliseconds from 1 up, not "soon"`)
 }
@@ -59,6 +59,9 @@ func TestMistakes(t *testing.T) {
 		{"topics: {a: {<<: 1}}", "3:18: topics.a.<< must be a map or a list of maps"},
 		{"topics: !include more.yaml", "3:9: topics has a YAML tag"},
 		{"---\nsinks: {}", "4:1: a second YAML document begins here"},
+		{"topics:\n  a:\u00a0x\n  b: {}", "4:5: a no-break space"},
+		{"topics:\n  a: {}\n\u00a0\u00a0b: {}\n  c: {}", "5:1: a no-break space"},
+		{"```", "3:1: a Markdown code fence"},
 		{"# Zo\xeb", "3:5: not valid UTF-8"},
 		{"# é\x1b", "3:4: invalid YAML: control characters"},
 		// Shapes and fields.

@@ -100,12 +100,20 @@ func listSchema() object {
 	return object{"type": []string{"array", "string", "number", "null"}, "items": textSchema()}
 }
 
-// offering has editors suggest the choices. The loader, not the schema, refuses
-// others, since it also takes ${…} and either letter case.
+// offering has editors suggest names, where a user's own will do too.
 func offering(choices ...string) object {
 	schema := textSchema()
 	schema["examples"] = choices
 	return schema
+}
+
+// choiceSchema takes each choice in lower or upper case, and any reference.
+func choiceSchema(choices ...string) object {
+	var spellings []string
+	for _, choice := range choices {
+		spellings = append(spellings, strings.ToLower(choice), strings.ToUpper(choice))
+	}
+	return object{"type": []string{"string", "null"}, "examples": choices, "pattern": "^(" + strings.Join(spellings, "|") + `)?$|\$\{`}
 }
 
 func builtinsFor(jobs ...job) []string {
@@ -119,7 +127,7 @@ func settingSchema(s setting) object {
 	case "list":
 		return listSchema()
 	case "choice":
-		return offering(s.form.choices...)
+		return choiceSchema(s.form.choices...)
 	}
 	return textSchema()
 }
@@ -245,6 +253,9 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		minimal + "topics: {t: {partition: 1}}":                 false,
 		minimal + "topics: {t: {partitions: 1.5}}":              false,
 		minimal + "plugins: {p: {module: m, limits: {cpu: 1}}}": false,
+		withSettings("log.level: WARN"):                         true,
+		withSettings("log.level: ${WASMSTREAMS_UNSET:-warn}"):   true,
+		withSettings("log.level: loud"):                         false,
 		withSettings("poll_ms: 1"):                              false,
 	} {
 		var value any

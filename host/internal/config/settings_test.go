@@ -63,7 +63,7 @@ func TestValuesOfSettings(t *testing.T) {
 
 func TestBootstrapServers(t *testing.T) {
 	for servers, want := range map[string]string{
-		"embedded": "[] true 0", "embedded:19092": "[] true 19092", "a:1, b:2,": "[a:1 b:2] false 0", "[a, '[::1]', '[::1]:5']": "[a:9092 [::1]:9092 [::1]:5] false 0",
+		"embedded": "[] true 0", "Embedded:19092": "[] true 19092", "a:1, b:2,": "[a:1 b:2] false 0", "[a, '[::1]', '[::1]:5']": "[a:9092 [::1]:9092 [::1]:5] false 0",
 	} {
 		s := mustParse(t, strings.Replace(withSettings(), "kafka", servers, 1)).Settings
 		equal(t, fmt.Sprint(s.Brokers, s.Embedded, s.EmbeddedPort), want)
@@ -162,9 +162,10 @@ func TestMistakesInSettings(t *testing.T) {
 		"application.id=my app":           "application.id has characters that Kafka refuses",
 		"bootstrap.servers=":              "bootstrap.servers is required",
 		"bootstrap.servers=,":             "bootstrap.servers names no broker",
-		"bootstrap.servers=embeded":       `bootstrap.servers cannot be "embeded" (did you mean "embedded"?`,
+		"bootstrap.servers=embedde":       `bootstrap.servers cannot be "embedde" (did you mean "embedded"?`,
 		"bootstrap.servers=embedded,a":    "bootstrap.servers names both",
 		"bootstrap.servers=SSL://a:1":     "bootstrap.servers takes no scheme",
+		"bootstrap.servers=ｅｍｂｅｄｄｅｄ":      "bootstrap.servers must be HOST:PORT",
 		"bootstrap.servers=a:99999":       "bootstrap.servers must be HOST:PORT",
 		"bootstrap.servers=a:9092 b:9092": "bootstrap.servers must be HOST:PORT",
 	} {

@@ -44,7 +44,7 @@ func TestNumberLimit(t *testing.T) {
 
 func TestParsePath(t *testing.T) {
 	for text, want := range map[string][]string{
-		"a": {"a"}, "airport.state": {"airport", "state"}, `a\.b.c`: {"a.b", "c"}, `\.`: {"."}, `a\b`: {`a\b`}, "é.水": {"é", "水"},
+		"a": {"a"}, "airport.state": {"airport", "state"}, `a\.b.c`: {"a.b", "c"}, `\.`: {"."}, `a\b`: {`a\b`}, `a\\.\$b\`: {`a\`, `$b\`}, "é.水": {"é", "水"},
 		"": nil, ".a": nil, "a.": nil, "a..b": nil,
 	} {
 		if got, err := ParsePath(text); !slices.Equal(got, want) || (err != nil) != (want == nil) {
@@ -59,7 +59,7 @@ func TestFind(t *testing.T) {
 	doc := fromJSON(t, order)
 	for path, want := range map[string]string{
 		"": order, "id": "7", "price": "1.50", "customer name": `"Zoë"`, "customer none": "null", "tags": `["a",{"id":1}]`,
-		"name": "", "customer id": "", "id id": "", "tags id": "", "customer none x": "",
+		"name": "", "customer id": "", "id id": "", "tags id": "", "tags 0": `"a"`, "tags 1 id": "1", "tags 2": "", "tags -1": "", "customer none x": "",
 	} {
 		item, found, err := Find(doc, strings.Fields(path))
 		got, _ := AppendJSON(nil, item)

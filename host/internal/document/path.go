@@ -6,16 +6,16 @@ import (
 	"strings"
 )
 
-// ParsePath splits a dotted path such as airport.state into names. `\.` is a
-// dot within a name.
+// ParsePath splits a dotted path such as airport.state into names. As in the
+// built-in plugins, a backslash makes the next dot, $ or backslash part of a name.
 func ParsePath(text string) ([]string, error) {
 	var path []string
 	var name strings.Builder
 	for i := 0; i < len(text); i++ {
 		switch {
-		case strings.HasPrefix(text[i:], `\.`):
-			name.WriteByte('.')
+		case text[i] == '\\' && i+1 < len(text) && strings.IndexByte(`.$\`, text[i+1]) >= 0:
 			i++
+			name.WriteByte(text[i])
 		case text[i] == '.':
 			path = append(path, name.String())
 			name.Reset()
@@ -30,9 +30,9 @@ func ParsePath(text string) ([]string, error) {
 	return path, nil
 }
 
-// Find returns the item at path, itself a document, as a part of doc. A path
-// that leads through anything but maps finds nothing, and of repeated fields the
-// first counts. Find does not allocate, and checks only what it passes over.
+// Find returns the item at path, itself a document, as a part of doc. A number
+// picks from an array, counting from 0, and of repeated fields the first counts.
+// Find does not allocate, and checks only what it passes over.
 func Find(doc []byte, path []string) (item []byte, found bool, err error) {
 	for _, name := range path {
 		if doc, found, err = findField(doc, name); !found {
@@ -50,6 +50,9 @@ func Find(doc []byte, path []string) (item []byte, found bool, err error) {
 // findField returns b from the start of the field's value.
 func findField(b []byte, name string) (value []byte, found bool, err error) {
 	h, b, err := readItemHead(b)
+	if err == nil && h.major == majorArray {
+		return findElement(b, h.arg, name)
+	}
 	if err != nil || h.major != majorMap {
 		return nil, false, err
 	}
@@ -66,4 +69,20 @@ func findField(b []byte, name string) (value []byte, found bool, err error) {
 		}
 	}
 	return nil, false, nil
+}
+
+// findElement parses the index itself, since strconv allocates when it fails.
+func findElement(b []byte, count uint64, name string) (value []byte, found bool, err error) {
+	var index uint64
+	for _, digit := range []byte(name) {
+		if index = index*10 + uint64(digit-'0'); digit < '0' || digit > '9' || index >= count {
+			return nil, false, nil
+		}
+	}
+	for range index {
+		if b, err = skip(b); err != nil {
+			return nil, false, err
+		}
+	}
+	return b, name != "", nil
 }

@@ -140,6 +140,7 @@ func (b *builder) addProcessor(processor config.Processor) {
 	for _, name := range slot.Globals {
 		node.Globals = append(node.Globals, slices.IndexFunc(b.config.Globals, func(g config.Global) bool { return g.Name == name }))
 	}
+	node.KeysStayPut = processor.Repartition != nil && !processor.Repartition.Enabled
 	if processor.Repartitioned() {
 		source := b.repartitionEnd(Source, processor)
 		source.Children = []Edge{{To: node, Parent: -1}}

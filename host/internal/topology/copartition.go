@@ -14,6 +14,7 @@ import (
 // must come from equal partitions, so its topics share one partition count and
 // one wire form of keys. A source that meets no other is a group by itself.
 type copartitionGroup struct {
+	subtopology int
 	// direct and repartitioned are sorted by topic.
 	direct, repartitioned []*Node
 	// stores are where they meet.
@@ -50,10 +51,11 @@ func (b *builder) copartition() {
 			b.topology.groups = append(b.topology.groups, g)
 		}
 	}
+	slices.SortStableFunc(b.topology.groups, func(x, y *copartitionGroup) int { return cmp.Compare(x.subtopology, y.subtopology) })
 }
 
 func (b *builder) newGroup(nodes []*Node) *copartitionGroup {
-	g := &copartitionGroup{places: b.places}
+	g := &copartitionGroup{subtopology: b.subtopologyOf[nodes[0]].ID, places: b.places}
 	slices.SortFunc(nodes, byTopic)
 	for _, node := range nodes {
 		g.stores = append(g.stores, node.storeNames()...)

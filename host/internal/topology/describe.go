@@ -60,7 +60,7 @@ func describeNodes(out io.Writer, sub *Subtopology) {
 func dotted(path []string) string {
 	names := slices.Clone(path)
 	for i, name := range names {
-		names[i] = strings.ReplaceAll(name, ".", `\.`)
+		names[i] = strings.NewReplacer(".", `\.`, `\`, `\\`).Replace(name)
 	}
 	return strings.Join(names, ".")
 }

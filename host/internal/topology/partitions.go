@@ -37,11 +37,6 @@ func (t *Topology) Partitions(counts map[string]int32) (Layout, error) {
 	// Subtopologies can feed each other, so repeat until nothing grows.
 	for grew := true; grew; {
 		grew = false
-		for _, sub := range t.Subtopologies {
-			for _, source := range sub.Sources {
-				layout.Tasks[sub.ID] = max(layout.Tasks[sub.ID], layout.Topics[source.Topic])
-			}
-		}
 		for _, g := range derived {
 			for _, feeder := range g.feeders {
 				if count := layout.Tasks[feeder.ID]; count > layout.Topics[g.repartitioned[0].Topic] {
@@ -60,6 +55,7 @@ func (t *Topology) Partitions(counts map[string]int32) (Layout, error) {
 }
 
 func (l Layout) set(g *copartitionGroup, count int32) {
+	l.Tasks[g.subtopology] = max(l.Tasks[g.subtopology], count)
 	for _, sources := range [][]*Node{g.direct, g.repartitioned} {
 		for _, source := range sources {
 			l.Topics[source.Topic] = count

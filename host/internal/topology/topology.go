@@ -27,7 +27,7 @@ type Topology struct {
 	// and stores each subtopology has, and how its repartitions are keyed.
 	Hash string
 
-	// groups holds each source of a task exactly once.
+	// groups holds each source of a task exactly once, feeders first.
 	groups []*copartitionGroup
 }
 
@@ -93,6 +93,8 @@ type Node struct {
 	// Stores indexes Subtopology.Stores, and Globals indexes Topology.Globals.
 	Stores, Globals []int
 	Children        []Edge
+	// KeysStayPut marks a processor that says repartition: false.
+	KeysStayPut bool
 }
 
 // Edge leads from an output of a node to a child.

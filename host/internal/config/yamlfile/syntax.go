@@ -19,11 +19,17 @@ func (f *File) explain(err error, text []byte) *Error {
 	}
 	line, column := fault.Mark.Line, fault.Mark.Column
 	if line == 0 {
-		line, column = firstControlCharacter(text)
+		// The parser refuses a control character without giving its line.
+		line, column = locate(text, bytes.IndexFunc(text, isForbidden))
 	}
 	before, after := splitLine(text, line, column)
 	says := func(phrase string) bool { return strings.Contains(fault.Message, phrase) }
+	if spaceLine, spaceColumn := locate(text, bytes.IndexRune(text, '\u00a0')); spaceLine > 0 && (spaceLine == line || spaceLine == line-1) {
+		return f.errorAt(spaceLine, spaceColumn, "a no-break space, as pasted from a web page, is not a space to YAML: type a plain one")
+	}
 	switch {
+	case strings.HasPrefix(after, "```"):
+		return f.errorAt(line, column, "a Markdown code fence is not YAML: remove the lines that begin with ```")
 	case says("tab character") || strings.HasPrefix(after, "\t"):
 		return f.errorAt(line, column, "a tab indents this line: YAML indents with spaces only")
 	case strings.HasSuffix(before, "$") && strings.HasPrefix(after, "{"):
@@ -43,9 +49,10 @@ func (f *File) explain(err error, text []byte) *Error {
 	return f.errorAt(line, column, "invalid YAML: %s: check the quotes and brackets on this line", fault.Message)
 }
 
-// firstControlCharacter finds what the parser's reader refuses without a line.
-func firstControlCharacter(text []byte) (line, column int) {
-	at := bytes.IndexFunc(text, func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' && c != '\u0085' })
+func isForbidden(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' && c != '\u0085' }
+
+// locate turns an offset into a place, and -1 into none.
+func locate(text []byte, at int) (line, column int) {
 	if at < 0 {
 		return 0, 0
 	}
