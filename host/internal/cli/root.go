@@ -29,6 +29,8 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newRunCommand(),
+		newCheckCommand(),
 		newProduceCommand(),
 		newConsumeCommand(),
 		newBrokerCommand(),

@@ -78,7 +78,7 @@ func (in *Instance) checkInterval(interval int64) error {
 	switch {
 	case !in.starting || in.setup.Role != abi.RoleProcessor:
 		return errNotStarting
-	case len(in.setup.Parents) == 0:
+	case in.setup.Global:
 		return errors.New("a global has no punctuation")
 	case interval < 1:
 		return fmt.Errorf("the interval is %d ms, and must be 1 or more", interval)

@@ -10,7 +10,7 @@ import (
 
 // Frame is records that one partition caused, for one call.
 type Frame struct {
-	// Topic is overridden by a record's Target in a serializer.
+	// Topic gives way to a record's Target in the serializer of a sink with topics.
 	Topic     string
 	Partition int32
 	WallTime  int64

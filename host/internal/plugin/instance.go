@@ -112,7 +112,7 @@ func (in *Instance) exchange(export *runtime.Func, frame *Frame) error {
 			return err
 		}
 	}
-	frame.write(in.guest.Memory(), in.buffer, in.setup.Role == abi.RoleSerializer)
+	frame.write(in.guest.Memory(), in.buffer, in.setup.Role == abi.RoleSerializer && in.setup.Topic == "")
 	in.stack[0] = uint64(in.buffer)
 	if err := export.Call(in.stack[:]); err != nil {
 		return err

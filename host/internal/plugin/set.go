@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -35,16 +36,17 @@ func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, err
 			versions[name] = loaded[i]
 		}
 	}
-	return versions, joinConfigErrors(errs)
+	return versions, config.Join(errs...)
 }
 
 // SetupOf is the Setup for a slot of a topology.
-func SetupOf(slot *topology.Slot) Setup {
+func SetupOf(t *topology.Topology, slot *topology.Slot) Setup {
 	return Setup{
+		Global:  slices.ContainsFunc(t.Globals, func(g *topology.Subtopology) bool { return slices.Contains(g.Nodes, slot.Node) }),
 		Role:    slot.Role,
 		Node:    slot.Node.Name,
 		Part:    slot.Part,
-		Topic:   slot.Node.Topic,
+		Topic:   cmp.Or(slot.Node.KeyTopic, slot.Node.Topic),
 		Parents: slot.Node.Parents,
 		Stores:  slot.Stores,
 		Globals: slot.Globals,
@@ -69,12 +71,12 @@ func (v Versions) Start(t *topology.Topology, subs ...*topology.Subtopology) (Se
 					continue
 				}
 				var err error
-				set[slot.ID], err = v[slot.Plugin.Name].Start(SetupOf(slot))
+				set[slot.ID], err = v[slot.Plugin.Name].Start(SetupOf(t, slot))
 				errs = append(errs, err)
 			}
 		}
 	}
-	if err := joinConfigErrors(errs); err != nil {
+	if err := config.Join(errs...); err != nil {
 		set.Close()
 		return nil, err
 	}
@@ -88,19 +90,4 @@ func (s Set) Close() {
 			instance.Close()
 		}
 	}
-}
-
-func joinConfigErrors(errs []error) error {
-	var all config.Errors
-	for _, err := range errs {
-		if located, ok := errors.AsType[config.Errors](err); ok {
-			all = append(all, located...)
-		} else if err != nil {
-			return err
-		}
-	}
-	if all == nil {
-		return nil
-	}
-	return all
 }

@@ -27,6 +27,8 @@ type Setup struct {
 	Parents []string `cbor:"parents"`
 	Stores  []string `cbor:"stores"`
 	Globals []string `cbor:"globals"`
+	// Global marks the plugins that fill a global.
+	Global bool `cbor:"-"`
 	// Config is the node's own, to lay over the plugin's.
 	Config config.PluginConfig `cbor:"-"`
 	// Label and Pos say where the pipeline names the plugin, for errors.

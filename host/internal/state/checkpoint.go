@@ -45,7 +45,7 @@ func (c Checkpoint) sum() (sum int64) {
 }
 
 // Bounds is the first offset of a partition, and the one after its last.
-type Bounds struct{ Start, End int64 }
+type Bounds = struct{ Start, End int64 }
 
 // Feed is the topic that a store is filled from, as it is now.
 type Feed struct {
@@ -56,8 +56,12 @@ type Feed struct {
 	TombstoneRetention time.Duration
 }
 
-// mismatch says why reading on from c would give wrong contents, or is empty.
-func (c Checkpoint) mismatch(feed Feed, now time.Time) string {
+// Mismatch says why reading on in feed would give wrong contents, or is empty.
+func (s *Store) Mismatch(feed Feed, now time.Time) string {
+	c := s.progress
+	if c.CaughtUp.IsZero() {
+		return ""
+	}
 	if c.Origin != feed.Origin {
 		return fmt.Sprintf("topic %s was recreated, or the store was filled in another way", feed.Topic)
 	}
@@ -81,17 +85,10 @@ func (c Checkpoint) behind(feed Feed) bool {
 	return false
 }
 
-// Resume makes the store ready to read feed from Offset. When its contents do
-// not fit feed it empties the store, and says why.
-func (s *Store) Resume(feed Feed, now time.Time) (rebuildBecause string, err error) {
+// Resume makes the store ready to read feed from Offset. After a Mismatch, Wipe it first.
+func (s *Store) Resume(feed Feed, now time.Time) {
 	if s.progress.CaughtUp.IsZero() {
 		s.progress = Checkpoint{Origin: feed.Origin, CaughtUp: now}.clone()
-	} else if rebuildBecause = s.progress.mismatch(feed, now); rebuildBecause != "" {
-		if err := s.Wipe(); err != nil {
-			return "", err
-		}
-		_, err = s.Resume(feed, now)
-		return rebuildBecause, err
 	}
 	for partition, bounds := range feed.Partitions {
 		if _, known := s.progress.Offsets[partition]; !known {
@@ -99,7 +96,6 @@ func (s *Store) Resume(feed Feed, now time.Time) (rebuildBecause string, err err
 		}
 	}
 	s.setProgress(s.progress)
-	return "", nil
 }
 
 // Wipe empties the store at once, by moving it to a new generation.

@@ -1,0 +1,65 @@
+// Package app wires one instance together, and runs it.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+// Pipeline is a configuration whose plugins are compiled, and have each started
+// in every place that names them. It needs no broker.
+type Pipeline struct {
+	Config   *config.Config
+	Topology *topology.Topology
+	Loader   *plugin.Loader
+	Versions plugin.Versions
+	Globals  *task.Globals
+	Stats    *task.Stats
+	log      *slog.Logger
+}
+
+// Load checks cfg. Its config.Errors holds every mistake that it can find at once.
+func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {
+	loader, err := plugin.NewLoader(nil, logging.Component(log, "plugin"))
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{Config: cfg, Loader: loader, log: log}
+	var buildErr, loadErr, startErr error
+	p.Topology, buildErr = topology.Build(cfg)
+	p.Versions, loadErr = loader.LoadAll(ctx, cfg)
+	if buildErr == nil {
+		var instances plugin.Set
+		instances, startErr = p.Versions.Start(p.Topology, slices.Concat(p.Topology.Globals, p.Topology.Subtopologies)...)
+		instances.Close()
+	}
+	if err := config.Join(buildErr, loadErr, startErr); err != nil {
+		return nil, errors.Join(err, loader.Close())
+	}
+	p.Globals, p.Stats = task.NewGlobals(len(p.Topology.Globals)), task.NewStats(p.Topology)
+	return p, nil
+}
+
+// Close frees the plugins.
+func (p *Pipeline) Close() error { return p.Loader.Close() }
+
+// TaskContext returns the context for the tasks of one thread, with no plugin instances yet.
+func (p *Pipeline) TaskContext(layout topology.Layout, component string) *task.Context {
+	s := p.Config.Settings
+	idle := s.MaxTaskIdle.Milliseconds()
+	if s.MaxTaskIdle < 0 {
+		idle = -1
+	}
+	return &task.Context{
+		Topology: p.Topology, Layout: layout, Globals: p.Globals, Stats: p.Stats,
+		MaxTaskIdle: idle, MaxRecordBytes: s.MaxRequestSize, Log: logging.Component(p.log, component),
+	}
+}

@@ -1,0 +1,246 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/records"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+// farewellTimeout bounds each thing that a stopping process does as a courtesy.
+const farewellTimeout = 5 * time.Second
+
+// Options is the flags of `run`.
+type Options struct {
+	Drain bool
+	// Tail names a topic to print to Output.
+	Tail               string
+	Output             io.Writer
+	AllowDroppedStores []string
+}
+
+// instance is one running process of an application.
+type instance struct {
+	*Pipeline
+	options Options
+	log     *slog.Logger
+	dir     *state.Dir
+	db      *state.DB
+	cluster *kafka.Cluster
+	layout  topology.Layout
+
+	// These are nil for a pipeline of globals alone.
+	env     *stream.Environment
+	threads *stream.Threads
+	member  *group.Member
+
+	drained bool
+}
+
+// Run runs cfg until ctx ends, it fails, or a drain is done.
+func Run(ctx context.Context, cfg *config.Config, options Options, log *slog.Logger) error {
+	in := &instance{options: options, log: logging.Component(log, "app")}
+	err := in.run(ctx, cfg, log)
+	switch {
+	case in.drained && err == nil:
+		totals := in.Stats.Totals(in.Topology)
+		in.log.Info("Drained", "in", totals.In, "out", totals.Out, "skipped", totals.Skipped, "dead_lettered", totals.DeadLettered, "late", totals.Late)
+	case ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)):
+		in.log.Info("Stopped")
+		return nil
+	}
+	return err
+}
+
+func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logger) (err error) {
+	closing := func(closer io.Closer) { err = errors.Join(err, closer.Close()) }
+	s := cfg.Settings
+	if in.Pipeline, err = Load(ctx, cfg, log); err != nil {
+		return err
+	}
+	defer closing(in.Pipeline)
+	if in.dir, err = state.OpenDir(s.StateDir, s.ApplicationID); err != nil {
+		return err
+	}
+	defer closing(in.dir)
+	if in.cluster, err = kafka.Connect(ctx, s, log); err != nil {
+		return err
+	}
+	defer closing(in.cluster)
+	if in.db, err = state.Open(in.dir, s.CacheBytes, logging.Component(log, "state")); err != nil {
+		return err
+	}
+	defer closing(in.db)
+
+	if in.layout, err = in.findLayout(ctx); err != nil {
+		return err
+	}
+	if err := records.Seed(ctx, in.cluster, cfg, in.Loader); err != nil {
+		return err
+	}
+	if in.options.Tail == "" {
+		return in.work(ctx)
+	}
+	tail, err := records.StartTail(ctx, in.cluster, cfg, in.Loader, in.options.Tail, in.options.Output)
+	if err != nil {
+		return err
+	}
+	err = in.work(ctx)
+	if !in.drained {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		defer cancel()
+	}
+	if tailErr := tail.Finish(ctx); !errors.Is(tailErr, context.DeadlineExceeded) {
+		err = errors.Join(err, tailErr)
+	}
+	return err
+}
+
+// work runs the global thread, and the tasks once it has loaded.
+func (in *instance) work(ctx context.Context) error {
+	var inputs targets
+	if in.options.Drain {
+		var err error
+		if inputs, err = in.sampleInputs(ctx); err != nil {
+			return err
+		}
+	}
+	if len(in.Topology.Subtopologies) > 0 {
+		if err := in.prepareTasks(ctx); err != nil {
+			return err
+		}
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	parts, ctx := errgroup.WithContext(ctx)
+	loaded, err := in.startGlobals(ctx, parts)
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-loaded:
+		}
+		in.log.Info("Started", "application", in.Config.Settings.ApplicationID, "process", in.dir.ProcessID, "guarantee", string(in.Config.Settings.Guarantee))
+		if in.env != nil {
+			if err := in.startTasks(ctx, parts); err != nil {
+				return err
+			}
+		}
+		if !in.options.Drain {
+			return nil
+		}
+		if in.env != nil {
+			if err := in.drain(ctx, inputs); err != nil {
+				return ignoreStop(ctx, err)
+			}
+		}
+		in.drained = true
+		stop()
+		return nil
+	})
+	return parts.Wait()
+}
+
+// ignoreStop keeps a part that was only told to stop from hiding the error of another.
+func ignoreStop(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (loaded <-chan struct{}, err error) {
+	if len(in.Topology.Globals) == 0 {
+		none := make(chan struct{})
+		close(none)
+		return none, nil
+	}
+	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, in.Versions, in.TaskContext(in.layout, "global"))
+	if err != nil {
+		return nil, err
+	}
+	parts.Go(func() error { return thread.Run(ctx) })
+	return thread.Loaded(), nil
+}
+
+func (in *instance) prepareTasks(ctx context.Context) error {
+	s := in.Config.Settings
+	if err := in.checkDroppedStores(ctx, in.layout); err != nil {
+		return err
+	}
+	configs, err := in.prepareOutputs(ctx, in.layout)
+	if err != nil {
+		return err
+	}
+	in.env = &stream.Environment{
+		Settings: s, ProcessID: in.dir.ProcessID, Topology: in.Topology, Layout: in.layout, Cluster: in.cluster,
+		Topics: stream.NewTopics(in.cluster, s.MaxRequestSize, configs), DB: in.db, Log: logging.Component(in.Pipeline.log, "stream"),
+	}
+	if s.Guarantee != config.AtLeastOnce {
+		in.env.TransactionsV2, err = in.cluster.TransactionsV2(ctx)
+	}
+	return err
+}
+
+// startTasks joins the group. The member outlives the threads, since their last commit needs it.
+func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group) (err error) {
+	s := in.Config.Settings
+	contexts := make([]*task.Context, s.Threads)
+	for i := range contexts {
+		contexts[i] = in.TaskContext(in.layout, "task")
+		if contexts[i].Plugins, err = in.Versions.Start(in.Topology, in.Topology.Subtopologies...); err != nil {
+			return err
+		}
+	}
+	client, err := in.cluster.Client("member")
+	if err != nil {
+		return err
+	}
+	if in.threads, err = stream.NewThreads(in.env, contexts); err != nil {
+		client.Close()
+		return err
+	}
+	in.member = group.NewMember(client, group.MemberConfig{
+		Settings: s, ProcessID: in.dir.ProcessID, TopologyHash: in.Topology.Hash,
+		Tasks: in.env.Tasks(), Host: in.threads, Log: logging.Component(in.Pipeline.log, "group"),
+	})
+	in.env.Member = in.member
+
+	membership, leave := context.WithCancel(context.WithoutCancel(ctx))
+	parts.Go(func() error {
+		defer leave()
+		return in.threads.Run(ctx)
+	})
+	parts.Go(func() error {
+		defer client.Close()
+		if err := in.member.Run(membership); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+		defer cancel()
+		if err := in.member.Leave(ctx); err != nil {
+			in.log.Warn("Leaving the group failed; the others will wait for the session to time out", "error", err)
+		}
+		return nil
+	})
+	return nil
+}

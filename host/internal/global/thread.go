@@ -1,0 +1,93 @@
+package global
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+)
+
+// Thread is the one goroutine that writes the globals.
+type Thread struct {
+	consumer *StateConsumer
+	log      *slog.Logger
+	loaded   chan struct{}
+}
+
+// NewThread returns a Thread, which must be Run. It takes over taskContext.
+func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, versions plugin.Versions, taskContext *task.Context) (*Thread, error) {
+	consumer, err := cluster.Consumer("global")
+	if err != nil {
+		return nil, err
+	}
+	update := NewUpdateTask(UpdateTaskConfig{
+		Context:  taskContext,
+		Versions: versions,
+		Cache:    db.NewCache(),
+		Feed: func(ctx context.Context, topic string) (state.Feed, error) {
+			return describeFeed(ctx, cluster, topic)
+		},
+		FailOnInvalidOffset: settings.FailOnInvalidGlobalOffset,
+		Now:                 time.Now,
+	})
+	return &Thread{consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{})}, nil
+}
+
+func describeFeed(ctx context.Context, cluster *kafka.Cluster, topic string) (feed state.Feed, err error) {
+	err = cluster.Persist(ctx, "looking up topic "+topic, func() error {
+		extents, err := cluster.Extents(ctx, kafka.LastStable, topic)
+		if err != nil {
+			return err
+		}
+		configs, err := cluster.TopicConfigs(ctx, topic)
+		feed = state.Feed{Topic: topic, Origin: extents[topic].ID, Partitions: extents[topic].Partitions, TombstoneRetention: kafka.TombstoneRetention(configs[topic])}
+		return err
+	})
+	return feed, err
+}
+
+// Loaded is closed once every global has reached the end that it had at the start.
+func (t *Thread) Loaded() <-chan struct{} { return t.loaded }
+
+// Run loads the globals and keeps them up to date until ctx ends.
+func (t *Thread) Run(ctx context.Context) error {
+	err := t.consumer.Initialize(ctx)
+	if err == nil {
+		err = t.load(ctx)
+	}
+	if err == nil {
+		close(t.loaded)
+	}
+	for err == nil {
+		if err = ctx.Err(); err == nil {
+			err = t.consumer.PollAndUpdate(ctx)
+		}
+	}
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	return errors.Join(err, t.consumer.Close())
+}
+
+func (t *Thread) load(ctx context.Context) error {
+	total, started := t.consumer.Remaining(), time.Now()
+	if total > 0 {
+		progress := logging.NewProgress(t.log, "Loading global state", total)
+		defer progress.Finish()
+		for t.consumer.Remaining() > 0 {
+			if err := errors.Join(t.consumer.PollAndUpdate(ctx), ctx.Err()); err != nil {
+				return err
+			}
+			progress.Set(max(0, total-t.consumer.Remaining()))
+		}
+	}
+	t.log.Info("Loaded global state", "offsets", total, "took", time.Since(started).Round(time.Millisecond))
+	return nil
+}

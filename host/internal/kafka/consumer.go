@@ -1,0 +1,243 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// fetchBytes bounds what one broker's fetch buffers, before decompression.
+	fetchBytes = 2 << 20
+	// fetchWait is how long a resumed partition may wait for the fetch in flight.
+	fetchWait = 200 * time.Millisecond
+)
+
+// Fetched is what one poll brought for one partition.
+type Fetched struct {
+	Partition
+	// Records holds committed data only, and belongs to the caller.
+	Records []*kgo.Record
+	// Next is the offset after all that was fetched, markers included. End is
+	// the last stable offset.
+	Next, End int64
+	// Invalid says why the partition cannot be read on from its position. The
+	// partition is then no longer assigned.
+	Invalid error
+}
+
+// ErrRecreated is among the causes of Fetched.Invalid.
+var ErrRecreated = errors.New("the topic was deleted or recreated")
+
+// Consumer reads partitions that are assigned by hand. It never moves a
+// position by itself. Only Wake may be called from another goroutine.
+type Consumer struct {
+	cluster *Cluster
+	client  *kgo.Client
+	cursors map[Partition]*cursor
+	// added and removed wait for the next poll, since each change restarts every fetch.
+	added, removed []Partition
+	heard          fetchClock
+	lastProbe      time.Time
+
+	mu        sync.Mutex
+	woken     bool
+	interrupt context.CancelFunc
+}
+
+type cursor struct {
+	next, end int64
+	paused    bool
+	moved     time.Time
+}
+
+// fetchClock notes when a broker last answered a fetch.
+type fetchClock struct{ millis atomic.Int64 }
+
+func (f *fetchClock) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	if key == int16(kmsg.Fetch) && err == nil {
+		f.millis.Store(time.Now().UnixMilli())
+	}
+}
+
+// Consumer returns a consumer with no partitions.
+func (c *Cluster) Consumer(name string) (*Consumer, error) {
+	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}}
+	var err error
+	consumer.client, err = c.Client(name,
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		// Markers take up offsets, and a partition may end in one.
+		kgo.KeepControlRecords(),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxWait(fetchWait),
+		kgo.WithHooks(&consumer.heard),
+	)
+	return consumer, err
+}
+
+// Close closes the consumer's client.
+func (c *Consumer) Close() { c.client.Close() }
+
+// Heard is when a broker last answered a fetch.
+func (c *Consumer) Heard() time.Time { return time.UnixMilli(c.heard.millis.Load()) }
+
+// Assign starts to read p at offset. End is an offset that p is known to reach.
+func (c *Consumer) Assign(p Partition, offset, end int64) {
+	c.Unassign(p)
+	c.cursors[p], c.added = &cursor{next: offset, end: end, moved: time.Now()}, append(c.added, p)
+}
+
+// Unassign stops reading p, if it is assigned.
+func (c *Consumer) Unassign(p Partition) {
+	if c.cursors[p] == nil {
+		return
+	}
+	c.Pause(p, false)
+	delete(c.cursors, p)
+	if i := slices.Index(c.added, p); i >= 0 {
+		c.added = slices.Delete(c.added, i, i+1)
+	} else {
+		c.removed = append(c.removed, p)
+	}
+}
+
+// Pause stops or resumes fetching p.
+func (c *Consumer) Pause(p Partition, paused bool) {
+	at := c.cursors[p]
+	if at == nil || at.paused == paused {
+		return
+	}
+	if at.paused, at.moved = paused, time.Now(); paused {
+		c.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Number}})
+	} else {
+		c.client.ResumeFetchPartitions(map[string][]int32{p.Topic: {p.Number}})
+	}
+}
+
+// Wake makes the current poll, or else the next, return at once.
+func (c *Consumer) Wake() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.woken = true; c.interrupt != nil {
+		c.interrupt()
+	}
+}
+
+// Poll waits up to wait for records. Its errors are those that no retry cures.
+func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, error) {
+	c.applyChanges()
+	var results []Fetched
+	for _, fetch := range c.fetch(ctx, wait) {
+		for _, topic := range fetch.Topics {
+			for i := range topic.Partitions {
+				var err error
+				if results, err = c.accept(results, topic.Topic, &topic.Partitions[i]); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return c.passEmptyBatches(ctx, results), nil
+}
+
+func (c *Consumer) applyChanges() {
+	if len(c.removed) > 0 {
+		c.client.RemoveConsumePartitions(ByTopic(c.removed))
+	}
+	if len(c.added) > 0 {
+		offsets := map[string]map[int32]kgo.Offset{}
+		for _, p := range c.added {
+			if offsets[p.Topic] == nil {
+				offsets[p.Topic] = map[int32]kgo.Offset{}
+			}
+			offsets[p.Topic][p.Number] = kgo.NoResetOffset().At(c.cursors[p].next)
+		}
+		c.client.AddConsumePartitions(offsets)
+	}
+	c.added, c.removed = nil, nil
+}
+
+func (c *Consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
+	//nolint:staticcheck // A nil context is how franz-go is told not to wait.
+	if fetches := c.client.PollFetches(nil); len(fetches) > 0 || wait <= 0 {
+		return fetches
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	c.mu.Lock()
+	if c.interrupt = cancel; c.woken {
+		cancel()
+	}
+	c.mu.Unlock()
+
+	fetches := c.client.PollFetches(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt, c.woken = nil, false
+	return fetches
+}
+
+func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPartition) ([]Fetched, error) {
+	p, err := Partition{topic, fetched.Partition}, fetched.Err
+	if Fatal(err) {
+		return nil, TopicError(topic, "Read", err)
+	}
+	if errors.Is(err, kerr.UnknownTopicID) {
+		return c.forgetTopic(results, topic), nil
+	}
+	at := c.cursors[p]
+	if at == nil {
+		return results, nil
+	}
+	if cause := at.invalid(fetched); cause != nil {
+		c.Unassign(p)
+		return append(results, Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, cause)}), nil
+	}
+
+	if records := fetched.Records; len(records) > 0 {
+		at.next, at.moved = records[len(records)-1].Offset+1, time.Now()
+		at.end = max(at.end, at.next, fetched.LastStableOffset)
+		records = slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() })
+		results = append(results, Fetched{Partition: p, Records: records, Next: at.next, End: max(at.next, fetched.LastStableOffset)})
+	}
+	// After an error that is not Kafka's to retry, such as a corrupt batch, the client gives the partition up.
+	if _, answered := errors.AsType[*kerr.Error](err); err != nil && !answered {
+		return nil, fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, err)
+	} else if err != nil {
+		c.cluster.log.Warn("Fetching failed, and will be retried", "partition", p.String(), "error", err)
+	}
+	return results, nil
+}
+
+func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
+	if _, truncated := errors.AsType[*kgo.ErrDataLoss](fetched.Err); truncated || errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
+		return fetched.Err
+	}
+	// The client moves a first offset that is out of range, and does not say so.
+	if len(fetched.Records) > 0 {
+		if first := fetched.Records[0].Offset; first < at.next || first > at.next && fetched.LogStartOffset > at.next {
+			return kerr.OffsetOutOfRange
+		}
+	}
+	return nil
+}
+
+// forgetTopic lets the client take up a new topic of the same name.
+func (c *Consumer) forgetTopic(results []Fetched, topic string) []Fetched {
+	for p := range c.cursors {
+		if p.Topic == topic {
+			c.Unassign(p)
+			results = append(results, Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s: %w", p, ErrRecreated)})
+		}
+	}
+	c.client.PurgeTopicsFromConsuming(topic)
+	return results
+}

@@ -1,0 +1,107 @@
+package stream
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+)
+
+// ChangelogReader applies changelogs to the stores of restoring tasks and
+// standbys. It shares the thread's polls with the running tasks, and never waits.
+type ChangelogReader struct {
+	env      *Environment
+	consumer *kafka.Consumer
+	log      *slog.Logger
+	reading  map[kafka.Partition]*changelog
+}
+
+type changelog struct {
+	store *task.LoggedStore
+	// end is the high watermark when reading began, or a later stable end.
+	end int64
+}
+
+func newChangelogReader(env *Environment, consumer *kafka.Consumer, log *slog.Logger) *ChangelogReader {
+	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[kafka.Partition]*changelog{}}
+}
+
+func changelogOf(store *task.LoggedStore) kafka.Partition {
+	return kafka.Partition{Topic: store.Changelog, Number: store.ID.Partition}
+}
+
+// Register starts to read the changelogs of states, rebuilding each store that
+// does not fit its own. With follow, it reads on past their ends.
+func (r *ChangelogReader) Register(states *task.StateManager, extents map[string]kafka.Extent, follow bool) error {
+	for _, store := range states.Stores {
+		p, now := changelogOf(store), time.Now()
+		bounds, exists := extents[p.Topic].Partitions[p.Number]
+		if !exists {
+			return fmt.Errorf("the changelog %s has no partition %d any more; run `wasmstreams reset`", p.Topic, p.Number)
+		}
+		feed := state.Feed{
+			Topic:              p.Topic,
+			Origin:             extents[p.Topic].ID,
+			Partitions:         map[int32]state.Bounds{p.Number: bounds},
+			TombstoneRetention: r.env.Topics.tombstoneRetention(p.Topic),
+		}
+		if cause := store.Mismatch(feed, now); cause != "" {
+			if err := r.wipe(store, cause); err != nil {
+				return err
+			}
+		}
+		store.Resume(feed, now)
+		r.reading[p] = &changelog{store: store, end: bounds.End}
+		if offset := store.Offset(p.Number); follow || offset < bounds.End {
+			r.consumer.Assign(p, offset, bounds.End)
+		}
+	}
+	return nil
+}
+
+func (r *ChangelogReader) wipe(store *task.LoggedStore, cause string) error {
+	r.log.Warn("Rebuilding a store from its changelog", "store", store.ID.String(), "cause", cause)
+	return store.Wipe()
+}
+
+// Unregister stops reading for states.
+func (r *ChangelogReader) Unregister(states *task.StateManager) {
+	for _, store := range states.Stores {
+		r.consumer.Unassign(changelogOf(store))
+		delete(r.reading, changelogOf(store))
+	}
+}
+
+// Remaining is how many offsets the stores of states have left to read.
+func (r *ChangelogReader) Remaining(states *task.StateManager) (remaining int64) {
+	for _, store := range states.Stores {
+		if c := r.reading[changelogOf(store)]; c != nil {
+			remaining += max(0, c.end-store.Offset(store.ID.Partition))
+		}
+	}
+	return remaining
+}
+
+// Apply takes in what was fetched from a registered changelog. When that is
+// invalid, it empties the store, which must then be registered again.
+func (r *ChangelogReader) Apply(fetched kafka.Fetched) error {
+	c := r.reading[fetched.Partition]
+	if c == nil {
+		return nil
+	}
+	if fetched.Invalid != nil {
+		return r.wipe(c.store, fetched.Invalid.Error())
+	}
+	for _, record := range fetched.Records {
+		if err := c.store.Apply(record.Key, record.Value); err != nil {
+			return fmt.Errorf("cannot restore store %s from %s offset %d: %w", c.store.ID.Name, fetched.Partition, record.Offset, err)
+		}
+	}
+	c.store.Advance(fetched.Number, fetched.Next)
+	c.end = max(c.end, fetched.End)
+	r.env.Stats.RestoredRecords.Add(int64(len(fetched.Records)))
+	return nil
+}

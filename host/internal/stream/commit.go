@@ -1,0 +1,224 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+)
+
+// commit makes the work of tasks, which all write through p, durable in Kafka.
+//
+// At least once, each step waits for the one before:
+//
+//  1. Outputs. A crash after them repeats them.
+//  2. Changelog puts. Were they ahead of the outputs, a crash could leave state
+//     that says "already emitted" of an output that was lost.
+//  3. Changelog deletes. Were they ahead of the puts, a crash could lose a value
+//     that moved from one key to another.
+//  4. Offsets. A crash before them applies some input to the state twice.
+//
+// Exactly once, all four are one transaction. Either way the local disk comes
+// later still, so it never holds what Kafka does not.
+//
+// After an error the outcome is unknown. The caller must drop the tasks' work,
+// fence with a new producer, and read from Kafka where they stand.
+func (p *StreamsProducer) commit(epoch int64, tasks []*activeTask) error {
+	commits := make([]task.Commit, len(tasks))
+	offsets := map[kafka.Partition]kafka.Committed{}
+	for i, t := range tasks {
+		var err error
+		if commits[i], err = t.PrepareCommit(); err != nil {
+			return err
+		}
+		for topic, offset := range commits[i].Offsets {
+			offsets[kafka.Partition{Topic: topic, Number: t.ID.Partition}] = kafka.Committed{Offset: offset, Metadata: commits[i].Metadata}
+		}
+	}
+
+	now := time.Now().UnixMilli()
+	for _, deletes := range []bool{false, true} {
+		if err := p.barrier(epoch); err != nil {
+			return err
+		}
+		for i, t := range tasks {
+			for j, changes := range commits[i].Changes {
+				records := changes.Puts
+				if deletes {
+					records = changes.Deletes
+				}
+				p.sendChangelog(changelogOf(t.State.Stores[j]), records, now)
+			}
+		}
+	}
+	if err := p.flush(); err != nil {
+		return err
+	}
+	if err := p.commitOffsets(epoch, offsets); err != nil {
+		return err
+	}
+
+	for _, t := range tasks {
+		for _, store := range t.State.Stores {
+			store.Advance(t.ID.Partition, p.takeLogged(changelogOf(store)))
+		}
+	}
+	return nil
+}
+
+// barrier orders the steps of a commit that has no transaction. Nothing fences
+// such a producer, so it also checks that no other instance has the tasks by now.
+func (p *StreamsProducer) barrier(epoch int64) error {
+	if p.transactionalID != "" {
+		return nil
+	}
+	if err := p.flush(); err != nil {
+		return err
+	}
+	return p.env.Member.Confirm(p.ctx, epoch)
+}
+
+func (p *StreamsProducer) commitOffsets(epoch int64, offsets map[kafka.Partition]kafka.Committed) error {
+	// With nothing written there is no transaction, and franz-go would not end one.
+	if !p.inTransaction {
+		return p.underGeneration(epoch, func(g group.Generation) error { return p.sendOffsets(g, offsets) })
+	}
+	id, producerEpoch, err := p.client.ProducerID(p.ctx)
+	if err == nil && !p.env.TransactionsV2 {
+		err = p.env.Cluster.Persist(p.ctx, "adding offsets to a transaction", func() error { return p.addGroup(id, producerEpoch) })
+	}
+	if err == nil {
+		err = p.underGeneration(epoch, func(g group.Generation) error { return p.sendTransactionalOffsets(id, producerEpoch, g, offsets) })
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.client.EndTransaction(p.ctx, kgo.TryCommit); err != nil {
+		return fmt.Errorf("committing a transaction: %w", err)
+	}
+	p.inTransaction = false
+	return nil
+}
+
+// underGeneration repeats send under each new generation for as long as the
+// tasks of epoch are ours. That is how a rebalance aborts nothing.
+func (p *StreamsProducer) underGeneration(epoch int64, send func(group.Generation) error) error {
+	for {
+		generation, err := p.env.Member.Generation(p.ctx, epoch)
+		if err != nil {
+			return err
+		}
+		err = p.env.Cluster.Persist(p.ctx, "committing offsets", func() error { return send(generation) })
+		switch {
+		case err == nil:
+			return nil
+		case errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress),
+			errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.FencedInstanceID):
+			if err := p.env.Member.Refresh(p.ctx, epoch, generation); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("committing offsets: %w", kafka.Explain(err))
+		}
+	}
+}
+
+func (p *StreamsProducer) addGroup(id int64, producerEpoch int16) error {
+	request := kmsg.NewPtrAddOffsetsToTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.transactionalID, id, producerEpoch
+	request.Group = p.env.Settings.ApplicationID
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+func (p *StreamsProducer) sendOffsets(g group.Generation, offsets map[kafka.Partition]kafka.Committed) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group, request.Generation, request.MemberID, request.InstanceID = p.env.Settings.ApplicationID, g.ID, g.MemberID, &g.InstanceID
+	for name, numbers := range kafka.ByTopic(partitionsOf(offsets)) {
+		topic := kmsg.NewOffsetCommitRequestTopic()
+		topic.Topic = name
+		for _, number := range numbers {
+			committed, partition := offsets[kafka.Partition{Topic: name, Number: number}], kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = number, committed.Offset, &committed.Metadata
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	answers := commitAnswers{wanted: len(offsets)}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			answers.add(topic.Topic, partition.ErrorCode)
+		}
+	}
+	return answers.result()
+}
+
+func (p *StreamsProducer) sendTransactionalOffsets(id int64, producerEpoch int16, g group.Generation, offsets map[kafka.Partition]kafka.Committed) error {
+	request := kmsg.NewPtrTxnOffsetCommitRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.transactionalID, id, producerEpoch
+	request.Group, request.Generation, request.MemberID, request.InstanceID = p.env.Settings.ApplicationID, g.ID, g.MemberID, &g.InstanceID
+	for name, numbers := range kafka.ByTopic(partitionsOf(offsets)) {
+		topic := kmsg.NewTxnOffsetCommitRequestTopic()
+		topic.Topic = name
+		for _, number := range numbers {
+			committed, partition := offsets[kafka.Partition{Topic: name, Number: number}], kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = number, committed.Offset, &committed.Metadata
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	answers := commitAnswers{wanted: len(offsets)}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			answers.add(topic.Topic, partition.ErrorCode)
+		}
+	}
+	return answers.result()
+}
+
+func partitionsOf(offsets map[kafka.Partition]kafka.Committed) (partitions []kafka.Partition) {
+	for partition := range offsets {
+		partitions = append(partitions, partition)
+	}
+	return partitions
+}
+
+// commitAnswers takes a commit for done only when every partition says so.
+type commitAnswers struct {
+	wanted int
+	err    error
+}
+
+func (a *commitAnswers) add(topic string, code int16) {
+	a.wanted--
+	if err := kerr.ErrorForCode(code); errors.Is(err, kerr.TopicAuthorizationFailed) {
+		a.err = kafka.TopicError(topic, "Read", err)
+	} else if a.err == nil {
+		a.err = err
+	}
+}
+
+func (a *commitAnswers) result() error {
+	if a.err == nil && a.wanted != 0 {
+		return kerr.UnknownServerError
+	}
+	return a.err
+}

@@ -1,0 +1,73 @@
+// Package stream runs tasks on threads: it fetches for them, restores their
+// stores and commits their work.
+package stream
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+// Membership is a *group.Member, as far as threads need it.
+type Membership interface {
+	Generation(ctx context.Context, epoch int64) (group.Generation, error)
+	Refresh(ctx context.Context, epoch int64, stale group.Generation) error
+	Confirm(ctx context.Context, epoch int64) error
+	Restored(id topology.TaskID)
+}
+
+// Environment is what the threads of a process share.
+type Environment struct {
+	Settings  config.Settings
+	ProcessID string
+	Topology  *topology.Topology
+	Layout    topology.Layout
+	Cluster   *kafka.Cluster
+	Topics    *Topics
+	DB        *state.DB
+	Member    Membership
+	Log       *slog.Logger
+	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).
+	TransactionsV2 bool
+	Stats          Stats
+}
+
+// Stats counts what the threads of a process have done.
+type Stats struct {
+	TasksCreated, TasksClosed atomic.Int64
+	Commits, Aborts           atomic.Int64
+	RestoredRecords           atomic.Int64
+}
+
+// inputsOf lists the partitions that a task reads.
+func (e *Environment) inputsOf(id topology.TaskID) (inputs []kafka.Partition) {
+	for _, source := range e.Topology.Subtopologies[id.Subtopology].Sources {
+		if id.Partition < e.Layout.Topics[source.Topic] {
+			inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: id.Partition})
+		}
+	}
+	return inputs
+}
+
+// Tasks describes every task of the topology to the group.
+func (e *Environment) Tasks() (tasks []group.TaskInfo) {
+	for _, sub := range e.Topology.Subtopologies {
+		for partition := range e.Layout.Tasks[sub.ID] {
+			info := group.TaskInfo{ID: topology.TaskID{Subtopology: sub.ID, Partition: partition}}
+			for _, input := range e.inputsOf(info.ID) {
+				info.Inputs = append(info.Inputs, input.Topic)
+			}
+			for _, store := range sub.Stores {
+				info.Changelogs = append(info.Changelogs, store.Changelog)
+			}
+			tasks = append(tasks, info)
+		}
+	}
+	return tasks
+}

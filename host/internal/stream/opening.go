@@ -1,0 +1,175 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+)
+
+// opening finds out, off the thread, where new tasks stand in Kafka. That can
+// take as long as a dead owner's transaction takes to time out.
+type opening struct {
+	active  []*activeTask
+	standby []*standbyTask
+	cancel  context.CancelFunc
+
+	committed          map[kafka.Partition]kafka.Committed
+	inputs, changelogs map[string]kafka.Extent
+}
+
+// openCreated starts an opening for the tasks that need one, unless it is under way.
+func (m *TaskManager) openCreated() {
+	next := &opening{}
+	for _, t := range m.active {
+		if t.phase == created {
+			next.active = append(next.active, t)
+		}
+	}
+	for _, t := range m.standby {
+		if !t.reading {
+			next.standby = append(next.standby, t)
+		}
+	}
+	if old := m.opening; old != nil {
+		if slices.Equal(old.active, next.active) && slices.Equal(old.standby, next.standby) {
+			return
+		}
+		old.cancel()
+	}
+	if m.opening = nil; len(next.active)+len(next.standby) == 0 {
+		return
+	}
+
+	var ctx context.Context
+	ctx, next.cancel = context.WithCancel(m.ctx)
+	m.opening = next
+	epoch, delay := m.epoch, m.backoff()
+	go func() {
+		defer next.cancel()
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+		err := next.ask(ctx, m.env, epoch)
+		m.post(func() error { return m.opened(next, err) })
+	}()
+}
+
+// ask keeps to an order that leaves no transaction of an earlier owner unseen.
+// Fencing ends one that was ours. Stable offsets wait out one that could still
+// commit. Only then is the changelog's end sure to cover all that was committed.
+func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) error {
+	var partitions []kafka.Partition
+	var inputs, changelogs []string
+	for _, t := range o.active {
+		// An evicted instance must not fence the task's new owner.
+		if err := env.Member.Confirm(ctx, epoch); err != nil {
+			return err
+		}
+		if err := t.producer.fence(ctx); err != nil {
+			return err
+		}
+		partitions = append(partitions, t.inputs...)
+		changelogs = appendChangelogs(changelogs, t.State)
+	}
+	for _, t := range o.standby {
+		changelogs = appendChangelogs(changelogs, t.State)
+	}
+	for topic := range kafka.ByTopic(partitions) {
+		inputs = append(inputs, topic)
+	}
+
+	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
+		if len(partitions) > 0 {
+			o.committed, err = env.Cluster.Committed(ctx, true, partitions)
+		}
+		if err == nil {
+			o.inputs, err = env.Cluster.Extents(ctx, kafka.HighWatermark, inputs...)
+		}
+		if err == nil {
+			o.changelogs, err = env.Cluster.Extents(ctx, kafka.HighWatermark, changelogs...)
+		}
+		return err
+	})
+}
+
+func appendChangelogs(topics []string, states *task.StateManager) []string {
+	for _, store := range states.Stores {
+		if !slices.Contains(topics, store.Changelog) {
+			topics = append(topics, store.Changelog)
+		}
+	}
+	return topics
+}
+
+// opened runs on the thread, with the result of ask.
+func (m *TaskManager) opened(o *opening, err error) error {
+	if m.opening != o {
+		return nil
+	}
+	m.opening = nil
+	if errors.Is(err, kafka.ErrNoTopic) {
+		return fmt.Errorf("%w\n  it was deleted while the application ran; create it, and start again", err)
+	} else if err != nil {
+		return m.recover(o.active, err)
+	}
+
+	for _, t := range o.standby {
+		if err := m.changelogs.Register(t.State, o.changelogs, true); err != nil {
+			return err
+		}
+		t.reading = true
+	}
+	for _, t := range o.active {
+		t.starts = map[string]task.InputStart{}
+		for _, p := range t.inputs {
+			if t.starts[p.Topic], err = m.startOf(p, o); err != nil {
+				return err
+			}
+		}
+		if err := m.changelogs.Register(t.State, o.changelogs, false); err != nil {
+			return err
+		}
+		t.phase, t.since = restoring, time.Now()
+		if remaining := m.changelogs.Remaining(t.State); remaining > 0 {
+			m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
+		}
+	}
+	return nil
+}
+
+// startOf applies auto.offset.reset. A repartition always starts at its beginning.
+func (m *TaskManager) startOf(p kafka.Partition, o *opening) (task.InputStart, error) {
+	bounds := o.inputs[p.Topic].Partitions[p.Number]
+	committed, found := o.committed[p]
+	if _, err := task.ParseMetadata(committed.Metadata); err != nil {
+		return task.InputStart{}, fmt.Errorf("%s: %w", p, err)
+	}
+	// The first fetch tells the stable end.
+	start := task.InputStart{Offset: committed.Offset, End: bounds.End, Committed: committed.Offset, Metadata: committed.Metadata}
+	if found && committed.Offset >= bounds.Start && committed.Offset <= bounds.End {
+		return start, nil
+	}
+
+	problem := "has no committed offset"
+	if start.Committed = -1; found {
+		problem = fmt.Sprintf("is committed at offset %d, but holds %d to %d", committed.Offset, bounds.Start, bounds.End)
+	}
+	switch reset := m.env.Settings.AutoOffsetReset; {
+	case reset == "earliest" || slices.Contains(m.env.Topology.Repartitions, p.Topic):
+		start.Offset = bounds.Start
+	case reset == "latest":
+		start.Offset = bounds.End
+	default:
+		return start, fmt.Errorf("%s %s, and auto.offset.reset is none\n  set it to earliest or latest, or run `wasmstreams reset`", p, problem)
+	}
+	if found {
+		m.log.Warn("Resetting an offset that is out of range", "partition", p.String(), "cause", problem, "offset", start.Offset)
+	}
+	return start, nil
+}

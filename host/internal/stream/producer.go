@@ -1,0 +1,242 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+)
+
+const (
+	// Past either of these, Send blocks: that is the back-pressure of a slow broker.
+	maxBufferedBytes   = 8 << 20
+	maxBufferedRecords = 32 << 10
+
+	abortTimeout   = 3 * time.Second
+	maxHeaderNames = 256
+)
+
+// StreamsProducer writes outputs and changelogs, and commits offsets. After any
+// failure it is closed and replaced, never repaired.
+type StreamsProducer struct {
+	// ctx ends only when the process gives up on the broker.
+	ctx    context.Context
+	env    *Environment
+	client *kgo.Client
+	// transactionalID is empty under at-least-once.
+	transactionalID string
+	inTransaction   bool
+
+	slab        *slab
+	headerNames map[string]string
+	failure     atomic.Pointer[error]
+
+	// logged holds, for each changelog partition, the offset after the last that the broker took.
+	mu     sync.Mutex
+	logged map[kafka.Partition]int64
+}
+
+func newStreamsProducer(ctx context.Context, env *Environment, name, transactionalID string) (*StreamsProducer, error) {
+	opts := []kgo.Opt{
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
+		kgo.MaxBufferedBytes(max(maxBufferedBytes, 2*env.Settings.MaxRequestSize)),
+		kgo.MaxBufferedRecords(maxBufferedRecords),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(max(512, env.Topics.limits(topic).MaxBytes)) }),
+		kgo.MaxVersions(producerVersions(env)),
+	}
+	if transactionalID != "" {
+		opts = append(opts, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(env.Settings.TransactionTimeout))
+	}
+	client, err := env.Cluster.Client(name, opts...)
+	return &StreamsProducer{
+		ctx: ctx, env: env, client: client, transactionalID: transactionalID,
+		headerNames: map[string]string{}, logged: map[kafka.Partition]int64{},
+	}, err
+}
+
+// producerVersions keeps offset commits at versions that name their topics. A
+// cap below 5 also keeps franz-go on the older transaction protocol, so both
+// agree on whether the group must be added to a transaction by hand.
+func producerVersions(env *Environment) *kversion.Versions {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(int16(kmsg.OffsetCommit), 9)
+	versions.SetMaxKeyVersion(int16(kmsg.TxnOffsetCommit), 4)
+	if env.TransactionsV2 {
+		versions.SetMaxKeyVersion(int16(kmsg.TxnOffsetCommit), 5)
+	}
+	return versions
+}
+
+// partitioner places keys as Java clients do. Null keys stay on one partition
+// for a while, which keeps batches large.
+func partitioner(string) func(*kgo.Record, int) int {
+	const stickyRecords = 256
+	unkeyed := int(time.Now().UnixNano() & 0xFFFFF)
+	return func(record *kgo.Record, partitions int) int {
+		switch {
+		case record.Partition >= 0:
+			return int(record.Partition)
+		case record.Key != nil:
+			return int(kafka.PartitionFor(record.Key, int32(partitions)))
+		}
+		unkeyed = (unkeyed + 1) & 0x3FFFFFFF
+		return unkeyed / stickyRecords % partitions
+	}
+}
+
+// fence gets the producer id, which ends whatever transaction a predecessor
+// with the same transactional id left open. Any goroutine may call it.
+func (p *StreamsProducer) fence(ctx context.Context) error {
+	if p.transactionalID == "" {
+		return nil
+	}
+	return p.env.Cluster.Persist(ctx, "getting a producer id", func() error {
+		_, _, err := p.client.ProducerID(ctx)
+		return kafka.Explain(err)
+	})
+}
+
+// Limits implements task.Producer.
+func (p *StreamsProducer) Limits(topic string) (task.TopicLimits, error) {
+	return p.env.Topics.lookUp(p.ctx, topic)
+}
+
+// Send implements task.Producer.
+func (p *StreamsProducer) Send(out *task.Output) {
+	if !p.begin() {
+		return
+	}
+	if p.slab == nil {
+		p.slab = newSlab(p)
+	} else if p.slab.full(out) {
+		p.slab.release()
+		p.slab = newSlab(p)
+	}
+	p.client.Produce(p.ctx, p.slab.add(out), p.slab.promise)
+}
+
+// begin reports whether there is any point in sending.
+func (p *StreamsProducer) begin() bool {
+	if p.transactionalID != "" && !p.inTransaction && p.Err() == nil {
+		if err := p.client.BeginTransaction(); err != nil {
+			p.fail(fmt.Errorf("beginning a transaction: %w", err))
+		}
+		p.inTransaction = true
+	}
+	return p.Err() == nil
+}
+
+func (p *StreamsProducer) headerName(name []byte) string {
+	text, known := p.headerNames[string(name)]
+	if !known {
+		if text = string(name); len(p.headerNames) < maxHeaderNames && len(text) < 256 {
+			p.headerNames[text] = text
+		}
+	}
+	return text
+}
+
+func (p *StreamsProducer) answered(record *kgo.Record, err error) {
+	if err != nil {
+		p.fail(fmt.Errorf("cannot write to %w", kafka.TopicError(record.Topic, "Write", err)))
+	}
+}
+
+func (p *StreamsProducer) fail(err error) { p.failure.CompareAndSwap(nil, &err) }
+
+// Err is the first send that failed.
+func (p *StreamsProducer) Err() error {
+	if err := p.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// sendChangelog writes one store's records, and notes where they end.
+func (p *StreamsProducer) sendChangelog(to kafka.Partition, records func(yield func(key, value []byte) bool), now int64) {
+	out := task.Output{Topic: to.Topic, Partition: to.Number, Timestamp: now}
+	var held bool
+	for key, value := range records {
+		if held {
+			p.Send(&out)
+		}
+		out.Key, out.Value, held = append(out.Key[:0], key...), append(out.Value[:0], value...), true
+		if value == nil {
+			out.Value = nil
+		}
+	}
+	if held {
+		p.sendLast(to, &out)
+	}
+}
+
+// sendLast sends a record with a promise of its own, so that the others need not each take a lock.
+func (p *StreamsProducer) sendLast(to kafka.Partition, out *task.Output) {
+	if !p.begin() {
+		return
+	}
+	record := &kgo.Record{Topic: out.Topic, Partition: out.Partition, Key: out.Key, Value: out.Value, Timestamp: time.UnixMilli(out.Timestamp)}
+	p.client.Produce(p.ctx, record, func(record *kgo.Record, err error) {
+		if p.answered(record, err); err == nil {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.logged[to] = record.Offset + 1
+		}
+	})
+}
+
+// takeLogged returns the offset after the last changelog record of this commit, or 0.
+func (p *StreamsProducer) takeLogged(partition kafka.Partition) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	offset := p.logged[partition]
+	delete(p.logged, partition)
+	return offset
+}
+
+// flush waits until the broker has taken all that was sent.
+func (p *StreamsProducer) flush() error {
+	if err := p.Err(); err != nil {
+		return err
+	}
+	return errors.Join(p.client.Flush(p.ctx), p.Err())
+}
+
+// Close drops what is buffered and aborts the open transaction, so that readers
+// need not wait for it to time out.
+func (p *StreamsProducer) Close() {
+	if p.inTransaction {
+		ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+		defer cancel()
+		// If this fails, a successor's fence or the transaction's timeout aborts it.
+		if p.client.AbortBufferedRecords(ctx) == nil {
+			_ = p.client.EndTransaction(ctx, kgo.TryAbort)
+		}
+	}
+	p.client.Close()
+}
+
+// incurable reports whether a failed write or commit would fail again with a new producer.
+func incurable(err error) bool {
+	for _, code := range []error{
+		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException,
+		kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize, kerr.InvalidTransactionTimeout,
+		kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat,
+		kafka.ErrNoTopic, context.Canceled,
+	} {
+		if errors.Is(err, code) {
+			return true
+		}
+	}
+	return kafka.Fatal(err)
+}

@@ -1,0 +1,134 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+)
+
+// Output is a record for Kafka. Nil is null.
+type Output struct {
+	Topic string
+	// Partition is -1 to go by the key.
+	Partition  int32
+	Key, Value []byte
+	Headers    plugin.Headers
+	Timestamp  int64
+}
+
+// Producer takes a task's outputs.
+type Producer interface {
+	// Send copies out. If the send fails, so does the next commit.
+	Send(out *Output)
+	Limits(topic string) (TopicLimits, error)
+}
+
+// TopicLimits is what a topic accepts. Outputs are checked against it while
+// their input can still be undone and handed to a handler.
+type TopicLimits struct {
+	Exists bool
+	// MaxBytes is the largest batch.
+	MaxBytes  int
+	Compacted bool
+	// MaxAhead and MaxBehind bound timestamps, in milliseconds from now. Zero is no bound.
+	MaxAhead, MaxBehind int64
+}
+
+const (
+	// batchOverhead covers what Kafka's framing adds to a lone record.
+	batchOverhead = 128
+	// maxTimestamp, in 2262, is the last that the client can write.
+	maxTimestamp = math.MaxInt64 / int64(time.Millisecond)
+)
+
+func (l *TopicLimits) check(out *Output, now int64) error {
+	// A header takes no more room on the wire than here.
+	size := len(out.Key) + len(out.Value) + len(out.Headers) + batchOverhead
+	switch {
+	case !l.Exists:
+		return fmt.Errorf("topic %q does not exist; create it, or declare it under topics", out.Topic)
+	case size > l.MaxBytes:
+		return fmt.Errorf("the output takes %d bytes, and topic %s takes at most %d; raise max.request.size and the topic's max.message.bytes", size, out.Topic, l.MaxBytes)
+	case l.Compacted && out.Key == nil:
+		return errors.New("the output has a null key, which the compacted topic " + out.Topic + " does not take")
+	}
+	return l.checkTimestamp(out.Timestamp, now)
+}
+
+func (l *TopicLimits) checkTimestamp(timestamp, now int64) error {
+	switch {
+	case timestamp < 0 || timestamp > maxTimestamp:
+		return fmt.Errorf("the timestamp %d is not between 1970 and 2262 in epoch milliseconds", timestamp)
+	case l.MaxAhead > 0 && timestamp-now > l.MaxAhead:
+		return fmt.Errorf("the timestamp %d is further ahead than the topic's message.timestamp.after.max.ms allows", timestamp)
+	case l.MaxBehind > 0 && now-timestamp > l.MaxBehind:
+		return fmt.Errorf("the timestamp %d is older than the topic's message.timestamp.before.max.ms allows", timestamp)
+	}
+	return nil
+}
+
+// RecordCollector holds a task's outputs back until their input has passed every node.
+type RecordCollector struct {
+	producer Producer
+	limits   map[string]*TopicLimits
+	staged   []Output
+	bytes    arena
+}
+
+// NewRecordCollector returns a collector that sends to producer.
+func NewRecordCollector(producer Producer) *RecordCollector {
+	return &RecordCollector{producer: producer, limits: map[string]*TopicLimits{}}
+}
+
+func (c *RecordCollector) limitsOf(topic string) (*TopicLimits, error) {
+	if limits := c.limits[topic]; limits != nil {
+		return limits, nil
+	}
+	limits, err := c.producer.Limits(topic)
+	if limits.Exists {
+		c.limits[topic] = &limits
+	}
+	return &limits, err
+}
+
+func (c *RecordCollector) stage(out *Output) {
+	out.Key, out.Value, out.Headers = c.bytes.copy(out.Key), c.bytes.copy(out.Value), c.bytes.copy(out.Headers)
+	c.staged = append(c.staged, *out)
+}
+
+func (c *RecordCollector) settle(keep bool) {
+	for i := 0; keep && i < len(c.staged); i++ {
+		c.producer.Send(&c.staged[i])
+	}
+	if c.staged = c.staged[:0]; cap(c.staged) > 16*maxBatchRecords {
+		c.staged = nil
+	}
+	c.bytes.reset()
+}
+
+// arena holds copies until it is reset. When it grows, earlier copies stay
+// where they were.
+type arena []byte
+
+func (a *arena) copy(data []byte) []byte {
+	if len(data) == 0 {
+		if data == nil {
+			return nil
+		}
+		return []byte{}
+	}
+	start := len(*a)
+	*a = append(*a, data...)
+	return a.since(start)
+}
+
+func (a *arena) since(start int) []byte { return (*a)[start:len(*a):len(*a)] }
+
+func (a *arena) reset() {
+	if *a = (*a)[:0]; cap(*a) > 4*maxBatchBytes {
+		*a = nil
+	}
+}

@@ -1,0 +1,196 @@
+package task
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+// Stage is the step at which a record failed.
+type Stage string
+
+// The stages, as error handlers see them.
+const (
+	StageDeserialize Stage = "deserialize"
+	StageTimestamp   Stage = "timestamp"
+	StageProcess     Stage = "process"
+	StageSerialize   Stage = "serialize"
+	StageProduce     Stage = "produce"
+)
+
+// Failure is a record that a node could not handle. As an error, it is one
+// whose handler chose to stop.
+type Failure struct {
+	plugin.Fault
+	Stage Stage
+	Node  *topology.Node
+	// Slot is nil when the host itself refused the record.
+	Slot *topology.Slot
+
+	// The rest is set as the failure goes to its handler. Topic is empty for a
+	// timer or punctuation. Key and Value are cut to sampleSize.
+	Topic      string
+	Partition  int32
+	Offset     int64
+	Key, Value []byte
+	WallTime   int64
+	Verdict    abi.Status
+}
+
+const sampleSize = 1024
+
+// failure blames a node for err, unless that is the host's own.
+func failure(err error, stage Stage, node *topology.Node, slot *topology.Slot) error {
+	if fault, isFault := errors.AsType[*plugin.Fault](err); isFault {
+		return &Failure{Fault: *fault, Stage: stage, Node: node, Slot: slot}
+	}
+	return err
+}
+
+// refuse is a failure that the host finds in record.
+func refuse(record *plugin.Record, stage Stage, node *topology.Node, slot *topology.Slot, format string, args ...any) *Failure {
+	fault := plugin.Fault{Kind: plugin.KindError, Message: fmt.Sprintf(format, args...), Input: record.Input}
+	return &Failure{Fault: fault, Stage: stage, Node: node, Slot: slot}
+}
+
+// Plugin names the plugin that failed, or is empty.
+func (f *Failure) Plugin() string {
+	if f.Slot == nil {
+		return ""
+	}
+	return f.Slot.Plugin.Name
+}
+
+func (f *Failure) summary() string {
+	who, where := "the record was refused", fmt.Sprintf("at %s[%d] offset %d", f.Topic, f.Partition, f.Offset)
+	if f.Slot != nil {
+		who = "plugin " + f.Plugin() + " failed"
+	}
+	if f.Topic == "" {
+		where = fmt.Sprintf("on a timer or punctuation in partition %d", f.Partition)
+	}
+	return fmt.Sprintf("%s: %s %s: %s", f.Node.Label, who, where, logging.Printable(f.Message))
+}
+
+func (f *Failure) Error() string {
+	text := f.summary()
+	for _, function := range f.Stack {
+		text += "\n    at " + logging.Printable(function)
+	}
+	if handler := f.Node.OnError.Plugin.Name; handler != "fail" {
+		return text + "\n  its handler " + handler + " chose to stop"
+	}
+	return text + "\n  to go on past bad records, set on_error: skip or on_error: dead-letter"
+}
+
+// handle asks the failing node's handler about raw, the input as it was read.
+// It returns nil when the task is to go on past it.
+func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record) error {
+	f.Topic, f.Partition, f.Offset, f.WallTime = topic, partition, raw.Offset, r.wallTime
+	f.Key, f.Value = sample(raw.Key), sample(raw.Value)
+	err := r.askHandler(f, raw)
+	if errors.Is(err, errRetry) {
+		return err
+	}
+	if f.Slot != nil {
+		r.ctx.Plugins[f.Slot.ID].Version.Stats.Errors.Add(1)
+	}
+	r.ctx.Stats.remember(f)
+	if err != nil {
+		return fmt.Errorf("%s\n  then its handler %s failed too: %w", f.summary(), f.Node.OnError.Plugin.Name, err)
+	}
+
+	stats, message := r.nodes[f.Node.Index].stats, "Skipped a record"
+	switch f.Verdict {
+	case abi.StatusSkip:
+		stats.Skipped.Add(1)
+	case abi.StatusDeadLetter:
+		if err := r.deadLetter(f, raw); err != nil {
+			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", f.summary(), err)
+		}
+		stats.DeadLettered.Add(1)
+		message = "Dead-lettered a record"
+	default:
+		return f
+	}
+	if stats.failureLog.allow(r.wallTime, 20) {
+		attrs := []any{"node", f.Node.Name, "plugin", f.Plugin(), "topic", topic, "partition", partition, "offset", f.Offset, "error", f.Message}
+		if len(f.Stack) > 0 {
+			attrs = append(attrs, "stack", strings.Join(f.Stack, " < "))
+		}
+		r.ctx.Log.Warn(message, attrs...)
+	}
+	return nil
+}
+
+func sample(data []byte) []byte { return bytes.Clone(data[:min(len(data), sampleSize)]) }
+
+func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
+	f.Verdict = abi.StatusError
+	detail, err := document.Marshal(struct {
+		Stage   Stage            `cbor:"stage"`
+		Kind    plugin.FaultKind `cbor:"kind"`
+		Message string           `cbor:"message"`
+		Node    string           `cbor:"node"`
+		Plugin  string           `cbor:"plugin"`
+	}{f.Stage, f.Kind, strings.ToValidUTF8(f.Message, "\uFFFD"), f.Node.Name, f.Plugin()})
+	if err != nil {
+		return err
+	}
+	frame := plugin.Frame{Topic: f.Topic, Partition: f.Partition, WallTime: r.wallTime, Records: []plugin.Record{raw}, Detail: detail}
+	handler := r.ctx.Plugins[f.Node.OnError.ID]
+	reply, err := handler.Call(&frame, nil)
+	if err != nil {
+		// Like any other fault, this one counts when it recurs.
+		reply, err = handler.Call(&frame, nil)
+	}
+	switch {
+	case err != nil:
+		return errors.New(logging.Printable(err.Error()))
+	case reply.RetryAt >= 0:
+		return errRetry
+	case reply.Records[0].Status == abi.StatusResult:
+		return errors.New("it answered with status 0, which is no verdict")
+	}
+	f.Verdict = reply.Records[0].Status
+	return nil
+}
+
+func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
+	if r.collector == nil {
+		return errors.New("every instance would send a copy of a global's record; have the handler skip it")
+	}
+	headers := plugin.Headers(bytes.Clone(raw.Headers))
+	for _, header := range [][2]string{
+		{"exception", string(f.Stage) + "." + string(f.Kind)},
+		{"message", f.Message},
+		{"stacktrace", strings.Join(append([]string{f.summary()}, f.Stack...), "\n\tat ")},
+		{"topic", f.Topic},
+		{"partition", strconv.Itoa(int(f.Partition))},
+		{"offset", strconv.FormatInt(f.Offset, 10)},
+	} {
+		headers = headers.Append("__streams.errors."+header[0], []byte(header[1]))
+	}
+	letter := Output{Topic: r.ctx.Topology.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: headers, Timestamp: raw.Timestamp}
+	limits, err := r.collector.limitsOf(letter.Topic)
+	if err != nil {
+		return err
+	}
+	// A timestamp that the broker would refuse may be the very fault.
+	if limits.checkTimestamp(letter.Timestamp, r.wallTime) != nil {
+		letter.Timestamp = r.wallTime
+	}
+	if err := limits.check(&letter, r.wallTime); err != nil {
+		return err
+	}
+	r.collector.producer.Send(&letter)
+	return nil
+}

@@ -1,0 +1,59 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+const metadataVersion = 1
+
+// Metadata is what a task commits with each of its offsets, as JSON.
+type Metadata struct {
+	Version    int   `json:"wasmstreams"`
+	StreamTime int64 `json:"time"`
+	// Watermarks is by node name.
+	Watermarks map[string]int64 `json:"watermarks,omitempty"`
+	// Changelogs is by store name. It shows when a store has gone from the pipeline.
+	Changelogs map[string]string `json:"changelogs,omitempty"`
+}
+
+// ParseMetadata reads the metadata of a committed offset. Tools that move
+// offsets leave it empty.
+func ParseMetadata(text string) (Metadata, error) {
+	m := Metadata{StreamTime: -1}
+	if text == "" {
+		return m, nil
+	}
+	if json.Unmarshal([]byte(text), &m) != nil || m.Version == 0 {
+		return m, fmt.Errorf("its offset was not committed by wasmstreams (the metadata is %.40q)\n"+
+			"  if Kafka Streams or another consumer uses this group, choose another application.id; to take the group over, run `wasmstreams reset`", text)
+	}
+	if m.Version > metadataVersion {
+		return m, fmt.Errorf("its offset has metadata format %d, and this release reads format %d; run a newer wasmstreams", m.Version, metadataVersion)
+	}
+	return m, nil
+}
+
+func (t *StreamTask) metadata() (string, error) {
+	m := Metadata{Version: metadataVersion, StreamTime: t.streamTime, Watermarks: map[string]int64{}, Changelogs: map[string]string{}}
+	for _, n := range t.nodes {
+		if n.clocks != nil && n.clocks.watermark >= 0 {
+			m.Watermarks[n.Name] = n.clocks.watermark
+		}
+	}
+	for _, store := range t.State.Stores {
+		m.Changelogs[store.ID.Name] = store.Changelog
+	}
+	text, err := json.Marshal(m)
+	return string(text), err
+}
+
+func (t *StreamTask) resumeFrom(m Metadata) {
+	t.streamTime = max(t.streamTime, m.StreamTime)
+	for _, n := range t.nodes {
+		if watermark, found := m.Watermarks[n.Name]; found && n.clocks != nil {
+			n.clocks.watermark = max(n.clocks.watermark, watermark)
+			n.clocks.settle(true)
+		}
+	}
+}

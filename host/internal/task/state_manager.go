@@ -1,0 +1,90 @@
+package task
+
+import (
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+// A store is checkpointed when a crash would cost this much of its changelog,
+// or any of it for this long.
+const (
+	checkpointTail     = 250_000
+	checkpointInterval = 30 * time.Second
+)
+
+// LoggedStore is a store and its changelog topic.
+type LoggedStore struct {
+	*state.Store
+	Changelog    string
+	checkpointed time.Time
+}
+
+// StateManager holds the stores of one task. It outlives the task's changes of
+// role, so that a promotion reads only the changelog's tail.
+type StateManager struct {
+	// Stores is indexed like Subtopology.Stores.
+	Stores []*LoggedStore
+}
+
+// OpenStateManager opens the stores of one partition of sub.
+func OpenStateManager(cache *state.Cache, sub *topology.Subtopology, partition int32, now time.Time) (*StateManager, error) {
+	m := &StateManager{}
+	for _, spec := range sub.Stores {
+		store, err := cache.Open(state.ID{Name: spec.Name, Partition: partition}, state.Options{TTL: spec.Options.TTL, WallClock: spec.Options.WallClock})
+		if err != nil {
+			m.Close()
+			return nil, err
+		}
+		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: spec.Changelog, checkpointed: now})
+	}
+	return m, nil
+}
+
+// HasUncommitted reports whether a store has changes for the next commit.
+func (m *StateManager) HasUncommitted() bool {
+	for _, store := range m.Stores {
+		if store.HasUncommitted() {
+			return true
+		}
+	}
+	return false
+}
+
+// Checkpoint writes to disk the stores that are due, or all that have changed.
+// It passes over those with uncommitted changes.
+func (m *StateManager) Checkpoint(now time.Time, all bool) error {
+	for _, store := range m.Stores {
+		tail := store.Tail()
+		due := tail >= checkpointTail || tail > 0 && (all || now.Sub(store.checkpointed) >= checkpointInterval) || store.Outdated()
+		if !due || store.HasUncommitted() {
+			continue
+		}
+		if err := store.Checkpoint(); err != nil {
+			return err
+		}
+		store.checkpointed = now
+	}
+	return nil
+}
+
+// Discard takes the stores back to their checkpoints.
+func (m *StateManager) Discard() {
+	for _, store := range m.Stores {
+		store.Discard()
+	}
+}
+
+// Close closes the stores without a checkpoint.
+func (m *StateManager) Close() {
+	for _, store := range m.Stores {
+		store.Close()
+	}
+}
+
+// StandbyTask keeps a copy of another instance's task. It runs no plugins.
+type StandbyTask struct {
+	ID    topology.TaskID
+	State *StateManager
+}
