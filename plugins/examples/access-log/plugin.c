@@ -118,7 +118,9 @@ static ws_error deserialize(const ws_record *record, ws_value *out) {
     expected = "a status";
   } else if (!take_text(&rest, " ") || !(take_text(&rest, "-") || take_number(&rest, INT64_MAX, &size))) {
     expected = "a size";
-  } else if (take_quoted(&rest, &referrer) && !take_quoted(&rest, &agent)) {
+  } else if (rest.len > 0 && !take_quoted(&rest, &referrer)) {
+    expected = "a quoted referrer";
+  } else if (referrer.data && !take_quoted(&rest, &agent)) {
     expected = "a quoted user agent";
   }
   if (expected) return ws_errorf("expected %s at byte %zu", expected, line.len - rest.len);

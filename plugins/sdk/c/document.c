@@ -57,6 +57,10 @@ static const uint8_t *skip(const uint8_t *at) {
 static size_t valid_utf8(const uint8_t *text, size_t len) {
   static const uint32_t lowest[] = {0, 0x80, 0x800, 0x10000};
   size_t i = 0;
+  for (uint64_t word; len - i >= sizeof word; i += sizeof word) {
+    memcpy(&word, text + i, sizeof word);
+    if (word & 0x8080808080808080) break;
+  }
   for (; i < len; i++) {
     if (text[i] < 0x80) continue;
     size_t more = text[i] >= 0xf0 ? 3 : text[i] >= 0xe0 ? 2 : 1;

@@ -15,17 +15,18 @@ static void write_zeros(ws_writer *out, int count) {
 static void write_quoted(ws_writer *out, ws_bytes text) {
   static const char escaped[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
   write_text(out, "\"");
+  size_t written = 0;
   for (size_t i = 0; i < text.len; i++) {
     uint8_t c = text.data[i];
-    if (c >= ' ' && c != '"' && c != '\\') {
-      ws_write(out, &c, 1);
-      continue;
-    }
+    if (c >= ' ' && c != '"' && c != '\\') continue;
+    ws_write(out, text.data + written, i - written);
+    written = i + 1;
     const char *known = c ? strchr(escaped, c) : NULL;
     char escape[8];
     snprintf(escape, sizeof escape, known ? "\\%c" : "\\u%04x", known ? letters[known - escaped] : c);
     write_text(out, escape);
   }
+  ws_write(out, text.data + written, text.len - written);
   write_text(out, "\"");
 }
 
@@ -54,6 +55,11 @@ static void write_pointed(ws_writer *out, ws_bytes digits, int point) {
 
 // Finds the fewest digits that read back as value, which is digits * 10^exponent.
 static uint64_t shortest_digits(double value, int *exponent) {
+  // No two numbers of 15 digits read as the same float, and this division rounds as reading does.
+  *exponent = 0;
+  for (double scale = 1; scale < 1e15 && value * scale < 1e15; scale *= 10, --*exponent) {
+    if (rint(value * scale) / scale == value) return (uint64_t)rint(value * scale);
+  }
   for (int precision = 0;; precision++) {
     char text[32], *at = text;
     snprintf(text, sizeof text, "%.*e", precision, value);

@@ -1,5 +1,7 @@
 // Bytes, and the ways between them and strings.
 
+export const EMPTY = new Uint8Array(0);
+
 /** Encodes a string. A lone surrogate becomes U+FFFD. */
 export function utf8(value: string): Uint8Array {
   return Uint8Array.wrap(String.UTF8.encode(value, false, String.UTF8.ErrorMode.REPLACE));
@@ -12,7 +14,7 @@ export function text(bytes: Uint8Array | null): string {
 
 /** Takes a string or a Uint8Array, as keys may be either. Null is taken as empty. */
 export function bytesOf<T>(value: T): Uint8Array {
-  if (changetype<usize>(value) == 0) return new Uint8Array(0);
+  if (changetype<usize>(value) == 0) return EMPTY;
   if (isString<T>()) return utf8(changetype<string>(value));
   if (!isString<T>() && idof<T>() != idof<Uint8Array>()) ERROR("expected a string or a Uint8Array");
   return changetype<Uint8Array>(value);
@@ -20,8 +22,18 @@ export function bytesOf<T>(value: T): Uint8Array {
 
 /** The part of `owner` that lies at an address. */
 export function view(owner: Uint8Array, address: usize, len: i32): Uint8Array {
-  const start = len > 0 ? <i32>(address - owner.dataStart) : 0;
-  return owner.subarray(start, start + len);
+  const start = <i32>(address - owner.dataStart);
+  return len > 0 ? owner.subarray(start, start + len) : EMPTY;
+}
+
+/** Whether the UTF-8 at an address is `value`. It allocates nothing for ASCII. */
+export function spells(address: usize, len: i32, value: string): bool {
+  for (let i = 0; i < value.length; i++) {
+    const unit = value.charCodeAt(i);
+    if (unit >= 0x80) return String.UTF8.decodeUnsafe(address, len) == value;
+    if (i == len || <i32>load<u8>(address + i) != unit) return false;
+  }
+  return len == value.length;
 }
 
 export function compare(a: Uint8Array, b: Uint8Array): i32 {

@@ -43,6 +43,12 @@ export class Digits {
 
 /** The fewest digits that read back as a finite `value` above zero, and the nearest such. */
 export function shortest(value: f64): Digits {
+  // No two numbers of 15 digits read as the same float, and this division rounds as reading does.
+  for (let scale: f64 = 1, exponent = 0; scale < 1e15 && value * scale < 1e15; scale *= 10, exponent--) {
+    const digits = nearest(value * scale);
+    if (digits / scale == value) return trimmed(<u64>digits, exponent);
+  }
+
   const bits = reinterpret<u64>(value);
   const biased = <i32>(bits >> 52);
   const fraction = bits & ((1 << 52) - 1);
@@ -63,11 +69,13 @@ export function shortest(value: f64): Digits {
     if (lowest > highest) continue;
     const next = len < exact.length ? exact.charCodeAt(len) - 0x30 : 0;
     const up = next > 5 || (next == 5 && (!endsAt(exact, len + 1) || down % 2 == 1));
-    let digits = min(max(down + <u64>up, lowest), highest);
-    let exponent = high.length - len + min(power, 0);
-    for (; digits % 10 == 0; digits /= 10) exponent++;
-    return new Digits(digits.toString(), exponent);
+    return trimmed(min(max(down + <u64>up, lowest), highest), high.length - len + min(power, 0));
   }
+}
+
+function trimmed(digits: u64, exponent: i32): Digits {
+  for (; digits % 10 == 0; digits /= 10) exponent++;
+  return new Digits(digits.toString(), exponent);
 }
 
 // The digits of mantissa * 2^power, which has -power of them after the point.

@@ -1,5 +1,5 @@
 // Reading documents in place.
-import { text, utf8, view } from "./bytes";
+import { EMPTY, spells, text, view } from "./bytes";
 import { Info, Major, Tag, argumentAt, bodyAt, check, floatAt, infoAt, majorAt, skip, untag } from "./cbor";
 import { Natural } from "./digits";
 import { fail, failAt } from "./fault";
@@ -78,15 +78,12 @@ export class Doc {
 
   get(name: string): Doc {
     if (this.type == Type.Map) {
-      const wanted = utf8(name);
       let at = bodyAt(this.head);
       for (let left = this.length; left > 0; left--) {
         at = untag(at);
         const len = <i32>argumentAt(at);
         const value = bodyAt(at) + len;
-        if (len == wanted.length && memory.compare(bodyAt(at), wanted.dataStart, len) == 0) {
-          return new Doc(this.owner, value, this, name);
-        }
+        if (spells(bodyAt(at), len, name)) return new Doc(this.owner, value, this, name);
         at = skip(value);
       }
     }
@@ -164,6 +161,7 @@ export class Doc {
       negative = argumentAt(head) == <u64>Tag.NegativeBig;
     } else {
       if (!this.expect(Type.Int)) return "0";
+      if (<i64>argumentAt(head) >= 0) return this.asI64().toString();
       size = new Natural(argumentAt(head));
       negative = majorAt(head) == Major.Negative;
     }
@@ -185,7 +183,7 @@ export class Doc {
 
   /** Takes bytes, or text as UTF-8. */
   asBytes(): Uint8Array {
-    return this.type == Type.Text || this.expect(Type.Bytes) ? this.content(this.head) : new Uint8Array(0);
+    return this.type == Type.Text || this.expect(Type.Bytes) ? this.content(this.head) : EMPTY;
   }
 
   /** Fails the record, naming this item. On the configuration, it refuses that field. */

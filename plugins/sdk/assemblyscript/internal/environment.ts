@@ -3,8 +3,9 @@
 import * as host from "./host";
 import { Level, log as logAt } from "./services";
 
-const MESSAGE_SIZE = 4096;
-const message = memory.data(MESSAGE_SIZE);
+// Lazy, since other files may abort before this one has run.
+@lazy const MESSAGE_SIZE = 4096;
+@lazy const message = memory.data(MESSAGE_SIZE);
 
 function append(len: i32, part: string): i32 {
   const units = min(part.length, (MESSAGE_SIZE - len) / 3);

@@ -1,5 +1,5 @@
 // Frames in and replies out.
-import { Writer, text, utf8, view } from "./bytes";
+import { EMPTY, Writer, spells, text, utf8, view } from "./bytes";
 import { Event, Headers, Record } from "./record";
 import { Kind, Value } from "./value";
 
@@ -57,7 +57,8 @@ export const enum Status { Result, Error }
 // A span is one u64: its address in the low half, its length in the high.
 const NULL_SPAN: u64 = 0xffffffff_00000000;
 
-let buffer = new Uint8Array(0);
+let buffer = EMPTY;
+let lastTopic = "";
 let frame = changetype<FrameHeader>(0);
 const reply = changetype<ReplyHeader>(memory.data(offsetof<ReplyHeader>()));
 const entries = new Writer();
@@ -109,7 +110,8 @@ export function beginRecord(index: i32): Record {
   if (record.event == Event.Record) record.parent = raw.origin;
   else if (record.event == Event.Timer) record.clock = raw.origin;
   else record.schedule = raw.origin;
-  record.topic = text(fromSpan(raw.topic));
+  if (!spells(<usize>raw.topic, <i32>(raw.topic >> 32), lastTopic)) lastTopic = text(fromSpan(raw.topic));
+  record.topic = lastTopic;
   record.partition = raw.partition;
   record.offset = raw.offset;
   record.streamTime = raw.streamTime;

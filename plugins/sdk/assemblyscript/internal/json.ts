@@ -67,15 +67,16 @@ function writeMap(out: Writer, fields: Field[], sorted: bool): void {
 
 function writeQuoted(out: Writer, bytes: Uint8Array): void {
   out.ascii('"');
+  let written = 0;
   for (let i = 0; i < bytes.length; i++) {
-    const byte = bytes[i];
-    if (byte >= 0x20 && byte != 0x22 && byte != 0x5c) {
-      out.byte(byte);
-      continue;
-    }
+    const byte = load<u8>(bytes.dataStart + i);
+    if (byte >= 0x20 && byte != 0x22 && byte != 0x5c) continue;
+    out.write(bytes.subarray(written, i));
+    written = i + 1;
     const known = ESCAPED.indexOf(String.fromCharCode(byte));
     out.ascii(known >= 0 ? "\\" + ESCAPE_LETTERS.charAt(known) : "\\u" + byte.toString(16).padStart(4, "0"));
   }
+  out.write(bytes.subarray(written));
   out.ascii('"');
 }
 

@@ -1,4 +1,4 @@
-import { Writer, bytesOf, compare, text, utf8, view } from "./bytes";
+import { EMPTY, Writer, bytesOf, spells, text, utf8, view } from "./bytes";
 import { Clock } from "./time";
 import { Value } from "./value";
 
@@ -12,25 +12,23 @@ const HEADER_HEAD_SIZE = 8;
 
 /** Names may repeat, and order is kept. Changes give new headers. */
 export class Headers {
-  constructor(readonly encoded: Uint8Array = new Uint8Array(0)) {}
+  constructor(readonly encoded: Uint8Array = EMPTY) {}
 
   all(): Header[] {
     const all: Header[] = [];
     for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
-      const value = at + HEADER_HEAD_SIZE + load<u32>(at);
-      const len = load<i32>(at, 4);
-      all.push(new Header(text(this.nameAt(at)), len < 0 ? null : view(this.encoded, value, len)));
+      all.push(new Header(text(view(this.encoded, at + HEADER_HEAD_SIZE, load<i32>(at))), this.valueAt(at)));
     }
     return all;
   }
 
   /** The last header of that name. */
   get(name: string): Header | null {
-    const all = this.all();
-    for (let i = all.length - 1; i >= 0; i--) {
-      if (all[i].name == name) return all[i];
+    let last: usize = 0;
+    for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
+      if (this.isNamed(at, name)) last = at;
     }
-    return null;
+    return last ? new Header(name, this.valueAt(last)) : null;
   }
 
   /** These headers and one more, whose value is a string or a Uint8Array, and may be null. */
@@ -49,10 +47,9 @@ export class Headers {
 
   /** These headers, less all of that name. */
   without(name: string): Headers {
-    const unwanted = utf8(name);
     const out = new Writer();
     for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
-      if (compare(this.nameAt(at), unwanted) != 0) out.write(view(this.encoded, at, <i32>(this.after(at) - at)));
+      if (!this.isNamed(at, name)) out.write(view(this.encoded, at, <i32>(this.after(at) - at)));
     }
     return new Headers(out.bytes);
   }
@@ -61,8 +58,13 @@ export class Headers {
     return this.encoded.dataStart + this.encoded.length;
   }
 
-  private nameAt(at: usize): Uint8Array {
-    return view(this.encoded, at + HEADER_HEAD_SIZE, load<i32>(at));
+  private isNamed(at: usize, name: string): bool {
+    return spells(at + HEADER_HEAD_SIZE, load<i32>(at), name);
+  }
+
+  private valueAt(at: usize): Uint8Array | null {
+    const len = load<i32>(at, 4);
+    return len < 0 ? null : view(this.encoded, at + HEADER_HEAD_SIZE + load<u32>(at), len);
   }
 
   private after(at: usize): usize {

@@ -1,5 +1,5 @@
 // Stores and globals. A key is a string or a Uint8Array, and null is taken as empty.
-import { bytesOf } from "./bytes";
+import { EMPTY, bytesOf } from "./bytes";
 import * as host from "./host";
 import { Value } from "./value";
 
@@ -69,10 +69,10 @@ export class Store extends Table {
 
 /** `for (const scan = store.scan(); scan.next(); ) { … scan.key … scan.value … }` */
 export class Scan {
-  key: Uint8Array = new Uint8Array(0);
+  key: Uint8Array = EMPTY;
   value: Value = Value.tombstone();
   // What is left of the page.
-  private rest: Uint8Array = new Uint8Array(0);
+  private rest: Uint8Array = EMPTY;
   private pageSize: i32 = FIRST_BUFFER;
   private max: i32 = FIRST_PAGE_ENTRIES;
 

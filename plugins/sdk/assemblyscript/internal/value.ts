@@ -1,4 +1,4 @@
-import { bytesOf } from "./bytes";
+import { EMPTY, bytesOf } from "./bytes";
 import { Doc, Type, open } from "./document";
 import { fail } from "./fault";
 
@@ -12,7 +12,7 @@ export class Value {
   constructor(readonly kind: Kind, readonly bytes: Uint8Array) {}
 
   static tombstone(): Value {
-    return new Value(Kind.Null, new Uint8Array(0));
+    return new Value(Kind.Null, EMPTY);
   }
 
   /** Raw bytes, from a Uint8Array or a string. Null makes a tombstone. */
