@@ -10,6 +10,18 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
+func TestMemberOutlastsItsBroker(t *testing.T) {
+	broker := harness.StartKafka(t)
+	r := newRig(t, []string{broker.Address})
+	a, b := r.start("a"), r.start("b")
+	r.expect(3, a, b)
+	broker.Kill()
+	c := r.start("c")
+	broker.Start()
+	r.expect(2, a, b, c)
+	a.expectCommits()
+}
+
 func TestMemberOnApacheKafka(t *testing.T) {
 	brokers := os.Getenv("WASMSTREAMS_TEST_BROKERS")
 	if brokers == "" {

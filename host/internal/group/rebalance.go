@@ -15,9 +15,13 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
-// answerMargin is added to the session timeout, which is how long a rebalance
-// waits for a dead member, to get how long we wait before asking again.
-const answerMargin = 5 * time.Second
+const (
+	// answerMargin is added to the session timeout, which is how long a rebalance
+	// waits for a dead member, to get how long we wait before asking again.
+	answerMargin = 5 * time.Second
+	// slowRebalance is when a wait deserves a word in the log.
+	slowRebalance = 5 * time.Second
+)
 
 // rebalance goes through one join and sync, and puts the result into effect.
 // Whatever cuts it short has set m.rejoin or m.fatal, or ended ctx.
@@ -42,7 +46,12 @@ func (m *Member) rebalance(ctx context.Context, reason string) {
 	}
 	m.log.Debug("Joining the group", "group", m.group, "reason", reason)
 
+	slow := time.AfterFunc(slowRebalance, func() {
+		m.log.Info("Waiting for the group to rebalance; an instance that has died holds this up until its session expires",
+			"group", m.group, "session_timeout", m.sessionTimeout)
+	})
 	g, err := m.negotiate(requests, self, m.subscribe(held, restored), reason)
+	slow.Stop()
 	if errors.Is(err, kerr.InconsistentGroupProtocol) || errors.Is(err, kerr.GroupIDNotFound) {
 		err = m.foreignGroup(requests)
 	}
@@ -194,7 +203,6 @@ func (m *Member) insist(ctx context.Context, send func(context.Context) (int16, 
 		if err == nil {
 			err = kerr.ErrorForCode(code)
 		} else if unanswered && ctx.Err() == nil {
-			m.log.Info("Still waiting for the group to rebalance", "group", m.group)
 			continue
 		}
 		if ctx.Err() != nil || !m.transient(err) {

@@ -25,7 +25,11 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if err := state.Wipe(p.stateDir, p.Application); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{p.commitOffsets, p.forgetOffsets, p.deleteTopics, p.awaitDeletion} {
+	steps := []func(context.Context) error{p.commitOffsets}
+	if len(p.Delete) > 0 {
+		steps = append(steps, p.forgetOffsets, p.deleteTopics, p.awaitDeletion)
+	}
+	for _, step := range steps {
 		if err := kafka.Settle(ctx, func() error { return step(ctx) }); err != nil {
 			// Not wrapped, so that an interruption gets this advice too.
 			return errors.New(kafka.Explain(err).Error() +
@@ -53,28 +57,32 @@ func (p *Plan) commitOffsets(ctx context.Context) error {
 	return nil
 }
 
-// forgetOffsets does not leave it to the broker, which drops a deleted topic's
-// offsets in its own time, maybe after the topic is back.
+// forgetOffsets needs the right to delete from the group. Without it we wait
+// for the broker, which drops a deleted topic's offsets in its own time.
 func (p *Plan) forgetOffsets(ctx context.Context) error {
+	stale, err := p.staleOffsets(ctx)
+	if err != nil || len(stale) == 0 {
+		return err
+	}
+	deleted, err := p.cluster.Admin().DeleteOffsets(ctx, p.Application, stale)
+	if err = cmp.Or(err, deleted.Error()); err != nil && !errors.Is(err, kerr.GroupAuthorizationFailed) {
+		return fmt.Errorf("deleting the offsets of repartition topics: %w", err)
+	}
+	return nil
+}
+
+// staleOffsets lists the committed partitions of the topics to delete.
+func (p *Plan) staleOffsets(ctx context.Context) (stale kadm.TopicsSet, err error) {
 	fetched, err := p.cluster.Admin().FetchOffsets(ctx, p.Application)
-	var stale kadm.TopicsSet
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetching offsets: %w", err)
+	}
 	fetched.Each(func(o kadm.OffsetResponse) {
-		if slices.Contains(p.Delete, o.Topic) {
+		if o.At >= 0 && slices.Contains(p.Delete, o.Topic) {
 			stale.Add(o.Topic, o.Partition)
 		}
 	})
-	if err == nil && len(stale) > 0 {
-		var deleted kadm.DeleteOffsetsResponses
-		deleted, err = p.cluster.Admin().DeleteOffsets(ctx, p.Application, stale)
-		err = cmp.Or(err, deleted.Error())
-	}
-	switch {
-	case err == nil, errors.Is(err, kerr.GroupIDNotFound):
-		return nil
-	case errors.Is(err, kerr.GroupAuthorizationFailed):
-		return fmt.Errorf("this user needs the ACL Delete on group %q, to delete the offsets of repartition topics", p.Application)
-	}
-	return fmt.Errorf("deleting the offsets of repartition topics: %w", err)
+	return stale, nil
 }
 
 func (p *Plan) deleteTopics(ctx context.Context) error {
@@ -91,14 +99,15 @@ func (p *Plan) deleteTopics(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// awaitDeletion keeps a start that follows at once from finding the old topics.
+// awaitDeletion keeps a start that follows at once from finding what was deleted.
 func (p *Plan) awaitDeletion(ctx context.Context) error {
-	if len(p.Delete) == 0 {
-		return nil
+	topics, err := p.cluster.Topics(ctx, p.Delete...)
+	if err != nil {
+		return err
 	}
-	left, err := p.cluster.Topics(ctx, p.Delete...)
-	if err == nil && len(left) > 0 {
-		return fmt.Errorf("the topics %q are still there: %w", slices.Sorted(maps.Keys(left)), kerr.RequestTimedOut)
+	stale, err := p.staleOffsets(ctx)
+	if left := slices.AppendSeq(stale.Topics(), maps.Keys(topics)); len(left) > 0 {
+		return fmt.Errorf("the topics %q, or their offsets, are still there: %w", left, kerr.RequestTimedOut)
 	}
 	return err
 }
