@@ -14,9 +14,10 @@ export function text(bytes: Uint8Array | null): string {
 
 /** Takes a string or a Uint8Array, as keys may be either. Null is taken as empty. */
 export function bytesOf<T>(value: T): Uint8Array {
+  if (!isManaged<T>()) ERROR("expected a string or a Uint8Array; a bare null needs a type, as in <string | null>null");
+  else if (!isString<T>() && idof<T>() != idof<Uint8Array>()) ERROR("expected a string or a Uint8Array");
   if (changetype<usize>(value) == 0) return EMPTY;
   if (isString<T>()) return utf8(changetype<string>(value));
-  if (!isString<T>() && idof<T>() != idof<Uint8Array>()) ERROR("expected a string or a Uint8Array");
   return changetype<Uint8Array>(value);
 }
 
