@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
@@ -33,6 +34,8 @@ type Environment struct {
 	DB        *state.DB
 	Member    Membership
 	Log       *slog.Logger
+	// OnCommit, if set, is told how long each commit took.
+	OnCommit func(time.Duration)
 	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).
 	TransactionsV2 bool
 	Stats          Stats

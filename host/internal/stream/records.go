@@ -78,7 +78,7 @@ func (m *TaskManager) reposition(fetched kafka.Fetched) error {
 	for _, t := range m.standby {
 		if logsThere(t.State) {
 			m.changelogs.Unregister(t.State)
-			t.reading = false
+			t.reading, t.loaded, t.announced = false, false, false
 		}
 	}
 	m.openCreated()
@@ -108,8 +108,10 @@ func (m *TaskManager) startRestored(now time.Time) error {
 	}
 	for _, t := range m.standby {
 		if t.reading && !t.announced && m.changelogs.Remaining(t.State) == 0 {
-			t.announced = true
-			m.log.Info("Standby has caught up", "task", t.ID.String())
+			if !t.loaded {
+				m.log.Info("Standby has caught up", "task", t.ID.String())
+			}
+			t.loaded, t.announced = true, true
 			m.env.Member.Restored(t.ID)
 		}
 	}

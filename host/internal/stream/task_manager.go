@@ -16,8 +16,9 @@ import (
 
 type standbyTask struct {
 	*task.StandbyTask
-	// reading says that its changelogs are registered, and announced that the group knows it has caught up.
-	reading, announced bool
+	// reading says that its changelogs are registered, loaded that it has caught
+	// up since, and announced that the group knows so.
+	reading, loaded, announced bool
 }
 
 // TaskManager creates, restores, commits and closes the tasks of one thread.
@@ -227,7 +228,7 @@ func (m *TaskManager) commit() error {
 		tasks []*activeTask
 		err   error
 	}
-	results := make(chan result, len(byProducer))
+	results, started := make(chan result, len(byProducer)), time.Now()
 	for producer, tasks := range byProducer {
 		go func() { results <- result{tasks, producer.commit(m.epoch, tasks)} }()
 	}
@@ -237,7 +238,7 @@ func (m *TaskManager) commit() error {
 		if r := <-results; r.err != nil {
 			failed, causes = append(failed, r.tasks...), append(causes, r.err)
 		} else {
-			m.committed(r.tasks)
+			m.committed(r.tasks, time.Since(started))
 		}
 	}
 	if failed != nil {
@@ -246,7 +247,10 @@ func (m *TaskManager) commit() error {
 	return nil
 }
 
-func (m *TaskManager) committed(tasks []*activeTask) {
+func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
+	if m.env.OnCommit != nil {
+		m.env.OnCommit(took)
+	}
 	m.failures = 0
 	m.env.Stats.Commits.Add(1)
 	for _, t := range tasks {

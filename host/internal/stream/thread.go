@@ -32,6 +32,8 @@ type thread struct {
 	commitWanted atomic.Bool
 	atCommit     []func()
 
+	status atomic.Pointer[ThreadStatus]
+
 	lastPoll, lastCommit, lastProgress time.Time
 }
 
@@ -52,6 +54,7 @@ func newThread(ctx context.Context, env *Environment, number int, taskContext *t
 		ctx: ctx, env: env, creator: creator, changelogs: newChangelogReader(env, consumer, log),
 		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[kafka.Partition]*activeTask{},
 	}
+	t.publishStatus(time.Now())
 	return t, nil
 }
 
@@ -69,6 +72,7 @@ func (t *thread) do(work func() error) {
 	finished := make(chan error, 1)
 	t.post(func() error {
 		err := work()
+		t.publishStatus(time.Now())
 		finished <- err
 		return err
 	})
@@ -156,6 +160,9 @@ func (t *thread) upkeep(now time.Time) error {
 	if err := t.tasks.checkSends(); err != nil {
 		return err
 	}
+	if now.Sub(t.status.Load().At) >= statusInterval {
+		t.publishStatus(now)
+	}
 	if now.Sub(t.lastProgress) >= progressInterval {
 		t.lastProgress = now
 		t.tasks.logRestoring()
@@ -171,10 +178,11 @@ func (t *thread) upkeep(now time.Time) error {
 	}
 	// Counting from the commit's end leaves time to process even when commits are slow.
 	t.lastCommit = time.Now()
-	for _, work := range t.atCommit {
+	waiting := t.atCommit
+	t.atCommit = nil
+	for _, work := range waiting {
 		work()
 	}
-	t.atCommit = nil
 	t.tasks.purger.purge(t.tasks.ctx, t.env, now)
 	err := t.tasks.checkpoint(now, cacheFull)
 	t.tasks.cache.Trim()

@@ -24,6 +24,9 @@ type Context struct {
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger
+	// OnProcessed, if set, is told of each batch that a source has put through,
+	// and how many milliseconds its first record is behind the wall clock.
+	OnProcessed func(source *topology.Node, records int, latency int64)
 
 	// spare keeps memory from growing with the number of partitions.
 	spare   []*decoded

@@ -159,6 +159,9 @@ func (r *runner) step(q *queue, count int) error {
 		done, err := r.run(batch{start: q.source, topic: q.source.Topic, partition: q.partition, inputs: inputs}, &q.processing)
 		if done > 0 {
 			r.streamTime = inputs[done-1].StreamTime
+			if r.ctx.OnProcessed != nil {
+				r.ctx.OnProcessed(q.source.Node, done, r.wallTime-inputs[0].Timestamp)
+			}
 			r.pop(q, done)
 		}
 		var failed bool

@@ -1,0 +1,63 @@
+package stream
+
+import (
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+const statusInterval = 100 * time.Millisecond
+
+var phaseNames = [...]string{created: "created", restoring: "restoring", running: "running"}
+
+// TaskStatus is a snapshot of one task.
+type TaskStatus struct {
+	ID      topology.TaskID
+	Standby bool
+	// Phase is created, restoring or running. A standby that has caught up is running.
+	Phase string
+	Since time.Time
+	// RestoreRemaining counts the changelog offsets left to read.
+	RestoreRemaining int64
+	// Inputs is empty unless an active task is running.
+	Inputs []task.Input
+}
+
+// ThreadStatus is a snapshot of one thread. One that is stuck takes no new ones.
+type ThreadStatus struct {
+	At    time.Time
+	Tasks []TaskStatus
+}
+
+// Status returns the last snapshot of each thread, and whether the group has
+// given the process its tasks.
+func (s *Threads) Status() (threads []ThreadStatus, assigned bool) {
+	assigned = s.assigned.Load()
+	for _, t := range s.threads {
+		threads = append(threads, *t.status.Load())
+	}
+	return threads, assigned
+}
+
+func (t *thread) publishStatus(now time.Time) {
+	m, status := t.tasks, &ThreadStatus{At: now}
+	for _, a := range m.active {
+		entry := TaskStatus{ID: a.ID, Phase: phaseNames[a.phase], Since: a.since, RestoreRemaining: m.changelogs.Remaining(a.State)}
+		if a.phase == running {
+			entry.Inputs = slices.Collect(a.Inputs())
+		}
+		status.Tasks = append(status.Tasks, entry)
+	}
+	for _, s := range m.standby {
+		entry := TaskStatus{ID: s.ID, Standby: true, Phase: phaseNames[created], RestoreRemaining: m.changelogs.Remaining(s.State)}
+		if s.reading {
+			if entry.Phase = phaseNames[restoring]; s.loaded {
+				entry.Phase = phaseNames[running]
+			}
+		}
+		status.Tasks = append(status.Tasks, entry)
+	}
+	t.status.Store(status)
+}
