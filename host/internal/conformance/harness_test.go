@@ -19,6 +19,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/toolchain"
+	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
 // sdk is a folder under testdata, with what the op "bug" says in its language.
@@ -43,7 +44,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer loader.Close()
-	m.Run()
+	harness.Main(m)
 }
 
 type logBook struct{ bytes.Buffer }
