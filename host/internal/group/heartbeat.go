@@ -13,7 +13,7 @@ import (
 // one stream of them, so it can afford more than the settings ask for.
 const (
 	maxHeartbeatInterval = 500 * time.Millisecond
-	// While a task is withheld, everyone listens closely for the next rebalance.
+	// While tasks are on the move, everyone listens closely for the next rebalance.
 	hurriedHeartbeatInterval = 25 * time.Millisecond
 	hurrySpell               = 3 * time.Second
 )

@@ -68,7 +68,7 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 
 	tasks := listTasks(subscriptions, m.changelogEnds(ctx, standing, len(accepted)))
 	shares := assignKnown(tasks, subscriptions, standing.Policy)
-	moving := slices.ContainsFunc(shares, func(s share) bool { return len(s.Release) > 0 })
+	moving := slices.ContainsFunc(shares, func(s share) bool { return len(s.Release)+len(s.Warmup) > 0 })
 	roster := newRoster(accepted, shares)
 	for i, a := range accepted {
 		answer(a, grant{Share: shares[i], Moving: moving, Roster: roster})

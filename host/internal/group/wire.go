@@ -85,7 +85,7 @@ type grant struct {
 	MadeFor []byte
 	Refusal string
 	Share   share
-	// Moving says that some task is withheld, so another rebalance is near.
+	// Moving says that some task is withheld or warming up, so another rebalance is near.
 	Moving bool
 	// Roster is absent when the group is too large to send it to everyone.
 	Roster []rosterEntry
