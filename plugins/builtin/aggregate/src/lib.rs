@@ -1,21 +1,28 @@
-//! `aggregate`: counts, sums and extremes for each key.
+//! `aggregate`: counts, sums and extremes for each key, over all time or in windows.
 
 mod field;
+mod hopping;
 mod number;
+mod session;
+mod state;
+#[cfg(test)]
+mod tests;
 mod totals;
+mod window;
 
 use common::{Config, config};
-use wasmstreams::{Init, Output, Processor, Record, Result, Store};
+use wasmstreams::{Init, Output, Processor, Record, Result, Timer};
 
 use field::Field;
-use totals::Totals;
+use state::State;
+use totals::{Totals, WINDOW_END, WINDOW_START};
+use window::Window;
 
 wasmstreams::export!(processor: Aggregate);
 
 struct Aggregate {
-    store: Store,
-    totals: Totals,
-    buffer: Vec<u8>,
+    window: Option<Window>,
+    state: State,
 }
 
 impl Processor for Aggregate {
@@ -25,22 +32,52 @@ impl Processor for Aggregate {
         let fields = config.required("fields", "{orders: count, revenue: sum(amount)}", |doc| {
             config::named(doc, Field::read)
         });
+        let window = config.optional("window", Window::read);
+        let emit = [("updates", false), ("final", true)];
+        let only_final = config.optional("emit", |doc| config::choice(doc, &emit)) == Some(true);
+        let idle = config.optional("idle", config::positive_span);
         // Only the host acts on this, when it checks what lies upstream.
         config.optional("input", |doc| config::choice(doc, &[("events", ())]));
-        config.optional("emit", |doc| config::choice(doc, &[("updates", ())]));
+
+        if config.has("window") {
+            for name in fields.iter().flatten().map(|field| field.name.as_str()) {
+                if [WINDOW_START, WINDOW_END].contains(&name) {
+                    config.refuse(
+                        &format!("fields.{name}"),
+                        "a windowed result has this field already",
+                    );
+                }
+            }
+        } else {
+            if only_final {
+                config.refuse("emit", "emit: final needs a window, such as window: {size: 1h}");
+            }
+            if idle.is_some() {
+                config.refuse("idle", "idle needs a window, such as window: {size: 1h}");
+            }
+        }
+        if let Some(after) = idle {
+            init.watermark_idle(after);
+        }
         config.finish(|| {
-            Some(Self { store: store?, totals: Totals::new(fields?), buffer: Vec::new() })
+            Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })
         })
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
         let Some(key) = common::event_key_or_count(record) else { return Ok(()) };
-        self.totals.measure(record)?;
-        self.totals.load(self.store.get(key, &mut self.buffer))?;
-        self.totals.add_input()?;
-        let written = self.totals.write(None);
-        self.store.put(key, written.stored);
-        out.emit(record.with_value(written.result).with_timestamp(written.timestamp));
-        Ok(())
+        self.state.totals.measure(record)?;
+        match &mut self.window {
+            None => self.state.add(key, None, record, out).map(drop),
+            Some(Window::Hopping(windows)) => windows.add(&mut self.state, key, record, out),
+            Some(Window::Session(sessions)) => sessions.add(&mut self.state, key, record, out),
+        }
+    }
+
+    fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
+        match &self.window {
+            None => Ok(()),
+            Some(window) => self.state.close(timer, |end| window.closing_time(end), out),
+        }
     }
 }

@@ -28,6 +28,8 @@ pub struct Totals {
 struct Cells {
     input: Cell,
     total: Cell,
+    /// Holds the total while another is loaded to add to it.
+    aside: Cell,
 }
 
 /// Totals, written out.
@@ -73,6 +75,23 @@ impl Totals {
         Ok(())
     }
 
+    /// Adds the totals in a stored document.
+    pub fn add_stored(&mut self, stored: Value) -> Result<()> {
+        let timestamp = self.timestamp;
+        for (_, cells) in &mut self.fields {
+            std::mem::swap(&mut cells.total, &mut cells.aside);
+        }
+        self.load(stored)?;
+        self.timestamp = self.timestamp.max(timestamp);
+        for (field, cells) in &mut self.fields {
+            cells
+                .total
+                .merge(field.function, &cells.aside)
+                .map_err(|error| in_field(field, &error))?;
+        }
+        Ok(())
+    }
+
     /// Sets the totals to those in a stored document, or to nothing. A field that the document
     /// lacks, because the configuration has gained it since, starts empty.
     pub fn load(&mut self, stored: Value) -> Result<()> {
@@ -82,9 +101,7 @@ impl Totals {
             Value::Bytes(_) => Doc::NULL,
         };
         let Item::Map(mut entries) = stored.item()? else {
-            bail!(
-                "the store holds something that aggregate did not write: give it a store of its own"
-            );
+            return Err(common::foreign_entry());
         };
         let mut find = |name| {
             entries.next_if_named(name).map_or_else(|| stored.get(name), |next| Ok(Some(next)))
@@ -128,6 +145,12 @@ impl Totals {
         }
         Written { result, stored: stored.finish(), timestamp: self.timestamp }
     }
+}
+
+/// The window of a stored document.
+pub fn bounds(stored: Value) -> Result<Bounds> {
+    let field = |name| stored.doc().ok()?.get(name).ok()??.as_i64();
+    field(WINDOW_START).zip(field(WINDOW_END)).ok_or_else(common::foreign_entry)
 }
 
 #[inline]

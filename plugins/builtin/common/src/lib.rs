@@ -3,6 +3,11 @@
 pub mod config;
 mod handler;
 mod path;
+pub mod slots;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod tombstones;
 
 pub use config::Config;
@@ -10,7 +15,10 @@ pub use handler::Always;
 pub use path::Path;
 pub use tombstones::Tombstones;
 
-use wasmstreams::{Builder, Doc, Record, host};
+use wasmstreams::{Builder, Doc, Error, Record, host};
+
+/// The output for records that come after their window has closed.
+pub const LATE: &str = "late";
 
 /// The longest key that a store takes.
 pub const MAX_KEY: usize = 32 * 1024;
@@ -47,4 +55,12 @@ pub fn key_document<'a>(key: &[u8], doc: &'a mut Builder) -> Doc<'a> {
         doc.text_or_bytes(key);
     }
     doc.finish()
+}
+
+/// The error for an entry of the plugin's store that does not have the plugin's layout.
+#[cold]
+pub fn foreign_entry() -> Error {
+    Error::msg(
+        "the store holds an entry that this plugin did not write: give it a store of its own",
+    )
 }

@@ -1,5 +1,8 @@
 //! `int64`: Kafka's long, which is eight bytes, big-endian.
 
+#[cfg(test)]
+mod tests;
+
 use wasmstreams::{
     Builder, Deserializer, Doc, Init, Item, Record, Result, Serializer, Value, bail,
 };

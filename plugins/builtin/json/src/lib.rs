@@ -1,5 +1,8 @@
 //! `json`: RFC 8259, with every number's value and every object's order kept.
 
+#[cfg(test)]
+mod tests;
+
 use wasmstreams::{Builder, Deserializer, Init, Record, Result, Serializer, Value, bail, json};
 
 wasmstreams::export!(deserializer: Json, serializer: Json);
@@ -22,17 +25,19 @@ impl Deserializer for Json {
         _: Record,
         doc: &'a mut Builder,
     ) -> Result<Value<'a>> {
-        Ok(doc.json(without_frame(data))?.finish().into())
+        let frame = frame_len(data);
+        doc.json(&data[frame..]).map(|doc| doc.finish().into()).map_err(|mut error| {
+            error.position += frame;
+            error.into()
+        })
     }
 }
 
-/// Drops the zero byte and schema id that a schema registry's serializer puts first. No JSON text
-/// begins with a zero, but UTF-16 does, and is left to fail.
-fn without_frame(data: &[u8]) -> &[u8] {
-    match data {
-        [0, _, _, _, _, text @ ..] if text.first().is_some_and(|&first| first != 0) => text,
-        _ => data,
-    }
+/// The length of the zero byte and schema id that a schema registry's serializer puts first.
+///
+/// No JSON text begins with a zero. UTF-16 does, but it would make an id past any that is in use.
+fn frame_len(data: &[u8]) -> usize {
+    if let [0, 0..b'\t', _, _, _, ..] = data { 5 } else { 0 }
 }
 
 impl Serializer for Json {

@@ -1,5 +1,8 @@
 //! `lookup`: adds to each value what a global or a store holds for it.
 
+#[cfg(test)]
+mod tests;
+
 use common::{Config, Path, Tombstones, config};
 use wasmstreams::{
     Builder, Doc, Init, Item, Output, Processor, Record, Result, Table, Value, bail, host,

@@ -1,5 +1,8 @@
 //! `rekey`: gives each record a key taken from it.
 
+#[cfg(test)]
+mod tests;
+
 use common::{Config, Path, Tombstones, config};
 use wasmstreams::{Error, Init, Item, Output, Processor, Record, Result, json};
 

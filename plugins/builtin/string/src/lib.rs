@@ -1,5 +1,8 @@
 //! `string`: UTF-8 text.
 
+#[cfg(test)]
+mod tests;
+
 use wasmstreams::{Builder, Deserializer, Init, Item, Record, Result, Serializer, Value, bail};
 
 wasmstreams::export!(deserializer: Text, serializer: Text);

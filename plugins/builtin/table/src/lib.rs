@@ -1,5 +1,8 @@
 //! `table`: keeps the latest value of each key, and forwards it.
 
+#[cfg(test)]
+mod tests;
+
 use common::Config;
 use wasmstreams::{Init, Output, Processor, Record, Result, Store};
 

@@ -1,0 +1,97 @@
+//! `dedupe`: drops a record whose key was passed on a short time before or after it.
+//!
+//! The store has, under each key, `{"timestamp": …, "expires": …}`: the time of the record that was
+//! passed on, and the watermark at which a timer with the same key deletes the entry.
+
+#[cfg(test)]
+mod tests;
+
+use common::{Config, Path, Tombstones, config};
+use wasmstreams::{
+    Builder, Clock, Init, Output, Processor, Record, Result, Store, Timer, Value, host,
+};
+
+wasmstreams::export!(processor: Dedupe);
+
+struct Dedupe {
+    store: Store,
+    key: Path,
+    within: i64,
+    tombstones: Tombstones,
+    key_buffer: Vec<u8>,
+    seen_buffer: Vec<u8>,
+    doc: Builder,
+}
+
+struct Seen {
+    timestamp: i64,
+    expires: i64,
+}
+
+impl Seen {
+    fn read(stored: Value) -> Result<Option<Self>> {
+        if stored.is_null() {
+            return Ok(None);
+        }
+        let field = |name| stored.doc().ok()?.get(name).ok()??.as_i64();
+        let (timestamp, expires) =
+            field("timestamp").zip(field("expires")).ok_or_else(common::foreign_entry)?;
+        Ok(Some(Self { timestamp, expires }))
+    }
+}
+
+impl Processor for Dedupe {
+    fn new(init: &Init) -> Result<Self> {
+        let mut config = Config::new(init.config);
+        let store = config.check(init.first_store());
+        let key = config.optional("key", Path::read);
+        let within = config.required("within", "1h", config::span);
+        let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
+        config.finish(|| {
+            Some(Self {
+                store: store?,
+                key: key.unwrap_or_else(Path::record_key),
+                within: within?,
+                tombstones,
+                key_buffer: Vec::new(),
+                seen_buffer: Vec::new(),
+                doc: Builder::new(),
+            })
+        })
+    }
+
+    fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
+        if self.tombstones.settle(record, out) {
+            return Ok(());
+        }
+        let Some(key) = self.key.key(record, &mut self.key_buffer)? else {
+            host::counter_add("passed_without_key", 1);
+            out.emit(record);
+            return Ok(());
+        };
+        let time = record.timestamp();
+        let watermark = host::advance_watermark(time);
+        let seen = Seen::read(self.store.get(key, &mut self.seen_buffer))?;
+        if seen.as_ref().is_some_and(|seen| (time - seen.timestamp).abs() <= self.within) {
+            host::counter_add("duplicates", 1);
+            return Ok(());
+        }
+        if seen.is_none_or(|seen| seen.timestamp < time) {
+            // Counted from the watermark, so that the repeats of a late record are caught too.
+            let expires = watermark.saturating_add(self.within + 1);
+            Clock::Watermark.set_timer(expires, key);
+            self.doc.clear().map(2).text("timestamp").int(time).text("expires").int(expires);
+            self.store.put(key, self.doc.finish());
+        }
+        out.emit(record);
+        Ok(())
+    }
+
+    fn on_timer(&mut self, timer: Timer, _: &mut Output) -> Result<()> {
+        let seen = Seen::read(self.store.get(timer.key, &mut self.seen_buffer))?;
+        if seen.is_some_and(|seen| seen.expires <= timer.due) {
+            self.store.delete(timer.key);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+use common::testing::{lines, problems};
+use wasmstreams::Result;
+use wasmstreams::testing::{Emitted, Input, Running, Setup};
+
+use super::Jq;
+
+fn start(program: &str, settings: &str) -> Result<Running<Jq>> {
+    Setup::new().config(&format!(r#"{{"program":{program:?}{settings}}}"#)).processor()
+}
+
+fn values(program: &str, json: &str) -> Vec<String> {
+    start(program, "").unwrap().send(Input::json(json)).unwrap().iter().map(Emitted::json).collect()
+}
+
+fn on_record(program: &str) -> Result<Vec<Emitted>> {
+    let input = Input::json(r#"{"a":1}"#).key("k").at(1_700_000_000_000);
+    let input = input.header("h", Some(b"1")).header("n", None).header("h", Some(b"2"));
+    start(program, r#","record":"true""#)?.send(input)
+}
+
+#[test]
+fn filters_fans_out_and_deletes() {
+    assert!(values("select(.a > 1)", r#"{"a":1}"#).is_empty());
+    assert_eq!(values(".[]", r#"[1,null,"x"]"#), ["1", "tombstone", r#""x""#]);
+    assert_eq!(
+        values(r#"ascii_downcase | scan("\\w+"; "g")"#, r#""To be""#),
+        [r#""to""#, r#""be""#]
+    );
+    assert_eq!(values("1, halt, 2", "0"), ["1"]);
+}
+
+#[test]
+fn a_changed_object_is_not_taken_for_the_input() {
+    for (program, result) in [
+        (".a = 2", r#"{"a":2}"#),
+        ("del(.a)", "{}"),
+        (". + {b: 1}", r#"{"a":1,"b":1}"#),
+        ("map_values(3)", r#"{"a":3}"#),
+    ] {
+        assert_eq!(values(program, r#"{"a":1}"#), [result]);
+    }
+    assert_eq!(values("., (.a = 2), .", r#"{"a":1}"#), [r#"{"a":1}"#, r#"{"a":2}"#, r#"{"a":1}"#]);
+}
+
+#[test]
+fn numbers_pass_unchanged() {
+    let numbers = "[9007199254740993,-123456789012345678901234567890123456789012,0.1,0.12345678901234567890123,1e400]";
+    assert_eq!(values("map(.)", numbers), [numbers]);
+    assert_eq!(values(".[0] + 2, 1.50", numbers), ["9007199254740995", "1.5"]);
+}
+
+#[test]
+fn tombstones_follow_their_setting() {
+    let send =
+        |settings| lines(start("{gone: (. == null)}", settings).unwrap().send(Input::tombstone()));
+    assert_eq!(send(""), ["- tombstone @0"]);
+    assert!(send(r#","tombstones":"drop""#).is_empty());
+    assert_eq!(send(r#","tombstones":"process""#), [r#"- {"gone":true} @0"#]);
+}
+
+#[test]
+fn sees_the_whole_record() {
+    let seen = r#"{"key":"k","value":{"a":1},"headers":{"h":"2","n":null},"timestamp":1700000000000,"output":null,"topic":"input","partition":0,"offset":0}"#;
+    assert_eq!(on_record("{value: .}").unwrap()[0].json(), seen);
+    assert_eq!(on_record("."), on_record("{}"));
+}
+
+#[test]
+fn sets_the_whole_record() {
+    let program = r#".key = {b: 1, a: 2} | .value.a += 1 | .timestamp += 1 | .output = "o" | .topic = "t"
+        | .headers.new = 5 | del(.headers.n)"#;
+    let emitted = on_record(program).unwrap().remove(0);
+    assert_eq!(emitted.to_string(), r#"o: {"a":2,"b":1} {"a":2} @1700000000001"#);
+    assert_eq!(emitted.topic, "t");
+    assert_eq!(
+        emitted.headers,
+        [("h", "1"), ("h", "2"), ("new", "5")]
+            .map(|(name, value)| (name.into(), Some(value.into())))
+    );
+    assert_eq!(lines(on_record("{key: null, value: null, timestamp: 5}")), ["- tombstone @5"]);
+    assert_eq!(
+        problems(on_record("{vaule: 1}")),
+        [r#"unknown field of a record "vaule" (did you mean "value"?)"#]
+    );
+    assert_eq!(
+        problems(on_record(".timestamp = -1")),
+        ["timestamp must be epoch milliseconds, and not negative"]
+    );
+}
+
+#[test]
+fn the_host_stands_in_for_the_system() {
+    let mut jq = start("debug | [now, env]", "").unwrap();
+    jq.advance_wall_clock(1500).unwrap();
+    assert_eq!(lines(jq.send(Input::json("7"))), ["- [1.5,{}] @0"]);
+    assert_eq!(jq.logs()[0].1, "7");
+}
+
+#[test]
+fn errors_say_what_and_where() {
+    let refusal = |program| problems(start(program, ""));
+    assert_eq!(
+        refusal(".a |\n  selct(.b)"),
+        ["program: undefined function selct/1 at line 2, column 3 of the program"]
+    );
+    assert_eq!(refusal(".a |"), ["program: expected term at the end of the program"]);
+    let failure = |program| problems(start(program, "").unwrap().send(Input::json("1"))).remove(0);
+    assert_eq!(failure(r#"error("no")"#), "no");
+    assert_eq!(failure("halt_error"), "the program halted with an error");
+    assert_eq!(
+        failure("reduce range(200) as $n (.; [.])"),
+        "the result is nested more than 128 deep"
+    );
+    assert!(failure(r#"("x" * 9999) - 1"#).len() < 500);
+}
