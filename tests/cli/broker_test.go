@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -113,4 +116,69 @@ func TestTransactionsStayWholeWhenTheBrokerIsKilled(t *testing.T) {
 			t.Errorf("transaction %s has %d of its %d records", value, n, partitions)
 		}
 	}
+}
+
+func TestKillingAPipelineThatHostsTheBrokerLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	const records, keys = 30000, 3
+	dir := t.TempDir()
+	var seed strings.Builder
+	for i := range records {
+		fmt.Fprintf(&seed, `{"id":%d,"group":%d}`+"\n", i, i%keys)
+	}
+	harness.WriteFile(t, dir+"/seed.jsonl", seed.String())
+	harness.WriteFile(t, dir+"/p.yaml", `
+settings: {application.id: app, bootstrap.servers: embedded, processing.guarantee: exactly_once_v2, commit.interval.ms: 5}
+topics:
+  in: {partitions: 2, seed: {file: seed.jsonl, key: id}}
+  out: {partitions: 1}
+sources:
+  in: {topic: in, value: json}
+processors:
+  grouped: {from: in, plugin: rekey, config: {key: group}}
+  counts: {from: grouped, repartition: true, plugin: aggregate, stores: [counts], config: {fields: {n: count}}}
+sinks:
+  out: {from: counts, topic: out, value: json}
+`)
+	// One kill comes around the seeding, and two once there is committed output.
+	seeding := harness.Start(t, dir, "run", "p.yaml")
+	seeding.WaitForLog("Created topics")
+	seeding.Kill()
+	for range 2 {
+		processing := harness.Start(t, dir, "run", "p.yaml", "--tail", "out")
+		processing.WaitForStdout("\n")
+		time.Sleep(rand.N(50 * time.Millisecond))
+		processing.Kill()
+	}
+
+	out := harness.Run(t, dir, "run", "p.yaml", "--drain", "--tail", "out").ExpectExit(0).Stdout()
+	counts := map[string]int{}
+	for line := range strings.Lines(out) {
+		var record struct {
+			Key   string
+			Value struct{ N int }
+		}
+		harness.Check(t, json.Unmarshal([]byte(line), &record))
+		if record.Value.N <= counts[record.Key] {
+			t.Fatalf("the count of %s went from %d to %d", record.Key, counts[record.Key], record.Value.N)
+		}
+		counts[record.Key] = record.Value.N
+	}
+	if want := map[string]int{"0": records / keys, "1": records / keys, "2": records / keys}; !maps.Equal(counts, want) {
+		t.Fatalf("counted %v, want %v", counts, want)
+	}
+}
+
+func TestSecondSignalExitsAtOnce(t *testing.T) {
+	t.Parallel()
+	dir, port := embeddedProject(t), harness.FreePorts(t, 1)
+	broker, external := startBroker(t, dir, port), "--set=bootstrap.servers="+harness.Loopback(port)
+	runWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
+	p := harness.Start(t, dir, "run", "p.yaml", "--tail", "in", external)
+	p.WaitForStdout("one")
+	// With no broker, an orderly stop takes a long time.
+	broker.Kill()
+	p.Signal(syscall.SIGINT)
+	p.Signal(syscall.SIGTERM)
+	p.ExpectExit(1, "Second signal")
 }

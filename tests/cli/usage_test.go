@@ -16,6 +16,7 @@ const embeddedPipeline = `
 settings: {application.id: app, bootstrap.servers: embedded}
 topics:
   in: {partitions: 1}
+  out: {partitions: 1}
 sources:
   in: {topic: in}
 sinks:

@@ -20,7 +20,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
-// acl allows one operation. Its name is as the manual has it: INPUT, OUTPUT, APP or APP-*.
+// acl allows one operation. Its name is as the manual has it: INPUT, GLOBAL, OUTPUT, APP or APP-*.
 type acl struct{ resource, name, operation string }
 
 func (a acl) String() string { return a.operation + " on " + a.resource + " " + a.name }
@@ -83,7 +83,7 @@ func (a *application) grant(user string, acls ...acl) {
 		operation, err := kmsg.ParseACLOperation(granted.operation)
 		harness.Check(a.t, err)
 		builder := kadm.NewACLs().Allow("User:" + user).AllowHosts("*").Operations(operation).ResourcePatternType(kadm.ACLPatternLiteral)
-		names := map[string][]string{"INPUT": {a.input, a.table}, "OUTPUT": {a.output}, "APP": {a.env.App}, "APP-*": {a.env.App + "-"}}[granted.name]
+		names := map[string][]string{"INPUT": {a.input}, "GLOBAL": {a.table}, "OUTPUT": {a.output}, "APP": {a.env.App}, "APP-*": {a.env.App + "-"}}[granted.name]
 		if strings.HasSuffix(granted.name, "*") {
 			builder.ResourcePatternType(kadm.ACLPatternPrefixed)
 		}
@@ -132,6 +132,8 @@ func (a *application) expectSuccess(user string) {
 // unless it can do without.
 func (a *application) expectComplaint(user string, missing acl) {
 	a.grant(user, slices.DeleteFunc(documentedACLs(a.t), func(granted acl) bool { return granted == missing })...)
+	// With Describe, the refusal comes in the midst of the work rather than at the first look.
+	a.grant(user, acl{missing.resource, missing.name, "Describe"})
 	if missing.operation == "Delete" {
 		a.start("", "run").WaitForLog("ACL Delete on topic")
 		return
@@ -141,5 +143,6 @@ func (a *application) expectComplaint(user string, missing acl) {
 		// Some rights are needed only once there is something to check or restore.
 		p = a.start("", "run", "--drain")
 	}
-	expectError(a.t, p, "ACL", missing.operation, map[string]string{"Topic": "topic", "Group": "group", "TransactionalId": "transactional id"}[missing.resource])
+	resource := map[string]string{"Topic": `topic "` + a.env.App, "Group": "the group", "TransactionalId": "the transactional ids"}[missing.resource]
+	expectError(a.t, p, fmt.Sprintf("needs the ACL %s on %s", missing.operation, resource))
 }

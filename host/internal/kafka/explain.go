@@ -43,7 +43,11 @@ func Fatal(err error) bool {
 func TopicError(topic, operation string, err error) error {
 	err = fmt.Errorf("topic %q: %w", topic, err)
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return &explained{err, fmt.Sprintf("this user needs the ACL %s on topic %q; see docs/security.md", operation, topic), true}
+		advice := fmt.Sprintf("this user needs the ACL %s on topic %q", operation, topic)
+		if operation == "Describe" {
+			advice += ", which comes with Read and with Write"
+		}
+		return &explained{err, advice + "; see docs/security.md", true}
 	}
 	return Explain(err)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -164,20 +163,25 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	if len(names) == 0 {
 		return configs, nil
 	}
+	// kadm's form of this request does not say which topic was refused.
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
+	}
 	err := Settle(ctx, func() error {
-		topics, err := c.Admin().DescribeTopicConfigs(ctx, names...)
-		if errors.Is(err, kerr.TopicAuthorizationFailed) {
-			return TopicError(strings.Join(names, ", "), "DescribeConfigs", err)
-		} else if err != nil {
+		response, err := request.RequestWith(ctx, c.admin)
+		if err != nil {
 			return fmt.Errorf("reading the configuration of topics: %w", Explain(err))
 		}
-		for _, topic := range topics {
-			if topic.Err != nil {
-				return fmt.Errorf("cannot read the configuration of %w", TopicError(topic.Name, "DescribeConfigs", topic.Err))
+		for _, topic := range response.Resources {
+			if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
+				return fmt.Errorf("cannot read the configuration of %w", TopicError(topic.ResourceName, "DescribeConfigs", err))
 			}
-			configs[topic.Name] = make(map[string]string, len(topic.Configs))
+			configs[topic.ResourceName] = make(map[string]string, len(topic.Configs))
 			for _, entry := range topic.Configs {
-				configs[topic.Name][entry.Key] = entry.MaybeValue()
+				if entry.Value != nil {
+					configs[topic.ResourceName][entry.Name] = *entry.Value
+				}
 			}
 		}
 		return nil

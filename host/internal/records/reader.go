@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
@@ -69,7 +68,7 @@ func (r *topicReader) catchUp(ctx context.Context, visit batchFunc) error {
 	}
 	for idle := true; ; {
 		if idle {
-			starts, err := r.list(ctx, (*kadm.Client).ListStartOffsets)
+			starts, _, err := r.bounds(ctx, kafka.LastStable)
 			if err != nil {
 				return err
 			}
@@ -123,12 +122,12 @@ func (r *topicReader) poll(ctx context.Context, ends offsets, visit batchFunc) (
 
 // stableEnds returns where the topic ends, short of any transaction that stays open.
 func (r *topicReader) stableEnds(ctx context.Context) (offsets, error) {
-	ends, err := r.list(ctx, (*kadm.Client).ListEndOffsets)
+	_, ends, err := r.bounds(ctx, kafka.HighWatermark)
 	if err != nil {
 		return nil, err
 	}
 	for started := time.Now(); ; time.Sleep(retryInterval) {
-		stable, err := r.list(ctx, (*kadm.Client).ListCommittedOffsets)
+		_, stable, err := r.bounds(ctx, kafka.LastStable)
 		if err != nil || stable.reach(ends) {
 			return ends, err
 		}
@@ -142,17 +141,17 @@ func (r *topicReader) stableEnds(ctx context.Context) (offsets, error) {
 	}
 }
 
-func (r *topicReader) list(ctx context.Context, request func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)) (offsets, error) {
-	found := offsets{}
-	err := kafka.Settle(ctx, func() error {
-		listed, err := request(r.cluster.Admin(), ctx, r.topic)
-		listed.Each(func(o kadm.ListedOffset) { found[o.Partition] = o.Offset })
-		return cmp.Or(err, listed.Error())
+// bounds returns where each partition starts and ends.
+func (r *topicReader) bounds(ctx context.Context, end kafka.End) (starts, ends offsets, err error) {
+	starts, ends = offsets{}, offsets{}
+	err = r.cluster.Persist(ctx, "asking where the topic ends", func() error {
+		extents, err := r.cluster.Extents(ctx, end, r.topic)
+		for partition, bounds := range extents[r.topic].Partitions {
+			starts[partition], ends[partition] = bounds.Start, bounds.End
+		}
+		return err
 	})
-	if err != nil {
-		return nil, kafka.TopicError(r.topic, "Describe", err)
-	}
-	return found, nil
+	return starts, ends, err
 }
 
 func requireTopic(ctx context.Context, cluster *kafka.Cluster, topic string) error {

@@ -36,9 +36,11 @@ func (p *purger) purge(ctx context.Context, env *Environment, now time.Time) {
 		ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 		defer cancel()
 		responses, err := env.Cluster.Admin().DeleteRecords(ctx, offsets)
-		if err == nil {
-			err = responses.Error()
-		}
+		responses.Each(func(response kadm.DeleteRecordsResponse) {
+			if response.Err != nil {
+				err = kafka.TopicError(response.Topic, "Delete", response.Err)
+			}
+		})
 		if err != nil {
 			env.Log.Warn("Purging repartition topics failed", "error", kafka.Explain(err))
 		}
