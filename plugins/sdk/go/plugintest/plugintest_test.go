@@ -1,3 +1,5 @@
+//go:build !wasm
+
 package plugintest_test
 
 import (

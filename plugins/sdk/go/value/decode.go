@@ -50,7 +50,11 @@ func (v Value) decode(target any, strict bool) error {
 	if p.elem.op == opStruct && len(d.data) > 0 && d.data[0] == cborNull {
 		fault = missingField(p.elem, nil)
 	} else {
-		_, fault = d.item(p.elem, ptr, 0, 0)
+		var end int
+		// A struct stops reading once it is full.
+		if end, fault = d.item(p.elem, ptr, 0, 0); fault == nil && end != len(d.data) && p.elem.innermost().op != opStruct {
+			fault = broken()
+		}
 	}
 	if fault != nil {
 		return fault

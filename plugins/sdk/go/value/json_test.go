@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -38,62 +39,65 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-// Most of these are from appendix A of RFC 8949.
-var canonical = map[string]string{
-	"0": "00", "24": "1818", "1000000": "1a000f4240", "-1": "20", "-256": "38ff", "-257": "390100",
-	"18446744073709551615":  "1bffffffffffffffff",
-	"18446744073709551616":  "c249010000000000000000",
-	"-18446744073709551616": "3bffffffffffffffff",
-	"-18446744073709551617": "c349010000000000000000",
-	"1.1":                   "fb3ff199999999999a",
-	"1e+300":                "fb7e37e43c8800759c",
-	"1e-7":                  "fb3e7ad7f29abcaf48",
-	"-0":                    "fb8000000000000000",
-	"0.050":                 "c482221832",
-	"-12.50":                "c482213904e1",
-	"1e400":                 "c48219019001",
-	"1e-65":                 "fb3270d9976a5d5297",
-	"10e-66":                "c48238410a",
-	"true":                  "f5", "false": "f4", "null": "f6",
-	`"ü\"\\/\n\u001f"`:    "67c3bc225c2f0a1f",
-	`{"b":[2,{}],"a":[]}`: "a261628202a0616180",
+type vector struct {
+	Name, CBOR, JSON, Printed string
+	Key                       *string
+	RoundTrip                 bool `json:"round_trip"`
 }
 
-func TestJSONToCBORAndBack(t *testing.T) {
-	for text, cbor := range canonical {
-		if got := hex.EncodeToString(parse(t, text).Data()); got != cbor {
-			t.Errorf("%s parsed to %s, want %s", text, got, cbor)
+// vectors returns one list of the ABI's byte vectors.
+func vectors(t testing.TB, list string) (found []vector) {
+	t.Helper()
+	var lists map[string]json.RawMessage
+	text, err := os.ReadFile("../../../../abi/vectors.json")
+	if err := errors.Join(err, json.Unmarshal(text, &lists), json.Unmarshal(lists[list], &found)); err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestDocumentVectors(t *testing.T) {
+	for _, want := range vectors(t, "documents") {
+		v := fromHex(t, want.CBOR)
+		if got := v.String(); got != want.JSON {
+			t.Errorf("%s: printed %s, want %s", want.Name, got, want.JSON)
 		}
-		if got := fromHex(t, cbor).String(); got != text {
-			t.Errorf("%s printed as %s, want %s", cbor, got, text)
+		if key, err := v.Key(); err != nil || (key == nil) != (want.Key == nil) || key != nil && string(key) != *want.Key {
+			t.Errorf("%s: got the key %q, %v", want.Name, key, err)
+		}
+		if got := parse(t, want.JSON).Data(); want.RoundTrip && !bytes.Equal(got, v.Data()) {
+			t.Errorf("%s: parsed to %x, want %s", want.Name, got, want.CBOR)
+		}
+		if err := v.Decode(new(any)); err != nil {
+			t.Errorf("%s: %v", want.Name, err)
+		}
+	}
+	for _, want := range vectors(t, "json_input") {
+		if got := parse(t, want.JSON).String(); got != want.Printed {
+			t.Errorf("%s: printed %s, want %s", want.Name, got, want.Printed)
 		}
 	}
 }
 
-func TestPrintsOtherEncodings(t *testing.T) {
-	for cbor, want := range map[string]string{
-		"f93e00":                         "1.5",
-		"f9c400":                         "-4",
-		"f90001":                         "5.960464477539063e-8",
-		"fa47c35000":                     "100000",
-		"1b0000000000000001":             "1",
-		"c11a514b67b0":                   "1363896240",
-		"a1d820616101":                   `{"a":1}`,
-		"4401020304":                     `"AQIDBA=="`,
-		"c4820005":                       "5",
-		"c240":                           "0",
-		"f97c00":                         "<a float is not finite>",
-		"61ff":                           "<text is not valid UTF-8>",
-		"9f01ff":                         "<malformed document>",
-		"a10101":                         "<malformed document>",
-		"0101":                           "<malformed document>",
-		"c401":                           "<malformed document>",
-		"9b7fffffffffffffff":             "<malformed document>",
-		"":                               "<malformed document>",
-		strings.Repeat("81", 129) + "00": "<nested more than 128 deep>",
-	} {
-		if got := fromHex(t, cbor).String(); got != want {
-			t.Errorf("%s printed as %s, want %s", cbor, got, want)
+func TestBadVectors(t *testing.T) {
+	for _, bad := range vectors(t, "not_json") {
+		_, err := fromHex(t, bad.CBOR).JSON()
+		wantError(t, err, "not finite")
+	}
+	for _, bad := range vectors(t, "malformed") {
+		v := fromHex(t, bad.CBOR)
+		_, jsonErr := v.JSON()
+		_, keyErr := v.Key()
+		if decodeErr := v.Decode(new(any)); jsonErr == nil || keyErr == nil || decodeErr == nil {
+			t.Errorf("%s: got %v as JSON, %v as a key and %v decoded", bad.Name, jsonErr, keyErr, decodeErr)
+		}
+	}
+}
+
+func TestNegativeIntegersBorrowAcrossBytes(t *testing.T) {
+	for text, want := range map[string]string{"-256": "38ff", "-257": "390100", "-65536": "39ffff"} {
+		if got := hex.EncodeToString(parse(t, text).Data()); got != want {
+			t.Errorf("%s parsed to %s, want %s", text, got, want)
 		}
 	}
 }
@@ -115,27 +119,16 @@ func TestParsesEscapesSpaceAndLongContainers(t *testing.T) {
 	}
 }
 
-func TestKey(t *testing.T) {
-	for text, want := range map[string][]byte{
-		`"a\"b"`: []byte(`a"b`), `""`: {}, "42": []byte("42"), "null": nil,
-		`[{"b":{"y":1,"x":"s"},"aa":null},2]`: []byte(`[{"aa":null,"b":{"x":"s","y":1}},2]`),
-	} {
-		got, err := parse(t, text).Key()
-		if err != nil || !bytes.Equal(got, want) || (got == nil) != (want == nil) {
-			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
 func FuzzParseJSON(f *testing.F) {
-	for text := range canonical {
-		f.Add([]byte(text))
+	for _, seed := range vectors(f, "documents") {
+		f.Add([]byte(seed.JSON))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		v, err := value.ParseJSON(text)
 		if err != nil {
 			return
 		}
+		text = bytes.TrimPrefix(text, []byte("\ufeff"))
 		printed, err := v.JSON()
 		if err != nil || !json.Valid(text) {
 			t.Fatalf("accepted %q, which prints with the error %v", text, err)
@@ -148,8 +141,8 @@ func FuzzParseJSON(f *testing.F) {
 }
 
 func FuzzMalformedDocuments(f *testing.F) {
-	for _, cbor := range canonical {
-		f.Add(fromHex(f, cbor).Data())
+	for _, seed := range slices.Concat(vectors(f, "documents"), vectors(f, "malformed")) {
+		f.Add(fromHex(f, seed.CBOR).Data())
 	}
 	f.Fuzz(func(t *testing.T, cbor []byte) {
 		v := value.Document(cbor)

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -9,12 +10,17 @@ import (
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/slab"
 )
 
+const byteOrderMark = "\ufeff"
+
 // ParseJSON returns the document that text holds. No number changes.
 func ParseJSON(text []byte) (Value, error) {
 	if !utf8.Valid(text) {
 		return Value{}, notUTF8()
 	}
 	p := parser{text: text, out: slab.Take(len(text) + 64)}
+	if bytes.HasPrefix(text, []byte(byteOrderMark)) {
+		p.at = len(byteOrderMark)
+	}
 	fault := p.item(0)
 	if p.skipSpace(); fault == nil && p.at < len(text) {
 		fault = p.unexpected()

@@ -223,6 +223,14 @@ func indexOfField(fields []fieldPlan, name []byte, guess int) int {
 	return -1
 }
 
+// innermost follows pointers.
+func (p *plan) innermost() *plan {
+	for p.op == opPointer {
+		p = p.elem
+	}
+	return p
+}
+
 func (p *plan) unsupported() *Error {
 	return problem("the Go type " + p.typ.String() + " has no form in a document")
 }
