@@ -1,0 +1,36 @@
+package sdk
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+func exampleDir(name string) string {
+	return filepath.Join(harness.Root(), "plugins", "examples", name)
+}
+
+func example(t *testing.T, name string) project {
+	return newProject(t, filepath.Join(exampleDir(name), "pipeline.yaml"))
+}
+
+func TestExampleConfig(t *testing.T) {
+	shop := newProject(t, filepath.Join(harness.Root(), "config.example.yaml"))
+	// The second run must print the same, and add nothing.
+	for range 2 {
+		expectRecords(t, latest(shop.drain("revenue")),
+			`US {"orders":3,"revenue":366.25}`, `DE {"orders":2,"revenue":99.5}`, `JP {"orders":1,"revenue":310.25}`)
+	}
+	expectRecords(t, shop.print("consume", "shop-dead-letters"), `"o-5,c-2,2025-03-01T09:31:00Z,twelve euros"`)
+}
+
+func TestFraudExample(t *testing.T) {
+	fraud := example(t, "fraud")
+	expectRecords(t, fraud.drain("flagged"),
+		`card-a {"id":"p-5","card":"card-a","country":"US","amount":899,"paid_at":"2025-03-01T09:04:00Z","reason":"too many payments"}`,
+		`card-b {"id":"p-6","card":"card-b","country":"BR","amount":450,"paid_at":"2025-03-01T09:06:00Z","reason":"also used in DE"}`)
+	if approved := fraud.print("consume", "approved"); len(approved) != 5 {
+		t.Errorf("%d payments were approved, want 5", len(approved))
+	}
+}
