@@ -62,6 +62,8 @@ func (e *Env) CreateTopic(name string, partitions int32, configs map[string]stri
 	_, err := e.Admin.CreateTopic(e.t.Context(), partitions, -1, values, e.Topic(name))
 	Check(e.t, err)
 	e.EndOffsets(name)
+	// A client will not write to a topic that it knew under another id.
+	e.producer.PurgeTopicsFromClient(e.Topic(name))
 }
 
 func (e *Env) deleteTopics() {

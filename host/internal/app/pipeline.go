@@ -42,14 +42,20 @@ func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline,
 		instances.Close()
 	}
 	if err := config.Join(buildErr, loadErr, startErr); err != nil {
-		return nil, errors.Join(err, loader.Close())
+		return nil, errors.Join(err, p.Close())
 	}
 	p.Globals, p.Stats = task.NewGlobals(len(p.Topology.Globals)), task.NewStats(p.Topology)
 	return p, nil
 }
 
 // Close frees the plugins.
-func (p *Pipeline) Close() error { return p.Loader.Close() }
+func (p *Pipeline) Close() error {
+	errs := []error{p.Loader.Close()}
+	for _, version := range p.Versions {
+		errs = append(errs, version.Close())
+	}
+	return errors.Join(errs...)
+}
 
 // TaskContext returns the context for the tasks of one thread, with no plugin instances yet.
 func (p *Pipeline) TaskContext(layout topology.Layout, component string) *task.Context {

@@ -52,7 +52,7 @@ func compileCacheDir() string {
 	return filepath.Join(dir, "wasmstreams", "compiled")
 }
 
-// Close ends every version and instance that the Loader made.
+// Close ends the Loader. Versions and instances are closed by whoever holds them.
 func (l *Loader) Close() error { return l.engine.Close() }
 
 // Version is one compiled module of a plugin, with its settings.

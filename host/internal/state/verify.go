@@ -20,8 +20,8 @@ var errDamaged = errors.New("the local database is damaged")
 
 // damaged marks err unless the machine is at fault, which a rebuild would not cure.
 func damaged(err error) error {
-	var errno syscall.Errno
-	if errors.As(err, &errno) && !errors.Is(err, fs.ErrNotExist) {
+	// Mapping a file that has been emptied gives EINVAL.
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno != syscall.EINVAL && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errDamaged, err)

@@ -99,6 +99,9 @@ func (b *Broker) serve(listener net.Listener, data string, log *slog.Logger) (er
 			return err
 		}
 	}
+	if err := restoreEnds(data); err != nil {
+		return err
+	}
 	if b.journal, err = openCommitJournal(data); err != nil {
 		return err
 	}
@@ -124,6 +127,7 @@ func (b *Broker) serve(listener net.Listener, data string, log *slog.Logger) (er
 		return errors.Join(err, b.journal.close())
 	}
 	b.journal.watch(b.cluster)
+	rememberEnds(b.cluster, data)
 	return nil
 }
 

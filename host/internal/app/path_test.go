@@ -1,0 +1,119 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+var pathPipelines = []struct{ name, yaml string }{
+	{"copy", `
+sources: {in: {topic: in}}
+sinks: {out: {from: in, topic: out}}`},
+	{"json", `
+sources: {in: {topic: in, value: json}}
+sinks: {out: {from: in, topic: out, value: json}}`},
+	{"lookup", `
+globals: {customers: {topic: customers, value: json}}
+sources: {in: {topic: in, value: json}}
+processors: {p: {from: in, plugin: lookup, globals: [customers], config: {key: customer, into: details}}}
+sinks: {out: {from: p, topic: out, value: json}}`},
+	{"aggregate", `
+sources: {in: {topic: in, value: json}}
+processors: {p: {from: in, plugin: aggregate, stores: [s], config: {fields: {orders: count, revenue: sum(amount)}}}}
+sinks: {out: {from: p, topic: out, value: json}}`},
+}
+
+const pathRecords = 10_000
+
+// path is one task between the records of a fetch and a producer that counts.
+type path struct {
+	task    *task.StreamTask
+	fetched []*kgo.Record
+	sent    int
+}
+
+func (p *path) Send(*task.Output) { p.sent++ }
+
+func (p *path) Limits(string) (task.TopicLimits, error) {
+	return task.TopicLimits{Exists: true, MaxBytes: 1 << 20}, nil
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newPath(t testing.TB, yaml string) *path {
+	log := slog.New(slog.DiscardHandler)
+	cfg := must(config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}"+yaml), nil))
+	pipeline, db := must(Load(t.Context(), cfg, log)), must(state.Open(nil, 64<<20, log))
+	sub, cache := pipeline.Topology.Subtopologies[0], db.NewCache()
+	ctx := pipeline.TaskContext(topology.Layout{}, "task")
+	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Topology, sub))
+	t.Cleanup(func() { _ = errors.Join(db.Close(), pipeline.Close()) })
+
+	p := &path{}
+	customers := must(cache.Open(state.ID{Name: "customers"}, state.Options{}))
+	for i := range pathRecords {
+		key := fmt.Appendf(nil, "customer-%06d", i)
+		must(0, customers.Put(key, abi.KindDocument, must(document.FromJSON([]byte(`{"country":"NZ","tier":2}`))), state.Now{}))
+		p.fetched = append(p.fetched, &kgo.Record{Key: key, Offset: int64(i), Timestamp: time.UnixMilli(1_700_000_000_000), Value: fmt.Appendf(nil,
+			`{"id":%d,"customer":%q,"product":"product-%04d","amount":%d.25,"quantity":3,"currency":"EUR","placed_at":"2024-05-01T12:00:00Z","express":false,"note":"leave at the door"}`,
+			1_000_000+i, key, i%1000, i%500)})
+	}
+	if len(pipeline.Topology.Globals) > 0 {
+		pipeline.Globals.Serve(0, customers)
+	}
+	states := must(task.OpenStateManager(cache, sub, 0, time.Now()))
+	p.task = task.NewStreamTask(ctx, topology.TaskID{}, []string{"in"}, states, task.NewRecordCollector(p))
+	must(0, p.task.Start(nil, time.Now().UnixMilli()))
+	p.run(pathRecords)
+	return p
+}
+
+func (p *path) run(count int) {
+	p.sent = 0
+	p.task.AddRecords("in", p.fetched[:count], int64(count), int64(count))
+	for must(p.task.Process()) {
+	}
+	if p.sent != count {
+		panic(fmt.Sprintf("%d records gave %d outputs", count, p.sent))
+	}
+}
+
+func TestThePathAllocatesNothingPerRecord(t *testing.T) {
+	for _, pipeline := range pathPipelines {
+		p := newPath(t, pipeline.yaml)
+		if allocations := testing.AllocsPerRun(2, func() { p.run(pathRecords) }); allocations > pathRecords/20 {
+			t.Errorf("%s: %.0f allocations for %d records", pipeline.name, allocations, pathRecords)
+		}
+	}
+}
+
+// BenchmarkPath takes a record from the consumer's hands to the producer's.
+func BenchmarkPath(b *testing.B) {
+	for _, pipeline := range pathPipelines {
+		b.Run(pipeline.name, func(b *testing.B) {
+			p := newPath(b, pipeline.yaml)
+			b.ReportAllocs()
+			b.ResetTimer()
+			for left := b.N; left > 0; left -= pathRecords {
+				p.run(min(left, pathRecords))
+			}
+		})
+	}
+}

@@ -1,0 +1,163 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func openOnDisk(t *testing.T, stateDir string) (*Dir, *DB) {
+	t.Helper()
+	dir, err := OpenDir(stateDir, "app")
+	check(t, err)
+	db, err := Open(dir, 1<<20, quiet)
+	check(t, err)
+	return dir, db
+}
+
+// withStore opens the directory, runs work on its one store, and closes it.
+func withStore(t *testing.T, stateDir string, work func(*Store)) {
+	t.Helper()
+	dir, db := openOnDisk(t, stateDir)
+	s, err := db.NewCache().Open(ID{Name: "s"}, Options{})
+	check(t, err)
+	s.Resume(feedTo(0), epoch)
+	work(s)
+	s.Close()
+	check(t, errors.Join(db.Close(), dir.Close()))
+}
+
+// fill adds one key for each offset up to end.
+func fill(t *testing.T, s *Store, end int64) {
+	for i := s.Offset(0); i < end; i++ {
+		putText(t, s, fmt.Sprint("key", i), "a value of some length", Now{})
+	}
+	s.TakeChanges()
+	s.Advance(0, end)
+	check(t, s.Checkpoint())
+}
+
+func TestOnlyCheckpointsSurviveARestart(t *testing.T) {
+	stateDir := t.TempDir()
+	withStore(t, stateDir, func(s *Store) {
+		fill(t, s, 3)
+		putText(t, s, "later", "v", Now{})
+		s.TakeChanges()
+		s.Advance(0, 4)
+	})
+	withStore(t, stateDir, func(s *Store) {
+		if got := contents(t, s, Range{}, Now{}); s.Offset(0) != 3 || len(got) != 3 {
+			t.Errorf("at offset %d with %q", s.Offset(0), got)
+		}
+	})
+}
+
+func TestDamageNeverLeavesACheckpointWithoutItsData(t *testing.T) {
+	rewrite := func(edit func([]byte) []byte) func(string) error {
+		return func(path string) error {
+			data, err := os.ReadFile(path)
+			return errors.Join(err, os.WriteFile(path, edit(data), 0o600))
+		}
+	}
+	flip := func(at func(size int) int) func(string) error {
+		return rewrite(func(data []byte) []byte {
+			data[at(len(data))] ^= 0x55
+			return data
+		})
+	}
+	damages := map[string]func(string) error{
+		"deleted":     os.Remove,
+		"emptied":     rewrite(func([]byte) []byte { return nil }),
+		"cut short":   rewrite(func(data []byte) []byte { return data[:len(data)*2/3] }),
+		"bit in data": flip(func(size int) int { return size / 3 }),
+		"bit at end":  flip(func(size int) int { return size - 2 }),
+	}
+	intact := t.TempDir()
+	withStore(t, intact, func(s *Store) { fill(t, s, 1000) })
+	withStore(t, intact, func(s *Store) { fill(t, s, 2000) })
+
+	for _, file := range []string{"db/000001.sst", "db/000002.sst", "db/MANIFEST", "db/KEYREGISTRY", identityFile} {
+		for name, damage := range damages {
+			t.Run(file+" "+name, func(t *testing.T) {
+				stateDir := t.TempDir()
+				check(t, os.CopyFS(stateDir, os.DirFS(intact)))
+				check(t, damage(filepath.Join(stateDir, "app", file)))
+				withStore(t, stateDir, func(s *Store) {
+					if got := contents(t, s, Range{}, Now{}); int64(len(got)) != s.Offset(0) {
+						t.Errorf("the store is at offset %d with %d keys", s.Offset(0), len(got))
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestLostWritesBeforeACheckpointAreNoticed(t *testing.T) {
+	stateDir := t.TempDir()
+	withStore(t, stateDir, func(s *Store) {
+		fill(t, s, 10)
+		fill(t, s, 20)
+		check(t, s.db.disk.write([]change{{key: sequenceKey(2)}}))
+	})
+	withStore(t, stateDir, func(s *Store) {
+		if s.Offset(0) != 0 {
+			t.Errorf("the store is still at offset %d", s.Offset(0))
+		}
+	})
+}
+
+func TestWipedAndUnusedStoresLeaveTheDisk(t *testing.T) {
+	for name, remove := range map[string]func(*Store) error{
+		"wiped": (*Store).Wipe,
+		"unused": func(s *Store) error {
+			s.Close()
+			return s.db.RemoveUnused(time.Now())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := memoryStore(t, 1<<20, ID{Name: "s"}, Options{})
+			fill(t, s, 5000)
+			check(t, s.db.RemoveUnused(time.Now()))
+			if s.db.Positions()[s.ID] != 5000 {
+				t.Fatal("an open store was removed")
+			}
+			check(t, remove(s))
+			if position := s.db.Positions()[s.ID]; position != 0 {
+				t.Errorf("it is still at %d", position)
+			}
+			for deadline := time.Now().Add(time.Minute); len(s.db.keys([]byte{prefixData}, nil)) > 0; time.Sleep(5 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatal("its keys are still on disk")
+				}
+			}
+		})
+	}
+}
+
+func TestDirectoryIsLockedAndVersioned(t *testing.T) {
+	stateDir := t.TempDir()
+	first, err := OpenDir(stateDir, "app")
+	check(t, err)
+	_, second := OpenDir(stateDir, "app")
+	for _, err := range []error{second, Wipe(stateDir, "app")} {
+		if err == nil || !strings.Contains(err.Error(), "in use by another process") {
+			t.Errorf("got %v", err)
+		}
+	}
+	check(t, first.Close())
+
+	again, err := OpenDir(stateDir, "app")
+	if check(t, err); again.ProcessID != first.ProcessID {
+		t.Error("the process id changed")
+	}
+	check(t, again.Close())
+
+	check(t, os.WriteFile(filepath.Join(stateDir, "app", identityFile), []byte(`{"format":2}`), 0o600))
+	if _, err := OpenDir(stateDir, "app"); err == nil || !strings.Contains(err.Error(), "has format 2") {
+		t.Errorf("got %v", err)
+	}
+}

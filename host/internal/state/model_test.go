@@ -1,0 +1,159 @@
+package state
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+)
+
+var (
+	quiet = slog.New(slog.DiscardHandler)
+	epoch = time.UnixMilli(1_700_000_000_000)
+)
+
+type fataler interface {
+	Helper()
+	Fatal(...any)
+}
+
+func check(t fataler, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func feedTo(end int64) Feed {
+	return Feed{Topic: "log", Origin: "one", Partitions: map[int32]Bounds{0: {End: end}}}
+}
+
+func get(t fataler, s *Store, key string, now Now) (string, bool) {
+	t.Helper()
+	buffer := make([]byte, 128<<10)
+	size, err := s.Get([]byte(key), now, buffer)
+	if check(t, err); size == abi.NotFound {
+		return "", false
+	}
+	return string(buffer[1:size]), true
+}
+
+func contents(t fataler, s *Store, r Range, now Now) (entries []string) {
+	t.Helper()
+	check(t, s.Scan(r, now, func(key []byte, _ abi.Kind, value []byte) bool {
+		entries = append(entries, string(key)+"="+string(value))
+		return true
+	}))
+	return entries
+}
+
+// The model is three plain maps and a changelog. The cache is tiny, so entries
+// move between it and the disk all the time.
+func TestStoreAgreesWithAMap(t *testing.T) {
+	db, err := Open(nil, 24<<10, quiet)
+	check(t, err)
+	defer db.Close()
+	runs := 0
+
+	rapid.Check(t, func(t *rapid.T) {
+		runs++
+		cache := db.NewCache()
+		s, err := cache.Open(ID{Name: fmt.Sprint("s", runs)}, Options{})
+		check(t, err)
+		defer s.Close()
+		s.Resume(feedTo(0), epoch)
+
+		current, kept, committed := map[string]string{}, map[string]string{}, map[string]string{}
+		var changelog [][2][]byte
+		keys := rapid.OneOf(rapid.StringOfN(rapid.SampledFrom([]rune("\x00ab\x7f")), 0, 3, -1), rapid.Just("!badger!head"), rapid.Just("\xff\xff"))
+		keep := func(*rapid.T) {
+			s.Keep()
+			kept = maps.Clone(current)
+		}
+		commit := func(t *rapid.T) {
+			keep(t)
+			changes := s.TakeChanges()
+			for _, records := range []func(func(key, value []byte) bool){changes.Puts, changes.Deletes} {
+				for key, value := range records {
+					changelog = append(changelog, [2][]byte{slices.Clone(key), slices.Clone(value)})
+				}
+			}
+			s.Advance(0, int64(len(changelog)))
+			committed = maps.Clone(current)
+		}
+		put := func(t *rapid.T) {
+			key := keys.Draw(t, "key")
+			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, 300, 5000, 20000}).Draw(t, "size"))
+			check(t, s.Put([]byte(key), abi.KindBytes, []byte(value), Now{}))
+			current[key] = value
+		}
+
+		t.Repeat(map[string]func(*rapid.T){
+			"put": put, "put again": put, "keep": keep, "commit": commit,
+			"delete": func(t *rapid.T) {
+				key := keys.Draw(t, "key")
+				check(t, s.Put([]byte(key), abi.KindNull, nil, Now{}))
+				delete(current, key)
+			},
+			"timer": func(t *rapid.T) {
+				check(t, s.SetTimer([]byte(keys.Draw(t, "key")), rapid.Bool().Draw(t, "set")))
+			},
+			"undo": func(*rapid.T) {
+				s.Undo()
+				current = maps.Clone(kept)
+			},
+			"checkpoint": func(t *rapid.T) {
+				commit(t)
+				check(t, s.Checkpoint())
+			},
+			"trim": func(t *rapid.T) {
+				keep(t)
+				cache.Trim()
+			},
+			"abort": func(t *rapid.T) {
+				s.Discard()
+				s.Resume(feedTo(int64(len(changelog))), epoch)
+				for _, record := range changelog[s.Offset(0):] {
+					check(t, s.Apply(record[0], record[1]))
+				}
+				s.Advance(0, int64(len(changelog)))
+				current, kept = maps.Clone(committed), maps.Clone(committed)
+			},
+			"get": func(t *rapid.T) {
+				key := keys.Draw(t, "key")
+				got, found := get(t, s, key, Now{})
+				if want, exists := current[key]; found != exists || got != want {
+					t.Fatalf("%q: found %v with %d bytes, want %v with %d", key, found, len(got), exists, len(want))
+				}
+			},
+			"scan": func(t *rapid.T) {
+				r := Range{From: []byte(keys.Draw(t, "from")), Reverse: rapid.Bool().Draw(t, "reverse")}
+				if rapid.Bool().Draw(t, "bounded") {
+					r.To = []byte(keys.Draw(t, "to"))
+				}
+				var want []string
+				for _, key := range slices.Sorted(maps.Keys(current)) {
+					if key >= string(r.From) && (r.To == nil || key < string(r.To)) {
+						want = append(want, key+"="+current[key])
+					}
+				}
+				if r.Reverse {
+					slices.Reverse(want)
+				}
+				if got := contents(t, s, r, Now{}); !slices.Equal(got, want) {
+					t.Fatalf("scan gave %.12q, want %.12q", got, want)
+				}
+			},
+		})
+	})
+	if used := db.Usage().CacheBytes; used != 0 {
+		t.Errorf("closed stores still hold %d bytes of the budget", used)
+	}
+}
