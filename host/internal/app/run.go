@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/api"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
@@ -42,6 +43,7 @@ type instance struct {
 	db      *state.DB
 	cluster *kafka.Cluster
 	layout  topology.Layout
+	api     *api.Server
 
 	// These are nil for a pipeline of globals alone.
 	env     *stream.Environment
@@ -77,6 +79,10 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 		return err
 	}
 	defer closing(in.dir)
+	if err := in.startAPI(ctx); err != nil {
+		return err
+	}
+	defer closing(in.api)
 	if in.cluster, err = kafka.Connect(ctx, s, log); err != nil {
 		return err
 	}
@@ -85,6 +91,7 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 		return err
 	}
 	defer closing(in.db)
+	in.api.Attach(func(p *api.Parts) { p.Cluster, p.DB = in.cluster, in.db })
 
 	if in.layout, err = in.findLayout(ctx); err != nil {
 		return err
@@ -178,6 +185,7 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 	if err != nil {
 		return nil, err
 	}
+	in.api.Attach(func(p *api.Parts) { p.GlobalThread = thread })
 	parts.Go(func() error { return thread.Run(ctx) })
 	return thread.Loaded(), nil
 }
@@ -224,6 +232,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group) (err 
 		Tasks: in.env.Tasks(), Host: in.threads, Log: logging.Component(in.Pipeline.log, "group"),
 	})
 	in.env.Member = in.member
+	in.serveTasks(contexts)
 
 	membership, leave := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error {

@@ -17,6 +17,7 @@ import (
 // Thread is the one goroutine that writes the globals.
 type Thread struct {
 	consumer *StateConsumer
+	update   *UpdateTask
 	log      *slog.Logger
 	loaded   chan struct{}
 }
@@ -37,7 +38,8 @@ func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, v
 		FailOnInvalidOffset: settings.FailOnInvalidGlobalOffset,
 		Now:                 time.Now,
 	})
-	return &Thread{consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{})}, nil
+	update.publishStatus()
+	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{})}, nil
 }
 
 func describeFeed(ctx context.Context, cluster *kafka.Cluster, topic string) (feed state.Feed, err error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -39,6 +40,7 @@ type UpdateTask struct {
 	UpdateTaskConfig
 	// tables is indexed like Topology.Globals.
 	tables []*table
+	status atomic.Pointer[Status]
 }
 
 // table is one global.
@@ -218,6 +220,7 @@ func (u *UpdateTask) Serve(heard time.Time) (remaining int64, err error) {
 		u.Context.Globals.Serve(g.sub.ID, g.store)
 		g.served = true
 	}
+	u.publishStatus()
 	// Readers fill the cache too.
 	return remaining, u.trim()
 }

@@ -86,7 +86,7 @@ func (p *printer) printing(ctx context.Context) batchFunc {
 
 func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) {
 	if p.raw {
-		return marshalRecord(record, record.Key, bytesToJSON(record.Value)), nil
+		return marshalRecord(record, record.Key, BytesToJSON(record.Value)), nil
 	}
 	var headers plugin.Headers
 	for _, header := range record.Headers {
@@ -98,7 +98,7 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 	}
 	value, valueErr := p.decodeValue(ctx, record.Value, headers)
 	if valueErr != nil {
-		value = valueToJSON(record.Value)
+		value = ValueToJSON(record.Value)
 	}
 	if err := errors.Join(keyErr, valueErr); err != nil {
 		if ctx.Err() != nil {
@@ -113,7 +113,7 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 func (p *printer) decodeValue(ctx context.Context, wire []byte, headers plugin.Headers) (json.RawMessage, error) {
 	kind, value, err := p.codec.value.convert(ctx, abi.KindBytes, wire, headers)
 	if err != nil || kind != abi.KindDocument {
-		return valueToJSON(value), err
+		return ValueToJSON(value), err
 	}
 	return document.AppendJSON(nil, value)
 }

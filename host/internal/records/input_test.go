@@ -120,7 +120,7 @@ func TestRawRecordsRoundTrip(t *testing.T) {
 		for range rapid.IntRange(0, 3).Draw(t, "headers") {
 			want.Headers = append(want.Headers, kgo.RecordHeader{Key: string(data.Draw(t, "name")), Value: data.Draw(t, "header")})
 		}
-		line := marshalRecord(want, want.Key, bytesToJSON(want.Value))
+		line := marshalRecord(want, want.Key, BytesToJSON(want.Value))
 		_, texts, err := entriesOf(bytes.NewReader(line))
 		if err != nil || len(texts) != 1 || bytes.ContainsRune(line, '\u009b') {
 			t.Fatalf("%q gave %q: %v", line, texts, err)
@@ -157,7 +157,7 @@ func FuzzInput(f *testing.F) {
 		}
 		for _, text := range texts {
 			if record, err := unmarshalRecord([]byte(text)); err == nil {
-				if line := marshalRecord(record, record.Key, valueToJSON(record.Value)); !json.Valid(line) || bytes.Count(line, []byte("\n")) != 1 {
+				if line := marshalRecord(record, record.Key, ValueToJSON(record.Value)); !json.Valid(line) || bytes.Count(line, []byte("\n")) != 1 {
 					t.Fatalf("%q is not one line of JSON", line)
 				}
 			}

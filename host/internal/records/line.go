@@ -39,16 +39,19 @@ type binaryData struct {
 func marshalRecord(record *kgo.Record, key []byte, value json.RawMessage) []byte {
 	printed := printedRecord{
 		Topic: record.Topic, Partition: record.Partition, Offset: record.Offset, Timestamp: new(record.Timestamp.UnixMilli()),
-		Key: bytesToJSON(key), Value: value, Headers: make([]printedHeader, len(record.Headers)),
+		Key: BytesToJSON(key), Value: value, Headers: make([]printedHeader, len(record.Headers)),
 	}
 	for i, header := range record.Headers {
-		printed.Headers[i] = printedHeader{bytesToJSON(append([]byte{}, header.Key...)), bytesToJSON(header.Value)}
+		printed.Headers[i] = printedHeader{BytesToJSON(append([]byte{}, header.Key...)), BytesToJSON(header.Value)}
 	}
-	return escapeControls(marshal(printed))
+	return Line(printed)
 }
 
-// bytesToJSON loses nothing: null, a string, or {"base64":…}.
-func bytesToJSON(data []byte) json.RawMessage {
+// Line returns v as one line of JSON that is safe for a terminal.
+func Line(v any) []byte { return escapeControls(marshal(v)) }
+
+// BytesToJSON loses nothing: null, a string, or {"base64":…}.
+func BytesToJSON(data []byte) json.RawMessage {
 	switch {
 	case data == nil:
 		return json.RawMessage("null")
@@ -58,12 +61,12 @@ func bytesToJSON(data []byte) json.RawMessage {
 	return marshal(binaryData{data})
 }
 
-// valueToJSON is bytesToJSON, except that JSON stays JSON.
-func valueToJSON(data []byte) json.RawMessage {
+// ValueToJSON is BytesToJSON, except that JSON stays JSON.
+func ValueToJSON(data []byte) json.RawMessage {
 	if utf8.Valid(data) && json.Valid(data) {
 		return data
 	}
-	return bytesToJSON(data)
+	return BytesToJSON(data)
 }
 
 // marshal ends its result with a newline.
@@ -134,7 +137,7 @@ func unmarshalRecord(text []byte) (*kgo.Record, error) {
 	return record, err
 }
 
-// bytesFromJSON reverses bytesToJSON. Any other JSON stands for its own text.
+// bytesFromJSON reverses BytesToJSON. Any other JSON stands for its own text.
 func bytesFromJSON(text json.RawMessage) ([]byte, error) {
 	if text == nil || string(text) == "null" {
 		return nil, nil

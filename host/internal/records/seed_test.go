@@ -72,7 +72,7 @@ func (f *fixture) expect(want ...string) {
 	var got []string
 	f.check(reader.catchUp(f.Context(), func(batch []*kgo.Record) error {
 		for _, record := range batch {
-			got = append(got, fmt.Sprintf("%s %s", bytes.TrimSpace(bytesToJSON(record.Key)), record.Value))
+			got = append(got, fmt.Sprintf("%s %s", bytes.TrimSpace(BytesToJSON(record.Key)), record.Value))
 			if record.Key != nil && record.Partition != kafka.PartitionFor(record.Key, 4) {
 				f.Errorf("key %q is in partition %d", record.Key, record.Partition)
 			}

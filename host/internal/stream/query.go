@@ -10,6 +10,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
+// querySlice is how long a thread answers queries between two slices of processing.
+const querySlice = slice / 5
+
 // ErrUnavailable means that this process does not have the task ready.
 var ErrUnavailable = errors.New("the task is moving or restoring")
 
@@ -24,48 +27,73 @@ type Query struct {
 	Stale bool
 }
 
+// Holds reports whether the process has the task, or with standby a copy of it.
+func (s *Threads) Holds(id topology.TaskID, standby bool) bool { return s.holder(id, standby) != nil }
+
+func (s *Threads) holder(id topology.TaskID, standby bool) *thread {
+	for _, t := range s.threads {
+		if slices.ContainsFunc(t.status.Load().Tasks, func(held TaskStatus) bool { return held.ID == id && (standby || !held.Standby) }) {
+			return t
+		}
+	}
+	return nil
+}
+
+type readResult struct {
+	epoch int64
+	err   error
+}
+
 // Read runs read on the task's thread, at a moment when what q covers is all
 // committed. Read must be quick, and may still be running when ctx ends.
 func (s *Threads) Read(ctx context.Context, q Query, read func(*state.Store, state.Now) error) error {
-	for _, t := range s.threads {
-		if !slices.ContainsFunc(t.status.Load().Tasks, func(status TaskStatus) bool { return status.ID == q.Task }) {
-			continue
-		}
-		answer := make(chan error, 1)
-		work := func() error {
-			t.read(ctx, q, read, answer)
-			return nil
-		}
-		select {
-		case t.mail <- work:
-			t.consumer.Wake()
-		case <-t.done:
-			return ErrUnavailable
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		select {
-		case err := <-answer:
-			return err
-		case <-t.done:
-			return ErrUnavailable
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	t := s.holder(q.Task, q.Stale)
+	if t == nil {
+		return ErrUnavailable
 	}
-	return ErrUnavailable
+	answer := make(chan readResult, 1)
+	select {
+	case t.queries <- func() { t.read(ctx, q, read, answer) }:
+		t.consumer.Wake()
+	case <-t.done:
+		return ErrUnavailable
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case result := <-answer:
+		// A process that was frozen or cut off may hold a task that has long gone on elsewhere.
+		if result.err == nil && !q.Stale && s.env.Member.Confirm(ctx, result.epoch) != nil {
+			return ErrUnavailable
+		}
+		return result.err
+	case <-t.done:
+		return ErrUnavailable
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-func (t *thread) read(ctx context.Context, q Query, read func(*state.Store, state.Now) error, answer chan<- error) {
+// answerQueries leaves for the next round those that querySlice has no room for.
+func (t *thread) answerQueries() {
+	if len(t.queries) == 0 {
+		return
+	}
+	for started := time.Now(); len(t.queries) > 0 && time.Since(started) < querySlice; {
+		(<-t.queries)()
+	}
+}
+
+func (t *thread) read(ctx context.Context, q Query, read func(*state.Store, state.Now) error, answer chan<- readResult) {
 	store, now := t.tasks.queryable(q)
 	switch {
 	case ctx.Err() != nil || store == nil:
-		answer <- ErrUnavailable
+		answer <- readResult{err: ErrUnavailable}
 	case q.Key != nil && store.Uncommitted(q.Key) || q.Key == nil && store.HasUncommitted():
 		t.atCommit = append(t.atCommit, func() { t.read(ctx, q, read, answer) })
 		t.commitWanted.Store(true)
 	default:
-		answer <- read(store, now)
+		answer <- readResult{t.tasks.epoch, read(store, now)}
 	}
 }
 

@@ -19,8 +19,9 @@ type TaskStatus struct {
 	// Phase is created, restoring or running. A standby that has caught up is running.
 	Phase string
 	Since time.Time
-	// RestoreRemaining counts the changelog offsets left to read.
-	RestoreRemaining int64
+	// RestoreRemaining counts the changelog offsets left to read, and
+	// RestoreTotal the most that were left in this restore.
+	RestoreRemaining, RestoreTotal int64
 	// Inputs is empty unless an active task is running.
 	Inputs []task.Input
 }
@@ -58,6 +59,17 @@ func (t *thread) publishStatus(now time.Time) {
 			}
 		}
 		status.Tasks = append(status.Tasks, entry)
+	}
+	totals := map[topology.TaskID]int64{}
+	if before := t.status.Load(); before != nil {
+		for _, entry := range before.Tasks {
+			totals[entry.ID] = entry.RestoreTotal
+		}
+	}
+	for i := range status.Tasks {
+		if entry := &status.Tasks[i]; entry.Phase == phaseNames[restoring] {
+			entry.RestoreTotal = max(totals[entry.ID], entry.RestoreRemaining)
+		}
 	}
 	t.status.Store(status)
 }

@@ -27,7 +27,9 @@ type thread struct {
 	taskContext *task.Context
 
 	mail chan func() error
-	done chan struct{}
+	// queries is apart from mail, which is never kept waiting.
+	queries chan func()
+	done    chan struct{}
 	// commitWanted asks for an early commit, and atCommit waits for it.
 	commitWanted atomic.Bool
 	atCommit     []func()
@@ -49,7 +51,7 @@ func newThread(ctx context.Context, env *Environment, number int, taskContext *t
 		consumer.Close()
 		return nil, err
 	}
-	t := &thread{env: env, consumer: consumer, taskContext: taskContext, mail: make(chan func() error, 64), done: make(chan struct{})}
+	t := &thread{env: env, consumer: consumer, taskContext: taskContext, mail: make(chan func() error, 64), queries: make(chan func(), 256), done: make(chan struct{})}
 	t.tasks = &TaskManager{
 		ctx: ctx, env: env, creator: creator, changelogs: newChangelogReader(env, consumer, log),
 		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[kafka.Partition]*activeTask{},
@@ -123,7 +125,7 @@ func (t *thread) runOnce(backlog bool) (bool, error) {
 	// Not polling while there is work at hand is what bounds the memory for input.
 	if now := time.Now(); !backlog || now.Sub(t.lastPoll) >= t.env.Settings.Poll {
 		wait := max(0, min(t.env.Settings.Poll, t.untilCommit(now)))
-		if backlog || len(t.mail) > 0 {
+		if backlog || len(t.mail)+len(t.queries) > 0 {
 			wait = 0
 		}
 		if err := t.tasks.poll(wait); err != nil {
@@ -136,6 +138,8 @@ func (t *thread) runOnce(backlog bool) (bool, error) {
 			return false, err
 		}
 	}
+
+	t.answerQueries()
 
 	now := time.Now()
 	if err := t.tasks.startRestored(now); err != nil {

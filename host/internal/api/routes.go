@@ -1,0 +1,178 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/pprof"
+	"strings"
+	"time"
+)
+
+const (
+	defaultTimeout   = 30 * time.Second
+	defaultBodyLimit = 1 << 20
+	// answerTimeout is how long a route that has run out of time has to say so.
+	answerTimeout = 5 * time.Second
+)
+
+// access says who may use a route. The zero value is the strictest.
+type access uint8
+
+const (
+	// changes always needs api.token.
+	changes access = iota
+	// reads needs either token, unless the server listens on loopback.
+	reads
+	// probes needs none.
+	probes
+)
+
+// route is one row of the API. Tests hold the rows against docs/openapi.yaml.
+type route struct {
+	method, pattern string
+	access          access
+	// timeout and bodyLimit have defaults.
+	timeout   time.Duration
+	bodyLimit int64
+	// handle returns an error only if it has written nothing.
+	handle func(http.ResponseWriter, *http.Request) error
+}
+
+func (s *Server) routes() []route {
+	return []route{
+		{method: "GET", pattern: consolePattern, access: reads, handle: getConsole},
+		{method: "GET", pattern: "/healthz", access: probes, handle: s.getHealth},
+		{method: "GET", pattern: "/readyz", access: probes, handle: s.getReadiness},
+		{method: "GET", pattern: "/metrics", access: reads, handle: s.metricsHandler()},
+		{method: "GET", pattern: "/v1/status", access: reads, handle: s.getStatus},
+		{method: "GET", pattern: "/v1/fleet", access: reads, handle: s.getFleet},
+		{method: "GET", pattern: "/v1/topology", access: reads, handle: s.getTopology},
+		{method: "GET", pattern: "/v1/group", access: reads, handle: s.getGroup},
+		{method: "GET", pattern: "/v1/failures", access: reads, handle: s.getFailures},
+		{method: "GET", pattern: "/v1/stores/{store}/keys", access: reads, handle: queryHandler(s.findStore, scan)},
+		{method: "GET", pattern: "/v1/stores/{store}/keys/{key...}", access: reads, handle: queryHandler(s.findStore, get)},
+		{method: "GET", pattern: "/v1/globals/{store}/keys", access: reads, handle: queryHandler(s.findGlobal, scan)},
+		{method: "GET", pattern: "/v1/globals/{store}/keys/{key...}", access: reads, handle: queryHandler(s.findGlobal, get)},
+		{method: "POST", pattern: peerReadPath, access: reads, handle: s.postPeerRead},
+		{method: "GET", pattern: "/v1/plugins", access: reads, handle: s.getPlugins},
+		{method: "GET", pattern: "/debug/pprof/{profile...}", access: reads, timeout: 5 * time.Minute, handle: s.getProfile},
+	}
+}
+
+func (s *Server) handler() http.Handler {
+	mux, routes := http.NewServeMux(), s.routes()
+	for _, row := range routes {
+		mux.Handle(row.method+" "+row.pattern, s.serve(row))
+	}
+	// A stranger learns nothing, not even which routes there are.
+	mux.Handle("/", s.serve(route{access: reads, handle: func(w http.ResponseWriter, r *http.Request) error {
+		var allowed []string
+		for _, method := range []string{"GET", "POST", "PUT"} {
+			if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+				allowed = append(allowed, method)
+			}
+		}
+		if allowed == nil {
+			return errorf(http.StatusNotFound, "there is no route %q", r.URL.Path)
+		}
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return errorf(http.StatusMethodNotAllowed, "%q takes %s", r.URL.Path, strings.Join(allowed, " or "))
+	}}))
+	return mux
+}
+
+func (s *Server) serve(row route) http.HandlerFunc {
+	timeout := cmp.Or(row.timeout, defaultTimeout)
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		if refusal := s.admit(r, row.access); refusal != nil {
+			s.cfg.Log.Debug("Refused a request", "route", row.pattern, "from", r.RemoteAddr, "cause", refusal)
+			refuse(w, r, row, refusal)
+			return
+		}
+
+		// Only a connection that has closed refuses a deadline.
+		connection, deadline := http.NewResponseController(w), time.Now().Add(timeout)
+		_ = connection.SetReadDeadline(deadline)
+		_ = connection.SetWriteDeadline(deadline.Add(answerTimeout))
+		ctx, cancel := context.WithDeadline(r.Context(), deadline)
+		defer cancel()
+		r = r.WithContext(ctx)
+		r.Body = http.MaxBytesReader(w, r.Body, cmp.Or(row.bodyLimit, defaultBodyLimit))
+
+		if err := row.handle(w, r); err != nil {
+			answer := asError(err)
+			if answer.Status == http.StatusInternalServerError {
+				s.cfg.Log.Error("A request failed", "route", row.pattern, "error", err)
+			}
+			writeError(w, answer)
+		}
+	}
+}
+
+// Error is an answer other than success.
+type Error struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func errorf(status int, format string, args ...any) *Error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func asError(err error) *Error {
+	if answer, ok := errors.AsType[*Error](err); ok {
+		return answer
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return errorf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d bytes", tooLarge.Limit)
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return errorf(http.StatusServiceUnavailable, "the request ran out of time, or the instance is stopping")
+	}
+	return errorf(http.StatusInternalServerError, "%v", err)
+}
+
+func writeError(w http.ResponseWriter, answer *Error) {
+	if answer.Status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	_ = writeJSON(w, answer.Status, answer) // An Error always encodes.
+}
+
+// writeJSON leaves <, > and & as they are, since no answer is taken for HTML.
+func writeJSON(w http.ResponseWriter, status int, body any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprint(w, text.String())
+	return nil
+}
+
+func (s *Server) getProfile(w http.ResponseWriter, r *http.Request) error {
+	if !s.cfg.Settings.API.Profiling {
+		return errorf(http.StatusNotFound, "profiling is off; set api.profiling: true")
+	}
+	switch r.PathValue("profile") {
+	case "profile":
+		pprof.Profile(w, r)
+	case "trace":
+		pprof.Trace(w, r)
+	default:
+		// This has no cmdline, which could hold a secret after --set.
+		pprof.Index(w, r)
+	}
+	return nil
+}

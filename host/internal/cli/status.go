@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/api"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+func newStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status TARGET",
+		Short: "Show whether an instance is healthy, and why not",
+		Long:  "Shows an instance's health, tasks, nodes and plugins, and the rest of its group in brief.\n" + targetHelp,
+		Args:  namedArgs("TARGET"),
+	}
+	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := flags.connect(args[0])
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			var status api.Status
+			if err := ask(cmd.Context(), client, "/v1/status", &status); err != nil {
+				return err
+			}
+			return printJSON(cmd.OutOrStdout(), status)
+		}
+		var fleet api.Fleet
+		if err := ask(cmd.Context(), client, "/v1/fleet", &fleet); err != nil {
+			return err
+		}
+		if len(fleet.Instances) == 0 || fleet.Instances[0].Status == nil {
+			return errors.New("what answers there is not a wasmstreams instance")
+		}
+		printStatus(cmd.OutOrStdout(), fleet.Instances[0].Status)
+		printOtherInstances(cmd.OutOrStdout(), fleet.Instances[1:])
+		return nil
+	}
+	return cmd
+}
+
+func printStatus(w io.Writer, s *api.Status) {
+	fmt.Fprintln(w, logging.Printable(fmt.Sprintf("%s at %s is %s, with a lag of %d.", s.Application, s.Endpoint, s.State, s.Lag)))
+	for _, problem := range s.Problems {
+		fmt.Fprintln(w, " ", logging.Printable(problem))
+	}
+	for _, broker := range s.UnreachableBrokers {
+		fmt.Fprintln(w, "  it cannot connect to the broker", logging.Printable(broker))
+	}
+	r := s.Records
+	fmt.Fprintf(w, "In %v: %d in, %d out, %d skipped, %d dead-lettered, %d late; %d commits, %d aborts.\n",
+		s.Time.Sub(s.Started).Round(time.Second), r.In, r.Out, r.Skipped, r.DeadLettered, r.Late, s.Commits, s.Aborts)
+
+	var tasks, globals, nodes, plugins [][]any
+	for _, t := range s.Tasks {
+		role := "active"
+		if t.Standby {
+			role = "standby"
+		}
+		tasks = append(tasks, []any{t.ID, role, t.State, t.Thread, t.Lag, t.RestoreRemaining})
+	}
+	for _, g := range s.Globals {
+		globals = append(globals, []any{g.Name, g.Loaded, g.Lag})
+	}
+	for _, n := range s.Nodes {
+		nodes = append(nodes, []any{n.ID, n.In, n.Out, n.Skipped, n.DeadLettered, n.Late})
+	}
+	for _, p := range s.Plugins {
+		spent := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
+		plugins = append(plugins, []any{p.Name, fmt.Sprintf("%.12s", p.SHA256), p.Records, spent, p.Errors})
+	}
+	printColumns(w, "TASK ROLE STATE THREAD LAG TO-RESTORE", tasks)
+	printColumns(w, "GLOBAL LOADED LAG", globals)
+	printColumns(w, "NODE IN OUT SKIPPED DEAD-LETTERED LATE", nodes)
+	printColumns(w, "PLUGIN SHA256 RECORDS TIME ERRORS", plugins)
+}
+
+func printOtherInstances(w io.Writer, others []api.FleetInstance) {
+	var rows [][]any
+	for _, other := range others {
+		s := other.Status
+		if s == nil {
+			rows = append(rows, []any{other.Endpoint, "unreachable", "", "", other.Error})
+			continue
+		}
+		var active []topology.TaskID
+		for _, t := range s.Tasks {
+			if !t.Standby {
+				active = append(active, t.ID)
+			}
+		}
+		rows = append(rows, []any{other.Endpoint, s.State, s.Lag, taskRanges(active), strings.Join(s.Problems, "; ")})
+	}
+	printColumns(w, "OTHER-INSTANCE STATE LAG ACTIVE PROBLEMS", rows)
+}
