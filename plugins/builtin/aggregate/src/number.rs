@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use wasmstreams::doc::Decimal;
 use wasmstreams::{Builder, Doc, Error, Item, Result, bail};
 
 #[derive(Clone, Copy)]
@@ -54,10 +55,7 @@ impl Number {
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Float(value) => value,
-            Self::Exact(mantissa, 0) if i64::try_from(mantissa).is_ok() => mantissa as i64 as f64,
-            Self::Exact(mantissa, exponent) => {
-                format!("{mantissa}e{exponent}").parse().unwrap_or(f64::NAN)
-            }
+            Self::Exact(mantissa, exponent) => Decimal::nearest_f64(mantissa, exponent),
         }
     }
 

@@ -62,13 +62,10 @@ fn from_key(key: &[u8]) -> Result<i64> {
 }
 
 fn from_document(doc: Doc) -> Result<i64> {
-    if let Some(number) = doc.as_i64() {
+    if let Some(number) = doc.as_whole() {
         return Ok(number);
     }
     match doc.item()? {
-        Item::Float(number) if number.fract() == 0.0 && number.abs() < 2f64.powi(53) => {
-            Ok(number as i64)
-        }
         Item::Int(_) | Item::Float(_) | Item::Decimal(_) => {
             bail!("the number is no 64-bit integer")
         }

@@ -18,7 +18,8 @@ fn keys_and_values_round_trip() {
         problems(reader.deserialize(Input::bytes("42"))),
         ["expected the 8 bytes of a big-endian long, found 2"]
     );
-    for text in ["1.5", "9223372036854775808", r#""1""#] {
+    assert_eq!(values.serialize(Input::json("2.0")).unwrap().unwrap(), 2i64.to_be_bytes());
+    for text in ["1.5", "1.50", "9223372036854775808", r#""1""#] {
         assert!(values.serialize(Input::json(text)).is_err(), "{text}");
     }
     for text in ["", "07", "+7", "-0", "9223372036854775808"] {

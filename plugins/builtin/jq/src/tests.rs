@@ -46,7 +46,7 @@ fn a_changed_object_is_not_taken_for_the_input() {
 fn numbers_pass_unchanged() {
     let numbers = "[9007199254740993,-123456789012345678901234567890123456789012,0.1,0.12345678901234567890123,1e400]";
     assert_eq!(values("map(.)", numbers), [numbers]);
-    assert_eq!(values(".[0] + 2, 1.50", numbers), ["9007199254740995", "1.5"]);
+    assert_eq!(values(".[0] + 2, 1.50", numbers), ["9007199254740995", "1.50"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use common::testing::problems;
-use wasmstreams::testing::{Input, Setup};
+use wasmstreams::testing::{Data, Input, Setup};
+use wasmstreams::{Doc, json};
 
 use super::Json;
 
@@ -21,7 +22,7 @@ fn reads_plain_and_framed_text() {
 #[test]
 fn raw_bytes_pass_when_they_are_json() {
     let mut json = Setup::new().serializer::<Json>().unwrap();
-    assert_eq!(json.serialize(Input::json("[ 1.0 ]")).unwrap().unwrap(), b"[1]");
+    assert_eq!(json.serialize(Input::json("[ 1.0 ]")).unwrap().unwrap(), b"[1.0]");
     assert_eq!(json.serialize(Input::bytes("[ 1.0 ]")).unwrap().unwrap(), b"[ 1.0 ]");
     let refused = problems(json.serialize(Input::bytes("hello")));
     assert_eq!(
@@ -47,4 +48,48 @@ fn a_key_is_quoted_unless_it_is_json() {
 fn takes_no_settings() {
     let started = Setup::new().config(r#"{"pretty":true}"#).serializer::<Json>();
     assert_eq!(problems(started), [r#"pretty: unknown setting "pretty": this plugin has none"#]);
+}
+
+fn vectors(section: &str) -> Vec<serde_json::Value> {
+    let all: serde_json::Value =
+        serde_json::from_str(include_str!("../../../../abi/vectors.json")).unwrap();
+    let cases = all[section].as_array().unwrap().clone();
+    assert!(!cases.is_empty());
+    cases
+}
+
+fn document(case: &serde_json::Value) -> Data {
+    let hex = case["cbor"].as_str().unwrap();
+    let bytes =
+        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+    Doc::new(&bytes.collect::<Vec<_>>()).into()
+}
+
+#[test]
+fn agrees_with_the_vectors_of_the_abi() {
+    let mut writer = Setup::new().serializer::<Json>().unwrap();
+    let key = |data: &Data| {
+        json::key_text(data.value().doc()?, &mut Vec::new()).map(|key| key.map(Vec::from))
+    };
+    for case in vectors("documents") {
+        let (doc, text) = (document(&case), case["json"].as_str().unwrap());
+        assert_eq!(key(&doc).unwrap(), case["key"].as_str().map(Vec::from), "{case}");
+        assert_eq!(writer.serialize(Input::new(doc)).unwrap().unwrap(), text.as_bytes(), "{case}");
+        if case["round_trip"] == true {
+            assert_eq!(Data::from_json(text).json(), text, "{case}");
+        }
+    }
+    for case in vectors("json_input") {
+        assert_eq!(
+            Data::from_json(case["json"].as_str().unwrap()).json(),
+            case["printed"],
+            "{case}"
+        );
+    }
+    for case in vectors("not_json") {
+        assert!(key(&document(&case)).is_err(), "{case}");
+    }
+    for case in [vectors("not_json"), vectors("malformed")].concat() {
+        assert!(writer.serialize(Input::new(document(&case))).is_err(), "{case}");
+    }
 }

@@ -61,13 +61,14 @@ fn sums_are_exact_or_fail() {
     assert_eq!(total("sum", &["9223372036854775807"; 3]).unwrap(), "27670116110564327421");
     assert_eq!(total("sum", &["0.10000000000000000001", "2"]).unwrap(), "2.10000000000000000001");
     assert_eq!(total("sum", &["1", "0.5"]).unwrap(), "1.5");
+    assert_eq!(total("sum", &["0.10", "0.20"]).unwrap(), "0.30");
     let huge = i128::MAX.to_string();
     assert_eq!(
         problems(total("sum", &[&huge, "1"])),
         [r#"field "f": the number needs more than 38 digits to stay exact"#]
     );
     assert_eq!(
-        problems(total("sum", &["1e308", "1e308"])),
+        problems(total("sum", &["1e+308", "1e+308"])),
         [r#"field "f": the number is not finite"#]
     );
     assert_eq!(

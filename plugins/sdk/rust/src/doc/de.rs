@@ -39,14 +39,9 @@ impl<'a> Reader<'a> {
 macro_rules! integers {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-            if let Some(value) = self.doc.as_i64() {
-                return visitor.visit_i64(value);
-            }
-            match self.doc.item()? {
-                Item::Float(value) if value.fract() == 0.0 && value.abs() < 2f64.powi(53) => {
-                    visitor.visit_i64(value as i64)
-                }
-                _ => self.deserialize_any(visitor),
+            match self.doc.as_whole() {
+                Some(value) => visitor.visit_i64(value),
+                None => self.deserialize_any(visitor),
             }
         }
     )*};
@@ -86,7 +81,7 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
         match self.doc.item()? {
             Item::Decimal(value) => match value.to_string().parse() {
                 Ok(integer) => visitor.visit_u128(integer),
-                Err(_) => self.deserialize_any(visitor),
+                Err(_) => self.deserialize_u64(visitor),
             },
             _ => self.deserialize_u64(visitor),
         }

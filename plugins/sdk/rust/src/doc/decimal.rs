@@ -1,6 +1,7 @@
 use std::fmt;
 
 use super::{Malformed, head};
+use crate::json::number::{EXACT_DIGITS, POWERS};
 
 /// The most digits that a number may have. Converting one takes time in the square of its length.
 pub const MAX_DIGITS: usize = 10_000;
@@ -30,7 +31,6 @@ impl<'a> Decimal<'a> {
     }
 
     /// Reads an item with the tag 2, 3 or 4, and returns what follows it too.
-    #[cold]
     pub(crate) fn read(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Malformed> {
         let (_, tag, rest) = head::read(bytes)?;
         if tag != head::TAG_DECIMAL {
@@ -83,12 +83,11 @@ impl<'a> Decimal<'a> {
 
     /// The mantissa in decimal digits, after a minus sign if it is negative.
     pub fn mantissa_digits(&self) -> String {
-        let small;
         let bytes = match self.magnitude {
             Magnitude::BigEndian(bytes) => bytes,
             Magnitude::Small(value) => {
-                small = value.to_be_bytes();
-                &small
+                let value = if self.negative { !i128::from(value) } else { value.into() };
+                return itoa::Buffer::new().format(value).into();
             }
         };
         let mut limbs = vec![0];
@@ -109,10 +108,39 @@ impl<'a> Decimal<'a> {
         digits
     }
 
+    /// The integer that it equals, if there is one that fits.
+    pub(crate) fn whole(&self) -> Option<i128> {
+        let mantissa = self.mantissa()?;
+        let scale = 10i128.checked_pow(self.exponent.unsigned_abs().try_into().ok()?)?;
+        if self.exponent < 0 {
+            (mantissa % scale == 0).then(|| mantissa / scale)
+        } else {
+            mantissa.checked_mul(scale)
+        }
+    }
+
     /// The nearest float.
     pub fn to_f64(&self) -> f64 {
-        format!("{}e{}", self.mantissa_digits(), self.exponent).parse().unwrap_or(f64::NAN)
+        match self.mantissa() {
+            Some(mantissa) => Self::nearest_f64(mantissa, self.exponent),
+            None => parse_f64(&self.mantissa_digits(), self.exponent),
+        }
     }
+
+    /// The float nearest to `mantissa` times ten to the `exponent`.
+    #[inline]
+    pub fn nearest_f64(mantissa: i128, exponent: i64) -> f64 {
+        // A quotient of two exact floats is rounded correctly.
+        if mantissa.unsigned_abs() < 1 << 53 && (-(EXACT_DIGITS as i64)..=0).contains(&exponent) {
+            return mantissa as i64 as f64 / POWERS[-exponent as usize];
+        }
+        parse_f64(itoa::Buffer::new().format(mantissa), exponent)
+    }
+}
+
+#[cold]
+fn parse_f64(mantissa: &str, exponent: i64) -> f64 {
+    format!("{mantissa}e{exponent}").parse().unwrap_or(f64::NAN)
 }
 
 impl fmt::Display for Decimal<'_> {

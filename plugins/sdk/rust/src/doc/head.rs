@@ -20,6 +20,8 @@ pub const FLOAT64: u8 = 0xfb;
 pub const TAG_BIG: u64 = 2;
 pub const TAG_BIG_NEGATIVE: u64 = 3;
 pub const TAG_DECIMAL: u64 = 4;
+/// How a decimal usually begins: its tag, and an array of two.
+pub const DECIMAL: [u8; 2] = [TAG << 5 | TAG_DECIMAL as u8, ARRAY << 5 | 2];
 
 /// The most bytes that a head takes.
 pub const MAX_LEN: usize = 9;

@@ -28,7 +28,7 @@ pub enum Item<'a> {
     /// An integer from -2^64 to 2^64-1.
     Int(i128),
     Float(f64),
-    /// A larger integer, or a number that a float would change.
+    /// A larger integer, or a number that a float would print otherwise, such as `1.50`.
     Decimal(Decimal<'a>),
     Text(&'a str),
     Bytes(&'a [u8]),
@@ -143,7 +143,7 @@ impl<'a> Doc<'a> {
         if let Ok(Item::Bool(value)) = self.item() { Some(value) } else { None }
     }
 
-    /// The integer, if it is one that fits.
+    /// The integer, if it is one that fits. `2.0` is not.
     #[inline]
     pub fn as_i64(self) -> Option<i64> {
         let (first, argument, _) = head::read(self.0).ok()?;
@@ -155,13 +155,24 @@ impl<'a> Doc<'a> {
         }
     }
 
-    #[cold]
     fn tagged_i64(self) -> Option<i64> {
         match self.item().ok()? {
             Item::Int(value) => value.try_into().ok(),
             Item::Decimal(value) if value.exponent() == 0 => value.mantissa()?.try_into().ok(),
             _ => None,
         }
+    }
+
+    /// The integer that this number equals, however it is written: `2`, `2.0` or `2e0`.
+    #[inline]
+    pub fn as_whole(self) -> Option<i64> {
+        self.as_i64().or_else(|| match self.item().ok()? {
+            Item::Float(value) if value.fract() == 0.0 && value.abs() < 2f64.powi(53) => {
+                Some(value as i64)
+            }
+            Item::Decimal(value) => value.whole()?.try_into().ok(),
+            _ => None,
+        })
     }
 
     /// The nearest float, if it is a number.

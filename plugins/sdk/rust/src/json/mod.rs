@@ -5,7 +5,7 @@
 
 mod block;
 mod key;
-mod number;
+pub(crate) mod number;
 mod parse;
 mod print;
 

@@ -11,7 +11,8 @@ pub const EXACT_DIGITS: usize = 15;
 pub static POWERS: [f64; EXACT_DIGITS + 1] =
     [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
-static SCALES: [u32; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+pub static SCALES: [u32; 9] =
+    [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
@@ -56,17 +57,17 @@ pub enum Parsed {
 
 /// Reads the number at the start of `text`, and returns its length too.
 pub fn parse(text: &[u8]) -> Result<(usize, Parsed), (usize, &'static str)> {
-    let literal = Literal::scan(text)?;
-    let Literal { len, negative, whole, fraction, exponent } = literal;
+    let Literal { len, negative, whole, fraction, exponent } = Literal::scan(text)?;
     if whole.len() + fraction.len() > MAX_DIGITS {
         return Err((0, "number with more than 10000 digits"));
     }
     let is_integer = len == usize::from(negative) + whole.len();
-    if !is_integer || whole == b"0" {
-        let nearest = std::str::from_utf8(&text[..len]).ok().and_then(|text| text.parse().ok());
-        if let Some(value) = nearest.filter(|value| literal.is_shortest_form_of(*value)) {
-            return Ok((len, Parsed::Float(value)));
-        }
+    // A mantissa has no negative zero.
+    if negative && whole == b"0" && fraction.iter().all(|&digit| digit == b'0') {
+        return Ok((len, Parsed::Float(-0.0)));
+    }
+    if !is_integer && let Some(value) = float_printed_as(&text[..len]) {
+        return Ok((len, Parsed::Float(value)));
     }
     let mut doc = Builder::new();
     if !is_integer {
@@ -76,7 +77,11 @@ pub fn parse(text: &[u8]) -> Result<(usize, Parsed), (usize, &'static str)> {
     Ok((len, Parsed::Exact(doc)))
 }
 
-#[derive(Clone, Copy)]
+fn float_printed_as(text: &[u8]) -> Option<f64> {
+    let value: f64 = std::str::from_utf8(text).ok()?.parse().ok()?;
+    (ryu_js::Buffer::new().format(value).as_bytes() == text).then_some(value)
+}
+
 struct Literal<'a> {
     len: usize,
     negative: bool,
@@ -121,34 +126,5 @@ impl<'a> Literal<'a> {
             }
         }
         Ok(Self { len, negative, whole, fraction, exponent })
-    }
-
-    /// The digits between the first and last that are not zero: their value and count, and the power
-    /// of ten of the last. None when they are more than a float ever prints.
-    fn significant(&self) -> Option<(u64, usize, i64)> {
-        let (mut value, mut count, mut zeros) = (0, 0, 0);
-        for &digit in self.whole.iter().chain(self.fraction) {
-            if digit == b'0' {
-                zeros += usize::from(value > 0);
-                continue;
-            }
-            count += zeros + 1;
-            if count > 17 {
-                return None;
-            }
-            value = value * 10u64.pow(zeros as u32 + 1) + u64::from(digit - b'0');
-            zeros = 0;
-        }
-        Some((value, count, self.exponent - self.fraction.len() as i64 + zeros as i64))
-    }
-
-    fn is_shortest_form_of(&self, nearest: f64) -> bool {
-        match self.significant() {
-            None => false,
-            Some((0, ..)) => true,
-            Some((_, ..=EXACT_DIGITS, _)) if nearest.is_normal() => true,
-            digits => Literal::scan(ryu_js::Buffer::new().format(nearest).as_bytes())
-                .is_ok_and(|printed| printed.significant() == digits),
-        }
     }
 }

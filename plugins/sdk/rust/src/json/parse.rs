@@ -302,24 +302,49 @@ impl Parser {
             if next == b'.' {
                 self.advance(1, 0);
                 let scale = self.digits(&mut value);
-                if scale > 0 && whole + scale <= number::EXACT_DIGITS && self.peek() | 0x20 != b'e'
-                {
-                    let magnitude = value as i64 as f64 / number::POWERS[scale];
-                    let bits = magnitude.to_bits() | u64::from(negative) << 63;
-                    unsafe { self.to.add(1).cast::<u64>().write_unaligned(bits.to_be()) };
-                    self.put(0, head::FLOAT64);
-                    self.advance(0, 8);
+                let is_short = scale > 0 && whole + scale <= number::EXACT_DIGITS;
+                if is_short && self.peek() | 0x20 != b'e' && !(negative && value == 0) {
+                    self.short_decimal(negative, value, scale);
                     return Ok(());
                 }
             } else if next | 0x20 != b'e' && whole <= 19 && !(negative && value == 0) {
-                let written =
-                    unsafe { head::write(self.to, negative.into(), value - u64::from(negative)) };
-                self.advance(0, written);
+                self.integer(negative, value);
                 return Ok(());
             }
         }
         *self = start.unusual_number()?;
         Ok(())
+    }
+
+    /// Writes the number just read, which has `scale` decimals: as a float if that prints the same.
+    #[inline(always)]
+    fn short_decimal(&mut self, negative: bool, digits: u64, scale: usize) {
+        let magnitude = digits as i64 as f64 / number::POWERS[scale];
+        if unsafe { *self.from.sub(1) } != b'0' && magnitude >= 1e-6 {
+            let bits = magnitude.to_bits() | u64::from(negative) << 63;
+            unsafe { self.to.add(1).cast::<u64>().write_unaligned(bits.to_be()) };
+            self.put(0, head::FLOAT64);
+            self.advance(0, 8);
+        } else {
+            let [tag, pair] = head::DECIMAL;
+            unsafe {
+                self.to.cast::<[u8; 3]>().write([
+                    tag,
+                    pair,
+                    head::NEGATIVE << 5 | (scale - 1) as u8,
+                ])
+            };
+            self.advance(0, 3);
+            self.integer(negative, digits);
+        }
+    }
+
+    /// Writes an integer other than negative zero.
+    #[inline(always)]
+    fn integer(&mut self, negative: bool, magnitude: u64) {
+        let written =
+            unsafe { head::write(self.to, negative.into(), magnitude - u64::from(negative)) };
+        self.advance(0, written);
     }
 
     #[inline(never)]

@@ -120,6 +120,8 @@ impl<'a> Printer<'a> {
                 }
             } else if self.common_scalar(first, argument) {
                 bytes = rest;
+            } else if let Some(rest) = self.short_decimal(bytes) {
+                bytes = rest;
             } else {
                 bytes = self.with_vec(|out| unusual_scalar(bytes, out))?;
             }
@@ -184,6 +186,29 @@ impl<'a> Printer<'a> {
             _ => return false,
         }
         true
+    }
+
+    /// Writes the item if it is a decimal such as `19.90`, and returns what follows it.
+    #[inline(always)]
+    fn short_decimal<'b>(&mut self, bytes: &'b [u8]) -> Option<&'b [u8]> {
+        let (&exponent @ 0x20..0x28, rest) = bytes.strip_prefix(&head::DECIMAL)?.split_first()?
+        else {
+            return None;
+        };
+        let (first, argument, rest) = head::read(rest).ok()?;
+        let (negative, scale) = (first >> 5, usize::from(exponent & 7) + 1);
+        if negative > head::NEGATIVE || argument >= 10u64.pow(16) {
+            return None;
+        }
+        let (digits, unit) = (argument + u64::from(negative), u64::from(number::SCALES[scale]));
+        self.put([b'-'], negative.into());
+        self.unsigned(digits / unit);
+        self.byte(b'.');
+        self.put(
+            number::ascii(number::eight_digits((digits % unit) as u32) >> (64 - 8 * scale)),
+            scale,
+        );
+        Some(rest)
     }
 
     /// Writes a value below 10^16.
