@@ -1,0 +1,459 @@
+openapi: 3.1.0
+info:
+  title: wasmstreams
+  version: "1"
+  description: |
+    The API of one running instance. operations.md explains it.
+
+    `token` is needed wherever it alone is listed. Routes that also list `readToken` need no token when the instance
+    listens on loopback. There, a foreign `Host` or `Origin` is refused with 403 on every route.
+servers:
+  - url: http://127.0.0.1:8484
+security:
+  - token: []
+  - readToken: []
+
+paths:
+  /:
+    get:
+      operationId: getConsole
+      summary: The console.
+      description: A browser that lacks the token gets the same page with status 401, and the page asks for it.
+      responses:
+        "200": {description: One page that holds no data., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether no thread is stuck.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        "503": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether the globals have loaded and all assigned tasks are running.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        "503": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus.
+      responses:
+        "200": {description: The exposition format., content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: This instance's health, tasks and counts.
+      responses:
+        "200":
+          description: Counts run from the start of the process.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/fleet:
+    get:
+      operationId: getFleet
+      summary: The status of every instance of the group.
+      responses:
+        "200":
+          description: This instance comes first. One that does not answer in two seconds has an error in place of a status.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/topology:
+    get:
+      operationId: getTopology
+      summary: The pipeline's nodes, edges and stores.
+      responses:
+        "200":
+          description: The graph.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Topology"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/group:
+    get:
+      operationId: getGroup
+      summary: The consumer group, as this instance sees it.
+      responses:
+        "200":
+          description: It is Empty until the instance has joined, and in a pipeline of globals alone.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/failures:
+    get:
+      operationId: getFailures
+      summary: The last 100 records that reached an error handler.
+      parameters:
+        - {name: fleet, in: query, description: Adds those of the other instances that answer., schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: Newest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Failures"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stores/{store}/keys:
+    get:
+      operationId: scanStore
+      summary: A page of a store's committed entries, merged from all instances.
+      parameters:
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200": {$ref: "#/components/responses/Page"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/stores/{store}/keys/{key}:
+    get:
+      operationId: getStoreKey
+      summary: The committed value of a key, from whichever instance has it.
+      parameters:
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/stale"
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        "404": {$ref: "#/components/responses/Absent"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/globals/{store}/keys:
+    get:
+      operationId: scanGlobal
+      summary: A page of this instance's copy of a global.
+      parameters:
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/prefix"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/encoding"
+      responses:
+        "200": {$ref: "#/components/responses/Page"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/globals/{store}/keys/{key}:
+    get:
+      operationId: getGlobalKey
+      summary: The value of a key in this instance's copy of a global.
+      parameters:
+        - $ref: "#/components/parameters/store"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/encoding"
+      responses:
+        "200": {$ref: "#/components/responses/Entry"}
+        "404": {$ref: "#/components/responses/Absent"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/peer/read:
+    post:
+      operationId: readForPeer
+      summary: Reads local partitions for another instance. It is not meant for applications.
+      x-internal: true
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200":
+          description: An answer for each partition.
+          content: {application/json: {schema: {type: array}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/plugins:
+    get:
+      operationId: getPlugins
+      summary: The version of each plugin on this instance, and its counts.
+      responses:
+        "200":
+          description: In order of name.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plugins"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /debug/pprof/{profile}:
+    get:
+      operationId: getProfile
+      summary: Go's profiles, with api.profiling.
+      parameters:
+        - {name: profile, in: path, required: true, schema: {type: string, examples: [profile, heap, goroutine, trace]}}
+      responses:
+        "200": {description: "For `go tool pprof`.", content: {application/octet-stream: {}}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "api.token, or else the file api.token in the state directory."}
+    readToken: {type: http, scheme: bearer, description: api.read.token.}
+
+  parameters:
+    store: {name: store, in: path, required: true, schema: {type: string}}
+    key: {name: key, in: path, required: true, description: "Percent-encoded, which carries any bytes.", schema: {type: string}}
+    prefix: {name: prefix, in: query, description: Only keys that begin with this., schema: {type: string}}
+    from: {name: from, in: query, description: The first key to include., schema: {type: string}}
+    to: {name: to, in: query, description: The first key to leave out. Empty is no bound., schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    cursor: {name: cursor, in: query, description: That of the page before. Repeat the other parameters with it., schema: {type: string}}
+    encoding:
+      name: encoding
+      in: query
+      description: How key, prefix, from and to are written. Either base64 alphabet will do.
+      schema: {type: string, enum: [text, base64], default: text}
+    partition: {name: partition, in: query, description: Asks only this partition., schema: {type: integer, minimum: 0}}
+    stale: {name: stale, in: query, description: Lets a standby answer., schema: {type: boolean, default: false}}
+
+  responses:
+    Error:
+      description: >-
+        400 for a bad parameter, 401 for a missing or wrong token, 403 for a foreign site or a token that only reads,
+        404 for an unknown name, 413 for a body that is too large.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Absent:
+      description: Every partition says that it lacks the key, or there is no such store.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unavailable:
+      description: A partition that the answer needs is moving, restoring or out of reach.
+      headers: {Retry-After: {description: Seconds., schema: {type: integer}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Health:
+      description: 200 if the probe passes, else 503.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+    Entry:
+      description: The key and its value.
+      headers: {Wasmstreams-Partition: {description: Where a store holds the key., schema: {type: integer}}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Entry"}}}
+    Page:
+      description: Entries in order of key bytes, then of partition. A page also ends after about 1 MiB.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Bytes:
+      description: Text when it is UTF-8, else base64.
+      oneOf:
+        - {type: [string, "null"]}
+        - {type: object, required: [base64], properties: {base64: {type: string}}}
+    Entry:
+      type: object
+      required: [key, value]
+      properties:
+        key: {$ref: "#/components/schemas/Bytes"}
+        value: {description: "JSON for a document, and for bytes that are JSON. Other bytes are as in Bytes."}
+        partition: {type: integer, description: In the scan of a store.}
+    Page:
+      type: object
+      required: [entries]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        cursor: {type: string, description: Absent on the last page.}
+    Health:
+      type: object
+      required: [state, healthy, ready, problems]
+      properties:
+        state: {$ref: "#/components/schemas/InstanceState"}
+        healthy: {type: boolean}
+        ready: {type: boolean}
+        problems: {type: array, items: {type: string}}
+    InstanceState: {type: string, enum: [starting, loading, joining, restoring, running, stuck, stopping]}
+    Status:
+      type: object
+      required: [application, process_id, endpoint, guarantee, started, time, state, healthy, ready, problems, lag, records, tasks, globals, nodes, plugins]
+      properties:
+        application: {type: string}
+        process_id: {type: string}
+        endpoint: {type: string}
+        guarantee: {type: string}
+        started: {type: string, format: date-time}
+        time: {type: string, format: date-time}
+        state: {$ref: "#/components/schemas/InstanceState"}
+        healthy: {type: boolean}
+        ready: {type: boolean}
+        problems: {type: array, items: {type: string}}
+        unreachable_brokers: {type: array, items: {type: string}}
+        lag: {type: integer, description: Offsets that the running tasks have left.}
+        records:
+          type: object
+          description: What went into and out of the tasks, leaving out repartitions.
+          properties:
+            in: {type: integer}
+            out: {type: integer}
+            skipped: {type: integer}
+            dead_lettered: {type: integer}
+            late: {type: integer}
+        commits: {type: integer}
+        aborts: {type: integer}
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}}
+        globals:
+          type: array
+          items:
+            type: object
+            properties: {name: {type: string}, loaded: {type: boolean}, lag: {type: integer}}
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              in: {type: integer}
+              out: {type: integer}
+              skipped: {type: integer}
+              dead_lettered: {type: integer}
+              late: {type: integer}
+              lag: {type: integer}
+        plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
+        cache_bytes: {type: integer}
+        disk_bytes: {type: integer}
+    Task:
+      type: object
+      required: [id, thread, standby, state, lag, inputs]
+      properties:
+        id: {type: string, examples: ["0_3"]}
+        thread: {type: integer}
+        standby: {type: boolean}
+        state: {type: string, enum: [created, restoring, running]}
+        restore_remaining: {type: integer, description: Changelog offsets left to read.}
+        restore_total: {type: integer, description: The most that were left in this restore.}
+        lag: {type: integer}
+        inputs:
+          type: array
+          items:
+            type: object
+            properties: {topic: {type: string}, position: {type: integer}, lag: {type: integer}}
+    Fleet:
+      type: object
+      required: [instances]
+      properties:
+        instances:
+          type: array
+          items:
+            type: object
+            required: [process_id, endpoint]
+            properties:
+              process_id: {type: string}
+              endpoint: {type: string}
+              status: {$ref: "#/components/schemas/Status"}
+              error: {type: string}
+    Plugins:
+      type: object
+      required: [plugins, swap]
+      properties:
+        plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
+        swap: {type: boolean, description: The setting plugins.swap.}
+    Plugin:
+      type: object
+      description: The counts cover all versions.
+      required: [name, sha256, roles]
+      properties:
+        name: {type: string}
+        sha256: {type: string}
+        pinned: {type: boolean}
+        roles: {type: array, items: {type: string}}
+        calls: {type: integer}
+        records: {type: integer}
+        seconds: {type: number}
+        errors: {type: integer}
+        memory_bytes: {type: integer}
+        dropped_logs: {type: integer}
+        counters: {type: object, additionalProperties: {type: integer}}
+        gauges: {type: object, additionalProperties: {type: number}}
+    Topology:
+      type: object
+      required: [hash, nodes, edges, stores]
+      properties:
+        hash: {type: string}
+        dead_letter_topic: {type: string}
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [id, name, kind, on_error]
+            properties:
+              id: {type: string, examples: ["source:orders"]}
+              name: {type: string}
+              kind: {type: string, enum: [source, processor, sink]}
+              subtopology: {type: integer}
+              global: {type: boolean}
+              repartition: {type: boolean}
+              topic: {type: string}
+              topics: {type: array, items: {type: string}}
+              timestamp: {type: array, items: {type: string}}
+              key: {type: string, description: A format.}
+              value: {type: string, description: A format.}
+              plugin: {type: string}
+              on_error: {type: string}
+              stores: {type: array, items: {type: string}}
+              globals: {type: array, items: {type: string}}
+        edges:
+          type: array
+          items:
+            type: object
+            required: [from, to]
+            properties: {from: {type: string}, to: {type: string}, output: {type: string}, topic: {type: string}}
+        stores:
+          type: array
+          items:
+            type: object
+            required: [name]
+            properties:
+              name: {type: string}
+              subtopology: {type: integer}
+              global: {type: boolean}
+              changelog: {type: string}
+              ttl_ms: {type: integer}
+    Group:
+      type: object
+      required: [id, state, generation, members]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [Empty, PreparingRebalance, CompletingRebalance, Stable, Dead]}
+        state_since: {type: string, format: date-time}
+        protocol_type: {type: string}
+        protocol: {type: string}
+        generation: {type: integer}
+        leader: {type: string, description: A member id.}
+        members:
+          type: array
+          items:
+            type: object
+            required: [member_id]
+            properties:
+              member_id: {type: string}
+              instance_id: {type: string}
+              client_host: {type: string}
+              process_id: {type: string}
+              endpoint: {type: string}
+              threads: {type: integer}
+              active: {type: array, items: {type: string}}
+              standby: {type: array, items: {type: string}}
+    Failures:
+      type: object
+      required: [failures]
+      properties:
+        failures:
+          type: array
+          items:
+            type: object
+            required: [time, endpoint, node, stage, error, outcome, topic, partition, offset, key, value]
+            properties:
+              time: {type: string, format: date-time}
+              endpoint: {type: string}
+              node: {type: string}
+              plugin: {type: string}
+              stage: {type: string, enum: [deserialize, timestamp, process, serialize, produce]}
+              error: {type: string}
+              stack: {type: array, items: {type: string}}
+              outcome: {type: string, enum: [skipped, dead-lettered, stopped]}
+              topic: {type: string, description: Empty for a timer.}
+              partition: {type: integer}
+              offset: {type: integer}
+              key: {$ref: "#/components/schemas/Bytes", description: Cut to 1 KiB.}
+              value: {$ref: "#/components/schemas/Bytes", description: Cut to 1 KiB.}
