@@ -1,5 +1,7 @@
 //! `jq`: runs a jq program on each value, or on each whole record.
 
+#[cfg(target_arch = "wasm32")]
+mod allocator;
 mod convert;
 mod envelope;
 mod program;
