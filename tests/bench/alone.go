@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// alone measures what needs no rival.
+func (b *bench) alone() {
+	rows := table{header: "wasmstreams alone | Result"}
+	ours := &wasmstreams{bench: b}
+	if b.only.MatchString("memory") {
+		for _, c := range []struct {
+			keys   int
+			spread int32
+		}{{b.keys / 10, partitions}, {b.keys, partitions}, {b.keys, 256}} {
+			rows.add(fmt.Sprintf("Peak MiB with a 10 MiB cache, %d keys, %d partitions", c.keys, c.spread), b.peakMemory(ours, c.keys, c.spread))
+		}
+	}
+	if b.only.MatchString("idle") {
+		const span = 20 * time.Second
+		j := b.liveJob(window, exactlyOnce)
+		p := ours.launch(j)
+		ours.ready()
+		time.Sleep(2 * time.Second)
+		before := p.cpu()
+		time.Sleep(span)
+		rows.add("Share of a core when idle", fmt.Sprintf("%.2f%%", 100*float64(p.cpu()-before)/float64(span)))
+		ours.stop()
+		b.discard(j)
+	}
+	if b.only.MatchString("soak") {
+		rows.add(fmt.Sprintf("Median resident MiB in each fifth of %s at 20,000 records a second", b.soak), b.soakRun(ours))
+	}
+	rows.print()
+}
+
+// peakMemory leaves out the mapped files, which the kernel takes back when it needs to.
+func (b *bench) peakMemory(c *wasmstreams, keys int, spread int32) string {
+	w := aggregate
+	w.cacheMiB = 10
+	j := b.newJob(w, atLeastOnce, b.orders(spread, b.records, keys))
+	defer b.discard(j)
+	p, anonymous := c.launch(j), 0.0
+	defer c.stop()
+	b.await("the output", 20*time.Millisecond, func() bool {
+		anonymous = max(anonymous, p.memory("RssAnon"))
+		return b.size(j.output) >= j.outputs
+	})
+	return fmt.Sprintf("%.0f (%.0f with mapped files)", anonymous, p.memory("VmHWM"))
+}
+
+func (b *bench) soakRun(c *wasmstreams) (text string) {
+	j := b.liveJob(aggregate, exactlyOnce)
+	defer b.discard(j)
+	p := c.launch(j)
+	c.ready()
+	defer c.stop()
+	defer b.feed(j.input, 20_000, b.keysOf(aggregate))()
+	for fifth := range 5 {
+		var resident samples
+		for until := time.Now().Add(b.soak / 5); time.Now().Before(until); time.Sleep(time.Second) {
+			check(b.ctx.Err())
+			resident = append(resident, p.memory("VmRSS"))
+		}
+		if fifth > 0 {
+			text += ", "
+		}
+		text += fmt.Sprintf("%.0f", resident.median())
+	}
+	return text
+}

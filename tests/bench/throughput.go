@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"time"
+)
+
+// result is one contender's rounds of one workload.
+type result struct{ perCPU, perSecond, peak samples }
+
+// timedRun measures from the moment that the job's state is loaded to its last output.
+func (b *bench) timedRun(c contender, j *job, into *result) (digest uint64) {
+	p := c.launch(j)
+	c.ready()
+	started, cpu := time.Now(), p.cpu()
+	b.await("the output of "+j.name, 20*time.Millisecond, func() bool { return p.memory("VmRSS") > 0 && b.size(j.output) >= j.outputs })
+	into.perSecond = append(into.perSecond, float64(b.records)/time.Since(started).Seconds())
+	into.perCPU = append(into.perCPU, float64(b.records)/(p.cpu()-cpu).Seconds())
+	into.peak = append(into.peak, p.memory("VmHWM"))
+	digest = b.digest(j.output, j.outputs)
+	c.stop()
+	b.discard(j)
+	return digest
+}
+
+type entrant struct {
+	name string
+	contender
+}
+
+// race runs the entrants in turn, and requires the same output of every run.
+func (b *bench) race(w workload, guarantee string, entrants ...entrant) map[string]*result {
+	results := map[string]*result{}
+	var want uint64
+	for range b.rounds {
+		for _, e := range entrants {
+			name := fmt.Sprintf("throughput/%s/%s/%s", w.name, guarantee, e.name)
+			if !b.only.MatchString(name) {
+				continue
+			}
+			if results[e.name] == nil {
+				results[e.name] = &result{}
+				if streams, isJava := e.contender.(*kafkaStreams); isJava {
+					streams.warm(w, guarantee)
+					defer streams.kill()
+				}
+			}
+			r := results[e.name]
+			digest := b.timedRun(e.contender, b.newJob(w, guarantee, ""), r)
+			if want != 0 && digest != want {
+				check(fmt.Errorf("%s: the output differs from that of the runs before", name))
+			}
+			want = digest
+			log.Printf("%s: %.0f records per CPU-second, %.0f a second, %.0f MiB", name, r.perCPU.last(), r.perSecond.last(), r.peak.last())
+		}
+	}
+	return results
+}
+
+func (b *bench) throughput() {
+	rows := table{header: "Workload | Guarantee | Plugins | Thousand records per CPU-second | Kafka Streams | Ratio | Thousand records a second | Kafka Streams | Ratio | Peak MiB | Kafka Streams | Ratio"}
+	var bars []bar
+	var product, factors = 1.0, 0.0
+	for _, w := range []workload{filter, enrich, aggregate, window, large} {
+		for _, guarantee := range guarantees {
+			entrants := []entrant{{"streams", &kafkaStreams{bench: b}}, {"rust", &wasmstreams{bench: b}}}
+			if w.inGo != "" {
+				entrants = append(entrants, entrant{"go", &wasmstreams{bench: b, inGo: true}})
+			}
+			results := b.race(w, guarantee, entrants...)
+			theirs := results["streams"]
+			for _, e := range entrants[1:] {
+				ours := results[e.name]
+				if ours == nil || theirs == nil {
+					continue
+				}
+				plugins := map[string]string{"rust": "Built-in or Rust", "go": "Go"}[e.name]
+				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, theirs.peak, 1))
+				ratio := ours.perCPU.median() / theirs.perCPU.median()
+				bars = append(bars, bar{label: w.title + ", " + guarantee, series: plugins, ratio: ratio})
+				if e.name == "rust" && w.name != large.name {
+					product, factors = product*ratio, factors+1
+				}
+			}
+		}
+	}
+	rows.print()
+	if factors > 0 {
+		fmt.Printf("\nGeometric mean of records per CPU-second, first four workloads, built-in or Rust plugins: %.2f×\n", math.Pow(product, 1/factors))
+	}
+	if b.chart != "" && bars != nil {
+		writeChart(b.chart, bars)
+	}
+
+	results := b.race(passThrough, atLeastOnce, entrant{"copy", &copier{bench: b}}, entrant{"rust", &wasmstreams{bench: b}})
+	if ours, ceiling := results["rust"], results["copy"]; ours != nil && ceiling != nil {
+		rows = table{header: "Pass-through processor | wasmstreams | Plain franz-go copy | Ratio"}
+		rows.add("Thousand records per CPU-second", compare(ours.perCPU, ceiling.perCPU, 1000))
+		rows.add("Thousand records a second", compare(ours.perSecond, ceiling.perSecond, 1000))
+		rows.print()
+	}
+}
