@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -209,12 +210,20 @@ func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPar
 		results = append(results, Fetched{Partition: p, Records: records, Next: at.next, End: max(at.next, fetched.LastStableOffset)})
 	}
 	// After an error that is not Kafka's to retry, such as a corrupt batch, the client gives the partition up.
-	if _, answered := errors.AsType[*kerr.Error](err); err != nil && !answered {
+	if _, answered := errors.AsType[*kerr.Error](err); err != nil && !answered && !unreachable(err) {
 		return nil, fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, err)
 	} else if err != nil {
 		c.cluster.log.Warn("Fetching failed, and will be retried", "partition", p.String(), "error", err)
 	}
 	return results, nil
+}
+
+// unreachable picks out the connection errors that the client reports while it
+// looks up a position, and then retries all the same.
+func unreachable(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	return network || hungUp
 }
 
 func (at *cursor) invalid(fetched *kgo.FetchPartition) error {

@@ -44,6 +44,8 @@ type ActiveTaskCreator struct {
 	cache       *state.Cache
 	thread      int
 	log         *slog.Logger
+	// epoch is that of the last assignment.
+	epoch int64
 	// threadProducer is nil under exactly_once_alpha, where each task has its own.
 	threadProducer *StreamsProducer
 }
@@ -63,14 +65,14 @@ func (c *ActiveTaskCreator) ReplaceThreadProducer() (err error) {
 	case config.ExactlyOnceV2:
 		id = fmt.Sprintf("%s-%s-%d", s.ApplicationID, c.env.ProcessID, c.thread)
 	}
-	producer, err := newStreamsProducer(c.ctx, c.env, fmt.Sprintf("producer-%d", c.thread), id)
+	producer, err := newStreamsProducer(c.ctx, c.env, c.epoch, fmt.Sprintf("producer-%d", c.thread), id)
 	if err != nil {
 		return err
 	}
 	c.threadProducer = producer
 	// Even a thread that gets no task must end its predecessor's transaction.
 	// Whoever opens a task fences again, and reports a failure.
-	go func() { _ = producer.fence(c.ctx) }()
+	go func() { _ = producer.fence(producer.ctx) }()
 	return nil
 }
 
@@ -101,7 +103,7 @@ func (c *ActiveTaskCreator) create(id topology.TaskID, inputs []kafka.Partition,
 	if producer == nil {
 		var err error
 		name := id.String()
-		if producer, err = newStreamsProducer(c.ctx, c.env, "producer-"+name, c.env.Settings.ApplicationID+"-"+name); err != nil {
+		if producer, err = newStreamsProducer(c.ctx, c.env, c.epoch, "producer-"+name, c.env.Settings.ApplicationID+"-"+name); err != nil {
 			states.Close()
 			return nil, err
 		}

@@ -29,13 +29,19 @@ const (
 // StreamsProducer writes outputs and changelogs, and commits offsets. After any
 // failure it is closed and replaced, never repaired.
 type StreamsProducer struct {
-	// ctx ends only when the process gives up on the broker.
-	ctx    context.Context
-	env    *Environment
-	client *kgo.Client
+	// process ends when the process gives up on the broker, and ctx also when
+	// this producer may write no more.
+	process, ctx context.Context
+	cancel       context.CancelFunc
+	env          *Environment
+	client       *kgo.Client
+	// epoch is that of the tasks which write through it.
+	epoch int64
 	// transactionalID is empty under at-least-once.
 	transactionalID string
-	inTransaction   bool
+	// open is nil between transactions.
+	open   *transaction
+	strays strayCommits
 
 	slab        *slab
 	headerNames map[string]string
@@ -46,7 +52,19 @@ type StreamsProducer struct {
 	logged map[kafka.Partition]int64
 }
 
-func newStreamsProducer(ctx context.Context, env *Environment, name, transactionalID string) (*StreamsProducer, error) {
+// transaction is when, and as which producer, a transaction began.
+type transaction struct {
+	began         time.Time
+	producerID    int64
+	producerEpoch int16
+}
+
+func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name, transactionalID string) (p *StreamsProducer, err error) {
+	p = &StreamsProducer{
+		process: ctx, env: env, epoch: epoch, transactionalID: transactionalID,
+		headerNames: map[string]string{}, logged: map[kafka.Partition]int64{},
+	}
+	p.ctx, p.cancel = context.WithCancel(ctx)
 	opts := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
 		kgo.MaxBufferedBytes(max(maxBufferedBytes, 2*env.Settings.MaxRequestSize)),
@@ -55,13 +73,26 @@ func newStreamsProducer(ctx context.Context, env *Environment, name, transaction
 		kgo.MaxVersions(producerVersions(env)),
 	}
 	if transactionalID != "" {
-		opts = append(opts, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(env.Settings.TransactionTimeout))
+		opts = append(opts, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(env.Settings.TransactionTimeout), kgo.WithHooks(&p.strays))
+	} else {
+		opts = append(opts, env.Cluster.GuardWrites(p.confirm)...)
 	}
-	client, err := env.Cluster.Client(name, opts...)
-	return &StreamsProducer{
-		ctx: ctx, env: env, client: client, transactionalID: transactionalID,
-		headerNames: map[string]string{}, logged: map[kafka.Partition]int64{},
-	}, err
+	if p.client, err = env.Cluster.Client(name, opts...); err != nil {
+		p.cancel()
+	}
+	return p, err
+}
+
+// confirm stands in for fencing where there is no transaction. It comes before
+// every write to a broker, retries included, so that what an evicted instance
+// still has buffered cannot overwrite the work of the tasks' new owner.
+func (p *StreamsProducer) confirm() error {
+	err := p.env.Member.Confirm(p.ctx, p.epoch)
+	if err != nil {
+		p.fail(err)
+		p.cancel()
+	}
+	return err
 }
 
 // producerVersions keeps offset commits at versions that name their topics. A
@@ -108,7 +139,7 @@ func (p *StreamsProducer) fence(ctx context.Context) error {
 
 // Limits implements task.Producer.
 func (p *StreamsProducer) Limits(topic string) (task.TopicLimits, error) {
-	return p.env.Topics.lookUp(p.ctx, topic)
+	return p.env.Topics.lookUp(p.process, topic)
 }
 
 // Send implements task.Producer.
@@ -127,13 +158,22 @@ func (p *StreamsProducer) Send(out *task.Output) {
 
 // begin reports whether there is any point in sending.
 func (p *StreamsProducer) begin() bool {
-	if p.transactionalID != "" && !p.inTransaction && p.Err() == nil {
-		if err := p.client.BeginTransaction(); err != nil {
+	if p.transactionalID != "" && p.open == nil && p.Err() == nil {
+		p.open = &transaction{began: time.Now()}
+		err := p.client.BeginTransaction()
+		if err == nil {
+			p.open.producerID, p.open.producerEpoch, err = p.client.ProducerID(p.ctx)
+		}
+		if err != nil {
 			p.fail(fmt.Errorf("beginning a transaction: %w", err))
 		}
-		p.inTransaction = true
 	}
 	return p.Err() == nil
+}
+
+// overdue reports whether the open transaction is old enough for the broker to have aborted it.
+func (p *StreamsProducer) overdue() bool {
+	return p.open != nil && time.Since(p.open.began) > p.env.Settings.TransactionTimeout
 }
 
 func (p *StreamsProducer) headerName(name []byte) string {
@@ -215,14 +255,15 @@ func (p *StreamsProducer) flush() error {
 // Close drops what is buffered and aborts the open transaction, so that readers
 // need not wait for it to time out.
 func (p *StreamsProducer) Close() {
-	if p.inTransaction {
-		ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	if p.open != nil {
+		ctx, cancel := context.WithTimeout(p.ctx, abortTimeout)
 		defer cancel()
 		// If this fails, a successor's fence or the transaction's timeout aborts it.
 		if p.client.AbortBufferedRecords(ctx) == nil {
 			_ = p.client.EndTransaction(ctx, kgo.TryAbort)
 		}
 	}
+	p.cancel()
 	p.client.Close()
 }
 

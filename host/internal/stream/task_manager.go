@@ -14,6 +14,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
+// hastyCommits follow a transaction that timed out. Doing the same work in
+// transactions of the same size could time out for ever.
+const hastyCommits = 100
+
 type standbyTask struct {
 	*task.StandbyTask
 	// reading says that its changelogs are registered, loaded that it has caught
@@ -42,7 +46,9 @@ type TaskManager struct {
 	opening *opening
 	// failures counts the recoveries since the last commit.
 	failures int
-	purger   purger
+	// hasty counts the commits that are still to follow a single step of work each.
+	hasty  int
+	purger purger
 	// turn is the task that process starts with, and turns its scratch.
 	turn  int
 	turns []*activeTask
@@ -55,7 +61,10 @@ func (m *TaskManager) release(a group.Assignment) error {
 		if err := m.lose(); err != nil {
 			return err
 		}
-		m.epoch = a.Epoch
+		m.epoch, m.creator.epoch = a.Epoch, a.Epoch
+		if err := m.creator.ReplaceThreadProducer(); err != nil {
+			return err
+		}
 	}
 	revoked := func(t *activeTask) bool { return !slices.Contains(a.Active, t.ID) }
 	if slices.ContainsFunc(m.active, revoked) {
@@ -147,6 +156,7 @@ func (m *TaskManager) detach(t *activeTask) {
 		delete(m.readers, input)
 	}
 	m.changelogs.Unregister(t.State)
+	t.AbandonSamples()
 	m.creator.CloseTaskProducer(t)
 	m.env.Stats.TasksClosed.Add(1)
 }
@@ -187,6 +197,10 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	m.log.Warn("Dropping uncommitted work, and resuming from the last commit", "cause", cause)
 	m.env.Stats.Aborts.Add(1)
 	m.failures++
+	if slices.ContainsFunc(tasks, func(t *activeTask) bool { return t.producer.overdue() }) {
+		m.log.Warn("A transaction outlasted transaction.timeout.ms; if slow plugins are the cause, raise it", "timeout", m.env.Settings.TransactionTimeout)
+		m.hasty = hastyCommits
+	}
 	if m.creator.threadProducer != nil {
 		tasks = m.active
 	}
@@ -230,7 +244,7 @@ func (m *TaskManager) commit() error {
 	}
 	results, started := make(chan result, len(byProducer)), time.Now()
 	for producer, tasks := range byProducer {
-		go func() { results <- result{tasks, producer.commit(m.epoch, tasks)} }()
+		go func() { results <- result{tasks, producer.commit(tasks)} }()
 	}
 	var failed []*activeTask
 	var causes []error
@@ -251,9 +265,12 @@ func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
 	if m.env.OnCommit != nil {
 		m.env.OnCommit(took)
 	}
-	m.failures = 0
+	m.failures, m.hasty = 0, max(0, m.hasty-1)
 	m.env.Stats.Commits.Add(1)
 	for _, t := range tasks {
+		if m.env.Swaps != nil {
+			t.ReportCutovers(m.env.Swaps.Record)
+		}
 		for input := range t.Inputs() {
 			if slices.Contains(m.env.Topology.Repartitions, input.Topic) {
 				m.purger.note(kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Position)

@@ -172,7 +172,7 @@ func (t *thread) upkeep(now time.Time) error {
 		t.tasks.logRestoring()
 	}
 	cacheFull := !t.tasks.cache.Trim()
-	if !cacheFull && t.untilCommit(now) > 0 {
+	if !cacheFull && t.tasks.hasty == 0 && t.untilCommit(now) > 0 {
 		return nil
 	}
 
