@@ -10,6 +10,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/logging"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/schema"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -28,7 +29,11 @@ type Pipeline struct {
 
 // Load checks cfg. Its config.Errors holds every mistake that it can find at once.
 func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {
-	loader, err := plugin.NewLoader(nil, logging.Component(log, "plugin"))
+	schemas, err := schema.New(cfg.Settings.SchemaRegistry, logging.Component(log, "plugin"))
+	if err != nil {
+		return nil, err
+	}
+	loader, err := plugin.NewLoader(schemas, logging.Component(log, "plugin"))
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/logging"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/records"
+	"github.com/wasmstreams/wasmstreams/host/internal/schema"
 )
 
 // topicFlags holds the flags of the commands that take CONFIG TOPIC.
@@ -50,7 +51,11 @@ func (f *topicFlags) withTopic(cmd *cobra.Command, args []string, work func(topi
 		return err
 	}
 	access.log = logging.New(cmd.ErrOrStderr(), access.cfg.Settings)
-	if access.loader, err = plugin.NewLoader(nil, logging.Component(access.log, "plugin")); err != nil {
+	schemas, err := schema.New(access.cfg.Settings.SchemaRegistry, logging.Component(access.log, "plugin"))
+	if err != nil {
+		return err
+	}
+	if access.loader, err = plugin.NewLoader(schemas, logging.Component(access.log, "plugin")); err != nil {
 		return err
 	}
 	defer access.loader.Close()

@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use common::Config;
+use schemas::{Cache, Source};
 use wasmstreams::{Builder, Deserializer, Init, Record, Result, Serializer, Value, bail, json};
 
 wasmstreams::export!(deserializer: Json, serializer: Json);
@@ -11,12 +13,20 @@ struct Json {
     is_key: bool,
     /// Takes what is parsed only to check it.
     scratch: Builder,
+    source: Source,
+    /// The bytes that go before each record, by topic.
+    frames: Cache<String, Vec<u8>>,
 }
 
 impl Deserializer for Json {
     fn new(init: &Init) -> Result<Self> {
-        common::config::none(init)?;
-        Ok(Self { is_key: init.is_key, scratch: Builder::new() })
+        let mut config = Config::new(init.config);
+        let source = Source::optional(&mut config, init, "JSON");
+        source.parse_file(&mut config, |file| {
+            Ok(Builder::new().json(file.text.as_bytes()).map(drop)?)
+        });
+        let (scratch, frames) = Default::default();
+        config.finish(|| Some(Self { is_key: init.is_key, scratch, source, frames }))
     }
 
     fn deserialize<'a>(
@@ -48,9 +58,33 @@ impl Serializer for Json {
     fn serialize<'a>(
         &mut self,
         value: Value<'a>,
-        _: Record,
+        record: Record,
         buffer: &'a mut Vec<u8>,
     ) -> Result<Option<&'a [u8]>> {
+        if self.source.framed {
+            return self.framed(value, record.topic(), buffer);
+        }
+        self.plain(value, buffer)
+    }
+}
+
+impl Json {
+    #[inline(never)]
+    fn framed<'a>(
+        &mut self,
+        value: Value,
+        topic: &str,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>> {
+        let mut text = Vec::new();
+        let Some(text) = self.plain(value, &mut text)? else { return Ok(None) };
+        buffer.clone_from(self.frames.get(topic, || Ok(self.source.for_topic(topic)?.1))?);
+        buffer.extend_from_slice(text);
+        Ok(Some(buffer))
+    }
+
+    #[inline(always)]
+    fn plain<'a>(&mut self, value: Value<'a>, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>> {
         match value {
             Value::Null => return Ok(None),
             Value::Doc(doc) => json::write(doc, buffer)?,
@@ -62,9 +96,7 @@ impl Serializer for Json {
         }
         Ok(Some(buffer))
     }
-}
 
-impl Json {
     fn key<'a>(&mut self, key: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         json::write(common::key_document(key, &mut self.scratch), buffer)?;
         Ok(if buffer.starts_with(b"\"") { buffer } else { key })

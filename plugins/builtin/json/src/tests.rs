@@ -45,9 +45,14 @@ fn a_key_is_quoted_unless_it_is_json() {
 }
 
 #[test]
-fn takes_no_settings() {
+fn refuses_an_unknown_setting() {
     let started = Setup::new().config(r#"{"pretty":true}"#).serializer::<Json>();
-    assert_eq!(problems(started), [r#"pretty: unknown setting "pretty": this plugin has none"#]);
+    assert_eq!(
+        problems(started),
+        [
+            r#"pretty: unknown setting "pretty" (expected one of: schema, subject, register, framed)"#
+        ]
+    );
 }
 
 fn vectors(section: &str) -> Vec<serde_json::Value> {

@@ -10,6 +10,8 @@ pub enum SchemaRequest<'a> {
     Subject(&'a str),
     /// The file that the plugin's `config.schema` names. Also answered while the plugin starts.
     File,
+    /// No schema, but an error unless the pipeline has a registry. Also answered at the start.
+    Registry,
     /// That file with its id under a subject.
     FileUnder {
         /// The subject.
@@ -44,6 +46,7 @@ pub fn schema(request: SchemaRequest) -> Result<Schema> {
         SchemaRequest::Id(id) => doc.map(1).text("id").int(id),
         SchemaRequest::Subject(subject) => doc.map(1).text("subject").text(subject),
         SchemaRequest::File => doc.map(1).text("file").bool(true),
+        SchemaRequest::Registry => doc.map(1).text("registry").bool(true),
         SchemaRequest::FileUnder { subject, kind, register } => {
             doc.map(4).text("file").bool(true).text("subject").text(subject);
             doc.text("type").text(kind).text("register").bool(register)

@@ -1,0 +1,117 @@
+//! `avro`: Avro's binary encoding, framed for a schema registry or bare.
+//!
+//! apache-avro parses schemas. Records go straight between the wire and documents, because its
+//! tree of values would cost an allocation for every field.
+
+mod decode;
+mod encode;
+mod resolve;
+mod schema;
+
+use common::Config;
+use encode::Encoder;
+use schema::Graph;
+use schemas::{Cache, Source, UnknownFields};
+use wasmstreams::{Builder, Deserializer, Doc, Error, Init, Record, Result, Serializer, Value};
+
+wasmstreams::export!(deserializer: Avro, serializer: Avro);
+
+struct Avro {
+    source: Source,
+    file: Option<Graph>,
+    unknown_fields: UnknownFields,
+    is_key: bool,
+    by_id: Cache<u32, Graph>,
+    /// With the bytes that go before each record.
+    by_topic: Cache<String, (Graph, Vec<u8>)>,
+    scratch: Builder,
+}
+
+impl Deserializer for Avro {
+    fn new(init: &Init) -> Result<Self> {
+        let mut config = Config::new(init.config);
+        let source = Source::required(&mut config, init, "AVRO");
+        let file = source.parse_file(&mut config, Graph::parse);
+        let unknown_fields = UnknownFields::read(&mut config);
+        let (by_id, by_topic, scratch) = Default::default();
+        let is_key = init.is_key;
+        config.finish(|| {
+            Some(Self { source, file, unknown_fields, is_key, by_id, by_topic, scratch })
+        })
+    }
+
+    fn deserialize<'a>(
+        &mut self,
+        data: &'a [u8],
+        _: Record,
+        doc: &'a mut Builder,
+    ) -> Result<Value<'a>> {
+        let (graph, body) = match &self.file {
+            Some(file) if !self.source.framed => (file, data),
+            reader => {
+                let (id, body) = schemas::unframe(data)?;
+                let graph = self.by_id.get(&id, || {
+                    let writer = Graph::parse(&self.source.by_id(id)?)?;
+                    Ok(match reader {
+                        Some(reader) => resolve::resolve(writer, reader),
+                        None => writer,
+                    })
+                })?;
+                (graph, body)
+            }
+        };
+        decode::decode(graph, graph.root, data, body, doc).map_err(Error::msg)?;
+        Ok(doc.finish().into())
+    }
+}
+
+impl Serializer for Avro {
+    fn new(init: &Init) -> Result<Self> {
+        Deserializer::new(init)
+    }
+
+    fn serialize<'a>(
+        &mut self,
+        value: Value<'a>,
+        record: Record,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>> {
+        let (graph, frame) = self.by_topic.get(record.topic(), || {
+            let (schema, frame) = self.source.for_topic(record.topic())?;
+            Ok((Graph::parse(&schema)?, frame))
+        })?;
+        let mut write = |doc: Doc| {
+            buffer.clone_from(frame);
+            let mut encoder = Encoder::new(graph, self.unknown_fields, buffer);
+            encoder.value(graph.root, doc, 0).map_err(Error::msg)
+        };
+        let scratch = &mut self.scratch;
+        match value {
+            Value::Null => return Ok(None),
+            Value::Doc(doc) => write(doc)?,
+            // The text form does not say whether 42 was a number, bytes or text. The schema does.
+            Value::Bytes(key) if self.is_key => {
+                let doc = common::key_document(key, scratch);
+                if doc.as_str().is_some() {
+                    write_raw(key, scratch, write)?;
+                } else if let Err(error) = write(doc) {
+                    write_raw(key, scratch, write).map_err(|_| error)?;
+                }
+            }
+            Value::Bytes(raw) => {
+                write_raw(raw, scratch, write).map_err(|_| schemas::raw_bytes())?
+            }
+        }
+        Ok(Some(buffer))
+    }
+}
+
+/// Tries bytes before text, which a schema of bytes would take for base64.
+fn write_raw(
+    raw: &[u8],
+    scratch: &mut Builder,
+    mut write: impl FnMut(Doc) -> Result<()>,
+) -> Result<()> {
+    let refused = write(scratch.clear().bytes(raw).finish());
+    refused.or_else(|_| write(scratch.clear().text_or_bytes(raw).finish()))
+}
