@@ -176,6 +176,64 @@ paths:
           description: In order of name.
           content: {application/json: {schema: {$ref: "#/components/schemas/Plugins"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/plugins/history:
+    get:
+      operationId: getPluginHistory
+      summary: The fleet's versions of each plugin, oldest first.
+      parameters:
+        - {name: plugin, in: query, description: Only this plugin., schema: {type: string}}
+      responses:
+        "200":
+          description: Version 0 is the file's.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [versions]
+                properties:
+                  versions: {type: array, items: {$ref: "#/components/schemas/PluginVersion"}}
+        default: {$ref: "#/components/responses/SwapRefused"}
+  /v1/plugins/{name}:
+    put:
+      operationId: swapPlugin
+      summary: Replaces a plugin's module or config on every instance. See hot-swap.md.
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/pluginName"
+        - $ref: "#/components/parameters/node"
+        - $ref: "#/components/parameters/wait"
+        - {name: rebuild, in: query, description: Replays the globals that the plugin feeds., schema: {type: boolean, default: false}}
+        - {name: if_current, in: query, description: The SHA-256 that the plugin must have now., schema: {type: string}}
+      requestBody: {$ref: "#/components/requestBodies/Candidate"}
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
+        default: {$ref: "#/components/responses/SwapRefused"}
+  /v1/plugins/{name}/rollback:
+    post:
+      operationId: rollBackPlugin
+      summary: Returns a plugin to its version before the last swap.
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/pluginName"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
+        default: {$ref: "#/components/responses/SwapRefused"}
+  /v1/plugins/{name}/shadow:
+    post:
+      operationId: shadowPlugin
+      summary: Compares a candidate with the live version on this instance's records.
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/pluginName"
+        - $ref: "#/components/parameters/node"
+        - {name: for, in: query, description: "How long, up to 1h.", schema: {type: string, default: 30s}}
+      requestBody: {$ref: "#/components/requestBodies/Candidate"}
+      responses:
+        "200":
+          description: Comes when the time is up.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ShadowReport"}}}
+        default: {$ref: "#/components/responses/SwapRefused"}
   /debug/pprof/{profile}:
     get:
       operationId: getProfile
@@ -206,8 +264,32 @@ components:
       schema: {type: string, enum: [text, base64], default: text}
     partition: {name: partition, in: query, description: Asks only this partition., schema: {type: integer, minimum: 0}}
     stale: {name: stale, in: query, description: Lets a standby answer., schema: {type: boolean, default: false}}
+    pluginName: {name: name, in: path, required: true, schema: {type: string}}
+    node: {name: node, in: query, description: "The processor or global whose config to replace, in place of the plugin's.", schema: {type: string}}
+    wait: {name: wait, in: query, description: Answers once every instance has passed probation., schema: {type: boolean, default: true}}
+
+  requestBodies:
+    Candidate:
+      description: The module may be as large as the plugin's limits.module, and the config 128 KiB. What is left out stays.
+      required: true
+      content:
+        application/wasm: {}
+        multipart/form-data:
+          schema:
+            type: object
+            properties:
+              module: {contentMediaType: application/wasm}
+              config: {type: string, description: YAML or JSON. Nothing in it is expanded.}
 
   responses:
+    Published:
+      description: The version was published. Only the outcome live is a success.
+      content: {application/json: {schema: {$ref: "#/components/schemas/PluginVersion"}}}
+    SwapRefused:
+      description: >-
+        As Error, and 403 for a pinned plugin or plugins.swap false, 409 when another change came first or there is
+        nothing to roll back to, 422 for a version that does not load, 503 while the instance starts.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Error:
       description: >-
         400 for a bad parameter, 401 for a missing or wrong token, 403 for a foreign site or a token that only reads,
@@ -356,6 +438,12 @@ components:
         name: {type: string}
         sha256: {type: string}
         pinned: {type: boolean}
+        sequence: {type: integer, description: 0 until the first swap.}
+        state: {type: string, enum: [probation, live]}
+        can_roll_back: {type: boolean}
+        sequence: {type: integer, description: The version's number. That of the file is 0.}
+        state: {type: string, description: "live, or probation after a swap."}
+        can_roll_back: {type: boolean}
         roles: {type: array, items: {type: string}}
         calls: {type: integer}
         records: {type: integer}
@@ -365,6 +453,64 @@ components:
         dropped_logs: {type: integer}
         counters: {type: object, additionalProperties: {type: integer}}
         gauges: {type: object, additionalProperties: {type: number}}
+    VersionState: {type: string, enum: [pending, rebuilding, probation, live, failed, rolled_back, replaced]}
+    Cutover:
+      type: object
+      description: The first offset that a version was given.
+      required: [topic, partition, offset]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        offset: {type: integer}
+    PluginVersion:
+      type: object
+      required: [plugin, sequence, digest, origin, outcome, cutovers, instances]
+      properties:
+        plugin: {type: string}
+        sequence: {type: integer}
+        digest: {type: string, description: The module's SHA-256.}
+        time: {type: string, format: date-time}
+        origin: {type: string, enum: [file, swap, reload, deployment, rollback]}
+        rebuild: {type: boolean}
+        outcome: {$ref: "#/components/schemas/VersionState"}
+        reason: {type: string, description: Why it failed or was rolled back.}
+        warnings: {type: array, items: {type: string}}
+        cutovers: {type: array, items: {$ref: "#/components/schemas/Cutover"}}
+        instances:
+          type: array
+          items:
+            type: object
+            required: [process_id, state]
+            properties:
+              process_id: {type: string}
+              endpoint: {type: string}
+              state: {$ref: "#/components/schemas/VersionState"}
+              error: {type: string}
+              pause_us: {type: integer, description: "The longest that a thread stood still, beyond its commit."}
+              globals: {type: array, items: {$ref: "#/components/schemas/Cutover"}}
+    ShadowReport:
+      type: object
+      required: [plugin, digest, compared, differing, errors, samples]
+      properties:
+        plugin: {type: string}
+        digest: {type: string}
+        compared: {type: integer}
+        differing: {type: integer, description: Includes errors.}
+        errors: {type: integer}
+        differing_writes: {type: integer}
+        relative_cost: {type: number, description: 0 when unknown.}
+        samples:
+          type: array
+          items:
+            type: object
+            properties:
+              node: {type: string}
+              topic: {type: string}
+              partition: {type: integer}
+              offset: {type: integer}
+              input: {type: string}
+              live: {type: array, items: {type: string}}
+              candidate: {type: array, items: {type: string}}
     Topology:
       type: object
       required: [hash, nodes, edges, stores]

@@ -59,6 +59,10 @@ func (s *Server) routes() []route {
 		{method: "GET", pattern: "/v1/globals/{store}/keys/{key...}", access: reads, handle: queryHandler(s.findGlobal, get)},
 		{method: "POST", pattern: peerReadPath, access: reads, handle: s.postPeerRead},
 		{method: "GET", pattern: "/v1/plugins", access: reads, handle: s.getPlugins},
+		{method: "GET", pattern: "/v1/plugins/history", access: reads, handle: swapHandler(s.getPluginHistory)},
+		{method: "PUT", pattern: "/v1/plugins/{name}", timeout: swapTimeout, bodyLimit: maxUploadBytes, handle: swapHandler(s.putPlugin)},
+		{method: "POST", pattern: "/v1/plugins/{name}/rollback", timeout: swapTimeout, handle: swapHandler(s.postRollback)},
+		{method: "POST", pattern: "/v1/plugins/{name}/shadow", timeout: swapTimeout, bodyLimit: maxUploadBytes, handle: swapHandler(s.postShadow)},
 		{method: "GET", pattern: "/debug/pprof/{profile...}", access: reads, timeout: 5 * time.Minute, handle: s.getProfile},
 	}
 }

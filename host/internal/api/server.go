@@ -19,9 +19,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/swap"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -41,8 +41,7 @@ type Config struct {
 	Topology *topology.Topology
 	Stats    *task.Stats
 	Globals  *task.Globals
-	// Versions returns the version of each plugin that is in force.
-	Versions func() plugin.Versions
+	Swaps    *swap.Manager
 	Log      *slog.Logger
 }
 
@@ -71,8 +70,8 @@ type Server struct {
 	cancel    context.CancelFunc
 	peers     *http.Client
 	latencies latencies
-	// scans holds a place for each scan that is reading local stores.
-	scans chan struct{}
+	// These hold a place for each scan of local stores, and each read of a global, that is under way.
+	scans, globalReads chan struct{}
 
 	mu      sync.Mutex
 	current Parts
@@ -81,7 +80,10 @@ type Server struct {
 // Listen serves until Close. Once ctx ends, the instance is no longer ready.
 func Listen(ctx context.Context, cfg Config) (*Server, error) {
 	settings := cfg.Settings.API
-	s := &Server{cfg: cfg, started: time.Now(), stopping: ctx.Done(), latencies: newLatencies(cfg.Topology), scans: make(chan struct{}, maxScans)}
+	s := &Server{
+		cfg: cfg, started: time.Now(), stopping: ctx.Done(), latencies: newLatencies(cfg.Topology),
+		scans: make(chan struct{}, maxScans), globalReads: make(chan struct{}, maxGlobalReads),
+	}
 	secure, err := serverTLS(settings, cfg.Log)
 	if err != nil {
 		return nil, err

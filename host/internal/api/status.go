@@ -85,6 +85,9 @@ type PluginStatus struct {
 	Name        string             `json:"name"`
 	SHA256      string             `json:"sha256"`
 	Pinned      bool               `json:"pinned"`
+	Sequence    int64              `json:"sequence"`
+	State       string             `json:"state"`
+	CanRollBack bool               `json:"can_roll_back"`
 	Roles       []string           `json:"roles"`
 	Calls       int64              `json:"calls"`
 	Records     int64              `json:"records"`
@@ -114,8 +117,7 @@ func (s *Server) status() *Status {
 		status.UnreachableBrokers = parts.Cluster.Unreachable()
 	}
 	if parts.DB != nil {
-		usage := parts.DB.Usage()
-		status.CacheBytes, status.DiskBytes = usage.CacheBytes, usage.DiskBytes
+		status.CacheBytes, status.DiskBytes = parts.DB.Usage().CacheBytes, parts.DB.DiskBytes()
 	}
 	return status
 }
@@ -183,12 +185,13 @@ func (s *Server) nodes(status *Status) (nodes []NodeStatus) {
 }
 
 func (s *Server) plugins() []PluginStatus {
-	plugins, versions := []PluginStatus{}, s.cfg.Versions()
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		version := versions[name]
+	plugins := []PluginStatus{}
+	for _, running := range s.cfg.Swaps.Plugins() {
+		name, version := running.Name, running.Version
 		stats := version.Stats
 		plugin := PluginStatus{
 			Name: name, SHA256: version.Digest, Pinned: version.Plugin.SHA256 != "",
+			Sequence: running.Sequence, State: string(running.State), CanRollBack: running.CanRollBack,
 			Calls: stats.Calls.Load(), Records: stats.Records.Load(), Seconds: time.Duration(stats.Nanoseconds.Load()).Seconds(),
 			Errors: stats.Errors.Load(), MemoryBytes: stats.MemoryBytes.Load(), DroppedLogs: stats.DroppedLogs.Load(),
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/api"
 	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -17,8 +16,7 @@ func (in *instance) startAPI(ctx context.Context) (err error) {
 	}
 	in.api, err = api.Listen(ctx, api.Config{
 		Settings: in.Config.Settings, Dir: in.dir, Topology: in.Topology, Stats: in.Stats, Globals: in.Globals,
-		Versions: func() plugin.Versions { return in.Versions },
-		Log:      logging.Component(in.Pipeline.log, "api"),
+		Swaps: in.swaps, Log: logging.Component(in.Pipeline.log, "api"),
 	})
 	if err == nil {
 		in.Config.Settings.ApplicationServer = in.api.Endpoint()

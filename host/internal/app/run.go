@@ -15,9 +15,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/records"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/swap"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -32,6 +34,9 @@ type Options struct {
 	Tail               string
 	Output             io.Writer
 	AllowDroppedStores []string
+	// Watch swaps plugins whose files change. Sets is the --set flags, for rereading the file.
+	Watch bool
+	Sets  []string
 }
 
 // instance is one running process of an application.
@@ -44,6 +49,8 @@ type instance struct {
 	cluster *kafka.Cluster
 	layout  topology.Layout
 	api     *api.Server
+	swaps   *swap.Manager
+	watcher *swap.Watcher
 
 	// These are nil for a pipeline of globals alone.
 	env     *stream.Environment
@@ -71,6 +78,8 @@ func Run(ctx context.Context, cfg *config.Config, options Options, log *slog.Log
 func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logger) (err error) {
 	closing := func(closer io.Closer) { err = errors.Join(err, closer.Close()) }
 	s := cfg.Settings
+	in.watcher = swap.NewWatcher(cfg, in.options.Sets, in.options.Watch)
+	defer closing(in.watcher)
 	if in.Pipeline, err = Load(ctx, cfg, log); err != nil {
 		return err
 	}
@@ -79,6 +88,7 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 		return err
 	}
 	defer closing(in.dir)
+	in.swaps = in.newSwaps()
 	if err := in.startAPI(ctx); err != nil {
 		return err
 	}
@@ -87,6 +97,8 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 		return err
 	}
 	defer closing(in.cluster)
+	in.swaps.Connect(ctx, in.cluster)
+	defer closing(in.swaps)
 	if in.db, err = state.Open(in.dir, s.CacheBytes, logging.Component(log, "state")); err != nil {
 		return err
 	}
@@ -96,13 +108,13 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 	if in.layout, err = in.findLayout(ctx); err != nil {
 		return err
 	}
-	if err := records.Seed(ctx, in.cluster, cfg, in.Loader); err != nil {
+	if err := records.Seed(ctx, in.cluster, cfg, in.Versions); err != nil {
 		return err
 	}
 	if in.options.Tail == "" {
 		return in.work(ctx)
 	}
-	tail, err := records.StartTail(ctx, in.cluster, cfg, in.Loader, in.options.Tail, in.options.Output)
+	tail, err := records.StartTail(ctx, in.cluster, cfg, in.Versions, in.options.Tail, in.options.Output)
 	if err != nil {
 		return err
 	}
@@ -148,7 +160,7 @@ func (in *instance) work(ctx context.Context) error {
 		}
 		in.log.Info("Started", "application", in.Config.Settings.ApplicationID, "process", in.dir.ProcessID, "guarantee", string(in.Config.Settings.Guarantee))
 		if in.env != nil {
-			if err := in.startTasks(ctx, parts); err != nil {
+			if err := in.startSwappableTasks(ctx, parts); err != nil {
 				return err
 			}
 		}
@@ -176,17 +188,23 @@ func ignoreStop(ctx context.Context, err error) error {
 }
 
 func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (loaded <-chan struct{}, err error) {
+	versions, err := in.swaps.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if len(in.Topology.Globals) == 0 {
+		in.followSwaps(ctx, parts, nil)
 		none := make(chan struct{})
 		close(none)
 		return none, nil
 	}
-	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, in.Versions, in.TaskContext(in.layout, "global"))
+	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, versions, in.TaskContext(in.layout, "global"))
 	if err != nil {
 		return nil, err
 	}
 	in.api.Attach(func(p *api.Parts) { p.GlobalThread = thread })
 	parts.Go(func() error { return thread.Run(ctx) })
+	in.followSwaps(ctx, parts, thread)
 	return thread.Loaded(), nil
 }
 
@@ -210,12 +228,12 @@ func (in *instance) prepareTasks(ctx context.Context) error {
 }
 
 // startTasks joins the group. The member outlives the threads, since their last commit needs it.
-func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group) (err error) {
+func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versions plugin.Versions) (err error) {
 	s := in.Config.Settings
 	contexts := make([]*task.Context, s.Threads)
 	for i := range contexts {
 		contexts[i] = in.TaskContext(in.layout, "task")
-		if contexts[i].Plugins, err = in.Versions.Start(in.Topology, in.Topology.Subtopologies...); err != nil {
+		if contexts[i].Plugins, err = versions.Start(in.Topology, in.Topology.Subtopologies...); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ type Thread struct {
 	update   *UpdateTask
 	log      *slog.Logger
 	loaded   chan struct{}
+	swapper
 }
 
 // NewThread returns a Thread, which must be Run. It takes over taskContext.
@@ -39,7 +40,14 @@ func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, v
 		Now:                 time.Now,
 	})
 	update.publishStatus()
-	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{})}, nil
+	update.mail = make(chan func() error, 1)
+	swaps := swapper{turn: make(chan struct{}, 1), mail: update.mail, done: make(chan struct{}), wake: consumer.Wake}
+	swaps.newConsumer = func(cfg UpdateTaskConfig) (*StateConsumer, error) {
+		cfg.Cache = db.NewCache()
+		consumer, err := cluster.Consumer("rebuild")
+		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, time.Now), err
+	}
+	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
 }
 
 func describeFeed(ctx context.Context, cluster *kafka.Cluster, topic string) (feed state.Feed, err error) {
@@ -60,6 +68,7 @@ func (t *Thread) Loaded() <-chan struct{} { return t.loaded }
 
 // Run loads the globals and keeps them up to date until ctx ends.
 func (t *Thread) Run(ctx context.Context) error {
+	defer close(t.done)
 	err := t.consumer.Initialize(ctx)
 	if err == nil {
 		err = t.load(ctx)
@@ -69,7 +78,7 @@ func (t *Thread) Run(ctx context.Context) error {
 	}
 	for err == nil {
 		if err = ctx.Err(); err == nil {
-			err = t.consumer.PollAndUpdate(ctx)
+			err = t.step(ctx)
 		}
 	}
 	if errors.Is(err, context.Canceled) {
@@ -84,7 +93,7 @@ func (t *Thread) load(ctx context.Context) error {
 		progress := logging.NewProgress(t.log, "Loading global state", total)
 		defer progress.Finish()
 		for t.consumer.Remaining() > 0 {
-			if err := errors.Join(t.consumer.PollAndUpdate(ctx), ctx.Err()); err != nil {
+			if err := errors.Join(t.step(ctx), ctx.Err()); err != nil {
 				return err
 			}
 			progress.Set(max(0, total-t.consumer.Remaining()))

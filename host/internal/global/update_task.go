@@ -40,6 +40,8 @@ type UpdateTask struct {
 	UpdateTaskConfig
 	// tables is indexed like Topology.Globals.
 	tables []*table
+	// mail holds a swap that waits for the thread.
+	mail   chan func() error
 	status atomic.Pointer[Status]
 }
 
@@ -68,7 +70,7 @@ func (u *UpdateTask) Initialize(ctx context.Context) (Offsets, error) {
 	}
 	offsets := Offsets{}
 	for _, sub := range t.Globals {
-		store, err := u.Cache.Open(state.ID{Name: sub.Stores[0].Name, Partition: state.GlobalPartition}, state.Options{})
+		store, err := u.Cache.Open(storeID(sub, u.Versions), state.Options{})
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +86,7 @@ func (u *UpdateTask) Initialize(ctx context.Context) (Offsets, error) {
 func (u *UpdateTask) resume(ctx context.Context, g *table, offsets Offsets) error {
 	feed, err := u.Feed(ctx, g.topic)
 	if err != nil {
-		return fmt.Errorf("global %q: %w", g.store.ID.Name, err)
+		return fmt.Errorf("global %q: %w", g.sub.Stores[0].Name, err)
 	}
 	feed.Origin += " " + recipe(g.sub)
 	if cause := g.store.Mismatch(feed, u.Now()); cause != "" {
@@ -115,7 +117,7 @@ func recipe(sub *topology.Subtopology) string {
 }
 
 func (u *UpdateTask) wipe(g *table, cause error) error {
-	name := g.store.ID.Name
+	name := g.sub.Stores[0].Name
 	if u.FailOnInvalidOffset {
 		u.Context.Log.Error("Updating global state failed", "global", name, "cause", cause)
 		return fmt.Errorf("global %q: %w\n  to rebuild it from its topic, run once with --set global.on.invalid.offset=rebuild", name, cause)
@@ -173,6 +175,9 @@ func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) error {
 	}
 	rest, err := apply(fetched.Records)
 	for err == nil && len(rest) > 0 {
+		if len(u.mail) > 0 {
+			return errInterrupted
+		}
 		if err = pause(ctx, plugin.RetryDelay); err == nil {
 			rest, err = apply(rest)
 		}

@@ -63,6 +63,15 @@ type Version struct {
 	Interface
 	// Stats is shared by all versions of the plugin.
 	Stats *Stats
+	// Wasm is kept so that a swap can publish the version to roll back to.
+	Wasm []byte
+
+	// The rest is zero for the version in the file. Sequence numbers a plugin's
+	// swaps, and Generation is that of the last one to rebuild its globals.
+	Sequence, Generation int64
+	// NodeConfigs replaces the nodes' own configs, by Node.ID.
+	NodeConfigs map[string]config.PluginConfig
+	Probation   *Probation
 
 	loader *Loader
 	module *runtime.Module
@@ -126,7 +135,7 @@ func (l *Loader) Compile(p config.Plugin, wasm []byte) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Version{Plugin: p, Digest: digest, Interface: described, Stats: l.statsOf(p.Name), loader: l, module: module}, nil
+	return &Version{Plugin: p, Digest: digest, Interface: described, Stats: l.statsOf(p.Name), Wasm: wasm, loader: l, module: module}, nil
 }
 
 // Digest is the SHA-256 of a module, in hexadecimal.

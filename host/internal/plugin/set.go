@@ -70,8 +70,12 @@ func (v Versions) Start(t *topology.Topology, subs ...*topology.Subtopology) (Se
 				if slot == nil || set[slot.ID] != nil || v[slot.Plugin.Name] == nil {
 					continue
 				}
+				version, setup := v[slot.Plugin.Name], SetupOf(t, slot)
+				if swapped, found := version.NodeConfigs[node.ID]; found && slot == node.Processor {
+					setup.Config = swapped
+				}
 				var err error
-				set[slot.ID], err = v[slot.Plugin.Name].Start(SetupOf(t, slot))
+				set[slot.ID], err = version.Start(setup)
 				errs = append(errs, err)
 			}
 		}
@@ -91,3 +95,6 @@ func (s Set) Close() {
 		}
 	}
 }
+
+// Load returns the version of p, for callers that would otherwise compile it again.
+func (v Versions) Load(_ context.Context, p config.Plugin) (*Version, error) { return v[p.Name], nil }

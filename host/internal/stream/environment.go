@@ -20,6 +20,7 @@ type Membership interface {
 	Generation(ctx context.Context, epoch int64) (group.Generation, error)
 	Refresh(ctx context.Context, epoch int64, stale group.Generation) error
 	Confirm(ctx context.Context, epoch int64) error
+	Resign(epoch int64, reason string)
 	Restored(id topology.TaskID)
 }
 
@@ -34,6 +35,8 @@ type Environment struct {
 	DB        *state.DB
 	Member    Membership
 	Log       *slog.Logger
+	// Swaps may be nil.
+	Swaps Swaps
 	// OnCommit, if set, is told how long each commit took.
 	OnCommit func(time.Duration)
 	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).

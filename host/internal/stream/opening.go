@@ -20,6 +20,8 @@ type opening struct {
 
 	committed          map[kafka.Partition]kafka.Committed
 	inputs, changelogs map[string]kafka.Extent
+	// readable ends each input where another producer's open transaction begins.
+	readable map[string]kafka.Extent
 }
 
 // openCreated starts an opening for the tasks that need one, unless it is under way.
@@ -56,6 +58,9 @@ func (m *TaskManager) openCreated() {
 		case <-ctx.Done():
 		}
 		err := next.ask(ctx, m.env, epoch)
+		if err == nil {
+			err = next.awaitVersions(ctx, m.env.Swaps)
+		}
 		m.post(func() error { return m.opened(next, err) })
 	}()
 }
@@ -87,6 +92,9 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) error 
 	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
 		if len(partitions) > 0 {
 			o.committed, err = env.Cluster.Committed(ctx, true, partitions)
+		}
+		if err == nil {
+			o.readable, err = env.Cluster.Extents(ctx, kafka.LastStable, inputs...)
 		}
 		if err == nil {
 			o.inputs, err = env.Cluster.Extents(ctx, kafka.HighWatermark, inputs...)
@@ -150,8 +158,8 @@ func (m *TaskManager) startOf(p kafka.Partition, o *opening) (task.InputStart, e
 	if _, err := task.ParseMetadata(committed.Metadata); err != nil {
 		return task.InputStart{}, fmt.Errorf("%s: %w", p, err)
 	}
-	// The first fetch tells the stable end.
-	start := task.InputStart{Offset: committed.Offset, End: bounds.End, Committed: committed.Offset, Metadata: committed.Metadata}
+	readable := max(bounds.Start, o.readable[p.Topic].Partitions[p.Number].End)
+	start := task.InputStart{Offset: committed.Offset, End: readable, Committed: committed.Offset, Metadata: committed.Metadata}
 	if found && committed.Offset >= bounds.Start && committed.Offset <= bounds.End {
 		return start, nil
 	}
@@ -164,7 +172,7 @@ func (m *TaskManager) startOf(p kafka.Partition, o *opening) (task.InputStart, e
 	case reset == "earliest" || slices.Contains(m.env.Topology.Repartitions, p.Topic):
 		start.Offset = bounds.Start
 	case reset == "latest":
-		start.Offset = bounds.End
+		start.Offset = readable
 	default:
 		return start, fmt.Errorf("%s %s, and auto.offset.reset is none\n  set it to earliest or latest, or run `wasmstreams reset`", p, problem)
 	}

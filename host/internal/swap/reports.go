@@ -41,17 +41,13 @@ const (
 
 // Running is the version of a plugin that this instance runs.
 type Running struct {
-	Name     string `json:"name"`
-	Digest   string `json:"digest"`
-	Sequence int64  `json:"sequence"`
-	Origin   Origin `json:"origin"`
+	Name     string
+	Sequence int64
 	// State is Probation or Live.
-	State State `json:"state"`
-	// Swappable is false for a pinned plugin, and under plugins.swap: false.
-	Swappable   bool `json:"swappable"`
-	CanRollBack bool `json:"can_roll_back"`
-	// Version also holds the plugin's Stats. It may be closed at any time, so do not Start it.
-	Version *plugin.Version `json:"-"`
+	State       State
+	CanRollBack bool
+	// Version holds the digest and the plugin's Stats. A swap may close it at any time.
+	Version *plugin.Version
 }
 
 // Entry is one version in a plugin's history.
@@ -59,7 +55,7 @@ type Entry struct {
 	Plugin   string    `json:"plugin"`
 	Sequence int64     `json:"sequence"`
 	Digest   string    `json:"digest"`
-	Time     time.Time `json:"time"`
+	Time     time.Time `json:"time,omitzero"`
 	Origin   Origin    `json:"origin"`
 	Rebuild  bool      `json:"rebuild,omitempty"`
 	Outcome  State     `json:"outcome"`

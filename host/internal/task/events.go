@@ -79,7 +79,7 @@ func (t *StreamTask) runEvents(b batch) (bool, error) {
 		t.changed = t.changed || done > 0
 		return done > 0, err
 	}
-	if err = t.handle(f, "", t.ID.Partition, b.inputs[0]); err != nil {
+	if err = t.handle(f, "", t.ID.Partition, b.inputs[0], func() error { return t.retryEvent(b) }); err != nil {
 		return false, err
 	}
 	t.changed = true

@@ -92,12 +92,15 @@ func (f *Failure) Error() string {
 }
 
 // handle asks the failing node's handler about raw, the input as it was read.
-// It returns nil when the task is to go on past it.
-func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record) error {
+// It returns nil when the task is to go on past it. Again repeats the attempt.
+func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record, again func() error) error {
 	f.Topic, f.Partition, f.Offset, f.WallTime = topic, partition, raw.Offset, r.wallTime
 	f.Key, f.Value = sample(raw.Key), sample(raw.Value)
 	err := r.askHandler(f, raw)
 	if errors.Is(err, errRetry) {
+		return err
+	}
+	if err := r.judge(f, raw, again); err != nil {
 		return err
 	}
 	if f.Slot != nil {
@@ -146,11 +149,10 @@ func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
 		return err
 	}
 	frame := plugin.Frame{Topic: f.Topic, Partition: f.Partition, WallTime: r.wallTime, Records: []plugin.Record{raw}, Detail: detail}
-	handler := r.ctx.Plugins[f.Node.OnError.ID]
-	reply, err := handler.Call(&frame, nil)
+	reply, err := r.call(f.Node.OnError, &frame, nil)
 	if err != nil {
 		// Like any other fault, this one counts when it recurs.
-		reply, err = handler.Call(&frame, nil)
+		reply, err = r.call(f.Node.OnError, &frame, nil)
 	}
 	switch {
 	case err != nil:

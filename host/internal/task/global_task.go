@@ -37,7 +37,7 @@ func (g *GlobalTask) Apply(records []*kgo.Record, now int64, applied func(next i
 		q.raw, q.decoding.suspect, q.processing.suspect = nil, 0, 0
 	}()
 
-	for len(q.raw) > 0 {
+	for len(q.raw) > 0 && !g.held {
 		var err error
 		if q.head == nil {
 			err = g.decode(q)

@@ -26,6 +26,11 @@ type runner struct {
 	// busy is the time spent in plugins.
 	busy time.Duration
 
+	// held waits for a rollback, and onTrial undoes every attempt.
+	held, onTrial bool
+	// journal is set while a tap samples the processors.
+	journal *storeJournal
+
 	// The attempt in progress.
 	batch
 	// last is the last input that may be kept: something must happen right after it.
@@ -55,9 +60,19 @@ func newRunner(ctx *Context, sub *topology.Subtopology, stores []*state.Store, c
 func (r *runner) call(slot *topology.Slot, frame *plugin.Frame, scope *plugin.Scope) (plugin.Reply, error) {
 	instance := r.ctx.Plugins[slot.ID]
 	frame.WallTime = r.wallTime
+	var sample *Sample
+	if tap := r.ctx.Stats.tap.Load(); tap != nil || r.journal != nil {
+		sample = r.sample(tap, slot, frame)
+	}
 	before := instance.Busy()
 	reply, err := instance.Call(frame, scope)
 	r.busy += instance.Busy() - before
+	if sample != nil {
+		sample.finish(reply, err, instance.Busy()-before)
+	}
+	if err != nil {
+		instance.Version.Probation.Suspect()
+	}
 	return reply, err
 }
 
@@ -65,10 +80,11 @@ func (r *runner) call(slot *topology.Slot, frame *plugin.Frame, scope *plugin.Sc
 // none when p is to choose a smaller batch. A Failure that it returns stands,
 // for the first input.
 func (r *runner) run(b batch, p *pacer) (int, error) {
+	p.prepare(r.ctx.Plugins)
 	count, before := len(b.inputs), r.busy
 	err := r.attempt(b)
 	switch f, failed := errors.AsType[*Failure](err); {
-	case failed && p.failed(&f.Fault, count):
+	case failed && p.failed(f, count):
 		return 0, f
 	case failed:
 		return 0, nil
@@ -131,7 +147,7 @@ func (r *runner) retryAt(record *plugin.Record) error {
 }
 
 func (r *runner) settle(err error) error {
-	keep := err == nil && int(r.last) == len(r.inputs)-1
+	keep := err == nil && !r.onTrial && int(r.last) == len(r.inputs)-1
 	for _, store := range r.stores {
 		if keep {
 			store.Keep()
@@ -172,7 +188,7 @@ func (r *runner) step(q *queue, count int) error {
 		q.processing.passed(1)
 	}
 
-	if err := r.handle(f, q.source.Topic, q.partition, q.original()); err != nil {
+	if err := r.handle(f, q.source.Topic, q.partition, q.original(), func() error { return r.retryHead(q) }); err != nil {
 		return err
 	}
 	r.pop(q, 1)

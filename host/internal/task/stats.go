@@ -23,6 +23,7 @@ type NodeStats struct {
 // Stats is shared by the threads of a process.
 type Stats struct {
 	nodes map[*topology.Node]*NodeStats
+	tap   atomic.Pointer[Tap]
 
 	mu     sync.Mutex
 	recent []*Failure

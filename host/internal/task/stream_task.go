@@ -26,11 +26,16 @@ type StreamTask struct {
 	// changed says that there is more to commit than offsets and stores.
 	changed     bool
 	pausedUntil int64
-	// inputsTurn keeps wall-clock events that are always due from starving the inputs.
-	inputsTurn bool
-	lastInput  int64
+	// Wall-clock events go before input. When the clock moves on while they are
+	// still firing, the inputs get a turn, or a slow punctuation would starve them.
+	firingWall, inputsTurn bool
+	lastInput              int64
 	// sweepDebt is how many entries Tick should look at for expiry.
 	sweepDebt int
+
+	// sequences and cutovers are as in Metadata.
+	sequences map[string]int64
+	cutovers  []Cutover
 }
 
 // NewStreamTask makes a task that reads its partition of each of topics.
@@ -72,6 +77,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		}
 		t.resumeFrom(m)
 	}
+	t.noteCutovers()
 	current, err := t.metadata()
 	for _, q := range t.queues {
 		t.changed = t.changed || starts[q.source.Topic].Metadata != current
@@ -123,6 +129,7 @@ func (t *StreamTask) Now() state.Now { return state.Now{Stream: t.streamTime, Wa
 
 // Tick sets the wall clock, and does the upkeep that depends on it.
 func (t *StreamTask) Tick(now int64) error {
+	t.inputsTurn = t.inputsTurn || t.firingWall && now != t.wallTime
 	t.wallTime = now
 	for _, store := range t.stores {
 		if err := store.Expire(t.Now(), max(maxBatchRecords, t.sweepDebt)); err != nil {
@@ -140,11 +147,8 @@ func (t *StreamTask) Tick(now int64) error {
 		if n.clocks == nil {
 			continue
 		}
-		if after := t.ctx.Plugins[n.Processor.ID].IdleAfter; after > 0 && now-t.lastInput >= after {
-			if err := n.clocks.closeAll(); err != nil {
-				return err
-			}
-		}
+		after := t.ctx.Plugins[n.Processor.ID].IdleAfter
+		n.clocks.idle = after > 0 && now-t.lastInput >= after
 	}
 	return nil
 }
@@ -152,7 +156,7 @@ func (t *StreamTask) Tick(now int64) error {
 // Process does one short piece of work, and reports whether there was any.
 // After a *Failure, all before the failed record can still be committed.
 func (t *StreamTask) Process() (bool, error) {
-	if t.wallTime < t.pausedUntil {
+	if t.wallTime < t.pausedUntil || t.held {
 		return false, nil
 	}
 	worked, err := t.nextWork()
@@ -167,16 +171,33 @@ func (t *StreamTask) nextWork() (bool, error) {
 	if fired, err := t.fire(abi.ClockStream, abi.ClockWatermark); fired || err != nil {
 		return fired, err
 	}
-	if t.inputsTurn = !t.inputsTurn; t.inputsTurn {
+	if t.inputsTurn {
+		t.inputsTurn, t.firingWall = false, false
 		if worked, err := t.takeInput(); worked || err != nil {
 			return worked, err
 		}
-		return t.fire(abi.ClockWall)
 	}
-	if fired, err := t.fire(abi.ClockWall); fired || err != nil {
-		return fired, err
+	var err error
+	if t.firingWall, err = t.fire(abi.ClockWall); t.firingWall || err != nil {
+		return t.firingWall, err
 	}
-	return t.takeInput()
+	if worked, err := t.takeInput(); worked || err != nil {
+		return worked, err
+	}
+	return t.closeIdle()
+}
+
+// closeIdle takes one node at a time, upstream first, so that the last results
+// of one are not late for the next.
+func (t *StreamTask) closeIdle() (bool, error) {
+	for _, n := range t.nodes {
+		if c := n.clocks; c != nil && c.idle {
+			if c.idle = false; t.lastInput < t.wallTime && c.timers[abi.ClockWatermark].due != never {
+				return true, c.closeAll()
+			}
+		}
+	}
+	return false, nil
 }
 
 func (t *StreamTask) takeInput() (bool, error) {
@@ -294,12 +315,33 @@ type Commit struct {
 	Metadata string
 	// Changes is indexed like StateManager.Stores.
 	Changes []state.Changes
+	// Stages groups those indexes by the first node that uses each store, the
+	// last node first. With no transaction, a stage must be in Kafka before the
+	// next is sent: or a store could say "already seen" of a record whose effect
+	// further down was lost.
+	Stages [][]int
+}
+
+func (t *StreamTask) commitStages() (stages [][]int) {
+	staged := make([]bool, len(t.stores))
+	for _, n := range t.nodes {
+		var stage []int
+		for _, index := range n.Stores {
+			if !staged[index] {
+				stage, staged[index] = append(stage, index), true
+			}
+		}
+		if stage != nil {
+			stages = append([][]int{stage}, stages...)
+		}
+	}
+	return stages
 }
 
 // PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
 func (t *StreamTask) PrepareCommit() (Commit, error) {
 	metadata, err := t.metadata()
-	commit := Commit{Offsets: map[string]int64{}, Metadata: metadata}
+	commit := Commit{Offsets: map[string]int64{}, Metadata: metadata, Stages: t.commitStages()}
 	for _, q := range t.queues {
 		q.committed = q.position()
 		commit.Offsets[q.source.Topic] = q.committed

@@ -1,0 +1,42 @@
+package app
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/swap"
+)
+
+func (in *instance) newSwaps() *swap.Manager {
+	return swap.New(swap.Config{
+		Pipeline: in.Config, Topology: in.Topology, Loader: in.Loader, Versions: in.Versions,
+		Stats: in.Stats, Dir: in.dir, Log: logging.Component(in.Pipeline.log, "swap"),
+	})
+}
+
+// followSwaps starts while the globals load, since loading may have to wait for a rollback.
+func (in *instance) followSwaps(ctx context.Context, parts *errgroup.Group, globals *global.Thread) {
+	parts.Go(func() error {
+		in.swaps.Run(ctx, globals)
+		return nil
+	})
+	parts.Go(func() error {
+		in.watcher.Run(ctx, in.swaps)
+		return nil
+	})
+}
+
+// startSwappableTasks is startTasks on the versions in force.
+func (in *instance) startSwappableTasks(ctx context.Context, parts *errgroup.Group) error {
+	in.env.Swaps = in.swaps
+	return in.swaps.StartTasks(func(versions plugin.Versions) (*stream.Threads, *group.Member, error) {
+		err := in.startTasks(ctx, parts, versions)
+		return in.threads, in.member, err
+	})
+}

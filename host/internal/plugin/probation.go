@@ -1,0 +1,98 @@
+package plugin
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Probation keeps the version before a new one at hand, so that a failure can
+// be blamed on the record or on the new version. It is safe for concurrent use.
+type Probation struct {
+	mu sync.RWMutex
+	// previous is nil once the probation has ended.
+	previous *Version
+	// suspected is when a fault was last seen that is not yet judged, in epoch milliseconds.
+	suspected atomic.Int64
+
+	failOnce sync.Once
+	failed   chan struct{}
+	reason   string
+}
+
+// NewProbation starts a probation. Previous must stay open until it has ended.
+func NewProbation(previous *Version) *Probation {
+	return &Probation{previous: previous, failed: make(chan struct{})}
+}
+
+// Hold keeps the probation from ending until release, and returns the previous
+// version. When p is nil or has ended, it returns nil and there is nothing to release.
+func (p *Probation) Hold() (previous *Version, release func()) {
+	if p == nil {
+		return nil, nil
+	}
+	p.mu.RLock()
+	if p.previous == nil {
+		p.mu.RUnlock()
+		return nil, nil
+	}
+	return p.previous, p.mu.RUnlock
+}
+
+// Suspect notes a fault. It must recur before it is judged, which for a timeout takes long.
+func (p *Probation) Suspect() {
+	if p != nil {
+		p.suspected.Store(time.Now().UnixMilli())
+	}
+}
+
+// Acquit notes that the record was to blame.
+func (p *Probation) Acquit() { p.suspected.Store(0) }
+
+// Fail notes that the new version was to blame.
+func (p *Probation) Fail(reason string) {
+	p.failOnce.Do(func() {
+		p.reason = reason
+		close(p.failed)
+	})
+}
+
+// Failed is closed by Fail.
+func (p *Probation) Failed() <-chan struct{} { return p.failed }
+
+// Reason may be called once Failed is closed.
+func (p *Probation) Reason() string { return p.reason }
+
+// Pass ends the probation, unless it has failed or a fault within the last patience is still to be judged.
+func (p *Probation) Pass(patience time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	select {
+	case <-p.failed:
+		return false
+	default:
+	}
+	if time.Since(time.UnixMilli(p.suspected.Load())) < patience {
+		return false
+	}
+	p.previous = nil
+	return true
+}
+
+// End ends the probation of a version that no longer runs. P may be nil.
+func (p *Probation) End() {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.previous = nil
+	}
+}
+
+// Exchange puts the instances of other into s, and those that they replace into other.
+func (s Set) Exchange(other Set) {
+	for id, instance := range other {
+		if instance != nil {
+			s[id], other[id] = instance, s[id]
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package swap
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	recordFormat = 1
+	// keptVersions bounds a plugin's history, and keptCode how often it can be rolled back in a row.
+	keptVersions = 128
+	keptCode     = 3
+)
+
+// record is one value in the first partition of the topic. It has one of its last four fields.
+type record struct {
+	Format   int    `json:"wasmstreams"`
+	Plugin   string `json:"plugin"`
+	Sequence int64  `json:"sequence,omitempty"`
+
+	Version *version        `json:"version,omitempty"`
+	Report  *InstanceReport `json:"report,omitempty"`
+	Cutover *Offset         `json:"cutover,omitempty"`
+	// File is a fingerprint that some instance has had in its files.
+	File string `json:"file,omitempty"`
+}
+
+// key differs between rivals for a sequence number, so compaction cannot change which came first.
+func (r record) key() string {
+	switch {
+	case r.Version != nil:
+		return fmt.Sprintf("version/%s/%d/%s", r.Plugin, r.Sequence, r.Version.ID)
+	case r.Report != nil:
+		return fmt.Sprintf("report/%s/%d/%s", r.Plugin, r.Sequence, r.Report.Process)
+	case r.Cutover != nil:
+		return fmt.Sprintf("cutover/%s/%d/%s/%d", r.Plugin, r.Sequence, r.Cutover.Topic, r.Cutover.Partition)
+	}
+	return fmt.Sprintf("file/%s/%s", r.Plugin, r.File)
+}
+
+// version is one decision on what a plugin runs. It needs no other record, and never changes.
+type version struct {
+	Sequence int64     `json:"-"`
+	ID       string    `json:"id"`
+	Time     time.Time `json:"time"`
+	Origin   Origin    `json:"origin"`
+	// Reason says why a rollback was made.
+	Reason          string `json:"reason,omitempty"`
+	ProbationMillis int64  `json:"probation_ms,omitempty"`
+	Code            code   `json:"code"`
+	// Earlier is what rollbacks return to, newest first.
+	Earlier []code `json:"earlier,omitempty"`
+	// File is the fingerprint of the newest deployment.
+	File string `json:"file"`
+}
+
+func (v *version) probation() time.Duration {
+	return time.Duration(v.ProbationMillis) * time.Millisecond
+}
+
+// reversible reports whether the version is rolled back when it fails.
+func (v *version) reversible() bool {
+	return len(v.Earlier) > 0 && (v.Origin == FromSwap || v.Origin == FromReload)
+}
+
+func (v *version) successor(origin Origin, c code) *version {
+	earlier := append([]code{v.Code}, v.Earlier...)
+	return &version{
+		Sequence: v.Sequence + 1, ID: rand.Text(), Time: time.Now().UTC().Truncate(time.Millisecond), Origin: origin,
+		Code: c, Earlier: earlier[:min(len(earlier), keptCode)], File: v.File,
+	}
+}
+
+func (v *version) rollback(reason string) *version {
+	next := v.successor(FromRollback, v.Earlier[0])
+	next.Reason, next.Earlier = reason, slices.Clone(v.Earlier[1:])
+	return next
+}
+
+// uploadsNotIn lists the modules that v needs and other does not.
+func (v *version) uploadsNotIn(other *version) (uploads []upload) {
+	kept := append([]code{other.Code}, other.Earlier...)
+	for _, c := range append([]code{v.Code}, v.Earlier...) {
+		shared := slices.ContainsFunc(kept, func(k code) bool { return k.Upload == c.Upload })
+		if c.Upload != (upload{}) && !shared && !slices.Contains(uploads, c.Upload) {
+			uploads = append(uploads, c.Upload)
+		}
+	}
+	return uploads
+}
+
+// code is a module with its configs, which are JSON.
+type code struct {
+	Digest string `json:"sha256"`
+	// Builtin names a module that each instance takes from its own binary. Any other has an Upload.
+	Builtin string `json:"builtin,omitempty"`
+	Upload  upload `json:"upload,omitzero"`
+	Config  string `json:"config"`
+	// Nodes holds the processors' own configs, by Node.ID.
+	Nodes map[string]string `json:"nodes,omitempty"`
+	// Generation is the sequence number of the last rebuild.
+	Generation int64 `json:"generation,omitempty"`
+}
+
+// upload locates a module in the second partition of the topic.
+type upload struct {
+	ID     string `json:"id"`
+	Offset int64  `json:"offset"`
+	Chunks int    `json:"chunks"`
+}
+
+func (u upload) key(chunk int) string { return fmt.Sprintf("module/%s/%d", u.ID, chunk) }
+
+const emptyConfig = "{}"
+
+// fingerprint is the same for code that behaves the same. It leaves out a
+// built-in's digest, so that a new release does not pass for a deployment.
+func (c code) fingerprint() string {
+	parts := map[string]string{"module": c.Digest, "config": c.Config}
+	if c.Builtin != "" {
+		parts["module"] = c.Builtin
+	}
+	for node, config := range c.Nodes {
+		if config != emptyConfig {
+			parts["node "+node] = config
+		}
+	}
+	text, _ := json.Marshal(parts) // Strings always marshal.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// ledger is what the records add up to. Every reader comes to the same current
+// version, however much has been compacted away: a version counts if its
+// sequence number is higher than all before it.
+type ledger struct {
+	books  map[string]*book
+	pageOf map[string]*page
+}
+
+// book is the ledger of one plugin.
+type book struct {
+	// current is nil for a plugin that was never swapped.
+	current *version
+	pages   map[int64]*page
+	files   map[string]bool
+}
+
+// page is the records of one sequence number, by key.
+type page struct {
+	book     *book
+	sequence int64
+	version  *version
+	records  map[string]record
+}
+
+func newLedger() *ledger { return &ledger{books: map[string]*book{}, pageOf: map[string]*page{}} }
+
+func (l *ledger) book(name string) *book {
+	if l.books[name] == nil {
+		l.books[name] = &book{pages: map[int64]*page{}, files: map[string]bool{}}
+	}
+	return l.books[name]
+}
+
+var errForeignRecord = errors.New("the record was not written by wasmstreams")
+
+// fold takes the next record. A nil value is a tombstone.
+func (l *ledger) fold(key string, value []byte) error {
+	if value == nil {
+		if p := l.pageOf[key]; p != nil {
+			delete(l.pageOf, key)
+			if delete(p.records, key); len(p.records) == 0 {
+				delete(p.book.pages, p.sequence)
+			}
+		}
+		return nil
+	}
+	var r record
+	if err := json.Unmarshal(value, &r); r.Format > recordFormat {
+		return fmt.Errorf("the record has format %d, and this release reads format %d; run a newer wasmstreams", r.Format, recordFormat)
+	} else if err != nil || r.Format != recordFormat || r.key() != key {
+		return errForeignRecord
+	}
+
+	b := l.book(r.Plugin)
+	if r.File != "" {
+		b.files[r.File] = true
+		return nil
+	}
+	p := b.pages[r.Sequence]
+	if p == nil {
+		p = &page{book: b, sequence: r.Sequence, records: map[string]record{}}
+		b.pages[r.Sequence] = p
+	}
+	p.records[key], l.pageOf[key] = r, p
+	if v := r.Version; v != nil && r.Sequence > b.sequence() {
+		v.Sequence, b.files[v.File] = r.Sequence, true
+		b.current, p.version = v, v
+	}
+	return nil
+}
+
+func (b *book) sequence() int64 {
+	if b.current == nil {
+		return 0
+	}
+	return b.current.Sequence
+}
+
+func (b *book) version(sequence int64) *version {
+	if p := b.pages[sequence]; p != nil {
+		return p.version
+	}
+	return nil
+}
+
+func (b *book) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }
+
+func (b *book) expiredKeys() (keys []string) {
+	for sequence, p := range b.pages {
+		if b.expired(sequence) {
+			for key := range p.records {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// outrankedBy reports whether an instance's file is a deployment, which
+// replaces the current version. It is if nobody has seen it before, or if the
+// instance went to it from the newest deployment, as in a revert. Last is the
+// file that the instance had before, or empty.
+func (b *book) outrankedBy(file, last string) bool {
+	return file != b.current.File && (!b.files[file] || last == b.current.File)
+}

@@ -1,0 +1,359 @@
+package swap
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+const (
+	// upkeepInterval is also how long the first output has the machine to itself.
+	upkeepInterval = time.Second
+	// retryInterval follows a failure that is likely to last.
+	retryInterval = 30 * time.Second
+)
+
+// Config is what an instance has before it has reached a broker.
+type Config struct {
+	Pipeline *config.Config
+	Topology *topology.Topology
+	Loader   *plugin.Loader
+	// Versions are those of the file. They stay the caller's, and must stay open.
+	Versions plugin.Versions
+	Stats    *task.Stats
+	Dir      *state.Dir
+	Log      *slog.Logger
+}
+
+// Manager keeps one instance on the current version of each plugin. Call
+// Connect, Start and Run in that order, and Close last.
+type Manager struct {
+	cfg     Config
+	tracks  map[string]*track
+	journal journal
+	// firstSync is the result of reading the journal as the instance starts.
+	firstSync  chan error
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	globals    *global.Thread
+
+	// cutting is read-locked during a cut-over.
+	cutting sync.RWMutex
+
+	// mu guards the rest, and the tracks.
+	mu sync.Mutex
+	// changed is closed and replaced at every change.
+	changed chan struct{}
+	ledger  *ledger
+	started bool
+	threads *stream.Threads
+	member  *group.Member
+	// outbox waits to be published, and queued holds the keys of its cut-overs.
+	outbox []record
+	queued map[string]bool
+}
+
+// track is one plugin on this instance.
+type track struct {
+	name string
+	// original is the version that the file had at the start.
+	original     *plugin.Version
+	originalCode code
+
+	// file is the fingerprint of the instance's files as they were last read.
+	file string
+	// running is the version in force, and live its module.
+	running *version
+	live    *plugin.Version
+	state   State
+	// offers holds what this instance compiled in order to publish it, by version.
+	offers map[string]offer
+
+	// Only the goroutine that follows the plugin uses these. Compiled is by fingerprint.
+	compiled   map[string]*plugin.Version
+	probations []*plugin.Probation
+}
+
+type offer struct {
+	sequence int64
+	compiled *plugin.Version
+}
+
+// New returns a Manager for the versions of the file.
+func New(cfg Config) *Manager {
+	m := &Manager{cfg: cfg, tracks: map[string]*track{}, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}}
+	m.journal = &localJournal{reader: m}
+	for name, v := range cfg.Versions {
+		c := codeOf(v.Plugin, v.Digest, cfg.Topology)
+		t := &track{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), live: v, state: Live}
+		t.running, t.offers, t.compiled = &version{Origin: FromFile, Code: c}, map[string]offer{}, map[string]*plugin.Version{}
+		m.tracks[name] = t
+	}
+	return m
+}
+
+func (m *Manager) shared() bool { return m.cfg.Pipeline.Settings.PluginSwap }
+
+// Connect begins to read the fleet's versions, while the caller goes on starting.
+func (m *Manager) Connect(ctx context.Context, cluster *kafka.Cluster) {
+	if s := m.cfg.Pipeline.Settings; m.shared() {
+		m.journal = &topicJournal{cluster: cluster, name: topicName(s.ApplicationID), chunkBytes: min(maxChunkBytes, s.MaxRequestSize/2), reader: m}
+	}
+	ctx, m.stop = context.WithCancel(ctx)
+	m.firstSync = make(chan error, 1)
+	m.background.Go(func() { m.firstSync <- m.journal.sync(ctx, false) })
+}
+
+// Run follows the journal until ctx ends. Globals is nil in a pipeline with none.
+func (m *Manager) Run(ctx context.Context, globals *global.Thread) {
+	m.globals = globals
+	m.update(func() { m.started = true })
+	var parts sync.WaitGroup
+	for _, t := range m.tracks {
+		parts.Go(func() { m.follow(ctx, t) })
+	}
+	parts.Go(func() { m.deliver(ctx) })
+	m.upkeep(ctx)
+	parts.Wait()
+}
+
+// StartTasks calls start with the versions to start the stream threads on, and
+// holds off cut-overs until those can take part.
+func (m *Manager) StartTasks(start func(plugin.Versions) (*stream.Threads, *group.Member, error)) error {
+	m.cutting.Lock()
+	defer m.cutting.Unlock()
+	threads, member, err := start(m.Versions())
+	if err == nil {
+		m.update(func() { m.threads, m.member = threads, member })
+	}
+	return err
+}
+
+// Close frees what the Manager compiled. Call it once all threads have stopped.
+func (m *Manager) Close() error {
+	m.stop()
+	m.background.Wait()
+	m.journal.close()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.started = false
+	var errs []error
+	for _, t := range m.tracks {
+		for _, v := range t.compiled {
+			errs = append(errs, v.Close())
+		}
+		for _, o := range t.offers {
+			errs = append(errs, o.compiled.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Versions returns the version of each plugin that is in force.
+func (m *Manager) Versions() plugin.Versions {
+	versions := plugin.Versions{}
+	for _, running := range m.Plugins() {
+		versions[running.Name] = running.Version
+	}
+	return versions
+}
+
+// Plugins describes the version of each plugin that is in force, in order of name.
+func (m *Manager) Plugins() (plugins []Running) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(m.tracks)) {
+		t := m.tracks[name]
+		swappable := m.shared() && t.original.Plugin.SHA256 == ""
+		plugins = append(plugins, Running{
+			Name: name, Sequence: t.running.Sequence, State: t.state, CanRollBack: swappable && len(t.running.Earlier) > 0, Version: t.live,
+		})
+	}
+	return plugins
+}
+
+func (m *Manager) update(change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change()
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under the lock, returns true.
+func (m *Manager) await(ctx context.Context, ready func() bool) error {
+	for ctx.Err() == nil {
+		m.mu.Lock()
+		done, changed := ready(), m.changed
+		m.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (m *Manager) fold(messages []message) (err error) {
+	foreign := 0
+	m.update(func() {
+		for i := 0; i < len(messages) && err == nil; i++ {
+			if err = m.ledger.fold(messages[i].key, messages[i].value); errors.Is(err, errForeignRecord) {
+				foreign, err = foreign+1, nil
+			}
+		}
+	})
+	if foreign > 0 {
+		m.cfg.Log.Warn("Passing over records that wasmstreams did not write", "topic", topicName(m.cfg.Pipeline.Settings.ApplicationID), "records", foreign)
+	}
+	return err
+}
+
+func (m *Manager) forget() {
+	m.cfg.Log.Warn("The topic of plugin versions was deleted or truncated; this instance keeps its versions until it restarts or the next swap")
+	m.update(func() { m.ledger = newLedger() })
+}
+
+func (m *Manager) append(ctx context.Context, records ...record) error {
+	messages := make([]message, len(records))
+	for i, r := range records {
+		r.Format = recordFormat
+		value, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		messages[i] = message{r.key(), value}
+	}
+	return m.journal.append(ctx, messages)
+}
+
+// upkeep keeps the journal followed, and this instance's files known in it:
+// were they not, it would pass for a deployment when it next starts.
+func (m *Manager) upkeep(ctx context.Context) {
+	for wait, warned := upkeepInterval, false; sleep(ctx, wait); {
+		var err error
+		if !m.journal.following() {
+			err = m.journal.sync(ctx, true)
+		}
+		if files := m.unknownFiles(); err == nil && len(files) > 0 {
+			err = m.append(ctx, files...)
+		}
+		if wait = upkeepInterval; err != nil && ctx.Err() == nil {
+			if wait = retryInterval; !warned {
+				m.cfg.Log.Warn("Swaps will not work on this instance; to run without them, set plugins.swap: false", "error", err)
+			}
+		}
+		warned = err != nil
+	}
+}
+
+func (m *Manager) unknownFiles() (files []record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name, t := range m.tracks {
+		if !m.ledger.book(name).files[t.file] {
+			files = append(files, record{Plugin: name, File: t.file})
+		}
+	}
+	return files
+}
+
+// deliver publishes the outbox in order, so that a report follows the cut-overs before it.
+func (m *Manager) deliver(ctx context.Context) {
+	var batch []record
+	take := func() bool {
+		batch, m.outbox = m.outbox, nil
+		return len(batch) > 0
+	}
+	for m.await(ctx, take) == nil {
+		for wait := upkeepInterval; ; wait = retryInterval {
+			err := m.append(ctx, slices.Concat(m.unknownFiles(), batch)...)
+			if err == nil || !sleep(ctx, wait) {
+				break
+			}
+			m.cfg.Log.Warn("Reporting on a swap failed, and will be retried", "error", err)
+		}
+		m.update(func() {
+			for _, r := range batch {
+				delete(m.queued, r.key())
+			}
+		})
+	}
+}
+
+// Record implements stream.Swaps.
+func (m *Manager) Record(c task.Cutover, partition int32) (safe bool) {
+	m.update(func() {
+		safe = true
+		for topic, offset := range c.Offsets {
+			r := record{Plugin: c.Plugin, Sequence: c.Sequence, Cutover: &Offset{topic, partition, offset}}
+			key := r.key()
+			if m.ledger.pageOf[key] != nil || m.ledger.book(c.Plugin).expired(c.Sequence) {
+				continue
+			}
+			if safe = false; !m.queued[key] {
+				m.outbox, m.queued[key] = append(m.outbox, r), true
+			}
+		}
+	})
+	return safe
+}
+
+// Reach implements stream.Swaps.
+func (m *Manager) Reach(ctx context.Context, sequences map[string]int64) error {
+	behind := func() (name string) {
+		for name, sequence := range sequences {
+			if t := m.tracks[name]; t != nil && t.running.Sequence < sequence {
+				return name
+			}
+		}
+		return ""
+	}
+	m.mu.Lock()
+	name := behind()
+	m.mu.Unlock()
+	if name == "" || !m.shared() {
+		return nil
+	}
+
+	m.cfg.Log.Info("Tasks are waiting for the version that their last owner ran", "plugin", name, "version", sequences[name])
+	if err := m.journal.sync(ctx, false); err != nil {
+		return err
+	}
+	return m.await(ctx, func() bool {
+		for name, sequence := range sequences {
+			if known := m.ledger.book(name).sequence(); known < sequence {
+				m.cfg.Log.Warn("The version that a task last ran is no longer in the topic of plugin versions", "plugin", name, "version", sequence)
+				sequences[name] = known
+			}
+		}
+		return behind() == ""
+	})
+}

@@ -1,0 +1,73 @@
+package swap_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+func TestWatchFollowsWritesRenamesAndLinks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, counting)
+	path := filepath.Join(r.Dir, "stamp.wasm")
+	link := func(target, name string) {
+		harness.Check(t, os.Symlink(target, filepath.Join(r.Dir, "link")))
+		harness.Check(t, os.Rename(filepath.Join(r.Dir, "link"), filepath.Join(r.Dir, name)))
+	}
+	a := r.start("a", "--watch")
+	expect := func(stamp string) {
+		t.Helper()
+		a.WaitForLog("origin=reload sha256=" + digest(stamping(stamp)))
+		r.probe("v", stamp)
+	}
+
+	r.WriteFile("stamp.wasm", string(stamping("half")[:200]))
+	a.WaitForLog("Refused the changed files")
+	r.probe("v", "file")
+	r.WriteFile("stamp.wasm", string(stamping("full")))
+	expect("full")
+	harness.Check(t, os.Rename(r.file(stamping("move")), path))
+	expect("move")
+
+	// This is how Kubernetes updates a volume.
+	r.WriteFile("..1/stamp.wasm", string(stamping("vol1")))
+	r.WriteFile("..2/stamp.wasm", string(stamping("vol2")))
+	link("..1", "..data")
+	link("..data/stamp.wasm", "stamp.wasm")
+	expect("vol1")
+	link("..2", "..data")
+	expect("vol2")
+}
+
+func TestHangupRereadsTheFile(t *testing.T) {
+	t.Parallel()
+	for _, remote := range []string{"true", "false"} {
+		t.Run("plugins.swap="+remote, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, 1, counting)
+			a := r.start("a", "--set", "plugins.swap="+remote)
+			changed := strings.Replace(counting, "stamp.wasm", r.file(stamping("next")), 1)
+
+			r.Pipeline(settings + "  poll.ms: 7\n" + strings.Replace(changed, "[counts]", "[tallies]", 1))
+			a.Signal(syscall.SIGHUP)
+			a.WaitForLog("a change to processors.counted.stores, settings.poll.ms needs a restart")
+			r.probe("v", "file")
+
+			r.Pipeline(settings + changed)
+			a.Signal(syscall.SIGHUP)
+			a.WaitForLog("Swapped plugin")
+			r.probe("v", "next")
+
+			if remote == "false" {
+				a.swap(stamping("nope")).ExpectExit(1, "plugins.swap: false")
+				topics, err := r.Admin.ListTopics(t.Context())
+				harness.Check(t, err)
+				equal(t, topics.Has(r.Topic("plugins")), false)
+			}
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package swap_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+const globalAlone = `
+plugins:
+  stamp: {module: stamp.wasm}
+globals:
+  table: {topic: "{{in}}", plugin: stamp, on_error: skip}
+`
+
+// lookUp returns the stamp and count that the global holds for key.
+func (in *instance) lookUp(key string) string {
+	in.t.Helper()
+	var entry struct{ Value string }
+	in.call("GET", "/v1/globals/table/keys/"+key, nil, &entry)
+	o := parse(in.t, harness.Record(key, entry.Value))
+	return fmt.Sprint(o.stamp, " ", o.count)
+}
+
+func (in *instance) awaitValue(key, want string) {
+	in.t.Helper()
+	harness.Eventually(in.t, func() error {
+		if got := in.lookUp(key); got != want {
+			return fmt.Errorf("%s is %q, want %q", key, got, want)
+		}
+		return nil
+	})
+}
+
+func TestRebuildReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2, globalAlone)
+	const keys = 20_000
+	records := []*kgo.Record{harness.Record("early", "v"), harness.Record("late", "v")}
+	for i := range keys {
+		records = append(records, harness.Record(fmt.Sprint(i), "v"))
+	}
+	r.Produce("in", records...)
+	a := r.start("a")
+	r.Drain("away", r.pipeline)
+
+	a.swap(stamping("keep")).ExpectExit(0, "--rebuild")
+	r.Produce("in", harness.Record("late", "v"))
+	a.awaitValue("late", "keep 2")
+	equal(t, a.lookUp("early"), "file 1")
+
+	stop := r.load(10)
+	command := a.swap(stamping("anew"), "--rebuild")
+	for switched := false; !command.Exited(); {
+		// Every key is there at all times, and none is old once one is new.
+		for _, key := range []string{"early", fmt.Sprint(keys - 1)} {
+			got := a.lookUp(key)
+			if switched = switched || got != "file 1"; switched {
+				equal(t, got, "anew 1")
+			}
+		}
+	}
+	command.ExpectExit(0)
+	stop()
+	equal(t, a.lookUp("early"), "anew 1")
+	r.Produce("in", harness.Record("late", "v"))
+	a.awaitValue("late", "anew 3")
+	loaded := 0
+	r.Scan("in", func(record *kgo.Record) {
+		if string(record.Key) == "k0" {
+			loaded++
+		}
+	})
+	a.awaitValue("k0", fmt.Sprint("anew ", loaded))
+
+	// An instance that missed the rebuild makes up for it, and one that did not has nothing to load.
+	equal(t, r.start("away").lookUp("early"), "anew 1")
+	a.Stop()
+	a = r.start("a")
+	contains(t, a.Log(), "Loaded global state", "offsets=0")
+	a.plugin("rollback", "stamp").ExpectExit(0)
+	equal(t, a.lookUp("early"), "keep 1")
+}
+
+func TestAGlobalLosesNoRecordToAFlawedVersion(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, globalAlone)
+	r.Produce("in", harness.Record("key", "v"))
+	a := r.start("a", probation(time.Minute)...)
+
+	command := a.swap(marked("trapt1"))
+	a.WaitForLog("Swapped plugin")
+	r.Produce("in", harness.Record("key", "!"), harness.Record("key", "v"))
+	command.ExpectExit(1, "was rolled back")
+	a.awaitValue("key", "file 3")
+
+	a.swap(marked("trapt1"), "--rebuild").ExpectExit(1, "was rolled back")
+	r.Produce("in", harness.Record("key", "v"))
+	a.awaitValue("key", "file 4")
+}
