@@ -17,7 +17,7 @@ type HostFunc struct {
 	Signature    Signature
 	// Call takes the parameters from stack and leaves the results there. Only the
 	// low 32 bits of a 32-bit parameter count. Its time counts towards the guest's
-	// limit, but nothing interrupts it.
+	// limit, but nothing interrupts it: see Instance.CheckTime.
 	//
 	// An error ends the guest's call with a *Fault that wraps it. That is a Trap,
 	// unless the error holds a *Fault, whose Kind and Message it then takes. A
@@ -51,8 +51,8 @@ type hostCall func(*Instance, []uint64) error
 func (call hostCall) Call(ctx context.Context, stack []uint64) {
 	in := ctx.(*callContext).instance
 	err := call(in, stack)
-	if err == nil && in.watch.ticked() {
-		err = in.watch.check()
+	if err == nil {
+		err = in.CheckTime()
 	}
 	if err != nil {
 		panic(hostError{err})

@@ -117,6 +117,15 @@ func (in *Instance) newFunc(name string) *Func {
 // SetTimeout sets the time limit of later calls. 0 means one second.
 func (in *Instance) SetTimeout(limit time.Duration) { in.watch.limit = cmp.Or(limit, defaultTimeout) }
 
+// CheckTime returns a *Fault once the running call has used its time. A host
+// function whose work has no small bound calls it at each step: it is cheap.
+func (in *Instance) CheckTime() error {
+	if !in.watch.ticked() {
+		return nil
+	}
+	return in.watch.check()
+}
+
 // Memory returns the guest's whole memory. It lies outside Go's heap, and is
 // valid only until the guest next runs or Close: touching it after Close crashes
 // the process.

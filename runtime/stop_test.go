@@ -81,11 +81,32 @@ func BenchmarkStop(b *testing.B) {
 	}
 }
 
-func TestStartingIsTimed(t *testing.T) {
-	for name, s := range map[string]sections{
+func endlessStarts() map[string]sections {
+	return map[string]sections{
 		"start function": withCode(endlessLoop).and(startSection, "\x00"),
 		"_initialize":    withCode(endlessLoop).and(exportSection, vec(sized("_initialize")+"\x00\x00")),
-	} {
+	}
+}
+
+// BenchmarkStopStarting is BenchmarkStop for modules that hang as they start.
+func BenchmarkStopStarting(b *testing.B) {
+	for name, s := range endlessStarts() {
+		b.Run(name, func(b *testing.B) {
+			module := compile(b, s.wasm(), Limits{})
+			var worst time.Duration
+			for b.Loop() {
+				start := time.Now()
+				_, err := module.Instantiate(InstanceConfig{StartTimeout: brief})
+				worst = max(worst, time.Since(start)-brief)
+				wantFault(b, err, Timeout, "")
+			}
+			b.ReportMetric(worst.Seconds()*1000, "worst-late-ms")
+		})
+	}
+}
+
+func TestStartingIsTimed(t *testing.T) {
+	for name, s := range endlessStarts() {
 		t.Run(name, func(t *testing.T) {
 			_, err := compile(t, s.wasm(), Limits{}).Instantiate(InstanceConfig{Timeout: ample, StartTimeout: brief})
 			wantFault(t, err, Timeout, brief.String())

@@ -188,10 +188,9 @@ func writeStream(in *Instance, stack []uint64) error {
 		data = data[:min(len(data), maxWrite-written)]
 		written += len(data)
 		for len(data) > 0 {
-			if data = in.output.write(fd, data); in.watch.ticked() {
-				if err := in.watch.check(); err != nil {
-					return err
-				}
+			data = in.output.write(fd, data)
+			if err := in.CheckTime(); err != nil {
+				return err
 			}
 		}
 	}

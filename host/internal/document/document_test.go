@@ -97,6 +97,13 @@ func TestMillis(t *testing.T) {
 	}
 }
 
+func TestMillisDoesNotPrintAHugeItem(t *testing.T) {
+	huge := fromJSON(t, "["+strings.Repeat("1e-64,", 10_000)+"0]")
+	if _, err := Millis(huge); err == nil || !strings.Contains(err.Error(), "bytes is not a time") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMarshal(t *testing.T) {
 	type detail struct {
 		Role    string   `cbor:"role"`

@@ -25,6 +25,10 @@ func Millis(item []byte) (int64, error) {
 			return t.UnixMilli(), nil
 		}
 	}
+	// Printing can take many times an item's size.
+	if len(item) > 2*maxNumberBytes {
+		return 0, fmt.Errorf("an item of %d bytes is not a time", len(item))
+	}
 	text, err := AppendJSON(nil, item)
 	if err != nil {
 		return 0, err

@@ -27,6 +27,13 @@ const (
 	maxInterval = 1 << 45
 )
 
+// MaxTimerRepeats bounds how often timers may lead back to one another with no
+// progress. Due timers go before input, so a cycle of them would stall its task.
+const MaxTimerRepeats = 10_000
+
+// ErrTimerCycle is what Clocks.SetTimer returns past MaxTimerRepeats.
+var ErrTimerCycle = limitError("timers set themselves or earlier ones %d times in a row, which keeps all input waiting; set a later one", MaxTimerRepeats)
+
 var errNotStarting = errors.New("only a processor may call this, from " + abi.ExportInit)
 
 func (in *Instance) clocks() (Clocks, error) {
@@ -56,6 +63,9 @@ func (in *Instance) timer(a args, set bool) error {
 	key, err := a.key(2)
 	if err != nil {
 		return err
+	}
+	if len(key) > in.scope.MaxEntryBytes {
+		return limitError("a timer's key of %d bytes is past the limit of %d; raise max.request.size and the changelog's max.message.bytes", len(key), in.scope.MaxEntryBytes)
 	}
 	if err := in.chargeWrite(len(key)); err != nil {
 		return err

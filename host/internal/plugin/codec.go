@@ -13,11 +13,18 @@ import (
 // RetryDelay is how long to wait before handing over a record that was answered with retry.
 const RetryDelay = 20 * time.Millisecond
 
+// maxKeyDocumentSize bounds the sorting and printing of a key, which no time
+// limit covers and which takes many times the document's size in memory.
+const maxKeyDocumentSize = 1 << 20
+
 // KeyText appends to dst the text form of a key deserializer's result. The
 // second result is false for the null key.
 func KeyText(dst []byte, result *Record) ([]byte, bool, error) {
 	if result.Kind != abi.KindDocument {
 		return append(dst, result.Value...), result.Kind != abi.KindNull, nil
+	}
+	if len(result.Value) > maxKeyDocumentSize {
+		return dst, false, fmt.Errorf("the key is a document of %d bytes, past the limit of %d; return its text form as bytes", len(result.Value), maxKeyDocumentSize)
 	}
 	text, null, err := document.AppendKeyText(dst, result.Value)
 	if err != nil {

@@ -23,6 +23,8 @@ type Instance struct {
 
 	guest          *runtime.Instance
 	allocate, work *runtime.Func
+	checkTime      func() error
+	used           bool // the guest has had records
 	buffer         uint32
 	bufferSize     int
 	memoryBytes    int
@@ -43,6 +45,9 @@ type Instance struct {
 	busy  time.Duration
 }
 
+// maxIdleReply is the most entries for which an instance keeps room.
+const maxIdleReply = 1 << 14
+
 // Reply is what a call returned.
 type Reply struct {
 	Records []Record
@@ -60,7 +65,7 @@ func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 			return Reply{}, err
 		}
 	}
-	in.scope = scope
+	in.scope, in.used = scope, true
 	started := time.Now()
 	err := in.call(in.work, frame)
 	elapsed := time.Since(started)
@@ -77,6 +82,13 @@ func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	return Reply{Records: in.reply, RetryAt: in.retryAt}, err
 }
 
+// Renew makes the next call the first of its guest.
+func (in *Instance) Renew() {
+	if in.used {
+		in.Close()
+	}
+}
+
 // Busy is the time spent in calls so far.
 func (in *Instance) Busy() time.Duration { return in.busy }
 
@@ -88,6 +100,9 @@ func (in *Instance) Settle(keep bool) {
 }
 
 func (in *Instance) call(export *runtime.Func, frame *Frame) error {
+	if cap(in.reply) > maxIdleReply {
+		in.reply = nil
+	}
 	in.frame, in.retryAt, in.reply = frame, -1, in.reply[:0]
 	err := in.exchange(export, frame)
 	if err == nil {
@@ -139,9 +154,13 @@ func (in *Instance) growBuffer(size int) error {
 	size += min(size, 1<<20)
 	in.bufferSize = 0
 	in.stack[0] = uint64(size)
+	// With no record to answer for, the guest reaches no store.
+	scope := in.scope
+	in.scope = nil
 	if err := in.allocate.Call(in.stack[:]); err != nil {
 		return err
 	}
+	in.scope = scope
 	address := uint32(in.stack[0])
 	if _, inside := guestBytes(in.guest.Memory(), address, uint32(size)); !inside || address == 0 {
 		return fmt.Errorf("%s returned the address %d for %d bytes, which is not within memory", abi.ExportBuffer, address, size)

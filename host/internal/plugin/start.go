@@ -86,6 +86,7 @@ func (in *Instance) start() error {
 		return in.startFailure(err)
 	}
 	in.allocate, in.work = in.guest.Func(abi.ExportBuffer), in.guest.Func(roleExports[in.setup.Role])
+	in.checkTime, in.used = in.guest.CheckTime, false
 	if err := in.initialize(); err != nil {
 		in.Close()
 		return err

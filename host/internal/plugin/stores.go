@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
+	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
 // Store is a *state.Store, as far as a plugin reaches it.
@@ -52,7 +53,9 @@ func (in *Instance) storeError(err error) error {
 	if errors.Is(err, state.ErrTooManyWrites) {
 		return limitError("%v", err)
 	}
-	in.hostErr = err
+	if _, isFault := errors.AsType[*runtime.Fault](err); !isFault {
+		in.hostErr = err
+	}
 	return err
 }
 
@@ -131,7 +134,7 @@ func (in *Instance) globalScan(a args) error { return in.scan(true, a) }
 
 const (
 	scanEntryHeaderSize = 9
-	// maxScanPage keeps one host call, which cannot be interrupted, short.
+	// maxScanPage bounds how long one host call holds a store's lock.
 	maxScanPage = 4096
 )
 
@@ -153,6 +156,8 @@ func (in *Instance) scan(global bool, a args) error {
 		return errors.New("max must be 1 or more")
 	}
 
+	// A page is short, but any number of expired entries may lie before it.
+	r.Interrupt = in.checkTime
 	size := 0
 	err = store.Scan(r, in.now(), func(key []byte, kind abi.Kind, value []byte) bool {
 		need := scanEntryHeaderSize + len(key) + len(value)

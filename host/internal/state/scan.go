@@ -11,6 +11,8 @@ import (
 type Range struct {
 	From, To []byte
 	Reverse  bool
+	// Interrupt, if set, is asked at every entry, hidden ones included. Its error ends the scan.
+	Interrupt func() error
 }
 
 // orderOverhead is what a key costs in the order beyond its bytes.
@@ -66,7 +68,7 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 	if bytes.Compare(low, high) >= 0 {
 		return nil
 	}
-	m := merge{store: s, low: low, high: high, reverse: r.Reverse, visit: visit}
+	m := merge{store: s, low: low, high: high, reverse: r.Reverse, visit: visit, interrupt: r.Interrupt}
 	if s.onDisk {
 		m.openDisk()
 		defer m.disk.close()
@@ -95,6 +97,7 @@ type merge struct {
 	low, high []byte
 	reverse   bool
 	visit     func(key, stored []byte) bool
+	interrupt func() error
 
 	disk *diskCursor
 	done bool
@@ -105,8 +108,15 @@ func (m *merge) within(key []byte) bool {
 	return bytes.Compare(key, m.low) >= 0 && bytes.Compare(key, m.high) < 0
 }
 
+func (m *merge) interrupted() bool {
+	if m.interrupt != nil {
+		m.err = m.interrupt()
+	}
+	return m.err != nil
+}
+
 func (m *merge) emit(key, stored []byte) bool {
-	m.done = !m.visit(key[1:], stored)
+	m.done = m.interrupted() || !m.visit(key[1:], stored)
 	return !m.done
 }
 
@@ -136,6 +146,7 @@ func (m *merge) diskUpTo(bound []byte) bool {
 			break
 		}
 		if e, _ := m.store.table.find(hashKey(key), key); e != nil && e[0]&flagPending != 0 {
+			m.done = m.interrupted()
 			continue
 		}
 		var stored []byte

@@ -21,11 +21,28 @@ type nodeClocks struct {
 	timers [abi.ClockWatermark + 1]timerLane
 	// keptWatermark is the watermark before the attempt in progress.
 	watermark, keptWatermark int64
+	// idle says that the last tick found the task quiet for as long as the plugin asked.
+	idle bool
 
 	schedules []schedule
 	// scheduledBy is the instance whose schedules these are.
 	scheduledBy *plugin.Instance
 	key         []byte
+
+	// repeats counts the timers that were set no later than the timer that set
+	// them, since the latest such setter, which is repeater.
+	repeats  int
+	repeater timerOrder
+}
+
+// timerOrder is a timer's place in the order of firing.
+type timerOrder struct {
+	due int64
+	key []byte
+}
+
+func (t timerOrder) after(other timerOrder) bool {
+	return t.due > other.due || t.due == other.due && bytes.Compare(t.key, other.key) > 0
 }
 
 // timerLane is the stored timers of one node on one clock. The key of each is
@@ -107,6 +124,9 @@ func (c *nodeClocks) reading(clock abi.Clock) int64 {
 // SetTimer also ends the batch where the timer would have to fire, or where
 // one that is being fired along with cause is cancelled.
 func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, cause *plugin.Record) error {
+	if set && c.cycles(clock, timerOrder{due, key}, cause) {
+		return plugin.ErrTimerCycle
+	}
 	r, lane := c.runner, &c.timers[clock]
 	c.key = lane.appendKey(c.key[:0], due, key)
 	if set && bytes.Compare(c.key, lane.from) < 0 {
@@ -118,6 +138,25 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 		r.stopAfter(&rest[slices.IndexFunc(rest, func(input plugin.Record) bool { return input.StreamTime >= due })])
 	}
 	return lane.store.SetTimer(c.key, set)
+}
+
+// cycles notes that cause sets timer, and reports whether timers have gone round
+// in circles for too long. Those of the wall clock take turns with input.
+func (c *nodeClocks) cycles(clock abi.Clock, timer timerOrder, cause *plugin.Record) bool {
+	if cause.Event != abi.EventTimer {
+		c.repeats = 0
+		return false
+	}
+	setter := timerOrder{cause.Timestamp, cause.Key}
+	if clock == abi.ClockWall || timer.due > c.reading(clock) || timer.after(setter) {
+		return false
+	}
+	if c.repeats == 0 || setter.after(c.repeater) {
+		// A timer's key is the host's own copy, so it can be kept.
+		c.repeats, c.repeater = 0, setter
+	}
+	c.repeats++
+	return c.repeats > plugin.MaxTimerRepeats
 }
 
 func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
@@ -168,12 +207,30 @@ func (c *nodeClocks) syncSchedules() {
 	}
 }
 
+// nextTicks gives the due time of each stream schedule that has fired, and 0 for
+// the others. It is nil when there is none.
+func (c *nodeClocks) nextTicks() (ticks []int64) {
+	for i, s := range c.schedules {
+		if s.Clock == abi.ClockStream && s.due > 0 && s.due != never {
+			ticks = append(append(ticks, make([]int64, i-len(ticks))...), s.due)
+		}
+	}
+	return ticks
+}
+
+// resumeTicks passes over a due time that the schedule, as it is now, could not have.
+func (c *nodeClocks) resumeTicks(ticks []int64) {
+	c.syncSchedules()
+	for i, due := range ticks[:min(len(ticks), len(c.schedules))] {
+		if s := &c.schedules[i]; s.Clock == abi.ClockStream && due%s.Interval == 0 && due-s.Interval <= c.runner.streamTime {
+			s.due = max(s.due, due)
+		}
+	}
+}
+
 // closeAll raises the watermark to the last of its timers.
 func (c *nodeClocks) closeAll() error {
 	lane := &c.timers[abi.ClockWatermark]
-	if lane.due == never {
-		return nil
-	}
 	return lane.store.ScanTimers(state.Range{From: lane.from, To: lane.end(), Reverse: true}, func(stored []byte) bool {
 		due, _ := lane.parse(stored)
 		c.watermark = max(c.watermark, due)
@@ -187,7 +244,11 @@ func (r *runner) nextDue() (stream, watermark int64) {
 	stream, watermark = never, never
 	for _, n := range r.nodes {
 		if c := n.clocks; c != nil {
-			stream, watermark = min(stream, c.timers[abi.ClockStream].due), min(watermark, c.timers[abi.ClockWatermark].due)
+			stream = min(stream, c.timers[abi.ClockStream].due)
+			// A watermark that trails stream time, as behind a filter, would end every batch after one record.
+			if due := c.timers[abi.ClockWatermark].due; due > r.streamTime {
+				watermark = min(watermark, due)
+			}
 			for _, s := range c.schedules {
 				if s.Clock == abi.ClockStream {
 					stream = min(stream, s.due)

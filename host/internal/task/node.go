@@ -30,6 +30,8 @@ type node struct {
 	routed []plugin.Record
 	// in, out and late count the attempt in progress.
 	in, out, late int
+	// serialized is the bytes that a sink's formats have returned in that attempt.
+	serialized int64
 }
 
 func (r *runner) newNode(spec *topology.Node) *node {
@@ -210,5 +212,5 @@ func (r *runner) settleNode(n *node, keep bool) {
 			r.ctx.Log.Warn("Records came after their window had closed; raise grace, or read them from the late output", "node", n.Name, "late", total)
 		}
 	}
-	n.in, n.out, n.late = 0, 0, 0
+	n.in, n.out, n.late, n.serialized = 0, 0, 0, 0
 }

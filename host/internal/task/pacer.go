@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
 const (
@@ -22,6 +23,8 @@ type pacer struct {
 	suspect int
 	// struck says that the suspect has already cost an instance once.
 	struck bool
+	// slot is where the suspect failed.
+	slot *topology.Slot
 }
 
 func (p *pacer) limit() int {
@@ -29,6 +32,14 @@ func (p *pacer) limit() int {
 		return max(1, min(p.size, p.suspect-1))
 	}
 	return max(1, p.size)
+}
+
+// prepare gives a suspect its last try on a new instance. The records that ran
+// since its first may have spent or broken that one as they did the one before.
+func (p *pacer) prepare(plugins plugin.Set) {
+	if p.suspect == 1 && p.struck {
+		plugins[p.slot.ID].Renew()
+	}
 }
 
 func (p *pacer) succeeded(count int, busy time.Duration) {
@@ -45,12 +56,13 @@ func (p *pacer) passed(count int) { p.suspect = max(0, p.suspect-count) }
 
 // failed reports whether a failure among count records stands. A trap or a
 // timeout must recur first: the instance may have been spent, or the process frozen.
-func (p *pacer) failed(f *plugin.Fault, count int) bool {
+func (p *pacer) failed(f *Failure, count int) bool {
 	if count == 1 && (f.Kind == plugin.KindError || p.suspect == 1 && p.struck) {
 		p.suspect = 0
 		return true
 	}
 	p.suspect, p.struck, p.size = int(f.Input)+1, f.Kind != plugin.KindError, count/2
+	p.slot = f.Slot
 	return false
 }
 

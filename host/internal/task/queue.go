@@ -118,10 +118,11 @@ func (r *runner) decode(q *queue) error {
 		d.records[i].Input = int32(i)
 	}
 
+	q.decoding.prepare(r.ctx.Plugins)
 	before := r.busy
 	err := r.deserialize(q)
 	if f, failed := errors.AsType[*Failure](err); failed {
-		if err = nil; q.decoding.failed(&f.Fault, len(d.records)) {
+		if err = nil; q.decoding.failed(f, len(d.records)) {
 			d.failures[0] = f
 			return nil
 		}

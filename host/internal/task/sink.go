@@ -63,6 +63,11 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 }
 
 func checkTarget(n *node, record *plugin.Record) error {
+	// A request that held a much longer name would be malformed, and fail for good.
+	const maxTopicName = 249
+	if len(record.Target) > maxTopicName {
+		return refuse(record, StageProduce, n.Node, nil, "the topic %.60q… is longer than the %d characters that Kafka allows", record.Target, maxTopicName)
+	}
 	target := string(record.Target)
 	if target == "" {
 		return refuse(record, StageProduce, n.Node, nil, "no processor chose a topic for it, which a sink with topics needs")
@@ -103,8 +108,15 @@ func (r *runner) serialize(n *node, slot *topology.Slot, records []plugin.Record
 	if reply.RetryAt >= 0 {
 		return nil, r.retryAt(&inputs[reply.RetryAt])
 	}
+	// One input can bring many calls, and all that they return is held until it is done.
+	limit := r.ctx.Plugins[slot.ID].Version.Plugin.Limits.EmitBytes
 	for i := range reply.Records {
+		n.serialized += int64(len(reply.Records[i].Value))
 		switch result := &reply.Records[i]; {
+		case n.serialized > limit:
+			f := refuse(result, StageSerialize, n.Node, slot, "it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
+			f.Kind = plugin.KindLimit
+			return nil, f
 		case result.Status != abi.StatusResult:
 			return nil, failure(result.Fault(), StageSerialize, n.Node, slot)
 		case result.Kind == abi.KindDocument:
