@@ -70,7 +70,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		all.counter("cache_hits_total", "Reads of state that the cache answered.", usage.CacheHits)
 		all.counter("cache_misses_total", "Reads of state that the cache did not answer.", usage.CacheMisses)
 		all.gauge("cache_bytes", "Memory that the cache takes.", usage.CacheBytes)
-		all.gauge("store_size_bytes", "Disk space that all stores and globals take.", usage.DiskBytes)
+		all.gauge("store_size_bytes", "Disk space that all stores and globals take.", status.DiskBytes)
 	}
 }
 

@@ -120,6 +120,11 @@ func (db *DB) load() error {
 func (db *DB) Close() error {
 	db.stopJanitor()
 	db.janitor.Wait()
+	if db.disk.checkSpace(0) != nil {
+		// Closing writes a table, which on a full disk is a SIGBUS. Badger's log
+		// has every write, so the next start recovers as after a crash.
+		return nil
+	}
 	return db.disk.db.Close()
 }
 
@@ -219,18 +224,16 @@ func (db *DB) keys(prefix, from []byte) (deletes []change) {
 	return deletes
 }
 
-// Usage is what the stores of a process take, and how well the cache works.
+// Usage is what the cache takes, and how well it works.
 type Usage struct {
-	CacheBytes, DiskBytes  int64
+	CacheBytes             int64
 	CacheHits, CacheMisses int64
 }
 
 // Usage may be called from any goroutine.
 func (db *DB) Usage() Usage {
-	tables, values := db.disk.db.Size()
 	return Usage{
 		CacheBytes:  db.budget.used.Load(),
-		DiskBytes:   tables + values,
 		CacheHits:   db.budget.hits.Load(),
 		CacheMisses: db.budget.misses.Load(),
 	}

@@ -2,7 +2,15 @@
 
 package state
 
-import "golang.org/x/sys/unix"
+import (
+	"io/fs"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// allocatedBytes leaves out the holes of a sparse file.
+func allocatedBytes(file fs.FileInfo) int64 { return file.Sys().(*syscall.Stat_t).Blocks * 512 }
 
 func freeBytes(dir string) (uint64, error) {
 	var stat unix.Statfs_t

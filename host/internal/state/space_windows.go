@@ -1,6 +1,12 @@
 package state
 
-import "golang.org/x/sys/windows"
+import (
+	"io/fs"
+
+	"golang.org/x/sys/windows"
+)
+
+func allocatedBytes(file fs.FileInfo) int64 { return file.Size() }
 
 func freeBytes(dir string) (uint64, error) {
 	path, err := windows.UTF16PtrFromString(dir)
