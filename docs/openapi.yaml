@@ -441,9 +441,6 @@ components:
         sequence: {type: integer, description: 0 until the first swap.}
         state: {type: string, enum: [probation, live]}
         can_roll_back: {type: boolean}
-        sequence: {type: integer, description: The version's number. That of the file is 0.}
-        state: {type: string, description: "live, or probation after a swap."}
-        can_roll_back: {type: boolean}
         roles: {type: array, items: {type: string}}
         calls: {type: integer}
         records: {type: integer}

@@ -28,6 +28,8 @@ const (
 	maxPageBytes = 1 << 20
 	// maxScans bounds the memory of scans, and what they ask of a thread after its commit.
 	maxScans = 4
+	// maxGlobalReads bounds the goroutines that wait for a global.
+	maxGlobalReads = 16
 )
 
 // read runs q on one partition. It only copies, since it holds up the store's writer.
@@ -78,19 +80,46 @@ func (s *Server) findGlobal(name string) (table, error) {
 	if index < 0 {
 		return table{}, s.unknownTable("global", name)
 	}
-	return table{name: name, global: true, partitions: 1, fetch: func(_ context.Context, q query) []piece {
-		pieces := make([]piece, len(q.Partitions))
-		for i := range pieces {
-			var err error
-			loaded := s.cfg.Globals.Read(index, func(store *state.Store) { pieces[i], err = q.read(store, 0, state.Now{}) })
-			if !loaded {
-				pieces[i].Unavailable = "it is loading"
-			} else if err != nil {
-				pieces[i] = piece{Unavailable: err.Error()}
-			}
+	return table{name: name, global: true, partitions: 1, fetch: func(ctx context.Context, q query) []piece {
+		if len(q.Partitions) == 0 {
+			return nil
 		}
-		return pieces
+		return []piece{s.readGlobal(ctx, index, q)}
 	}}, nil
+}
+
+// readGlobal waits for the global thread's lock on a goroutine of its own, since
+// a plugin can hold it for long, and a wait for it cannot be called off.
+func (s *Server) readGlobal(ctx context.Context, index int, q query) piece {
+	loading, heldUp := piece{Unavailable: "it is loading"}, piece{Unavailable: "a slow plugin holds it up"}
+	if !s.globals(s.parts())[index].Loaded {
+		return loading
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	select {
+	case s.globalReads <- struct{}{}:
+	case <-ctx.Done():
+		return heldUp
+	}
+	answer := make(chan piece, 1)
+	go func() {
+		defer func() { <-s.globalReads }()
+		read := loading
+		s.cfg.Globals.Read(index, func(store *state.Store) {
+			var err error
+			if read, err = q.read(store, 0, state.Now{}); err != nil {
+				read = piece{Unavailable: err.Error()}
+			}
+		})
+		answer <- read
+	}()
+	select {
+	case read := <-answer:
+		return read
+	case <-ctx.Done():
+		return heldUp
+	}
 }
 
 // taskStore is a store that is spread over the tasks of a subtopology.

@@ -26,7 +26,10 @@ function pluginRow({ name, each, share, total }) {
   const counters = Map.groupBy(each.flatMap((plugin) => Object.entries(plugin.counters)), ([counter]) => counter);
   return [
     [h("div", null, name), muted(each[0].roles.join(", "))],
-    [...versions].map(([digest, on]) => h("div", { title: digest }, code(shortDigest(digest)), versions.size > 1 && muted(` on ${plural(on.length, "instance")}`))),
+    [...versions].map(([digest, on]) => h("div", { title: digest },
+      code(shortDigest(digest)),
+      on[0].state !== "live" && [" ", badge(on[0].state)],
+      versions.size > 1 && muted(` on ${plural(on.length, "instance")}`))),
     [shareBar(share), ` ${percent(share)}`],
     perSecond(rate(`records ${name}`)),
     total("records") > 0 ? duration(total("seconds") / total("records")) : "",
@@ -42,14 +45,14 @@ function pluginRow({ name, each, share, total }) {
 function changeCard(plugins) {
   if (swapping.allowed === false) return card("Change a plugin", empty("Swaps are off, by plugins.swap: false."));
   const chosen = plugins.find(({ name }) => name === swapping.plugin) ?? plugins.find(({ each }) => each[0].roles.includes("processor")) ?? plugins[0];
-  const { name, sha256, pinned } = chosen.each[0];
+  const { name, sha256, pinned, can_roll_back: canRollBack } = chosen.each[0];
   const { file, busy } = swapping;
   const choose = (change) => {
     Object.assign(swapping, change, { outcome: null });
     render();
   };
-  const button = (id, label, needsFile, onclick) =>
-    h("button", { id, type: "button", class: id === "swap" && "primary", disabled: Boolean(busy) || pinned || (needsFile && !file), onclick }, label);
+  const button = (id, label, possible, onclick) =>
+    h("button", { id, type: "button", class: id === "swap" && "primary", disabled: Boolean(busy) || pinned || !possible, onclick }, label);
   return card("Change a plugin",
     h("div", { class: "row" },
       h("select", { id: "plugin", "aria-label": "Plugin", onchange: (event) => choose({ plugin: event.target.value }) },
@@ -57,11 +60,11 @@ function changeCard(plugins) {
       h("label", { class: "file" },
         h("input", { id: "module", type: "file", accept: ".wasm", onchange: (event) => choose({ file: takeFile(event.target) }) }),
         file ? `${file.name} (${bytes(file.size)})` : "Choose a module…"),
-      button("shadow", "Shadow", true, () => shadow(name, file)),
+      button("shadow", "Shadow", file, () => shadow(name, file)),
       h("select", { id: "shadow-for", "aria-label": "How long to shadow" }, ["10s", "3s", "30s", "2m"].map((span) => h("option", { value: span }, `for ${span}`))),
-      button("swap", "Swap", true, () => swap(name, file, sha256)),
+      button("swap", "Swap", file, () => swap(name, file, sha256)),
       checkbox("rebuild", "Rebuild the globals that it feeds"),
-      button("rollback", "Roll back", false, () => rollBack(name)),
+      button("rollback", "Roll back", canRollBack, () => rollBack(name)),
     ),
     h("div", { id: "outcome", role: "status" },
       busy ? h("p", { class: "notice warn" }, busy) : swapping.outcome?.(),
