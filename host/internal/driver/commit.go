@@ -29,10 +29,22 @@ const (
 type Crash struct {
 	// In is the phase that is cut short. Those before it are complete.
 	In Phase
+	// Stage says which of a task's Commit.Stages is cut short, in Puts or Deletes.
+	Stage int
 	// Kept says how many of that phase's writes to one partition arrive.
 	Kept func(writes int) int
 	// LosesDisk restores from the changelogs alone, as a move to another instance does.
 	LosesDisk bool
+}
+
+func (c Crash) during(stage int) Crash {
+	switch {
+	case c.In != Puts && c.In != Deletes || stage == c.Stage:
+		return c
+	case stage < c.Stage:
+		return Crash{In: Offsets}
+	}
+	return Crash{}
 }
 
 func (c Crash) kept(phase Phase, writes int) int {
@@ -89,9 +101,11 @@ func (d *Driver) commit(crash Crash) error {
 		if err != nil {
 			return err
 		}
-		for i, changes := range commit.Changes {
-			d.log(t.State.Stores[i], changes.Puts, Puts, crash)
-			d.log(t.State.Stores[i], changes.Deletes, Deletes, crash)
+		for stage, stores := range commit.Stages {
+			for _, i := range stores {
+				d.log(t.State.Stores[i], commit.Changes[i].Puts, Puts, crash.during(stage))
+				d.log(t.State.Stores[i], commit.Changes[i].Deletes, Deletes, crash.during(stage))
+			}
 		}
 		if crash.kept(Offsets, 1) == 0 {
 			continue
