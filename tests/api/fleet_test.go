@@ -19,7 +19,7 @@ settings:
   commit.interval.ms: 600000
   transaction.timeout.ms: 700000
   num.standby.replicas: 1
-  session.timeout.ms: 4000
+  session.timeout.ms: 5000
   heartbeat.interval.ms: 200
 globals:
   stamps: {topic: "{{stamps}}", value: json}
@@ -54,6 +54,20 @@ func awaitTasks(t *testing.T, instances []*instance, active, standby int) {
 		}
 		return nil
 	})
+}
+
+// ownPartition is that of one of the instance's active tasks.
+func (in *instance) ownPartition() (partition int32) {
+	in.t.Helper()
+	for _, task := range in.status().Tasks {
+		if !task.Standby {
+			_, err := fmt.Sscanf(task.ID, "0_%d", &partition)
+			harness.Check(in.t, err)
+			return partition
+		}
+	}
+	in.t.Fatalf("%s has no task", in.url)
+	return 0
 }
 
 type fleet struct {
@@ -160,12 +174,7 @@ func TestEveryInstanceAnswersForEveryKeyAndNeverWithAnAbortedWrite(t *testing.T)
 	f.awaitUncommitted("doomed", fleetKeys)
 	f.setStamp("kept")
 	victim := f.instances[2]
-	lost := 0
-	for _, task := range victim.status().Tasks {
-		if !task.Standby {
-			lost = int(task.ID[len("0_")] - '0')
-		}
-	}
+	lost := victim.ownPartition()
 	victim.Kill()
 	f.instances = f.instances[:2]
 	f.abortTransactions()
@@ -205,12 +214,8 @@ settings:
   heartbeat.interval.ms: 100` + tablePipeline)
 	a, b := start(t, env, "a", pipeline), start(t, env, "b", pipeline)
 	awaitTasks(t, []*instance{a, b}, 1, 1)
-	var theirs, ours int32 = 0, 1
-	if !a.status().Tasks[0].Standby {
-		theirs, ours = 1, 0
-	}
-	env.ProduceTo("in", theirs, harness.Record("theirs", "1"))
-	env.ProduceTo("in", ours, harness.Record("ours", "2"))
+	env.ProduceTo("in", b.ownPartition(), harness.Record("theirs", "1"))
+	env.ProduceTo("in", a.ownPartition(), harness.Record("ours", "2"))
 	a.await("/v1/stores/latest/keys?stale=true", 200, "theirs", "ours")
 	a.await("/v1/stores/latest/keys/theirs", 200)
 	b.Kill()

@@ -55,6 +55,10 @@ const muted = (text) => h("span", { class: "muted" }, text);
 const code = (text) => h("code", null, text);
 const errorNotice = (error) => h("p", { class: "notice bad", role: "alert" }, error.message);
 
+function checkbox(id, label, checked) {
+  return h("label", null, h("input", { id, type: "checkbox", checked: Boolean(checked) }), ` ${label}`);
+}
+
 const TONES = {
   good: ["running", "Stable", "live", "loaded"],
   bad: ["stuck", "unreachable", "Dead", "failed", "rolled_back", "stopped"],

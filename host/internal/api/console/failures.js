@@ -2,6 +2,7 @@
 let failures = null;
 
 async function pollFailures(signal) {
+  if (byId("hold")?.checked) return;
   ({ failures } = await request("v1/failures?fleet=true", { signal }));
 }
 
@@ -16,7 +17,7 @@ function failuresPage() {
     badge(failure.outcome),
   ]);
   return card("Recent failed records",
-    h("p", { class: "muted" }, "The last 100 of the running instances, newest first. Keys and values are cut to 1 KiB."),
+    h("p", { class: "muted" }, "The last 100 of the running instances, newest first. Keys and values are cut to 1 KiB. ", checkbox("hold", "Hold this list still")),
     rows ? table(["When", "Node", "Error", "Record", "Outcome"], rows, "No record has failed.") : empty("Loading…"),
   );
 }

@@ -40,7 +40,7 @@ function placeRow(items) {
   for (const item of items) {
     item.wanted = item.parents.length > 0 ? sum(item.parents, (parent) => parent.x) / item.parents.length : null;
   }
-  const rank = (item) => item.wanted ?? (item.kind === "global" || item.width === 0 ? 2e6 : 1e6);
+  const rank = (item) => item.wanted ?? (item.kind === "global" ? 2e6 : 1e6);
   items.sort((a, b) => rank(a) - rank(b));
   let edge = -Infinity;
   for (const item of items) {
@@ -62,9 +62,9 @@ function layOut(topology) {
     // A link takes a place in each row that it crosses, so that it runs behind no box.
     link.stops = [link.from];
     for (let row = link.from.row + 1; row < link.to.row; row++) {
-      link.stops.push({ row, width: 0, parents: link.lookup ? [] : [link.stops.at(-1)] });
+      link.stops.push({ row, width: 0, parents: [link.stops.at(-1)] });
     }
-    if (!link.lookup) link.to.parents.push(link.stops.at(-1));
+    link.to.parents.push(link.stops.at(-1));
     items.push(...link.stops.slice(1));
     link.stops.push(link.to);
   }

@@ -1,3 +1,6 @@
+/** A wider topology would shrink past reading, so it scrolls. */
+const MAX_FITTED_WIDTH = 1200;
+
 function overviewPage() {
   const total = (field) => sum(model.statuses, (status) => status.records[field]);
   const measured = (name) => (model.rates.size > 0 ? perSecond(rate(name)) : "…");
@@ -48,7 +51,7 @@ function fleetCard() {
 
 function drawTopology(plugins) {
   const { boxes, links, width, height } = layOut(model.topology);
-  return h("svg", { class: "topology", width, height, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Topology" },
+  return h("svg", { class: width > MAX_FITTED_WIDTH ? "topology" : "topology fitted", width, height, viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Topology" },
     links.map(drawLink),
     boxes.map((box) => drawBox(box, plugins)),
   );

@@ -25,7 +25,7 @@ function pluginRow({ name, each, share, total }) {
   const versions = Map.groupBy(each, (plugin) => plugin.sha256);
   const counters = Map.groupBy(each.flatMap((plugin) => Object.entries(plugin.counters)), ([counter]) => counter);
   return [
-    [h("div", null, name), muted(each[0].roles.join(", "))],
+    [name, " ", muted(each[0].roles.join(", "))],
     [...versions].map(([digest, on]) => h("div", { title: digest },
       code(shortDigest(digest)),
       on[0].state !== "live" && [" ", badge(on[0].state)],

@@ -44,10 +44,6 @@ function lookupResult() {
   ];
 }
 
-function checkbox(id, label, checked) {
-  return h("label", null, h("input", { id, type: "checkbox", checked: Boolean(checked) }), ` ${label}`);
-}
-
 function statePage() {
   const stores = model.topology.stores;
   if (stores.length === 0) return card("State", empty("This pipeline has no stores and no globals."));
