@@ -126,8 +126,16 @@ fn mismatch<T>(expected: &str, doc: Doc) -> Result<T> {
     bail!("expected {expected}, found {}", doc.item()?.describe())
 }
 
+/// Reads text. A number or a boolean means the same as it does in quotes.
 pub fn text(doc: Doc<'_>) -> Result<&str> {
-    doc.as_str().map_or_else(|| mismatch("text", doc), Ok)
+    match doc.item()? {
+        Item::Text(text) => Ok(text),
+        // An instance reads its config once, so these few bytes are all that it leaks.
+        Item::Bool(_) | Item::Int(_) | Item::Float(_) | Item::Decimal(_) => {
+            Ok(doc.to_string().leak())
+        }
+        _ => mismatch("text", doc),
+    }
 }
 
 pub fn map(doc: Doc<'_>) -> Result<Entries<'_>> {
@@ -157,7 +165,7 @@ pub fn named<'a, T>(
 
 /// Reads a boolean, which may be quoted.
 pub fn boolean(doc: Doc) -> Result<bool> {
-    let quoted = || doc.as_str()?.parse().ok();
+    let quoted = || doc.as_str()?.to_ascii_lowercase().parse().ok();
     doc.as_bool().or_else(quoted).map_or_else(|| mismatch("true or false", doc), Ok)
 }
 

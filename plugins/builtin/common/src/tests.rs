@@ -9,6 +9,19 @@ fn read<T>(json: &str, read: fn(Doc) -> Result<T>) -> Result<T> {
 }
 
 #[test]
+fn quotes_change_nothing() {
+    for scalar in ["5", "1.5", "true"] {
+        for json in [scalar, &format!("\"{scalar}\"")] {
+            assert_eq!(read(json, |doc| config::text(doc).map(String::from)).unwrap(), scalar);
+        }
+    }
+    for json in ["true", r#""true""#, r#""True""#] {
+        assert!(read(json, config::boolean).unwrap());
+    }
+    assert_eq!(read(r#""0""#, config::span).unwrap(), read("0", config::span).unwrap());
+}
+
+#[test]
 fn spans_are_whole_milliseconds() {
     for (json, milliseconds) in [
         ("0", 0),

@@ -55,11 +55,11 @@ fn reads_a_store_too() {
 fn reports_all_mistakes() {
     assert_eq!(
         problems(
-            Setup::new().config(r#"{"key":1,"missing":"dorp","int":"c"}"#).processor::<Lookup>()
+            Setup::new().config(r#"{"key":[],"missing":"dorp","int":"c"}"#).processor::<Lookup>()
         ),
         [
             "needs something to look in: add globals: [NAME] or stores: [NAME] to this processor",
-            "key: expected text, found a number",
+            "key: expected text, found a list",
             r#"missing setting "into" (such as into: customer)"#,
             r#"missing: unknown value "dorp" (did you mean "drop"?)"#,
             r#"int: unknown setting "int" (did you mean "into"?)"#,
