@@ -262,3 +262,22 @@ sinks:
 	command.ExpectExit(1, "was rolled back")
 	expect(`"on"`, `k on`)
 }
+
+func TestTimersCarryOver(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, `
+sources:
+  in: {topic: "{{in}}", value: json, timestamp: at}
+processors:
+  counted: {from: in, plugin: aggregate, stores: [counts], config: {fields: {n: count}, window: {size: 1s}, emit: final}}
+sinks:
+  out: {from: counted, topic: "{{out}}", value: json}
+`)
+	a := r.start("a", "--set", "commit.interval.ms=50")
+	r.Produce("in", harness.Record("early", `{"at": 1000}`), harness.Record("early", `{"at": 1500}`))
+	r.WaitCommitted("in")
+	a.plugin("swap", "aggregate", r.file(padded(builtin(t, "aggregate"), 1))).ExpectExit(0)
+	// Only the timer that the old version set knows of the key early.
+	r.Produce("in", harness.Record("other", `{"at": 5000}`))
+	contains(t, harness.Latest(r.WaitForRecords("out", 1))["early"], `"n":2`)
+}
