@@ -1,0 +1,203 @@
+// Package proxy stands between a process under test and its broker, on loopback.
+// It speaks enough of Kafka's protocol to keep clients from going around it, and
+// to let a test hold, drop or change single requests.
+package proxy
+
+import (
+	"encoding/binary"
+	"io"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+const host = "127.0.0.1"
+
+// Proxy serves a cluster of one broker. Its methods may be called from any goroutine.
+type Proxy struct {
+	// Address is the value for bootstrap.servers.
+	Address string
+	port    int32
+	broker  string
+
+	mu        sync.Mutex
+	clients   map[net.Conn]bool
+	down      bool
+	intercept func(*Exchange)
+}
+
+// New starts a proxy that lasts as long as the test.
+func New(t testing.TB, broker string) *Proxy {
+	t.Helper()
+	listener, err := net.Listen("tcp", host+":0")
+	harness.Check(t, err)
+	p := &Proxy{Address: listener.Addr().String(), port: int32(listener.Addr().(*net.TCPAddr).Port), broker: broker, clients: map[net.Conn]bool{}}
+	t.Cleanup(func() {
+		listener.Close()
+		p.Cut()
+	})
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.serve(client)
+		}
+	}()
+	return p
+}
+
+// Cut closes every connection, and hangs up on new ones until Mend.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.down = true
+	for client := range p.clients {
+		client.Close()
+	}
+}
+
+// Mend ends a Cut.
+func (p *Proxy) Mend() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.down = false
+}
+
+// Intercept shows each request to handle, on its connection's goroutine. Unless
+// handle hangs up, the exchange is then completed. Nil ends that.
+func (p *Proxy) Intercept(handle func(*Exchange)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.intercept = handle
+}
+
+func (p *Proxy) serve(client net.Conn) {
+	defer func() {
+		client.Close()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.clients, client)
+	}()
+	p.mu.Lock()
+	down := p.down
+	p.clients[client] = true
+	p.mu.Unlock()
+	if down {
+		return
+	}
+	broker, err := net.Dial("tcp", p.broker)
+	if err != nil {
+		return
+	}
+	defer broker.Close()
+
+	for {
+		request := readFrame(client)
+		if request == nil {
+			return
+		}
+		header := kbin.Reader{Src: request[4:]}
+		e := &Exchange{Key: kmsg.Key(header.Int16()), version: header.Int16(), request: request, client: client, broker: broker}
+		header.Int32() // the correlation id
+		e.ClientID = header.String()
+		p.mu.Lock()
+		handle := p.intercept
+		p.mu.Unlock()
+		if handle != nil {
+			handle(e)
+		}
+		if e.hungUp || !e.Forward() {
+			return
+		}
+		if e.Key == kmsg.Metadata || e.Key == kmsg.FindCoordinator {
+			e.Rewrite(p.advertise)
+		}
+		if _, err := client.Write(e.response); err != nil {
+			return
+		}
+	}
+}
+
+func (p *Proxy) advertise(response kmsg.Response) {
+	switch r := response.(type) {
+	case *kmsg.MetadataResponse:
+		for i := range r.Brokers {
+			r.Brokers[i].Host, r.Brokers[i].Port = host, p.port
+		}
+	case *kmsg.FindCoordinatorResponse:
+		r.Host, r.Port = host, p.port
+		for i := range r.Coordinators {
+			r.Coordinators[i].Host, r.Coordinators[i].Port = host, p.port
+		}
+	}
+}
+
+// Exchange is one request and its answer.
+type Exchange struct {
+	Key      kmsg.Key
+	ClientID string
+	version  int16
+
+	request, response []byte
+	client, broker    net.Conn
+	forwarded, hungUp bool
+}
+
+// Forward passes the request on, once, and reports whether the broker answered.
+// It works after HangUp too: that is a request which arrives late.
+func (e *Exchange) Forward() bool {
+	if !e.forwarded {
+		e.forwarded = true
+		if _, err := e.broker.Write(e.request); err == nil {
+			e.response = readFrame(e.broker)
+		}
+	}
+	return e.response != nil
+}
+
+// HangUp closes the client's connection with no answer.
+func (e *Exchange) HangUp() {
+	e.hungUp = true
+	e.client.Close()
+}
+
+// Rewrite forwards the request, and lets change read or alter the answer.
+func (e *Exchange) Rewrite(change func(kmsg.Response)) {
+	if !e.Forward() {
+		return
+	}
+	response := e.Key.Response()
+	response.SetVersion(e.version)
+	// The size, the correlation id and, in newer versions, an empty list of tags.
+	headerSize := 8
+	if response.IsFlexible() && e.Key != kmsg.ApiVersions {
+		headerSize++
+	}
+	// A broker refuses an ApiVersions that is too new in the oldest form.
+	if response.ReadFrom(e.response[headerSize:]) != nil {
+		return
+	}
+	change(response)
+	e.response = response.AppendTo(e.response[:headerSize:headerSize])
+	binary.BigEndian.PutUint32(e.response, uint32(len(e.response)-4))
+}
+
+// readFrame returns a message with its size, or nil when the connection has ended.
+func readFrame(conn net.Conn) []byte {
+	frame := make([]byte, 4)
+	if _, err := io.ReadFull(conn, frame); err != nil {
+		return nil
+	}
+	frame = append(frame, make([]byte, binary.BigEndian.Uint32(frame))...)
+	if _, err := io.ReadFull(conn, frame[4:]); err != nil {
+		return nil
+	}
+	return frame
+}
