@@ -35,19 +35,16 @@ func (b *bench) alone() {
 	rows.print()
 }
 
-// peakMemory leaves out the mapped files, which the kernel takes back when it needs to.
 func (b *bench) peakMemory(c *wasmstreams, keys int, spread int32) string {
 	w := aggregate
 	w.cacheMiB = 10
 	j := b.newJob(w, atLeastOnce, b.orders(spread, b.records, keys))
 	defer b.discard(j)
-	p, anonymous := c.launch(j), 0.0
+	p := c.launch(j)
 	defer c.stop()
-	b.await("the output", 20*time.Millisecond, func() bool {
-		anonymous = max(anonymous, p.memory("RssAnon"))
-		return b.size(j.output) >= j.outputs
-	})
-	return fmt.Sprintf("%.0f (%.0f with mapped files)", anonymous, p.memory("VmHWM"))
+	peak := p.watchMemory()
+	b.awaitOutput(j, p)
+	return fmt.Sprintf("%.0f (%.0f with mapped files)", peak(), p.memory("VmHWM"))
 }
 
 func (b *bench) soakRun(c *wasmstreams) (text string) {

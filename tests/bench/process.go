@@ -60,13 +60,38 @@ func (p *process) cpu() time.Duration {
 	return time.Duration(must(strconv.Atoi(fields[11]))+must(strconv.Atoi(fields[12]))) * tick
 }
 
-// memory reads a field of /proc/PID/status, in MiB.
+// status reads a size from /proc/PID/status, in MiB. A process that has ended has none.
+func (p *process) status(field string) (mebibytes float64) {
+	text, _ := os.ReadFile(p.procFile("status"))
+	_, after, _ := strings.Cut(string(text), field+":")
+	_, _ = fmt.Sscan(after, &mebibytes)
+	return mebibytes / 1024
+}
+
+// memory is status for a process that must be running.
 func (p *process) memory(field string) float64 {
-	_, after, found := strings.Cut(string(must(os.ReadFile(p.procFile("status")))), field+":")
-	if !found {
-		p.awaitLog("\x00")
+	size := p.status(field)
+	if size == 0 {
+		p.awaitLog("the end of its job")
 	}
-	return must(strconv.ParseFloat(strings.Fields(after)[0], 64)) / 1024
+	return size
+}
+
+// watchMemory samples the memory that is not files. Badger maps its files and
+// RocksDB reads them, so only here would the kernel's page cache count as the process's.
+func (p *process) watchMemory() (stop func() (peak float64)) {
+	peak := make(chan float64)
+	go func() {
+		for highest := 0.0; ; {
+			highest = max(highest, p.status("RssAnon"))
+			select {
+			case peak <- highest:
+				return
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+	}()
+	return func() float64 { return <-peak }
 }
 
 func (p *process) resetPeak() { check(os.WriteFile(p.procFile("clear_refs"), []byte("5"), 0)) }

@@ -8,21 +8,26 @@ import (
 )
 
 // result is one contender's rounds of one workload.
-type result struct{ perCPU, perSecond, peak samples }
+type result struct{ perCPU, perSecond, peak, peakWithFiles samples }
 
 // timedRun measures from the moment that the job's state is loaded to its last output.
 func (b *bench) timedRun(c contender, j *job, into *result) (digest uint64) {
 	p := c.launch(j)
+	peak := p.watchMemory()
 	c.ready()
 	started, cpu := time.Now(), p.cpu()
-	b.await("the output of "+j.name, 20*time.Millisecond, func() bool { return p.memory("VmRSS") > 0 && b.size(j.output) >= j.outputs })
+	b.awaitOutput(j, p)
 	into.perSecond = append(into.perSecond, float64(b.records)/time.Since(started).Seconds())
 	into.perCPU = append(into.perCPU, float64(b.records)/(p.cpu()-cpu).Seconds())
-	into.peak = append(into.peak, p.memory("VmHWM"))
+	into.peak, into.peakWithFiles = append(into.peak, peak()), append(into.peakWithFiles, p.memory("VmHWM"))
 	digest = b.digest(j.output, j.outputs)
 	c.stop()
 	b.discard(j)
 	return digest
+}
+
+func (b *bench) awaitOutput(j *job, p *process) {
+	b.await("the output of "+j.name, 20*time.Millisecond, func() bool { return p.memory("VmRSS") > 0 && b.size(j.output) >= j.outputs })
 }
 
 type entrant struct {
@@ -53,14 +58,14 @@ func (b *bench) race(w workload, guarantee string, entrants ...entrant) map[stri
 				check(fmt.Errorf("%s: the output differs from that of the runs before", name))
 			}
 			want = digest
-			log.Printf("%s: %.0f records per CPU-second, %.0f a second, %.0f MiB", name, r.perCPU.last(), r.perSecond.last(), r.peak.last())
+			log.Printf("%s: %.0f records per CPU-second, %.0f a second, %.0f MiB, %.0f with files", name, r.perCPU.last(), r.perSecond.last(), r.peak.last(), r.peakWithFiles.last())
 		}
 	}
 	return results
 }
 
 func (b *bench) throughput() {
-	rows := table{header: "Workload | Guarantee | Plugins | Thousand records per CPU-second | Kafka Streams | Ratio | Thousand records a second | Kafka Streams | Ratio | Peak MiB | Kafka Streams | Ratio"}
+	rows := table{header: "Workload | Guarantee | Plugins | Thousand records per CPU-second | Kafka Streams | Ratio | Thousand records a second | Kafka Streams | Ratio | Peak MiB | Kafka Streams | Ratio | Ratio with mapped files"}
 	var bars []bar
 	var product, factors = 1.0, 0.0
 	for _, w := range []workload{filter, enrich, aggregate, window, large} {
@@ -77,7 +82,8 @@ func (b *bench) throughput() {
 					continue
 				}
 				plugins := map[string]string{"rust": "Built-in or Rust", "go": "Go"}[e.name]
-				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, theirs.peak, 1))
+				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, theirs.peak, 1),
+					fmt.Sprintf("%.2f", ours.peakWithFiles.median()/theirs.peakWithFiles.median()))
 				ratio := ours.perCPU.median() / theirs.perCPU.median()
 				bars = append(bars, bar{label: w.title + ", " + guarantee, series: plugins, ratio: ratio})
 				if e.name == "rust" && w.name != large.name {

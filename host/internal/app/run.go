@@ -148,6 +148,7 @@ func (in *instance) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
+	go paceCollector(ctx)
 	loaded, err := in.startGlobals(ctx, parts)
 	if err != nil {
 		return err

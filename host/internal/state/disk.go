@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -35,9 +36,13 @@ const (
 // change is one write to Badger. A nil value deletes.
 type change struct{ key, value []byte }
 
-// disk is the Badger database.
+// disk is the Badger database. It numbers its own transactions, which spares
+// each read Badger's tracking of snapshots. None is needed: a key that is being
+// written is pending, so its readers get it from the cache.
 type disk struct {
 	db *badger.DB
+	// latest reads the last version of every key.
+	latest *badger.Txn
 	// dir is empty for a database in memory.
 	dir string
 
@@ -79,12 +84,14 @@ func openDisk(dir string, log *slog.Logger) (*disk, error) {
 		}
 	}
 	var err error
-	if d.db, err = badger.Open(opts); err != nil {
+	if d.db, err = badger.OpenManaged(opts); err != nil {
 		return nil, damaged(err)
 	}
-	if d.sequence, err = verifySequence(d.db); err != nil {
+	d.latest = d.db.NewTransactionAt(math.MaxUint64, false)
+	if d.sequence, err = d.verifySequence(); err != nil {
 		return nil, errors.Join(damaged(err), d.db.Close())
 	}
+	d.db.SetDiscardTs(d.sequence)
 	return d, nil
 }
 
@@ -131,20 +138,20 @@ func (d *disk) writeAtomically(changes []change) error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	err := d.db.Update(func(txn *badger.Txn) error {
-		for _, batch := range [][]change{changes, sequenceChanges(d.sequence + 1)} {
-			for _, c := range batch {
-				if err := apply(txn, c); err != nil {
-					return err
-				}
+	txn := d.db.NewTransactionAt(d.sequence, true)
+	defer txn.Discard()
+	for _, batch := range [][]change{changes, sequenceChanges(d.sequence + 1)} {
+		for _, c := range batch {
+			if err := apply(txn, c); err != nil {
+				return d.failed("write", err)
 			}
 		}
-		return nil
-	})
-	if err != nil {
+	}
+	if err := txn.CommitAt(d.sequence+1, nil); err != nil {
 		return d.failed("write", err)
 	}
 	d.sequence++
+	d.db.SetDiscardTs(d.sequence)
 	return nil
 }
 
@@ -158,9 +165,7 @@ func apply(txn *badger.Txn, c change) error {
 // get appends the value of key to dst, which it returns as it is when there
 // is none. No stored value is empty.
 func (d *disk) get(key, dst []byte) ([]byte, error) {
-	txn := d.db.NewTransaction(false)
-	defer txn.Discard()
-	item, err := txn.Get(key)
+	item, err := d.latest.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return dst, nil
 	}
@@ -205,21 +210,19 @@ func (d *disk) failed(verb string, err error) error {
 // diskCursor walks the keys under one prefix.
 type diskCursor struct {
 	disk    *disk
-	txn     *badger.Txn
 	it      *badger.Iterator
 	prefix  []byte
 	scratch []byte
 }
 
 func (d *disk) open(prefix, start []byte, reverse bool) *diskCursor {
-	txn := d.db.NewTransaction(false)
 	opts := badger.IteratorOptions{Reverse: reverse}
 	if !reverse {
 		opts.Prefix = prefix
 	}
-	it := txn.NewIterator(opts)
+	it := d.latest.NewIterator(opts)
 	it.Seek(start)
-	return &diskCursor{disk: d, txn: txn, it: it, prefix: prefix}
+	return &diskCursor{disk: d, it: it, prefix: prefix}
 }
 
 func (c *diskCursor) valid() bool { return c.it.ValidForPrefix(c.prefix) }
@@ -231,10 +234,7 @@ func (c *diskCursor) value() (value []byte, err error) {
 	return c.scratch, c.disk.failed("read", err)
 }
 
-func (c *diskCursor) close() {
-	c.it.Close()
-	c.txn.Discard()
-}
+func (c *diskCursor) close() { c.it.Close() }
 
 func generationKey(prefix byte, generation uint32) []byte {
 	return binary.BigEndian.AppendUint32([]byte{prefix}, generation)

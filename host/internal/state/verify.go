@@ -83,9 +83,9 @@ func sequenceChanges(n uint64) []change {
 }
 
 // verifySequence returns the number of the last transaction.
-func verifySequence(db *badger.DB) (uint64, error) {
+func (d *disk) verifySequence() (uint64, error) {
 	var last, count uint64
-	err := (&disk{db: db}).each([]byte{prefixSequence}, func(key, _ []byte) bool {
+	err := d.each([]byte{prefixSequence}, func(key, _ []byte) bool {
 		last = binary.BigEndian.Uint64(key[1:])
 		count++
 		return true

@@ -1,0 +1,37 @@
+package app
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// minHeadroom is the least garbage that may gather between two collections.
+const minHeadroom = 16 << 20
+
+// paceCollector lets the heap grow by a quarter between collections, where Go
+// lets it double. Most of it is cache, which has no pointers and so costs a
+// collection nothing, and a budget that doubled would be no budget. GOGC overrides this.
+func paceCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for percent := 0; ; {
+		metrics.Read(live)
+		// Steps of 5 keep it from stopping the world for every small change.
+		if next := 5 * int(min(20, max(5, 20*minHeadroom/(live[0].Value.Uint64()+1)))); next != percent {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
