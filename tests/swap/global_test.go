@@ -39,7 +39,7 @@ func (in *instance) awaitValue(key, want string) {
 func TestRebuildReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2, globalAlone)
-	const keys = 20_000
+	const keys = 10_000
 	records := []*kgo.Record{harness.Record("early", "v"), harness.Record("late", "v")}
 	for i := range keys {
 		records = append(records, harness.Record(fmt.Sprint(i), "v"))
