@@ -117,7 +117,7 @@ func diagnose(err error) (slog.Level, string) {
 		case http.StatusUnauthorized:
 			return slog.LevelError, "The schema registry refused the login: check schema.registry.basic.auth.user.info. Waiting"
 		case http.StatusForbidden:
-			return slog.LevelError, "The schema registry refused this user the request: check the user's rights. Waiting"
+			return slog.LevelError, "The schema registry refused the login or the request: check schema.registry.basic.auth.user.info and the user's rights. Waiting"
 		case http.StatusNotFound:
 			return slog.LevelError, "The server does not answer as a schema registry: check schema.registry.url. Waiting"
 		}
