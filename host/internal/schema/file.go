@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -57,6 +58,20 @@ func (f *files) named(pluginConfig config.PluginConfig) (*file, error) {
 	}
 	f.byPath[path] = loaded
 	return loaded, nil
+}
+
+// CheckUploaded refuses a config from a caller of the API that would hand a plugin
+// any file of the host's. It may name the file that original does, or a schema
+// below the pipeline's folder.
+func CheckUploaded(uploaded, original config.PluginConfig) error {
+	path, _ := uploaded.Text("schema")
+	if same, _ := original.Text("schema"); path == "" || path == same {
+		return nil
+	}
+	if !filepath.IsLocal(path) || !slices.ContainsFunc([]string{".avsc", ".proto", ".schema.json"}, func(end string) bool { return strings.HasSuffix(path, end) }) {
+		return fmt.Errorf("schema: %q is not an .avsc, .proto or .schema.json file below the pipeline's folder; only the pipeline's file can name another", path)
+	}
+	return nil
 }
 
 func load(path string) (*file, error) {

@@ -82,6 +82,18 @@ func TestImportsStayBelowTheFolder(t *testing.T) {
 	expectText(t, lookUp(&Resolver{}, `{"file":true}`, config.PluginConfig{}), "expected the path")
 }
 
+func TestUploadedConfigReachesOnlySchemas(t *testing.T) {
+	original := configIn("", "schema: ../shared/a.json")
+	for path, allowed := range map[string]bool{
+		"null": true, "../shared/a.json": true, "v2/a.avsc": true, "a.schema.json": true,
+		"../a.proto": false, "/a.proto": false, "pipeline.yaml": false, "account.json": false,
+	} {
+		if err := CheckUploaded(configIn("", "schema: "+path), original); (err == nil) != allowed {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
 func FuzzImports(f *testing.F) {
 	f.Add(`import "hidden.proto";`)
 	f.Add(`** ' \`)

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/schema"
 )
 
 // Cause is why a request was refused.
@@ -116,6 +117,9 @@ func (m *Manager) amend(t *track, c code, candidate Candidate) (code, error) {
 		return c, nil
 	}
 	parsed, err := config.ParsePluginConfig("config", candidate.Config)
+	if err == nil {
+		err = schema.CheckUploaded(parsed, t.original.Plugin.Config)
+	}
 	if err != nil {
 		return c, refuse(Unfit, "%v", err)
 	}
