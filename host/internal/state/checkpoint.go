@@ -163,7 +163,10 @@ func (s *Store) Checkpoint() error {
 	if s.HasUncommitted() {
 		return errors.New("checkpoint of store " + s.ID.String() + " with uncommitted changes")
 	}
-	changes := s.pendingChanges()
+	changes, err := s.db.disk.withoutNeedlessDeletes(s.pendingChanges())
+	if err != nil {
+		return err
+	}
 	record := saved{ID: s.ID, Generation: s.saved.Generation, Checkpoint: s.progress.clone()}
 	last, err := record.change()
 	if err != nil {

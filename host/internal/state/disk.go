@@ -110,6 +110,24 @@ func (d *disk) checkSpace(bytes int) error {
 	return nil
 }
 
+// withoutNeedlessDeletes drops the deletes of keys that the disk lacks. Most
+// windows and timers come and go between two checkpoints, and their tombstones
+// would make every later read slower the longer a store has run.
+func (d *disk) withoutNeedlessDeletes(changes []change) ([]change, error) {
+	needed := changes[:0]
+	for _, c := range changes {
+		if c.value == nil {
+			if _, err := d.latest.Get(c.key); errors.Is(err, badger.ErrKeyNotFound) {
+				continue
+			} else if err != nil {
+				return nil, d.failed("read", err)
+			}
+		}
+		needed = append(needed, c)
+	}
+	return needed, nil
+}
+
 // write applies changes in order, in as many transactions as it takes.
 func (d *disk) write(changes []change) error {
 	for len(changes) > 0 {

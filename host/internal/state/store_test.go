@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dgraph-io/badger/v4"
+
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
@@ -174,5 +176,33 @@ func TestAGlobalCheckpointAlwaysFitsOneTransaction(t *testing.T) {
 		}
 		s.Keep()
 		check(t, errors.Join(s.Checkpoint(), db.Close(), dir.Close()))
+	}
+}
+
+func TestAKeyThatNeverReachedTheDiskLeavesNoTombstoneThere(t *testing.T) {
+	s := memoryStore(t, 1<<20, ID{Name: "s"}, Options{})
+	checkpoint := func() {
+		s.TakeChanges()
+		check(t, s.Checkpoint())
+	}
+	putText(t, s, "saved", "v", Now{})
+	checkpoint()
+	putText(t, s, "fleeting", "v", Now{})
+	for _, key := range []string{"saved", "fleeting"} {
+		check(t, s.Put([]byte(key), abi.KindNull, nil, Now{}))
+	}
+	s.Keep()
+	checkpoint()
+
+	var tombstones []string
+	versions := s.db.disk.latest.NewIterator(badger.IteratorOptions{AllVersions: true, Prefix: s.prefix})
+	defer versions.Close()
+	for versions.Rewind(); versions.Valid(); versions.Next() {
+		if item := versions.Item(); item.IsDeletedOrExpired() {
+			tombstones = append(tombstones, string(item.Key()[len(s.prefix)+1:]))
+		}
+	}
+	if !slices.Equal(tombstones, []string{"saved"}) {
+		t.Errorf("the disk has tombstones for %q", tombstones)
 	}
 }
