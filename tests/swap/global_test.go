@@ -102,3 +102,24 @@ func TestAGlobalLosesNoRecordToAFlawedVersion(t *testing.T) {
 	r.Produce("in", harness.Record("key", "v"))
 	a.awaitValue("key", "file 4")
 }
+
+func TestARebuildGivesWayToTheRollbackThatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, `
+plugins:
+  stamp: {module: stamp.wasm}
+  triage: {builtin: skip}
+globals:
+  table: {topic: "{{in}}", plugin: stamp, on_error: triage}
+`)
+	r.Produce("in", harness.Record("key", "#"), harness.Record("key", "v"))
+	a := r.start("a", probation(time.Minute)...)
+	a.call("PUT", "/v1/plugins/triage?wait=false", builtin(t, "fail"), new(any))
+	a.WaitForLog("Swapped plugin")
+
+	// Only the rebuild meets the record that shows up the new handler.
+	a.swap(stamping("anew"), "--rebuild").ExpectExit(1, "was rolled back", "gave way")
+	a.WaitForLog("plugin=triage version=2 origin=rollback")
+	r.Produce("in", harness.Record("key", "#"), harness.Record("key", "v"))
+	a.awaitValue("key", "file 2")
+}

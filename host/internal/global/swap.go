@@ -89,7 +89,13 @@ func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, er
 		return nil
 	}
 	if version.Generation != u.Versions[name].Generation {
-		return nil, t.rebuild(ctx, subs, versions, cutOver)
+		ctx, stop := untilRollback(ctx, u.Context.Topology, u.Versions, name)
+		defer stop(nil)
+		err := t.rebuild(ctx, subs, versions, cutOver)
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, err
 	}
 	return offsets, t.do(func() error {
 		for _, sub := range subs {
@@ -97,6 +103,25 @@ func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, er
 		}
 		return errors.Join(u.FlushState(), cutOver())
 	})
+}
+
+// untilRollback ends a rebuild when another plugin of the globals fails its
+// probation. That rollback needs the turn, and the rebuild may be waiting for it.
+func untilRollback(ctx context.Context, t *topology.Topology, versions plugin.Versions, rebuilt string) (context.Context, context.CancelCauseFunc) {
+	ctx, stop := context.WithCancelCause(ctx)
+	for name, version := range versions {
+		if name == rebuilt || version.Probation == nil || len(FedBy(t, name)) == 0 {
+			continue
+		}
+		go func() {
+			select {
+			case <-version.Probation.Failed():
+				stop(fmt.Errorf("the rebuild gave way to the rollback of plugin %q; swap again", name))
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, stop
 }
 
 // do runs work on the thread. An error from work ends the thread.

@@ -9,9 +9,12 @@ import (
 // Probation keeps the version before a new one at hand, so that a failure can
 // be blamed on the record or on the new version. It is safe for concurrent use.
 type Probation struct {
-	mu sync.RWMutex
+	// mu is never held while waiting, since a task holds several probations in any order.
+	mu sync.Mutex
 	// previous is nil once the probation has ended.
 	previous *Version
+	holds    int
+	released sync.Cond
 	// suspected is when a fault was last seen that is not yet judged, in epoch milliseconds.
 	suspected atomic.Int64
 
@@ -22,7 +25,9 @@ type Probation struct {
 
 // NewProbation starts a probation. Previous must stay open until it has ended.
 func NewProbation(previous *Version) *Probation {
-	return &Probation{previous: previous, failed: make(chan struct{})}
+	p := &Probation{previous: previous, failed: make(chan struct{})}
+	p.released.L = &p.mu
+	return p
 }
 
 // Hold keeps the probation from ending until release, and returns the previous
@@ -31,12 +36,18 @@ func (p *Probation) Hold() (previous *Version, release func()) {
 	if p == nil {
 		return nil, nil
 	}
-	p.mu.RLock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.previous == nil {
-		p.mu.RUnlock()
 		return nil, nil
 	}
-	return p.previous, p.mu.RUnlock
+	p.holds++
+	return p.previous, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.holds--
+		p.released.Broadcast()
+	}
 }
 
 // Suspect notes a fault. It must recur before it is judged, which for a timeout takes long.
@@ -63,7 +74,7 @@ func (p *Probation) Failed() <-chan struct{} { return p.failed }
 // Reason may be called once Failed is closed.
 func (p *Probation) Reason() string { return p.reason }
 
-// Pass ends the probation, unless it has failed or a fault within the last patience is still to be judged.
+// Pass ends the probation, unless it has failed, is held, or a fault within the last patience is still to be judged.
 func (p *Probation) Pass(patience time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -72,19 +83,24 @@ func (p *Probation) Pass(patience time.Duration) bool {
 		return false
 	default:
 	}
-	if time.Since(time.UnixMilli(p.suspected.Load())) < patience {
+	if p.holds > 0 || time.Since(time.UnixMilli(p.suspected.Load())) < patience {
 		return false
 	}
 	p.previous = nil
 	return true
 }
 
-// End ends the probation of a version that no longer runs. P may be nil.
+// End ends the probation of a version that no longer runs, and returns once
+// nothing holds the previous one. P may be nil.
 func (p *Probation) End() {
-	if p != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.previous = nil
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.previous = nil
+	for p.holds > 0 {
+		p.released.Wait()
 	}
 }
 
