@@ -128,6 +128,20 @@ func (a *application) expectSuccess(user string) {
 	}
 }
 
+// expectToRunWithoutSwaps denies the topic of plugins, which APP-* would cover.
+func (a *application) expectToRunWithoutSwaps(user string) {
+	denial := kadm.NewACLs().Deny("User:" + user).DenyHosts("*").Operations(kadm.OpAll).ResourcePatternType(kadm.ACLPatternLiteral).Topics(a.env.Topic("plugins"))
+	_, err := a.env.Admin.CreateACLs(a.t.Context(), denial)
+	harness.Check(a.t, err)
+	// ACLs reach the broker in order, and this waits for its own.
+	a.grant(user, documentedACLs(a.t)...)
+	p := a.start("", "run")
+	p.WaitForLog("the fleet's versions cannot be read")
+	p.WaitForLog("Swaps will not work")
+	a.env.WaitForRecords(a.output, 2)
+	p.Stop()
+}
+
 // expectComplaint withholds one ACL. The application must name it and stop,
 // unless it can do without.
 func (a *application) expectComplaint(user string, missing acl) {

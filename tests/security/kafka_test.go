@@ -106,6 +106,10 @@ func TestApacheKafka(t *testing.T) {
 		}
 	})
 
+	t.Run("a pipeline runs without the topic of plugins", func(t *testing.T) {
+		newApplication(t, k, scram).expectToRunWithoutSwaps("scram512")
+	})
+
 	t.Run("produce and consume name their ACL", func(t *testing.T) {
 		app := newApplication(t, k, scram)
 		app.grant("scram512", acl{"Topic", "INPUT", "Read"}, acl{"Topic", "OUTPUT", "Write"})

@@ -221,6 +221,22 @@ func (b *book) version(sequence int64) *version {
 	return nil
 }
 
+// unproven reports whether an instance that starts on v puts it on probation.
+// Time alone proves nothing: v may have failed just before every instance stopped.
+func (b *book) unproven(v *version) bool {
+	if !v.reversible() || v.probation() == 0 {
+		return false
+	}
+	if p := b.pages[v.Sequence]; p != nil && time.Since(v.Time) >= v.probation() {
+		for _, r := range p.records {
+			if r.Report != nil && r.Report.State == Live {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (b *book) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }
 
 func (b *book) expiredKeys() (keys []string) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/document"
@@ -63,9 +64,12 @@ func (m *Manager) module(ctx context.Context, t *track, c code) ([]byte, error) 
 	return wasm, nil
 }
 
+// yamlSafe escapes what a JSON string may hold, and YAML takes for a line break or refuses.
+var yamlSafe = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
 // parseConfig resolves paths as the pipeline's file does.
 func (m *Manager) parseConfig(text string) (config.PluginConfig, error) {
-	return config.ParsePluginConfig(filepath.Join(filepath.Dir(m.cfg.Pipeline.Path), "(swapped config)"), []byte(text))
+	return config.ParsePluginConfig(filepath.Join(filepath.Dir(m.cfg.Pipeline.Path), "(swapped config)"), []byte(yamlSafe.Replace(text)))
 }
 
 // compile makes a version of c under this instance's limits and pin, and checks

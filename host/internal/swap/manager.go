@@ -315,7 +315,8 @@ func (m *Manager) Record(c task.Cutover, partition int32) (safe bool) {
 		for topic, offset := range c.Offsets {
 			r := record{Plugin: c.Plugin, Sequence: c.Sequence, Cutover: &Offset{topic, partition, offset}}
 			key := r.key()
-			if m.ledger.pageOf[key] != nil || m.ledger.book(c.Plugin).expired(c.Sequence) {
+			// A version from before the topic was deleted must not lend its offsets to the next of that number.
+			if b := m.ledger.book(c.Plugin); m.ledger.pageOf[key] != nil || b.expired(c.Sequence) || c.Sequence > b.sequence() {
 				continue
 			}
 			if safe = false; !m.queued[key] {

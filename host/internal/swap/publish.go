@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -133,7 +132,8 @@ func (m *Manager) deploy(ctx context.Context, t *track, origin Origin, c code, l
 // the file is newer.
 func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 	if err := <-m.firstSync; errors.Is(err, kerr.TopicAuthorizationFailed) {
-		// Upkeep says so, and a task that has run a swapped version refuses to open.
+		// A task that has run a swapped version refuses to open.
+		m.cfg.Log.Warn("Running the plugins of the file, since the fleet's versions cannot be read", "error", err)
 		return m.Versions(), nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the plugins' versions: %w", err)
@@ -158,7 +158,10 @@ func (m *Manager) resume(ctx context.Context, t *track) error {
 		if v.Origin == FromFile {
 			return nil
 		}
-		live, err := m.load(ctx, t, v, v.reversible() && time.Since(v.Time) < v.probation())
+		m.mu.Lock()
+		unproven := m.ledger.book(t.name).unproven(v)
+		m.mu.Unlock()
+		live, err := m.load(ctx, t, v, unproven)
 		if err == nil {
 			m.install(t, v, live)
 			message := "Running the fleet's version of a plugin, not the file's"
