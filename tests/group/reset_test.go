@@ -37,6 +37,8 @@ func TestResetToStartCountsAfresh(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	pipeline := newCounting(t, env)
+	// An instance creates this in the background, if it runs for long enough.
+	env.CreateTopic("plugins", 2, map[string]string{"cleanup.policy": "compact"})
 	env.Produce("in", append(visits("ann", 6), harness.Record("k", "{broken"))...)
 	env.Drain("a", pipeline)
 	expectCount(t, env, "ann", 6)
@@ -53,7 +55,7 @@ func TestResetToStartCountsAfresh(t *testing.T) {
 	}
 
 	reset(t, env, pipeline, "y\n").ExpectExit(0)
-	if got, want := topics(t, env), []string{"dead-letters", "in", "out"}; !slices.Equal(got, want) || len(env.Read("dead-letters")) != 1 {
+	if got, want := topics(t, env), []string{"dead-letters", "in", "out", "plugins"}; !slices.Equal(got, want) || len(env.Read("dead-letters")) != 1 {
 		t.Errorf("the topics are %v, want %v with the dead letter", got, want)
 	}
 	if _, err := os.Stat(stores); !os.IsNotExist(err) {
