@@ -91,7 +91,8 @@ func (c *cluster) remove(records []*kgo.Record) {
 		c.topics[topic] = slices.DeleteFunc(held, isGone)
 	}
 	for partition, held := range c.partitions {
-		c.partitions[partition] = slices.DeleteFunc(held, isGone)
+		// Tasks may still hold parts of the old slice.
+		c.partitions[partition] = slices.DeleteFunc(slices.Clone(held), isGone)
 	}
 }
 

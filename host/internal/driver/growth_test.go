@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 )
@@ -31,9 +33,18 @@ sources: {left: {topic: left, value: json}, right: {topic: right, value: json}}
 processors: {p: {from: [left, right], stores: [s], plugin: `+p.processor+`}}
 sinks: {out: {from: p, topic: out, value: json}}`)
 			var small, large growth
+			// The two take turns, so that a busy machine slows both alike.
 			for b.Loop() {
-				small.add(b, pipeline, rounds)
-				large.add(b, pipeline, 10*rounds)
+				large.feed(b, pipeline, func(largeRound func()) {
+					for range 10 {
+						small.feed(b, pipeline, func(smallRound func()) {
+							for range rounds {
+								smallRound()
+								largeRound()
+							}
+						})
+					}
+				})
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(large.perRecord(), "ns/record")
@@ -52,47 +63,56 @@ type growth struct {
 
 func (g *growth) perRecord() float64 { return float64(g.busy) / float64(g.records) }
 
-// add commits after each round of records, and writes to disk after every tenth.
-// New keys keep coming, so whatever a key leaves behind adds up.
-func (g *growth) add(b *testing.B, pipeline *app.Pipeline, rounds int) {
-	const perRound, epoch = 2000, 1_700_000_000_000
-	random, sizes, live := rand.New(rand.NewPCG(1, 1)), map[string]int{}, 0
-	db, closeDB := openDiskDB(b)
-	defer closeDB()
+// feed starts pipeline on an empty disk with the default cache, and lends use a
+// function that does one round of records and a commit. Every tenth round also
+// writes to disk. New keys keep coming, so whatever a key leaves behind adds up.
+func (g *growth) feed(b *testing.B, pipeline *app.Pipeline, use func(round func())) {
+	const perRound, epoch = 1000, 1_700_000_000_000
+	dir, err := state.OpenDir(b.TempDir(), "a")
+	check(b, err)
+	db, err := state.Open(dir, pipeline.Config.Settings.CacheBytes, quiet)
+	check(b, err)
+	defer func() { check(b, errors.Join(db.Close(), dir.Close())) }()
+
+	random, changelog, written := rand.New(rand.NewPCG(1, 1)), compacted{sizes: map[string]int{}}, int64(0)
 	drive(b, pipeline, db, func(d *Driver) {
-		for round := range rounds {
-			for i := range int64(perRound) {
-				now := (int64(round)*perRound + i) / 4
-				key := strconv.FormatInt(1e6+now/10+random.Int64N(500), 10)
-				write(b, d, input{topic: []string{"left", "right"}[i%2], key: key, n: 1, time: epoch + now - random.Int64N(50)})
-			}
-			commit, started := d.Commit, time.Now()
-			if round%10 == 9 {
+		use(func() {
+			commit := d.Commit
+			if written%(10*perRound) == 0 {
 				commit = d.Checkpoint
 			}
+			for i := range perRound {
+				now := written / 4
+				key := strconv.FormatInt(1e6+now/10+random.Int64N(500), 10)
+				write(b, d, input{topic: []string{"left", "right"}[i%2], key: key, n: 1, time: epoch + now - random.Int64N(50)})
+				written++
+			}
+			started := time.Now()
 			check(b, d.Settle(b.Context()))
 			check(b, commit())
 			g.records, g.busy = g.records+perRound, g.busy+time.Since(started)
 
-			for _, record := range d.Records("a-s-changelog") {
-				key := string(record.Key)
-				live -= sizes[key]
-				if delete(sizes, key); record.Value != nil {
-					sizes[key] = len(key) + len(record.Value)
-				}
-				live += sizes[key]
-			}
-			g.peakBytes = max(g.peakBytes, live)
+			changelog.add(d.Records("a-s-changelog"))
+			g.peakBytes = max(g.peakBytes, changelog.bytes)
 			clear(d.topics)
 			clear(d.partitions)
-		}
+		})
 	})
 }
 
-func openDiskDB(b *testing.B) (db *state.DB, closeDB func()) {
-	dir, err := state.OpenDir(b.TempDir(), "a")
-	check(b, err)
-	db, err = state.Open(dir, largeCache, quiet)
-	check(b, err)
-	return db, func() { check(b, errors.Join(db.Close(), dir.Close())) }
+// compacted is the size of a topic once it is compacted.
+type compacted struct {
+	sizes map[string]int
+	bytes int
+}
+
+func (c *compacted) add(records []*kgo.Record) {
+	for _, record := range records {
+		key := string(record.Key)
+		c.bytes -= c.sizes[key]
+		if delete(c.sizes, key); record.Value != nil {
+			c.sizes[key] = len(key) + len(record.Value)
+		}
+		c.bytes += c.sizes[key]
+	}
 }
