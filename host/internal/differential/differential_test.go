@@ -136,7 +136,7 @@ func splitUnmatched(all []string) (pairs, unmatched []string) {
 
 // dueAt finds the first record after which an unmatched result is certain.
 func (c testCase) dueAt(result string) int {
-	value := strings.Trim(strings.Fields(result)[1], "+"+null)
+	value := strings.NewReplacer("+", "", null, "").Replace(strings.Fields(result)[1])
 	due := slices.IndexFunc(c.records, func(r record) bool { return r.value == value })
 	for r := c.records[due]; r.key != null && due < len(c.records) && watermark(c.records[:due+1]) < c.closingTime(r); {
 		due++
