@@ -72,7 +72,7 @@ type kafkaStreams struct {
 
 func (k *kafkaStreams) launch(j *job) *process {
 	if k.process == nil || k.cmd.ProcessState != nil {
-		// On two cores the serial collector costs the least CPU and memory.
+		// The serial collector has the least overhead of its own.
 		k.process = k.spawn("java", fmt.Sprintf("-Xmx%dm", j.heapMiB), "-XX:+UseSerialGC", "-cp", k.classpath(), "bench.Main")
 	}
 	k.resetPeak()

@@ -35,9 +35,9 @@ func main() {
 		plainCopy(os.Args[2], os.Args[3], os.Args[4], os.Args[5])
 		return
 	}
-	o := options{keys: 1_000_000, warmUp: 10 * time.Second}
+	o := options{keys: 1_000_000, warmUp: 20 * time.Second}
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
-	flag.IntVar(&o.records, "records", 1_500_000, "input records of a throughput run")
+	flag.IntVar(&o.records, "records", 1_000_000, "input records of a throughput run")
 	flag.DurationVar(&o.soak, "soak", 15*time.Minute, "length of the soak")
 	flag.StringVar(&o.brokers, "brokers", "", "use this running broker, and keep the inputs on it")
 	flag.StringVar(&o.binary, "binary", "", "measure this wasmstreams, and build none")

@@ -18,6 +18,9 @@ func (s samples) median() float64 {
 
 // format gives the median, and half the range as a share of it.
 func (s samples) format(unit float64) string {
+	if len(s) == 1 {
+		return fmt.Sprintf("%.0f", s[0]/unit)
+	}
 	return fmt.Sprintf("%.0f ±%.0f%%", s.median()/unit, 50*(slices.Max(s)-slices.Min(s))/s.median())
 }
 

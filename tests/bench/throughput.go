@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -81,9 +82,11 @@ func (b *bench) throughput() {
 				if ours == nil || theirs == nil {
 					continue
 				}
+				// Its JVM keeps some of what earlier jobs took, so its best round counts.
+				leastPeak, leastWithFiles := samples{slices.Min(theirs.peak)}, slices.Min(theirs.peakWithFiles)
 				plugins := map[string]string{"rust": "Built-in or Rust", "go": "Go"}[e.name]
-				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, theirs.peak, 1),
-					fmt.Sprintf("%.2f", ours.peakWithFiles.median()/theirs.peakWithFiles.median()))
+				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, leastPeak, 1),
+					fmt.Sprintf("%.2f", ours.peakWithFiles.median()/leastWithFiles))
 				ratio := ours.perCPU.median() / theirs.perCPU.median()
 				bars = append(bars, bar{label: w.title + ", " + guarantee, series: plugins, ratio: ratio})
 				if e.name == "rust" && w.name != large.name {

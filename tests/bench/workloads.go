@@ -18,11 +18,10 @@ var guarantees = []string{atLeastOnce, exactlyOnce}
 // workload is a job that has a twin in Workloads.java, unless heapMiB is 0.
 type workload struct {
 	name, title string
-	// manyKeys takes the large key space in place of 100,000 keys.
-	manyKeys bool
+	// keyShare is the percentage of a million keys that the input has.
+	keyShare int
 	cacheMiB int
-	// heapMiB is the least heap, in steps of 64 MiB, at which Kafka Streams gains little from more.
-	heapMiB int
+	heapMiB  int
 	// native and inGo are the processors, on built-in or Rust plugins and on a Go plugin.
 	native, inGo string
 }
@@ -30,20 +29,20 @@ type workload struct {
 const totals = `plugin: aggregate, stores: [totals], config: {fields: {orders: count, revenue: sum(amount)}`
 
 var (
-	filter = workload{"filter", "Filter and reshape", false, 10, 128,
+	filter = workload{"filter", "Filter and reshape", 10, 10, 192,
 		`last: {from: in, plugin: rust, config: {mode: filter}}`,
 		`last: {from: in, plugin: go, config: {mode: filter}}`}
-	enrich = workload{"enrich", "Enrich from a global table", true, 128, 192,
+	enrich = workload{"enrich", "Enrich from a global table", 100, 128, 256,
 		`last: {from: in, plugin: lookup, globals: [customers], config: {key: customer, into: buyer}}`,
 		`last: {from: in, plugin: go, globals: [customers], config: {mode: enrich}}`}
-	aggregate = workload{"aggregate", "Aggregate", false, 32, 192,
+	aggregate = workload{"aggregate", "Aggregate", 10, 32, 384,
 		`last: {from: in, ` + totals + `}}`,
 		`last: {from: in, plugin: go, stores: [totals], config: {mode: aggregate}}`}
-	window = workload{"window", "Windowed aggregate after a repartition", false, 32, 192,
+	window = workload{"window", "Windowed aggregate after a repartition", 10, 32, 384,
 		`keyed: {from: in, plugin: rekey, config: {key: product}}, last: {from: keyed, repartition: true, ` + totals + `, window: {size: 5m, grace: 1h}}}`, ""}
-	large = workload{"large", "Aggregate, state ten times the cache", true, 4, 128, aggregate.native, ""}
+	large = workload{"large", "Aggregate, state ten times the cache", 50, 2, 256, aggregate.native, ""}
 
-	passThrough = workload{"pass", "Pass-through", false, 10, 0, `last: {from: in, plugin: rust, config: {mode: pass}}`, ""}
+	passThrough = workload{"pass", "Pass-through", 10, 10, 0, `last: {from: in, plugin: rust, config: {mode: pass}}`, ""}
 )
 
 // job is one application: a workload with its own id, topics and state.
@@ -85,12 +84,7 @@ func (b *bench) newJob(w workload, guarantee, input string) *job {
 	return j
 }
 
-func (b *bench) keysOf(w workload) int {
-	if w.manyKeys {
-		return b.keys
-	}
-	return b.keys / 10
-}
+func (b *bench) keysOf(w workload) int { return b.keys * w.keyShare / 100 }
 
 func (b *bench) discard(j *job) {
 	b.deleteTopics(j.app + "-")
