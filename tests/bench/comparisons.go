@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -38,11 +39,13 @@ func (b *bench) comparisons() {
 		theirs := &kafkaStreams{bench: b}
 		myJob, theirJob := b.withState(ours, atLeastOnce, nil), b.withState(theirs, atLeastOnce, nil)
 		b.restore(theirs, theirJob)
-		mine, others := b.alternate("restore", func() float64 { return b.restore(ours, myJob) }, func() float64 { return b.restore(theirs, theirJob) })
-		theirs.stop()
+		for _, cacheMiB := range []int{10, 128} {
+			myJob.settings[cacheSetting], theirJob.settings[cacheSetting] = strconv.Itoa(cacheMiB<<20), strconv.Itoa(cacheMiB<<20)
+			mine, others := b.alternate("restore", func() float64 { return b.restore(ours, myJob) }, func() float64 { return b.restore(theirs, theirJob) })
+			rows.add(fmt.Sprintf("Restoring a million keys, %d MiB cache", cacheMiB), compare(mine, others, 1))
+		}
 		theirs.kill()
 		ours.stop()
-		rows.add("Restoring a million keys", compare(mine, others, 1))
 	}
 	if b.only.MatchString("recovery") {
 		b.recoveries(&rows)

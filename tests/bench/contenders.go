@@ -26,16 +26,14 @@ type contender interface {
 type wasmstreams struct {
 	*bench
 	*process
-	inGo bool
+	inGo    bool
+	checked *job
 }
 
 // prepare does what an operator does ahead of a start: it builds the plugin, and
 // checks the pipeline, which also fills the compile cache.
 func (w *wasmstreams) prepare(j *job) string {
 	path := filepath.Join(w.dir, j.app+".yaml")
-	if _, err := os.Stat(path); err == nil {
-		return path
-	}
 	processors, modules := j.native, map[string]string{}
 	if w.inGo {
 		processors, modules["go"] = j.inGo, w.module("go")
@@ -43,7 +41,10 @@ func (w *wasmstreams) prepare(j *job) string {
 		modules["rust"] = w.module("rust")
 	}
 	check(os.WriteFile(path, []byte(j.pipeline(processors, modules)), 0o600))
-	w.command(w.binary, "check", path)
+	if w.checked != j {
+		w.command(w.binary, "check", path)
+		w.checked = j
+	}
 	return path
 }
 

@@ -11,6 +11,8 @@ import (
 const (
 	atLeastOnce = "at_least_once"
 	exactlyOnce = "exactly_once_v2"
+
+	cacheSetting = "statestore.cache.max.bytes"
 )
 
 var guarantees = []string{atLeastOnce, exactlyOnce}
@@ -76,7 +78,7 @@ func (b *bench) newJob(w workload, guarantee, input string) *job {
 	}
 	j.settings = map[string]string{
 		"application.id": j.app, "bootstrap.servers": b.brokers, "state.dir": filepath.Join(b.dir, j.app),
-		"processing.guarantee": guarantee, "num.stream.threads": "1", "statestore.cache.max.bytes": strconv.Itoa(w.cacheMiB << 20),
+		"processing.guarantee": guarantee, "num.stream.threads": "1", cacheSetting: strconv.Itoa(w.cacheMiB << 20),
 		"commit.interval.ms": map[string]string{atLeastOnce: "1000", exactlyOnce: "100"}[guarantee],
 		"compression.type":   "none", "linger.ms": "100",
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // minHeadroom is the least garbage that may gather between two collections.
-const minHeadroom = 16 << 20
+const minHeadroom = 32 << 20
 
 // paceCollector lets the heap grow by a quarter between collections, where Go
 // lets it double. Most of it is cache, which has no pointers and so costs a
