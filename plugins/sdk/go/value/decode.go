@@ -39,6 +39,26 @@ func (v Value) decode(target any, strict bool) error {
 	if p == nil || p.op != opPointer {
 		return problem("the target of Decode must be a pointer that is not nil")
 	}
+	if p = p.elem; strict || p.op != opStruct || !v.isShortMap() {
+		return v.decodeAny(p, ptr, strict)
+	}
+	at, count, filled := p.decodeCommon(ptr, v.data, 1, int(v.data[0]-majorMap), 0, len(p.fields), p.names)
+	if filled < len(p.fields) {
+		d := decoder{data: v.data}
+		if _, fault := d.structure(p, ptr, at, count, filled, 1); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}
+
+// isShortMap reports whether v begins with a sound one-byte head of a map.
+func (v Value) isShortMap() bool {
+	return v.form == formDocument && len(v.data) > 0 && int(v.data[0]-majorMap) < min(shortLimit, len(v.data))
+}
+
+// decodeAny is apart from decode to keep the common path small.
+func (v Value) decodeAny(p *plan, ptr unsafe.Pointer, strict bool) error {
 	d := decoder{v.data, strict}
 	switch v.form {
 	case formRaw:
@@ -47,12 +67,12 @@ func (v Value) decode(target any, strict bool) error {
 		d.data = nullDocument
 	}
 	var fault *Error
-	if p.elem.op == opStruct && len(d.data) > 0 && d.data[0] == cborNull {
-		fault = missingField(p.elem, nil)
+	if p.op == opStruct && len(d.data) > 0 && d.data[0] == cborNull {
+		fault = missingField(p, nil)
 	} else {
 		var end int
 		// A struct stops reading once it is full.
-		if end, fault = d.item(p.elem, ptr, 0, 0); fault == nil && end != len(d.data) && p.elem.innermost().op != opStruct {
+		if end, fault = d.item(p, ptr, 0, 0); fault == nil && end != len(d.data) && p.innermost().op != opStruct {
 			fault = broken()
 		}
 	}
@@ -93,7 +113,7 @@ func (d *decoder) item(p *plan, ptr unsafe.Pointer, at, depth int) (int, *Error)
 		*(*bool)(ptr) = first == cborTrue
 		return next, nil
 	case p.op == opStruct && major == majorMap:
-		return d.structure(p, ptr, next, int(arg), depth+1)
+		return d.structure(p, ptr, next, int(arg), 0, depth+1)
 	case p.op == opValue:
 		end := skip(d.data, at)
 		if end < 0 {

@@ -18,22 +18,39 @@ const (
 	present
 )
 
-func (d *decoder) structure(p *plan, ptr unsafe.Pointer, at, count, depth int) (int, *Error) {
+// structure decodes count entries of a map into a struct whose first fields are
+// already filled.
+func (d *decoder) structure(p *plan, ptr unsafe.Pointer, at, count, filled, depth int) (int, *Error) {
 	var room [32]presence
 	seen := room[:]
 	if len(p.fields) > len(seen) {
 		seen = make([]presence, len(p.fields))
 	}
-	filled, guess := 0, 0
+	for i := range filled {
+		seen[i] = present
+	}
+	names := p.names
+	if d.strict {
+		names = anyName
+	}
+	// No field from untouched on has been seen.
+	guess, untouched := filled, filled
 	for count > 0 {
 		// Nobody needs the end of the outermost map.
 		if filled == len(p.fields) && depth == 1 && !d.strict {
 			return at, nil
 		}
 		if guess < len(p.fields) && seen[guess] == absent {
-			if size := p.fields[guess].decodeCommon(ptr, d.data[at:]); size > 0 {
-				seen[guess] = present
-				at, count, guess, filled = at+size, count-1, guess+1, filled+1
+			to := guess + 1
+			if guess >= untouched {
+				to = len(p.fields)
+			}
+			if next, left, reached := p.decodeCommon(ptr, d.data, at, count, guess, to, names); left < count {
+				for ; guess < reached; guess++ {
+					seen[guess] = present
+					filled++
+				}
+				at, count, untouched = next, left, max(untouched, guess)
 				continue
 			}
 		}
@@ -63,7 +80,7 @@ func (d *decoder) structure(p *plan, ptr unsafe.Pointer, at, count, depth int) (
 		if at, fault = d.item(field.plan, unsafe.Add(ptr, field.offset), start, depth); fault != nil {
 			return -1, fault.under(field.name)
 		}
-		seen[i], guess = presentAsNull, i+1
+		seen[i], guess, untouched = presentAsNull, i+1, max(untouched, i+1)
 		if d.data[start] != cborNull {
 			seen[i] = present
 			filled++

@@ -22,7 +22,22 @@ const typicalSize = 512
 // A nil pointer or interface is null, and a nil slice or map is empty. Maps are
 // sorted by key. Pass a struct and not its address, which would cost an allocation.
 func Encode[T any](x T) (Value, error) {
-	return finish(encode(slab.Take(typicalSize), planFor(reflect.TypeFor[T]()), unsafe.Pointer(&x), 0))
+	return encodeDocument(planFor(reflect.TypeFor[T]()), unsafe.Pointer(&x))
+}
+
+func encodeDocument(p *plan, ptr unsafe.Pointer) (Value, error) {
+	out := slab.Take(typicalSize)
+	if p.op != opStruct || len(p.fields) >= shortLimit {
+		return finish(encode(out, p, ptr, 0))
+	}
+	out = out[:1]
+	out[0] = majorMap
+	out, done := appendCommon(out, p.fields, ptr)
+	if done < len(p.fields) {
+		return finish(encodeStruct(out, p, ptr, 0, done, 1))
+	}
+	out[0] |= byte(done)
+	return Document(slab.Keep(out)), nil
 }
 
 // finish turns what was appended to slab.Take's slice into a document.
@@ -58,7 +73,7 @@ func encode(out []byte, p *plan, ptr unsafe.Pointer, depth int) ([]byte, *Error)
 		return appendValue(out, *(*Value)(ptr)), nil
 	case opStruct:
 		if depth < maxDepth {
-			return encodeStruct(out, p, ptr, depth+1)
+			return encodeStruct(append(out, majorMap), p, ptr, len(out), 0, depth+1)
 		}
 	}
 	return encodeRare(out, p, ptr, depth)
@@ -156,10 +171,17 @@ func encodeReflected(out []byte, x reflect.Value, depth int) ([]byte, *Error) {
 	return encode(out, planFor(x.Type()), addressable.UnsafePointer(), depth)
 }
 
-func encodeStruct(out []byte, p *plan, ptr unsafe.Pointer, depth int) (_ []byte, fault *Error) {
-	head, count := len(out), 0
-	out = append(out, majorMap)
-	for i := range p.fields {
+// encodeStruct completes the map that begins at out[head], and already holds the
+// first count fields.
+func encodeStruct(out []byte, p *plan, ptr unsafe.Pointer, head, count, depth int) (_ []byte, fault *Error) {
+	for i := count; i < len(p.fields); i++ {
+		if p.fields[i].common.op != opUnsupported {
+			var done int
+			out, done = appendCommon(out, p.fields[i:], ptr)
+			if i, count = i+done, count+done; i == len(p.fields) {
+				break
+			}
+		}
 		field := &p.fields[i]
 		at := unsafe.Add(ptr, field.offset)
 		if field.omitEmpty && isEmpty(field.plan, at) {

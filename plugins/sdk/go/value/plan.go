@@ -3,6 +3,7 @@ package value
 import (
 	"encoding"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -28,13 +29,15 @@ type plan struct {
 	elem   *plan
 	fields []fieldPlan
 	names  nameSet
+	// textRoom is the most that decodeCommon writes to the slab.
+	textRoom int
 }
 
 type fieldPlan struct {
 	name string
-	// key is name as CBOR, and keyHead and keyTail are its ends.
+	// key is name as CBOR.
 	key                 []byte
-	keyHead, keyTail    uint64
+	common              commonField
 	offset              uintptr
 	plan                *plan
 	required, omitEmpty bool
@@ -71,6 +74,12 @@ type sliceHeader struct {
 	len, cap int
 }
 
+// stringHeader is the layout of a string.
+type stringHeader struct {
+	data unsafe.Pointer
+	len  int
+}
+
 // words is the layout of an interface.
 type words struct{ typ, data unsafe.Pointer }
 
@@ -83,8 +92,23 @@ type cachedPlan struct {
 // Wasm. A race can only lose an entry, which is then made again.
 var plans atomic.Pointer[[]cachedPlan]
 
+// recent spares most searches of plans. Only Wasm, which has one thread, fills it.
+var recent [64]cachedPlan
+
 func planFor(t reflect.Type) *plan {
 	key := (*words)(unsafe.Pointer(&t)).data
+	slot := &recent[uintptr(key)/32%uintptr(len(recent))]
+	if slot.typ == key {
+		return slot.plan
+	}
+	p := findPlan(t, key)
+	if runtime.GOARCH == "wasm" {
+		*slot = cachedPlan{key, p}
+	}
+	return p
+}
+
+func findPlan(t reflect.Type, key unsafe.Pointer) *plan {
 	var known []cachedPlan
 	if list := plans.Load(); list != nil {
 		known = *list
@@ -116,6 +140,9 @@ func (made planner) plan(t reflect.Type) *plan {
 		p.fields = made.addFields(nil, t, 0, 0)
 		for _, field := range p.fields {
 			p.names |= nameSetOf(field.name)
+			if field.common.op == opString {
+				p.textRoom += shortLimit
+			}
 		}
 	}
 	return p
@@ -192,15 +219,13 @@ func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr
 			}
 			fields = slices.Delete(fields, rival, rival+1)
 		}
-		key := appendString(nil, majorText, name)
-		head, tail := ends(key)
+		key, p := appendString(nil, majorText, name), made.plan(field.Type)
 		fields = append(fields, fieldPlan{
 			name:      name,
 			key:       key,
-			keyHead:   head,
-			keyTail:   tail,
+			common:    commonFieldOf(key, p),
 			offset:    offset + field.Offset,
-			plan:      made.plan(field.Type),
+			plan:      p,
 			required:  slices.Contains(options[1:], "required"),
 			omitEmpty: slices.Contains(options[1:], "omitempty") || slices.Contains(options[1:], "omitzero"),
 			depth:     depth,

@@ -51,32 +51,38 @@ func Answer(status uint8, r *plugin.Record, output, topic string) {
 	}
 	entries = entries[:len(entries)+1]
 	e := &entries[len(entries)-1]
-	e.key = keep(r.Key)
+	data := r.Value.Data()
+	e.key, e.value, e.headers = spanOf(r.Key), spanOf(data), spanOf(r.Headers)
+	if !e.key.lasts() {
+		e.key = copyToArena(r.Key)
+	}
+	if !e.value.lasts() {
+		e.value = copyToArena(data)
+	}
+	if !e.headers.lasts() {
+		e.headers = copyToArena(r.Headers)
+	}
 	if r.Key == nil {
 		e.key.size = -1
 	}
-	e.value, e.headers = keep(r.Value.Data()), keep(r.Headers)
 	e.timestamp, e.kind, e.status, e.record = r.Timestamp, host.KindOf(r.Value), status, current
 	e.output, e.topic = span{}, span{}
 	if len(output)+len(topic) > 0 {
-		e.output, e.topic = keep([]byte(output)), keep([]byte(topic))
+		e.output, e.topic = copyToArena([]byte(output)), copyToArena([]byte(topic))
 	}
 }
 
-// keep returns a span that holds b until the next call: b's own if it lies in
-// the frame, else that of a copy.
-func keep(b []byte) span {
-	if len(b) == 0 {
-		return span{}
-	}
-	if address := addressOf(b); address-base < uint32(len(buffer)) {
-		return span{address, int32(len(b))}
-	}
+func spanOf(b []byte) span { return span{addressOf(b), int32(len(b))} }
+
+// lasts reports whether s holds until the next call: it is empty, or in the frame.
+func (s span) lasts() bool { return s.address-base < uint32(len(buffer)) || s.size == 0 }
+
+func copyToArena(b []byte) span {
 	if len(b) > cap(arena)-len(arena) {
 		outgrown = append(outgrown, arena)
 		arena = make([]byte, 0, 2*cap(arena)+len(b))
 	}
 	start := len(arena)
 	arena = append(arena, b...)
-	return span{addressOf(arena[start:]), int32(len(b))}
+	return spanOf(arena[start:])
 }

@@ -3,6 +3,7 @@ package guest
 import (
 	"bytes"
 	"errors"
+	"math"
 	"runtime"
 	"strconv"
 	"strings"
@@ -42,6 +43,10 @@ var (
 
 	step  Step
 	event Event
+
+	// topic is a copy of what topicSpan holds.
+	topic     string
+	topicSpan span
 )
 
 //go:wasmexport wasmstreams_abi_v1
@@ -113,42 +118,57 @@ func fail(key []byte, message string) {
 func Serve(frame uint32, stopAtError bool) uint32 {
 	defer reportPanic()
 	resetReply()
-	header, e, topic := inFrame[frameHeader](frame), &event, event.Record.Origin.Topic
-	e.WallTime = header.wallTime
-	var topicSpan span
-	for i := range header.count {
-		header.cursor, current = i, i
-		record := inFrame[frameRecord](header.first + i*header.recordSize)
-		if record.topic != topicSpan || i == 0 {
-			if topicSpan = record.topic; topic != string(topicSpan.bytes()) {
-				topic = string(topicSpan.bytes())
-			}
-		}
-		e.Record.Key = record.key.bytes()
-		if record.key.size < 0 {
-			e.Record.Key = nil
-		}
-		e.Record.Value = value.Value{}
-		if record.kind != host.KindNull {
-			e.Record.Value = host.ValueOf(record.kind, record.value.bytes())
-		}
-		e.Record.Headers = record.headers.bytes()
-		e.Record.Timestamp = record.timestamp
-		e.Record.Origin = plugin.Origin{Topic: topic, Partition: record.partition, Offset: record.offset}
-		e.Type, e.Source, e.StreamTime = record.event, record.source, record.streamTime
-		if record.detail.size > 0 {
-			e.Detail = value.Document(record.detail.bytes())
-		}
+	header := inFrame[frameHeader](frame)
+	event.WallTime = header.wallTime
+	// No span has this size, so the first record's topic is read.
+	topicSpan.size = math.MinInt32
+	serveRecords(header, stopAtError)
+	return finishReply()
+}
+
+// serveRecords leaves its work to functions with no loop, since in Go's Wasm a
+// loop slows all of the function around it.
+func serveRecords(header *frameHeader, stopAtError bool) {
+	for current = 0; current < header.count; current++ {
+		header.cursor = current
+		loadEvent(inFrame[frameRecord](header.first + current*header.recordSize))
 		answered := len(entries)
-		if err := step(e); err != nil {
+		if err := step(&event); err != nil {
 			entries = entries[:answered]
 			fail(nil, err.Error())
 			if stopAtError {
-				break
+				return
 			}
 		}
 	}
-	return finishReply()
+}
+
+func loadEvent(record *frameRecord) {
+	r := &event.Record
+	key, headers := record.key.bytes(), record.headers.bytes()
+	if record.key.size < 0 {
+		key = nil
+	}
+	var v value.Value
+	if record.kind != host.KindNull {
+		v = host.ValueOf(record.kind, record.value.bytes())
+	}
+	r.Key, r.Value, r.Headers, r.Origin.Topic = key, v, headers, topic
+	r.Timestamp, r.Origin.Partition, r.Origin.Offset = record.timestamp, record.partition, record.offset
+	event.Type, event.Source, event.StreamTime = record.event, record.source, record.streamTime
+	if record.topic != topicSpan {
+		loadTopic(record.topic)
+	}
+	if record.detail.size > 0 {
+		event.Detail = value.Document(record.detail.bytes())
+	}
+}
+
+func loadTopic(s span) {
+	if topicSpan = s; topic != string(s.bytes()) {
+		topic = string(s.bytes())
+	}
+	event.Record.Origin.Topic = topic
 }
 
 // reportPanic gives the host the message and the line of a panic.
