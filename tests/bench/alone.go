@@ -30,7 +30,7 @@ func (b *bench) alone() {
 		b.discard(j)
 	}
 	if b.only.MatchString("soak") {
-		rows.add(fmt.Sprintf("Median resident MiB in each fifth of %s at 20,000 records a second", b.soak), b.soakRun(ours))
+		rows.add(fmt.Sprintf("Median MiB (with mapped files) in each fifth of %s at 20,000 records a second", b.soak), b.soakRun(ours))
 	}
 	rows.print()
 }
@@ -55,15 +55,15 @@ func (b *bench) soakRun(c *wasmstreams) (text string) {
 	defer c.stop()
 	defer b.feed(j.input, 20_000, b.keysOf(aggregate))()
 	for fifth := range 5 {
-		var resident samples
+		var resident, withFiles samples
 		for until := time.Now().Add(b.soak / 5); time.Now().Before(until); time.Sleep(time.Second) {
 			check(b.ctx.Err())
-			resident = append(resident, p.memory("VmRSS"))
+			resident, withFiles = append(resident, p.memory("RssAnon")), append(withFiles, p.memory("VmRSS"))
 		}
 		if fifth > 0 {
 			text += ", "
 		}
-		text += fmt.Sprintf("%.0f", resident.median())
+		text += fmt.Sprintf("%.0f (%.0f)", resident.median(), withFiles.median())
 	}
 	return text
 }

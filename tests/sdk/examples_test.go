@@ -20,7 +20,7 @@ func TestExampleConfig(t *testing.T) {
 	// The second run must print the same, and add nothing.
 	for range 2 {
 		expectRecords(t, latest(shop.drain("revenue")),
-			`US {"orders":3,"revenue":366.25}`, `DE {"orders":2,"revenue":99.5}`, `JP {"orders":1,"revenue":310.25}`)
+			`US {"orders":3,"revenue":366.25}`, `DE {"orders":2,"revenue":99.50}`, `JP {"orders":1,"revenue":310.25}`)
 	}
 	expectRecords(t, shop.print("consume", "shop-dead-letters"), `"o-5,c-2,2025-03-01T09:31:00Z,twelve euros"`)
 }
