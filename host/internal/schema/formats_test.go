@@ -285,6 +285,9 @@ func TestTimesAndDecimalsRoundTrip(t *testing.T) {
 	longs := bare(t, "avro", `"long"`)
 	decimals := bare(t, "avro", `{"type":"fixed","name":"D","size":20,"logicalType":"decimal","precision":45,"scale":3}`)
 	spans := bare(t, "protobuf", proto3(`google.protobuf.Duration d = 1;`))
+	// The float of this number lies exactly between two spellings.
+	const tie = "-13013467404125.062"
+	expectOutcome(t, "a tie", decimals.through(tie), tie)
 	rapid.Check(t, func(t *rapid.T) {
 		expect := func(got, want string) {
 			if got != want {

@@ -96,6 +96,15 @@ pub fn write_decimal(unscaled: &[u8], scale: i64, doc: &mut Builder) -> Result<(
     Ok(())
 }
 
+/// The digits that JSON has for `value`. Of two that are equally near, Rust alone would not
+/// choose the even one.
+fn shortest(value: f64) -> String {
+    let text = format!("{value:e}");
+    let digits = text.bytes().take_while(|byte| *byte != b'e').filter(u8::is_ascii_digit).count();
+    let even = format!("{value:.*e}", digits.saturating_sub(1));
+    if even.parse() == Ok(value) { even } else { text }
+}
+
 /// A number as digits times a power of ten.
 pub struct Exact {
     /// With no zero at the end, and so empty for zero.
@@ -112,7 +121,7 @@ impl Exact {
             Item::Int(value) => (value.to_string(), 0),
             Item::Decimal(value) => (value.mantissa_digits(), value.exponent()),
             Item::Float(value) => {
-                let text = format!("{value:e}");
+                let text = shortest(*value);
                 let Some((mantissa, exponent)) = text.split_once('e') else {
                     bail!("expected a finite number, found {value}");
                 };
