@@ -7,14 +7,18 @@ package runtime
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/wasmstreams/wasmstreams/runtime/internal/guard"
+
+	"github.com/tetratelabs/wazero"
 )
 
 // Config configures an Engine.
@@ -55,6 +59,7 @@ type importName struct{ module, name string }
 
 // NewEngine returns an engine whose modules may import config.Funcs.
 func NewEngine(config Config) (*Engine, error) {
+	primeWazero()
 	wasi, err := wasiFuncs()
 	if err != nil {
 		return nil, err
@@ -154,3 +159,10 @@ func unknownImportCure(module string) string {
 }
 
 func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }
+
+// primeWazero makes one runtime alone. The first has wazero note its own version
+// in a variable with no lock, which compiles that run side by side would race for.
+var primeWazero = sync.OnceFunc(func() {
+	ctx := context.Background()
+	_ = wazero.NewRuntime(ctx).Close(ctx)
+})
