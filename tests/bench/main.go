@@ -37,7 +37,7 @@ func main() {
 	}
 	o := options{keys: 1_000_000, warmUp: 20 * time.Second}
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
-	flag.IntVar(&o.records, "records", 1_000_000, "input records of a throughput run")
+	flag.IntVar(&o.records, "records", 600_000, "input records of a throughput run")
 	flag.DurationVar(&o.soak, "soak", 15*time.Minute, "length of the soak")
 	flag.StringVar(&o.brokers, "brokers", "", "use this running broker, and keep the inputs on it")
 	flag.StringVar(&o.binary, "binary", "", "measure this wasmstreams, and build none")
