@@ -231,7 +231,7 @@ func encodeUserData(v any) []byte {
 
 func decodeUserData(data []byte, v any) error {
 	rest, ok := bytes.CutPrefix(data, []byte(userDataMagic))
-	if !ok || len(rest) == 0 {
+	if !ok || len(rest) == 0 || rest[0] == 0 {
 		return errForeignData
 	}
 	if rest[0] > userDataVersion {

@@ -20,10 +20,43 @@ func TestAssignmentListsOnlyPartitionsThatExist(t *testing.T) {
 	}
 }
 
+// Releases work side by side in one group, so these bytes must decode for good.
+func TestGroupDataOfVersion1IsRead(t *testing.T) {
+	const (
+		held       = "\xa4fActive\x82\x00\x01gStandby\x82\x00\x02fWarmup\x82\x00\x02gRelease\xa1aq\x82\x00\x00"
+		subscribed = "WSGR\x01\xa8gProfile\xa6iProcessIDaphEndpointch:1gThreads\x02lTopologyHashdhash" +
+			"fLayout\x81\xa4jPartitions\x03fInputs\x81binjChangelogs\x81clogoInputPartitions\x81\x03" +
+			"fPolicy\xa3hStandbys\x01gWarmups\x02mAcceptableLag\x03kFingerprintA\ahSequence\x04dHeld" + held +
+			"jGeneration\x05hRestored\x82\x00\x01fStored\x82\x00\x01iPositions\x81\x06"
+		granted = "WSGR\x01\xa5gMadeForA\agRefusalbnoeShare" + held + "fMoving\xf5fRoster\x81\x86amapch:1\x02\x82\x00\x01\x82\x00\x02"
+	)
+	tasks := taskList{task(0, 1)}
+	part := share{Active: tasks, Standby: taskList{task(0, 2)}, Warmup: taskList{task(0, 2)}, Release: map[string]taskList{"q": {task(0, 0)}}}
+	for text, want := range map[string]any{
+		subscribed: &subscription{
+			Profile: profile{
+				ProcessID: "p", Endpoint: "h:1", Threads: 2, TopologyHash: "hash", Policy: policy{Standbys: 1, Warmups: 2, AcceptableLag: 3},
+				Layout: []subtopology{{Partitions: 3, Inputs: []string{"in"}, Changelogs: []string{"log"}, InputPartitions: []int32{3}}},
+			},
+			Fingerprint: []byte{7}, Sequence: 4, Held: part, Generation: 5, Restored: tasks, Stored: tasks, Positions: []int64{6},
+		},
+		granted: &grant{
+			MadeFor: []byte{7}, Refusal: "no", Share: part, Moving: true,
+			Roster: []rosterEntry{{MemberID: "m", ProcessID: "p", Endpoint: "h:1", Threads: 2, Active: tasks, Standby: part.Standby}},
+		},
+	} {
+		got := reflect.New(reflect.TypeOf(want).Elem()).Interface()
+		if err := decodeUserData([]byte(text), got); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v (%v), want %+v", got, err, want)
+		}
+	}
+}
+
 func TestUnreadableUserDataIsNamed(t *testing.T) {
 	for data, want := range map[string]string{
 		"":                         "not written by wasmstreams",
 		"\x00\x00\x00\x0b\x00":     "not written by wasmstreams",
+		userDataMagic + "\x00\xa0": "not written by wasmstreams",
 		userDataMagic + "\x02":     "format version 2",
 		userDataMagic + "\x01\xff": "damaged",
 		userDataMagic + "\x01\xa0": "damaged",

@@ -30,12 +30,14 @@ func ParseMetadata(text string) (Metadata, error) {
 	if text == "" {
 		return m, nil
 	}
-	if json.Unmarshal([]byte(text), &m) != nil || m.Version == 0 {
-		return m, fmt.Errorf("its offset was not committed by wasmstreams (the metadata is %.40q)\n"+
+	// The version is read even when a newer format has given another field a new type.
+	err := json.Unmarshal([]byte(text), &m)
+	switch {
+	case m.Version > metadataVersion:
+		return Metadata{}, fmt.Errorf("its offset has metadata format %d, and this release reads format %d; run a newer wasmstreams", m.Version, metadataVersion)
+	case err != nil || m.Version < 1:
+		return Metadata{}, fmt.Errorf("its offset was not committed by wasmstreams (the metadata is %.40q)\n"+
 			"  if Kafka Streams or another consumer uses this group, choose another application.id; to take the group over, run `wasmstreams reset`", text)
-	}
-	if m.Version > metadataVersion {
-		return m, fmt.Errorf("its offset has metadata format %d, and this release reads format %d; run a newer wasmstreams", m.Version, metadataVersion)
 	}
 	return m, nil
 }

@@ -30,11 +30,12 @@ func appendRepartitioned(dst []byte, record *plugin.Record) []byte {
 // unwrapRepartitioned turns a record as it was read into the one that was sent.
 func unwrapRepartitioned(record *plugin.Record) error {
 	value := record.Value
-	if len(value) < repartitionHeaderSize || !bytes.HasPrefix(value, repartitionMagic) {
-		return errForeignRepartition
+	rest, ours := bytes.CutPrefix(value, repartitionMagic)
+	if ours && len(rest) > 0 && rest[0] > repartitionVersion {
+		return fmt.Errorf("the record has repartition format %d, and this release reads format %d; run a newer wasmstreams", rest[0], repartitionVersion)
 	}
-	if value[2] > repartitionVersion {
-		return fmt.Errorf("the record has repartition format %d, and this release reads format %d; run a newer wasmstreams", value[2], repartitionVersion)
+	if !ours || len(value) < repartitionHeaderSize || rest[0] != repartitionVersion {
+		return errForeignRepartition
 	}
 	record.Kind, record.Parent, record.Value = abi.Kind(value[3]), binary.BigEndian.Uint16(value[4:]), value[repartitionHeaderSize:]
 	switch record.Kind {
