@@ -62,12 +62,16 @@ func compile(t testing.TB, wasm []byte, limits Limits, funcs ...HostFunc) *Modul
 	return module
 }
 
+// instantiate holds only the calls to config.Timeout, not the start.
 func instantiate(t testing.TB, module *Module, config InstanceConfig) *Instance {
 	t.Helper()
+	limit := config.Timeout
+	config.Timeout = ample
 	in, err := module.Instantiate(config)
 	if err != nil {
 		t.Fatal(err)
 	}
+	in.SetTimeout(limit)
 	closeLater(t, in)
 	return in
 }

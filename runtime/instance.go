@@ -14,11 +14,9 @@ import (
 
 // InstanceConfig configures an Instance.
 type InstanceConfig struct {
-	// Timeout bounds each call, with its host calls. 0 means one second.
+	// Timeout bounds the start function and _initialize together, and then each
+	// call with its host calls, until SetTimeout. 0 means one second.
 	Timeout time.Duration
-	// StartTimeout bounds the start function and _initialize together. 0 means
-	// ten seconds.
-	StartTimeout time.Duration
 	// Output gets each line of the guest's standard output and standard error,
 	// cut to 4 KiB, on the goroutine of the call. It may be nil.
 	Output func(line string)
@@ -26,10 +24,7 @@ type InstanceConfig struct {
 	Data any
 }
 
-const (
-	defaultTimeout      = time.Second
-	defaultStartTimeout = 10 * time.Second
-)
+const defaultTimeout = time.Second
 
 // An Instance is a running module with its own memory. Only one goroutine at a
 // time may use it and its functions, and its host functions must neither call
@@ -66,11 +61,10 @@ func (m *Module) Instantiate(config InstanceConfig) (*Instance, error) {
 	}
 	in := &Instance{module: m, funcs: map[string]*Func{}, data: config.Data, output: output{emit: config.Output}}
 	in.ctx = callContext{context.Background(), in}
-	in.watch.init(cmp.Or(config.StartTimeout, defaultStartTimeout))
+	in.watch.init(cmp.Or(config.Timeout, defaultTimeout))
 	if err := in.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the module: %w", err), in.Close())
 	}
-	in.SetTimeout(config.Timeout)
 	return in, nil
 }
 

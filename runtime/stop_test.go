@@ -69,7 +69,8 @@ func BenchmarkStop(b *testing.B) {
 		b.Run(r.name, func(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
-				in := must(r.module.Instantiate(InstanceConfig{Timeout: r.limit}))
+				in := must(r.module.Instantiate(InstanceConfig{Timeout: ample}))
+				in.SetTimeout(r.limit)
 				start := time.Now()
 				_, err := call(in, r.export)
 				worst = max(worst, time.Since(start)-r.limit)
@@ -96,7 +97,7 @@ func BenchmarkStopStarting(b *testing.B) {
 			var worst time.Duration
 			for b.Loop() {
 				start := time.Now()
-				_, err := module.Instantiate(InstanceConfig{StartTimeout: brief})
+				_, err := module.Instantiate(InstanceConfig{Timeout: brief})
 				worst = max(worst, time.Since(start)-brief)
 				wantFault(b, err, Timeout, "")
 			}
@@ -108,7 +109,7 @@ func BenchmarkStopStarting(b *testing.B) {
 func TestStartingIsTimed(t *testing.T) {
 	for name, s := range endlessStarts() {
 		t.Run(name, func(t *testing.T) {
-			_, err := compile(t, s.wasm(), Limits{}).Instantiate(InstanceConfig{Timeout: ample, StartTimeout: brief})
+			_, err := compile(t, s.wasm(), Limits{}).Instantiate(InstanceConfig{Timeout: brief})
 			wantFault(t, err, Timeout, brief.String())
 		})
 	}

@@ -73,7 +73,7 @@ func TestWASIRefuses(t *testing.T) {
 func TestGoGuest(t *testing.T) {
 	module := compile(t, goGuest(), Limits{MemoryBytes: 32 << 20})
 	fresh := func(t *testing.T) *Instance {
-		return instantiate(t, module, InstanceConfig{Timeout: ample, StartTimeout: ample})
+		return instantiate(t, module, InstanceConfig{Timeout: ample})
 	}
 	t.Run("computes", func(t *testing.T) {
 		in := fresh(t)

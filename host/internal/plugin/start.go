@@ -76,10 +76,9 @@ func (in *Instance) start() error {
 
 	var err error
 	in.guest, err = in.Version.module.Instantiate(runtime.InstanceConfig{
-		Timeout:      startTime,
-		StartTimeout: startTime,
-		Output:       func(line string) { in.logLine(slog.LevelInfo, []byte(line)) },
-		Data:         in,
+		Timeout: startTime,
+		Output:  func(line string) { in.logLine(slog.LevelInfo, []byte(line)) },
+		Data:    in,
 	})
 	if err != nil {
 		in.guest = nil
