@@ -3,10 +3,14 @@ package swap
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -34,11 +38,29 @@ func TestProbationOutlastsAStopUntilAnInstanceHasPassed(t *testing.T) {
 	old := &version{ID: "old", Origin: FromSwap, Time: time.Now().Add(-time.Hour), ProbationMillis: 1000, Earlier: []code{{}}}
 	mustAppend(t, m, record{Plugin: "p", Sequence: 1, Version: old})
 	b := m.ledger.book("p")
-	for _, state := range []State{Probation, Failed, Live} {
-		mustAppend(t, m, record{Plugin: "p", Sequence: 1, Report: &InstanceReport{Process: "a", State: state}})
-		if got := b.unproven(b.current); got != (state != Live) {
-			t.Errorf("after a report of %s, unproven is %v", state, got)
+	for _, reported := range []State{Probation, Failed, Live} {
+		mustAppend(t, m, record{Plugin: "p", Sequence: 1, Report: &InstanceReport{Process: "a", State: reported}})
+		if got := b.unproven(b.current); got != (reported != Live) {
+			t.Errorf("after a report of %s, unproven is %v", reported, got)
 		}
+	}
+}
+
+func TestTheNoteOfTheLastFilesHasAFormat(t *testing.T) {
+	m := New(Config{Dir: &state.Dir{Path: t.TempDir()}})
+	read := func(text string) (map[string]string, error) {
+		if err := os.WriteFile(filepath.Join(m.cfg.Dir.Path, filesName), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return m.lastFiles()
+	}
+	for text, want := range map[string]string{`{"format":1,"files":{"p":"f"}}`: "f", `{"format":1,"files":{"p":"f`: ""} {
+		if files, err := read(text); err != nil || files["p"] != want {
+			t.Errorf("%s: got %v, %v", text, files, err)
+		}
+	}
+	if _, err := read(`{"format":2,"files":[]}`); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("a newer format: got %v", err)
 	}
 }
 

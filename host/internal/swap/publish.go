@@ -2,19 +2,13 @@ package swap
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 )
-
-// filesName is the file in the state directory that holds the fingerprints that the instance last ran with.
-const filesName = "plugins.json"
 
 var errOvertaken = errors.New("another change to the plugin came first, so this one was dropped")
 
@@ -138,7 +132,10 @@ func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the plugins' versions: %w", err)
 	}
-	last := m.lastFiles()
+	last, err := m.lastFiles()
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range m.tracks {
 		_, err := m.deploy(ctx, t, FromDeployment, t.originalCode, last[t.name], func() (*plugin.Version, error) { return t.original, nil })
 		if err == nil {
@@ -180,32 +177,5 @@ func (m *Manager) resume(ctx context.Context, t *track) error {
 				"  roll it back through another instance, or change the plugin's module or config; to run the file's version alone, set plugins.swap: false",
 				t.name, v.Sequence, err.Error())
 		}
-	}
-}
-
-// lastFiles is empty for a new instance, and after a crash that cut the file short.
-func (m *Manager) lastFiles() (files map[string]string) {
-	if text, err := os.ReadFile(filepath.Join(m.cfg.Dir.Path, filesName)); err != nil || json.Unmarshal(text, &files) != nil {
-		return nil
-	}
-	return files
-}
-
-func (m *Manager) saveFiles() {
-	if !m.shared() {
-		return
-	}
-	files := map[string]string{}
-	m.mu.Lock()
-	for name, t := range m.tracks {
-		files[name] = t.file
-	}
-	m.mu.Unlock()
-	text, err := json.Marshal(files)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(m.cfg.Dir.Path, filesName), text, 0o640)
-	}
-	if err != nil {
-		m.cfg.Log.Warn("Noting the plugins' files failed, so a return to older files may not count as a deployment", "error", err)
 	}
 }
