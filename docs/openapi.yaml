@@ -438,7 +438,7 @@ components:
         name: {type: string}
         sha256: {type: string}
         pinned: {type: boolean}
-        sequence: {type: integer, description: 0 until the first swap.}
+        version: {type: integer, description: 0 until the first swap.}
         state: {type: string, enum: [probation, live]}
         can_roll_back: {type: boolean}
         roles: {type: array, items: {type: string}}
@@ -461,11 +461,11 @@ components:
         offset: {type: integer}
     PluginVersion:
       type: object
-      required: [plugin, sequence, digest, origin, outcome, cutovers, instances]
+      required: [plugin, version, sha256, origin, outcome, cutovers, instances]
       properties:
         plugin: {type: string}
-        sequence: {type: integer}
-        digest: {type: string, description: The module's SHA-256.}
+        version: {type: integer}
+        sha256: {type: string, description: Of the module.}
         time: {type: string, format: date-time}
         origin: {type: string, enum: [file, swap, reload, deployment, rollback]}
         rebuild: {type: boolean}
@@ -487,10 +487,10 @@ components:
               globals: {type: array, items: {$ref: "#/components/schemas/Cutover"}}
     ShadowReport:
       type: object
-      required: [plugin, digest, compared, differing, errors, samples]
+      required: [plugin, sha256, compared, differing, errors, samples]
       properties:
         plugin: {type: string}
-        digest: {type: string}
+        sha256: {type: string}
         compared: {type: integer}
         differing: {type: integer, description: Includes errors.}
         errors: {type: integer}
@@ -594,7 +594,7 @@ components:
               stage: {type: string, enum: [deserialize, timestamp, process, serialize, produce]}
               error: {type: string}
               stack: {type: array, items: {type: string}}
-              outcome: {type: string, enum: [skipped, dead-lettered, stopped]}
+              outcome: {type: string, enum: [skipped, dead_lettered, stopped]}
               topic: {type: string, description: Empty for a timer.}
               partition: {type: integer}
               offset: {type: integer}

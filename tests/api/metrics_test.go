@@ -132,7 +132,7 @@ func TestMetricsCountTheRecordsSent(t *testing.T) {
 		Failures []struct{ Value, Outcome string }
 	}](t, in.expect("/v1/failures?fleet=true", 200).body).Failures
 	equal(t, "failures", len(failures), malformed+keyless)
-	equal(t, "the newest and the oldest", fmt.Sprint(failures[0], failures[len(failures)-1]), "{{} skipped} {<script> dead-lettered}")
+	equal(t, "the newest and the oldest", fmt.Sprint(failures[0], failures[len(failures)-1]), "{{} skipped} {<script> dead_lettered}")
 
 	in.Stop()
 	restored := float64(len(env.Read("counts-changelog")))

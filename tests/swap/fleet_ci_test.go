@@ -27,7 +27,7 @@ func TestAHundredSwapsOnApacheKafkaWithAKill(t *testing.T) {
 	for sequence := 1; sequence <= 100; sequence++ {
 		module, via := stamping(names[sequence%2]), fleet[sequence%len(fleet)]
 		if sequence != 40 && sequence != 70 {
-			equal(t, via.put(module).Sequence, int64(sequence))
+			equal(t, via.put(module).Version, int64(sequence))
 			continue
 		}
 		// The first victim dies as it hears of the swap, and the second just after its cut-over.

@@ -165,8 +165,8 @@ func (in *instance) call(method, path string, body []byte, result any) {
 }
 
 type version struct {
-	Sequence                        int64
-	Digest, Origin, Outcome, Reason string
+	Version                         int64
+	SHA256, Origin, Outcome, Reason string
 	Cutovers                        []cutover
 	Instances                       []struct {
 		State string
@@ -302,7 +302,7 @@ func (in *instance) audit(stamps map[string]string) int {
 					ruling = v
 				}
 			}
-			if used[ruling.Sequence] = true; o.stamp != stamps[ruling.Digest] {
+			if used[ruling.Version] = true; o.stamp != stamps[ruling.SHA256] {
 				return fmt.Errorf("%+v is not from %+v", o, ruling)
 			}
 		}

@@ -38,7 +38,7 @@ func outcomeOf(verdict abi.Status) string {
 	case abi.StatusSkip:
 		return "skipped"
 	case abi.StatusDeadLetter:
-		return "dead-lettered"
+		return "dead_lettered"
 	}
 	return "stopped"
 }

@@ -36,7 +36,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	all, status, parts := series{out: out}, c.status(), c.parts()
-	all.with("application", status.Application).with("process", status.ProcessID).with("guarantee", status.Guarantee).
+	all.with("application", status.Application).with("process_id", status.ProcessID).with("guarantee", status.Guarantee).
 		gauge("info", "Always 1. The labels describe the instance.", 1)
 	all.gauge("healthy", "Whether /healthz passes.", oneIf(status.Healthy))
 	all.gauge("ready", "Whether /readyz passes.", oneIf(status.Ready))

@@ -85,7 +85,7 @@ type PluginStatus struct {
 	Name        string             `json:"name"`
 	SHA256      string             `json:"sha256"`
 	Pinned      bool               `json:"pinned"`
-	Sequence    int64              `json:"sequence"`
+	Sequence    int64              `json:"version"`
 	State       string             `json:"state"`
 	CanRollBack bool               `json:"can_roll_back"`
 	Roles       []string           `json:"roles"`

@@ -53,8 +53,8 @@ type Running struct {
 // Entry is one version in a plugin's history.
 type Entry struct {
 	Plugin   string    `json:"plugin"`
-	Sequence int64     `json:"sequence"`
-	Digest   string    `json:"digest"`
+	Sequence int64     `json:"version"`
+	Digest   string    `json:"sha256"`
 	Time     time.Time `json:"time,omitzero"`
 	Origin   Origin    `json:"origin"`
 	Rebuild  bool      `json:"rebuild,omitempty"`
@@ -93,7 +93,7 @@ type Result struct {
 // ShadowReport compares a candidate with the live version.
 type ShadowReport struct {
 	Plugin string `json:"plugin"`
-	Digest string `json:"digest"`
+	Digest string `json:"sha256"`
 	// Compared counts records. Differing includes Errors: those on which only the candidate failed.
 	Compared  int64 `json:"compared"`
 	Differing int64 `json:"differing"`

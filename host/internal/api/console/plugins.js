@@ -110,10 +110,10 @@ function shadow(name, file) {
   return act(`Running ${file.name} beside ${name} for ${span}…`, name, `/shadow?for=${span}`, { method: "POST", body: file }, shadowResult);
 }
 
-function swapResult({ plugin, sequence, digest, outcome, reason, warnings }) {
+function swapResult({ plugin, version, sha256, outcome, reason, warnings }) {
   const tone = TONES.good.includes(outcome) ? "good" : TONES.bad.includes(outcome) ? "bad" : "warn";
   return [
-    h("p", { class: `notice ${tone}` }, `${plugin} version ${sequence} (${shortDigest(digest)}): ${outcome.replace("_", " ")}. ${reason ?? ""}`),
+    h("p", { class: `notice ${tone}` }, `${plugin} version ${version} (${shortDigest(sha256)}): ${outcome.replace("_", " ")}. ${reason ?? ""}`),
     warnings?.map((warning) => h("p", { class: "notice warn" }, warning)),
   ];
 }
@@ -134,16 +134,16 @@ function historyTable() {
   const { history } = swapping;
   if (!history || history.error) return history ? errorNotice(history.error) : empty("Loading…");
   const rows = (history.versions ?? [])
-    .filter((entry) => history.versions.some((other) => other.plugin === entry.plugin && other.sequence > 0))
-    .sort((a, b) => Date.parse(b.time) - Date.parse(a.time) || b.sequence - a.sequence)
+    .filter((entry) => history.versions.some((other) => other.plugin === entry.plugin && other.version > 0))
+    .sort((a, b) => Date.parse(b.time) - Date.parse(a.time) || b.version - a.version)
     .map((entry) => [
-      entry.sequence > 0 ? new Date(entry.time).toLocaleString() : "",
+      entry.version > 0 ? new Date(entry.time).toLocaleString() : "",
       entry.plugin,
-      entry.sequence,
-      code(shortDigest(entry.digest)),
+      entry.version,
+      code(shortDigest(entry.sha256)),
       entry.origin,
       [badge(entry.outcome), entry.reason && h("div", null, datum(entry.reason))],
       h("div", { class: "cutovers" }, entry.cutovers?.map((cutover) => h("div", { class: "muted" }, place(cutover)))),
     ]);
-  return table(["When", "Plugin", "#Version", "Digest", "By", "Outcome", "Took over at"], rows, "No plugin has been swapped.");
+  return table(["When", "Plugin", "#Version", "SHA-256", "By", "Outcome", "Took over at"], rows, "No plugin has been swapped.");
 }
