@@ -46,6 +46,8 @@ func TestBadUsageExitsWith2(t *testing.T) {
 		"version now":                            `unexpected argument "now"`,
 		"completion tcsh":                        `unknown command "tcsh"`,
 		"broker --port 70000":                    "--port",
+		"test":                                   "no file named *.test.yaml",
+		"scan p.yaml s --partition -1":           "a partition's number",
 		"consume":                                "missing CONFIG and TOPIC",
 		"consume absent.yaml in":                 "absent.yaml",
 		"consume p.yaml in --set poll_ms=1":      "poll.ms",

@@ -27,7 +27,7 @@ func testNewPlugin(t *testing.T, language, role string) string {
 	const name = "My plugin"
 	dir := filepath.Join(parent, name)
 	harness.Run(t, parent, "plugin", "new", name, "--lang", language, "--role", role).
-		ExpectExit(0, "wasmstreams run 'My plugin/pipeline.yaml' --drain --tail output")
+		ExpectExit(0, "wasmstreams run 'My plugin/pipeline.yaml' --drain --tail output", "wasmstreams test 'My plugin'")
 	built := strings.TrimSpace(harness.Run(t, parent, "plugin", "build", name).ExpectExit(0).Stdout())
 	module := readFile(t, filepath.Join(parent, built))
 

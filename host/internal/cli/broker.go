@@ -19,8 +19,8 @@ func newBrokerCommand() *cobra.Command {
 It prints its address once it is ready. Give that to bootstrap.servers.`,
 		Args: namedArgs(),
 	}
-	port := cmd.Flags().Uint16("port", 9092, "the port to listen on; 0 takes a free one")
-	dir := cmd.Flags().String("dir", embedded.Dir(".wasmstreams"), "the folder that keeps its topics")
+	port := cmd.Flags().Uint16("port", 9092, "listen on port `N`; 0 takes a free one")
+	dir := cmd.Flags().String("dir", embedded.Dir(".wasmstreams"), "keep the topics in `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		broker, err := embedded.Start(*dir, int(*port), logging.New(cmd.ErrOrStderr(), config.Settings{}))
 		if err != nil {

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,9 +49,28 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("json", false, "print the report as JSON")
 }
 
-func printJSON(w io.Writer, report any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+// choiceFlag is a flag that takes one of a few words.
+type choiceFlag struct {
+	name, chosen string
+	choices      []string
+}
+
+func addChoiceFlag(cmd *cobra.Command, name, noun, preset string, choices []string) *choiceFlag {
+	flag := &choiceFlag{name: name, choices: choices}
+	cmd.Flags().StringVar(&flag.chosen, name, preset, "the `"+noun+"`: "+strings.Join(choices, ", "))
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	return flag
+}
+
+func (f *choiceFlag) check() error {
+	if !slices.Contains(f.choices, f.chosen) {
+		return usageErrorf("--%s must be one of %s", f.name, strings.Join(f.choices, ", "))
+	}
+	return nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
 func newGroupDescribeCommand() *cobra.Command {
@@ -65,24 +64,6 @@ func printGroup(w io.Writer, d *group.Description) {
 	for _, p := range d.Partitions {
 		partitions = append(partitions, []any{p.Topic, p.Partition, p.Committed, p.End, p.Lag, p.Owner})
 	}
-	printColumns(w, "INSTANCE HOST ENDPOINT THREADS LAG ACTIVE STANDBY", members)
-	printColumns(w, "TOPIC PARTITION COMMITTED END LAG INSTANCE", partitions)
-}
-
-// taskRanges shortens three or more tasks in a row, as in 0_0..0_5,1_2.
-func taskRanges(tasks []topology.TaskID) string {
-	var parts []string
-	for len(tasks) > 0 {
-		n := 1
-		for n < len(tasks) && tasks[n] == (topology.TaskID{Subtopology: tasks[0].Subtopology, Partition: tasks[0].Partition + int32(n)}) {
-			n++
-		}
-		if n < 3 {
-			n, parts = 1, append(parts, tasks[0].String())
-		} else {
-			parts = append(parts, tasks[0].String()+".."+tasks[n-1].String())
-		}
-		tasks = tasks[n:]
-	}
-	return strings.Join(parts, ",")
+	printSection(w, "INSTANCE\tHOST\tENDPOINT\tTHREADS\tLAG\tACTIVE\tSTANDBY", members)
+	printSection(w, "TOPIC\tPARTITION\tCOMMITTED\tEND\tLAG\tINSTANCE", partitions)
 }

@@ -65,5 +65,5 @@ func printGroupHistory(w io.Writer, g *group.GroupMetadata, changes []group.Chan
 		note("restarted", c.Restarted)
 		rows = append(rows, []any{c.Time.Format(time.RFC3339), c.Generation, c.State, len(c.Members), c.Leader, strings.Join(events, "; ")})
 	}
-	printColumns(w, "TIME GENERATION STATE MEMBERS LEADER CHANGES", rows)
+	printSection(w, "TIME\tGENERATION\tSTATE\tMEMBERS\tLEADER\tCHANGES", rows)
 }

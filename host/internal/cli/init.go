@@ -27,14 +27,21 @@ func newInitCommand() *cobra.Command {
 	}
 }
 
+// printNextStep says how to run and test what was written to dir.
+func printNextStep(cmd *cobra.Command, what, dir, topic string) {
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s to %s. Try it:\n\n  wasmstreams run %s --drain --tail %s\n  wasmstreams test %s\n",
+		what, logging.Printable(dir), shellPath(filepath.Join(dir, "pipeline.yaml")), topic, shellPath(dir))
+}
+
 var plainShellWord = regexp.MustCompile(`^[\w./-]+$`)
 
-// printNextStep says how to run what was written to dir.
-func printNextStep(cmd *cobra.Command, what, dir, topic string) {
-	pipeline := filepath.Join(dir, "pipeline.yaml")
-	if !plainShellWord.MatchString(pipeline) {
-		pipeline = "'" + strings.ReplaceAll(pipeline, "'", `'\''`) + "'"
+// shellPath writes a path so that it can be pasted as an argument.
+func shellPath(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s to %s. Try it:\n\n  wasmstreams run %s --drain --tail %s\n",
-		what, logging.Printable(dir), logging.Printable(pipeline), topic)
+	if !plainShellWord.MatchString(path) {
+		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return logging.Printable(path)
 }

@@ -1,6 +1,12 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"net/url"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+)
 
 func newPluginCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "plugin", Short: "Write, build, inspect and swap plugins"}
@@ -14,4 +20,14 @@ func newPluginCommand() *cobra.Command {
 		newPluginShadowCommand(),
 	)
 	return cmd
+}
+
+func pluginPath(name string) string { return "/v1/plugins/" + url.PathEscape(name) }
+
+func roleNames(roles []abi.Role) []string {
+	names := make([]string, len(roles))
+	for i, role := range roles {
+		names[i] = string(role)
+	}
+	return names
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/url"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,34 +36,30 @@ func newPluginHistoryCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), history)
 		}
-		return printPluginHistory(cmd.OutOrStdout(), history.Versions)
+		printPluginHistory(cmd.OutOrStdout(), history.Versions)
+		return nil
 	}
 	return cmd
 }
 
-func printPluginHistory(w io.Writer, entries []swap.Entry) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "PLUGIN\tVERSION\tSHA256\tTIME\tORIGIN\tOUTCOME\tTOOK OVER AT")
-	var reasons []string
+func printPluginHistory(w io.Writer, entries []swap.Entry) {
+	var rows [][]any
 	for _, e := range entries {
-		when, origin := "-", string(e.Origin)
+		when, origin := "", string(e.Origin)
 		if !e.Time.IsZero() {
 			when = e.Time.Format(time.RFC3339)
 		}
 		if e.Rebuild {
 			origin += ", rebuild"
 		}
-		fmt.Fprintf(table, "%s\t%d\t%.12s\t%s\t%s\t%s\t%s\n", logging.Printable(e.Plugin), e.Sequence, logging.Printable(e.Digest),
-			when, logging.Printable(origin), stateText(e.Outcome), logging.Printable(cutoverText(e)))
+		rows = append(rows, []any{e.Plugin, e.Sequence, shortDigest(e.Digest), when, origin, stateText(e.Outcome), cutoverText(e)})
+	}
+	printTable(w, "PLUGIN\tVERSION\tSHA256\tTIME\tORIGIN\tOUTCOME\tTOOK OVER AT", rows)
+	for _, e := range entries {
 		if e.Reason != "" {
-			reasons = append(reasons, fmt.Sprintf("%s version %d: %s", e.Plugin, e.Sequence, e.Reason))
+			fmt.Fprintf(w, "\n%s\n", logging.Printable(fmt.Sprintf("%s version %d: %s", e.Plugin, e.Sequence, e.Reason)))
 		}
 	}
-	err := table.Flush()
-	for _, reason := range reasons {
-		fmt.Fprintf(w, "\n%s\n", logging.Printable(reason))
-	}
-	return err
 }
 
 func cutoverText(e swap.Entry) string {
@@ -80,9 +75,6 @@ func cutoverText(e swap.Entry) string {
 			parts = append(parts, fmt.Sprintf("on %.8s:", instance.Process))
 			add(instance.Globals)
 		}
-	}
-	if parts == nil {
-		return "-"
 	}
 	return strings.Join(parts, " ")
 }

@@ -41,7 +41,7 @@ func newPluginInspectCommand() *cobra.Command {
 }
 
 func inspectModule(path string) (moduleReport, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if isFolder(path) {
 		return moduleReport{}, usageErrorf("%s is a folder; `wasmstreams plugin build` makes a module from it", path)
 	}
 	module, err := os.ReadFile(path)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"net/http"
+
 	"github.com/spf13/cobra"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/api"
@@ -21,7 +23,7 @@ func newPluginRollbackCommand() *cobra.Command {
 			return err
 		}
 		var result api.SwapResult
-		if err := client.Do(cmd.Context(), "POST", pluginPath(args[1])+"/rollback", nil, &result); err != nil {
+		if err := client.Do(cmd.Context(), http.MethodPost, pluginPath(args[1])+"/rollback", nil, &result); err != nil {
 			return adviseOnToken(err)
 		}
 		return reportSwap(cmd, result, *asJSON)

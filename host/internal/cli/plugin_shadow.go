@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ func newPluginShadowCommand() *cobra.Command {
 		Example: "  wasmstreams plugin shadow pipeline.yaml enrich enrich.wasm --for 1m --max-diff 0%",
 	}
 	flags, asJSON := addCandidateFlags(cmd), addJSONFlag(cmd)
-	duration := cmd.Flags().Duration("for", api.DefaultShadowTime, "how long to compare")
+	duration := cmd.Flags().Duration("for", api.DefaultShadowTime, "compare for this `SPAN`")
 	maxDiff := cmd.Flags().String("max-diff", "1%", "the `SHARE` of records that may differ")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		number, isShare := strings.CutSuffix(*maxDiff, "%")
@@ -32,11 +33,15 @@ func newPluginShadowCommand() *cobra.Command {
 			return usageErrorf("--max-diff must be from 0%% to 100%%, not %q", *maxDiff)
 		}
 		if *duration <= 0 || *duration > api.MaxShadowTime {
-			return usageErrorf("--for must be more than nothing and at most an hour, not %s", *duration)
+			return usageErrorf("--for must be above 0s and at most 1h, not %s", *duration)
+		}
+		candidate, err := flags.prepare(cmd, args)
+		if err != nil {
+			return err
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), "Comparing for", *duration)
 		var report api.ShadowReport
-		if err := flags.upload(cmd, args, "POST", "/shadow", url.Values{"for": {duration.String()}}, &report); err != nil {
+		if err := candidate.send(cmd.Context(), http.MethodPost, "/shadow", url.Values{"for": {duration.String()}}, &report); err != nil {
 			return err
 		}
 		if *asJSON {

@@ -68,7 +68,7 @@ func printResetPlan(w io.Writer, plan *reset.Plan, to string) {
 	for _, o := range plan.Offsets {
 		offsets = append(offsets, []any{o.Topic, o.Partition, o.From, o.To})
 	}
-	printColumns(w, "INPUT PARTITION FROM TO", offsets)
+	printSection(w, "INPUT\tPARTITION\tFROM\tTO", offsets)
 	fmt.Fprintln(w)
 	for _, topic := range plan.Delete {
 		fmt.Fprintln(w, "Delete the topic", topic)

@@ -16,7 +16,7 @@ func newScanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "scan TARGET STORE",
 		Short: "Print the entries of a store or a global, in order of key",
-		Long:  "Prints the committed entries of all instances as JSON Lines, in order of key.\n" + targetHelp,
+		Long:  "Print the committed entries of all instances as JSON Lines, in order of key.\n\n" + targetHelp,
 		Args:  namedArgs("TARGET", "STORE"),
 	}
 	q, flags := addQueryFlags(cmd), cmd.Flags()

@@ -18,7 +18,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status TARGET",
 		Short: "Show whether an instance is healthy, and why not",
-		Long:  "Shows an instance's health, tasks, nodes and plugins, and the rest of its group in brief.\n" + targetHelp,
+		Long:  "Show an instance's health, tasks, nodes and plugins, and the rest of its group in brief.\n\n" + targetHelp,
 		Args:  namedArgs("TARGET"),
 	}
 	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
@@ -76,12 +76,12 @@ func printStatus(w io.Writer, s *api.Status) {
 	}
 	for _, p := range s.Plugins {
 		spent := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
-		plugins = append(plugins, []any{p.Name, fmt.Sprintf("%.12s", p.SHA256), p.Records, spent, p.Errors})
+		plugins = append(plugins, []any{p.Name, shortDigest(p.SHA256), p.Records, spent, p.Errors})
 	}
-	printColumns(w, "TASK ROLE STATE THREAD LAG TO-RESTORE", tasks)
-	printColumns(w, "GLOBAL LOADED LAG", globals)
-	printColumns(w, "NODE IN OUT SKIPPED DEAD-LETTERED LATE", nodes)
-	printColumns(w, "PLUGIN SHA256 RECORDS TIME ERRORS", plugins)
+	printSection(w, "TASK\tROLE\tSTATE\tTHREAD\tLAG\tTO-RESTORE", tasks)
+	printSection(w, "GLOBAL\tLOADED\tLAG", globals)
+	printSection(w, "NODE\tIN\tOUT\tSKIPPED\tDEAD-LETTERED\tLATE", nodes)
+	printSection(w, "PLUGIN\tSHA256\tRECORDS\tTIME\tERRORS", plugins)
 }
 
 func printOtherInstances(w io.Writer, others []api.FleetInstance) {
@@ -100,5 +100,5 @@ func printOtherInstances(w io.Writer, others []api.FleetInstance) {
 		}
 		rows = append(rows, []any{other.Endpoint, s.State, s.Lag, taskRanges(active), strings.Join(s.Problems, "; ")})
 	}
-	printColumns(w, "OTHER-INSTANCE STATE LAG ACTIVE PROBLEMS", rows)
+	printSection(w, "OTHER-INSTANCE\tSTATE\tLAG\tACTIVE\tPROBLEMS", rows)
 }

@@ -58,7 +58,7 @@ func (f *configFlags) connect(target string) (*api.Client, error) {
 func ask(ctx context.Context, client *api.Client, path string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	return adviseOnToken(client.Do(ctx, "GET", path, nil, result))
+	return adviseOnToken(client.Do(ctx, http.MethodGet, path, nil, result))
 }
 
 // adviseOnToken says how a command takes the token that an instance asked for.

@@ -20,15 +20,19 @@ type testReport struct {
 
 func newTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "test FILE...",
-		Short:   "Run YAML test cases through a pipeline, with no broker",
+		Use:   "test [PATH...]",
+		Short: "Run YAML test cases through a pipeline, with no broker",
+		Long: `Run YAML test cases through a pipeline, with no broker.
+
+A PATH is a file of test cases, or a folder to search for *.test.yaml. The default is the working directory.`,
 		Example: "  wasmstreams test pipeline.test.yaml",
-		Args: func(cmd *cobra.Command, args []string) error {
-			return namedArgs("FILE")(cmd, args[:min(len(args), 1)])
-		},
 	}
 	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		paths, err := pipetest.Find(args)
+		if err != nil {
+			return usageError{err}
+		}
 		files, errs := make([]*pipetest.File, len(paths)), make([]error, len(paths))
 		for i, path := range paths {
 			files[i], errs[i] = pipetest.Read(path, flags.sets)

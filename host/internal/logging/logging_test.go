@@ -58,12 +58,9 @@ func TestProgressLogsLinesOffATerminal(t *testing.T) {
 		progress := NewProgress(New(&out, config.Settings{}), "Loading", 200)
 		progress.Set(50)
 		time.Sleep(lineInterval + time.Second)
-		progress.Set(200)
-		progress.Finish()
 		progress.Finish()
 		expectText(t, &out, `INFO  Loading  done=0 total=200 percent=0
 INFO  Loading  done=50 total=200 percent=25
-INFO  Loading: done  done=200 total=200 took=6s
 `)
 	})
 }
@@ -79,6 +76,6 @@ func TestProgressBarStaysBelowLogLines(t *testing.T) {
 		log.Info("Between")
 		progress.Finish()
 		bar := "Loading [======" + strings.Repeat(" ", 18) + "]  25% 1/4"
-		expectText(t, &out, eraseLine+bar+eraseLine+"INFO  Between\n"+bar+eraseLine+"INFO  Loading: stopped  done=1 total=4 took=150ms\n")
+		expectText(t, &out, eraseLine+bar+eraseLine+"INFO  Between\n"+bar+eraseLine)
 	})
 }

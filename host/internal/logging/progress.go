@@ -19,20 +19,18 @@ const (
 // Progress reports on long work: as a bar on a terminal, and as periodic log
 // lines elsewhere. It is safe for concurrent use.
 type Progress struct {
-	log     *slog.Logger
-	title   string
-	total   int64
-	done    atomic.Int64
-	started time.Time
+	log   *slog.Logger
+	title string
+	total int64
+	done  atomic.Int64
 
-	finish   sync.Once
 	stop     chan struct{}
 	reporter sync.WaitGroup
 }
 
 // NewProgress starts reporting on total units of work. The caller must call Finish.
 func NewProgress(log *slog.Logger, title string, total int64) *Progress {
-	p := &Progress{log: log, title: title, total: total, started: time.Now(), stop: make(chan struct{})}
+	p := &Progress{log: log, title: title, total: total, stop: make(chan struct{})}
 	if h, ok := log.Handler().(*handler); ok && h.out.width != nil && h.Enabled(context.Background(), slog.LevelInfo) {
 		p.reporter.Go(func() {
 			p.every(barInterval, func() { h.out.showBar(p.bar()) })
@@ -48,17 +46,10 @@ func NewProgress(log *slog.Logger, title string, total int64) *Progress {
 // Set records how many units are done. It costs one atomic store.
 func (p *Progress) Set(done int64) { p.done.Store(done) }
 
-// Finish ends the report, whether or not the work is complete. Later calls do nothing.
+// Finish ends the report, and leaves it to the caller to log the outcome. Call it once.
 func (p *Progress) Finish() {
-	p.finish.Do(func() {
-		close(p.stop)
-		p.reporter.Wait()
-		done, outcome := p.done.Load(), "done"
-		if done < p.total {
-			outcome = "stopped"
-		}
-		p.log.Info(p.title+": "+outcome, "done", done, "total", p.total, "took", time.Since(p.started).Round(time.Millisecond))
-	})
+	close(p.stop)
+	p.reporter.Wait()
 }
 
 func (p *Progress) every(interval time.Duration, report func()) {
