@@ -27,12 +27,13 @@ CARGO_TARGET_DIR=$(cd "$CARGO_TARGET_DIR" && pwd)
 export CARGO_TARGET_DIR
 
 # Cargo hashes into every symbol the absolute path of a dependency outside the workspace, so the
-# build runs in a copy that has the SDK inside.
+# build runs in a copy that has the SDK inside. Its files get new times (-m), or Cargo would take
+# what another checkout left in the target folder for theirs.
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/sdk"
-tar -C "$here" --exclude=./target --exclude=./modules -cf - . | tar -C "$stage" -xf -
-tar -C "$here/../sdk/rust" --exclude=./target -cf - . | tar -C "$stage/sdk" -xf -
+tar -C "$here" --exclude=./target --exclude=./modules -cf - . | tar -C "$stage" -xmf -
+tar -C "$here/../sdk/rust" --exclude=./target -cf - . | tar -C "$stage/sdk" -xmf -
 sed 's|"../sdk/rust"|"sdk"|' "$here/Cargo.toml" >"$stage/Cargo.toml"
 cd "$stage"
 
