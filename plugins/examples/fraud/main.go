@@ -75,7 +75,7 @@ func (k *check) process(c *processor.Context, r *plugin.Record) error {
 	}
 	r.Value = flagged
 	c.EmitTo("flagged", r)
-	plugin.Count("flagged_payments", 1)
+	plugin.AddToCounter("flagged_payments", 1)
 	return nil
 }
 

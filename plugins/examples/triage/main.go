@@ -23,7 +23,7 @@ func decide(r *plugin.Record, f handler.Failure) handler.Decision {
 		return handler.Stop
 	case f.Stage == handler.StageDeserialize && len(r.Key) == 0 && len(r.Value.Data()) == 0:
 		// There is nothing to keep.
-		plugin.Count("empty_records", 1)
+		plugin.AddToCounter("empty_records", 1)
 		return handler.Skip
 	}
 	return handler.DeadLetter

@@ -9,6 +9,9 @@
 // The bytes and documents of a record are views of the host's frame, which the
 // next frame overwrites. Keep state in stores: the host may drop the instance
 // at any time.
+//
+// The API is what this file exports, less the constructors of Doc, Failure, Scan
+// and Setup, which only the SDK calls.
 import "./internal/environment";
 
 export { Builder } from "./internal/builder";

@@ -10,6 +10,9 @@
 // returns, unless its comment says otherwise. The SDK copies what it must keep,
 // so you may pass it the stack. Keep state in stores: the host may drop the
 // instance at any time.
+//
+// Names that end in an underscore are the SDK's own. Structs may gain fields and
+// enums values, so initialize with {0} or by name.
 #ifndef WASMSTREAMS_H
 #define WASMSTREAMS_H
 
@@ -17,8 +20,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WS_PRINTF(at) __attribute__((format(printf, at, at + 1)))
-#define WS_CHECK __attribute__((warn_unused_result))
+#define WS_PRINTF_(at) __attribute__((format(printf, at, at + 1)))
+#define WS_CHECK_ __attribute__((warn_unused_result))
 
 // ---- Bytes and errors ----
 
@@ -38,7 +41,7 @@ bool ws_equals(ws_bytes bytes, const char *text);
 void *ws_alloc(size_t size);
 // These two return scratch memory, with a zero byte after its end.
 ws_bytes ws_copy(ws_bytes bytes);
-ws_bytes ws_format(const char *format, ...) WS_PRINTF(1);
+ws_bytes ws_format(const char *format, ...) WS_PRINTF_(1);
 
 // Growing bytes in scratch memory. Start from {0}.
 typedef struct {
@@ -55,7 +58,7 @@ typedef const char *ws_error;
 #define ws_errorf(...) (ws_format(__VA_ARGS__).data)
 
 // Traps with a message, as a failed assert does. For bugs: it costs the instance.
-_Noreturn void ws_panic(const char *format, ...) WS_PRINTF(1);
+_Noreturn void ws_panic(const char *format, ...) WS_PRINTF_(1);
 
 // ---- Values ----
 
@@ -94,7 +97,7 @@ typedef enum {
 } ws_type;
 
 // Checks that the value is a well-formed document, and gives its root.
-WS_CHECK ws_error ws_doc_open(ws_value value, ws_doc *root);
+WS_CHECK_ ws_error ws_doc_open(ws_value value, ws_doc *root);
 ws_value ws_doc_value(ws_doc doc);
 ws_type ws_doc_type(ws_doc doc);
 ws_doc ws_doc_get(ws_doc map, const char *name);
@@ -128,10 +131,10 @@ ws_items ws_doc_items(ws_doc array_or_map);
 bool ws_items_next(ws_items *items);
 
 // Both fail on a missing item, and on a float that is not finite.
-WS_CHECK ws_error ws_doc_json(ws_doc doc, ws_bytes *json);
+WS_CHECK_ ws_error ws_doc_json(ws_doc doc, ws_bytes *json);
 // The text form of a key: text and bytes as they are, null as the null key,
 // anything else as JSON with sorted fields.
-WS_CHECK ws_error ws_doc_key(ws_doc doc, ws_bytes *key);
+WS_CHECK_ ws_error ws_doc_key(ws_doc doc, ws_bytes *key);
 
 // ---- Building documents ----
 
@@ -213,7 +216,7 @@ typedef struct {
 
 // Refuses the configuration. The path is dotted within `config`, or NULL. Call
 // it once for each mistake.
-void ws_refuse(const char *path, const char *format, ...) WS_PRINTF(2);
+void ws_refuse(const char *path, const char *format, ...) WS_PRINTF_(2);
 
 typedef struct {
   ws_bytes stage; // deserialize, timestamp, process, serialize or produce
@@ -287,15 +290,15 @@ void ws_schedule_cancel(int schedule);
 
 // ---- Logs, metrics and schemas ----
 
-typedef enum { WS_DEBUG, WS_INFO, WS_WARNING, WS_ERROR } ws_level;
+typedef enum { WS_LEVEL_DEBUG, WS_LEVEL_INFO, WS_LEVEL_WARNING, WS_LEVEL_ERROR } ws_level;
 
-void ws_log(ws_level level, const char *format, ...) WS_PRINTF(2);
+void ws_log(ws_level level, const char *format, ...) WS_PRINTF_(2);
 void ws_counter_add(const char *name, int64_t amount);
 void ws_gauge_set(const char *name, double value);
 
 // Looks up a schema, by a request such as {"id": 7}. Return any error as it is:
 // if the registry has only not answered yet, the host tries the record again.
-WS_CHECK ws_error ws_schema_get(ws_doc request, ws_doc *answer);
+WS_CHECK_ ws_error ws_schema_get(ws_doc request, ws_doc *answer);
 
 // ---- For the macros above ----
 

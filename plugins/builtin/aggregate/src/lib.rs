@@ -57,7 +57,7 @@ impl Processor for Aggregate {
             }
         }
         if let Some(after) = idle {
-            init.watermark_idle(after);
+            init.advance_watermark_when_idle(after);
         }
         config.finish(|| {
             Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })

@@ -1,3 +1,3 @@
 //! `dead-letter`: has the host send a failed record to the dead-letter topic.
 
-wasmstreams::export!(handler: common::Always<{ wasmstreams::Verdict::DeadLetter as u8 }>);
+wasmstreams::export!(handler: common::Always<{ wasmstreams::Decision::DeadLetter as u8 }>);

@@ -1,3 +1,3 @@
 //! `fail`: stops the application at a failed record.
 
-wasmstreams::export!(handler: common::Always<{ wasmstreams::Verdict::Fail as u8 }>);
+wasmstreams::export!(handler: common::Always<{ wasmstreams::Decision::Stop as u8 }>);

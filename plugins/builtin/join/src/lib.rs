@@ -40,7 +40,7 @@ impl Processor for Join {
         let store = config.check(init.first_store());
         let rules = Rules::read(&mut config, init);
         if let Some(after) = config.optional("idle", config::positive_span) {
-            init.watermark_idle(after);
+            init.advance_watermark_when_idle(after);
         }
         config.finish(|| {
             Some(Self {

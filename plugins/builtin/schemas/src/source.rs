@@ -19,7 +19,7 @@ pub struct Source {
 impl Source {
     /// Reads the settings of a format that cannot work without a schema.
     pub fn required(config: &mut Config, init: &Init, kind: &'static str) -> Self {
-        let source = Self::read(config, init, kind, host::schema(SchemaRequest::Registry).is_ok());
+        let source = Self::read(config, init, kind, host::has_registry());
         if !source.framed && !config.has("schema") && !config.has("subject") {
             let message = "needs a schema: name a file with config: {schema: FILE}, or read \
                            framed records with the setting schema.registry.url";
@@ -45,7 +45,7 @@ impl Source {
 
         let users = [("subject", subject.is_some()), ("register", register)];
         let user = users.iter().find(|(_, uses)| *uses).map(|(name, _)| *name);
-        if (framed || user.is_some()) && host::schema(SchemaRequest::Registry).is_err() {
+        if (framed || user.is_some()) && !host::has_registry() {
             let path = user.unwrap_or(if config.has("framed") { "framed" } else { "schema" });
             config.refuse(path, "needs a registry: add the setting schema.registry.url");
         } else if let (false, Some(name)) = (framed, user) {

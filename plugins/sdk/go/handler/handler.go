@@ -22,7 +22,7 @@ type Failure struct {
 // Stage is the work that failed.
 type Stage string
 
-// The stages.
+// The stages. More may come.
 const (
 	StageDeserialize Stage = "deserialize"
 	StageTimestamp   Stage = "timestamp"
@@ -34,7 +34,7 @@ const (
 // Kind is the way in which it failed.
 type Kind string
 
-// The kinds.
+// The kinds. More may come.
 const (
 	KindError   Kind = "error"   // a plugin returned an error, or the host refused the record
 	KindTrap    Kind = "trap"    // a plugin crashed

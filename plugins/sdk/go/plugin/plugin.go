@@ -7,6 +7,8 @@
 //
 // The host may drop an instance at any time and may hand it a record again, so
 // variables are only a cache. Keep state in stores, and start no goroutines.
+//
+// The SDK's structs may gain fields, so name the fields in their literals.
 package plugin
 
 import "github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"

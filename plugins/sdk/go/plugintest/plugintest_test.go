@@ -80,8 +80,8 @@ func TestAFailedRecordLeavesNothing(t *testing.T) {
 		return func(c *processor.Context, r *plugin.Record) error {
 			store.Put(r.Key, r.Value)
 			store.Delete([]byte("kept"))
-			c.SetTimer(processor.Timer{Clock: processor.Wall})
-			plugin.Count("seen", 1)
+			c.SetTimer(processor.Timer{Clock: processor.ClockWall})
+			plugin.AddToCounter("seen", 1)
 			c.Emit(r)
 			return errors.New("refused")
 		}, err
@@ -101,15 +101,15 @@ func TestTimersAndSchedules(t *testing.T) {
 			return nil
 		})
 		var once processor.Schedule
-		once = s.Every(processor.Wall, time.Second, func(c *processor.Context, now int64) error {
+		once = s.Every(processor.ClockWall, time.Second, func(c *processor.Context, now int64) error {
 			c.CancelSchedule(once)
 			c.Emit(&plugin.Record{Key: fmt.Appendf(nil, "tick@%d", now)})
 			return nil
 		})
 		s.AdvanceWatermarkWhenIdle(time.Minute)
 		return func(c *processor.Context, r *plugin.Record) error {
-			c.SetTimer(processor.Timer{Clock: processor.Watermark, Due: r.Timestamp + 10, Key: r.Key})
-			c.CancelTimer(processor.Timer{Clock: processor.Watermark, Due: 10, Key: []byte("cancelled")})
+			c.SetTimer(processor.Timer{Clock: processor.ClockWatermark, Due: r.Timestamp + 10, Key: r.Key})
+			c.CancelTimer(processor.Timer{Clock: processor.ClockWatermark, Due: 10, Key: []byte("cancelled")})
 			c.AdvanceWatermark(c.StreamTime())
 			return nil
 		}, nil

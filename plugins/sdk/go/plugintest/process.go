@@ -174,7 +174,7 @@ func (f *fake) IdleWatermark(after int64) {
 
 func (f *fake) Schedule(clock int32, interval int64) int32 {
 	require(f.phase == settingUp, "Every works only in the setup function")
-	require(clock != watermarkClock && interval > 0, "a schedule needs the Stream or Wall clock and at least 1ms")
+	require(clock != watermarkClock && interval > 0, "a schedule needs the stream or wall clock and at least 1ms")
 	s := schedule{clock: clock, interval: interval}
 	if clock == wallClock {
 		s.next = f.WallTime + interval

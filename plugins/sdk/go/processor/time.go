@@ -13,13 +13,13 @@ type Clock uint8
 
 // The clocks.
 const (
-	// Stream is the highest timestamp that the task has taken.
-	Stream Clock = iota
-	// Wall is the host's clock.
-	Wall
-	// Watermark is the highest time passed to [Context.AdvanceWatermark] by this
-	// node of this task. It drives timers, but not schedules.
-	Watermark
+	// ClockStream is the highest timestamp that the task has taken.
+	ClockStream Clock = iota
+	// ClockWall is the host's clock.
+	ClockWall
+	// ClockWatermark is the highest time passed to [Context.AdvanceWatermark] by
+	// this node of this task. It drives timers, but not schedules.
+	ClockWatermark
 )
 
 // Timer fires once, when its clock has reached Due. It is kept with the node's
@@ -54,7 +54,7 @@ func (s *Setup) AdvanceWatermarkWhenIdle(after time.Duration) {
 type Schedule struct{ number int32 }
 
 // Every runs tick in each task at an interval, of at least a millisecond, of the
-// Stream or Wall clock, with that clock's reading. Missed ticks collapse into one.
+// stream or wall clock, with that clock's reading. Missed ticks collapse into one.
 func (s *Setup) Every(clock Clock, interval time.Duration, tick func(c *Context, now int64) error) Schedule {
 	s.context.schedules = append(s.context.schedules, tick)
 	return Schedule{host.Calls.Schedule(int32(clock), interval.Milliseconds())}

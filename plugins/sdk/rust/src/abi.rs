@@ -1,6 +1,6 @@
 //! The ABI's layouts. Addresses are pointer-sized, so that native tests pass real frames too.
 
-#![allow(missing_docs)]
+#![allow(missing_docs, unnameable_types, clippy::exhaustive_structs)]
 
 pub const NULL: u8 = 0;
 pub const BYTES: u8 = 1;

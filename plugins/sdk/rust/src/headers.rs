@@ -21,16 +21,18 @@ impl<'a> Headers<'a> {
 
 impl<'a> IntoIterator for Headers<'a> {
     type Item = (&'a [u8], Option<&'a [u8]>);
-    type IntoIter = Iter<'a>;
+    type IntoIter = HeadersIter<'a>;
 
-    fn into_iter(self) -> Iter<'a> {
-        Iter(self.0)
+    fn into_iter(self) -> HeadersIter<'a> {
+        HeadersIter(self.0)
     }
 }
 
-pub struct Iter<'a>(&'a [u8]);
+/// The iterator of [`Headers`].
+#[derive(Clone, Debug)]
+pub struct HeadersIter<'a>(&'a [u8]);
 
-impl<'a> Iterator for Iter<'a> {
+impl<'a> Iterator for HeadersIter<'a> {
     type Item = (&'a [u8], Option<&'a [u8]>);
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -84,7 +84,7 @@ impl<'a> Init<'a> {
 
     /// Has the host raise the watermark to its last timer when a task has had no input and no lag
     /// for `after` milliseconds.
-    pub fn watermark_idle(&self, after: i64) {
+    pub fn advance_watermark_when_idle(&self, after: i64) {
         // SAFETY: the call takes no address.
         unsafe { sys::watermark_idle(after) }
     }

@@ -36,7 +36,9 @@
 //! # Ok(()) }
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_docs, unnameable_types)]
+// What may gain a field or a variant must say so from the start.
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod abi;
 pub mod doc;
@@ -56,11 +58,11 @@ pub mod testing;
 
 pub use doc::{Builder, Doc, Item};
 pub use error::{Error, Result};
-pub use headers::{Headers, HeadersBuilder};
+pub use headers::{Headers, HeadersBuilder, HeadersIter};
 pub use host::{Clock, Schedule, Store, Table};
 pub use init::Init;
 pub use output::{Message, Output};
 pub use record::{Record, Value};
 pub use roles::{
-    Deserializer, Failure, Handler, Processor, Punctuation, Serializer, Timer, Verdict,
+    Decision, Deserializer, Failure, Handler, Processor, Punctuation, Serializer, Timer,
 };

@@ -3,6 +3,7 @@ use crate::{Headers, Record, Value, short};
 
 /// A record to emit. Start from a [`Record`] to keep its other parts, or from [`Message::new`].
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Message<'a> {
     /// The key in text form, or null.
     pub key: Option<&'a [u8]>,

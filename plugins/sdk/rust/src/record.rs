@@ -2,6 +2,7 @@ use crate::{Doc, Headers, Message, Result, abi, bail};
 
 /// The value of a record or of a store's entry.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::exhaustive_enums, reason = "the ABI fixes the kinds")]
 pub enum Value<'a> {
     /// A tombstone, or nothing found.
     #[default]

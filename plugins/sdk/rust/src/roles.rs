@@ -92,15 +92,16 @@ pub trait Handler: Sized {
     fn new(init: &Init) -> Result<Self>;
 
     /// Decides about `record`, which is as it was read from Kafka.
-    fn handle(&mut self, record: Record, failure: Failure) -> Verdict;
+    fn handle(&mut self, record: Record, failure: Failure) -> Decision;
 }
 
 /// What went wrong with a record.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Failure<'a> {
-    /// `deserialize`, `timestamp`, `process`, `serialize` or `produce`.
+    /// `deserialize`, `timestamp`, `process`, `serialize` or `produce`. More may come.
     pub stage: &'a str,
-    /// `error`, `trap`, `timeout` or `limit`.
+    /// `error`, `trap`, `timeout` or `limit`. More may come.
     pub kind: &'a str,
     /// The cause, in words.
     pub message: &'a str,
@@ -110,13 +111,21 @@ pub struct Failure<'a> {
     pub plugin: &'a str,
 }
 
+impl<'a> Failure<'a> {
+    /// A failure to test a handler with. It names no node or plugin.
+    pub fn new(stage: &'a str, kind: &'a str, message: &'a str) -> Self {
+        Self { stage, kind, message, node: "", plugin: "" }
+    }
+}
+
 /// A handler's decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+#[non_exhaustive]
+pub enum Decision {
     /// Stop the application.
-    Fail = 1,
+    Stop = 1,
     /// Go on without the record.
     Skip = 2,
-    /// Send the record to the dead-letter topic, and go on.
+    /// Send the record to the dead-letter topic, and go on. In a global, this stops.
     DeadLetter = 3,
 }

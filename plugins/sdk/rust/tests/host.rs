@@ -4,8 +4,8 @@ use serde::Deserialize;
 use wasmstreams::host::{self, Level, SchemaRequest};
 use wasmstreams::testing::{Emitted, Input, Running, Setup};
 use wasmstreams::{
-    Clock, Failure, Handler, HeadersBuilder, Init, Message, Output, Processor, Punctuation, Record,
-    Result, Store, Table, Timer, Value, Verdict, bail,
+    Clock, Decision, Failure, Handler, HeadersBuilder, Init, Message, Output, Processor,
+    Punctuation, Record, Result, Store, Table, Timer, Value, bail,
 };
 
 /// Does what each record's value says.
@@ -110,11 +110,11 @@ impl Handler for Script {
         Processor::new(init)
     }
 
-    fn handle(&mut self, _: Record, failure: Failure) -> Verdict {
+    fn handle(&mut self, _: Record, failure: Failure) -> Decision {
         if (failure.stage, failure.kind) == ("process", "trap") {
-            Verdict::DeadLetter
+            Decision::DeadLetter
         } else {
-            Verdict::Skip
+            Decision::Skip
         }
     }
 }
@@ -240,8 +240,6 @@ fn schemas_are_found_missing_or_awaited() {
 #[test]
 fn a_handler_sees_the_failure() {
     let mut script = setup().handler::<Script>().unwrap();
-    let mut decide = |kind| {
-        script.handle(Input::bytes("x"), Failure { stage: "process", kind, ..Failure::default() })
-    };
-    assert_eq!([decide("trap"), decide("error")], [Verdict::DeadLetter, Verdict::Skip]);
+    let mut decide = |kind| script.handle(Input::bytes("x"), Failure::new("process", kind, "boom"));
+    assert_eq!([decide("trap"), decide("error")], [Decision::DeadLetter, Decision::Skip]);
 }

@@ -48,7 +48,7 @@ func setup(s *processor.Setup) (processor.Func, error) {
 		}
 		r.Value, err = value.With(r.Value, "before", t)
 		r.Headers = r.Headers.With("order", []byte(o.ID))
-		plugin.Count("orders", 1)
+		plugin.AddToCounter("orders", 1)
 		c.Emit(r)
 		return err
 	}, err

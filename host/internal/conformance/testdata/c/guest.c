@@ -250,7 +250,7 @@ static ws_error serialize(const ws_record *record, ws_value *out) {
 WS_SERIALIZER(serialize)
 
 static ws_decision handle(const ws_record *record, const ws_failure *failure) {
-  ws_log(WS_INFO, "handling %.*s|%.*s|%.*s|%.*s|%lld|%.*s", WS_FMT(failure->stage), WS_FMT(failure->kind),
+  ws_log(WS_LEVEL_INFO, "handling %.*s|%.*s|%.*s|%.*s|%lld|%.*s", WS_FMT(failure->stage), WS_FMT(failure->kind),
          WS_FMT(failure->node), WS_FMT(failure->plugin), record->offset, WS_FMT(failure->message));
   if (ws_equals(record->key, "stop")) return WS_STOP;
   return ws_equals(record->key, "dead") ? WS_DEAD_LETTER : WS_SKIP;

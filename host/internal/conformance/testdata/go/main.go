@@ -71,7 +71,7 @@ func newSerializer(s *plugin.Setup) (serializer.Func, error) {
 func newHandler(s *plugin.Setup) (handler.Func, error) {
 	_, err := readConfig(s)
 	return func(r *plugin.Record, f handler.Failure) handler.Decision {
-		plugin.Log(plugin.Info, fmt.Sprintf("handling %s|%s|%s|%s|%d|%s", f.Stage, f.Kind, f.Node, f.Plugin, r.Origin.Offset, f.Message))
+		plugin.Log(plugin.LevelInfo, fmt.Sprintf("handling %s|%s|%s|%s|%d|%s", f.Stage, f.Kind, f.Node, f.Plugin, r.Origin.Offset, f.Message))
 		switch string(r.Key) {
 		case "stop":
 			return handler.Stop

@@ -29,7 +29,7 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 		return answer(c, &plugin.Record{Key: t.Key, Timestamp: t.Due}, map[string]processor.Clock{"clock": t.Clock})
 	})
 	if config.Every > 0 {
-		for i, clock := range []processor.Clock{processor.Stream, processor.Wall} {
+		for i, clock := range []processor.Clock{processor.ClockStream, processor.ClockWall} {
 			tick := func(c *processor.Context, now int64) error {
 				return answer(c, &plugin.Record{Timestamp: now}, map[string]int{"schedule": i})
 			}
@@ -167,8 +167,8 @@ func (g *guest) runWithArguments(c *processor.Context, r *plugin.Record, op stri
 	case "log":
 		plugin.Log(a.Level, a.Text)
 	case "measure":
-		plugin.Count("seen", a.Counter)
-		plugin.Gauge("level", a.Gauge)
+		plugin.AddToCounter("seen", a.Counter)
+		plugin.SetGauge("level", a.Gauge)
 	case "schema":
 		schema, err := plugin.FindSchema(plugin.SchemaQuery{ID: a.ID})
 		answerValue(c, r, value.Raw([]byte(schema.Text)))

@@ -5,6 +5,7 @@ use crate::short;
 
 /// The bytes are no document.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Malformed;
 
 impl fmt::Display for Malformed {
@@ -22,6 +23,7 @@ pub struct Doc<'a>(&'a [u8]);
 /// The top level of a [`Doc`].
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
+#[expect(clippy::exhaustive_enums, reason = "the ABI fixes what a document holds")]
 pub enum Item<'a> {
     Null,
     Bool(bool),

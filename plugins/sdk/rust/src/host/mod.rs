@@ -8,7 +8,7 @@
 mod schema;
 mod store;
 
-pub use schema::{Schema, SchemaRequest, schema};
+pub use schema::{Schema, SchemaRequest, has_registry, schema};
 pub use store::{Scan, Store, Table};
 
 #[cfg(not(target_arch = "wasm32"))]
@@ -18,6 +18,7 @@ pub(crate) mod sys;
 
 /// A source of time for timers and schedules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Clock {
     /// The highest timestamp that the task has taken from its inputs.
     Stream = 0,
@@ -63,6 +64,7 @@ impl Schedule {
 /// How much a log line matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum Level {
     Debug = 0,
     Info = 1,

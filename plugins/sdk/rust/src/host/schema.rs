@@ -3,6 +3,7 @@ use crate::{Builder, Doc, Item, Result, bail};
 
 /// Which schema to ask the host for.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum SchemaRequest<'a> {
     /// The schema with this id in the registry.
     Id(u32),
@@ -10,8 +11,6 @@ pub enum SchemaRequest<'a> {
     Subject(&'a str),
     /// The file that the plugin's `config.schema` names. Also answered while the plugin starts.
     File,
-    /// No schema, but an error unless the pipeline has a registry. Also answered at the start.
-    Registry,
     /// That file with its id under a subject.
     FileUnder {
         /// The subject.
@@ -25,6 +24,7 @@ pub enum SchemaRequest<'a> {
 
 /// A schema, with all that it refers to.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Schema {
     /// Its id in the registry. None for a file alone.
     pub id: Option<u32>,
@@ -46,13 +46,21 @@ pub fn schema(request: SchemaRequest) -> Result<Schema> {
         SchemaRequest::Id(id) => doc.map(1).text("id").int(id),
         SchemaRequest::Subject(subject) => doc.map(1).text("subject").text(subject),
         SchemaRequest::File => doc.map(1).text("file").bool(true),
-        SchemaRequest::Registry => doc.map(1).text("registry").bool(true),
         SchemaRequest::FileUnder { subject, kind, register } => {
             doc.map(4).text("file").bool(true).text("subject").text(subject);
             doc.text("type").text(kind).text("register").bool(register)
         }
     };
-    let request = doc.finish().as_cbor();
+    ask(doc.finish())
+}
+
+/// Whether the pipeline has a schema registry. Also answered while the plugin starts.
+pub fn has_registry() -> bool {
+    ask(Builder::new().map(1).text("registry").bool(true).finish()).is_ok()
+}
+
+fn ask(request: Doc) -> Result<Schema> {
+    let request = request.as_cbor();
     let mut answer = Vec::new();
     let asked = fetch(&mut answer, |buffer, limit| unsafe {
         sys::schema_get(request.as_ptr(), request.len(), buffer, limit)

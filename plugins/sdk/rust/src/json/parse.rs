@@ -18,6 +18,7 @@ const GROWTH: usize = 3;
 
 /// The text is not JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SyntaxError {
     /// The offset of the byte at fault, from 0.
     pub position: usize,

@@ -6,8 +6,8 @@ use crate::abi::{self, Frame, Reply, Span};
 use crate::driver::{Call, Driver};
 use crate::host::Level;
 use crate::{
-    Builder, Clock, Deserializer, Error, Failure, Handler, Init, Processor, Result, Serializer,
-    Verdict,
+    Builder, Clock, Decision, Deserializer, Error, Failure, Handler, Init, Processor, Result,
+    Serializer,
 };
 
 /// A plugin under test, with its host.
@@ -221,13 +221,13 @@ impl<P: Serializer> Running<P> {
 
 impl<P: Handler> Running<P> {
     /// Asks for a decision about a failed record.
-    pub fn handle(&mut self, input: Input, failure: Failure) -> Verdict {
+    pub fn handle(&mut self, input: Input, failure: Failure) -> Decision {
         let mut detail = Builder::new();
         detail.map(5).text("stage").text(failure.stage).text("kind").text(failure.kind);
         detail.text("message").text(failure.message);
         detail.text("node").text(failure.node).text("plugin").text(failure.plugin);
         let input = Input { detail: detail.bytes, ..input };
         let (status, _) = self.task.call(&input, |call| call.handler(&mut self.plugin))[0];
-        [Verdict::Fail, Verdict::Skip, Verdict::DeadLetter][usize::from(status - 1)]
+        [Decision::Stop, Decision::Skip, Decision::DeadLetter][usize::from(status - 1)]
     }
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use wasmstreams::host::{self, Level, SchemaRequest};
 use wasmstreams::{
-    Builder, Clock, Deserializer, Doc, Error, Failure, Handler, HeadersBuilder, Init, Item,
-    Message, Output, Processor, Punctuation, Record, Result, Schedule, Serializer, Store, Table,
-    Timer, Value, Verdict, bail, json,
+    Builder, Clock, Decision, Deserializer, Doc, Error, Failure, Handler, HeadersBuilder, Init,
+    Item, Message, Output, Processor, Punctuation, Record, Result, Schedule, Serializer, Store,
+    Table, Timer, Value, bail, json,
 };
 
 wasmstreams::export!(processor: Guest, deserializer: Format, serializer: Format, handler: Judge);
@@ -88,7 +88,7 @@ impl Processor for Guest {
             vec![init.schedule(Clock::Stream, every), init.schedule(Clock::Wall, every)]
         });
         if let Some(idle) = config.idle {
-            init.watermark_idle(idle);
+            init.advance_watermark_when_idle(idle);
         }
         Ok(Self {
             setup,
@@ -343,17 +343,17 @@ impl Handler for Judge {
         read_config(init).map(|_| Self)
     }
 
-    fn handle(&mut self, record: Record, failure: Failure) -> Verdict {
-        let Failure { stage, kind, node, plugin, message } = failure;
+    fn handle(&mut self, record: Record, failure: Failure) -> Decision {
+        let Failure { stage, kind, node, plugin, message, .. } = failure;
         let offset = record.offset();
         host::log(
             Level::Info,
             &format!("handling {stage}|{kind}|{node}|{plugin}|{offset}|{message}"),
         );
         match record.key() {
-            Some(b"stop") => Verdict::Fail,
-            Some(b"dead") => Verdict::DeadLetter,
-            _ => Verdict::Skip,
+            Some(b"stop") => Decision::Stop,
+            Some(b"dead") => Decision::DeadLetter,
+            _ => Decision::Skip,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! This error handler sets unreadable records aside, and stops on any other failure.
 
-use wasmstreams::{Failure, Handler, Init, Record, Result, Verdict};
+use wasmstreams::{Decision, Failure, Handler, Init, Record, Result};
 
 struct ByStage;
 
@@ -10,10 +10,10 @@ impl Handler for ByStage {
         Ok(Self)
     }
 
-    fn handle(&mut self, _record: Record, failure: Failure) -> Verdict {
+    fn handle(&mut self, _record: Record, failure: Failure) -> Decision {
         match failure.stage {
-            "deserialize" => Verdict::DeadLetter,
-            _ => Verdict::Fail,
+            "deserialize" => Decision::DeadLetter,
+            _ => Decision::Stop,
         }
     }
 }
@@ -28,15 +28,12 @@ mod tests {
     #[test]
     fn decides_by_stage() -> Result<()> {
         let mut plugin = Setup::new().handler::<ByStage>()?;
-        let mut verdict = |stage| {
-            let failure = Failure {
-                stage,
-                ..Failure::default()
-            };
+        let mut decision = |stage| {
+            let failure = Failure::new(stage, "error", "unexpected end of input");
             plugin.handle(Input::bytes("{"), failure)
         };
-        assert_eq!(verdict("deserialize"), Verdict::DeadLetter);
-        assert_eq!(verdict("process"), Verdict::Fail);
+        assert_eq!(decision("deserialize"), Decision::DeadLetter);
+        assert_eq!(decision("process"), Decision::Stop);
         Ok(())
     }
 }
