@@ -4,6 +4,7 @@ package failover
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -118,6 +119,14 @@ func (a *app) expectExact() {
 			a.t.Fatalf("output %d of key %.10q is %s, and %d were sent", seen[key], key, record.Value, a.sent[key])
 		}
 	}
+}
+
+// lacks is an error unless some output has that value.
+func (a *app) lacks(value string) error {
+	if values := harness.Values(a.Read("out")); !slices.Contains(values, value) {
+		return fmt.Errorf("the outputs %q lack %s", values, value)
+	}
+	return nil
 }
 
 func countOf(n int) string { return fmt.Sprintf(`{"n":%d}`, n) }

@@ -17,7 +17,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
 // maxStall is how long records may wait for a schema registry.
@@ -258,13 +257,4 @@ func (d *Driver) Write(record *kgo.Record) error {
 	}
 	d.append(record)
 	return nil
-}
-
-func taskIDs(layout topology.Layout) (ids []topology.TaskID) {
-	for sub, count := range layout.Tasks {
-		for partition := range count {
-			ids = append(ids, topology.TaskID{Subtopology: sub, Partition: partition})
-		}
-	}
-	return ids
 }

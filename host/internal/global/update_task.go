@@ -144,7 +144,7 @@ func (u *UpdateTask) Rebuild(ctx context.Context, topic string, cause error) (Of
 		if waited%40 == 0 {
 			u.Context.Log.Warn("Waiting for a global's topic to be created again", "topic", topic)
 		}
-		if err := pause(ctx, 250*time.Millisecond); err != nil {
+		if err := kafka.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -178,7 +178,7 @@ func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) error {
 		if len(u.mail) > 0 {
 			return errInterrupted
 		}
-		if err = pause(ctx, plugin.RetryDelay); err == nil {
+		if err = kafka.Sleep(ctx, plugin.RetryDelay); err == nil {
 			rest, err = apply(rest)
 		}
 	}
@@ -252,13 +252,4 @@ func (u *UpdateTask) Close() error {
 	u.tables = nil
 	u.Context.Plugins.Close()
 	return err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 )
@@ -19,9 +18,7 @@ const failureLogInterval = 10 * time.Second
 // transient reports whether the request that ended in err is worth repeating
 // as it is, and logs the outage if so.
 func (m *Member) transient(err error) bool {
-	var answer *kerr.Error
-	transient := err != nil && !kafka.Fatal(err) && !errors.Is(err, kgo.ErrClientClosed) &&
-		(!errors.As(err, &answer) || answer.Retriable || answer == kerr.UnknownServerError)
+	transient := kafka.Transient(err)
 	if transient {
 		m.failures.failed(err)
 	} else {
@@ -76,7 +73,7 @@ func (f *failureLog) failed(err error) {
 	defer f.mu.Unlock()
 	if time.Since(f.logged) >= failureLogInterval {
 		f.logged = time.Now()
-		f.log.Warn("Cannot reach the group's coordinator; retrying", "error", err)
+		f.log.Warn("Cannot reach the group's coordinator; retrying", "error", kafka.Explain(err))
 	}
 }
 

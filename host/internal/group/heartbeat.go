@@ -31,7 +31,7 @@ func (m *Member) keepAlive(ctx context.Context) {
 		m.mu.Unlock()
 
 		if wait := interval - time.Since(last); wait > 0 {
-			_ = pause(ctx, wait, changed)
+			_ = awaitChange(ctx, wait, changed)
 			continue
 		}
 		last = time.Now()

@@ -242,11 +242,11 @@ func (m *Member) update(change func()) {
 	m.changed = make(chan struct{})
 }
 
-// pause waits for d, or less if wake is closed or ctx ends.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+// awaitChange waits until changed is closed, for d at most.
+func awaitChange(ctx context.Context, d time.Duration, changed <-chan struct{}) error {
 	select {
 	case <-ctx.Done():
-	case <-wake:
+	case <-changed:
 	case <-time.After(d):
 	}
 	return ctx.Err()

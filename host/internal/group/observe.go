@@ -3,6 +3,8 @@ package group
 import (
 	"context"
 	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 )
 
 // A member sees only some of the coordinator's steps. These methods take its
@@ -100,7 +102,7 @@ func (m *Member) fetchRosters(ctx context.Context) {
 					m.rosterDue = false
 				}
 			})
-		} else if pause(ctx, maxHeartbeatInterval, nil) != nil {
+		} else if kafka.Sleep(ctx, maxHeartbeatInterval) != nil {
 			return
 		}
 	}

@@ -47,7 +47,7 @@ func (m *Member) Refresh(ctx context.Context, epoch int64, stale Generation) err
 		}
 		// Until the leader has synced, heartbeats pass but plain commits do not.
 		if v.phase == syncing {
-			_ = pause(ctx, retryPause, v.changed)
+			_ = awaitChange(ctx, retryPause, v.changed)
 		}
 		if m.heartbeat(ctx) {
 			_, err := m.view(epoch)
@@ -108,7 +108,7 @@ func (v view) await(ctx context.Context) error {
 	if v.stopped {
 		return ErrLost
 	}
-	return pause(ctx, retryPause, v.changed)
+	return awaitChange(ctx, retryPause, v.changed)
 }
 
 // lease holds when the last requests with good answers were sent.

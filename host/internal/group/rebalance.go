@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
@@ -208,7 +209,7 @@ func (m *Member) insist(ctx context.Context, send func(context.Context) (int16, 
 		if ctx.Err() != nil || !m.transient(err) {
 			return sent, err
 		}
-		if err := pause(ctx, retryPause, nil); err != nil {
+		if err := kafka.Sleep(ctx, retryPause); err != nil {
 			return sent, err
 		}
 	}

@@ -193,7 +193,7 @@ func (n *node) run() {
 		defer close(n.done)
 		var wg sync.WaitGroup
 		wg.Go(func() {
-			for pause(ctx, 10*time.Millisecond, nil) == nil {
+			for awaitChange(ctx, 10*time.Millisecond, nil) == nil {
 				n.work.Lock()
 				n.commit(ctx)
 				n.work.Unlock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka/embedded"
@@ -20,8 +21,11 @@ const (
 	metadataMinAge = 250 * time.Millisecond
 	// adminMetadataAge is the least that franz-go allows: kadm answers from that cache.
 	adminMetadataAge = 10 * time.Millisecond
-	// minBrokerWrite is franz-go's default, and the broker's socket.request.max.bytes.
-	minBrokerWrite = 100 << 20
+	// franz-go refuses requests and answers above minFrameLimit, unless it is told
+	// a limit of up to maxFrameLimit.
+	minFrameLimit, maxFrameLimit = 100 << 20, 1 << 30
+	// frameOverhead is room for what a request or an answer holds beside its largest batch.
+	frameOverhead = 16 << 20
 )
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -89,7 +93,8 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ProducerLinger(s.Linger),
 	}
 	if size := int32(s.MaxRequestSize); size > 0 {
-		base = append(base, kgo.ProducerBatchMaxBytes(size), kgo.BrokerMaxWriteBytes(max(size, minBrokerWrite)))
+		frame := min(max(size+frameOverhead, minFrameLimit), maxFrameLimit)
+		base = append(base, kgo.ProducerBatchMaxBytes(size), kgo.BrokerMaxWriteBytes(frame), kgo.BrokerMaxReadBytes(frame))
 	}
 	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
 }
@@ -102,6 +107,24 @@ func (c *Cluster) Log() *slog.Logger { return c.log }
 
 // Embedded reports whether the settings name the embedded broker.
 func (c *Cluster) Embedded() bool { return c.embedded != nil }
+
+// TransactionsV2 reports whether the cluster has transaction.version 2 (KIP-890),
+// under which a transaction takes in partitions and groups by itself.
+func (c *Cluster) TransactionsV2(ctx context.Context) (enabled bool, err error) {
+	err = c.Persist(ctx, "asking for the cluster's features", func() error {
+		request := kmsg.NewPtrApiVersionsRequest()
+		request.ClientSoftwareName, request.ClientSoftwareVersion = "wasmstreams", "1"
+		response, err := request.RequestWith(ctx, c.admin)
+		if err != nil {
+			return err
+		}
+		for _, feature := range response.FinalizedFeatures {
+			enabled = enabled || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
+		}
+		return nil
+	})
+	return enabled, err
+}
 
 // Close stops the embedded broker too, if this process runs it.
 func (c *Cluster) Close() error {

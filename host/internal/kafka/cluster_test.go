@@ -3,6 +3,7 @@ package kafka
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -98,6 +99,14 @@ func TestOutagesAreLoggedSparingly(t *testing.T) {
 			t.Fatal(log)
 		}
 	})
+}
+
+func TestABrokerThatHangsUpIsNotBlamedOnTLS(t *testing.T) {
+	guess := &kgo.ErrFirstReadEOF{}
+	err := Explain(Explain(fmt.Errorf("committing: %w", guess)))
+	if err.Error() != "committing: the broker closed the connection" || !Transient(err) || !errors.Is(err, guess) {
+		t.Fatal(err)
+	}
 }
 
 func TestExplainAdvisesOnceAndKeepsTheCause(t *testing.T) {

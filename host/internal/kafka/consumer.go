@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,8 @@ const (
 	fetchBytes = 2 << 20
 	// fetchWait is how long a resumed partition may wait for the fetch in flight.
 	fetchWait = 200 * time.Millisecond
+	// fetchWarningInterval is needed because franz-go repeats some failed fetches with no pause.
+	fetchWarningInterval = 10 * time.Second
 )
 
 // Fetched is what one poll brought for one partition.
@@ -48,6 +49,7 @@ type Consumer struct {
 	added, removed []Partition
 	heard          fetchClock
 	lastProbe      time.Time
+	lastWarning    time.Time
 
 	mu        sync.Mutex
 	woken     bool
@@ -78,6 +80,8 @@ func (c *Cluster) Consumer(name string) (*Consumer, error) {
 		// Markers take up offsets, and a partition may end in one.
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(fetchBytes),
+		// A batch comes whole however large it is, and an input's are not ours to limit.
+		kgo.BrokerMaxReadBytes(maxFrameLimit),
 		kgo.FetchMaxWait(fetchWait),
 		kgo.WithHooks(&consumer.heard),
 	)
@@ -183,6 +187,10 @@ func (c *Consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt, c.woken = nil, false
+	// The end of the wait comes as a fetch of its own.
+	if err := ctx.Err(); err != nil && errors.Is(fetches.Err0(), err) {
+		return nil
+	}
 	return fetches
 }
 
@@ -196,6 +204,8 @@ func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPar
 	}
 	at := c.cursors[p]
 	if at == nil {
+		// An error of a whole topic or broker comes as partition -1.
+		c.warn(p, err)
 		return results, nil
 	}
 	if cause := at.invalid(fetched); cause != nil {
@@ -209,28 +219,33 @@ func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPar
 		records = slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() })
 		results = append(results, Fetched{Partition: p, Records: records, Next: at.next, End: max(at.next, fetched.LastStableOffset)})
 	}
-	// After an error that is not Kafka's to retry, such as a corrupt batch, the client gives the partition up.
-	if _, answered := errors.AsType[*kerr.Error](err); err != nil && !answered && !unreachable(err) {
+	if undecodable(fetched) {
 		return nil, fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, err)
-	} else if err != nil {
-		c.cluster.log.Warn("Fetching failed, and will be retried", "partition", p.String(), "error", err)
 	}
+	c.warn(p, err)
 	return results, nil
 }
 
-// unreachable picks out the connection errors that the client reports while it
-// looks up a position, and then retries all the same.
-func unreachable(err error) bool {
-	_, network := errors.AsType[net.Error](err)
-	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
-	return network || hungUp
+// undecodable picks out a batch that arrived and makes no sense. The client
+// would fetch it for ever or, if its magic is unknown, pass over it. Errors
+// from before a fetch, which it retries, come with no high watermark.
+func undecodable(fetched *kgo.FetchPartition) bool {
+	_, answered := errors.AsType[*kerr.Error](fetched.Err)
+	return fetched.Err != nil && !answered && fetched.HighWatermark > 0
+}
+
+func (c *Consumer) warn(p Partition, err error) {
+	if err != nil && time.Since(c.lastWarning) >= fetchWarningInterval {
+		c.lastWarning = time.Now()
+		c.cluster.log.Warn("Fetching failed, and will be retried", "partition", p.String(), "error", Explain(err))
+	}
 }
 
 func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
 	if _, truncated := errors.AsType[*kgo.ErrDataLoss](fetched.Err); truncated || errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
 		return fetched.Err
 	}
-	// The client moves a first offset that is out of range, and does not say so.
+	// If it lacks the topic's metadata, the client moves a first offset into range, and does not say so.
 	if len(fetched.Records) > 0 {
 		if first := fetched.Records[0].Offset; first < at.next || first > at.next && fetched.LogStartOffset > at.next {
 			return kerr.OffsetOutOfRange

@@ -1,24 +1,35 @@
 package kafka
 
 import (
+	"bytes"
 	"errors"
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-func TestOnlyErrorsThatTheClientGivesUpOnEndAConsumer(t *testing.T) {
-	for cause, fatal := range map[error]bool{
-		&net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}: false,
-		&net.DNSError{Err: "no such host", IsNotFound: true}:  false,
-		errors.New("the batch has a wrong checksum"):          true,
+func TestOnlyAnUndecodableBatchEndsAConsumer(t *testing.T) {
+	for fetched, fatal := range map[*kgo.FetchPartition]bool{
+		{Err: &net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}}:          false,
+		{Err: errors.New("the token endpoint gave HTTP 503")}:                 false,
+		{Err: errors.New("the answer is too large"), Partition: -1}:           false,
+		{Err: kerr.UnknownServerError, HighWatermark: 9}:                      false,
+		{Err: errors.New("the batch has a wrong checksum"), HighWatermark: 9}: true,
 	} {
-		c := &Consumer{cluster: &Cluster{log: slog.New(slog.DiscardHandler)}, cursors: map[Partition]*cursor{{Topic: "in"}: {}}}
-		if _, err := c.accept(nil, "in", &kgo.FetchPartition{Err: cause}); (err != nil) != fatal {
-			t.Errorf("%v gave %v", cause, err)
+		var log bytes.Buffer
+		c := &Consumer{cluster: &Cluster{log: slog.New(slog.NewTextHandler(&log, nil))}, cursors: map[Partition]*cursor{{Topic: "in"}: {}}}
+		for range 2 {
+			if _, err := c.accept(nil, "in", fetched); (err != nil) != fatal {
+				t.Errorf("%v gave %v", fetched.Err, err)
+			}
+		}
+		if !fatal && strings.Count(log.String(), fetched.Err.Error()) != 1 {
+			t.Errorf("%v was logged as %q", fetched.Err, &log)
 		}
 	}
 }

@@ -12,31 +12,40 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// explained is an error with advice on what is missing.
+// explained is an error that no retry cures, with advice on what to change.
 type explained struct {
 	cause  error
 	advice string
-	fatal  bool
 }
 
 func (e *explained) Error() string { return e.cause.Error() + "\n  " + e.advice }
 func (e *explained) Unwrap() error { return e.cause }
 
-// Explain adds to a login, certificate or ACL error what is missing. It returns
-// other errors, and those it has explained before, as they are.
+// Explain adds to a login, certificate or ACL error what is missing. It adds
+// nothing to other errors, or to those that it has explained before.
 func Explain(err error) error {
 	if e := explanation(err); e != nil && e.cause == nil {
-		return &explained{cause: err, advice: e.advice, fatal: e.fatal}
+		return &explained{cause: err, advice: e.advice}
+	}
+	if guess, ok := errors.AsType[*kgo.ErrFirstReadEOF](err); ok {
+		return hungUp{err, guess}
 	}
 	return err
 }
 
+// hungUp leaves out franz-go's guess that TLS or SASL is missing. Connect has
+// shown that they are not, and a broker that starts or stops hangs up too.
+type hungUp struct{ cause, guess error }
+
+func (h hungUp) Error() string {
+	return strings.Replace(h.cause.Error(), h.guess.Error(), "the broker closed the connection", 1)
+}
+
+func (h hungUp) Unwrap() error { return h.cause }
+
 // Fatal reports whether err needs a change of settings, credentials or ACLs,
 // so that retrying cannot cure it.
-func Fatal(err error) bool {
-	e := explanation(err)
-	return e != nil && e.fatal
-}
+func Fatal(err error) bool { return explanation(err) != nil }
 
 // TopicError names the topic in err and, if access was refused, the ACL that
 // is missing. operation is Kafka's name for it, such as Read or Write.
@@ -47,7 +56,7 @@ func TopicError(topic, operation string, err error) error {
 		if operation == "Describe" {
 			advice += ", which comes with Read and with Write"
 		}
-		return &explained{err, advice + "; see docs/security.md", true}
+		return &explained{err, advice + "; see docs/security.md"}
 	}
 	return Explain(err)
 }
@@ -63,6 +72,8 @@ var adviceByCode = []struct {
 	{kerr.GroupAuthorizationFailed, "this user needs the ACL Read on the group that application.id names; see docs/security.md"},
 	{kerr.TransactionalIDAuthorizationFailed, `this user needs the ACL Write on the transactional ids that begin with application.id and "-"; see docs/security.md`},
 	{kerr.ClusterAuthorizationFailed, "this user needs the ACL Write on some topic or, before Kafka 2.8, IdempotentWrite on the cluster; see docs/security.md"},
+	{kerr.InvalidTransactionTimeout, "lower transaction.timeout.ms to the broker's transaction.max.timeout.ms, by default 900000"},
+	{kerr.OffsetMetadataTooLarge, "a task commits the names of its stores and nodes with its offsets: raise the broker's offset.metadata.max.bytes"},
 }
 
 // adviceByText is for errors that franz-go gives no type.
@@ -82,20 +93,16 @@ func explanation(err error) *explained {
 	}
 	for text, advice := range adviceByText {
 		if strings.Contains(err.Error(), text) {
-			return &explained{advice: advice, fatal: true}
+			return &explained{advice: advice}
 		}
 	}
 	for _, known := range adviceByCode {
 		if errors.Is(err, known.code) {
-			return &explained{advice: known.advice, fatal: true}
+			return &explained{advice: known.advice}
 		}
 	}
 	if advice := tlsAdvice(err); advice != "" {
-		return &explained{advice: advice, fatal: true}
-	}
-	// A broker that is restarting also hangs up, so this one may pass.
-	if _, ok := errors.AsType[*kgo.ErrFirstReadEOF](err); ok {
-		return &explained{advice: "check that security.protocol matches the broker's listener on this port"}
+		return &explained{advice: advice}
 	}
 	return nil
 }

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
 )
 
 const outageLogInterval = 30 * time.Second
@@ -74,24 +73,16 @@ func (m *connectionMonitor) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Du
 	}
 }
 
-// clientLog shows franz-go's log at debug and trace level. What matters in it
-// also reaches the caller as an error, or the connectionMonitor.
-type clientLog struct{ log *slog.Logger }
-
-func (l clientLog) Level() kgo.LogLevel {
-	switch ctx := context.Background(); {
-	case l.log.Enabled(ctx, config.LevelTrace):
-		return kgo.LogLevelInfo
-	case l.log.Enabled(ctx, slog.LevelDebug):
-		return kgo.LogLevelWarn
+// Unreachable lists the brokers to which the last attempt to connect failed. One
+// that no client tries any more has left the cluster, and drops off the list.
+func (c *Cluster) Unreachable() (addresses []string) {
+	c.monitor.mu.Lock()
+	defer c.monitor.mu.Unlock()
+	for address, health := range c.monitor.brokers {
+		if !health.lostAt.IsZero() && time.Since(health.warnedAt) < 2*outageLogInterval {
+			addresses = append(addresses, address)
+		}
 	}
-	return kgo.LogLevelNone
-}
-
-func (l clientLog) Log(from kgo.LogLevel, message string, attrs ...any) {
-	level := config.LevelTrace
-	if from <= kgo.LogLevelWarn {
-		level = slog.LevelDebug
-	}
-	l.log.Log(context.Background(), level, message, attrs...)
+	slices.Sort(addresses)
+	return addresses
 }

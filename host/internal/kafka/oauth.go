@@ -96,7 +96,7 @@ func tokenError(err error) error {
 		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			return cause
 		}
-		return &explained{cause, "check that URL, sasl.oauthbearer.client.id, sasl.oauthbearer.client.secret and sasl.oauthbearer.scope", true}
+		return &explained{cause, "check that URL, sasl.oauthbearer.client.id, sasl.oauthbearer.client.secret and sasl.oauthbearer.scope"}
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err

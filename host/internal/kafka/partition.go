@@ -1,6 +1,26 @@
 package kafka
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// Partition names one partition of a topic.
+type Partition struct {
+	Topic  string
+	Number int32
+}
+
+func (p Partition) String() string { return fmt.Sprintf("%s[%d]", p.Topic, p.Number) }
+
+// ByTopic groups partitions as requests want them.
+func ByTopic(partitions []Partition) map[string][]int32 {
+	grouped := map[string][]int32{}
+	for _, p := range partitions {
+		grouped[p.Topic] = append(grouped[p.Topic], p.Number)
+	}
+	return grouped
+}
 
 // PartitionFor returns the partition, out of n, that Java clients give key.
 func PartitionFor(key []byte, n int32) int32 {

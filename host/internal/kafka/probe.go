@@ -23,7 +23,6 @@ const (
 	stragglerWait = time.Second
 	// embeddedProbeTimeout allows for another process that is still loading its topics.
 	embeddedProbeTimeout = time.Minute
-	retryInterval        = 100 * time.Millisecond
 )
 
 // probe checks that a bootstrap server answers, and then a broker that it names.
@@ -36,7 +35,7 @@ func (c *Cluster) probe(ctx context.Context) error {
 		if err == nil || Fatal(err) || time.Since(started) > probePatience {
 			return err
 		}
-		if err := sleep(ctx, 3*retryInterval); err != nil {
+		if err := Sleep(ctx, 3*retryInterval); err != nil {
 			return err
 		}
 	}
@@ -106,7 +105,9 @@ func (c *Cluster) ask(ctx context.Context, address string) (*kmsg.MetadataRespon
 	}
 	defer client.Close()
 	answer, err := metadataRequest().RequestWith(ctx, client.SeedBrokers()[0])
-	if err != nil {
+	if _, ok := errors.AsType[*kgo.ErrFirstReadEOF](err); ok {
+		return nil, fmt.Errorf("%w\n  check that security.protocol matches the broker's listener on this port", err)
+	} else if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return answer, nil
@@ -120,13 +121,4 @@ func metadataRequest(topics ...string) *kmsg.MetadataRequest {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	return request
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -13,9 +15,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 )
-
-// settleTimeout bounds the wait for a new topic to reach every broker.
-const settleTimeout = time.Minute
 
 // TopicSpec describes a topic to create.
 type TopicSpec struct {
@@ -189,17 +188,18 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	return configs, err
 }
 
-// Settle repeats attempt while it fails in a way that Kafka calls passing.
-func Settle(ctx context.Context, attempt func() error) error {
-	for started := time.Now(); ; {
-		err := attempt()
-		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {
-			return err
-		}
-		if err := sleep(ctx, retryInterval); err != nil {
-			return err
-		}
+// TombstoneRetention is how long a topic with that configuration keeps a
+// tombstone, or zero when it is not compacted.
+func TombstoneRetention(configs map[string]string) time.Duration {
+	if !strings.Contains(configs["cleanup.policy"], "compact") {
+		return 0
 	}
+	millis, err := strconv.ParseInt(configs["delete.retention.ms"], 10, 64)
+	if err != nil {
+		return 24 * time.Hour
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(max(millis, 1), century.Milliseconds())) * time.Millisecond
 }
 
 // withMessage adds the broker's own words to an error code.

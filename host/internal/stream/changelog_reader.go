@@ -29,15 +29,11 @@ func newChangelogReader(env *Environment, consumer *kafka.Consumer, log *slog.Lo
 	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[kafka.Partition]*changelog{}}
 }
 
-func changelogOf(store *task.LoggedStore) kafka.Partition {
-	return kafka.Partition{Topic: store.Changelog, Number: store.ID.Partition}
-}
-
 // Register starts to read the changelogs of states, rebuilding each store that
 // does not fit its own. With follow, it reads on past their ends.
 func (r *ChangelogReader) Register(states *task.StateManager, extents map[string]kafka.Extent, follow bool) error {
 	for _, store := range states.Stores {
-		p, now := changelogOf(store), time.Now()
+		p, now := store.Changelog, time.Now()
 		bounds, exists := extents[p.Topic].Partitions[p.Number]
 		if !exists {
 			return fmt.Errorf("the changelog %s has no partition %d any more; run `wasmstreams reset`", p.Topic, p.Number)
@@ -70,15 +66,15 @@ func (r *ChangelogReader) wipe(store *task.LoggedStore, cause string) error {
 // Unregister stops reading for states.
 func (r *ChangelogReader) Unregister(states *task.StateManager) {
 	for _, store := range states.Stores {
-		r.consumer.Unassign(changelogOf(store))
-		delete(r.reading, changelogOf(store))
+		r.consumer.Unassign(store.Changelog)
+		delete(r.reading, store.Changelog)
 	}
 }
 
 // Remaining is how many offsets the stores of states have left to read.
 func (r *ChangelogReader) Remaining(states *task.StateManager) (remaining int64) {
 	for _, store := range states.Stores {
-		if c := r.reading[changelogOf(store)]; c != nil {
+		if c := r.reading[store.Changelog]; c != nil {
 			remaining += max(0, c.end-store.Offset(store.ID.Partition))
 		}
 	}

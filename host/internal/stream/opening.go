@@ -53,11 +53,10 @@ func (m *TaskManager) openCreated() {
 	epoch, delay := m.epoch, m.backoff()
 	go func() {
 		defer next.cancel()
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		err := kafka.Sleep(ctx, delay)
+		if err == nil {
+			err = next.ask(ctx, m.env, epoch)
 		}
-		err := next.ask(ctx, m.env, epoch)
 		if err == nil {
 			err = next.awaitVersions(ctx, m.env.Swaps)
 		}
@@ -108,8 +107,8 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) error 
 
 func appendChangelogs(topics []string, states *task.StateManager) []string {
 	for _, store := range states.Stores {
-		if !slices.Contains(topics, store.Changelog) {
-			topics = append(topics, store.Changelog)
+		if !slices.Contains(topics, store.Changelog.Topic) {
+			topics = append(topics, store.Changelog.Topic)
 		}
 	}
 	return topics
@@ -134,50 +133,17 @@ func (m *TaskManager) opened(o *opening, err error) error {
 		t.reading = true
 	}
 	for _, t := range o.active {
-		t.starts = map[string]task.InputStart{}
-		for _, p := range t.inputs {
-			if t.starts[p.Topic], err = m.startOf(p, o); err != nil {
-				return err
-			}
+		if err := m.position(t, o); err != nil {
+			return err
 		}
 		if err := m.changelogs.Register(t.State, o.changelogs, false); err != nil {
 			return err
 		}
 		t.phase, t.since = restoring, time.Now()
-		if remaining := m.changelogs.Remaining(t.State); remaining > 0 {
+		// A store that is up to date still has its last transaction's marker to read.
+		if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
 			m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
 		}
 	}
 	return nil
-}
-
-// startOf applies auto.offset.reset. A repartition always starts at its beginning.
-func (m *TaskManager) startOf(p kafka.Partition, o *opening) (task.InputStart, error) {
-	bounds := o.inputs[p.Topic].Partitions[p.Number]
-	committed, found := o.committed[p]
-	if _, err := task.ParseMetadata(committed.Metadata); err != nil {
-		return task.InputStart{}, fmt.Errorf("%s: %w", p, err)
-	}
-	readable := max(bounds.Start, o.readable[p.Topic].Partitions[p.Number].End)
-	start := task.InputStart{Offset: committed.Offset, End: readable, Committed: committed.Offset, Metadata: committed.Metadata}
-	if found && committed.Offset >= bounds.Start && committed.Offset <= bounds.End {
-		return start, nil
-	}
-
-	problem := "has no committed offset"
-	if start.Committed = -1; found {
-		problem = fmt.Sprintf("is committed at offset %d, but holds %d to %d", committed.Offset, bounds.Start, bounds.End)
-	}
-	switch reset := m.env.Settings.AutoOffsetReset; {
-	case reset == "earliest" || slices.Contains(m.env.Topology.Repartitions, p.Topic):
-		start.Offset = bounds.Start
-	case reset == "latest":
-		start.Offset = readable
-	default:
-		return start, fmt.Errorf("%s %s, and auto.offset.reset is none\n  set it to earliest or latest, or run `wasmstreams reset`", p, problem)
-	}
-	if found {
-		m.log.Warn("Resetting an offset that is out of range", "partition", p.String(), "cause", problem, "offset", start.Offset)
-	}
-	return start, nil
 }

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,9 @@ func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name
 		kgo.MaxBufferedRecords(maxBufferedRecords),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(max(512, env.Topics.limits(topic).MaxBytes)) }),
 		kgo.MaxVersions(producerVersions(env)),
+		// By default the client goes on when a broker has lost records that it took.
+		// As a failure, that has the work since the last commit done again.
+		kgo.StopProducerOnDataLossDetected(),
 	}
 	if transactionalID != "" {
 		opts = append(opts, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(env.Settings.TransactionTimeout), kgo.WithHooks(&p.strays))
@@ -131,10 +135,19 @@ func (p *StreamsProducer) fence(ctx context.Context) error {
 	if p.transactionalID == "" {
 		return nil
 	}
-	return p.env.Cluster.Persist(ctx, "getting a producer id", func() error {
+	var refusal error
+	err := p.env.Cluster.Persist(ctx, "getting a producer id", func() error {
 		_, _, err := p.client.ProducerID(ctx)
-		return kafka.Explain(err)
+		// The client keeps this answer for good, so only a new one would ask again.
+		if errors.Is(err, kerr.UnknownServerError) {
+			refusal, err = err, nil
+		}
+		return err
 	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return fmt.Errorf("getting a producer id: %w", kafka.Explain(err))
+	}
+	return nil
 }
 
 // Limits implements task.Producer.
@@ -203,10 +216,10 @@ func (p *StreamsProducer) Err() error {
 }
 
 // sendChangelog writes one store's records, and notes where they end.
-func (p *StreamsProducer) sendChangelog(to kafka.Partition, records func(yield func(key, value []byte) bool), now int64) {
-	out := task.Output{Topic: to.Topic, Partition: to.Number, Timestamp: now}
+func (p *StreamsProducer) sendChangelog(write task.ChangelogWrite, now int64) {
+	out := task.Output{Topic: write.To.Topic, Partition: write.To.Number, Timestamp: now}
 	var held bool
-	for key, value := range records {
+	for key, value := range write.Records {
 		if held {
 			p.Send(&out)
 		}
@@ -216,7 +229,7 @@ func (p *StreamsProducer) sendChangelog(to kafka.Partition, records func(yield f
 		}
 	}
 	if held {
-		p.sendLast(to, &out)
+		p.sendLast(write.To, &out)
 	}
 }
 
@@ -249,7 +262,9 @@ func (p *StreamsProducer) flush() error {
 	if err := p.Err(); err != nil {
 		return err
 	}
-	return errors.Join(p.client.Flush(p.ctx), p.Err())
+	// Flush reports no record's failure, and does not wait to hear of one that
+	// the end of p.ctx kept out of the buffer.
+	return errors.Join(cmp.Or(p.client.Flush(p.ctx), p.ctx.Err()), p.Err())
 }
 
 // Close drops what is buffered and aborts the open transaction, so that readers
@@ -271,8 +286,7 @@ func (p *StreamsProducer) Close() {
 func incurable(err error) bool {
 	for _, code := range []error{
 		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException,
-		kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize, kerr.InvalidTransactionTimeout,
-		kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat,
+		kerr.InvalidCommitOffsetSize, kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat,
 		kafka.ErrNoTopic, context.Canceled,
 	} {
 		if errors.Is(err, code) {

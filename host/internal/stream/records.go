@@ -67,7 +67,7 @@ func (m *TaskManager) reposition(fetched kafka.Fetched) error {
 		return err
 	}
 	logsThere := func(states *task.StateManager) bool {
-		return slices.ContainsFunc(states.Stores, func(s *task.LoggedStore) bool { return changelogOf(s) == fetched.Partition })
+		return slices.ContainsFunc(states.Stores, func(s *task.LoggedStore) bool { return s.Changelog == fetched.Partition })
 	}
 	for _, t := range m.active {
 		if t.phase == restoring && logsThere(t.State) {
@@ -88,6 +88,7 @@ func (m *TaskManager) reposition(fetched kafka.Fetched) error {
 // startRestored starts the tasks whose stores are complete, and tells the group
 // of standbys that have caught up.
 func (m *TaskManager) startRestored(now time.Time) error {
+	var started, atLatest bool
 	for _, t := range m.active {
 		if t.phase != restoring || m.changelogs.Remaining(t.State) > 0 {
 			continue
@@ -102,9 +103,15 @@ func (m *TaskManager) startRestored(now time.Time) error {
 		}
 		m.log.Debug("Task is running", "task", t.ID.String(), "restore", now.Sub(t.since).Round(time.Millisecond))
 		t.phase, t.since = running, now
-		if !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running }) {
-			m.log.Info("All tasks of the thread are running", "tasks", len(m.active))
+		started, atLatest = true, atLatest || m.startsAtLatest(t)
+	}
+	if atLatest {
+		if err := m.commit(); err != nil {
+			return err
 		}
+	}
+	if started && len(m.active) > 0 && !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running }) {
+		m.log.Info("All tasks of the thread are running", "tasks", len(m.active))
 	}
 	for _, t := range m.standby {
 		if t.reading && !t.announced && m.changelogs.Remaining(t.State) == 0 {

@@ -216,6 +216,7 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	for _, old := range tasks {
 		t, err := m.creator.create(old.ID, old.inputs, old.State)
 		if errs = append(errs, err); err == nil {
+			t.topicIDs = old.topicIDs
 			m.active = append(m.active, t)
 		}
 	}

@@ -56,7 +56,7 @@ func (t *StreamTask) metadata() (string, error) {
 		}
 	}
 	for _, store := range t.State.Stores {
-		m.Changelogs[store.ID.Name] = store.Changelog
+		m.Changelogs[store.ID.Name] = store.Changelog.Topic
 	}
 	m.Plugins, m.Cutovers = t.sequences, t.cutovers
 	text, err := json.Marshal(m)

@@ -3,6 +3,7 @@ package task
 import (
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -14,10 +15,10 @@ const (
 	checkpointInterval = 30 * time.Second
 )
 
-// LoggedStore is a store and its changelog topic.
+// LoggedStore is a store and its partition of the changelog.
 type LoggedStore struct {
 	*state.Store
-	Changelog    string
+	Changelog    kafka.Partition
 	checkpointed time.Time
 }
 
@@ -37,7 +38,8 @@ func OpenStateManager(cache *state.Cache, sub *topology.Subtopology, partition i
 			m.Close()
 			return nil, err
 		}
-		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: spec.Changelog, checkpointed: now})
+		changelog := kafka.Partition{Topic: spec.Changelog, Number: partition}
+		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: changelog, checkpointed: now})
 	}
 	return m, nil
 }

@@ -84,7 +84,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	}
 	for _, n := range t.nodes {
 		for _, index := range n.Stores {
-			limits, err := t.collector.limitsOf(t.State.Stores[index].Changelog)
+			limits, err := t.collector.limitsOf(t.State.Stores[index].Changelog.Topic)
 			if err != nil {
 				return err
 			}
@@ -295,60 +295,4 @@ func (t *StreamTask) Redecode() {
 	for _, q := range t.queues {
 		t.release(q)
 	}
-}
-
-// NeedsCommit reports whether anything has happened since the last commit.
-func (t *StreamTask) NeedsCommit() bool {
-	for _, q := range t.queues {
-		if q.position() != q.committed {
-			return true
-		}
-	}
-	return t.changed || t.State.HasUncommitted()
-}
-
-// Commit is what a task adds to a commit, beside the outputs that it has sent.
-type Commit struct {
-	// Offsets is by topic. It holds every input, so that even a commit of
-	// nothing but timers is fenced by the group.
-	Offsets  map[string]int64
-	Metadata string
-	// Changes is indexed like StateManager.Stores.
-	Changes []state.Changes
-	// Stages groups those indexes by the first node that uses each store, the
-	// last node first. With no transaction, a stage must be in Kafka before the
-	// next is sent: or a store could say "already seen" of a record whose effect
-	// further down was lost.
-	Stages [][]int
-}
-
-func (t *StreamTask) commitStages() (stages [][]int) {
-	staged := make([]bool, len(t.stores))
-	for _, n := range t.nodes {
-		var stage []int
-		for _, index := range n.Stores {
-			if !staged[index] {
-				stage, staged[index] = append(stage, index), true
-			}
-		}
-		if stage != nil {
-			stages = append([][]int{stage}, stages...)
-		}
-	}
-	return stages
-}
-
-// PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
-func (t *StreamTask) PrepareCommit() (Commit, error) {
-	metadata, err := t.metadata()
-	commit := Commit{Offsets: map[string]int64{}, Metadata: metadata, Stages: t.commitStages()}
-	for _, q := range t.queues {
-		q.committed = q.position()
-		commit.Offsets[q.source.Topic] = q.committed
-	}
-	for _, store := range t.stores {
-		commit.Changes = append(commit.Changes, store.TakeChanges())
-	}
-	t.changed = false
-	return commit, err
 }

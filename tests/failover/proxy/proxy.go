@@ -175,18 +175,28 @@ func (e *Exchange) Rewrite(change func(kmsg.Response)) {
 	}
 	response := e.Key.Response()
 	response.SetVersion(e.version)
-	// The size, the correlation id and, in newer versions, an empty list of tags.
-	headerSize := 8
-	if response.IsFlexible() && e.Key != kmsg.ApiVersions {
-		headerSize++
-	}
 	// A broker refuses an ApiVersions that is too new in the oldest form.
-	if response.ReadFrom(e.response[headerSize:]) != nil {
+	if response.ReadFrom(e.response[len(e.header(response)):]) != nil {
 		return
 	}
 	change(response)
-	e.response = response.AppendTo(e.response[:headerSize:headerSize])
+	e.Answer(response)
+}
+
+// Answer sets what the client gets. Unless the request has been forwarded, the broker never sees it.
+func (e *Exchange) Answer(response kmsg.Response) {
+	response.SetVersion(e.version)
+	e.forwarded, e.response = true, response.AppendTo(e.header(response))
 	binary.BigEndian.PutUint32(e.response, uint32(len(e.response)-4))
+}
+
+// header is room for the size, the correlation id and, in newer versions, an empty list of tags.
+func (e *Exchange) header(response kmsg.Response) []byte {
+	header := append(make([]byte, 4), e.request[8:12]...)
+	if response.IsFlexible() && e.Key != kmsg.ApiVersions {
+		header = append(header, 0)
+	}
+	return header
 }
 
 // readFrame returns a message with its size, or nil when the connection has ended.

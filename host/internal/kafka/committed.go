@@ -1,0 +1,67 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Committed is a committed offset of the application's group.
+type Committed struct {
+	Offset   int64
+	Metadata string
+}
+
+// Committed returns the offsets of those among partitions that have one. With
+// stable, it fails in a way worth retrying while a transaction holds any of
+// them. Nil partitions means all.
+func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Partition) (map[Partition]Committed, error) {
+	group := kmsg.NewOffsetFetchRequestGroup()
+	group.Group = c.settings.ApplicationID
+	for name, numbers := range ByTopic(partitions) {
+		topic := kmsg.NewOffsetFetchRequestGroupTopic()
+		topic.Topic, topic.Partitions = name, numbers
+		group.Topics = append(group.Topics, topic)
+	}
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.Groups, request.RequireStable = append(request.Groups, group), stable
+	response, err := request.RequestWith(ctx, c.admin)
+	if err == nil && len(response.Groups) != 1 {
+		err = kerr.CoordinatorNotAvailable
+	} else if err == nil {
+		err = kerr.ErrorForCode(response.Groups[0].ErrorCode)
+	}
+	committed := map[Partition]Committed{}
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return committed, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the offsets of group %q: %w", group.Group, Explain(err))
+	}
+
+	answered := map[Partition]bool{}
+	for _, topic := range response.Groups[0].Topics {
+		for _, partition := range topic.Partitions {
+			p := Partition{topic.Topic, partition.Partition}
+			answered[p] = true
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return nil, fmt.Errorf("reading the committed offset of %w", TopicError(topic.Topic, "Describe", err))
+			}
+			if entry := (Committed{Offset: partition.Offset}); entry.Offset >= 0 {
+				if partition.Metadata != nil {
+					entry.Metadata = *partition.Metadata
+				}
+				committed[p] = entry
+			}
+		}
+	}
+	// A partition with no offset is listed too. Taking silence for that would process it all again.
+	for _, p := range partitions {
+		if !answered[p] {
+			return nil, fmt.Errorf("the coordinator's answer leaves out the committed offset of %s: %w", p, kerr.OffsetNotAvailable)
+		}
+	}
+	return committed, nil
+}

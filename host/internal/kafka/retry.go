@@ -1,0 +1,69 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	retryInterval = 100 * time.Millisecond
+	// settleTimeout bounds the wait for a new topic to reach every broker.
+	settleTimeout = time.Minute
+)
+
+// Transient reports whether a request that ended in err is worth repeating as it is.
+func Transient(err error) bool {
+	if err == nil || Fatal(err) || errors.Is(err, ErrNoTopic) || errors.Is(err, kgo.ErrClientClosed) {
+		return false
+	}
+	code, answered := errors.AsType[*kerr.Error](err)
+	return !answered || code.Retriable || code == kerr.ConcurrentTransactions || code == kerr.UnknownServerError
+}
+
+// Persist repeats attempt for as long as a broker is slow or absent, which
+// franz-go does only for some seconds. What says what it is doing, for the log.
+func (c *Cluster) Persist(ctx context.Context, what string, attempt func() error) error {
+	const firstDelay, maxDelay, warnInterval = 10 * time.Millisecond, 250 * time.Millisecond, 10 * time.Second
+	warned := time.Now()
+	for delay := firstDelay; ; delay = min(2*delay, maxDelay) {
+		err := attempt()
+		if !Transient(err) {
+			return err
+		}
+		if time.Since(warned) > warnInterval && ctx.Err() == nil {
+			c.log.Warn("Still "+what, "error", Explain(err))
+			warned = time.Now()
+		}
+		if err := Sleep(ctx, delay); err != nil {
+			return err
+		}
+	}
+}
+
+// Settle is Persist for a command, which must end: it repeats attempt for up to
+// a minute, and only while a broker answers with an error that Kafka calls passing.
+func Settle(ctx context.Context, attempt func() error) error {
+	for started := time.Now(); ; {
+		err := attempt()
+		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {
+			return err
+		}
+		if err := Sleep(ctx, retryInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// Sleep waits for d, or returns the cause for which ctx has ended.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

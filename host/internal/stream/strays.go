@@ -1,0 +1,35 @@
+package stream
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// strayCommits counts the requests of commits that were sent and not answered.
+// The client sends them again without a word, and then two copies are abroad.
+type strayCommits struct{ count atomic.Int64 }
+
+func (s *strayCommits) any() bool { return s.count.Load() > 0 }
+
+func (s *strayCommits) add(key int16, n int64) {
+	if key := kmsg.Key(key); key == kmsg.OffsetCommit || key == kmsg.TxnOffsetCommit || key == kmsg.EndTxn {
+		s.count.Add(n)
+	}
+}
+
+// OnBrokerWrite implements kgo.HookBrokerWrite.
+func (s *strayCommits) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, written int, _, _ time.Duration, err error) {
+	if err == nil || written > 0 {
+		s.add(key, 1)
+	}
+}
+
+// OnBrokerRead implements kgo.HookBrokerRead.
+func (s *strayCommits) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	if err == nil {
+		s.add(key, -1)
+	}
+}
