@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -30,7 +32,7 @@ func (c client) byID(ctx context.Context, id uint32) (answer, error) {
 	}
 	schema, err := c.sr.SchemaByID(ctx, int(id))
 	if err != nil {
-		return answer{}, ifAbsent(err, unknown)
+		return answer{}, ifDenied(err, unknown)
 	}
 	return c.complete(ctx, int(id), schema)
 }
@@ -38,16 +40,34 @@ func (c client) byID(ctx context.Context, id uint32) (answer, error) {
 func (c client) latest(ctx context.Context, subject string) (answer, error) {
 	latest, err := c.sr.SchemaByVersion(ctx, subject, -1)
 	if err != nil {
-		return answer{}, ifAbsent(err, denialf(
+		return answer{}, ifDenied(err, denialf(
 			"the schema registry has no subject %q: register a schema, or give the plugin schema: FILE and register: true", subject))
 	}
+	if err := checkWritable(subject, latest); err != nil {
+		return answer{}, err
+	}
 	return c.complete(ctx, latest.ID, latest.Schema)
+}
+
+// errEmpty is an outage. sr takes any JSON for a success, such as a proxy's {}.
+var errEmpty = errors.New("the answer lacks a schema or its id")
+
+// checkWritable refuses a schema whose id must not go on records.
+func checkWritable(subject string, s sr.SubjectSchema) error {
+	encrypts := func(rule sr.SchemaRule) bool { return !rule.Disabled && strings.HasPrefix(rule.Type, "ENCRYPT") }
+	switch {
+	case s.ID <= 0:
+		return errEmpty
+	case s.SchemaRuleSet != nil && slices.ContainsFunc(s.SchemaRuleSet.DomainRules, encrypts):
+		return denialf("the schema of subject %q has a rule to encrypt fields, and they would be written in the clear: write under another subject", subject)
+	}
+	return nil
 }
 
 // complete fetches all that schema refers to.
 func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer, error) {
 	if schema.Schema == "" {
-		return answer{}, errors.New("the answer holds no schema")
+		return answer{}, errEmpty
 	}
 	found := answer{ID: &id, Type: schema.Type.String(), Schema: schema.Schema}
 	seen := map[string]bool{}
@@ -63,7 +83,10 @@ func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer,
 			// Old records outlive the deletion of a version that their schema uses.
 			used, err := c.sr.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
 			if err != nil {
-				return ifAbsent(err, denialf("schema %d refers to version %d of %q, which the schema registry lacks", id, ref.Version, ref.Subject))
+				return ifDenied(err, denialf("schema %d refers to version %d of %q, which the schema registry lacks", id, ref.Version, ref.Subject))
+			}
+			if used.Schema.Schema == "" {
+				return errEmpty
 			}
 			if err := add(used.References); err != nil {
 				return err
@@ -112,31 +135,32 @@ func (c client) place(ctx context.Context, subject, name string, schema sr.Schem
 			return placed, fmt.Errorf("subject %q does not yet show what was registered", subject)
 		}
 	}
-	if response, ok := errors.AsType[*sr.ResponseError](err); ok && isRejection(response) {
-		return placed, denialf("the schema registry refused %s under subject %q: %s", name, subject, response.Message)
+	if isRejection(err) {
+		return placed, denialf("the schema registry refused %s under subject %q: %v", name, subject, err)
+	} else if err != nil {
+		return placed, err
 	}
-	return placed, err
+	return placed, checkWritable(subject, placed)
 }
 
 // isAbsent goes by the registry's own codes, because a proxy or a wrong URL gives a 404 too.
 func isAbsent(err error) bool {
 	response, ok := errors.AsType[*sr.ResponseError](err)
-	if !ok {
-		return false
-	}
-	known := response.SchemaError()
-	return errors.Is(known, sr.ErrSubjectNotFound) || errors.Is(known, sr.ErrVersionNotFound) || errors.Is(known, sr.ErrSchemaNotFound)
+	return ok && slices.Contains([]*sr.Error{
+		sr.ErrSubjectNotFound, sr.ErrVersionNotFound, sr.ErrSchemaNotFound, sr.ErrSubjectSoftDeleted, sr.ErrSchemaVersionSoftDeleted,
+	}, response.SchemaError())
 }
 
-func ifAbsent(err, denied error) error {
-	if isAbsent(err) {
+func ifDenied(err, denied error) error {
+	if isAbsent(err) || isRejection(err) {
 		return denied
 	}
 	return err
 }
 
 // isRejection leaves out a registry that is read-only, which may be for maintenance.
-func isRejection(response *sr.ResponseError) bool {
-	rejected := response.StatusCode == http.StatusConflict || response.StatusCode == http.StatusUnprocessableEntity
+func isRejection(err error) bool {
+	response, ok := errors.AsType[*sr.ResponseError](err)
+	rejected := ok && (response.StatusCode == http.StatusConflict || response.StatusCode == http.StatusUnprocessableEntity)
 	return rejected && response.ErrorCode != 0 && !errors.Is(response.SchemaError(), sr.ErrOperationNotPermitted)
 }

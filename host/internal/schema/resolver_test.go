@@ -150,3 +150,56 @@ func TestFailuresAreLoggedOnceAndAreNoDenials(t *testing.T) {
 		}
 	}
 }
+
+func TestAnswersAreSortedIntoDenialsAndOutages(t *testing.T) {
+	latest := func(ctx context.Context, c client) (answer, error) { return c.latest(ctx, "s") }
+	placed := func(ctx context.Context, c client) (answer, error) {
+		return c.file(ctx, key{subject: "s", file: &file{source: source{name: "a.avsc", text: `"long"`}}})
+	}
+	const long, rule = `"schema":"\"long\""`, `"id":1,"ruleSet":{"domainRules":[{"kind":"TRANSFORM","mode":"WRITEREAD","type":"ENCRYPT"`
+	for _, c := range []struct {
+		status     int
+		body, want string
+	}{
+		{200, `{"id":1,` + long + `}`, "found"},
+		{200, `{}`, "outage"},
+		{200, `null`, "outage"},
+		{200, `{` + long + `}`, "outage"},
+		{200, `{` + long + `,` + rule + `}]}}`, "denial"},
+		{200, `{` + long + `,` + rule + `,"disabled":true}]}}`, "found"},
+		{404, `{"error_code":40404}`, "denial"},
+		{404, `{"error_code":40406}`, "denial"},
+		{404, `{"error_code":404}`, "outage"},
+		{422, `{"error_code":42208}`, "denial"},
+		{422, `{"error_code":42205}`, "outage"},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, c.body, c.status) }))
+		r := must(newRegistry(config.SchemaRegistry{URLs: []string{server.URL}}, quiet))
+		for name, q := range map[string]question{"latest": latest, "file": placed} {
+			got := "outage"
+			if _, err := r.ask(q); err == nil {
+				got = "found"
+			} else if errors.As(err, new(denial)) {
+				got = "denial"
+			}
+			if got != c.want {
+				t.Errorf("%s, answered with %d %s: got %s, want %s", name, c.status, c.body, got, c.want)
+			}
+		}
+		server.Close()
+	}
+}
+
+func TestAnEmptyReferenceIsAnOutage(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/schemas/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"schema":"\"A\"","references":[{"name":"A","subject":"a","version":1}]}`)
+	})
+	mux.HandleFunc("/subjects/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) })
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	r := must(newRegistry(config.SchemaRegistry{URLs: []string{server.URL}}, quiet))
+	if _, err := r.ask(func(ctx context.Context, c client) (answer, error) { return c.byID(ctx, 1) }); err == nil || errors.As(err, new(denial)) {
+		t.Errorf("got %v", err)
+	}
+}
