@@ -111,10 +111,19 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 	if err := records.Seed(ctx, in.cluster, cfg, in.Versions); err != nil {
 		return err
 	}
+	if len(in.Topology.Subtopologies) > 0 {
+		if err := in.prepareTasks(ctx); err != nil {
+			return err
+		}
+	}
 	if in.options.Tail == "" {
 		return in.work(ctx)
 	}
-	tail, err := records.StartTail(ctx, in.cluster, cfg, in.Versions, in.options.Tail, in.options.Output)
+	return in.workWithTail(ctx)
+}
+
+func (in *instance) workWithTail(ctx context.Context) error {
+	tail, err := records.StartTail(ctx, in.cluster, in.Config, in.Versions, in.options.Tail, in.options.Output)
 	if err != nil {
 		return err
 	}
@@ -136,11 +145,6 @@ func (in *instance) work(ctx context.Context) error {
 	if in.options.Drain {
 		var err error
 		if inputs, err = in.sampleInputs(ctx); err != nil {
-			return err
-		}
-	}
-	if len(in.Topology.Subtopologies) > 0 {
-		if err := in.prepareTasks(ctx); err != nil {
 			return err
 		}
 	}

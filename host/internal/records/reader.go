@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	fetchWait = 250 * time.Millisecond
-	// idleWait is how long a reader short of its end waits before asking whether the rest was deleted.
-	idleWait = 2 * time.Second
+	pollWait = 250 * time.Millisecond
+	// lookInterval is how soon a new partition is found.
+	lookInterval = 2 * time.Second
 	// markerWait allows for commit markers, which a broker writes after it has confirmed the commit.
 	markerWait    = 2 * time.Second
 	retryInterval = 50 * time.Millisecond
@@ -26,34 +26,40 @@ type offsets map[int32]int64
 
 // topicReader reads a topic's committed records from its beginning.
 type topicReader struct {
-	cluster *kafka.Cluster
-	topic   string
-	client  *kgo.Client
-	// next is the offset after the last record or transaction marker taken.
+	cluster  *kafka.Cluster
+	topic    string
+	consumer *kafka.Consumer
+	// next is the offset after all that was taken from the topic with this id.
+	id   string
 	next offsets
+	// unassigned says that some partition is not being read.
+	unassigned bool
 }
 
 type batchFunc func([]*kgo.Record) error
 
 func newTopicReader(cluster *kafka.Cluster, topic string) (*topicReader, error) {
-	client, err := cluster.Client("consume",
-		kgo.ConsumeTopics(topic),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		// A topic may end in a marker, or in aborted records and then a marker.
-		kgo.KeepControlRecords(),
-		kgo.FetchMaxWait(fetchWait),
-		// This is how soon a new topic or partition is found.
-		kgo.MetadataMaxAge(2*time.Second),
-	)
-	return &topicReader{cluster: cluster, topic: topic, client: client, next: offsets{}}, err
+	consumer, err := cluster.Consumer("consume")
+	return &topicReader{cluster: cluster, topic: topic, consumer: consumer, unassigned: true}, err
 }
 
-func (r *topicReader) close() { r.client.Close() }
+func (r *topicReader) close() { r.consumer.Close() }
 
-// follow reads until ctx ends.
+// follow reads until ctx ends, and waits for a topic that is absent.
 func (r *topicReader) follow(ctx context.Context, visit batchFunc) error {
-	for ctx.Err() == nil {
-		if _, err := r.poll(ctx, nil, visit); err != nil {
+	for looked := time.Now(); ctx.Err() == nil; {
+		var err error
+		if r.unassigned {
+			_, err = r.assign(ctx)
+		} else if time.Since(looked) > lookInterval {
+			var topics map[string]kafka.Topic
+			topics, err = r.cluster.Topics(ctx, r.topic)
+			looked, r.unassigned = time.Now(), int(topics[r.topic].Partitions) > len(r.next)
+		}
+		if err != nil && ctx.Err() == nil && !errors.Is(err, kafka.ErrNoTopic) {
+			return err
+		}
+		if err := r.poll(ctx, nil, visit); err != nil {
 			return err
 		}
 	}
@@ -66,25 +72,52 @@ func (r *topicReader) catchUp(ctx context.Context, visit batchFunc) error {
 	if err != nil {
 		return err
 	}
-	for idle := true; ; {
-		if idle {
-			starts, _, err := r.bounds(ctx, kafka.LastStable)
+	// The consumer passes over an end that holds nothing only when it was told of that end.
+	for r.unassigned = true; ; {
+		if r.unassigned {
+			stable, err := r.assign(ctx)
 			if err != nil {
 				return err
 			}
-			for partition, start := range starts {
-				r.next[partition] = max(r.next[partition], start)
-			}
+			ends.cutTo(stable)
 		}
 		if r.next.reach(ends) {
 			return nil
 		}
-		wait, cancel := context.WithTimeout(ctx, idleWait)
-		idle, err = r.poll(wait, ends, visit)
-		cancel()
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(r.poll(ctx, ends, visit), ctx.Err()); err != nil {
 			return err
 		}
+	}
+}
+
+// assign reads on in every partition, from as near as the topic allows, and returns their ends.
+func (r *topicReader) assign(ctx context.Context) (offsets, error) {
+	extent, err := r.extent(ctx, kafka.LastStable)
+	if err != nil {
+		return nil, err
+	}
+	if r.next == nil || extent.ID != r.id {
+		r.id, r.next = extent.ID, offsets{}
+	}
+	for number, bounds := range extent.Partitions {
+		r.next[number] = max(min(r.next[number], bounds.End), bounds.Start)
+		r.consumer.Assign(kafka.Partition{Topic: r.topic, Number: number}, r.next[number], bounds.End)
+	}
+	r.unassigned = false
+	return endsOf(extent), nil
+}
+
+func endsOf(extent kafka.Extent) offsets {
+	ends := offsets{}
+	for number, bounds := range extent.Partitions {
+		ends[number] = bounds.End
+	}
+	return ends
+}
+
+func (o offsets) cutTo(limits offsets) {
+	for partition := range o {
+		o[partition] = min(o[partition], limits[partition])
 	}
 }
 
@@ -98,60 +131,55 @@ func (o offsets) reach(ends offsets) bool {
 }
 
 // poll visits the records of one fetch that lie before ends, unless that is nil.
-func (r *topicReader) poll(ctx context.Context, ends offsets, visit batchFunc) (idle bool, err error) {
-	fetches := r.client.PollFetches(ctx)
+func (r *topicReader) poll(ctx context.Context, ends offsets, visit batchFunc) error {
+	polled, err := r.consumer.Poll(ctx, pollWait)
+	if err != nil {
+		return err
+	}
 	var batch []*kgo.Record
-	for record := range fetches.RecordsAll() {
-		r.next[record.Partition] = record.Offset + 1
-		if !record.Attrs.IsControl() && (ends == nil || record.Offset < ends[record.Partition]) {
-			batch = append(batch, record)
+	for _, fetched := range polled {
+		if fetched.Invalid != nil {
+			r.cluster.Log().Warn("The topic lost records while it was being read", "error", fetched.Invalid)
+			r.unassigned = true
+			continue
+		}
+		r.next[fetched.Number] = fetched.Next
+		for _, record := range fetched.Records {
+			if ends == nil || record.Offset < ends[record.Partition] {
+				batch = append(batch, record)
+			}
 		}
 	}
-	if err := visit(batch); err != nil {
-		return false, err
-	}
-	for _, failure := range fetches.Errors() {
-		if _, wentOn := errors.AsType[*kgo.ErrDataLoss](failure.Err); wentOn {
-			r.cluster.Log().Warn("The topic lost records while it was being read", "error", failure.Err)
-		} else if !errors.Is(failure.Err, ctx.Err()) {
-			return false, kafka.TopicError(r.topic, "Read", failure.Err)
-		}
-	}
-	return fetches.NumRecords() == 0, nil
+	return visit(batch)
 }
 
 // stableEnds returns where the topic ends, short of any transaction that stays open.
 func (r *topicReader) stableEnds(ctx context.Context) (offsets, error) {
-	_, ends, err := r.bounds(ctx, kafka.HighWatermark)
+	written, err := r.extent(ctx, kafka.HighWatermark)
 	if err != nil {
 		return nil, err
 	}
+	ends := endsOf(written)
 	for started := time.Now(); ; time.Sleep(retryInterval) {
-		_, stable, err := r.bounds(ctx, kafka.LastStable)
-		if err != nil || stable.reach(ends) {
+		stable, err := r.extent(ctx, kafka.LastStable)
+		if err != nil || endsOf(stable).reach(ends) {
 			return ends, err
 		}
 		if time.Since(started) > markerWait {
 			r.cluster.Log().Warn("Stopping at a transaction that is still open", "topic", r.topic)
-			for partition := range ends {
-				ends[partition] = min(ends[partition], stable[partition])
-			}
+			ends.cutTo(endsOf(stable))
 			return ends, nil
 		}
 	}
 }
 
-// bounds returns where each partition starts and ends.
-func (r *topicReader) bounds(ctx context.Context, end kafka.End) (starts, ends offsets, err error) {
-	starts, ends = offsets{}, offsets{}
+func (r *topicReader) extent(ctx context.Context, end kafka.End) (extent kafka.Extent, err error) {
 	err = r.cluster.Persist(ctx, "asking where the topic ends", func() error {
 		extents, err := r.cluster.Extents(ctx, end, r.topic)
-		for partition, bounds := range extents[r.topic].Partitions {
-			starts[partition], ends[partition] = bounds.Start, bounds.End
-		}
+		extent = extents[r.topic]
 		return err
 	})
-	return starts, ends, err
+	return extent, err
 }
 
 func requireTopic(ctx context.Context, cluster *kafka.Cluster, topic string) error {

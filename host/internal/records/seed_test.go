@@ -128,10 +128,14 @@ func TestSeedAbortsWhatAKilledPredecessorLeft(t *testing.T) {
 	f.expect(`"a" {"id":"a"}`, `"b" {"id":"b"}`)
 }
 
-func TestTailStartsBeforeItsTopicAndCatchesUp(t *testing.T) {
+func TestTailOutlastsItsContextAndCatchesUp(t *testing.T) {
 	f := newFixture(t, "key: int64, value: json", `[{"id":1},{"id":2},{"id":3}]`)
 	var out bytes.Buffer
 	starting, signal := context.WithCancel(t.Context())
+	if _, err := StartTail(starting, f.cluster, f.cfg, f.loader, "in", &out); err == nil || !strings.Contains(err.Error(), "does not exist") {
+		t.Fatalf("before the topic exists, got %v", err)
+	}
+	f.check(createIfDeclared(t.Context(), f.cluster, f.cfg, "in"))
 	tail, err := StartTail(starting, f.cluster, f.cfg, f.loader, "in", &out)
 	f.check(err)
 	signal()

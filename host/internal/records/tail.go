@@ -16,10 +16,13 @@ type Tail struct {
 	followed      chan error
 }
 
-// StartTail starts printing topic, which need not exist yet, to w. Only the
-// start depends on ctx, so that what a stopping pipeline commits is printed too.
+// StartTail starts printing topic to w. Only the start depends on ctx, so that
+// what a stopping pipeline commits is printed too.
 // The caller must call Finish before closing cluster or loader.
 func StartTail(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, loader Loader, topic string, w io.Writer) (*Tail, error) {
+	if err := requireTopic(ctx, cluster, topic); err != nil {
+		return nil, err
+	}
 	p, err := newPrinter(ctx, cluster, loader, TopicOf(cfg, topic), Output{Text: w})
 	if err != nil {
 		return nil, err
@@ -40,10 +43,5 @@ func (t *Tail) Finish(ctx context.Context) error {
 	if err := <-t.followed; err != nil {
 		return err
 	}
-	reader := t.printer.reader
-	if err := requireTopic(ctx, reader.cluster, reader.topic); err != nil {
-		return err
-	}
-	reader.client.ForceMetadataRefresh()
-	return reader.catchUp(ctx, t.printer.printing(ctx))
+	return t.printer.reader.catchUp(ctx, t.printer.printing(ctx))
 }
