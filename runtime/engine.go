@@ -15,10 +15,9 @@ import (
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
+	"github.com/tetratelabs/wazero"
 
 	"github.com/wasmstreams/wasmstreams/runtime/internal/guard"
-
-	"github.com/tetratelabs/wazero"
 )
 
 // Config configures an Engine.

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"mime/multipart"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/swap"
 )
 
 const (
@@ -91,9 +94,34 @@ func localURL(settings config.API, advertised, listen string) string {
 // nil. Path is escaped already, and may have a query. An answer other than
 // success is an *Error. Only ctx limits how long it takes.
 func (c *Client) Do(ctx context.Context, method, path string, body io.Reader, result any) error {
+	return c.send(ctx, method, path, "application/json", body, result)
+}
+
+// Upload is Do with a candidate's module and config as the body.
+func (c *Client) Upload(ctx context.Context, method, path string, candidate swap.Candidate, result any) error {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for name, data := range map[string][]byte{"module": candidate.Module, "config": candidate.Config} {
+		if data == nil {
+			continue
+		}
+		if err := form.WriteField(name, string(data)); err != nil {
+			return err
+		}
+	}
+	if err := form.Close(); err != nil {
+		return err
+	}
+	return c.send(ctx, method, path, form.FormDataContentType(), &body, result)
+}
+
+func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader, result any) error {
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
 	if err != nil {
 		return err
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", contentType)
 	}
 	if token := strings.TrimSpace(c.token); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

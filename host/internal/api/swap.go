@@ -25,6 +25,18 @@ const (
 	MaxShadowTime     = time.Hour
 )
 
+type (
+	// SwapResult answers a swap or a rollback.
+	SwapResult = swap.Result
+	// ShadowReport answers a shadow run.
+	ShadowReport = swap.ShadowReport
+)
+
+// PluginHistory lists versions by plugin, oldest first.
+type PluginHistory struct {
+	Versions []swap.Entry `json:"versions"`
+}
+
 var refusalStatus = map[swap.Cause]int{
 	swap.Unfit:     http.StatusUnprocessableEntity,
 	swap.Unknown:   http.StatusNotFound,

@@ -64,3 +64,11 @@ func faultOf(err error) *Fault {
 func limitError(format string, args ...any) error {
 	return &runtime.Fault{Kind: runtime.Limit, Message: fmt.Sprintf(format, args...)}
 }
+
+func (in *Instance) abort(a args) error {
+	text, err := a.bytes(0)
+	if err != nil {
+		return err
+	}
+	return &runtime.Fault{Kind: runtime.Trap, Message: guestText(text)}
+}

@@ -103,12 +103,3 @@ func (p *Probation) End() {
 		p.released.Wait()
 	}
 }
-
-// Exchange puts the instances of other into s, and those that they replace into other.
-func (s Set) Exchange(other Set) {
-	for id, instance := range other {
-		if instance != nil {
-			s[id], other[id] = instance, s[id]
-		}
-	}
-}

@@ -7,9 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
-	"golang.org/x/sync/errgroup"
 )
 
 // Versions holds a version of each plugin, by name.
@@ -39,8 +40,8 @@ func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, err
 	return versions, config.Join(errs...)
 }
 
-// SetupOf is the Setup for a slot of a topology.
-func SetupOf(t *topology.Topology, slot *topology.Slot) Setup {
+// setupOf is the Setup for a slot of a topology.
+func setupOf(t *topology.Topology, slot *topology.Slot) Setup {
 	return Setup{
 		Global:  slices.ContainsFunc(t.Globals, func(g *topology.Subtopology) bool { return slices.Contains(g.Nodes, slot.Node) }),
 		Role:    slot.Role,
@@ -70,7 +71,7 @@ func (v Versions) Start(t *topology.Topology, subs ...*topology.Subtopology) (Se
 				if slot == nil || set[slot.ID] != nil || v[slot.Plugin.Name] == nil {
 					continue
 				}
-				version, setup := v[slot.Plugin.Name], SetupOf(t, slot)
+				version, setup := v[slot.Plugin.Name], setupOf(t, slot)
 				if swapped, found := version.NodeConfigs[node.ID]; found && slot == node.Processor {
 					setup.Config = swapped
 				}
@@ -85,6 +86,15 @@ func (v Versions) Start(t *topology.Topology, subs ...*topology.Subtopology) (Se
 		return nil, err
 	}
 	return set, nil
+}
+
+// Exchange puts the instances of other into s, and those that they replace into other.
+func (s Set) Exchange(other Set) {
+	for id, instance := range other {
+		if instance != nil {
+			s[id], other[id] = instance, s[id]
+		}
+	}
 }
 
 // Close closes every instance.

@@ -1,18 +1,14 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"regexp"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
 // Stats counts the work of one plugin, over all its versions and instances.
@@ -130,44 +126,4 @@ func (in *Instance) gaugeSet(a args) error {
 		m.value = a.i64(2)
 	}
 	return err
-}
-
-var guestLevels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo, slog.LevelWarn, slog.LevelError}
-
-func (in *Instance) guestLog(a args) error {
-	text, err := a.bytes(1)
-	if err == nil {
-		in.logLine(guestLevels[min(a.u32(0), uint32(len(guestLevels)-1))], text)
-	}
-	return err
-}
-
-func (in *Instance) logLine(level slog.Level, text []byte) {
-	if !in.log.Enabled(context.Background(), level) {
-		return
-	}
-	stats, limit := in.Version.Stats, in.Version.Plugin.Limits.LogsPerSecond
-	stats.mu.Lock()
-	if second := time.Now().Unix(); second != stats.logSecond {
-		stats.logSecond, stats.logLines = second, 0
-	}
-	stats.logLines++
-	line := stats.logLines
-	stats.mu.Unlock()
-
-	if line <= limit {
-		in.log.Log(context.Background(), level, "Plugin says", "text", guestText(text))
-		return
-	}
-	if stats.DroppedLogs.Add(1); line == limit+1 {
-		in.log.Warn("Dropping log lines of a plugin for the rest of this second; raise limits.logs to see them", "limit", limit)
-	}
-}
-
-func (in *Instance) abort(a args) error {
-	text, err := a.bytes(0)
-	if err != nil {
-		return err
-	}
-	return &runtime.Fault{Kind: runtime.Trap, Message: guestText(text)}
 }
