@@ -23,7 +23,7 @@ func BenchmarkRestore(b *testing.B) {
 			b.Fatal(err)
 		}
 		if i%10_000 == 0 && !s.cache.Trim() {
-			check(b, s.Checkpoint())
+			check(b, s.BeginCheckpoint())
 			s.cache.Trim()
 		}
 	}

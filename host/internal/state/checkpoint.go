@@ -1,25 +1,10 @@
 package state
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 )
-
-// A global store's checkpoint is one Badger transaction, which holds 15% of a
-// memtable. It is due at flushCost, and one more attempt may add attemptCost.
-const (
-	flushCost   = 1 << 20
-	attemptCost = 1<<20 + 128<<10
-)
-
-// writeCost bounds both what a write adds to a transaction's size and, through
-// its constant, how many writes a transaction has.
-func writeCost(keyLen, valueLen int) int { return 96 + keyLen + min(valueLen, valueThreshold) }
 
 // Checkpoint says which records a store's data reflects.
 type Checkpoint struct {
@@ -142,98 +127,4 @@ func (s *Store) Tail() int64 { return s.position.Load() - s.saved.Checkpoint.sum
 // store is, which could cost a needless rebuild.
 func (s *Store) Outdated() bool {
 	return s.progress.CaughtUp.Sub(s.saved.Checkpoint.CaughtUp) > 10*time.Minute
-}
-
-// MustCheckpoint reports whether a global store's next checkpoint might not
-// fit if one more record came first.
-func (s *Store) MustCheckpoint() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.pendingCost >= flushCost
-}
-
-// Checkpoint writes the pending changes to disk, and then the offsets that
-// describe them. A crash between the two replays some changelog records, which
-// is harmless. A global's processor need not be idempotent, so there the two
-// are one transaction.
-func (s *Store) Checkpoint() error {
-	if s.progress.CaughtUp.IsZero() {
-		return nil
-	}
-	if s.HasUncommitted() {
-		return errors.New("checkpoint of store " + s.ID.String() + " with uncommitted changes")
-	}
-	changes, err := s.db.disk.withoutNeedlessDeletes(s.pendingChanges())
-	if err != nil {
-		return err
-	}
-	record := saved{ID: s.ID, Generation: s.saved.Generation, Checkpoint: s.progress.clone()}
-	last, err := record.change()
-	if err != nil {
-		return err
-	}
-	if s.ID.Partition == GlobalPartition {
-		err = s.db.disk.writeAtomically(append(changes, last))
-	} else if err = s.claimGeneration(); err == nil {
-		err = s.db.disk.write(append(changes, last))
-	}
-	if err != nil {
-		return err
-	}
-
-	s.db.mu.Lock()
-	s.saved.Checkpoint = record.Checkpoint
-	s.db.mu.Unlock()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.onDisk = s.onDisk || len(changes) > 0
-	s.table.take(nil, s.pending, flagPending)
-	s.forgetPending()
-	s.charge()
-	return nil
-}
-
-// claimGeneration records a new store before its first data, so that after a
-// crash half-way that data is deleted and not taken for another store's.
-func (s *Store) claimGeneration() error {
-	if !s.saved.Checkpoint.CaughtUp.IsZero() {
-		return nil
-	}
-	record := saved{ID: s.ID, Generation: s.saved.Generation}
-	claim, err := record.change()
-	if err != nil {
-		return err
-	}
-	return s.db.disk.writeAtomically([]change{claim})
-}
-
-func (s *saved) change() (change, error) {
-	value, err := json.Marshal(s)
-	return change{key: s.key(), value: value}, err
-}
-
-// pendingChanges sorts the changes, which Badger takes twice as fast. Their
-// values point into the cache, where nothing moves until this goroutine next writes or trims.
-func (s *Store) pendingChanges() []change {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	entries := s.pendingEntries()
-	changes := make([]change, 0, len(entries)+1)
-	var keys []byte
-	for _, e := range entries {
-		value := e.value()
-		if len(value) == 0 {
-			if value = nil; !s.onDisk {
-				continue
-			}
-		}
-		size := len(s.prefix) + e.keyLen()
-		if cap(keys)-len(keys) < size {
-			keys = make([]byte, 0, max(size, chunkSize))
-		}
-		keys = append(append(keys, s.prefix...), e.key()...)
-		changes = append(changes, change{key: keys[len(keys)-size : len(keys) : len(keys)], value: value})
-	}
-	slices.SortFunc(changes, func(a, b change) int { return bytes.Compare(a.key, b.key) })
-	return changes
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -12,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -39,6 +39,8 @@ type saved struct {
 
 	open     *Store
 	lastUsed time.Time
+	// written is the last checkpoint, which a read of the disk must wait for.
+	written atomic.Pointer[receipt]
 }
 
 func (s *saved) key() []byte {
@@ -81,11 +83,11 @@ func Open(dir *Dir, cacheBytes int64, log *slog.Logger) (*DB, error) {
 	db := &DB{disk: d, log: log, stores: map[ID]*saved{}, garbage: make(chan struct{}, 1)}
 	db.budget.limit = cacheBytes
 	if err := db.load(); err != nil {
-		return nil, errors.Join(err, d.db.Close())
+		return nil, errors.Join(err, d.close())
 	}
 	var ctx context.Context
 	ctx, db.stopJanitor = context.WithCancel(context.Background())
-	db.janitor.Go(func() { db.collectGarbage(ctx) })
+	db.janitor.Go(func() { db.runJanitor(ctx) })
 	return db, nil
 }
 
@@ -120,12 +122,7 @@ func (db *DB) load() error {
 func (db *DB) Close() error {
 	db.stopJanitor()
 	db.janitor.Wait()
-	if db.disk.checkSpace(0) != nil {
-		// Closing writes a table, which on a full disk is a SIGBUS. Badger's log
-		// has every write, so the next start recovers as after a crash.
-		return nil
-	}
-	return db.disk.db.Close()
+	return db.disk.close()
 }
 
 // Positions gives, for each local store, the sum of the next offsets to apply.
@@ -158,70 +155,6 @@ func (db *DB) RemoveUnused(before time.Time) error {
 		db.log.Info("Removed local state that is no longer used", "store", id.String())
 	}
 	return nil
-}
-
-// retire hands a generation to the janitor, atomically with replacement.
-func (db *DB) retire(generation uint32, replacement change) error {
-	mark := change{key: generationKey(prefixGarbage, generation), value: []byte{1}}
-	if err := db.disk.writeAtomically([]change{mark, replacement}); err != nil {
-		return err
-	}
-	select {
-	case db.garbage <- struct{}{}:
-	default:
-	}
-	return nil
-}
-
-// collectGarbage deletes retired generations key by key, since Badger's
-// DropPrefix stops all writes while it runs.
-func (db *DB) collectGarbage(ctx context.Context) {
-	ticker := time.NewTicker(5 * time.Minute)
-	defer ticker.Stop()
-	for {
-		for _, mark := range db.keys([]byte{prefixGarbage}, nil) {
-			if err := db.deleteGeneration(ctx, mark); err != nil && ctx.Err() == nil {
-				db.log.Warn("Deleting old local state failed", "error", err)
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-db.garbage:
-		case <-ticker.C:
-			for ctx.Err() == nil && db.disk.db.RunValueLogGC(0.5) == nil {
-			}
-		}
-	}
-}
-
-func (db *DB) deleteGeneration(ctx context.Context, mark change) error {
-	prefix := append([]byte{prefixData}, mark.key[1:]...)
-	var from []byte
-	for ctx.Err() == nil {
-		deletes := db.keys(prefix, from)
-		if len(deletes) == 0 {
-			return db.disk.write([]change{mark})
-		}
-		if err := db.disk.write(deletes); err != nil {
-			return err
-		}
-		from = deletes[len(deletes)-1].key
-	}
-	return ctx.Err()
-}
-
-// keys returns deletes for a page of the keys under prefix.
-func (db *DB) keys(prefix, from []byte) (deletes []change) {
-	if from == nil {
-		from = prefix
-	}
-	cursor := db.disk.open(prefix, from, false)
-	defer cursor.close()
-	for ; cursor.valid() && len(deletes) < 4096; cursor.next() {
-		deletes = append(deletes, change{key: bytes.Clone(cursor.key())})
-	}
-	return deletes
 }
 
 // Usage is what the cache takes, and how well it works.

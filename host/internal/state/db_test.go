@@ -41,6 +41,15 @@ func fill(t *testing.T, s *Store, end int64) {
 	check(t, s.Checkpoint())
 }
 
+func countKeys(t *testing.T, db *DB, prefix byte) (count int) {
+	t.Helper()
+	check(t, db.disk.eachBatch(t.Context(), []byte{prefix}, func(keys []change) error {
+		count += len(keys)
+		return nil
+	}))
+	return count
+}
+
 func TestOnlyCheckpointsSurviveARestart(t *testing.T) {
 	stateDir := t.TempDir()
 	withStore(t, stateDir, func(s *Store) {
@@ -129,7 +138,7 @@ func TestWipedAndUnusedStoresLeaveTheDisk(t *testing.T) {
 			if position := s.db.Positions()[s.ID]; position != 0 {
 				t.Errorf("it is still at %d", position)
 			}
-			for deadline := time.Now().Add(time.Minute); len(s.db.keys([]byte{prefixData}, nil)) > 0; time.Sleep(5 * time.Millisecond) {
+			for deadline := time.Now().Add(time.Minute); countKeys(t, s.db, prefixData) > 0; time.Sleep(5 * time.Millisecond) {
 				if time.Now().After(deadline) {
 					t.Fatal("its keys are still on disk")
 				}

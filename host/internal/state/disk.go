@@ -19,8 +19,9 @@ import (
 const (
 	prefixData       = 'd' // generation, space, key
 	prefixGarbage    = 'g' // generation
+	prefixLarge      = 'l' // the key that owns the value
 	prefixCheckpoint = 'm' // store id
-	prefixSequence   = 's' // number of a transaction
+	prefixSequence   = 's' // number of a write
 )
 
 const (
@@ -33,21 +34,24 @@ const (
 	spareDiskBytes = 8 * memTableSize
 )
 
-// change is one write to Badger. A nil value deletes.
-type change struct{ key, value []byte }
-
-// disk is the Badger database. It numbers its own transactions, which spares
-// each read Badger's tracking of snapshots. None is needed: a key that is being
-// written is pending, so its readers get it from the cache.
+// disk is the Badger database. It numbers its own writes, which spares
+// each read Badger's tracking of snapshots. None is needed: the reader of a key
+// that is being written gets it from the cache, or waits for the write.
 type disk struct {
 	db *badger.DB
 	// latest reads the last version of every key.
 	latest *badger.Txn
 	// dir is empty for a database in memory.
 	dir string
+	// largeInMemory stands in for the value log, without which Badger panics on a value of 1 MiB.
+	largeInMemory sync.Map
 
-	mu       sync.Mutex
-	sequence uint64
+	// mu keeps work from being queued once closed is set.
+	mu     sync.Mutex
+	closed bool
+	queue  chan *receipt
+	// sequence counts whole writes. A version may also have gone to one that a crash cut short.
+	sequence, version uint64
 }
 
 func openDisk(dir string, log *slog.Logger) (*disk, error) {
@@ -70,13 +74,13 @@ func openDisk(dir string, log *slog.Logger) (*disk, error) {
 		WithCompression(options.None).
 		WithBlockCacheSize(0)
 
-	d := &disk{dir: dir}
+	d := &disk{dir: dir, queue: make(chan *receipt, queueLength)}
 	if dir != "" {
 		opts = opts.WithValueThreshold(valueThreshold)
 		if err := os.MkdirAll(dir, 0o750); err != nil {
 			return nil, err
 		}
-		if err := d.checkSpace(0); err != nil {
+		if err := d.checkSpace(nil); err != nil {
 			return nil, err
 		}
 		if err := verifyTables(opts); err != nil {
@@ -91,11 +95,23 @@ func openDisk(dir string, log *slog.Logger) (*disk, error) {
 	if d.sequence, err = d.verifySequence(); err != nil {
 		return nil, errors.Join(damaged(err), d.db.Close())
 	}
-	d.db.SetDiscardTs(d.sequence)
+	d.version = d.db.MaxVersion()
+	d.db.SetDiscardTs(d.version)
+	go d.runWriter()
 	return d, nil
 }
 
-func (d *disk) checkSpace(bytes int) error {
+func (d *disk) close() error {
+	err := d.stopWriter()
+	if d.checkSpace(nil) != nil {
+		// Closing writes a table, which on a full disk is a SIGBUS. Badger's log
+		// has every write, so the next start recovers as after a crash.
+		return err
+	}
+	return errors.Join(err, d.db.Close())
+}
+
+func (d *disk) checkSpace(changes []change) error {
 	if d.dir == "" {
 		return nil
 	}
@@ -103,103 +119,32 @@ func (d *disk) checkSpace(bytes int) error {
 	if err != nil {
 		return fmt.Errorf("cannot tell the free space of %s: %w", d.dir, err)
 	}
-	if need := uint64(bytes) + spareDiskBytes; free < need {
+	need := uint64(spareDiskBytes)
+	for _, c := range changes {
+		need += uint64(len(c.key) + len(c.value))
+	}
+	if free < need {
 		return fmt.Errorf("the disk of %s is full: %s free, %s needed\n  free some space or move state.dir, then start again; Kafka holds all committed state",
 			d.dir, humanize.IBytes(free), humanize.IBytes(need))
 	}
 	return nil
 }
 
-// withoutNeedlessDeletes drops the deletes of keys that the disk lacks. Most
-// windows and timers come and go between two checkpoints, and their tombstones
-// would make every later read slower the longer a store has run.
-func (d *disk) withoutNeedlessDeletes(changes []change) ([]change, error) {
-	needed := changes[:0]
-	for _, c := range changes {
-		if c.value == nil {
-			if _, err := d.latest.Get(c.key); errors.Is(err, badger.ErrKeyNotFound) {
-				continue
-			} else if err != nil {
-				return nil, d.failed("read", err)
-			}
+// get returns nil when key has no value. No stored value is empty.
+func (d *disk) get(key []byte) (value []byte, err error) {
+	// The janitor may move or delete a large value between the two steps.
+	for range 3 {
+		var item *badger.Item
+		if item, err = d.latest.Get(key); errors.Is(err, badger.ErrKeyNotFound) {
+			return nil, nil
+		} else if err == nil {
+			value, err = d.value(item, nil)
 		}
-		needed = append(needed, c)
-	}
-	return needed, nil
-}
-
-// write applies changes in order, in as many transactions as it takes.
-func (d *disk) write(changes []change) error {
-	for len(changes) > 0 {
-		count, cost := 0, 0
-		for count < len(changes) && cost < flushCost {
-			cost += writeCost(len(changes[count].key), len(changes[count].value))
-			count++
-		}
-		if err := d.writeAtomically(changes[:count]); err != nil {
-			return err
-		}
-		changes = changes[count:]
-	}
-	return nil
-}
-
-// writeAtomically applies all of changes or none, and durably.
-func (d *disk) writeAtomically(changes []change) error {
-	bytes := 0
-	for _, c := range changes {
-		bytes += len(c.key) + len(c.value)
-	}
-	if err := d.checkSpace(bytes); err != nil {
-		return err
-	}
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	txn := d.db.NewTransactionAt(d.sequence, true)
-	defer txn.Discard()
-	for _, batch := range [][]change{changes, sequenceChanges(d.sequence + 1)} {
-		for _, c := range batch {
-			if err := apply(txn, c); err != nil {
-				return d.failed("write", err)
-			}
+		if !errors.Is(err, errValueMissing) {
+			break
 		}
 	}
-	if err := txn.CommitAt(d.sequence+1, nil); err != nil {
-		return d.failed("write", err)
-	}
-	d.sequence++
-	d.db.SetDiscardTs(d.sequence)
-	return nil
-}
-
-func apply(txn *badger.Txn, c change) error {
-	if c.value == nil {
-		return txn.Delete(c.key)
-	}
-	return txn.Set(c.key, c.value)
-}
-
-// get appends the value of key to dst, which it returns as it is when there
-// is none. No stored value is empty.
-func (d *disk) get(key, dst []byte) ([]byte, error) {
-	item, err := d.latest.Get(key)
-	if errors.Is(err, badger.ErrKeyNotFound) {
-		return dst, nil
-	}
-	if err == nil {
-		dst, err = d.value(item, dst)
-	}
-	return dst, d.failed("read", err)
-}
-
-func (d *disk) value(item *badger.Item, dst []byte) ([]byte, error) {
-	value, err := item.ValueCopy(dst[:0])
-	if err == nil && len(value) == 0 {
-		// Badger only logs a value log that it cannot read.
-		err = errors.New("a value is missing")
-	}
-	return value, err
+	return value, d.failed("read", err)
 }
 
 // each visits the entries under prefix in order, while visit returns true.

@@ -90,7 +90,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		}
 		put := func(t *rapid.T) {
 			key := keys.Draw(t, "key")
-			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, 300, 5000, 20000}).Draw(t, "size"))
+			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, 300, 5000, 20000, 70000}).Draw(t, "size"))
 			check(t, s.Put([]byte(key), abi.KindBytes, []byte(value), Now{}))
 			current[key] = value
 		}
@@ -111,7 +111,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			},
 			"checkpoint": func(t *rapid.T) {
 				commit(t)
-				check(t, s.Checkpoint())
+				check(t, s.BeginCheckpoint())
 			},
 			"trim": func(t *rapid.T) {
 				keep(t)

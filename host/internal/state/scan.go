@@ -70,6 +70,9 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 	}
 	m := merge{store: s, low: low, high: high, reverse: r.Reverse, visit: visit, interrupt: r.Interrupt}
 	if s.onDisk {
+		if err := s.saved.written.Load().wait(); err != nil {
+			return err
+		}
 		m.openDisk()
 		defer m.disk.close()
 	}

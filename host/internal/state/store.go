@@ -46,7 +46,9 @@ type Store struct {
 	prefix []byte
 	// onDisk is false while the disk has nothing to look for.
 	onDisk bool
-	table  hashTable
+	// diskChanges counts what outdates a read of the disk that is under way.
+	diskChanges int
+	table       hashTable
 	// uncommitted and pending hold the hashes of entries with those flags.
 	uncommitted, pending      []uint32
 	pendingBytes, pendingCost int
@@ -98,6 +100,7 @@ func (s *Store) Discard() {
 	defer s.mu.Unlock()
 	s.prefix = generationKey(prefixData, s.saved.Generation)
 	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
+	s.diskChanges++
 	s.table = hashTable{}
 	s.uncommitted = nil
 	s.forgetPending()
@@ -132,13 +135,18 @@ func (s *Store) read(key []byte) ([]byte, error) {
 	// Other readers of a global go on while this one waits for the disk.
 	diskKey := append(append(make([]byte, 0, len(s.prefix)+len(key)), s.prefix...), key...)
 	key = diskKey[len(s.prefix):]
+	written, seen := s.saved.written.Load(), s.diskChanges
 	s.mu.Unlock()
-	stored, err := s.db.disk.get(diskKey, nil)
+	var stored []byte
+	err := written.wait()
+	if err == nil {
+		stored, err = s.db.disk.get(diskKey)
+	}
 	s.mu.Lock()
 	if err != nil {
 		return nil, err
 	}
-	if e, _ := s.table.find(hash, key); e == nil && s.db.budget.roomForReads() {
+	if e, _ := s.table.find(hash, key); e == nil && seen == s.diskChanges && s.db.budget.roomForReads() {
 		s.table.insert(hash, key, stored, 0)
 		s.charge()
 	}

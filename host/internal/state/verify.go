@@ -64,7 +64,7 @@ func verifyTables(opts badger.Options) (err error) {
 	return nil
 }
 
-// sequenceWindow is how many of the latest transactions leave their number in
+// sequenceWindow is how many of the latest writes leave their number in
 // the database. Badger silently drops the rest of a damaged log file and goes
 // on with the next, which could leave a checkpoint without its data. A gap in
 // the numbers shows that.
@@ -82,7 +82,7 @@ func sequenceChanges(n uint64) []change {
 	return changes
 }
 
-// verifySequence returns the number of the last transaction.
+// verifySequence returns the number of the last whole write.
 func (d *disk) verifySequence() (uint64, error) {
 	var last, count uint64
 	err := d.each([]byte{prefixSequence}, func(key, _ []byte) bool {

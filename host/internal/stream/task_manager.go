@@ -297,7 +297,7 @@ func (m *TaskManager) checkpoint(now time.Time, all bool) error {
 		for i := 0; caughtUp && i < len(states.Stores); i++ {
 			states.Stores[i].CaughtUp(heard)
 		}
-		return states.Checkpoint(now, all)
+		return states.BeginCheckpoint(now, all)
 	}
 	for _, t := range m.active {
 		if err := checkpoint(t.State, t.phase == running); err != nil {
@@ -307,6 +307,14 @@ func (m *TaskManager) checkpoint(now time.Time, all bool) error {
 	for _, t := range m.standby {
 		if err := checkpoint(t.State, t.reading && m.changelogs.Remaining(t.State) == 0); err != nil {
 			return err
+		}
+	}
+	// Restores and standbys run no plugins, so they read on while the disk writes.
+	for _, t := range m.active {
+		if t.phase == running {
+			if err := t.State.AwaitCheckpoint(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

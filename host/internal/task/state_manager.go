@@ -54,16 +54,34 @@ func (m *StateManager) HasUncommitted() bool {
 	return false
 }
 
-// Checkpoint writes to disk the stores that are due, or all that have changed.
-// It passes over those with uncommitted changes.
+// Checkpoint is BeginCheckpoint and AwaitCheckpoint.
 func (m *StateManager) Checkpoint(now time.Time, all bool) error {
+	if err := m.BeginCheckpoint(now, all); err != nil {
+		return err
+	}
+	return m.AwaitCheckpoint()
+}
+
+// AwaitCheckpoint returns when the disk has all that was begun.
+func (m *StateManager) AwaitCheckpoint() error {
+	for _, store := range m.Stores {
+		if err := store.AwaitCheckpoint(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BeginCheckpoint writes to disk the stores that are due, or all that have
+// changed. It passes over those with uncommitted changes.
+func (m *StateManager) BeginCheckpoint(now time.Time, all bool) error {
 	for _, store := range m.Stores {
 		tail := store.Tail()
 		due := tail >= checkpointTail || tail > 0 && (all || now.Sub(store.checkpointed) >= checkpointInterval) || store.Outdated()
 		if !due || store.HasUncommitted() {
 			continue
 		}
-		if err := store.Checkpoint(); err != nil {
+		if err := store.BeginCheckpoint(); err != nil {
 			return err
 		}
 		store.checkpointed = now

@@ -1,0 +1,84 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"time"
+)
+
+const sweepInterval = 5 * time.Minute
+
+// retire hands a generation to the janitor, atomically with replacement.
+func (db *DB) retire(generation uint32, replacement change) error {
+	mark := change{key: generationKey(prefixGarbage, generation), value: []byte{1}}
+	if err := db.disk.writeAtomically([]change{mark, replacement}); err != nil {
+		return err
+	}
+	select {
+	case db.garbage <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// runJanitor frees the space of what no store needs any more.
+func (db *DB) runJanitor(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for err := db.deleteRetired(ctx); ctx.Err() == nil; {
+		if err != nil {
+			db.log.Warn("Deleting old local state failed", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-db.garbage:
+		case <-ticker.C:
+			if err = db.sweepLargeValues(ctx); err != nil {
+				continue
+			}
+		}
+		err = db.deleteRetired(ctx)
+	}
+}
+
+// deleteRetired deletes generations key by key, since Badger's DropPrefix stops
+// all writes while it runs.
+func (db *DB) deleteRetired(ctx context.Context) error {
+	return db.disk.eachBatch(ctx, []byte{prefixGarbage}, func(marks []change) error {
+		for _, mark := range marks {
+			if err := db.disk.eachBatch(ctx, append([]byte{prefixData}, mark.key[1:]...), db.disk.write); err != nil {
+				return err
+			}
+		}
+		return db.disk.write(marks)
+	})
+}
+
+func (db *DB) sweepLargeValues(ctx context.Context) error {
+	err := db.disk.eachBatch(ctx, []byte{prefixLarge}, db.disk.deleteOrphans)
+	// Badger ends the round with an error, also when there was nothing to do.
+	for err == nil && ctx.Err() == nil && db.disk.checkSpace(nil) == nil && db.disk.db.RunValueLogGC(0.5) == nil {
+	}
+	return err
+}
+
+// eachBatch visits deletes for the keys under prefix, a batch at a time.
+func (d *disk) eachBatch(ctx context.Context, prefix []byte, visit func(deletes []change) error) error {
+	for from := prefix; ctx.Err() == nil; {
+		var deletes []change
+		cursor := d.open(prefix, from, false)
+		for cost := 0; cursor.valid() && cost < flushCost; cursor.next() {
+			deletes = append(deletes, change{key: bytes.Clone(cursor.key())})
+			cost += writeCost(len(cursor.key()), 0)
+		}
+		if cursor.close(); len(deletes) == 0 {
+			return nil
+		}
+		from = append(bytes.Clone(deletes[len(deletes)-1].key), 0)
+		if err := visit(deletes); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

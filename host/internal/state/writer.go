@@ -1,0 +1,161 @@
+package state
+
+import (
+	"errors"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/pb"
+)
+
+const (
+	// queueLength bounds the batches, of about flushCost each, that wait for the disk.
+	queueLength = 4
+	// metaDeleted marks a tombstone in Badger's backups, whose loader writes our batches.
+	metaDeleted = 1
+)
+
+// change is one write to Badger. A nil value deletes.
+type change struct {
+	key, value []byte
+	userMeta   byte
+}
+
+// receipt stands for queued work, and for all that was queued before it.
+type receipt struct {
+	work func() error
+	done chan struct{}
+	err  error
+}
+
+// wait returns when the work is durable. A nil receipt stands for no work.
+func (r *receipt) wait() error {
+	if r == nil {
+		return nil
+	}
+	<-r.done
+	return r.err
+}
+
+// enqueue has the writer do work. It blocks while the queue is full.
+func (d *disk) enqueue(work func() error) *receipt {
+	r := &receipt{work: work, done: make(chan struct{})}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		r.err = badger.ErrDBClosed
+		close(r.done)
+	} else {
+		d.queue <- r
+	}
+	return r
+}
+
+// stopWriter finishes the queued work, and refuses any more.
+func (d *disk) stopWriter() error {
+	last := &receipt{work: func() error { return nil }, done: make(chan struct{})}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return nil
+	}
+	d.closed = true
+	d.queue <- last
+	close(d.queue)
+	return last.wait()
+}
+
+// runWriter does every write, in order. After a failure it does none, since a
+// later one could be the checkpoint of the data that was lost.
+func (d *disk) runWriter() {
+	var failure error
+	for r := range d.queue {
+		if failure == nil {
+			failure = r.work()
+		}
+		r.work, r.err = nil, failure
+		close(r.done)
+	}
+}
+
+// writeAtomically applies all of changes or none, and durably.
+func (d *disk) writeAtomically(changes []change) error {
+	if err := d.checkSpace(changes); err != nil {
+		return err
+	}
+	return d.enqueue(func() error { return d.commit(changes) }).wait()
+}
+
+// write applies a batch of changes in order, and durably. A crash may keep only the first of them.
+func (d *disk) write(changes []change) error {
+	if err := d.checkSpace(changes); err != nil {
+		return err
+	}
+	return d.enqueue(func() error { return d.load(changes) }).wait()
+}
+
+// numbered gives the next write its version, and yields all that it puts into Badger.
+func (d *disk) numbered(changes []change, put func(change) error) error {
+	d.version++
+	d.sequence++
+	for _, batch := range [][]change{changes, sequenceChanges(d.sequence)} {
+		for _, c := range batch {
+			if err := d.putIndirectly(c, put); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *disk) commit(changes []change) error {
+	txn := d.db.NewTransactionAt(d.version, true)
+	defer txn.Discard()
+	err := d.numbered(changes, func(c change) error {
+		if c.value == nil {
+			return txn.Delete(c.key)
+		}
+		return txn.SetEntry(badger.NewEntry(c.key, c.value).WithMeta(c.userMeta))
+	})
+	if err == nil {
+		err = txn.CommitAt(d.version, nil)
+	}
+	d.db.SetDiscardTs(d.version)
+	return d.failed("write", err)
+}
+
+// load keeps the order of changes, which a transaction shuffles. A batch is too
+// small for the loader to split, so it lies in one log file with its number last.
+func (d *disk) load(changes []change) error {
+	loader := d.db.NewKVLoader(1)
+	entry := pb.KV{Meta: []byte{0}, UserMeta: []byte{0}}
+	err := d.numbered(changes, func(c change) error {
+		entry.Key, entry.Value, entry.Version, entry.Meta[0], entry.UserMeta[0] = c.key, c.value, d.version, 0, c.userMeta
+		if c.value == nil {
+			entry.Meta[0] = metaDeleted
+		}
+		return loader.Set(&entry)
+	})
+	if err == nil {
+		err = loader.Finish()
+	}
+	d.db.SetDiscardTs(d.version)
+	return d.failed("write", err)
+}
+
+// withoutNeedlessDeletes drops the deletes of keys that the disk lacks. Most
+// windows and timers come and go between two checkpoints, and their tombstones
+// would make every later read slower the longer a store has run.
+func (d *disk) withoutNeedlessDeletes(changes []change) ([]change, error) {
+	needed := changes[:0]
+	for _, c := range changes {
+		if c.value == nil {
+			if _, err := d.latest.Get(c.key); errors.Is(err, badger.ErrKeyNotFound) {
+				continue
+			} else if err != nil {
+				return nil, d.failed("read", err)
+			}
+		}
+		needed = append(needed, c)
+	}
+	return needed, nil
+}
