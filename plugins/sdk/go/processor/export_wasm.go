@@ -2,5 +2,6 @@ package processor
 
 import "github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/guest"
 
+//lint:ignore U1000 The host calls it.
 //go:wasmexport ws_process
 func serve(frame uint32) uint32 { return guest.Serve(frame, true) }

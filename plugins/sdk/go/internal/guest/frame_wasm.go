@@ -20,8 +20,8 @@ type span struct {
 }
 
 type frameHeader struct {
-	size, recordSize, count, first, cursor, _ uint32
-	wallTime                                  int64
+	_, recordSize, count, first, cursor, _ uint32
+	wallTime                               int64
 }
 
 type frameRecord struct {
@@ -49,9 +49,11 @@ var (
 	topicSpan span
 )
 
+//lint:ignore U1000 The host calls it.
 //go:wasmexport wasmstreams_abi_v1
 func marker() {}
 
+//lint:ignore U1000 The host calls it.
 //go:wasmexport ws_buffer
 func newBuffer(size uint32) uint32 {
 	// Words give the alignment. The last lets an empty span lie at the end.
@@ -74,6 +76,7 @@ func (s span) bytes() []byte {
 	return buffer[start : start+int(s.size) : start+int(s.size)]
 }
 
+//lint:ignore U1000 The host calls it.
 //go:wasmexport ws_init
 func initialize(frame uint32) uint32 {
 	defer reportPanic()
@@ -99,10 +102,8 @@ func refuse(err error) {
 		return
 	}
 	var path []byte
-	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
-		if fault, ok := inner.(*value.Error); ok {
-			path = []byte(fault.Path)
-		}
+	if fault := new(value.Error); errors.As(err, &fault) {
+		path = []byte(fault.Path)
 	}
 	// The host names the field itself.
 	fail(path, strings.TrimPrefix(err.Error(), string(path)+": "))
