@@ -72,21 +72,20 @@ func Describe(ctx context.Context, cluster *kafka.Cluster, id string, inputs []s
 	if g.Protocol != "" && g.Protocol != protocolName {
 		d.Foreign = g.foreignUser()
 	}
-	topics, owners := slices.Clone(inputs), map[partition]int{}
+	topics, owners := slices.Clone(inputs), map[kafka.Partition]int{}
 	for i, m := range g.Members {
 		d.Members = append(d.Members, DescribedMember{MemberMetadata: m})
 		for _, p := range m.partitions {
-			topics, owners[p] = append(topics, p.topic), i
+			topics, owners[p] = append(topics, p.Topic), i
 		}
 	}
-	slices.Sort(topics)
-	bounds, err := ListBounds(ctx, cluster, slices.Compact(topics))
+	bounds, err := cluster.ListBounds(ctx, kafka.LastStable, topics...)
 	if err != nil {
 		return nil, err
 	}
-	for _, b := range bounds {
-		p := partition{b.Topic, b.Partition}
-		row := PartitionLag{Topic: b.Topic, Partition: b.Partition, End: b.End}
+	for _, p := range slices.SortedFunc(maps.Keys(bounds), kafka.Partition.Compare) {
+		b := bounds[p]
+		row := PartitionLag{Topic: p.Topic, Partition: p.Number, End: b.End}
 		committed, ok := g.offsets[p]
 		if ok {
 			row.Committed = &committed
@@ -109,44 +108,10 @@ func (g *GroupMetadata) fetchOffsets(ctx context.Context, admin *kadm.Client) er
 	}
 	fetched.Each(func(o kadm.OffsetResponse) {
 		if o.At >= 0 {
-			g.offsets[partition{o.Topic, o.Partition}] = o.At
+			g.offsets[kafka.Partition{Topic: o.Topic, Number: o.Partition}] = o.At
 		}
 	})
 	return nil
-}
-
-// Bounds holds a partition's first offset and its last stable one.
-type Bounds struct {
-	Topic      string
-	Partition  int32
-	Start, End int64
-}
-
-// ListBounds lists, in order, the partitions of those topics that exist.
-func ListBounds(ctx context.Context, cluster *kafka.Cluster, topics []string) (bounds []Bounds, err error) {
-	if len(topics) == 0 {
-		return nil, nil
-	}
-	existing, err := cluster.Topics(ctx, topics...)
-	if err != nil || len(existing) == 0 {
-		return nil, err
-	}
-	topics = slices.Sorted(maps.Keys(existing))
-	var starts, ends kadm.ListedOffsets
-	if err := kafka.Settle(ctx, func() error {
-		var startErr, endErr error
-		starts, startErr = cluster.Admin().ListStartOffsets(ctx, topics...)
-		ends, endErr = cluster.Admin().ListCommittedOffsets(ctx, topics...)
-		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())
-	}); err != nil {
-		return nil, fmt.Errorf("listing the offsets of %q: %w", topics, err)
-	}
-	for _, topic := range topics {
-		for _, index := range slices.Sorted(maps.Keys(ends[topic])) {
-			bounds = append(bounds, Bounds{topic, index, starts[topic][index].Offset, ends[topic][index].Offset})
-		}
-	}
-	return bounds, nil
 }
 
 // describeGroup asks the coordinator, which tells neither generation nor
@@ -189,7 +154,7 @@ func (g *GroupMetadata) addStored(memberID string, instanceID *string, host stri
 	if g.ProtocolType == protocolType && standard.ReadFrom(assignment) == nil {
 		for _, topic := range standard.Topics {
 			for _, index := range topic.Partitions {
-				member.partitions = append(member.partitions, partition{topic.Topic, index})
+				member.partitions = append(member.partitions, kafka.Partition{Topic: topic.Topic, Number: index})
 			}
 		}
 	}

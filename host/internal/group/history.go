@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
@@ -25,26 +23,17 @@ const (
 // History loads a group from the cluster's __consumer_offsets, with as many of
 // its changes as compaction has left.
 func History(ctx context.Context, cluster *kafka.Cluster, id string) (*GroupMetadata, []Change, error) {
-	topics, err := cluster.Topics(ctx, offsetsTopic)
+	bounds, err := cluster.ListBounds(ctx, kafka.HighWatermark, offsetsTopic)
 	if err != nil {
 		return nil, nil, err
 	}
-	partitions := topics[offsetsTopic].Partitions
-	if partitions == 0 {
+	if len(bounds) == 0 {
 		return nil, nil, fmt.Errorf("this broker does not offer the topic %s, which holds the history of groups\n"+
 			"  the embedded broker and some hosted services never do, and Apache Kafka only once some group has run;\n"+
 			"  group describe shows the present state", offsetsTopic)
 	}
-	index := coordinatorPartition(id, partitions)
-	var start, end kadm.ListedOffset
-	if err := kafka.Settle(ctx, func() error {
-		starts, startErr := cluster.Admin().ListStartOffsets(ctx, offsetsTopic)
-		ends, endErr := cluster.Admin().ListEndOffsets(ctx, offsetsTopic)
-		start, end = starts[offsetsTopic][index], ends[offsetsTopic][index]
-		return cmp.Or(startErr, endErr, start.Err, end.Err)
-	}); err != nil {
-		return nil, nil, kafka.TopicError(offsetsTopic, "Describe", err)
-	}
+	index := coordinatorPartition(id, int32(len(bounds)))
+	held := bounds[kafka.Partition{Topic: offsetsTopic, Number: index}]
 
 	client, err := cluster.Client("history",
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{offsetsTopic: {index: kgo.NewOffset().AtStart()}}),
@@ -55,7 +44,7 @@ func History(ctx context.Context, cluster *kafka.Cluster, id string) (*GroupMeta
 		return nil, nil, err
 	}
 	defer client.Close()
-	return LoadGroup(id, readRange(ctx, client, start.Offset, end.Offset))
+	return LoadGroup(id, readRange(ctx, client, held.Start, held.End))
 }
 
 func readRange(ctx context.Context, client *kgo.Client, next, end int64) iter.Seq2[*kgo.Record, error] {

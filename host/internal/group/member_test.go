@@ -96,9 +96,11 @@ func handsOverWithoutStopping(r *rig) {
 			r.Errorf("a ran %v and now runs %v", before, a.assignment().Active)
 		}
 	}
-	if got := c.Instances(); len(got) != 3 || !reflect.DeepEqual(got, a.Instances()) {
-		r.Errorf("c sees %+v, and a sees %+v", got, a.Instances())
-	}
+	// The one that was given tasks may hear of the last generation before the other.
+	r.eventually("a and c see the same three instances", func() bool {
+		got := c.Instances()
+		return len(got) == 3 && reflect.DeepEqual(got, a.Instances())
+	})
 	a.stop()
 	r.expect(3, b, c)
 	b.expectCommits()

@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
@@ -193,7 +194,7 @@ func (n *node) run() {
 		defer close(n.done)
 		var wg sync.WaitGroup
 		wg.Go(func() {
-			for awaitChange(ctx, 10*time.Millisecond, nil) == nil {
+			for kafka.Sleep(ctx, 10*time.Millisecond) == nil {
 				n.work.Lock()
 				n.commit(ctx)
 				n.work.Unlock()

@@ -52,18 +52,41 @@ func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[st
 		extents[name] = Extent{ID: hex.EncodeToString(topic.ID[:]), Partitions: map[int32]Bounds{}}
 	}
 
+	bounds, err := c.boundsOf(ctx, topics, end)
+	for p, b := range bounds {
+		extents[p.Topic].Partitions[p.Number] = b
+	}
+	return extents, err
+}
+
+// ListBounds is Extents for a command: it settles, and leaves out the topics that do not exist.
+func (c *Cluster) ListBounds(ctx context.Context, end End, names ...string) (bounds map[Partition]Bounds, err error) {
+	topics, err := c.Topics(ctx, names...)
+	if err != nil || len(topics) == 0 {
+		return nil, err
+	}
+	err = Settle(ctx, func() (err error) {
+		bounds, err = c.boundsOf(ctx, topics, end)
+		return err
+	})
+	return bounds, err
+}
+
+func (c *Cluster) boundsOf(ctx context.Context, topics map[string]Topic, end End) (map[Partition]Bounds, error) {
 	const earliest, latest = -2, -1
 	starts, err := c.listOffsets(ctx, topics, earliest, end)
 	if err != nil {
 		return nil, err
 	}
 	ends, err := c.listOffsets(ctx, topics, latest, end)
+	bounds := make(map[Partition]Bounds, len(ends))
 	for p, offset := range ends {
-		extents[p.Topic].Partitions[p.Number] = Bounds{Start: starts[p], End: offset}
+		bounds[p] = Bounds{Start: starts[p], End: offset}
 	}
-	return extents, err
+	return bounds, err
 }
 
+// listOffsets sends its own request, because kadm takes the partitions from a cache.
 func (c *Cluster) listOffsets(ctx context.Context, topics map[string]Topic, at int64, end End) (map[Partition]int64, error) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = int8(end)

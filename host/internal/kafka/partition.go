@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 )
@@ -12,6 +13,11 @@ type Partition struct {
 }
 
 func (p Partition) String() string { return fmt.Sprintf("%s[%d]", p.Topic, p.Number) }
+
+// Compare orders partitions by topic and number.
+func (p Partition) Compare(other Partition) int {
+	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Number, other.Number))
+}
 
 // ByTopic groups partitions as requests want them.
 func ByTopic(partitions []Partition) map[string][]int32 {

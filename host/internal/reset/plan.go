@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -95,29 +96,30 @@ func describeStopped(ctx context.Context, cluster *kafka.Cluster, app string, in
 }
 
 func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *group.Description, inputs []string, to Target) ([]Offset, error) {
-	bounds, err := group.ListBounds(ctx, cluster, inputs)
+	bounds, err := cluster.ListBounds(ctx, kafka.LastStable, inputs...)
 	if err != nil {
 		return nil, err
 	}
 	atTime := map[string]map[int32]kadm.ListedOffset{}
 	offsets := []Offset{}
-	for _, b := range bounds {
-		move := Offset{Topic: b.Topic, Partition: b.Partition, To: b.Start}
+	for _, p := range slices.SortedFunc(maps.Keys(bounds), kafka.Partition.Compare) {
+		b := bounds[p]
+		move := Offset{Topic: p.Topic, Partition: p.Number, To: b.Start}
 		for _, now := range d.Partitions {
-			if now.Topic == b.Topic && now.Partition == b.Partition {
+			if now.Topic == p.Topic && now.Partition == p.Number {
 				move.From = now.Committed
 			}
 		}
 		if to.end {
 			move.To = b.End
 		} else if !to.time.IsZero() {
-			if atTime[b.Topic] == nil {
-				if atTime[b.Topic], err = listAtTime(ctx, cluster, b.Topic, to.time); err != nil {
+			if atTime[p.Topic] == nil {
+				if atTime[p.Topic], err = listAtTime(ctx, cluster, p.Topic, to.time); err != nil {
 					return nil, err
 				}
 			}
 			// Past the stable end lie records that may yet be committed.
-			move.To = min(max(atTime[b.Topic][b.Partition].Offset, b.Start), b.End)
+			move.To = min(max(atTime[p.Topic][p.Number].Offset, b.Start), b.End)
 		}
 		offsets = append(offsets, move)
 	}
