@@ -218,3 +218,20 @@ func TestAutoOffsetReset(t *testing.T) {
 	env.Drain("a", pipeline).ExpectExit(0, "Resetting an offset that is out of range")
 	expectLatest(t, env, map[string]string{"new": `{"n":1}`})
 }
+
+func TestStateWithNoOffsetsIsWarnedOf(t *testing.T) {
+	const warning = "no committed offsets"
+	env := start(t)
+	env.CreateTopics(1, "in", "out")
+	pipeline := env.Pipeline(counting)
+	env.Produce("in", pairs("k", "{}")...)
+	for range 2 {
+		if strings.Contains(env.Drain("a", pipeline).Log(), warning) {
+			t.Error("an ordinary start was warned")
+		}
+	}
+	// A broker does this too, once the offsets of a stopped group have expired.
+	_, err := env.Admin.DeleteGroup(t.Context(), env.App)
+	harness.Check(t, err)
+	env.Drain("a", pipeline).ExpectExit(0, warning)
+}

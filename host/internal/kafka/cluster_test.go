@@ -78,6 +78,35 @@ func TestRacingInstancesCreateEachTopicOnce(t *testing.T) {
 	}
 }
 
+func TestABatchAboveTheClientsDefaultLimitsIsWrittenAndRead(t *testing.T) {
+	const size = minFrameLimit + 1
+	settings := config.Settings{ApplicationID: "app", Embedded: true, StateDir: t.TempDir(), MaxRequestSize: size + 128, Compression: "none"}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	cluster, err := Connect(t.Context(), settings, slog.New(slog.DiscardHandler))
+	must(err)
+	defer cluster.Close()
+	_, err = cluster.CreateMissing(t.Context(), []TopicSpec{{Name: "large", Configs: map[string]string{"max.message.bytes": "200000000"}}})
+	must(err)
+	must(cluster.admin.ProduceSync(t.Context(), &kgo.Record{Topic: "large", Value: make([]byte, size)}).FirstErr())
+
+	// The reader of an input does not know how large its writer's batches are.
+	cluster.settings.MaxRequestSize = 1 << 20
+	consumer, err := cluster.Consumer("reader")
+	must(err)
+	defer consumer.Close()
+	consumer.Assign(Partition{Topic: "large"}, 0, 0)
+	polled, err := consumer.Poll(t.Context(), time.Minute)
+	must(err)
+	if len(polled) != 1 || len(polled[0].Records[0].Value) != size {
+		t.Errorf("the record did not come, in %d results", len(polled))
+	}
+}
+
 func TestOutagesAreLoggedSparingly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
