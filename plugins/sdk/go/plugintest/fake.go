@@ -100,7 +100,7 @@ func (f *fake) Gauge(name string, reading float64) {
 	if f.Gauges == nil {
 		f.Gauges = map[string]float64{}
 	}
-	f.Gauges[name] = reading
+	set(f, f.Gauges, name, reading, true)
 }
 
 func (f *fake) Schema(request value.Value) (answer value.Value, retry bool) {

@@ -82,13 +82,14 @@ func TestAFailedRecordLeavesNothing(t *testing.T) {
 			store.Delete([]byte("kept"))
 			c.SetTimer(processor.Timer{Clock: processor.ClockWall})
 			plugin.AddToCounter("seen", 1)
+			plugin.SetGauge("level", 1)
 			c.Emit(r)
 			return errors.New("refused")
 		}, err
 	}
 	host := plugintest.Host{Stores: plugintest.Tables{"s": {"kept": plugintest.JSON("1")}}}
 	out, err := host.Process(plugintest.Record("k", "2"))
-	if got := fmt.Sprint(out, err, host.Stores, host.Counters); got != "[] refused map[s:map[kept:1]] map[]" {
+	if got := fmt.Sprint(out, err, host.Stores, host.Counters, host.Gauges); got != "[] refused map[s:map[kept:1]] map[] map[]" {
 		t.Errorf("got %s", got)
 	}
 	keys(t, "")(host.Wait(time.Hour))

@@ -193,6 +193,8 @@ fn outputs_survive_the_growth_of_their_buffer() {
 #[test]
 fn a_failed_record_leaves_nothing() {
     let mut script = setup().processor::<Script>().unwrap();
+    assert!(script.send(Input::json(r#"["Report","Fail"]"#)).is_err());
+    assert_eq!((script.counter("reports"), script.gauge("level")), (0, None));
     run(&mut script, r#"[{"Put":["a",1]},"Report"]"#);
     let failing = r#"[{"Delete":"a"},{"Put":["b",1]},{"Timers":5},"Report",{"FanOut":1},"Fail"]"#;
     assert_eq!(script.send(Input::json(failing)).unwrap_err().to_string(), "as asked");

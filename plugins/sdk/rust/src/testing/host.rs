@@ -16,7 +16,6 @@ pub struct Host {
     pub timers: BTreeSet<StoredTimer>,
     pub progress: Progress,
     pub idle: Option<i64>,
-    pub gauges: BTreeMap<String, f64>,
     pub logs: Vec<(Level, String)>,
     /// Answers by the JSON of their request.
     pub schemas: BTreeMap<String, Data>,
@@ -29,6 +28,7 @@ pub struct Host {
 pub struct Progress {
     pub watermark: Option<i64>,
     pub counters: BTreeMap<String, u64>,
+    pub gauges: BTreeMap<String, f64>,
     pub schedules: Vec<Ticker>,
 }
 

@@ -178,7 +178,7 @@ pub unsafe fn counter_add(name: *const u8, len: usize, amount: i64) {
 }
 
 pub unsafe fn gauge_set(name: *const u8, len: usize, value: f64) {
-    current(|host| host.gauges.insert(unsafe { metric(name, len) }, value));
+    current(|host| host.progress.gauges.insert(unsafe { metric(name, len) }, value));
 }
 
 pub unsafe fn schema_get(request: *const u8, len: usize, buffer: *mut u8, limit: usize) -> i32 {

@@ -155,7 +155,7 @@ impl<P> Running<P> {
 
     /// The value of a gauge, if it has been set.
     pub fn gauge(&self, name: &str) -> Option<f64> {
-        self.task.host.gauges.get(name).copied()
+        self.task.host.progress.gauges.get(name).copied()
     }
 
     /// All that has been logged.
