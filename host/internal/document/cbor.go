@@ -40,8 +40,8 @@ const (
 	tagDecimal     = 4
 )
 
-// ErrMalformed is the cause of every error about a document's bytes.
-var ErrMalformed = errors.New("malformed document")
+// errMalformed is the cause of every error about a document's bytes.
+var errMalformed = errors.New("malformed document")
 
 var (
 	errTruncated  = malformed("it ends in the middle of an item")
@@ -53,7 +53,7 @@ var (
 	errTooDeep    = malformed(fmt.Sprintf("it is nested more than %d deep", abi.MaxDocumentDepth))
 )
 
-func malformed(reason string) error { return fmt.Errorf("%w: %s", ErrMalformed, reason) }
+func malformed(reason string) error { return fmt.Errorf("%w: %s", errMalformed, reason) }
 
 // head is the start of an item: its type, and its value, length or tag.
 type head struct {

@@ -68,7 +68,7 @@ func TestFind(t *testing.T) {
 		}
 	}
 	for size := range len(doc) {
-		if _, _, err := Find(doc[:size], []string{"at"}); !errors.Is(err, ErrMalformed) {
+		if _, _, err := Find(doc[:size], []string{"at"}); !errors.Is(err, errMalformed) {
 			t.Errorf("cut at %d: got %v", size, err)
 		}
 	}
@@ -125,7 +125,7 @@ func TestMarshal(t *testing.T) {
 	if err := Unmarshal(doc, &back); err != nil || back.Role != "é?" || !bytes.Equal(back.Config, config) {
 		t.Errorf("Unmarshal = %+v, %v", back, err)
 	}
-	if err := Unmarshal(doc[:len(doc)-1], &back); !errors.Is(err, ErrMalformed) {
+	if err := Unmarshal(doc[:len(doc)-1], &back); !errors.Is(err, errMalformed) {
 		t.Errorf("a short document gave %v", err)
 	}
 }

@@ -73,7 +73,7 @@ func repairText(text []byte) {
 // v lacks.
 func Unmarshal(doc []byte, v any) error {
 	if err := decoder.Wellformed(doc); err != nil {
-		return fmt.Errorf("%w: %w", ErrMalformed, err)
+		return fmt.Errorf("%w: %w", errMalformed, err)
 	}
 	return decoder.Unmarshal(doc, v)
 }

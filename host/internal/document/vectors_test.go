@@ -88,7 +88,7 @@ func TestJSONInputVectors(t *testing.T) {
 
 func TestRefusedVectors(t *testing.T) {
 	all := readVectors(t)
-	for want, list := range map[error][]vector{ErrMalformed: all.Malformed, errNotFinite: all.NotJSON} {
+	for want, list := range map[error][]vector{errMalformed: all.Malformed, errNotFinite: all.NotJSON} {
 		for _, v := range list {
 			doc := fromHex(t, v.CBOR)
 			if got, err := AppendJSON([]byte("kept"), doc); !errors.Is(err, want) || string(got) != "kept" {

@@ -5,10 +5,10 @@
 
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use wasmstreams::doc::MAX_DEPTH;
 use wasmstreams::{Builder, Doc, Error, Init, Item, Output, Processor, Record, Result};
 
 const HIDDEN: &str = "***";
-const MAX_DEPTH: usize = 128;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
