@@ -7,6 +7,14 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
+func TestNullIsNotTakenForNoBytes(t *testing.T) {
+	t.Parallel()
+	dir := embeddedProject(t)
+	harness.WriteFile(t, filepath.Join(dir, "p.test.yaml"),
+		"pipeline: p.yaml\ntests: [{name: a, steps: [{send: {in: [{raw: null}]}, expect: {out: [{base64: null}]}}]}]")
+	harness.Run(t, dir, "test").ExpectExit(2, "raw is null", "base64 is null", "value: null for a tombstone")
+}
+
 func TestFoldersAreSearchedForCases(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

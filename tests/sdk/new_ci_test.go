@@ -4,7 +4,9 @@ package sdk
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -16,13 +18,40 @@ func TestNewPluginInEveryLanguageAndRole(t *testing.T) {
 	for language, unitTests := range map[string][]string{
 		"go": {"go", "test", "."}, "rust": {"cargo", "test", "--quiet"}, "c": nil, "assemblyscript": nil,
 	} {
+		// Builds are kept by the plugin's path, so with one path the roles share their dependencies too.
+		parent := t.TempDir()
 		for _, role := range slices.Sorted(maps.Keys(newPluginOutput)) {
 			t.Run(language+"/"+role, func(t *testing.T) {
-				if dir := testNewPlugin(t, language, role); unitTests != nil {
+				if dir := testNewPlugin(t, parent, language, role); unitTests != nil {
 					runTool(t, dir, unitTests...)
 				}
 			})
 		}
+	}
+}
+
+func TestTheStarterTakesAPluginAsItsCommentsSay(t *testing.T) {
+	dir := t.TempDir()
+	harness.Run(t, dir, "init", ".").ExpectExit(0)
+	harness.Run(t, dir, "plugin", "new", "counter", "--lang", "go").ExpectExit(0)
+	pipeline := filepath.Join(dir, "pipeline.yaml")
+	harness.WriteFile(t, pipeline, strings.NewReplacer("\n#plugins", "\nplugins", "\n#  count", "\n  count").Replace(readFile(t, pipeline)))
+	expectRecords(t, latest(newProject(t, pipeline).drain("counts")), `US {"count":2}`, `DE {"count":1}`)
+}
+
+func TestTheOldestGoBuildsEveryRole(t *testing.T) {
+	const oldest = "go1.24.0"
+	// The binary itself needs a newer one.
+	harness.Binary(t)
+	t.Setenv("GOTOOLCHAIN", oldest)
+	for _, role := range slices.Sorted(maps.Keys(newPluginOutput)) {
+		t.Run(role, func(t *testing.T) {
+			dir := testNewPlugin(t, t.TempDir(), "go", role)
+			if !strings.Contains(readFile(t, filepath.Join(dir, "plugin.wasm")), oldest) {
+				t.Errorf("the module was not built by %s", oldest)
+			}
+			runTool(t, dir, "go", "test", ".")
+		})
 	}
 }
 

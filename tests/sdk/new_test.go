@@ -21,11 +21,12 @@ var newPluginOutput = map[string][]string{
 	"handler":      {`{"id":1}`, `{"id":3}`},
 }
 
-// testNewPlugin takes a plugin from nothing to a running pipeline, and returns its folder.
-func testNewPlugin(t *testing.T, language, role string) string {
-	parent := t.TempDir()
+// testNewPlugin takes a plugin from nothing to a running pipeline, and returns
+// its folder, which lies in parent until the test ends.
+func testNewPlugin(t *testing.T, parent, language, role string) string {
 	const name = "My plugin"
 	dir := filepath.Join(parent, name)
+	t.Cleanup(func() { harness.Check(t, os.RemoveAll(dir)) })
 	harness.Run(t, parent, "plugin", "new", name, "--lang", language, "--role", role).
 		ExpectExit(0, "wasmstreams run 'My plugin/pipeline.yaml' --drain --tail output", "wasmstreams test 'My plugin'")
 	built := strings.TrimSpace(harness.Run(t, parent, "plugin", "build", name).ExpectExit(0).Stdout())
@@ -56,7 +57,7 @@ func TestNewGoProcessor(t *testing.T) {
 	// The copied SDK must be all that the plugin needs.
 	harness.Binary(t)
 	t.Setenv("GOPROXY", "off")
-	runTool(t, testNewPlugin(t, "go", "processor"), "go", "test", ".")
+	runTool(t, testNewPlugin(t, t.TempDir(), "go", "processor"), "go", "test", ".")
 }
 
 func TestAMissingToolchainIsNamed(t *testing.T) {
@@ -103,6 +104,8 @@ func TestBadUsage(t *testing.T) {
 	harness.Run(t, dir, "plugin", "new", "p").ExpectExit(2, "--lang must be one of assemblyscript, c, go, rust")
 	harness.Run(t, dir, "plugin", "new", "p", "--lang", "go", "--role", "sink").ExpectExit(2, "--role must be one of processor,")
 	harness.Run(t, dir, "plugin", "build", ".").ExpectExit(1, "holds no plugin source")
+	harness.Run(t, dir, "plugin", "build", "notes.txt").ExpectExit(2, "is not a folder")
+	harness.Run(t, dir, "plugin", "inspect", "absent.wasm").ExpectExit(2, "absent.wasm")
 	harness.Run(t, dir, "plugin", "inspect", ".").ExpectExit(2, "is a folder")
 	harness.Run(t, dir, "plugin", "inspect", "notes.txt").ExpectExit(1, "notes.txt: ", "WebAssembly")
 }

@@ -29,8 +29,8 @@ func newInitCommand() *cobra.Command {
 
 // printNextStep says how to run and test what was written to dir.
 func printNextStep(cmd *cobra.Command, what, dir, topic string) {
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s to %s. Try it:\n\n  wasmstreams run %s --drain --tail %s\n  wasmstreams test %s\n",
-		what, logging.Printable(dir), shellPath(filepath.Join(dir, "pipeline.yaml")), topic, shellPath(dir))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s. Try it:\n\n  wasmstreams run %s --drain --tail %s\n  wasmstreams test %s\n",
+		what, shellPath(filepath.Join(dir, "pipeline.yaml")), topic, shellPath(filepath.Clean(dir)))
 }
 
 var plainShellWord = regexp.MustCompile(`^[\w./-]+$`)

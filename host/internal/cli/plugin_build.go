@@ -22,6 +22,9 @@ func newPluginBuildCommand() *cobra.Command {
 	output := cmd.Flags().StringP("output", "o", "", "write the module to `FILE` (default DIR/plugin.wasm)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := args[0]
+		if !isFolder(dir) {
+			return usageErrorf("%q is not a folder: name the one that holds the plugin's source", dir)
+		}
 		module, err := toolchain.Build(cmd.Context(), dir)
 		if err != nil {
 			return err

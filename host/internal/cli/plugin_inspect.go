@@ -46,7 +46,7 @@ func inspectModule(path string) (moduleReport, error) {
 	}
 	module, err := os.ReadFile(path)
 	if err != nil {
-		return moduleReport{}, err
+		return moduleReport{}, usageError{err}
 	}
 	described, err := plugin.Describe(module)
 	if err != nil {

@@ -166,6 +166,9 @@ func readRecords(v *yamlfile.Value, moreFields ...string) group {
 func readRecord(v *yamlfile.Value) record {
 	r, values := record{pos: v.Pos}, 0
 	for _, field := range v.Entries() {
+		if (field.Name == "raw" || field.Name == "base64") && field.IsNull() {
+			field.Errorf(`is null: write value: null for a tombstone, or raw: "" for no bytes`)
+		}
 		switch field.Name {
 		case "key":
 			r.key = field.Document()

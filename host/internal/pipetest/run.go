@@ -20,6 +20,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 )
 
+const cacheBytes = 64 << 20
+
 // Result is how one test went.
 type Result struct {
 	File   string `json:"file"`
@@ -67,8 +69,6 @@ func (f *File) Run(ctx context.Context, log *slog.Logger, report func(Result)) (
 	}
 	return nil
 }
-
-const cacheBytes = 64 << 20
 
 // run is one test in progress.
 type run struct {

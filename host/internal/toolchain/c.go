@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 )
@@ -28,6 +29,9 @@ func buildC(ctx context.Context, dir, work string) (string, error) {
 	clang := tool{"clang", installClang}
 	if root := os.Getenv("WASI_SDK_PATH"); root != "" {
 		clang.name = filepath.Join(root, "bin", "clang")
+		if _, err := exec.LookPath(clang.name); err != nil {
+			return "", fmt.Errorf("WASI_SDK_PATH must be the folder that holds bin/clang: %w", err)
+		}
 	}
 	sdk, err := stageSDK(dir, work, "c")
 	if err != nil {

@@ -57,6 +57,14 @@ func TestAFolderWithNoSourceIsRefused(t *testing.T) {
 	}
 }
 
+func TestAWrongWASISDKPathIsNamed(t *testing.T) {
+	t.Setenv("WASI_SDK_PATH", t.TempDir())
+	_, err := Build(t.Context(), folderWith(t, map[string]string{"plugin.c": ""}))
+	if err == nil || !strings.Contains(err.Error(), "WASI_SDK_PATH must be the folder that holds bin/clang") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOnlyUnusedWorkDirsArePruned(t *testing.T) {
 	root := folderWith(t, map[string]string{"old": "", "recent": ""})
 	longAgo := time.Now().Add(-2 * workDirLifetime)
