@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (in *instance) internalTopics(layout topology.Layout) (specs []kafka.TopicS
 		specs = append(specs, kafka.TopicSpec{Name: name, Partitions: layout.Topics[name], Configs: configs})
 	}
 	for _, name := range in.Topology.Repartitions {
-		add(name, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "segment.bytes": "52428800"})
+		add(name, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": "52428800"})
 	}
 	for _, sub := range in.Topology.Subtopologies {
 		for _, store := range sub.Stores {
@@ -124,16 +125,18 @@ func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) 
 
 func checkInternal(want kafka.TopicSpec, got kafka.Topic, configs map[string]string) error {
 	policy := configs["cleanup.policy"]
-	cutByAge := strings.Contains(policy, "delete") && configs["retention.ms"] != "-1"
+	expires := strings.Contains(policy, "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
 	switch changelog := want.Configs["cleanup.policy"] == "compact"; {
 	case got.Partitions != want.Partitions:
 		return fmt.Errorf("the internal topic %s has %d partitions, and the pipeline needs %d\n"+
 			"  an input's partition count has changed, which moves keys away from their state; run `wasmstreams reset`, or choose another application.id",
 			want.Name, got.Partitions, want.Partitions)
-	case changelog && cutByAge:
+	case changelog && expires:
 		return fmt.Errorf("the changelog %s has cleanup.policy=%s, which would lose state; set it to compact", want.Name, policy)
 	case !changelog && strings.Contains(policy, "compact"):
 		return fmt.Errorf("the repartition topic %s has cleanup.policy=%s, which would lose records; set it to delete", want.Name, policy)
+	case expires:
+		return fmt.Errorf("the repartition topic %s deletes records by age or size, which would lose those not yet read; set retention.ms and retention.bytes to -1", want.Name)
 	case configs["message.timestamp.type"] == "LogAppendTime" && !changelog:
 		return fmt.Errorf("the repartition topic %s has message.timestamp.type=LogAppendTime, which would lose event time; set it to CreateTime", want.Name)
 	}
