@@ -81,7 +81,7 @@ func TestQueriesOnOneInstance(t *testing.T) {
 	equal(t, "lines of a whole scan", strings.Count(printed("scan", in.url, "latest"), "\n"), len(awkward)+5+2+3)
 	equal(t, "status --json", decode[status](t, printed("status", in.url, "--json")).Records.In, len(records)+3)
 	env.Run("get", in.url, "latest", "absent").ExpectExit(1, `no key "absent"`)
-	env.Run("scan", in.url, "lates").ExpectExit(2, `"latest"`)
+	env.Run("scan", in.url, "lates").ExpectExit(2, "the pipeline has names, latest")
 	env.Run("status", pipeline).ExpectExit(2, "application.server")
 	env.Run("status", strings.TrimPrefix(in.url, "http://")).ExpectExit(2, in.url)
 	in.Stop()
