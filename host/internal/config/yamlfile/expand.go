@@ -23,7 +23,9 @@ func (v *Value) expand() {
 	if v.expanded || v.failed || !v.file.options.Expand {
 		return
 	}
-	v.expanded = true
+	if v.expanded = true; strings.Contains(v.text, "${") {
+		v.written = v.text
+	}
 	text, err := v.expandText(v.text, 0)
 	switch {
 	case err != nil:

@@ -31,6 +31,8 @@ type Value struct {
 
 	text                     string
 	quoted, expanded, secret bool
+	// written is the text before expansion, if that held ${.
+	written string
 	// failed keeps one mistake from being reported in several ways.
 	failed bool
 }
