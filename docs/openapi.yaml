@@ -279,7 +279,7 @@ components:
             type: object
             properties:
               module: {contentMediaType: application/wasm}
-              config: {type: string, description: YAML or JSON. Nothing in it is expanded.}
+              config: {type: string, description: "YAML or JSON. It may repeat a ${…} of the pipeline's file in its place, and have no other."}
 
   responses:
     Published:

@@ -105,6 +105,20 @@ func TestAFlawedVersionIsRolledBackEverywhere(t *testing.T) {
 	equal(t, len(r.Read("dead-letters")), 0)
 }
 
+func TestASecondBadVersionIsNotJudgedAgainstTheFirst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1, counting)
+	a := r.start("a", probation(time.Hour)...)
+	for _, mark := range []string{"bad1t1", "bad2t1"} {
+		a.call("PUT", "/v1/plugins/stamp?wait=false", marked(mark), new(any))
+		a.WaitForLog("origin=swap sha256=" + digest(marked(mark)))
+	}
+	r.probe("!", "file")
+	a.WaitForLog("origin=rollback")
+	equal(t, a.history()[3].SHA256, digest(stampModule))
+	equal(t, len(r.Read("dead-letters")), 0)
+}
+
 func TestProbationSparesAVersionThatIsNotToBlame(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1, counting)

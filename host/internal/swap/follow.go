@@ -87,6 +87,9 @@ func (s *stint) run(ctx context.Context) {
 // persist cuts over, and returns nil if the version has ended first.
 func (s *stint) persist(ctx context.Context) *plugin.Version {
 	for {
+		s.mu.Lock()
+		file := s.track.file
+		s.mu.Unlock()
 		live, err := s.cutOver(ctx)
 		if err == nil {
 			return live
@@ -95,10 +98,12 @@ func (s *stint) persist(ctx context.Context) *plugin.Version {
 			return nil
 		}
 		s.cfg.Log.Error("A new version does not load, and the one before goes on", "plugin", s.track.name, "version", s.v.Sequence, "error", err)
-		if !errors.Is(err, errDownload) {
+		if !errors.Is(err, errDownload) && !errors.Is(err, errUnfilled) {
 			s.fail(ctx, err.Error())
 		}
-		if !sleep(ctx, retryInterval) {
+		pause, cancel := context.WithTimeout(ctx, retryInterval)
+		_ = s.await(pause, func() bool { return s.track.file != file })
+		if cancel(); ctx.Err() != nil {
 			return nil
 		}
 	}

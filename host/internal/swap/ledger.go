@@ -95,7 +95,7 @@ func (v *version) uploadsNotIn(other *version) (uploads []upload) {
 	return uploads
 }
 
-// code is a module with its configs, which are JSON.
+// code is a module with its configs, which are JSON with ${…} as it was written.
 type code struct {
 	Digest string `json:"sha256"`
 	// Builtin names a module that each instance takes from its own binary. Any other has an Upload.
@@ -106,6 +106,8 @@ type code struct {
 	Nodes map[string]string `json:"nodes,omitempty"`
 	// Generation is the sequence number of the last rebuild.
 	Generation int64 `json:"generation,omitempty"`
+	// Refill is that of the last reload to find another value behind a ${…}.
+	Refill int64 `json:"refill,omitempty"`
 }
 
 // upload locates a module in the second partition of the topic.
@@ -125,6 +127,9 @@ func (c code) fingerprint() string {
 	parts := map[string]string{"module": c.Digest, "config": c.Config}
 	if c.Builtin != "" {
 		parts["module"] = c.Builtin
+	}
+	if c.Refill != 0 {
+		parts["refill"] = fmt.Sprint(c.Refill)
 	}
 	for node, config := range c.Nodes {
 		if config != emptyConfig {
@@ -227,14 +232,19 @@ func (b *book) unproven(v *version) bool {
 	if !v.reversible() || v.probation() == 0 {
 		return false
 	}
-	if p := b.pages[v.Sequence]; p != nil && time.Since(v.Time) >= v.probation() {
+	return time.Since(v.Time) < v.probation() || !b.passed(v)
+}
+
+// passed reports whether v needed no probation, or some instance has seen it through.
+func (b *book) passed(v *version) bool {
+	if p := b.pages[v.Sequence]; p != nil {
 		for _, r := range p.records {
 			if r.Report != nil && r.Report.State == Live {
-				return false
+				return true
 			}
 		}
 	}
-	return true
+	return !v.reversible() || v.probation() == 0
 }
 
 func (b *book) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }

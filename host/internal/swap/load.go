@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/document"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -17,24 +14,10 @@ import (
 // errDownload marks a failure that is not the version's fault.
 var errDownload = errors.New("cannot fetch the version")
 
-func configText(c config.PluginConfig) string {
-	text, _ := document.AppendJSON(nil, c.Document()) // A config was made from JSON.
-	return string(text)
-}
-
-// codeOf describes a plugin as a file has it.
-func codeOf(p config.Plugin, digest string, t *topology.Topology) code {
-	c := code{Digest: digest, Builtin: p.Builtin, Config: configText(p.Config), Nodes: map[string]string{}}
-	for _, slot := range t.Slots {
-		if slot.Plugin.Name == p.Name && slot == slot.Node.Processor {
-			c.Nodes[slot.Node.ID] = configText(slot.Config)
-		}
-	}
-	return c
-}
-
-// fileFingerprint takes in the pin, so that pinning the file's module is a deployment.
+// fileFingerprint takes in the pin, so that pinning the file's module is a
+// deployment. A new value behind a ${…} is none.
 func fileFingerprint(c code, p config.Plugin) string {
+	c.Refill = 0
 	if p.SHA256 != "" {
 		return c.fingerprint() + "-pinned"
 	}
@@ -64,14 +47,6 @@ func (m *Manager) module(ctx context.Context, t *track, c code) ([]byte, error) 
 	return wasm, nil
 }
 
-// yamlSafe escapes what a JSON string may hold, and YAML takes for a line break or refuses.
-var yamlSafe = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
-
-// parseConfig resolves paths as the pipeline's file does.
-func (m *Manager) parseConfig(text string) (config.PluginConfig, error) {
-	return config.ParsePluginConfig(filepath.Join(filepath.Dir(m.cfg.Pipeline.Path), "(swapped config)"), []byte(yamlSafe.Replace(text)))
-}
-
 // compile makes a version of c under this instance's limits and pin, and checks
 // that it starts wherever the pipeline names the plugin. Wasm may be nil.
 func (m *Manager) compile(ctx context.Context, t *track, c code, wasm []byte) (v *plugin.Version, err error) {
@@ -80,25 +55,23 @@ func (m *Manager) compile(ctx context.Context, t *track, c code, wasm []byte) (v
 			return nil, err
 		}
 	}
-	spec, nodes := t.original.Plugin, map[string]config.PluginConfig{}
+	filled, err := m.fill(t, c)
+	if err != nil {
+		return nil, err
+	}
+	spec := t.original.Plugin
 	spec.Builtin = c.Builtin
-	if spec.Config, err = m.parseConfig(c.Config); err != nil {
-		return nil, err
-	}
-	for node, text := range c.Nodes {
-		if nodes[node], err = m.parseConfig(text); err != nil {
-			return nil, err
-		}
-	}
-	if v, err = m.cfg.Loader.Compile(spec, wasm); err != nil {
-		return nil, err
-	}
-	v.NodeConfigs = nodes
-	return checked(v, m.cfg.Topology)
+	return m.compileChecked(spec, wasm, filled, m.cfg.Topology)
 }
 
-// checked closes v unless it starts everywhere.
-func checked(v *plugin.Version, t *topology.Topology) (*plugin.Version, error) {
+// compileChecked returns a version only if it starts everywhere.
+func (m *Manager) compileChecked(p config.Plugin, wasm []byte, c configs, t *topology.Topology) (*plugin.Version, error) {
+	p.Config = c.plugin
+	v, err := m.cfg.Loader.Compile(p, wasm)
+	if err != nil {
+		return nil, err
+	}
+	v.NodeConfigs = c.nodes
 	set, err := startEverywhere(v, t)
 	if err != nil {
 		return nil, errors.Join(err, v.Close())

@@ -77,6 +77,8 @@ type track struct {
 
 	// file is the fingerprint of the instance's files as they were last read.
 	file string
+	// configs holds those of the files, newest first, as far back as rollbacks reach.
+	configs []configs
 	// running is the version in force, and live its module.
 	running *version
 	live    *plugin.Version
@@ -99,8 +101,9 @@ func New(cfg Config) *Manager {
 	m := &Manager{cfg: cfg, tracks: map[string]*track{}, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}}
 	m.journal = &localJournal{reader: m}
 	for name, v := range cfg.Versions {
-		c := codeOf(v.Plugin, v.Digest, cfg.Topology)
-		t := &track{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), live: v, state: Live}
+		own := configsOf(v.Plugin, cfg.Topology)
+		c := own.code(v.Plugin, v.Digest)
+		t := &track{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), configs: []configs{own}, live: v, state: Live}
 		t.running, t.offers, t.compiled = &version{Origin: FromFile, Code: c}, map[string]offer{}, map[string]*plugin.Version{}
 		m.tracks[name] = t
 	}

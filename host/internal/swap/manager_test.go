@@ -68,11 +68,11 @@ func TestAConfigTravelsUnchanged(t *testing.T) {
 	m := New(Config{Pipeline: &config.Config{}})
 	for _, span := range [][2]rune{{0, 0x100}, {0x2028, 0x2029}, {0xfeff, 0xfeff}, {0xfffd, 0x10000}} {
 		for r := span[0]; r <= span[1]; r++ {
-			written, err := config.ParsePluginConfig("config", fmt.Appendf(nil, `a: "x \U%08x ${y}"`, r))
+			written, _, err := config.ParsePluginTemplate("config", fmt.Appendf(nil, `a: "x \U%08x $${y}"`, r), nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if read, err := m.parseConfig(configText(written)); err != nil || !bytes.Equal(read.Document(), written.Document()) {
+			if read, err := m.fillTemplate(templateOf(written), nil); err != nil || !bytes.Equal(read.Document(), written.Document()) {
 				t.Errorf("%U arrives as %q: %v", r, read.Document(), err)
 			}
 		}

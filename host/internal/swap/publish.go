@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -23,6 +24,18 @@ func (m *Manager) head(t *track) *version {
 	head := &version{Sequence: t.running.Sequence, Origin: FromFile, Code: t.running.Code, File: t.file}
 	head.Code.Upload = upload{}
 	return head
+}
+
+// successor is the version after base. It passes over a base that is still on
+// probation, so that one bad version is never judged against another, or rolled back to it.
+func (m *Manager) successor(t *track, base *version, origin Origin, c code) *version {
+	next := base.successor(origin, c)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.ledger.book(t.name).passed(base) {
+		next.Earlier = slices.Clone(base.Earlier)
+	}
+	return next
 }
 
 // publish makes next the version after base, or returns errOvertaken. It takes
@@ -113,8 +126,8 @@ func (m *Manager) deploy(ctx context.Context, t *track, origin Origin, c code, l
 		if err != nil {
 			return nil, err
 		}
-		c.Generation = base.Code.Generation
-		next := base.successor(origin, c)
+		c.Generation, c.Refill = base.Code.Generation, max(c.Refill, base.Code.Refill)
+		next := m.successor(t, base, origin, c)
 		next.File = file
 		if err := m.publish(ctx, t, base, next, compiled); !errors.Is(err, errOvertaken) {
 			return next, err
@@ -162,7 +175,7 @@ func (m *Manager) resume(ctx context.Context, t *track) error {
 		if err == nil {
 			m.install(t, v, live)
 			message := "Running the fleet's version of a plugin, not the file's"
-			if v.Code.fingerprint() == t.originalCode.fingerprint() {
+			if fileFingerprint(v.Code, t.original.Plugin) == t.file {
 				message = "Running the file's version of a plugin, which is the fleet's"
 			}
 			m.cfg.Log.Info(message, "plugin", t.name, "version", v.Sequence, "origin", string(v.Origin), "sha256", live.Digest)

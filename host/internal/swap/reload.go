@@ -51,9 +51,12 @@ func restartOnly(path []string, before, after *yamlfile.Value) (names []string) 
 
 // revision is a plugin whose files have changed.
 type revision struct {
-	track *track
-	code  code
-	wasm  []byte
+	track   *track
+	code    code
+	wasm    []byte
+	configs configs
+	// refill says that a ${…} has another value than before.
+	refill bool
 	// compiled is nil once it has been handed on.
 	compiled *plugin.Version
 }
@@ -115,30 +118,33 @@ func (m *Manager) revise(ctx context.Context, p config.Plugin, topo *topology.To
 	if err != nil {
 		return nil, err
 	}
-	r := &revision{track: t, code: codeOf(p, plugin.Digest(wasm), topo), wasm: wasm}
-	if fileFingerprint(r.code, p) == t.file {
+	r := &revision{track: t, wasm: wasm, configs: configsOf(p, topo)}
+	r.code = r.configs.code(p, plugin.Digest(wasm))
+	before, err := m.fill(t, r.code)
+	if r.refill = err == nil && !before.equal(r.configs); !r.refill && fileFingerprint(r.code, p) == t.file {
 		return nil, nil
 	}
 	if p.SHA256 != "" {
 		return nil, errors.New("it is pinned by sha256, so a change needs a restart")
 	}
 	// The file's own configs know their lines, for the errors.
-	if r.compiled, err = m.cfg.Loader.Compile(p, wasm); err != nil {
-		return nil, err
-	}
-	r.compiled.NodeConfigs = map[string]config.PluginConfig{}
-	for _, slot := range topo.Slots {
-		if slot == slot.Node.Processor {
-			r.compiled.NodeConfigs[slot.Node.ID] = slot.Config
-		}
-	}
-	r.compiled, err = checked(r.compiled, topo)
+	r.compiled, err = m.compileChecked(p, wasm, r.configs, topo)
 	return r, err
 }
 
-func (m *Manager) publishRevision(ctx context.Context, r *revision) error {
-	t := r.track
+func (m *Manager) publishRevision(ctx context.Context, r *revision) (err error) {
+	t, earlier := r.track, r.track.configs
+	m.update(func() { t.configs = append([]configs{r.configs}, earlier[:min(len(earlier), keptCode)]...) })
+	defer func() {
+		// The next reload must still see what has changed.
+		if err != nil {
+			m.update(func() { t.configs = earlier })
+		}
+	}()
 	base := m.head(t)
+	if r.refill {
+		r.code.Refill = base.Sequence + 1
+	}
 	// Others must know the old file before they hear of the new.
 	if err := m.append(ctx, record{Plugin: t.name, File: t.file}); err != nil {
 		return err
@@ -149,10 +155,13 @@ func (m *Manager) publishRevision(ctx context.Context, r *revision) error {
 		}
 		return compiled, nil
 	})
+	if err == nil && next == nil && r.refill {
+		next, err = m.refill(ctx, t)
+	}
 	if err != nil {
 		return err
 	}
-	m.update(func() { t.file = r.code.fingerprint() })
+	m.update(func() { t.file = fileFingerprint(r.code, t.original.Plugin) })
 	if next == nil {
 		m.cfg.Log.Info("The fleet has seen this file's version of a plugin before, and stays on its own", "plugin", t.name, "version", m.head(t).Sequence)
 		return nil
@@ -161,4 +170,21 @@ func (m *Manager) publishRevision(ctx context.Context, r *revision) error {
 		m.cfg.Log.Warn(warning)
 	}
 	return nil
+}
+
+// refill publishes the current code again, so that it starts anew with the values that each instance has now.
+func (m *Manager) refill(ctx context.Context, t *track) (*version, error) {
+	for {
+		base := m.head(t)
+		c := base.Code
+		c.Refill = base.Sequence + 1
+		compiled, err := m.compile(ctx, t, c, nil)
+		if err != nil {
+			return nil, err
+		}
+		next := m.successor(t, base, FromReload, c)
+		if err := m.publish(ctx, t, base, next, compiled); !errors.Is(err, errOvertaken) {
+			return next, err
+		}
+	}
 }

@@ -116,34 +116,48 @@ func (m *Manager) amend(t *track, c code, candidate Candidate) (code, error) {
 		}
 		return c, nil
 	}
-	parsed, err := config.ParsePluginConfig("config", candidate.Config)
-	if err == nil {
+	node, err := m.findNode(t, candidate.Node)
+	if err != nil {
+		return c, err
+	}
+	parsed, unfilled, err := config.ParsePluginTemplate("config", candidate.Config, m.sources(t, node))
+	if unfilled != nil {
+		err = unfilled
+	} else if err == nil {
 		err = schema.CheckUploaded(parsed, t.original.Plugin.Config)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return c, refuse(Unfit, "%v", err)
+	case node == "":
+		c.Config = templateOf(parsed)
+	default:
+		c.Nodes = maps.Collect(maps.All(c.Nodes))
+		c.Nodes[node] = templateOf(parsed)
 	}
-	if candidate.Node == "" {
-		c.Config = configText(parsed)
-		return c, nil
+	return c, nil
+}
+
+// findNode returns the ID of the plugin's node with that name or ID, or "" for "".
+func (m *Manager) findNode(t *track, name string) (string, error) {
+	if name == "" {
+		return "", nil
 	}
-	ids, names := []string{}, []string{}
+	var ids, names []string
 	for _, slot := range m.cfg.Topology.Slots {
 		if node := slot.Node; slot.Plugin.Name == t.name && slot == node.Processor {
-			if names = append(names, node.Name); node.Name == candidate.Node || node.ID == candidate.Node {
+			if names = append(names, node.Name); node.Name == name || node.ID == name {
 				ids = append(ids, node.ID)
 			}
 		}
 	}
 	switch {
 	case len(ids) == 0:
-		return c, refuse(Unfit, "no processor or global %q has the plugin %q; these do: %s", candidate.Node, t.name, strings.Join(names, ", "))
+		return "", refuse(Unfit, "no processor or global %q has the plugin %q; these do: %s", name, t.name, strings.Join(names, ", "))
 	case len(ids) > 1:
-		return c, refuse(Unfit, "several nodes are called %q; name one of %s", candidate.Node, strings.Join(ids, ", "))
+		return "", refuse(Unfit, "several nodes are called %q; name one of %s", name, strings.Join(ids, ", "))
 	}
-	c.Nodes = maps.Collect(maps.All(c.Nodes))
-	c.Nodes[ids[0]] = configText(parsed)
-	return c, nil
+	return ids[0], nil
 }
 
 // examine is compile for a caller who is to be told what is wrong.
@@ -180,7 +194,7 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 	if err != nil {
 		return Result{}, err
 	}
-	return m.propose(ctx, t, base, base.successor(FromSwap, c), compiled, options.Wait)
+	return m.propose(ctx, t, base, m.successor(t, base, FromSwap, c), compiled, options.Wait)
 }
 
 // Rollback returns the fleet to the code before the current version.
