@@ -140,7 +140,7 @@ func (m *Manager) Run(ctx context.Context, globals *global.Thread) {
 func (m *Manager) StartTasks(start func(plugin.Versions) (*stream.Threads, *group.Member, error)) error {
 	m.cutting.Lock()
 	defer m.cutting.Unlock()
-	threads, member, err := start(m.Versions())
+	threads, member, err := start(m.inForce())
 	if err == nil {
 		m.update(func() { m.threads, m.member = threads, member })
 	}
@@ -167,8 +167,8 @@ func (m *Manager) Close() error {
 	return errors.Join(errs...)
 }
 
-// Versions returns the version of each plugin that is in force.
-func (m *Manager) Versions() plugin.Versions {
+// inForce returns the version that each plugin runs.
+func (m *Manager) inForce() plugin.Versions {
 	versions := plugin.Versions{}
 	for _, running := range m.Plugins() {
 		versions[running.Name] = running.Version
@@ -215,15 +215,6 @@ func (m *Manager) await(ctx context.Context, ready func() bool) error {
 	return ctx.Err()
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 func (m *Manager) fold(messages []message) (err error) {
 	foreign := 0
 	m.update(func() {
@@ -255,109 +246,4 @@ func (m *Manager) append(ctx context.Context, records ...record) error {
 		messages[i] = message{r.key(), value}
 	}
 	return m.journal.append(ctx, messages)
-}
-
-// upkeep keeps the journal followed, and this instance's files known in it:
-// were they not, it would pass for a deployment when it next starts.
-func (m *Manager) upkeep(ctx context.Context) {
-	for wait, warned := upkeepInterval, false; sleep(ctx, wait); {
-		var err error
-		if !m.journal.following() {
-			err = m.journal.sync(ctx, true)
-		}
-		if files := m.unknownFiles(); err == nil && len(files) > 0 {
-			err = m.append(ctx, files...)
-		}
-		if wait = upkeepInterval; err != nil && ctx.Err() == nil {
-			if wait = retryInterval; !warned {
-				m.cfg.Log.Warn("Swaps will not work on this instance; to run without them, set plugins.swap: false", "error", err)
-			}
-		}
-		warned = err != nil
-	}
-}
-
-func (m *Manager) unknownFiles() (files []record) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for name, t := range m.tracks {
-		if !m.ledger.book(name).files[t.file] {
-			files = append(files, record{Plugin: name, File: t.file})
-		}
-	}
-	return files
-}
-
-// deliver publishes the outbox in order, so that a report follows the cut-overs before it.
-func (m *Manager) deliver(ctx context.Context) {
-	var batch []record
-	take := func() bool {
-		batch, m.outbox = m.outbox, nil
-		return len(batch) > 0
-	}
-	for m.await(ctx, take) == nil {
-		for wait := upkeepInterval; ; wait = retryInterval {
-			err := m.append(ctx, slices.Concat(m.unknownFiles(), batch)...)
-			if err == nil || !sleep(ctx, wait) {
-				break
-			}
-			m.cfg.Log.Warn("Reporting on a swap failed, and will be retried", "error", err)
-		}
-		m.update(func() {
-			for _, r := range batch {
-				delete(m.queued, r.key())
-			}
-		})
-	}
-}
-
-// Record implements stream.Swaps.
-func (m *Manager) Record(c task.Cutover, partition int32) (safe bool) {
-	m.update(func() {
-		safe = true
-		for topic, offset := range c.Offsets {
-			r := record{Plugin: c.Plugin, Sequence: c.Sequence, Cutover: &Offset{topic, partition, offset}}
-			key := r.key()
-			// A version from before the topic was deleted must not lend its offsets to the next of that number.
-			if b := m.ledger.book(c.Plugin); m.ledger.pageOf[key] != nil || b.expired(c.Sequence) || c.Sequence > b.sequence() {
-				continue
-			}
-			if safe = false; !m.queued[key] {
-				m.outbox, m.queued[key] = append(m.outbox, r), true
-			}
-		}
-	})
-	return safe
-}
-
-// Reach implements stream.Swaps.
-func (m *Manager) Reach(ctx context.Context, sequences map[string]int64) error {
-	behind := func() (name string) {
-		for name, sequence := range sequences {
-			if t := m.tracks[name]; t != nil && t.running.Sequence < sequence {
-				return name
-			}
-		}
-		return ""
-	}
-	m.mu.Lock()
-	name := behind()
-	m.mu.Unlock()
-	if name == "" || !m.shared() {
-		return nil
-	}
-
-	m.cfg.Log.Info("Tasks are waiting for the version that their last owner ran", "plugin", name, "version", sequences[name])
-	if err := m.journal.sync(ctx, false); err != nil {
-		return err
-	}
-	return m.await(ctx, func() bool {
-		for name, sequence := range sequences {
-			if known := m.ledger.book(name).sequence(); known < sequence {
-				m.cfg.Log.Warn("The version that a task last ran is no longer in the topic of plugin versions", "plugin", name, "version", sequence)
-				sequences[name] = known
-			}
-		}
-		return behind() == ""
-	})
 }

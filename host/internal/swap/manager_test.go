@@ -2,6 +2,7 @@ package swap
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -61,6 +62,37 @@ func TestTheNoteOfTheLastFilesHasAFormat(t *testing.T) {
 	}
 	if _, err := read(`{"format":2,"files":[]}`); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("a newer format: got %v", err)
+	}
+}
+
+func TestATemplateIsFilledAsTheFileWas(t *testing.T) {
+	t.Setenv("N", "10")
+	cfg, err := config.Parse("pipeline.yaml", []byte(`
+settings: {application.id: a, bootstrap.servers: embedded}
+sources: {in: {topic: in}}
+processors: {p: {from: in, plugin: p}}
+plugins:
+  p:
+    builtin: jq
+    config:
+      number: ${N}
+      deep: [{text: "${N}"}, "$${N} ${N}"]
+`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, own := New(Config{Pipeline: cfg}), cfg.Plugins["p"].Config
+	template, sources := templateOf(own), []config.PluginConfig{own}
+	if want := `{"number":"${N}","deep":[{"text":"${N}"},"$${N} ${N}"]}`; template != want {
+		t.Errorf("got %s, want %s", template, want)
+	}
+	if filled, err := m.fillTemplate(template, sources); err != nil || !bytes.Equal(filled.Document(), own.Document()) || templateOf(filled) != template {
+		t.Errorf("filled as %q: %v", filled.Document(), err)
+	}
+	for _, foreign := range []string{`{"other":"${N}"}`, `{"number":"${N:-1}"}`} {
+		if _, err := m.fillTemplate(foreign, sources); !errors.Is(err, errUnfilled) {
+			t.Errorf("%s: got %v", foreign, err)
+		}
 	}
 }
 

@@ -141,7 +141,7 @@ func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 	if err := <-m.firstSync; errors.Is(err, kerr.TopicAuthorizationFailed) {
 		// A task that has run a swapped version refuses to open.
 		m.cfg.Log.Warn("Running the plugins of the file, since the fleet's versions cannot be read", "error", err)
-		return m.Versions(), nil
+		return m.inForce(), nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the plugins' versions: %w", err)
 	}
@@ -159,7 +159,7 @@ func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 		}
 	}
 	m.saveFiles()
-	return m.Versions(), nil
+	return m.inForce(), nil
 }
 
 func (m *Manager) resume(ctx context.Context, t *track) error {

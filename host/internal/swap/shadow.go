@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
@@ -67,7 +68,7 @@ func (m *Manager) Shadow(ctx context.Context, name string, candidate Candidate, 
 				liveTime, candidateTime = liveTime+sample.Took, candidateTime+replay.Took
 			}
 			if replay.Took > slowReplay {
-				sleep(period, 3*replay.Took)
+				_ = kafka.Sleep(period, 3*replay.Took)
 			}
 		}
 	}

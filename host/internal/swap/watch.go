@@ -15,6 +15,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 )
 
 // watchInterval is also how long files must be still before they are read.
@@ -88,7 +89,7 @@ func (w *Watcher) reread(ctx context.Context, m *Manager) error {
 	}
 	w.read = w.look()
 	still := func() bool { return w.look().equal(w.read) }
-	if !sleep(ctx, watchInterval) || !still() {
+	if kafka.Sleep(ctx, watchInterval) != nil || !still() {
 		return errFilesMoved
 	}
 	cfg, err := config.Load(w.cfg.Path, w.sets)
