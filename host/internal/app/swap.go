@@ -22,8 +22,9 @@ func (in *instance) newSwaps() *swap.Manager {
 
 // followSwaps starts while the globals load, since loading may have to wait for a rollback.
 func (in *instance) followSwaps(ctx context.Context, parts *errgroup.Group, globals *global.Thread) {
+	wait := in.swaps.Follow(ctx, globals)
 	parts.Go(func() error {
-		in.swaps.Run(ctx, globals)
+		wait()
 		return nil
 	})
 	parts.Go(func() error {

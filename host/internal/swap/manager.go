@@ -41,7 +41,7 @@ type Config struct {
 }
 
 // Manager keeps one instance on the current version of each plugin. Call
-// Connect, Start and Run in that order, and Close last.
+// Connect, Start and Follow in that order, and Close last.
 type Manager struct {
 	cfg     Config
 	tracks  map[string]*track
@@ -122,8 +122,9 @@ func (m *Manager) Connect(ctx context.Context, cluster *kafka.Cluster) {
 	m.background.Go(func() { m.firstSync <- m.journal.sync(ctx, false) })
 }
 
-// Run follows the journal until ctx ends. Globals is nil in a pipeline with none.
-func (m *Manager) Run(ctx context.Context, globals *global.Thread) {
+// Follow follows the journal in the background until ctx ends, and takes requests
+// from its return on. Globals is nil in a pipeline with none.
+func (m *Manager) Follow(ctx context.Context, globals *global.Thread) (wait func()) {
 	m.globals = globals
 	m.update(func() { m.started = true })
 	var parts sync.WaitGroup
@@ -131,8 +132,8 @@ func (m *Manager) Run(ctx context.Context, globals *global.Thread) {
 		parts.Go(func() { m.follow(ctx, t) })
 	}
 	parts.Go(func() { m.deliver(ctx) })
-	m.upkeep(ctx)
-	parts.Wait()
+	parts.Go(func() { m.upkeep(ctx) })
+	return parts.Wait
 }
 
 // StartTasks calls start with the versions to start the stream threads on, and
