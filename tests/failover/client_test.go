@@ -76,13 +76,13 @@ func TestAnOffsetIntoADeletedInputDoesNotCountForItsSuccessor(t *testing.T) {
 	a.startBehindProxy("a")
 	a.round(5)
 	held, recreated := a.newEvent(), a.newEvent()
-	a.proxy.Intercept(func(e *proxy.Exchange) {
+	a.intercept(func(e *proxy.Exchange) {
 		if e.Key == kmsg.OffsetCommit {
 			held.fire()
 			<-recreated.fired
 		}
 	})
-	a.send(5)
+	a.send(1)
 	held.await()
 	_, err := a.Admin.DeleteTopic(t.Context(), a.Topic("in"))
 	harness.Check(t, err)

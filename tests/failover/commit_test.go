@@ -126,7 +126,7 @@ func TestALateEndOfATransactionCannotCommitHalfOfTheNext(t *testing.T) {
 	a := newApp(t, v2, 1)
 	var ends, additions atomic.Int32
 	held, release, arrived, halfWay := a.newEvent(), a.newEvent(), a.newEvent(), a.newEvent()
-	a.proxy.Intercept(func(e *proxy.Exchange) {
+	a.intercept(func(e *proxy.Exchange) {
 		switch {
 		case e.Key == kmsg.ApiVersions:
 			// Without transaction.version 2, one epoch serves many transactions.
@@ -160,7 +160,7 @@ func TestALateEndOfATransactionCannotCommitHalfOfTheNext(t *testing.T) {
 func TestWorkTooSlowForOneTransactionStillGetsDone(t *testing.T) {
 	a := newApp(t, v2, 1, "transaction.timeout.ms=1000", "commit.interval.ms=900", "max.request.size=2048")
 	// A step of the task fits in a transaction, and all of them together do not.
-	a.proxy.Intercept(func(e *proxy.Exchange) {
+	a.intercept(func(e *proxy.Exchange) {
 		if e.Key == kmsg.Produce {
 			time.Sleep(50 * time.Millisecond)
 		}

@@ -138,11 +138,21 @@ func (a *app) round(keys int) {
 	a.expectExact()
 }
 
+// intercept shows handle each request but those for the history of swaps. An
+// instance writes that in the background, so they come at no fixed point.
+func (a *app) intercept(handle func(*proxy.Exchange)) {
+	a.proxy.Intercept(func(e *proxy.Exchange) {
+		if !strings.HasPrefix(e.ClientID, a.App+"-plugins") {
+			handle(e)
+		}
+	})
+}
+
 // on has act deal with the nth request of that kind from now. The result waits until it has.
 func (a *app) on(nth int32, key kmsg.Key, act func(*proxy.Exchange)) (wait func()) {
 	var seen atomic.Int32
 	done := a.newEvent()
-	a.proxy.Intercept(func(e *proxy.Exchange) {
+	a.intercept(func(e *proxy.Exchange) {
 		if e.Key == key && seen.Add(1) == nth {
 			act(e)
 			done.fire()

@@ -35,7 +35,7 @@ sinks:
 
 		var fetched atomic.Int64
 		blocked, back := a.newEvent(), a.newEvent()
-		a.proxy.Intercept(func(e *proxy.Exchange) {
+		a.intercept(func(e *proxy.Exchange) {
 			switch e.Key {
 			case kmsg.Produce:
 				blocked.fire()
@@ -50,7 +50,7 @@ sinks:
 		})
 		a.startBehindProxy("a")
 		blocked.await()
-		for before := int64(0); before != fetched.Load(); time.Sleep(500 * time.Millisecond) {
+		for before := int64(-1); before != fetched.Load(); time.Sleep(500 * time.Millisecond) {
 			before = fetched.Load()
 		}
 		if got := fetched.Load(); got > records*size/2 {

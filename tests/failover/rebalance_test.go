@@ -19,7 +19,7 @@ func TestAnOrderlyRebalanceAbortsNothingAndStopsNoTaskThatStays(t *testing.T) {
 		a.round(40)
 
 		joining, join, joined, refused := a.newEvent(), a.newEvent(), a.newEvent(), a.newEvent()
-		a.proxy.Intercept(func(e *proxy.Exchange) {
+		a.intercept(func(e *proxy.Exchange) {
 			switch e.Key {
 			case kmsg.JoinGroup:
 				joining.fire()
@@ -108,7 +108,7 @@ func TestACleanStopKeepsWhatARestoreHasRead(t *testing.T) {
 
 	// One fetch's worth gets through. The client asks for more once it has handed that over.
 	applied, askedForMore := make(chan int64, 1), a.newEvent()
-	a.proxy.Intercept(func(e *proxy.Exchange) {
+	a.intercept(func(e *proxy.Exchange) {
 		if !fetchesForTasks(e) {
 			return
 		}
@@ -149,7 +149,7 @@ func TestFourColdStartsInterruptEachOthersRestores(t *testing.T) {
 		a.send(400)
 
 		allJoined := a.newEvent()
-		a.proxy.Intercept(func(e *proxy.Exchange) {
+		a.intercept(func(e *proxy.Exchange) {
 			if fetchesForTasks(e) {
 				<-allJoined.fired
 			}
