@@ -29,20 +29,22 @@ func (m *TaskManager) lose() error {
 	}
 	m.log.Warn("Dropping tasks that may have gone to another instance", "tasks", len(m.active))
 	m.env.Stats.Aborts.Add(1)
-	m.dropActive()
+	err := m.dropActive()
 	m.openCreated()
-	return m.creator.ReplaceThreadProducer()
+	return errors.Join(err, m.creator.ReplaceThreadProducer())
 }
 
-func (m *TaskManager) dropActive() {
+func (m *TaskManager) dropActive() (err error) {
 	for _, t := range slices.Clone(m.active) {
 		m.detach(t)
-		if t.phase != running {
-			// All that it has read is committed. Failing to keep it costs only time.
-			_ = t.State.Checkpoint(time.Now(), true)
+		if t.phase == running {
+			t.State.Close()
+		} else {
+			// All that it has read is committed.
+			err = errors.Join(err, closeCleanly(t.State))
 		}
-		t.State.Close()
 	}
+	return err
 }
 
 // recover answers a failure of tasks. It does not trust what the failure says
@@ -52,8 +54,7 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 		return m.lose()
 	}
 	if incurable(cause) {
-		m.dropActive()
-		return cause
+		return errors.Join(cause, m.dropActive())
 	}
 	m.log.Warn("Dropping uncommitted work, and resuming from the last commit", "cause", cause)
 	m.env.Stats.Aborts.Add(1)

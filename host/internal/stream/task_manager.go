@@ -241,7 +241,7 @@ func (m *TaskManager) checkpoint(now time.Time, all bool) error {
 // close commits, checkpoints and closes everything.
 func (m *TaskManager) close() error {
 	err := m.release(group.Assignment{Epoch: m.epoch})
-	m.dropActive()
+	err = errors.Join(err, m.dropActive())
 	for _, t := range m.standby {
 		t.State.Close()
 	}
