@@ -94,7 +94,7 @@ func TestMistakes(t *testing.T) {
 		{"plugins: {p: {module: m, limits: {memory: '1,5MiB'}}}", `3:43: plugin "p": limits.memory must be a size`},
 		{"plugins: {p: {module: m, limits: {time: 5}}}", `3:41: plugin "p": limits.time must be a span with a unit`},
 		{"plugins: {p: {module: m, config: [a]}}", `3:34: plugin "p": config must be a map`},
-		{"plugins: {p: {module: m, config: {a: 1e99999999999}}}", `3:34: plugin "p": config cannot be a document`},
+		{"plugins: {p: {module: m, config: {a: 1e1000000000000000000}}}", `3:34: plugin "p": config cannot be a document`},
 		{"processors: {p: {from: in, plugin: json}}", `3:36: processor "p": plugin "json" is a format, but a processor belongs here`},
 		{"processors: {p: {from: in, plugin: p.wasm}}", `3:36: processor "p": "p.wasm" is not a plugin's name: declare it`},
 		{"plugins: {p: {builtin: skip}}\nsinks: {out: {from: in, topic: o, key: p}}", `4:40: sink "out": plugin "p" is a handler, but a format`},

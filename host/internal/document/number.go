@@ -17,6 +17,7 @@ import (
 const (
 	maxNumberDigits = 10_000
 	maxNumberBytes  = 4153
+	maxExponent     = 1e18 - 1
 	// maxPointDigits is the most digits that a decimal prints after a point.
 	maxPointDigits = 64
 )
@@ -26,7 +27,7 @@ var (
 	errDecimal      = malformed("tag 4 does not hold [exponent, mantissa]")
 	errNotFinite    = errors.New("a float that is NaN or infinite has no JSON form")
 	errNumberTooBig = fmt.Errorf("a number has more than %d digits", maxNumberDigits)
-	errExponent     = errors.New("a number's exponent does not fit in 32 bits")
+	errExponent     = errors.New("a number's exponent has more than 18 digits")
 )
 
 // printInteger prints the integer, of any size, whose head is h.
@@ -149,7 +150,7 @@ func encodeNumber(dst, text []byte) ([]byte, error) {
 	}
 	var exponent int64
 	if at := bytes.IndexAny(text, "eE"); at >= 0 {
-		if exponent, err = strconv.ParseInt(string(text[at+1:]), 10, 32); err != nil {
+		if exponent, err = strconv.ParseInt(string(text[at+1:]), 10, 64); err != nil || exponent > maxExponent || exponent < -maxExponent {
 			return nil, errExponent
 		}
 		text = text[:at]

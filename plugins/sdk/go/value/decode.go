@@ -16,8 +16,8 @@ import (
 //
 // Fields that the target lacks are passed over, and those that the document
 // lacks are left alone, so set defaults first. Null clears a pointer, slice, map
-// or interface and leaves anything else alone. Nothing decodes as null does.
-// Strings and bytes are copied; a [Value] within the target refers to v's bytes.
+// or interface and leaves anything else alone. The zero Value decodes as null
+// does. Strings and bytes are copied; a [Value] within the target refers to v's bytes.
 func (v Value) Decode(target any) error {
 	return v.decode(target, false)
 }

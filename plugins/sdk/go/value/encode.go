@@ -90,11 +90,11 @@ func encodeRare(out []byte, p *plan, ptr unsafe.Pointer, depth int) ([]byte, *Er
 		return appendText(out, (*(*time.Duration)(ptr)).String())
 	case opNumber:
 		text := *(*string)(ptr)
-		out, size := appendLiteral(out, []byte(text))
+		out, size, fault := appendLiteral(out, []byte(text))
 		if size == 0 || size < len(text) {
 			return out, problem(strconv.Quote(text) + " is not a number")
 		}
-		return out, nil
+		return out, fault
 	case opMarshaler:
 		return encodeText(out, p, ptr)
 	case opPointer:

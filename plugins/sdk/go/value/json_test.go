@@ -113,6 +113,7 @@ func TestParsesEscapesSpaceAndLongContainers(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"a":`: "unexpected end of JSON at byte 5", "[1,]": "unexpected ']' in JSON at byte 3", "01": "at byte 0",
 		`"\ud83d"`: "at byte 1", "1 1": "at byte 2", "\"\xff\"": "UTF-8", "[" + deep + "]": "128 deep",
+		"1e1000000000000000000": "exponent", "[1e-99999999999999999999]": "exponent", strings.Repeat("9", 10_001): "10000 digits",
 	} {
 		_, err := value.ParseJSON([]byte(text))
 		wantError(t, err, want)

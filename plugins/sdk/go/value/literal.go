@@ -1,9 +1,16 @@
 package value
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strconv"
+)
+
+// The ABI's bounds on a number.
+const (
+	maxDigits   = 10_000
+	maxExponent = 1e18 - 1
 )
 
 // literal is a JSON number taken apart. It is worth digits × 10^exponent.
@@ -13,6 +20,8 @@ type literal struct {
 	integer  bool
 	digits   []byte
 	exponent int64
+	// tooLong says that it has more digits than a document may hold.
+	tooLong bool
 }
 
 // scanNumber reads the JSON number that text begins with, appending its digits
@@ -33,16 +42,19 @@ func scanNumber(text, room []byte) (l literal, size int) {
 		}
 		l.digits, l.integer, l.exponent = append(l.digits, text[at:end]...), false, int64(at-end)
 	}
+	l.tooLong = len(l.digits) > maxDigits
 	if end < len(text) && (text[end] == 'e' || text[end] == 'E') {
 		at = end + 1
 		if end = at; end < len(text) && (text[end] == '+' || text[end] == '-') {
 			end++
 		}
 		end = endOfDigits(text, end)
+		// One that is out of range comes back as the nearest within it.
 		exponent, err := strconv.ParseInt(string(text[at:end]), 10, 62)
-		if err != nil {
+		if errors.Is(err, strconv.ErrSyntax) {
 			return l, 0
 		}
+		l.tooLong = l.tooLong || max(exponent, -exponent) > maxExponent
 		l.integer, l.exponent = false, l.exponent+exponent
 	}
 	return l, end
@@ -57,23 +69,26 @@ func endOfDigits(text []byte, at int) int {
 
 // appendLiteral appends the JSON number that text begins with, in a form that
 // loses nothing. The size is 0 when there is none.
-func appendLiteral(out, text []byte) (_ []byte, size int) {
+func appendLiteral(out, text []byte) (_ []byte, size int, _ *Error) {
 	var digits, printed [32]byte
 	l, size := scanNumber(text, digits[:0])
 	if size == 0 {
-		return out, 0
+		return out, 0, nil
+	}
+	if l.tooLong {
+		return out, size, problem("a number has more than 10000 digits, or its exponent more than 18")
 	}
 	if l.negative && !slices.ContainsFunc(l.digits, func(digit byte) bool { return digit != '0' }) {
-		return appendFloat(out, math.Copysign(0, -1)), size
+		return appendFloat(out, math.Copysign(0, -1)), size, nil
 	}
 	if !l.integer {
 		f, err := strconv.ParseFloat(string(text[:size]), 64)
 		if err == nil && string(printFloat(printed[:0], f)) == string(text[:size]) {
-			return appendFloat(out, f), size
+			return appendFloat(out, f), size, nil
 		}
 		out = appendInt(append(out, majorTag|tagDecimal, majorArray|2), l.exponent)
 	}
-	return appendDigits(out, l.negative, l.digits), size
+	return appendDigits(out, l.negative, l.digits), size, nil
 }
 
 // appendDigits appends an integer, which is not zero if it is negative.

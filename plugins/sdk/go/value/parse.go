@@ -76,12 +76,12 @@ func (p *parser) item(depth int) *Error {
 	case 'n':
 		return p.word("null", cborNull)
 	}
-	var size int
-	if p.out, size = appendLiteral(p.out, p.text[p.at:]); size == 0 {
+	out, size, fault := appendLiteral(p.out, p.text[p.at:])
+	if size == 0 {
 		return p.unexpected()
 	}
-	p.at += size
-	return nil
+	p.out, p.at = out, p.at+size
+	return fault
 }
 
 func (p *parser) word(word string, cbor byte) *Error {

@@ -54,7 +54,7 @@ func (wasm) Get(t Table, key []byte) value.Value {
 	}
 }
 
-// Put sets the value of a key. Nothing deletes it.
+// Put sets the value of a key. The zero Value deletes it.
 func (wasm) Put(t Table, key []byte, v value.Value) {
 	if v.IsNone() {
 		storeDelete(t.Index, address(key), int32(len(key)))
