@@ -21,8 +21,8 @@ const retryPause = 250 * time.Millisecond
 
 // storeQuery is what get and scan share.
 type storeQuery struct {
-	config                *configFlags
-	stale, base64, global bool
+	config        *configFlags
+	stale, base64 bool
 	// partition is nil for all of them.
 	partition *int
 	wait      time.Duration
@@ -35,7 +35,6 @@ func addQueryFlags(cmd *cobra.Command) *storeQuery {
 	q, flags := &storeQuery{config: addConfigFlags(cmd)}, cmd.Flags()
 	flags.BoolVar(&q.stale, "stale", false, "let a standby answer")
 	flags.BoolVar(&q.base64, "base64", false, "take keys in base64")
-	flags.BoolVar(&q.global, "global", false, "read the global, where a store has the same name")
 	flags.Func("partition", "read only partition `N`", func(text string) error {
 		n, err := strconv.ParseUint(text, 10, 31)
 		if err != nil {
@@ -70,20 +69,18 @@ func (q *storeQuery) open(ctx context.Context, target, name string) (err error) 
 	}
 	var names []string
 	for _, store := range view.Stores {
-		if q.global && !store.Global {
+		if store.Name != name {
+			names = append(names, store.Name)
 			continue
 		}
-		// Globals come first, so a store of the same name wins.
-		if names = append(names, store.Name); store.Name == name && store.Global {
-			q.path = "/v1/globals/" + url.PathEscape(name) + "/keys"
-		} else if store.Name == name {
-			q.path = "/v1/stores/" + url.PathEscape(name) + "/keys"
+		kind := "stores"
+		if store.Global {
+			kind = "globals"
 		}
+		q.path = "/v1/" + kind + "/" + url.PathEscape(name) + "/keys"
+		return nil
 	}
-	if q.path == "" {
-		return usageErrorf("there is nothing named %q to read; the pipeline has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
-	}
-	return nil
+	return usageErrorf("there is no store or global %q; the pipeline has %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 func (q *storeQuery) ask(ctx context.Context, suffix string, parameters url.Values, result any) error {
