@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"strings"
 	"time"
 )
 
@@ -14,7 +17,7 @@ func (b *bench) alone() {
 			keys   int
 			spread int32
 		}{{b.keys / 10, partitions}, {b.keys, partitions}, {b.keys, 256}} {
-			rows.add(fmt.Sprintf("Peak MiB with a 10 MiB cache, %d keys, %d partitions", c.keys, c.spread), b.peakMemory(ours, c.keys, c.spread))
+			rows.add(fmt.Sprintf("Peak MiB with a 10 MiB cache, %d keys, %d partitions", c.keys, c.spread), b.memoryRun(ours, c.keys, c.spread))
 		}
 	}
 	if b.only.MatchString("idle") {
@@ -25,7 +28,9 @@ func (b *bench) alone() {
 		time.Sleep(2 * time.Second)
 		before := p.cpu()
 		time.Sleep(span)
-		rows.add("Share of a core when idle", fmt.Sprintf("%.2f%%", 100*float64(p.cpu()-before)/float64(span)))
+		percent := 100 * float64(p.cpu()-before) / float64(span)
+		rows.add("Share of a core when idle", figure(percent)+"%")
+		b.judge(idleShare, percent)
 		ours.stop()
 		b.discard(j)
 	}
@@ -35,16 +40,34 @@ func (b *bench) alone() {
 	rows.print()
 }
 
-func (b *bench) peakMemory(c *wasmstreams, keys int, spread int32) string {
+func (b *bench) memoryRun(c *wasmstreams, keys int, spread int32) string {
 	w := aggregate
 	w.cacheMiB = 10
 	j := b.newJob(w, atLeastOnce, b.orders(spread, b.records, keys))
 	defer b.discard(j)
+	address := fmt.Sprint("127.0.0.1:", freePort())
+	j.settings["application.server"] = address
 	p := c.launch(j)
 	defer c.stop()
 	peak := p.watchMemory()
-	b.awaitOutput(j, p)
-	return fmt.Sprintf("%.0f (%.0f with mapped files)", peak(), p.memory("VmHWM"))
+	c.ready()
+	var cache float64
+	b.await("the output", 20*time.Millisecond, func() bool {
+		cache = max(cache, cacheMiB(address))
+		return b.size(j.output) >= j.outputs
+	})
+	process := peak()
+	b.judge(cacheSize, cache/float64(w.cacheMiB))
+	b.judge(overhead, process-float64(w.cacheMiB))
+	return fmt.Sprintf("%.1f in the cache, %.0f in all (%.0f with mapped files)", cache, process, p.memory("VmHWM"))
+}
+
+func cacheMiB(address string) (size float64) {
+	response := must(http.Get("http://" + address + "/metrics"))
+	defer response.Body.Close()
+	_, after, _ := strings.Cut(string(must(io.ReadAll(response.Body))), "\nwasmstreams_cache_bytes ")
+	must(fmt.Sscan(after, &size))
+	return size / (1 << 20)
 }
 
 func (b *bench) soakRun(c *wasmstreams) (text string) {
@@ -54,6 +77,7 @@ func (b *bench) soakRun(c *wasmstreams) (text string) {
 	c.ready()
 	defer c.stop()
 	defer b.feed(j.input, 20_000, b.keysOf(aggregate))()
+	var medians samples
 	for fifth := range 5 {
 		var resident, withFiles samples
 		for until := time.Now().Add(b.soak / 5); time.Now().Before(until); time.Sleep(time.Second) {
@@ -64,6 +88,9 @@ func (b *bench) soakRun(c *wasmstreams) (text string) {
 			text += ", "
 		}
 		text += fmt.Sprintf("%.0f (%.0f)", resident.median(), withFiles.median())
+		medians = append(medians, resident.median())
 	}
+	// The first fifth ends before Badger's first compaction.
+	b.judge(soakGrowth, medians.last()/medians[1])
 	return text
 }

@@ -25,6 +25,7 @@ func (b *bench) comparisons() {
 			return b.firstOutput(theirs)
 		})
 		rows.add("Start to first output", compare(mine, others, 1))
+		b.judge(startTime, ratio(mine, others))
 	}
 	for _, guarantee := range guarantees {
 		if name := "latency/" + guarantee; b.only.MatchString(name) {
@@ -33,6 +34,7 @@ func (b *bench) comparisons() {
 			mine, others := b.alternate(name, func() float64 { return b.latency(ours, guarantee) }, func() float64 { return b.latency(theirs, guarantee) })
 			theirs.kill()
 			rows.add("End-to-end latency, 99th percentile, "+guarantee, compare(mine, others, 1))
+			b.judge(tailLatency, ratio(mine, others))
 		}
 	}
 	if b.only.MatchString("restore") {
@@ -43,6 +45,7 @@ func (b *bench) comparisons() {
 			myJob.settings[cacheSetting], theirJob.settings[cacheSetting] = strconv.Itoa(cacheMiB<<20), strconv.Itoa(cacheMiB<<20)
 			mine, others := b.alternate("restore", func() float64 { return b.restore(ours, myJob) }, func() float64 { return b.restore(theirs, theirJob) })
 			rows.add(fmt.Sprintf("Restoring a million keys, %d MiB cache", cacheMiB), compare(mine, others, 1))
+			b.judge(restoreTime, ratio(mine, others))
 		}
 		theirs.kill()
 		ours.stop()
@@ -157,6 +160,9 @@ func (b *bench) recoveries(rows *table) {
 	} {
 		theirs := b.recovery(variant.name, &kafkaStreams{bench: b}, variant.settings)
 		rows.add(fmt.Sprintf("Back to output after `kill -9`; Kafka Streams with %s", variant.name), compare(ours, theirs, 1))
+		if variant.settings == nil {
+			b.judge(recoveryTime, ratio(ours, theirs))
+		}
 	}
 }
 

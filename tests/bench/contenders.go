@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -74,7 +75,7 @@ type kafkaStreams struct {
 func (k *kafkaStreams) launch(j *job) *process {
 	if k.process == nil || k.cmd.ProcessState != nil {
 		// The serial collector has the least overhead of its own.
-		k.process = k.spawn("java", fmt.Sprintf("-Xmx%dm", j.heapMiB), "-XX:+UseSerialGC", "-cp", k.classpath(), "bench.Main")
+		k.process = k.spawn("java", fmt.Sprintf("-Xmx%dm", cmp.Or(k.heapMiB, j.heapMiB)), "-XX:+UseSerialGC", "-cp", k.classpath(), "bench.Main")
 	}
 	k.resetPeak()
 	var settings []string

@@ -20,6 +20,7 @@ type options struct {
 	records int
 	// keys is the size of the large key space.
 	keys     int
+	heapMiB  int
 	warmUp   time.Duration
 	soak     time.Duration
 	only     *regexp.Regexp
@@ -35,9 +36,11 @@ func main() {
 		plainCopy(os.Args[2], os.Args[3], os.Args[4], os.Args[5])
 		return
 	}
-	o := options{keys: 1_000_000, warmUp: 20 * time.Second}
+	o := options{keys: 1_000_000}
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
-	flag.IntVar(&o.records, "records", 600_000, "input records of a throughput run")
+	flag.IntVar(&o.records, "records", 1_000_000, "input records of a throughput run")
+	flag.IntVar(&o.heapMiB, "heap", 0, "give Kafka Streams this many MiB of heap, to find what a workload needs")
+	flag.DurationVar(&o.warmUp, "warm-up", 30*time.Second, "how long the JVM runs a workload before it is timed")
 	flag.DurationVar(&o.soak, "soak", 15*time.Minute, "length of the soak")
 	flag.StringVar(&o.brokers, "brokers", "", "use this running broker, and keep the inputs on it")
 	flag.StringVar(&o.binary, "binary", "", "measure this wasmstreams, and build none")
@@ -89,5 +92,6 @@ func run(ctx context.Context, o options) (err error) {
 	b.throughput()
 	b.comparisons()
 	b.alone()
+	b.print()
 	return nil
 }

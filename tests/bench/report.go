@@ -26,7 +26,20 @@ func (s samples) format(unit float64) string {
 
 // compare gives three cells: ours, theirs and the ratio.
 func compare(ours, theirs samples, unit float64) string {
-	return fmt.Sprintf("%s | %s | **%.2f**", ours.format(unit), theirs.format(unit), ours.median()/theirs.median())
+	return fmt.Sprintf("%s | %s | **%s**", ours.format(unit), theirs.format(unit), figure(ratio(ours, theirs)))
+}
+
+func ratio(ours, theirs samples) float64 { return ours.median() / theirs.median() }
+
+// figure keeps two decimals, or enough to show a digit.
+func figure(value float64) string {
+	switch {
+	case value >= 100:
+		return fmt.Sprintf("%.0f", value)
+	case value < 0.01:
+		return fmt.Sprintf("%.1g", value)
+	}
+	return fmt.Sprintf("%.2f", value)
 }
 
 type table struct {

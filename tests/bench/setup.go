@@ -23,6 +23,7 @@ import (
 // bench is the broker, the builds and the inputs that all measurements share.
 type bench struct {
 	options
+	verdicts
 	ctx       context.Context
 	root, dir string
 	client    *kgo.Client

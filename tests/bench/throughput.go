@@ -87,17 +87,25 @@ func (b *bench) throughput() {
 				plugins := map[string]string{"rust": "Built-in or Rust", "go": "Go"}[e.name]
 				rows.add(w.title, guarantee, plugins, compare(ours.perCPU, theirs.perCPU, 1000), compare(ours.perSecond, theirs.perSecond, 1000), compare(ours.peak, leastPeak, 1),
 					fmt.Sprintf("%.2f", ours.peakWithFiles.median()/leastWithFiles))
-				ratio := ours.perCPU.median() / theirs.perCPU.median()
-				bars = append(bars, bar{label: w.title + ", " + guarantee, series: plugins, ratio: ratio})
-				if e.name == "rust" && w.name != large.name {
-					product, factors = product*ratio, factors+1
+				perCPU := ratio(ours.perCPU, theirs.perCPU)
+				bars = append(bars, bar{label: w.title + ", " + guarantee, series: plugins, ratio: perCPU})
+				switch {
+				case e.name == "go":
+					b.judge(goPerCPU, perCPU)
+				case w.name == large.name:
+					b.judge(largePerCPU, perCPU)
+				default:
+					b.judge(nativePerCPU, perCPU)
+					product, factors = product*perCPU, factors+1
 				}
+				b.judge(wallClock, ratio(ours.perSecond, theirs.perSecond))
+				b.judge(peakMemory, ratio(ours.peak, leastPeak))
 			}
 		}
 	}
 	rows.print()
 	if factors > 0 {
-		fmt.Printf("\nGeometric mean of records per CPU-second, first four workloads, built-in or Rust plugins: %.2f×\n", math.Pow(product, 1/factors))
+		b.judge(meanPerCPU, math.Pow(product, 1/factors))
 	}
 	if b.chart != "" && bars != nil {
 		writeChart(b.chart, bars)
@@ -109,5 +117,6 @@ func (b *bench) throughput() {
 		rows.add("Thousand records per CPU-second", compare(ours.perCPU, ceiling.perCPU, 1000))
 		rows.add("Thousand records a second", compare(ours.perSecond, ceiling.perSecond, 1000))
 		rows.print()
+		b.judge(passThroughCPU, min(ratio(ours.perCPU, ceiling.perCPU), ratio(ours.perSecond, ceiling.perSecond)))
 	}
 }

@@ -11,7 +11,7 @@ import (
 // minHeadroom is the least garbage that may gather between two collections.
 const minHeadroom = 32 << 20
 
-// paceCollector lets the heap grow by a quarter between collections, where Go
+// paceCollector lets the heap grow by a tenth between collections, where Go
 // lets it double. Most of it is cache, which has no pointers and so costs a
 // collection nothing, and a budget that doubled would be no budget. GOGC overrides this.
 func paceCollector(ctx context.Context) {
@@ -24,7 +24,7 @@ func paceCollector(ctx context.Context) {
 	for percent := 0; ; {
 		metrics.Read(live)
 		// Steps of 5 keep it from stopping the world for every small change.
-		if next := 5 * int(min(20, max(5, 20*minHeadroom/(live[0].Value.Uint64()+1)))); next != percent {
+		if next := 5 * int(min(20, max(2, 20*minHeadroom/(live[0].Value.Uint64()+1)))); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
