@@ -43,9 +43,6 @@ func (c *Cache) remove(s *Store) {
 	}
 }
 
-// OverBudget reports, cheaply, whether Trim may have work to do.
-func (c *Cache) OverBudget() bool { return c.db.budget.over() }
-
 // Trim evicts clean entries until the cache fits. It returns false when too
 // much is pending for that: commit, checkpoint and trim again.
 func (c *Cache) Trim() bool {

@@ -43,8 +43,9 @@ func (s *Store) AwaitCheckpoint() error { return s.saved.written.Load().wait() }
 // is harmless. A global's processor need not be idempotent, so there the two
 // are one transaction. The last few batches may still be queued when it returns.
 func (s *Store) BeginCheckpoint() error {
-	if s.progress.CaughtUp.IsZero() {
-		return nil
+	// Nothing else tells a standby of a write that failed.
+	if err := s.saved.written.Load().failure(); err != nil || s.progress.CaughtUp.IsZero() {
+		return err
 	}
 	if s.HasUncommitted() {
 		return errors.New("checkpoint of store " + s.ID.String() + " with uncommitted changes")
@@ -105,7 +106,8 @@ func (s *Store) enqueue(entries []entry, last change) (*receipt, error) {
 			changes = append(changes, last)
 		}
 		if err := disk.checkSpace(changes); err != nil {
-			return nil, err
+			// The disk may hold batches that the store knows nothing of, so this ends all writes.
+			return nil, disk.enqueue(func() error { return err }).wait()
 		}
 		written := disk.enqueue(func() error {
 			needed, err := disk.withoutNeedlessDeletes(changes)

@@ -36,6 +36,18 @@ func (r *receipt) wait() error {
 	return r.err
 }
 
+// failure is the error of work that is done, and does not wait.
+func (r *receipt) failure() error {
+	if r != nil {
+		select {
+		case <-r.done:
+			return r.err
+		default:
+		}
+	}
+	return nil
+}
+
 // enqueue has the writer do work. It blocks while the queue is full.
 func (d *disk) enqueue(work func() error) *receipt {
 	r := &receipt{work: work, done: make(chan struct{})}

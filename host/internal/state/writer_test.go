@@ -41,7 +41,7 @@ func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 	fill(t, s, 3)
 	db.disk.enqueue(func() error { return broken })
 	s.Advance(0, 9)
-	for _, err := range []error{s.Checkpoint(), db.Close()} {
+	for _, err := range []error{s.Checkpoint(), s.BeginCheckpoint(), db.Close()} {
 		if !errors.Is(err, broken) {
 			t.Errorf("got %v", err)
 		}
