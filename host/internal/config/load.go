@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ const extensionPrefix = "x-"
 // that needs neither a plugin's code nor a broker to find. Files that the
 // pipeline only names, such as modules and seeds, are not opened.
 func Load(path string, sets []string) (*Config, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, Errors{{Pos: Position{File: path}, Message: "this is a folder: name a pipeline's file, such as " + filepath.Join(path, "pipeline.yaml")}}
+	}
 	file, err := yamlfile.Read(path, yamlfile.Options{Expand: true})
 	if err != nil {
 		return nil, err
@@ -41,6 +45,9 @@ func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
 		Stores:  map[string]Store{},
 	}
 	root := file.Root
+	if root.Get("tests").IsList() && root.Get("settings").IsNull() {
+		return nil, Errors{{Pos: root.Pos, Message: "this is a file of test cases: give it to `wasmstreams test`, or name its pipeline"}}
+	}
 	checkSections(file, c.Settings.table())
 	if root.Failed() {
 		return nil, file.Err()

@@ -61,6 +61,13 @@ func TestMistakes(t *testing.T) {
 		{"---\nsinks: {}", "4:1: a second YAML document begins here"},
 		{"topics:\n  a:\u00a0x\n  b: {}", "4:5: a no-break space"},
 		{"topics:\n  a: {}\n\u00a0\u00a0b: {}\n  c: {}", "5:1: a no-break space"},
+		{"topics:\n  a: {}\n\u00a0\u00a0b: {}", "5:1: a no-break space (U+00A0)"},
+		{"topics: {a: {partitions:\u00a02}}", "3:25: a no-break space"},
+		{"topics: {a: {},\u202fb: {}}", "3:16: an unusual space (U+202F)"},
+		{"topics:\n  a:\n    seed: a.jsonl\u200b", "5:18: an unusual space (U+200B)"},
+		{"topics:\n  a:\n    seed: a.jsonl\u00a0# note", "5:18: a no-break space"},
+		{"# Note:\u00a0a\n\ntopics:\n  a:\u3000x\n  b: {}", "6:5: an unusual space (U+3000)"},
+		{"x-meant: [1\u00a0000, 'a:\u00a0'] # a:\u00a0\nsinks: [a]", "4:8: sinks must be a map"},
 		{"```", "3:1: a Markdown code fence"},
 		{"# Zo\xeb", "3:5: not valid UTF-8"},
 		{"# é\x1b", "3:4: invalid YAML: control characters"},
@@ -138,11 +145,15 @@ func TestMistakesOfTheWholeFile(t *testing.T) {
 	_, err = parse(strings.Replace(minimal, "value: json}", "timestamp: at}, again: {topic: in}", 1))
 	wantMistakes(t, err, `2:38: source "in": timestamp is a path into the value`, `2:58: source "again": topic "in" is already read by source "in"`)
 
+	_, err = parse("tests: [{name: a}]")
+	wantMistakes(t, err, "1:1: this is a file of test cases")
+
 	dir := t.TempDir()
-	for _, path := range []string{dir, filepath.Join(dir, "absent.yaml")} {
-		_, err = Load(path, nil)
-		wantMistakes(t, err, path+": cannot read the file: ")
-	}
+	_, err = Load(dir, nil)
+	wantMistakes(t, err, dir+": this is a folder: name a pipeline's file, such as "+filepath.Join(dir, "pipeline.yaml"))
+	absent := filepath.Join(dir, "absent.yaml")
+	_, err = Load(absent, nil)
+	wantMistakes(t, err, absent+": cannot read the file: ")
 }
 
 func TestArrangementsThatWouldGiveWrongResults(t *testing.T) {

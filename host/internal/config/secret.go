@@ -17,8 +17,7 @@ type Secret struct {
 	text unique.Handle[string]
 }
 
-// NewSecret hides text.
-func NewSecret(text string) Secret {
+func newSecret(text string) Secret {
 	if text == "" {
 		return Secret{}
 	}

@@ -100,9 +100,9 @@ func TestSecurity(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, c.Settings.Security, Security{
-		Protocol: "sasl_ssl", Mechanism: MechanismScramSHA512, Username: "007", Password: NewSecret("p${a}: #s"),
+		Protocol: "sasl_ssl", Mechanism: MechanismScramSHA512, Username: "007", Password: newSecret("p${a}: #s"),
 		CAFile: filepath.Join(dir, "ca.pem"), CertificateFile: filepath.Join(dir, "c.pem"), KeyFile: filepath.Join(dir, "k.pem"),
-		KeyPassword: NewSecret(" open sesame"), SkipHostnameCheck: true,
+		KeyPassword: newSecret(" open sesame"), SkipHostnameCheck: true,
 	})
 	if c, err = Load(path, []string{"bootstrap.servers=embedded"}); err != nil {
 		t.Fatal(err)
@@ -112,7 +112,7 @@ func TestSecurity(t *testing.T) {
 	equal(t, mustParse(t, withSettings(
 		"security.protocol: sasl_plaintext", "sasl.mechanism: OAUTHBEARER", "sasl.oauthbearer.client.id: id", "sasl.oauthbearer.client.secret: s",
 		"sasl.oauthbearer.token.endpoint.url: https://login.example/token", "sasl.oauthbearer.scope: a b", "sasl.oauthbearer.extensions: c=1,d=x=y",
-	)).Settings.Security.OAuth, OAuth{"id", NewSecret("s"), "https://login.example/token", "a b", map[string]string{"c": "1", "d": "x=y"}})
+	)).Settings.Security.OAuth, OAuth{"id", newSecret("s"), "https://login.example/token", "a b", map[string]string{"c": "1", "d": "x=y"}})
 }
 
 func TestMistakesInSettings(t *testing.T) {

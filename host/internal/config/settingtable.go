@@ -118,7 +118,7 @@ func address(field *string) form {
 }
 
 func secret(field *Secret) form {
-	return form{name: "secret", read: func(v *yamlfile.Value) { *field = NewSecret(v.Text()) }}
+	return form{name: "secret", read: func(v *yamlfile.Value) { *field = newSecret(v.Text()) }}
 }
 
 func boolean(field *bool) form {

@@ -122,9 +122,3 @@ type Slot struct {
 	// Stores and Globals name what a processor may reach.
 	Stores, Globals []string
 }
-
-// TaskID names the task that runs one partition of a subtopology.
-type TaskID struct {
-	Subtopology int
-	Partition   int32
-}

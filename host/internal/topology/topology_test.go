@@ -212,8 +212,8 @@ func TestTaskID(t *testing.T) {
 	equal(t, back, map[TaskID]TaskID{id: {}})
 	equal(t, []int{id.Compare(TaskID{2, 9}), id.Compare(id), id.Compare(TaskID{10, 20})}, []int{1, 0, -1})
 	for _, text := range []string{"", "0", "0_", "_0", "-1_0", "0_-1", "0_1_2", "00_1", "+1_0", "0_2147483648", "a_b"} {
-		if id, err := ParseTaskID(text); err == nil {
-			t.Errorf("ParseTaskID(%q) = %v", text, id)
+		if id := new(TaskID); id.UnmarshalText([]byte(text)) == nil {
+			t.Errorf("%q was read as %v", text, id)
 		}
 	}
 }

@@ -111,6 +111,9 @@ func (f *File) parse(data []byte) *Error {
 	if node == nil {
 		return nil
 	}
+	if fatal := f.checkSpaces(node); fatal != nil {
+		return fatal
+	}
 	return f.fill(f.Root, node, 0)
 }
 

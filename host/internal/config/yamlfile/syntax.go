@@ -24,8 +24,12 @@ func (f *File) explain(err error, text []byte) *Error {
 	}
 	before, after := splitLine(text, line, column)
 	says := func(phrase string) bool { return strings.Contains(fault.Message, phrase) }
-	if spaceLine, spaceColumn := locate(text, bytes.IndexRune(text, '\u00a0')); spaceLine > 0 && (spaceLine == line || spaceLine == line-1) {
-		return f.errorAt(spaceLine, spaceColumn, "a no-break space, as pasted from a web page, is not a space to YAML: type a plain one")
+	// The parser may notice an odd space only on the next line.
+	for suspect := max(1, line-1); suspect <= line; suspect++ {
+		_, content := splitLine(text, suspect, 1)
+		if space, at := findOddSpace([]byte(content)); at >= 0 {
+			return f.oddSpaceError(suspect, 1+utf8.RuneCountInString(content[:at]), space)
+		}
 	}
 	switch {
 	case strings.HasPrefix(after, "```"):
