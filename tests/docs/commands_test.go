@@ -13,40 +13,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
-// commands maps each command, as in "plugin swap", to its long flags. The
-// program itself is "".
+// commands is what harness.Commands returns.
 type commands map[string][]string
-
-// askForCommands asks the binary, as a shell's completion does.
-func askForCommands(t *testing.T) commands {
-	offered := func(command, typed string) (names []string) {
-		args := slices.Concat([]string{"__complete"}, strings.Fields(command), []string{typed})
-		output, err := harness.Command(t, "", args...).Output()
-		harness.Check(t, err)
-		for line := range strings.Lines(string(output)) {
-			if name, _, described := strings.Cut(line, "\t"); described && strings.HasPrefix(name, "-") == (typed != "") {
-				names = append(names, name)
-			}
-		}
-		return names
-	}
-	all := commands{}
-	var visit func(command string)
-	visit = func(command string) {
-		all[command] = offered(command, "--")
-		if command == "help" || command == "completion" {
-			return
-		}
-		for _, member := range offered(command, "") {
-			visit(strings.TrimSpace(command + " " + member))
-		}
-	}
-	visit("")
-	if !slices.Contains(all["plugin swap"], "--rebuild") {
-		t.Fatalf("found only %v", all)
-	}
-	return all
-}
 
 var flagPattern = regexp.MustCompile(`--[a-z][a-z0-9-]*`)
 
@@ -131,7 +99,7 @@ func (c commands) isGroup(command string) bool {
 
 func TestCommandsAndFlagsAgreeWithTheManual(t *testing.T) {
 	t.Parallel()
-	all := askForCommands(t)
+	all := commands(harness.Commands(t))
 	reference, err := readPage("docs/commands.md")
 	harness.Check(t, err)
 	if err := all.checkReference(reference); err != nil {

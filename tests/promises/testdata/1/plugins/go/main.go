@@ -1,0 +1,83 @@
+// A plugin with every role. The header "op" says what it does with a record.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/deserializer"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/handler"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/plugin"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/processor"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/serializer"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"
+)
+
+func init() {
+	processor.Register(newProcessor)
+	deserializer.Register(newDeserializer)
+	serializer.Register(newSerializer)
+	handler.Register(newHandler)
+}
+
+func main() {}
+
+type config struct {
+	Limits struct {
+		Max int64 `doc:"max"`
+	} `doc:"limits"`
+	Every int64 `doc:"every"`
+	Idle  int64 `doc:"idle"`
+}
+
+func readConfig(s *plugin.Setup) (c config, err error) {
+	if err = s.Config.Decode(&c); err == nil && c.Limits.Max < 0 {
+		err = &value.Error{Path: "limits.max", Problem: "must not be negative"}
+	}
+	return c, err
+}
+
+func newDeserializer(s *plugin.Setup) (deserializer.Func, error) {
+	_, err := readConfig(s)
+	return func(r *plugin.Record) (value.Value, error) {
+		switch string(r.Value.Data()) {
+		case "bad":
+			return value.Value{}, errors.New("cannot read that")
+		case "gone":
+			return value.Value{}, nil
+		}
+		return value.Encode(struct {
+			Topic string `doc:"topic"`
+			Part  string `doc:"part"`
+			Data  []byte `doc:"data"`
+		}{s.Topic, s.Part, r.Value.Data()})
+	}, err
+}
+
+func newSerializer(s *plugin.Setup) (serializer.Func, error) {
+	_, err := readConfig(s)
+	return func(r *plugin.Record) (body []byte, err error) {
+		if body = r.Value.Data(); string(body) == "bad" {
+			return nil, errors.New("cannot write that")
+		}
+		if !r.Value.IsRaw() {
+			body, err = r.Value.JSON()
+		}
+		return slices.Concat([]byte(r.Origin.Topic+":"), body), err
+	}, err
+}
+
+func newHandler(s *plugin.Setup) (handler.Func, error) {
+	_, err := readConfig(s)
+	return func(r *plugin.Record, f handler.Failure) handler.Decision {
+		plugin.Log(plugin.LevelInfo, fmt.Sprintf("handling %s|%s|%s|%s|%d|%s", f.Stage, f.Kind, f.Node, f.Plugin, r.Origin.Offset, f.Message))
+		switch string(r.Key) {
+		case "stop":
+			return handler.Stop
+		case "dead":
+			return handler.DeadLetter
+		}
+		return handler.Skip
+	}, err
+}
