@@ -1,0 +1,140 @@
+//go:build ci
+
+// Package install tests each way to install the binary.
+package install
+
+import (
+	"debug/elf"
+	"debug/macho"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+const (
+	module  = "github.com/wasmstreams/wasmstreams"
+	version = "v0.0.7"
+)
+
+// run runs a program in dir, with env added to the environment, and returns its output.
+func run(t *testing.T, dir string, env []string, command ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = append(cmd.Environ(), env...)
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", strings.Join(command, " "), err, output, &stderr)
+	}
+	return string(output)
+}
+
+func expectText(t *testing.T, got string, want ...string) {
+	t.Helper()
+	for _, text := range want {
+		if !strings.Contains(got, text) {
+			t.Errorf("%q is not in\n%s", text, got)
+		}
+	}
+}
+
+// expectWorkingBinary uses binary in an empty folder, where it must find all that it needs in itself.
+func expectWorkingBinary(t *testing.T, binary string) {
+	dir := t.TempDir()
+	alone := []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir(), "KAFKA_BROKERS="}
+	expectText(t, run(t, dir, alone, binary, "version"), "wasmstreams "+version+" ")
+	run(t, dir, alone, binary, "init", "shop")
+	expectText(t, run(t, dir, alone, binary, "run", "shop/pipeline.yaml", "--drain", "--tail", "revenue"),
+		`"key":"US","value":{"orders":2,"revenue":165}`, `"key":"DE","value":{"orders":1,"revenue":80}`)
+
+	for language, file := range map[string]string{"go": "go.mod", "rust": "src/lib.rs", "c": "wasmstreams.h", "assemblyscript": "index.ts"} {
+		run(t, dir, alone, binary, "plugin", "new", language, "--lang", language)
+		_, err := os.Stat(filepath.Join(dir, language, "sdk", file))
+		harness.Check(t, err)
+	}
+	expectText(t, run(t, dir, []string{"GOPROXY=off"}, binary, "test", "shop", "go"), "3 passed, 0 failed")
+}
+
+func TestGoInstallFromGit(t *testing.T) {
+	dir := t.TempDir()
+	repository := filepath.Join(dir, "wasmstreams.git")
+	git := []string{"GIT_CONFIG_GLOBAL=" + filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file"}
+	run(t, dir, git, "git", "config", "--global", "url.file://"+repository+".insteadOf", "https://"+module)
+	run(t, dir, git, "git", "init", "--bare", repository)
+	// The tag is of the working tree, so that changes count before they are committed.
+	for _, args := range [][]string{{"add", "--all"}, {"commit", "--message", "Release"}, {"tag", version}} {
+		run(t, harness.Root(), git, append([]string{"git", "--git-dir", repository, "--work-tree", ".",
+			"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	}
+
+	// The dependencies come from the module cache, so nothing is fetched from outside.
+	run(t, harness.Root(), nil, "go", "mod", "download")
+	downloads := filepath.Join(strings.TrimSpace(run(t, dir, nil, "go", "env", "GOMODCACHE")), "cache", "download")
+	gopath := filepath.Join(dir, "go")
+	run(t, dir, slices.Concat(git, []string{
+		"GOPATH=" + gopath, "GOMODCACHE=" + filepath.Join(gopath, "pkg", "mod"), "GOBIN=" + filepath.Join(gopath, "bin"),
+		"GOPROXY=file://" + downloads, "GONOPROXY=" + module, "GOSUMDB=off",
+		// These let it share compiled packages with the release, and let the test delete its cache.
+		"CGO_ENABLED=0", "GOFLAGS=-trimpath -modcacherw",
+	}), "go", "install", module+"/cmd/wasmstreams@latest")
+
+	harness.Check(t, os.RemoveAll(repository))
+	harness.Check(t, os.RemoveAll(filepath.Join(gopath, "pkg")))
+	expectWorkingBinary(t, filepath.Join(gopath, "bin", "wasmstreams"))
+}
+
+func TestReleaseArchives(t *testing.T) {
+	dir := t.TempDir()
+	run(t, dir, nil, filepath.Join(harness.Root(), "release.sh"), version, "my release")
+	dir = filepath.Join(dir, "my release")
+	checked := run(t, dir, []string{"LC_ALL=C"}, "sha256sum", "--check", "--strict", "SHA256SUMS")
+
+	unpack := func(platform string) (binary string) {
+		name := "wasmstreams-" + version + "-" + platform
+		expectText(t, checked, name+".tar.gz: OK")
+		expectText(t, run(t, dir, nil, "tar", "-xvzf", name+".tar.gz"), "licenses/github.com/tetratelabs/wazero/LICENSE", "licenses/crates/serde-")
+		return filepath.Join(dir, name, "wasmstreams")
+	}
+	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+		file, err := elf.Open(unpack("linux-" + arch))
+		harness.Check(t, err)
+		dynamic := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC })
+		if file.Machine != machine || dynamic {
+			t.Errorf("linux-%s is for %v, and dynamic is %t", arch, file.Machine, dynamic)
+		}
+		file.Close()
+	}
+	for arch, cpu := range map[string]macho.Cpu{"amd64": macho.CpuAmd64, "arm64": macho.CpuArm64} {
+		file, err := macho.Open(unpack("darwin-" + arch))
+		harness.Check(t, err)
+		// macOS has no static programs, so the most to ask is that it needs only the system.
+		libraries, err := file.ImportedLibraries()
+		harness.Check(t, err)
+		foreign := slices.ContainsFunc(libraries, func(path string) bool {
+			return !strings.HasPrefix(path, "/usr/lib/") && !strings.HasPrefix(path, "/System/")
+		})
+		if file.Cpu != cpu || foreign {
+			t.Errorf("darwin-%s is for %v, and needs %s", arch, file.Cpu, libraries)
+		}
+		file.Close()
+	}
+	expectWorkingBinary(t, unpack(runtime.GOOS+"-"+runtime.GOARCH))
+}
+
+func TestReleaseRefusesBadArguments(t *testing.T) {
+	dir := t.TempDir()
+	harness.WriteFile(t, filepath.Join(dir, "used", "SHA256SUMS"), "")
+	release := func(args ...string) *harness.Process {
+		return harness.StartCommand(t, exec.Command(filepath.Join(harness.Root(), "release.sh"), args...))
+	}
+	release().ExpectExit(2, "usage:")
+	release("1.2", dir).ExpectExit(2, "such as v1.2.3")
+	release(version, filepath.Join(dir, "used")).ExpectExit(2, "is not empty")
+}
