@@ -13,6 +13,8 @@ type Checkpoint struct {
 	Origin string `json:"origin"`
 	// Offsets holds, by partition, the next offset to apply.
 	Offsets map[int32]int64 `json:"offsets"`
+	// AtMarker says that the next offset ends the store's own transaction.
+	AtMarker bool `json:"at_marker,omitempty"`
 	// CaughtUp is when the store last reflected the whole topic, or began to read it.
 	CaughtUp time.Time `json:"caught_up"`
 }
@@ -63,6 +65,9 @@ func (s *Store) Mismatch(feed Feed, now time.Time) string {
 
 func (c Checkpoint) behind(feed Feed) bool {
 	for partition, offset := range c.Offsets {
+		if c.AtMarker {
+			offset++
+		}
 		if offset < feed.Partitions[partition].End {
 			return true
 		}
@@ -106,9 +111,15 @@ func (s *Store) setProgress(progress Checkpoint) {
 func (s *Store) Offset(partition int32) int64 { return s.progress.Offsets[partition] }
 
 // Advance notes that the committed data reflects everything before offset.
-func (s *Store) Advance(partition int32, offset int64) {
+func (s *Store) Advance(partition int32, offset int64) { s.advance(partition, offset, false) }
+
+// AdvanceToMarker is Advance after a transaction. The store cannot pass the
+// marker, which the broker may not have written yet.
+func (s *Store) AdvanceToMarker(partition int32, offset int64) { s.advance(partition, offset, true) }
+
+func (s *Store) advance(partition int32, offset int64, atMarker bool) {
 	if gain := offset - s.progress.Offsets[partition]; gain > 0 {
-		s.progress.Offsets[partition] = offset
+		s.progress.Offsets[partition], s.progress.AtMarker = offset, atMarker
 		s.position.Add(gain)
 	}
 }

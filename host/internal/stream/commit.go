@@ -11,6 +11,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -59,9 +60,9 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	if err := p.flush(); err != nil {
 		return err
 	}
-	commitOffsets := p.commitPlainly
+	commitOffsets, advance := p.commitPlainly, (*state.Store).Advance
 	if p.open != nil {
-		commitOffsets = p.commitTransaction
+		commitOffsets, advance = p.commitTransaction, (*state.Store).AdvanceToMarker
 	}
 	if err := commitOffsets(offsets); err != nil {
 		return errors.Join(p.Err(), err)
@@ -69,7 +70,7 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 
 	for _, t := range tasks {
 		for _, store := range t.State.Stores {
-			store.Advance(t.ID.Partition, p.takeLogged(store.Changelog))
+			advance(store.Store, t.ID.Partition, p.takeLogged(store.Changelog))
 		}
 	}
 	return nil
