@@ -70,6 +70,8 @@ func (w *wasmstreams) stop() {
 type kafkaStreams struct {
 	*bench
 	*process
+	// collecting is how long the last job spent on garbage collection.
+	collecting time.Duration
 }
 
 func (k *kafkaStreams) launch(j *job) *process {
@@ -90,7 +92,7 @@ func (k *kafkaStreams) ready() { k.awaitLog("RUNNING") }
 
 func (k *kafkaStreams) stop() {
 	must(fmt.Fprintln(k.stdin, "stop"))
-	k.awaitLog("STOPPED")
+	k.collecting = must(time.ParseDuration(k.awaitLog("STOPPED ") + "ms"))
 }
 
 // warm runs a job of the same kind first, so that the JVM has compiled its code.

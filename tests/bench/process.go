@@ -33,14 +33,16 @@ func (b *bench) spawn(name string, args ...string) *process {
 	return p
 }
 
-func (p *process) awaitLog(text string) {
+// awaitLog returns what follows text on its line.
+func (p *process) awaitLog(text string) string {
 	var log []string
 	for line := range p.lines {
-		if log = append(log, line); strings.Contains(line, text) {
-			return
+		if _, rest, found := strings.Cut(line, text); found {
+			return rest
 		}
+		log = append(log, line)
 	}
-	check(fmt.Errorf("%s ended before it logged %q:\n%s", p.cmd.Path, text, strings.Join(log, "\n")))
+	panic(failure{fmt.Errorf("%s ended before it logged %q:\n%s", p.cmd.Path, text, strings.Join(log, "\n"))})
 }
 
 func (p *process) kill() {

@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 )
 
 // result is one contender's rounds of one workload.
-type result struct{ perCPU, perSecond, peak, peakWithFiles samples }
+type result struct{ perCPU, perSecond, peak, peakWithFiles, collectingPercent samples }
 
 // timedRun measures from the moment that the job's state is loaded to its last output.
 func (b *bench) timedRun(c contender, j *job, into *result) (digest uint64) {
@@ -23,6 +25,9 @@ func (b *bench) timedRun(c contender, j *job, into *result) (digest uint64) {
 	into.peak, into.peakWithFiles = append(into.peak, peak()), append(into.peakWithFiles, p.memory("VmHWM"))
 	digest = b.digest(j.output, j.outputs)
 	c.stop()
+	if streams, isJava := c.(*kafkaStreams); isJava {
+		into.collectingPercent = append(into.collectingPercent, 100*streams.collecting.Seconds()*into.perSecond.last()/float64(b.records))
+	}
 	b.discard(j)
 	return digest
 }
@@ -67,6 +72,7 @@ func (b *bench) race(w workload, guarantee string, entrants ...entrant) map[stri
 
 func (b *bench) throughput() {
 	rows := table{header: "Workload | Guarantee | Plugins | Thousand records per CPU-second | Kafka Streams | Ratio | Thousand records a second | Kafka Streams | Ratio | Peak MiB | Kafka Streams | Ratio | Ratio with mapped files"}
+	heaps := table{header: "Workload | Guarantee | Cache MiB | Kafka Streams' heap, MiB | Its time in the collector"}
 	var bars []bar
 	var product, factors = 1.0, 0.0
 	for _, w := range []workload{filter, enrich, aggregate, window, large} {
@@ -77,9 +83,13 @@ func (b *bench) throughput() {
 			}
 			results := b.race(w, guarantee, entrants...)
 			theirs := results["streams"]
+			if theirs == nil {
+				continue
+			}
+			heaps.add(w.title, guarantee, strconv.Itoa(w.cacheMiB), strconv.Itoa(cmp.Or(b.heapMiB, w.heapMiB)), fmt.Sprintf("%.0f%%", theirs.collectingPercent.median()))
 			for _, e := range entrants[1:] {
 				ours := results[e.name]
-				if ours == nil || theirs == nil {
+				if ours == nil {
 					continue
 				}
 				// Its JVM keeps some of what earlier jobs took, so its best round counts.
@@ -104,6 +114,7 @@ func (b *bench) throughput() {
 		}
 	}
 	rows.print()
+	heaps.print()
 	if factors > 0 {
 		b.judge(meanPerCPU, math.Pow(product, 1/factors))
 	}

@@ -31,18 +31,18 @@ type workload struct {
 const totals = `plugin: aggregate, stores: [totals], config: {fields: {orders: count, revenue: sum(amount)}`
 
 var (
-	filter = workload{"filter", "Filter and reshape", 10, 10, 192,
+	filter = workload{"filter", "Filter and reshape", 10, 10, 128,
 		`last: {from: in, plugin: rust, config: {mode: filter}}`,
 		`last: {from: in, plugin: go, config: {mode: filter}}`}
-	enrich = workload{"enrich", "Enrich from a global table", 100, 128, 256,
+	enrich = workload{"enrich", "Enrich from a global table", 100, 128, 96,
 		`last: {from: in, plugin: lookup, globals: [customers], config: {key: customer, into: buyer}}`,
 		`last: {from: in, plugin: go, globals: [customers], config: {mode: enrich}}`}
 	aggregate = workload{"aggregate", "Aggregate", 10, 32, 384,
 		`last: {from: in, ` + totals + `}}`,
 		`last: {from: in, plugin: go, stores: [totals], config: {mode: aggregate}}`}
-	window = workload{"window", "Windowed aggregate after a repartition", 10, 32, 384,
+	window = workload{"window", "Windowed aggregate after a repartition", 10, 32, 256,
 		`keyed: {from: in, plugin: rekey, config: {key: product}}, last: {from: keyed, repartition: true, ` + totals + `, window: {size: 5m, grace: 1h}}}`, ""}
-	large = workload{"large", "Aggregate, state ten times the cache", 50, 2, 256, aggregate.native, ""}
+	large = workload{"large", "Aggregate, state ten times the cache", 50, 2, 192, aggregate.native, ""}
 
 	passThrough = workload{"pass", "Pass-through", 10, 10, 0, `last: {from: in, plugin: rust, config: {mode: pass}}`, ""}
 )

@@ -2,6 +2,8 @@ package bench;
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.Properties;
@@ -18,6 +20,8 @@ import org.rocksdb.Options;
  * Each line of standard input is "stop", or tab-separated settings to start with.
  */
 public final class Main {
+  private static volatile long collectedBeforeRunning;
+
   private Main() {}
 
   public static void main(String[] args) throws Exception {
@@ -25,13 +29,18 @@ public final class Main {
     KafkaStreams streams = null;
     for (String line = commands.readLine(); line != null; line = commands.readLine()) {
       if (line.equals("stop")) {
+        long collecting = collectorMillis() - collectedBeforeRunning;
         streams.close();
-        System.err.println("STOPPED");
+        System.err.println("STOPPED " + collecting);
       } else {
         streams = start(line);
       }
     }
     System.exit(0);
+  }
+
+  private static long collectorMillis() {
+    return ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(GarbageCollectorMXBean::getCollectionTime).sum();
   }
 
   private static KafkaStreams start(String line) {
@@ -46,6 +55,7 @@ public final class Main {
     KafkaStreams streams = new KafkaStreams(Workloads.build(settings), settings);
     streams.setStateListener((now, before) -> {
       if (now == KafkaStreams.State.RUNNING) {
+        collectedBeforeRunning = collectorMillis();
         System.err.println("RUNNING");
       }
     });
