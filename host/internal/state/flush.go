@@ -124,7 +124,7 @@ func (s *Store) enqueue(entries []entry, last change) (*receipt, error) {
 
 // batchLength counts large values in full, which bounds the memory of the queue.
 func batchLength(entries []entry) (count int) {
-	for cost := 0; count < len(entries) && cost < flushCost; count++ {
+	for cost := 0; count < len(entries) && cost < batchCost; count++ {
 		cost += writeCost(entries[count].keyLen(), 0) + len(entries[count].value())
 	}
 	return count

@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	// queueLength bounds the batches, of about flushCost each, that wait for the disk.
+	// batchCost is nearly all that Badger takes in one synced write.
+	batchCost = 2 * flushCost
+	// queueLength bounds the batches that wait for the disk.
 	queueLength = 4
 	// metaDeleted marks a tombstone in Badger's backups, whose loader writes our batches.
 	metaDeleted = 1
