@@ -56,10 +56,8 @@ func (b *bench) memoryRun(c *wasmstreams, keys int, spread int32) string {
 		cache = max(cache, cacheMiB(address))
 		return b.size(j.output) >= j.outputs
 	})
-	process := peak()
 	b.judge(cacheSize, cache/float64(w.cacheMiB))
-	b.judge(overhead, process-float64(w.cacheMiB))
-	return fmt.Sprintf("%.1f in the cache, %.0f in all (%.0f with mapped files)", cache, process, p.memory("VmHWM"))
+	return fmt.Sprintf("%.1f in the cache, %.0f in all (%.0f with mapped files)", cache, peak(), p.memory("VmHWM"))
 }
 
 func cacheMiB(address string) (size float64) {

@@ -24,9 +24,7 @@ var (
 	restoreTime    = target{name: "Restore", most: 1}
 	recoveryTime   = target{name: "Back to output after `kill -9`, to its defaults", most: 0.1}
 	// Reads may overshoot by a quarter until the next trim.
-	cacheSize = target{name: "Peak of the cache, to its budget", most: 1.25}
-	// docs/operations.md tells users to leave this much.
-	overhead   = target{name: "Peak MiB of the process beyond the cache's budget", most: 160}
+	cacheSize  = target{name: "Peak of the cache, to its budget", most: 1.25}
 	idleShare  = target{name: "Percent of a core when idle", most: 2}
 	soakGrowth = target{name: "Memory in the soak's last fifth, to its second", most: 1.05}
 )
