@@ -138,6 +138,8 @@ func TestAvroWrites(t *testing.T) {
 		{uuid, `"123E4567-e89b-12d3-a456-426614174000"`, `"123e4567-e89b-12d3-a456-426614174000"`},
 		{uuid, `"123"`, "! expected a UUID"},
 		{duration, `{"months":1,"days":2,"milliseconds":3}`, `{"months":1,"days":2,"milliseconds":3}`},
+		{duration, `{"months":0,"days":1,"milliseconds":0,"hours":5}`, `! has no field "hours"`},
+		{record("R", `{"name":"u","type":["bytes","string"],"default":"abc"}`), `{}`, `{"u":"YWJj"}`},
 		{logical("int", "date"), `"2023-02-29"`, "! expected a date"},
 		{logical("long", "timestamp-millis"), `1700000000000`, `"2023-11-14T22:13:20.000Z"`},
 		{logical("long", "timestamp-millis"), `9223372036854775807`, `9223372036854775807`},
@@ -160,6 +162,24 @@ func TestAvroWrites(t *testing.T) {
 	}
 	dropping := open(t, "avro", "value", `[`+a+`,`+ab+`]`, "framed: false, unknown_fields: drop")
 	expectOutcome(t, "drop", dropping.through(`{"x":0,"a":1,"b":2}`), `{"a":1,"b":2}`)
+	expectOutcome(t, "a mistake in the closest branch", dropping.through(`{"a":1,"b":"x"}`), "! b: expected")
+}
+
+// Each level fits the first branch until its last field. Trying both anew at every level would never end.
+func TestAvroTriesEachBranchOfNestedUnionsOnce(t *testing.T) {
+	second := record("B", `{"name":"next","type":["null","A","B"]},{"name":"v","type":"string"}`)
+	codec := bare(t, "avro", `[`+record("A", `{"name":"next","type":["null","A",`+second+`]},{"name":"v","type":"int"}`)+`,"B"]`)
+	chain := func(last string) string {
+		return strings.Repeat(`{"next":`, 60) + last + strings.Repeat(`,"v":"x"}`, 60)
+	}
+	expectOutcome(t, "valid", codec.through(chain("null")), chain("null"))
+	expectOutcome(t, "invalid", codec.through(chain("5")), "! next.next: expected")
+}
+
+func TestProtobufRefusesHalfAMapEntry(t *testing.T) {
+	schema := proto3(`message E { option map_entry = true; } repeated E e = 1;`)
+	_, err := shared().versions["protobuf"].Start(plugin.Setup{Role: abi.RoleSerializer, Part: "value", Topic: "t", Config: configIn(folder(t, "file", schema), "{schema: file}")})
+	expectOutcome(t, schema, outcome("", err), "! needs a key as field 1")
 }
 
 func TestAvroReads(t *testing.T) {
@@ -254,6 +274,7 @@ func TestProtobufWrites(t *testing.T) {
 		{proto3(``), `[]`, "! expected a map for M, found a list"},
 		{`syntax = "proto2"; message M { required int32 a = 1; }`, `{}`, `! required field "a"`},
 		{`syntax = "proto2"; message M { extensions 5; } extend M { optional int32 e = 5; }`, `{"[e]":1}`, `{"[e]":1}`},
+		{`syntax = "proto2"; message M { extensions 5; } extend M { optional int32 e = 5; }`, `{"[e]":null}`, `{}`},
 		{`syntax = "proto3"; import "confluent/meta.proto";
 message M { int32 a = 1 [(confluent.field_meta) = { params: [{key: "connect.type", value: "int8"}] }]; }`, `{}`, `{"a":0}`},
 	} {

@@ -1,6 +1,7 @@
 //! From a document to the wire.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use schemas::scalar::{self, Exact, mismatch};
 use schemas::{UnknownFields, deeper, within};
@@ -12,6 +13,8 @@ use crate::schema::{Field, Graph, Id, Meaning, Node, Record, Time};
 
 /// The rank of a map in a union: after the records that have all its fields.
 const MAP_RANK: usize = 1024;
+/// What each field that a record lacks adds to its rank.
+const LOST_FIELD_RANK: usize = 2 * MAP_RANK;
 
 pub struct Encoder<'a> {
     graph: &'a Graph,
@@ -19,16 +22,17 @@ pub struct Encoder<'a> {
     out: &'a mut Vec<u8>,
     /// In a schema's defaults, text stands for bytes character by character.
     in_default: bool,
+    /// The branches that refused a value, by its address. Nested unions would try them exponentially often.
+    refused: BTreeMap<(Id, *const u8), Error>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(graph: &'a Graph, unknown_fields: UnknownFields, out: &'a mut Vec<u8>) -> Self {
-        Self { graph, unknown_fields, out, in_default: false }
+        Self { graph, unknown_fields, out, in_default: false, refused: BTreeMap::new() }
     }
 
     pub fn default(&mut self, id: Id, default: Doc, depth: usize) -> Result<()> {
-        let unknown_fields = UnknownFields::Drop;
-        Encoder { graph: self.graph, unknown_fields, out: self.out, in_default: true }
+        Encoder { in_default: true, ..Encoder::new(self.graph, UnknownFields::Drop, self.out) }
             .value(id, default, depth)
             .map_err(|error| Error::msg(format_args!("the schema's default is wrong: {error}")))
     }
@@ -92,20 +96,33 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Writes the first branch that takes the value, trying the closest fits first.
+    /// Writes the first branch that takes the value, trying the closest fits first, or for a
+    /// default the branches in order. A failure never leads on to a branch that drops more fields.
     fn union(&mut self, branches: &[Id], doc: Doc, item: &Item, depth: usize) -> Result<()> {
-        let (graph, start) = (self.graph, self.out.len());
-        let (mut tried, mut first_error) = (None, None);
+        let (graph, start, in_default) = (self.graph, self.out.len(), self.in_default);
+        let (mut tried, mut fewest_lost, mut first_refused) = (None, None, None);
         loop {
             let ranks = branches.iter().map(|id| rank(&graph.nodes[*id], item)).enumerate();
-            let ranks = ranks.filter_map(|(index, rank)| Some((rank?, index)));
+            let ranks = ranks.filter_map(|(index, rank)| {
+                rank.map(|rank| (if in_default { 0 } else { rank }, index))
+            });
             tried = ranks.filter(|next| Some(*next) > tried).min();
-            let Some((_, index)) = tried else { break };
-            self.long(index as i64);
-            let Err(error) = self.value(branches[index], doc, depth) else { return Ok(()) };
-            self.out.truncate(start);
-            first_error.get_or_insert(error);
+            let Some((rank, index)) = tried else { break };
+            let lost = rank / LOST_FIELD_RANK;
+            if lost > *fewest_lost.get_or_insert(lost) {
+                break;
+            }
+            let attempt = (branches[index], doc.as_cbor().as_ptr());
+            if !self.refused.contains_key(&attempt) {
+                self.long(index as i64);
+                let Err(error) = self.value(branches[index], doc, depth) else { return Ok(()) };
+                self.out.truncate(start);
+                self.refused.insert(attempt, error);
+            }
+            first_refused.get_or_insert(attempt);
         }
+        let problem = first_refused.and_then(|attempt| self.refused[&attempt].problems().next());
+        let first_error = problem.map(|(path, message)| Error::at(path, message));
         first_error.map(Err).unwrap_or_else(|| {
             let names: Vec<_> = branches.iter().map(|id| describe(&graph.nodes[*id])).collect();
             mismatch(&names.join(" or "), item)
@@ -134,7 +151,11 @@ impl<'a> Encoder<'a> {
                 Some(uuid) => uuid.to_be_bytes().to_vec().into(),
                 None => bail!("expected a UUID such as 123e4567-e89b-12d3-a456-426614174000"),
             },
-            (Meaning::Duration, _) => {
+            (Meaning::Duration, item) => {
+                let Item::Map(entries) = item else { return mismatch("a map", &item) };
+                for (name, _) in entries.flatten().filter(|it| !DURATION_FIELDS.contains(&it.0)) {
+                    self.unknown_fields.meet(name, "a duration")?;
+                }
                 let mut bytes = Vec::new();
                 for name in DURATION_FIELDS {
                     let item = doc.get(name)?.unwrap_or(Doc::NULL).item()?;
@@ -229,7 +250,7 @@ fn rank(node: &Node, item: &Item) -> Option<usize> {
             record.fields.iter().for_each(|field| _ = rest.next_if_named(&field.name));
             let unknown = unknown(record, rest).count();
             let absent = (record.fields.len() + unknown).saturating_sub(entries.len());
-            unknown.saturating_mul(2 * MAP_RANK).saturating_add(absent.min(MAP_RANK - 1))
+            unknown.saturating_mul(LOST_FIELD_RANK).saturating_add(absent.min(MAP_RANK - 1))
         }
         (Node::Map(_) | Node::Bytes(_, Duration), Item::Map(_)) => MAP_RANK,
         _ => return None,

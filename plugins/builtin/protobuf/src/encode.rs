@@ -46,6 +46,9 @@ impl Encoder {
             if let Some(field) = field.or_else(|| descriptor.get_field_by_json_name(name)) {
                 self.set(&mut message, &field, doc, depth).map_err(|error| within(name, error))?;
             } else if let Some(extension) = descriptor.get_extension_by_json_name(name) {
+                if is_unset(doc, &extension.kind(), extension.is_list()) {
+                    continue;
+                }
                 let value = self.one_or_list(&extension.kind(), extension.is_list(), doc, depth);
                 message.set_extension(&extension, value.map_err(|error| within(name, error))?);
             } else {
@@ -67,7 +70,7 @@ impl Encoder {
         doc: Doc,
         depth: usize,
     ) -> Result<()> {
-        if doc.is_null() && (field.is_list() || !holds_null(&field.kind())) {
+        if is_unset(doc, &field.kind(), field.is_list()) {
             return Ok(());
         }
         if let Some(oneof) = field.containing_oneof()
@@ -189,6 +192,10 @@ impl Encoder {
             }),
         }
     }
+}
+
+fn is_unset(doc: Doc, kind: &Kind, is_list: bool) -> bool {
+    doc.is_null() && (is_list || !holds_null(kind))
 }
 
 /// Whether null is a value of this type, rather than its absence.

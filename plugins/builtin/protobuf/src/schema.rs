@@ -45,7 +45,13 @@ pub fn compile(schema: &Schema) -> Result<FileDescriptor> {
     if let Err(error) = compiler.open_file(ROOT) {
         bail!("not a Protobuf schema: {error:?}");
     }
-    Ok(compiler.descriptor_pool().get_file_by_name(ROOT).expect("the file was compiled"))
+    let pool = compiler.descriptor_pool();
+    // The compiler lets these through, and prost-reflect panics on them.
+    let is_whole = |entry: &MessageDescriptor| entry.get_field(1).and(entry.get_field(2)).is_some();
+    if let Some(entry) = pool.all_messages().find(|it| it.is_map_entry() && !is_whole(it)) {
+        bail!("the map entry {} needs a key as field 1 and a value as field 2", entry.full_name());
+    }
+    Ok(pool.get_file_by_name(ROOT).expect("the file was compiled"))
 }
 
 /// The file's message with this name, with or without the package, or else its first.
