@@ -245,3 +245,30 @@ fn a_handler_sees_the_failure() {
     let mut decide = |kind| script.handle(Input::bytes("x"), Failure::new("process", kind, "boom"));
     assert_eq!([decide("trap"), decide("error")], [Decision::DeadLetter, Decision::Skip]);
 }
+
+#[test]
+fn a_failed_record_does_not_move_stream_time() {
+    let mut script = setup().processor::<Script>().unwrap();
+    assert!(script.send(Input::json(r#"["Fail"]"#).at(1000)).is_err());
+    assert!(lines(script.send(Input::json(r#"[{"Timers":500}]"#).at(10))).is_empty());
+}
+
+#[test]
+#[should_panic(expected = "keeps setting itself")]
+fn a_timer_that_sets_itself_is_stopped() {
+    struct Stuck;
+    impl Processor for Stuck {
+        fn new(_: &Init) -> Result<Self> {
+            Ok(Self)
+        }
+        fn process(&mut self, _: Record, _: &mut Output) -> Result<()> {
+            Clock::Stream.set_timer(0, b"k");
+            Ok(())
+        }
+        fn on_timer(&mut self, timer: Timer, _: &mut Output) -> Result<()> {
+            Clock::Stream.set_timer(timer.due, b"k");
+            Ok(())
+        }
+    }
+    _ = Setup::new().processor::<Stuck>().unwrap().send(Input::json("1"));
+}

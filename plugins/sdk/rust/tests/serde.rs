@@ -59,3 +59,16 @@ fn errors_name_the_field() {
     assert_eq!(error("{}"), "missing field `name`");
     assert!(error(r#"{"a.b":1}"#).starts_with("a\\.b: unknown field"));
 }
+
+#[test]
+fn awkward_values_decode() {
+    let mut builder = Builder::new();
+    let rounds_twice = f32::from_bits(0x15ae_43fd);
+    assert_eq!(builder.encode(&rounds_twice).unwrap().decode::<f32>().unwrap(), rounds_twice);
+    assert_eq!(builder.clear().bytes(b"ab").finish().decode::<Vec<u8>>().unwrap(), b"ab");
+    let wide = builder.clear().encode(&(1u128 << 64)).unwrap();
+    assert_eq!(wide.decode::<serde_json::Value>().unwrap(), 2f64.powi(64));
+    assert_eq!(wide.decode::<i128>().unwrap(), 1 << 64);
+    let huge = builder.clear().decimal(400).int(1).finish();
+    assert!(huge.decode::<f64>().unwrap_err().to_string().contains("does not fit"));
+}

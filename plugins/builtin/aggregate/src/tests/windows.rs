@@ -53,10 +53,7 @@ fn idle_closes_the_last_windows() {
         start(r#""window":{"size":"10ms","grace":"5ms"},"emit":"final","idle":"1s""#);
     send(&mut aggregate, "a", 3);
     assert!(lines(aggregate.stay_idle(999)).is_empty());
-    assert_eq!(
-        lines(aggregate.stay_idle(1000)),
-        [r#"a {"n":1,"window_start":0,"window_end":10} @3"#]
-    );
+    assert_eq!(lines(aggregate.stay_idle(1)), [r#"a {"n":1,"window_start":0,"window_end":10} @3"#]);
     assert_eq!(send(&mut aggregate, "a", 4), ["late: a 0 @4"]);
 }
 

@@ -1,6 +1,6 @@
 //! Documents as a source for serde. Types take the shapes that they have in `serde_json`.
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Visitor};
 
 use super::serde_error::SerdeError;
@@ -58,7 +58,10 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
             Item::Float(value) => visitor.visit_f64(value),
             Item::Decimal(value) => match (value.exponent(), value.mantissa()) {
                 (0, Some(integer)) => visit_integer(integer, visitor),
-                _ => visitor.visit_f64(value.to_f64()),
+                _ => match self.doc.as_f64() {
+                    Some(nearest) => visitor.visit_f64(nearest),
+                    None => Err(de::Error::custom("the number does not fit in an f64")),
+                },
             },
             Item::Text(value) => visitor.visit_borrowed_str(value),
             Item::Bytes(value) => visitor.visit_borrowed_bytes(value),
@@ -74,8 +77,19 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
         }
     }
 
-    integers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
+    integers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
     integers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+
+    fn deserialize_i128<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self.doc.item()? {
+            Item::Int(value) => visitor.visit_i128(value),
+            Item::Decimal(value) => match (value.exponent(), value.mantissa()) {
+                (0, Some(integer)) => visitor.visit_i128(integer),
+                _ => self.deserialize_i64(visitor),
+            },
+            _ => self.deserialize_i64(visitor),
+        }
+    }
 
     fn deserialize_u128<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self.doc.item()? {
@@ -95,6 +109,14 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
         match self.doc.as_f64() {
             Some(value) => visitor.visit_f64(value),
             None => self.deserialize_any(visitor),
+        }
+    }
+
+    /// A `Vec<u8>` asks for a sequence.
+    fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self.doc.item()? {
+            Item::Bytes(bytes) => visitor.visit_seq(SeqDeserializer::new(bytes.iter().copied())),
+            _ => self.deserialize_any(visitor),
         }
     }
 
@@ -122,7 +144,7 @@ impl<'a> de::Deserializer<'a> for Reader<'a> {
 
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>>
-        bool char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
+        bool char str string bytes byte_buf unit unit_struct tuple tuple_struct map struct identifier
     }
 }
 
@@ -130,7 +152,8 @@ fn visit_integer<'a, V: Visitor<'a>>(value: i128, visitor: V) -> Result<V::Value
     match (u64::try_from(value), i64::try_from(value)) {
         (Ok(value), _) => visitor.visit_u64(value),
         (_, Ok(value)) => visitor.visit_i64(value),
-        _ => visitor.visit_i128(value),
+        // As in serde_json: most types that take any value have no room for 128 bits.
+        _ => visitor.visit_f64(value as f64),
     }
 }
 

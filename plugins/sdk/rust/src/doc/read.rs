@@ -177,12 +177,12 @@ impl<'a> Doc<'a> {
         })
     }
 
-    /// The nearest float, if it is a number.
+    /// The nearest float, if it is a number within the range of floats.
     pub fn as_f64(self) -> Option<f64> {
         match self.item().ok()? {
             Item::Int(value) => Some(value as f64),
             Item::Float(value) => Some(value),
-            Item::Decimal(value) => Some(value.to_f64()),
+            Item::Decimal(value) => Some(value.to_f64()).filter(|it| it.is_finite()),
             _ => None,
         }
     }

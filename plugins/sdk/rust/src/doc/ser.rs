@@ -143,10 +143,10 @@ impl<'a> ser::Serializer for Writer<'a> {
 
 /// The float that prints as `value` does: 0.1, where a cast would give 0.10000000149011612.
 fn widen(value: f32) -> f64 {
-    ryu_js::Buffer::new()
-        .format(value)
-        .parse()
-        .map_or(value.into(), |wide: f64| wide.copysign(value.into()))
+    let short = ryu_js::Buffer::new().format(value).parse::<f64>().ok();
+    // Rounding twice can lead to the float next door.
+    let short = short.filter(|short| *short as f32 == value);
+    short.map_or(value.into(), |short| short.copysign(value.into()))
 }
 
 struct Compound<'a> {

@@ -17,6 +17,9 @@ pub struct Running<P> {
     stores: Vec<String>,
 }
 
+/// The ABI's limit on timers that set themselves again.
+const MAX_TIMER_REPEATS: u32 = 10_000;
+
 #[derive(Default)]
 struct Task {
     host: Host,
@@ -24,6 +27,7 @@ struct Task {
     offset: i64,
     stream_time: Option<i64>,
     wall_time: i64,
+    idle_for: i64,
 }
 
 impl Task {
@@ -167,9 +171,14 @@ impl<P> Running<P> {
 impl<P: Processor> Running<P> {
     /// Processes a record, then the timers and punctuations that it makes due.
     pub fn send(&mut self, input: Input) -> Result<Vec<Emitted>> {
-        self.task.stream_time = self.task.stream_time.max(Some(input.timestamp));
+        let before = self.task.stream_time;
+        self.task.stream_time = before.max(Some(input.timestamp));
         let emitted = self.process(&input);
+        if emitted.is_err() {
+            self.task.stream_time = before;
+        }
         self.task.offset += 1;
+        self.task.idle_for = 0;
         self.fire(emitted?)
     }
 
@@ -182,9 +191,10 @@ impl<P: Processor> Running<P> {
     /// The same, for a task with no input and no lag: when that lasts as long as the plugin gave to
     /// [`Init::watermark_idle`], the watermark rises to its last timer.
     pub fn stay_idle(&mut self, milliseconds: i64) -> Result<Vec<Emitted>> {
+        self.task.idle_for += milliseconds;
         let host = &mut self.task.host;
         if let Some((Clock::Watermark, due, _)) = host.timers.last()
-            && host.idle.is_some_and(|idle| idle <= milliseconds)
+            && host.idle.is_some_and(|idle| idle <= self.task.idle_for)
         {
             host.progress.watermark = host.progress.watermark.max(Some(*due));
         }
@@ -196,8 +206,14 @@ impl<P: Processor> Running<P> {
     }
 
     fn fire(&mut self, mut emitted: Vec<Emitted>) -> Result<Vec<Emitted>> {
+        let (mut last, mut repeats) = (None, 0);
         while let Some(event) = self.task.take_due_timer().or_else(|| self.task.take_due_tick()) {
             emitted.extend(self.process(&event)?);
+            let again = last.is_some_and(|last: Input| {
+                last.key == event.key && last.timestamp >= event.timestamp
+            });
+            (last, repeats) = (Some(event), if again { repeats + 1 } else { 0 });
+            assert!(repeats < MAX_TIMER_REPEATS, "a timer keeps setting itself for no later time");
         }
         Ok(emitted)
     }
