@@ -121,3 +121,15 @@ func TestReadingInPlace(t *testing.T) {
 		}
 	})
 }
+
+func TestANumberBeyondAFloatIsRefused(t *testing.T) {
+	eachGuest(t, func(g guest) {
+		n := g.processor("")
+		pick := func(price string) record { return doc(`{"items":[0,{"price":` + price + `}]}`).op("pick") }
+		n.expect(n.send(pick("1.50e308")), doc("1.5e+308"))
+		n.expect(n.send(pick("1e-400")), cbor([]byte{0xfb, 0, 0, 0, 0, 0, 0, 0, 0}))
+		for _, price := range []string{"1e400", "-1e400", "1.80e308", "1e999999999999999999", strings.Repeat("9", 400)} {
+			n.expect(n.sendToFail(pick(price)), failure(""))
+		}
+	})
+}

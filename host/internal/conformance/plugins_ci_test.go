@@ -22,6 +22,15 @@ func TestTheAccessLogExample(t *testing.T) {
 		doc(`{"client":"2001:db8::1","user":null,"time":1000,"method":null,"path":null,"query":null,"protocol":null,
 			"status":408,"bytes":0,"referrer":null,"agent":null}`).from(1))
 
+	for request, parts := range map[string]string{
+		"GET /a b HTTP/1.1":     `"path":"/a b","query":null,"protocol":"HTTP/1.1"`,
+		"GET /a?b c d HTTP/1.1": `"path":"/a","query":"b c d","protocol":"HTTP/1.1"`,
+		"GET /index.html":       `"path":"/index.html","query":null,"protocol":null`,
+	} {
+		n.expect(valueOf(n.send(raw(`a - night shift [01/Jan/1970:00:00:01 +0000] "`+request+`" 200 1`))),
+			doc(`{"client":"a","user":"night shift","time":1000,"method":"GET",`+parts+`,"status":200,"bytes":1,"referrer":null,"agent":null}`))
+	}
+
 	for bad, message := range map[string]string{
 		``: "expected a client",
 		`a - - [31/Apr/2024:00:00:00 +0000] "-" 200 1`:                    "expected a time",

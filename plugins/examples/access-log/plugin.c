@@ -2,8 +2,8 @@
 //
 //   192.0.2.7 - - [03/Mar/2025:10:15:32 +0100] "GET /a?b=1 HTTP/1.1" 200 512 "-" "curl/8.5.0"
 //
-// A field that the server logged as "-" becomes null, and escapes such as \x22
-// stay as they were logged.
+// A field that the server logged as "-" becomes null, but a size of "-" is 0.
+// Escapes such as \x22 stay as they were logged.
 #include <string.h>
 #include <time.h>
 
@@ -30,6 +30,17 @@ static bool take_until(ws_bytes *rest, char end, ws_bytes *taken) {
   *taken = advance(rest, found - rest->data);
   advance(rest, 1);
   return true;
+}
+
+// A user's name may hold spaces, so it ends where the time begins.
+static bool take_user(ws_bytes *rest, ws_bytes *user) {
+  for (size_t len = 0; len + 1 < rest->len; len++) {
+    if (memcmp(rest->data + len, " [", 2) != 0) continue;
+    *user = advance(rest, len);
+    advance(rest, 1);
+    return true;
+  }
+  return false;
 }
 
 static bool take_quoted(ws_bytes *rest, ws_bytes *taken) {
@@ -85,20 +96,27 @@ static void put_field(ws_builder *doc, const char *name, ws_bytes text) {
   ws_put_text(doc, name, ws_equals(text, "-") ? WS_NULL : text);
 }
 
-// Servers log whatever a client sent, so a request need not have three parts.
+// Servers log whatever a client sent, so a request need not have three parts:
+// its target may hold spaces, and its protocol may be missing.
 static void put_request(ws_builder *doc, ws_bytes request) {
-  ws_bytes method, target, path, query = WS_NULL;
-  if (!take_until(&request, ' ', &method) || !take_until(&request, ' ', &target)) {
-    method = path = request = WS_NULL;
-  } else if (take_until(&target, '?', &path)) {
-    query = target;
-  } else {
-    path = target;
+  ws_bytes method = WS_NULL, path = WS_NULL, query = WS_NULL, protocol = WS_NULL;
+  if (take_until(&request, ' ', &method)) {
+    size_t after_space = request.len;
+    while (after_space > 0 && request.data[after_space - 1] != ' ') after_space--;
+    if (after_space > 0) {
+      protocol = (ws_bytes){request.data + after_space, request.len - after_space};
+      request.len = after_space - 1;
+    }
+    if (take_until(&request, '?', &path)) {
+      query = request;
+    } else {
+      path = request;
+    }
   }
   ws_put_text(doc, "method", method);
   ws_put_text(doc, "path", path);
   ws_put_text(doc, "query", query);
-  ws_put_text(doc, "protocol", request);
+  ws_put_text(doc, "protocol", protocol);
 }
 
 static ws_error deserialize(const ws_record *record, ws_value *out) {
@@ -108,7 +126,7 @@ static ws_error deserialize(const ws_record *record, ws_value *out) {
 
   const char *expected = NULL;
   if (!take_until(&rest, ' ', &client) || !take_until(&rest, ' ', &identity) ||
-      !take_until(&rest, ' ', &user)) {
+      !take_user(&rest, &user)) {
     expected = "a client, an identity and a user";
   } else if (!take_time(&rest, &time)) {
     expected = "a time like [03/Mar/2025:10:15:32 +0100]";

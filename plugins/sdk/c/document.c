@@ -314,7 +314,9 @@ bool ws_doc_double(ws_doc doc, double *out) {
     ws_doc_decimal(doc, &doc, &exponent);
     ws_bytes digits = ws_doc_digits(doc);
     if (!digits.data) return false;
-    *out = strtod(ws_format("%.*se%lld", WS_FMT(digits), exponent).data, NULL);
+    double nearest = strtod(ws_format("%.*se%lld", WS_FMT(digits), exponent).data, NULL);
+    if (isinf(nearest)) return false;
+    *out = nearest;
   }
   return true;
 }

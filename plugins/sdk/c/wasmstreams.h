@@ -159,6 +159,8 @@ void ws_put_decimal(ws_builder *builder, const char *name, int64_t mantissa, int
 // UTF-8 becomes U+FFFD.
 void ws_put_text(ws_builder *builder, const char *name, ws_bytes text);
 void ws_put_bytes(ws_builder *builder, const char *name, ws_bytes bytes);
+// The depth of doc is not counted, so the result may be nested deeper than the
+// 128 levels that a reader accepts.
 void ws_put_doc(ws_builder *builder, const char *name, ws_doc doc);
 // The finished document. ws_doc_value makes it a value.
 ws_doc ws_built(const ws_builder *builder);

@@ -68,7 +68,10 @@ export class Builder {
     return this.name(name).add(value);
   }
 
-  /** Adds a bool, integer, float, string, Uint8Array or Doc. A null one, or a missing Doc, is null. */
+  /**
+   * Adds a bool, integer, float, string, Uint8Array or Doc. A null one, or a missing Doc, is null.
+   * A Doc's own depth is not counted, so the result may be nested deeper than the 128 levels that a reader accepts.
+   */
   add<T>(value: T): Builder {
     if (isBoolean<T>()) return this.item().head(Major.Simple, value ? Info.True : Info.False);
     else if (isInteger<T>()) return isSigned<T>() ? this.item().int(<i64>value) : this.item().head(Major.Unsigned, <u64>value);

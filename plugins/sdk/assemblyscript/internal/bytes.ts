@@ -1,4 +1,6 @@
 // Bytes, and the ways between them and strings.
+import { isUTF8 } from "./cbor";
+import { fail } from "./fault";
 
 export const EMPTY = new Uint8Array(0);
 
@@ -7,8 +9,16 @@ export function utf8(value: string): Uint8Array {
   return Uint8Array.wrap(String.UTF8.encode(value, false, String.UTF8.ErrorMode.REPLACE));
 }
 
-/** Decodes UTF-8. Null gives the empty string. */
+/** Decodes UTF-8. Null gives the empty string, and so do bytes that are not UTF-8, which fail the record. */
 export function text(bytes: Uint8Array | null): string {
+  if (!bytes) return "";
+  if (isUTF8(bytes.dataStart, bytes.dataStart + bytes.length)) return uncheckedText(bytes);
+  fail("text is not valid UTF-8");
+  return "";
+}
+
+/** Decodes bytes that are taken to be UTF-8, and garbles any others. */
+export function uncheckedText(bytes: Uint8Array | null): string {
   return bytes ? String.UTF8.decodeUnsafe(bytes.dataStart, bytes.length) : "";
 }
 

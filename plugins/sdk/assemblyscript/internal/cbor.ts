@@ -66,7 +66,7 @@ export function floatAt(at: usize): f64 {
   return bits >> 15 ? -size : size;
 }
 
-function isUTF8(at: usize, end: usize): bool {
+export function isUTF8(at: usize, end: usize): bool {
   while (end - at >= 8 && (load<u64>(at) & 0x80808080_80808080) == 0) at += 8;
   while (at < end) {
     const lead = <u32>load<u8>(at++);

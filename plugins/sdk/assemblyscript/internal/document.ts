@@ -1,5 +1,5 @@
 // Reading documents in place.
-import { EMPTY, spells, text, view } from "./bytes";
+import { EMPTY, spells, uncheckedText, view } from "./bytes";
 import { Info, Major, Tag, argumentAt, bodyAt, check, floatAt, infoAt, majorAt, skip, untag } from "./cbor";
 import { Natural } from "./digits";
 import { fail, failAt } from "./fault";
@@ -112,7 +112,7 @@ export class Doc {
     const fields: Field[] = [];
     if (!this.expect(Type.Map)) return fields;
     for (let i = 0, at = bodyAt(this.head); i < this.length; i++, at = skip(at)) {
-      const name = text(this.content(untag(at)));
+      const name = uncheckedText(this.content(untag(at)));
       at = skip(at);
       fields.push(new Field(name, new Doc(this.owner, at, this, name)));
     }
@@ -138,13 +138,13 @@ export class Doc {
     return 0;
   }
 
-  /** Takes any number. One with more digits than an f64 holds is approximated. */
+  /** Takes any number. One with more digits than an f64 holds is approximated, and one beyond its range fails the record. */
   asF64(): f64 {
     const type = this.type;
     if (type == Type.Float) return floatAt(this.head);
-    if (type == Type.Decimal) return parseFloat(`${this.mantissa.asDigits()}e${this.exponent}`);
+    if (type == Type.Decimal) return this.finite(`${this.mantissa.asDigits()}e${this.exponent}`);
     if (type == Type.Int && <i64>argumentAt(this.head) >= 0) return <f64>this.asI64();
-    if (type == Type.Int || type == Type.BigInt) return parseFloat(this.asDigits());
+    if (type == Type.Int || type == Type.BigInt) return this.finite(this.asDigits());
     this.mismatch("a number");
     return 0;
   }
@@ -178,7 +178,7 @@ export class Doc {
   }
 
   asString(): string {
-    return this.expect(Type.Text) ? text(this.content(this.head)) : "";
+    return this.expect(Type.Text) ? uncheckedText(this.content(this.head)) : "";
   }
 
   /** Takes bytes, or text as UTF-8. */
@@ -189,6 +189,13 @@ export class Doc {
   /** Fails the record, naming this item. On the configuration, it refuses that field. */
   fail(message: string): void {
     failAt(this.path, message);
+  }
+
+  private finite(literal: string): f64 {
+    const nearest = parseFloat(literal);
+    if (isFinite(nearest)) return nearest;
+    this.fail(`${literal} does not fit in an f64`);
+    return 0;
   }
 
   private decimalPart(index: i32): Doc {

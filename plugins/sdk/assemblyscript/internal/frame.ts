@@ -1,5 +1,5 @@
 // Frames in and replies out.
-import { EMPTY, Writer, spells, text, utf8, view } from "./bytes";
+import { EMPTY, Writer, spells, uncheckedText, utf8, view } from "./bytes";
 import { Event, Headers, Record } from "./record";
 import { Kind, Value } from "./value";
 
@@ -110,7 +110,7 @@ export function beginRecord(index: i32): Record {
   if (record.event == Event.Record) record.parent = raw.origin;
   else if (record.event == Event.Timer) record.clock = raw.origin;
   else record.schedule = raw.origin;
-  if (!spells(<usize>raw.topic, <i32>(raw.topic >> 32), lastTopic)) lastTopic = text(fromSpan(raw.topic));
+  if (!spells(<usize>raw.topic, <i32>(raw.topic >> 32), lastTopic)) lastTopic = uncheckedText(fromSpan(raw.topic));
   record.topic = lastTopic;
   record.partition = raw.partition;
   record.offset = raw.offset;

@@ -1,5 +1,5 @@
 // Documents as JSON, and the text form of keys.
-import { Writer, compare, text, utf8 } from "./bytes";
+import { Writer, compare, uncheckedText, utf8 } from "./bytes";
 import { shortest } from "./digits";
 import { Doc, Field, Type } from "./document";
 
@@ -9,7 +9,7 @@ const ESCAPE_LETTERS = "\"\\bfnrt";
 
 /** Prints a document. A missing item, or a float that is not finite, fails the record. */
 export function toJSON(doc: Doc): string {
-  return text(print(doc, false));
+  return uncheckedText(print(doc, false));
 }
 
 /**

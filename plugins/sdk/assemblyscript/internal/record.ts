@@ -1,4 +1,4 @@
-import { EMPTY, Writer, bytesOf, spells, text, utf8, view } from "./bytes";
+import { EMPTY, Writer, bytesOf, spells, uncheckedText, utf8, view } from "./bytes";
 import { Clock } from "./time";
 import { Value } from "./value";
 
@@ -17,7 +17,7 @@ export class Headers {
   all(): Header[] {
     const all: Header[] = [];
     for (let at = this.encoded.dataStart; at < this.end; at = this.after(at)) {
-      all.push(new Header(text(view(this.encoded, at + HEADER_HEAD_SIZE, load<i32>(at))), this.valueAt(at)));
+      all.push(new Header(uncheckedText(view(this.encoded, at + HEADER_HEAD_SIZE, load<i32>(at))), this.valueAt(at)));
     }
     return all;
   }

@@ -9,6 +9,9 @@ import (
 
 // With returns a copy of the map doc in which the field name is x, converted as
 // by [Encode]. A new field comes last. The other fields are copied unread.
+//
+// The depth of a [Value] in x is not counted, so the result may be nested deeper
+// than the 128 levels that a reader accepts.
 func With[T any](doc Value, name string, x T) (Value, error) {
 	return edit(doc, name, planFor(reflect.TypeFor[T]()), unsafe.Pointer(&x))
 }

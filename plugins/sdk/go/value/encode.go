@@ -70,7 +70,7 @@ func encode(out []byte, p *plan, ptr unsafe.Pointer, depth int) ([]byte, *Error)
 		}
 		return append(out, cborFalse), nil
 	case opValue:
-		return appendValue(out, *(*Value)(ptr)), nil
+		return appendValue(out, *(*Value)(ptr))
 	case opStruct:
 		if depth < maxDepth {
 			return encodeStruct(append(out, majorMap), p, ptr, len(out), 0, depth+1)
@@ -140,17 +140,20 @@ func appendText(out []byte, text string) ([]byte, *Error) {
 	if !isText(unsafe.Slice(unsafe.StringData(text), len(text))) {
 		return out, notUTF8()
 	}
-	return append(appendHead(out, majorText, uint64(len(text))), text...), nil
+	return appendString(out, majorText, text), nil
 }
 
-func appendValue(out []byte, v Value) []byte {
+func appendValue(out []byte, v Value) ([]byte, *Error) {
 	switch v.form {
 	case formNone:
-		return append(out, cborNull)
+		return append(out, cborNull), nil
 	case formRaw:
-		return appendString(out, majorBytes, v.data)
+		return appendString(out, majorBytes, v.data), nil
 	}
-	return append(out, v.data...)
+	if v.Kind() == KindMalformed || skip(v.data, 0) != len(v.data) {
+		return out, mismatch("a value", KindMalformed)
+	}
+	return append(out, v.data...), nil
 }
 
 func encodeText(out []byte, p *plan, ptr unsafe.Pointer) ([]byte, *Error) {
@@ -245,7 +248,9 @@ func encodeFields(out []byte, fields Fields) (_ []byte, fault *Error) {
 		if out, fault = appendText(out, field.Name); fault != nil {
 			return out, fault
 		}
-		out = appendValue(out, field.Value)
+		if out, fault = appendValue(out, field.Value); fault != nil {
+			return out, fault.under(field.Name)
+		}
 	}
 	return out, nil
 }

@@ -31,6 +31,8 @@ type plan struct {
 	names  nameSet
 	// textRoom is the most that decodeCommon writes to the slab.
 	textRoom int
+	// embeddedPointer, if any, is why a struct is unsupported.
+	embeddedPointer reflect.Type
 }
 
 type fieldPlan struct {
@@ -137,7 +139,7 @@ func (made planner) plan(t reflect.Type) *plan {
 	case opPointer, opSlice, opArray, opMap:
 		p.elem = made.plan(t.Elem())
 	case opStruct:
-		p.fields = made.addFields(nil, t, 0, 0)
+		made.addFields(p, t, 0, 0)
 		for _, field := range p.fields {
 			p.names |= nameSetOf(field.name)
 			if field.common.op == opString {
@@ -192,9 +194,9 @@ func opOf(t reflect.Type) op {
 	return opUnsupported
 }
 
-// addFields adds the fields of t, and of the untagged structs that it embeds.
+// addFields adds to owner the fields of t, and of the untagged structs that it embeds.
 // Of two with one name, the shallower wins.
-func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr, depth int) []fieldPlan {
+func (made planner) addFields(owner *plan, t reflect.Type, offset uintptr, depth int) {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		tag, tagged := field.Tag.Lookup("doc")
@@ -203,9 +205,14 @@ func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr
 		}
 		options := strings.Split(tag, ",")
 		name := options[0]
-		if field.Anonymous && name == "" && opOf(field.Type) == opStruct {
-			fields = made.addFields(fields, field.Type, offset+field.Offset, depth+1)
+		embedded := field.Anonymous && name == ""
+		if embedded && opOf(field.Type) == opStruct {
+			made.addFields(owner, field.Type, offset+field.Offset, depth+1)
 			continue
+		}
+		if embedded && opOf(field.Type) == opPointer && opOf(field.Type.Elem()) == opStruct {
+			owner.op, owner.embeddedPointer = opUnsupported, field.Type
+			return
 		}
 		if tag == "-" || !field.IsExported() {
 			continue
@@ -213,14 +220,14 @@ func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr
 		if name == "" {
 			name = field.Name
 		}
-		if rival := indexOfField(fields, []byte(name), 0); rival >= 0 {
-			if fields[rival].depth <= depth {
+		if rival := indexOfField(owner.fields, []byte(name), 0); rival >= 0 {
+			if owner.fields[rival].depth <= depth {
 				continue
 			}
-			fields = slices.Delete(fields, rival, rival+1)
+			owner.fields = slices.Delete(owner.fields, rival, rival+1)
 		}
 		key, p := appendString(nil, majorText, name), made.plan(field.Type)
-		fields = append(fields, fieldPlan{
+		owner.fields = append(owner.fields, fieldPlan{
 			name:      name,
 			key:       key,
 			common:    commonFieldOf(key, p),
@@ -231,7 +238,6 @@ func (made planner) addFields(fields []fieldPlan, t reflect.Type, offset uintptr
 			depth:     depth,
 		})
 	}
-	return fields
 }
 
 // indexOfField searches from a guess, since documents tend to be in the struct's order.
@@ -257,6 +263,10 @@ func (p *plan) innermost() *plan {
 }
 
 func (p *plan) unsupported() *Error {
+	if p.embeddedPointer != nil {
+		return problem("the Go type " + p.typ.String() + " embeds the pointer " + p.embeddedPointer.String() +
+			": embed the struct itself, or make it a named field")
+	}
 	return problem("the Go type " + p.typ.String() + " has no form in a document")
 }
 

@@ -19,6 +19,9 @@
 //	Note  string `doc:"note,omitempty"` // left out when zero or empty
 //	Cache []int  `doc:"-"`              // ignored
 //
+// The fields of an untagged embedded struct count as the outer struct's own. An
+// untagged embedded pointer to a struct is an error.
+//
 // Structs of booleans, numbers, strings, Values and other such structs convert
 // without an allocation of their own. Where a map repeats a name, the first counts.
 package value

@@ -113,6 +113,52 @@ func TestEncodeErrors(t *testing.T) {
 	}
 }
 
+func TestAMalformedValueIsNotCopied(t *testing.T) {
+	for _, bad := range []value.Value{
+		value.Raw([]byte(`{"a":1}`)).Get("a"),
+		value.Document(nil),
+		value.Document([]byte{0x82, 1}),
+		value.Document([]byte{1, 2}),
+		value.Document([]byte{0xf7}),
+	} {
+		const want = "want a value, got a malformed document"
+		_, err := value.Encode(bad)
+		wantError(t, err, want)
+		_, err = value.Encode(struct{ Part value.Value }{bad})
+		wantError(t, err, "Part: "+want)
+		_, err = value.Encode(value.Fields{{Name: "f", Value: bad}})
+		wantError(t, err, "f: "+want)
+		for _, name := range []string{"old", "new"} {
+			_, err = value.With(parse(t, `{"old":1}`), name, bad)
+			wantError(t, err, name+": "+want)
+		}
+	}
+}
+
+func TestAnEmbeddedPointerIsRefused(t *testing.T) {
+	type Base struct{ N int }
+	type exported struct{ *Base }
+	type unexported struct{ *embedded }
+	type indirect struct{ exported }
+	for want, x := range map[string]any{
+		"value_test.exported embeds the pointer *value_test.Base":       &exported{&Base{1}},
+		"value_test.unexported embeds the pointer *value_test.embedded": &unexported{&embedded{ID: "x"}},
+		"value_test.indirect embeds the pointer *value_test.Base":       &indirect{},
+	} {
+		_, err := value.Encode(x)
+		wantError(t, err, want)
+		wantError(t, parse(t, `{"id":"x","N":1}`).Decode(x), want)
+	}
+
+	type tagged struct {
+		*Base     `doc:"base"`
+		*embedded `doc:"-"`
+	}
+	if got, err := value.Encode(tagged{&Base{1}, &embedded{}}); err != nil || got.String() != `{"base":{"N":1}}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestNumbersConvertWhenNothingIsLost(t *testing.T) {
 	for text, want := range map[string]int64{"7": 7, "-9223372036854775808": math.MinInt64, "2.00": 2, "-1e3": -1000, "-0": 0} {
 		if got, err := parse(t, text).Int(); err != nil || got != want {
