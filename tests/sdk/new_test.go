@@ -98,6 +98,16 @@ func TestNothingIsOverwritten(t *testing.T) {
 	}
 }
 
+func TestStateIsIgnoredBesideAnotherGitignore(t *testing.T) {
+	dir := t.TempDir()
+	harness.WriteFile(t, filepath.Join(dir, ".gitignore"), "mine")
+	harness.Run(t, dir, "init", ".").ExpectExit(0)
+	harness.Run(t, dir, "run", "pipeline.yaml", "--drain").ExpectExit(0)
+	if got := readFile(t, filepath.Join(dir, ".wasmstreams", ".gitignore")); got != "*\n" {
+		t.Errorf("the state folder ignores %q, want everything", got)
+	}
+}
+
 func TestBadUsage(t *testing.T) {
 	dir := t.TempDir()
 	harness.WriteFile(t, filepath.Join(dir, "notes.txt"), "no module")

@@ -80,7 +80,9 @@ func write(dir string, layers ...layer) error {
 		}
 	}
 	// A repository that has its own is no obstacle.
-	if ignore := filepath.Join(dir, ".gitignore"); exists(ignore) {
+	ignore := filepath.Join(dir, ".gitignore")
+	hasOwnIgnore := exists(ignore)
+	if hasOwnIgnore {
 		delete(files, ignore)
 	}
 	paths := slices.Sorted(maps.Keys(files))
@@ -92,7 +94,23 @@ func write(dir string, layers ...layer) error {
 			return err
 		}
 	}
+	if hasOwnIgnore {
+		return ignoreState(dir)
+	}
 	return nil
+}
+
+// ignoreState has the state folder, which holds the API token and the stores,
+// keep itself out of Git.
+func ignoreState(dir string) error {
+	ignore := filepath.Join(dir, ".wasmstreams", ".gitignore")
+	if exists(ignore) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(ignore), 0o750); err != nil {
+		return err
+	}
+	return create(ignore, []byte("*\n"))
 }
 
 func (l layer) addTo(files map[string][]byte, dir, name string) error {
