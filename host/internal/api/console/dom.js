@@ -53,7 +53,12 @@ const card = (title, ...content) => h("section", { class: "card" }, h("h2", null
 const empty = (text) => h("p", { class: "empty" }, text);
 const muted = (text) => h("span", { class: "muted" }, text);
 const code = (text) => h("code", null, text);
+const shareBar = (share) => h("progress", { value: share, max: 1 });
 const errorNotice = (error) => h("p", { class: "notice bad", role: "alert" }, error.message);
+
+function facts(pairs) {
+  return h("dl", null, pairs.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
+}
 
 function checkbox(id, label, checked) {
   return h("label", null, h("input", { id, type: "checkbox", checked: Boolean(checked) }), ` ${label}`);
@@ -65,10 +70,8 @@ const TONES = {
   plain: ["replaced", "Empty"],
 };
 
-function badge(state) {
-  const tone = Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "warn";
-  return h("span", { class: `badge ${tone}` }, state.replace("_", " "));
-}
+const toneOf = (state) => Object.keys(TONES).find((name) => TONES[name].includes(state)) ?? "warn";
+const badge = (state) => h("span", { class: `badge ${toneOf(state)}` }, state.replace("_", " "));
 
 /** A heading that begins with # is that of a column of numbers. */
 function table(headings, rows, whenEmpty) {

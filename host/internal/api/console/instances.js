@@ -2,10 +2,6 @@ function instancesPage() {
   return h("div", { class: "columns" }, h("div", null, model.fleet.map(instanceCard)), groupCard());
 }
 
-function facts(pairs) {
-  return h("dl", null, pairs.map(([name, value]) => [h("dt", null, name), h("dd", null, value)]));
-}
-
 function groupCard() {
   const { id, state, state_since: since, generation, members, leader } = model.group;
   if (model.topology.nodes.every((node) => node.global)) {

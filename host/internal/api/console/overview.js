@@ -32,8 +32,6 @@ function tile(name, title, figure, detail) {
   );
 }
 
-const shareBar = (share) => h("progress", { value: share, max: 1 });
-
 function pluginTimeCard(plugins) {
   const rows = plugins.filter((plugin) => plugin.share > 0).slice(0, 6).map(({ name, share }) => [name, shareBar(share), percent(share)]);
   return card("Time in plugins", table(["Plugin", "", "#Share"], rows, "No plugin has run yet."));

@@ -93,8 +93,13 @@ async function act(busy, name, suffix, options, view) {
 }
 
 async function swap(name, file, current) {
-  const query = new URLSearchParams({ if_current: current, rebuild: byId("rebuild").checked });
-  if (await confirmed(`Swap ${name}?`, `Every instance will run ${file.name} from its next commit. State is kept.`)) {
+  const rebuild = byId("rebuild");
+  const query = new URLSearchParams({ if_current: current, rebuild: rebuild.checked });
+  const effect = rebuild.checked
+    ? `Every instance will replay the globals that ${name} feeds through ${file.name}, replace their contents, and then run it. Other state is kept.`
+    : `Every instance will run ${file.name} from its next commit. State is kept.`;
+  if (await confirmed(`Swap ${name}?`, effect)) {
+    rebuild.checked = false;
     await act(`Swapping ${name}, and waiting out its probation…`, name, `?${query}`, { method: "PUT", body: file }, swapResult);
   }
 }
@@ -111,9 +116,8 @@ function shadow(name, file) {
 }
 
 function swapResult({ plugin, version, sha256, outcome, reason, warnings }) {
-  const tone = TONES.good.includes(outcome) ? "good" : TONES.bad.includes(outcome) ? "bad" : "warn";
   return [
-    h("p", { class: `notice ${tone}` }, `${plugin} version ${version} (${shortDigest(sha256)}): ${outcome.replace("_", " ")}. ${reason ?? ""}`),
+    h("p", { class: `notice ${toneOf(outcome)}` }, `${plugin} version ${version} (${shortDigest(sha256)}): ${outcome.replace("_", " ")}. ${reason ?? ""}`),
     warnings?.map((warning) => h("p", { class: "notice warn" }, warning)),
   ];
 }
