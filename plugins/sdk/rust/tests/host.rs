@@ -270,5 +270,5 @@ fn a_timer_that_sets_itself_is_stopped() {
             Ok(())
         }
     }
-    _ = Setup::new().processor::<Stuck>().unwrap().send(Input::json("1"));
+    _ = setup().processor::<Stuck>().unwrap().send(Input::json("1"));
 }
