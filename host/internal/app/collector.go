@@ -3,9 +3,9 @@ package app
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
 )
 
 // minHeadroom is the least garbage that may gather between two collections.
@@ -19,8 +19,6 @@ func paceCollector(ctx context.Context) {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	ticker := time.NewTicker(250 * time.Millisecond)
-	defer ticker.Stop()
 	for percent := 0; ; {
 		metrics.Read(live)
 		// Steps of 5 keep it from stopping the world for every small change.
@@ -31,7 +29,15 @@ func paceCollector(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-nextCollection():
 		}
 	}
+}
+
+// nextCollection returns a channel that is closed once the collector has run again.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	// An object without pointers may share its memory with live ones.
+	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, done)
+	return done
 }

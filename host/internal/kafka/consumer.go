@@ -19,6 +19,8 @@ const (
 	fetchBytes = 2 << 20
 	// fetchWait is how long a resumed partition may wait for the fetch in flight.
 	fetchWait = 200 * time.Millisecond
+	// followWait keeps a follower of a quiet topic asleep. A broker answers as soon as it has a record.
+	followWait = 2 * time.Second
 	// fetchWarningInterval is needed because franz-go repeats some failed fetches with no pause.
 	fetchWarningInterval = 10 * time.Second
 )
@@ -72,7 +74,12 @@ func (f *fetchClock) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 }
 
 // Consumer returns a consumer with no partitions.
-func (c *Cluster) Consumer(name string) (*Consumer, error) {
+func (c *Cluster) Consumer(name string) (*Consumer, error) { return c.consumer(name, fetchWait) }
+
+// Follower is Consumer for a caller that never pauses a partition, and does not ask for Heard.
+func (c *Cluster) Follower(name string) (*Consumer, error) { return c.consumer(name, followWait) }
+
+func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
 	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}}
 	var err error
 	consumer.client, err = c.Client(name,
@@ -82,7 +89,7 @@ func (c *Cluster) Consumer(name string) (*Consumer, error) {
 		kgo.FetchMaxBytes(fetchBytes),
 		// A batch comes whole however large it is, and an input's are not ours to limit.
 		kgo.BrokerMaxReadBytes(maxFrameLimit),
-		kgo.FetchMaxWait(fetchWait),
+		kgo.FetchMaxWait(wait),
 		kgo.WithHooks(&consumer.heard),
 	)
 	return consumer, err

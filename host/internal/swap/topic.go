@@ -108,7 +108,7 @@ func (j *topicJournal) open(extent kafka.Extent) (*session, error) {
 	if j.following() && old.id == extent.ID {
 		return old, nil
 	}
-	consumer, err := j.cluster.Consumer("plugins")
+	consumer, err := j.cluster.Follower("plugins")
 	if err != nil {
 		return nil, err
 	}
