@@ -251,11 +251,14 @@ func decodeText(p *plan, ptr unsafe.Pointer, text []byte) *Error {
 	return nil
 }
 
-// parseDuration also reads whole days, as the rest of a pipeline file does.
+// parseDuration also reads whole days at the front, as the rest of a pipeline file does.
 func parseDuration(text string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		n, err := strconv.ParseUint(days, 10, 16)
-		return time.Duration(n) * 24 * time.Hour, err
+	if days, rest, ok := strings.Cut(text, "d"); ok {
+		n, err := strconv.ParseUint(days, 10, 32)
+		if err != nil || strings.HasPrefix(rest, ".") {
+			return 0, strconv.ErrSyntax
+		}
+		text = strconv.FormatUint(24*n, 10) + "h" + rest
 	}
 	return time.ParseDuration(text)
 }

@@ -74,6 +74,18 @@ func TestDecodeErrorsNameTheField(t *testing.T) {
 	wantError(t, parse(t, "{}").Decode(everything{}), "must be a pointer")
 }
 
+func TestDurationsAreWrittenAsInAPipelineFile(t *testing.T) {
+	for text, want := range map[string]time.Duration{"7d": 168 * time.Hour, "1d12h30m": 36*time.Hour + 30*time.Minute, "1.5h": 90 * time.Minute} {
+		var got time.Duration
+		if err := parse(t, `"`+text+`"`).Decode(&got); err != nil || got != want {
+			t.Errorf("%s is %v, %v; want %v", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"d", "1.5d", "-1d", "1h2d", "1d2d", "1days", "1d.5h", "999999d"} {
+		wantError(t, parse(t, `"`+text+`"`).Decode(new(time.Duration)), "want a duration")
+	}
+}
+
 func TestRequiredDefaultsAndRepeats(t *testing.T) {
 	type order struct {
 		ID    string `doc:"id,required"`
