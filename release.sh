@@ -33,12 +33,13 @@ crates() {
     grep -o '"manifest_path":"[^"]*/registry/[^"]*"' | sed -E 's|^[^/]*(.*/([^/]+))/Cargo.toml"$|crates/\2 \1|'
 }
 
-# copy_licenses DIR takes such lines.
+# copy_licenses DIR takes such lines. A crate with no licence file names its licence and authors in its manifest.
 copy_licenses() {
   local name folder
   while read -r name folder; do
     find "$folder/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) \
       -exec install -D -m 644 -t "$1/$name" {} +
+    [[ -d $1/$name || ! -f $folder/Cargo.toml ]] || install -D -m 644 -t "$1/$name" "$folder/Cargo.toml"
   done
 }
 

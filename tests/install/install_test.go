@@ -99,7 +99,8 @@ func TestReleaseArchives(t *testing.T) {
 	unpack := func(platform string) (binary string) {
 		name := "wasmstreams-" + version + "-" + platform
 		expectText(t, checked, name+".tar.gz: OK")
-		expectText(t, run(t, dir, nil, "tar", "-xvzf", name+".tar.gz"), "licenses/github.com/tetratelabs/wazero/LICENSE", "licenses/crates/serde-")
+		expectText(t, run(t, dir, nil, "tar", "-xvzf", name+".tar.gz"),
+			"licenses/github.com/tetratelabs/wazero/LICENSE", "licenses/crates/serde-", "licenses/crates/jaq-core-")
 		return filepath.Join(dir, name, "wasmstreams")
 	}
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
