@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the archives of a release, and their checksums: ./release.sh VERSION [DIR]
 # Needs Go, cargo, and GNU's tar and coreutils. DIR, by default dist/VERSION, must be empty or new.
+# PLATFORMS, as in "linux/amd64 darwin/arm64", picks some of the four.
 set -euo pipefail
 
 fail() {
@@ -43,7 +44,7 @@ copy_licenses() {
   done
 }
 
-for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do
+for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
   export GOOS=${platform%/*} GOARCH=${platform#*/}
   name=wasmstreams-$version-$GOOS-$GOARCH
   echo "Building $name" >&2

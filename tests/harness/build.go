@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -36,10 +35,16 @@ func Main(m *testing.M) {
 }
 
 // Root returns the repository's folder.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	// The path of this file would not do: -trimpath removes it.
+	manifest, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(manifest)))
+})
 
 // Binary returns the path of wasmstreams, built with the race detector if the test was.
 func Binary(t testing.TB) string {

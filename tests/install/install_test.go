@@ -6,6 +6,7 @@ package install
 import (
 	"debug/elf"
 	"debug/macho"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,8 @@ const (
 	module  = "github.com/wasmstreams/wasmstreams"
 	version = "v0.0.7"
 )
+
+var allPlatforms = flag.Bool("all-platforms", false, "build and check all four archives")
 
 // run runs a program in dir, with env added to the environment, and returns its output.
 func run(t *testing.T, dir string, env []string, command ...string) string {
@@ -82,7 +85,7 @@ func TestGoInstallFromGit(t *testing.T) {
 		"GOPATH=" + gopath, "GOMODCACHE=" + filepath.Join(gopath, "pkg", "mod"), "GOBIN=" + filepath.Join(gopath, "bin"),
 		"GOPROXY=file://" + downloads, "GONOPROXY=" + module, "GOSUMDB=off",
 		// These let it share compiled packages with the release, and let the test delete its cache.
-		"CGO_ENABLED=0", "GOFLAGS=-trimpath -modcacherw",
+		"CGO_ENABLED=0", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath -modcacherw",
 	}), "go", "install", module+"/cmd/wasmstreams@latest")
 
 	harness.Check(t, os.RemoveAll(repository))
@@ -91,8 +94,17 @@ func TestGoInstallFromGit(t *testing.T) {
 }
 
 func TestReleaseArchives(t *testing.T) {
+	linux := map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
+	darwin := map[string]macho.Cpu{"amd64": macho.CpuAmd64, "arm64": macho.CpuArm64}
+	platforms := "PLATFORMS="
+	if !*allPlatforms {
+		// Each platform is a whole build. These two have both systems and both processors.
+		platforms += "linux/amd64 darwin/arm64"
+		delete(linux, "arm64")
+		delete(darwin, "amd64")
+	}
 	dir := t.TempDir()
-	run(t, dir, nil, filepath.Join(harness.Root(), "release.sh"), version, "my release")
+	run(t, dir, []string{platforms}, filepath.Join(harness.Root(), "release.sh"), version, "my release")
 	dir = filepath.Join(dir, "my release")
 	checked := run(t, dir, []string{"LC_ALL=C"}, "sha256sum", "--check", "--strict", "SHA256SUMS")
 
@@ -103,7 +115,7 @@ func TestReleaseArchives(t *testing.T) {
 			"licenses/github.com/tetratelabs/wazero/LICENSE", "licenses/crates/serde-", "licenses/crates/jaq-core-")
 		return filepath.Join(dir, name, "wasmstreams")
 	}
-	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+	for arch, machine := range linux {
 		file, err := elf.Open(unpack("linux-" + arch))
 		harness.Check(t, err)
 		dynamic := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP || p.Type == elf.PT_DYNAMIC })
@@ -112,7 +124,7 @@ func TestReleaseArchives(t *testing.T) {
 		}
 		file.Close()
 	}
-	for arch, cpu := range map[string]macho.Cpu{"amd64": macho.CpuAmd64, "arm64": macho.CpuArm64} {
+	for arch, cpu := range darwin {
 		file, err := macho.Open(unpack("darwin-" + arch))
 		harness.Check(t, err)
 		// macOS has no static programs, so the most to ask is that it needs only the system.
