@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [ci]
+  build-tags: [ci, release]
 linters:
   default: standard
   enable: [errorlint, misspell, unconvert]

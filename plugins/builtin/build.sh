@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Builds modules/NAME.wasm from each plugin in this workspace.
 #
-#   build.sh [NAME...]           rebuild these modules, or all
-#   build.sh --check [NAME...]   change nothing, and fail if a module differs from its source
+#   build.sh [NAME...]            rebuild these modules, or all
+#   build.sh --verify [NAME...]   change nothing, and fail if a module differs from its source
+#   build.sh --check              the same, unless all is as the last whole build left it
 #
 # The same source gives the same bytes in any folder, with Rust 1.96 on x86-64 Linux.
 set -euo pipefail
@@ -10,8 +11,18 @@ set -euo pipefail
 rust_version=1.96.0
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 
+# digest covers the modules, and all that they are made from.
+digest() (
+	cd "$here/.."
+	find builtin sdk/rust -name target -prune -o -type f ! -name '*.go' ! -name '*.md' ! -name digest -print0 |
+		LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -d' ' -f1
+)
+if [[ ${1:-} == --check && $(digest) == "$(cat "$here/modules/digest")" ]]; then
+	exit
+fi
+
 check=false
-if [[ ${1:-} == --check ]]; then
+if [[ ${1:-} == --check || ${1:-} == --verify ]]; then
 	check=true
 	shift
 fi
@@ -79,4 +90,7 @@ done
 if ((${#stale[@]} > 0)); then
 	echo "stale built-in modules: ${stale[*]}; run plugins/builtin/build.sh and commit the result" >&2
 	exit 1
+fi
+if ! $check && (($# == 0)); then
+	digest >"$here/modules/digest"
 fi

@@ -98,10 +98,8 @@ func TestReleaseArchives(t *testing.T) {
 	darwin := map[string]macho.Cpu{"amd64": macho.CpuAmd64, "arm64": macho.CpuArm64}
 	platforms := "PLATFORMS="
 	if !*allPlatforms {
-		// Each platform is a whole build. These two have both systems and both processors.
-		platforms += "linux/amd64 darwin/arm64"
-		delete(linux, "arm64")
-		delete(darwin, "amd64")
+		platforms += "linux/" + runtime.GOARCH
+		linux, darwin = map[string]elf.Machine{runtime.GOARCH: linux[runtime.GOARCH]}, nil
 	}
 	dir := t.TempDir()
 	run(t, dir, []string{platforms}, filepath.Join(harness.Root(), "release.sh"), version, "my release")

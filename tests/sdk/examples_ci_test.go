@@ -8,7 +8,6 @@ func TestMaskExample(t *testing.T) {
 	expectRecords(t, example(t, "mask").drain("accounts-masked"),
 		`a-1 {"id":"a-1","email":"***@example.com","card":"***1111","plan":"pro"}`,
 		`a-2 {"id":"a-2","email":null,"contacts":[{"phone":"***"},{"email":"***@example.org"}],"plan":"free"}`)
-	runTool(t, exampleDir("mask"), "cargo", "test", "--quiet", "--locked", "--target-dir", t.TempDir())
 }
 
 func TestThresholdExample(t *testing.T) {

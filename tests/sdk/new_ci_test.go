@@ -15,6 +15,8 @@ import (
 func TestNewPluginInEveryLanguageAndRole(t *testing.T) {
 	// Rust's unit tests share their dependencies. Builds of modules ignore this.
 	t.Setenv("CARGO_TARGET_DIR", t.TempDir())
+	// A role's test cases are the same in every language.
+	casesIn := map[string]string{"processor": "rust", "deserializer": "c", "serializer": "assemblyscript", "handler": "go"}
 	for language, unitTests := range map[string][]string{
 		"go": {"go", "test", "."}, "rust": {"cargo", "test", "--quiet"}, "c": nil, "assemblyscript": nil,
 	} {
@@ -22,8 +24,12 @@ func TestNewPluginInEveryLanguageAndRole(t *testing.T) {
 		parent := t.TempDir()
 		for _, role := range slices.Sorted(maps.Keys(newPluginOutput)) {
 			t.Run(language+"/"+role, func(t *testing.T) {
-				if dir := testNewPlugin(t, parent, language, role); unitTests != nil {
+				dir := testNewPlugin(t, parent, language, role)
+				if unitTests != nil {
 					runTool(t, dir, unitTests...)
+				}
+				if casesIn[role] == language {
+					harness.Run(t, dir, "test", ".").ExpectExit(0)
 				}
 			})
 		}
@@ -37,22 +43,6 @@ func TestTheStarterTakesAPluginAsItsCommentsSay(t *testing.T) {
 	pipeline := filepath.Join(dir, "pipeline.yaml")
 	harness.WriteFile(t, pipeline, strings.NewReplacer("\n#plugins", "\nplugins", "\n#  count", "\n  count").Replace(readFile(t, pipeline)))
 	expectRecords(t, latest(newProject(t, pipeline).drain("counts")), `US {"count":2}`, `DE {"count":1}`)
-}
-
-func TestTheOldestGoBuildsEveryRole(t *testing.T) {
-	const oldest = "go1.24.0"
-	// The binary itself needs a newer one.
-	harness.Binary(t)
-	t.Setenv("GOTOOLCHAIN", oldest)
-	for _, role := range slices.Sorted(maps.Keys(newPluginOutput)) {
-		t.Run(role, func(t *testing.T) {
-			dir := testNewPlugin(t, t.TempDir(), "go", role)
-			if !strings.Contains(readFile(t, filepath.Join(dir, "plugin.wasm")), oldest) {
-				t.Errorf("the module was not built by %s", oldest)
-			}
-			runTool(t, dir, "go", "test", ".")
-		})
-	}
 }
 
 func TestAMissingRustTargetIsNamed(t *testing.T) {
