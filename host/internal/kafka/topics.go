@@ -33,46 +33,6 @@ func DeclaredTopic(topic config.Topic) TopicSpec {
 	return spec
 }
 
-// Topic describes a topic that exists.
-type Topic struct {
-	ID         [16]byte
-	Partitions int32
-}
-
-// Topics asks a broker about the named topics. Missing ones are left out.
-func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic, error) {
-	described, err := c.describe(ctx, names)
-	if err != nil {
-		return nil, err
-	}
-	topics := make(map[string]Topic, len(described))
-	for _, topic := range described {
-		topics[*topic.Topic] = Topic{ID: topic.TopicID, Partitions: int32(len(topic.Partitions))}
-	}
-	return topics, nil
-}
-
-// describe sends its own request, because kadm answers from a cache.
-func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg.MetadataResponseTopic, err error) {
-	err = Settle(ctx, func() error {
-		response, err := metadataRequest(names...).RequestWith(ctx, c.admin)
-		if err != nil {
-			return fmt.Errorf("describing topics: %w", Explain(err))
-		}
-		existing = nil
-		var failures []error
-		for _, topic := range response.Topics {
-			if err := kerr.ErrorForCode(topic.ErrorCode); err == nil {
-				existing = append(existing, topic)
-			} else if !errors.Is(err, kerr.UnknownTopicOrPartition) {
-				failures = append(failures, TopicError(*topic.Topic, "Describe", err))
-			}
-		}
-		return errors.Join(failures...)
-	})
-	return existing, err
-}
-
 // CreateMissing creates the topics that do not exist, and returns their names
 // once each of their partitions has a leader. Instances may race to do so.
 func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created []string, err error) {
