@@ -31,7 +31,7 @@ var layers = [][]string{
 	{host + "kafka/embedded", host + "logging", host + "topology"},
 	{host + "config"},
 	{host + "config/yamlfile"},
-	{host + "document", host + "textfile"},
+	{host + "document", host + "textfile", host + "gitignore"},
 	{"abi", "runtime", "plugins/builtin", "plugins/sdk"},
 	{"runtime/internal/guard"},
 

@@ -3,7 +3,9 @@ package sdk
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,13 +100,20 @@ func TestNothingIsOverwritten(t *testing.T) {
 	}
 }
 
-func TestStateIsIgnoredBesideAnotherGitignore(t *testing.T) {
-	dir := t.TempDir()
-	harness.WriteFile(t, filepath.Join(dir, ".gitignore"), "mine")
-	harness.Run(t, dir, "init", ".").ExpectExit(0)
-	harness.Run(t, dir, "run", "pipeline.yaml", "--drain").ExpectExit(0)
-	if got := readFile(t, filepath.Join(dir, ".wasmstreams", ".gitignore")); got != "*\n" {
-		t.Errorf("the state folder ignores %q, want everything", got)
+func TestStateKeepsItselfOutOfGit(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "shop")
+	harness.Run(t, "", "init", dir).ExpectExit(0)
+	harness.Run(t, dir, "run", "pipeline.yaml", "--drain", "--set", "state.dir=new").ExpectExit(0)
+	for _, folder := range []string{"shop-app", "broker"} {
+		if got := readFile(t, filepath.Join(dir, "new", folder, ".gitignore")); got != "*\n" {
+			t.Errorf("%s ignores %q, want everything", folder, got)
+		}
+	}
+
+	harness.WriteFile(t, filepath.Join(dir, "old", "shop-app", "notes.txt"), "mine")
+	harness.Run(t, dir, "run", "pipeline.yaml", "--drain", "--set", "state.dir=old").ExpectExit(0)
+	if _, err := os.Stat(filepath.Join(dir, "old", "shop-app", ".gitignore")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a folder of the user's was hidden from Git: %v", err)
 	}
 }
 

@@ -80,9 +80,7 @@ func write(dir string, layers ...layer) error {
 		}
 	}
 	// A repository that has its own is no obstacle.
-	ignore := filepath.Join(dir, ".gitignore")
-	hasOwnIgnore := exists(ignore)
-	if hasOwnIgnore {
+	if ignore := filepath.Join(dir, ".gitignore"); exists(ignore) {
 		delete(files, ignore)
 	}
 	paths := slices.Sorted(maps.Keys(files))
@@ -94,23 +92,7 @@ func write(dir string, layers ...layer) error {
 			return err
 		}
 	}
-	if hasOwnIgnore {
-		return ignoreState(dir)
-	}
 	return nil
-}
-
-// ignoreState has the state folder, which holds the API token and the stores,
-// keep itself out of Git.
-func ignoreState(dir string) error {
-	ignore := filepath.Join(dir, ".wasmstreams", ".gitignore")
-	if exists(ignore) {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(ignore), 0o750); err != nil {
-		return err
-	}
-	return create(ignore, []byte("*\n"))
 }
 
 func (l layer) addTo(files map[string][]byte, dir, name string) error {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/gitignore"
 )
 
 const (
@@ -43,7 +45,7 @@ type Dir struct {
 // OpenDir creates and locks the directory of app under stateDir.
 func OpenDir(stateDir, app string) (*Dir, error) {
 	path := filepath.Join(stateDir, app)
-	if err := os.MkdirAll(path, 0o750); err != nil {
+	if err := gitignore.MakeDir(path); err != nil {
 		return nil, fmt.Errorf("cannot create the state directory: %w\n  set state.dir to a folder that this user may write", err)
 	}
 	lock, err := lockDir(path)

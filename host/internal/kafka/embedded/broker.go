@@ -17,6 +17,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/gitignore"
 )
 
 // The contents of a broker's folder.
@@ -57,6 +59,9 @@ func Start(dir string, port int, log *slog.Logger) (*Broker, error) {
 }
 
 func (b *Broker) start(port int, log *slog.Logger) error {
+	if err := gitignore.MakeDir(b.dir); err != nil {
+		return err
+	}
 	data := filepath.Join(b.dir, dataDir)
 	if err := os.MkdirAll(data, 0o750); err != nil {
 		return err
