@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
-const goldenFile = "testdata/exports.txt"
-
-var update = flag.Bool("update", false, "rewrite "+goldenFile)
+var update = flag.Bool("update", false, "rewrite the list of exported names")
 
 // isPublic reports whether the file is in a package that other modules are meant to import.
 func (s source) isPublic() bool {
@@ -38,27 +38,7 @@ func TestExportedNames(t *testing.T) {
 			got = append(got, strings.TrimPrefix(pkg.Path(), module)+": "+line)
 		}
 	}
-	if *update {
-		if err := os.WriteFile(goldenFile, []byte(strings.Join(got, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-
-	golden, err := os.ReadFile(goldenFile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := strings.FieldsFunc(string(golden), func(r rune) bool { return r == '\n' || r == '\r' })
-	for _, line := range want {
-		if !slices.Contains(got, line) {
-			t.Errorf("gone or changed, which breaks programs unless only a parameter's name differs:\n%s", line)
-		}
-	}
-	for _, line := range got {
-		if !slices.Contains(want, line) {
-			t.Errorf("new; unexport it, or promise it for good with -update:\n%s", line)
-		}
-	}
+	harness.ExpectPromised(t, "testdata/exports.txt", got, *update)
 }
 
 // The golden list sees only the files that are compiled here.

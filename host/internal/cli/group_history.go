@@ -11,6 +11,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 )
 
+type groupHistoryReport struct {
+	Group      *group.GroupMetadata `json:"group"`
+	HasOffsets bool                 `json:"has_offsets"`
+	History    []group.Change       `json:"history"`
+}
+
 func newGroupHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history CONFIG",
@@ -29,7 +35,7 @@ compacts that topic, so older generations disappear in time.`,
 				return err
 			}
 			if *asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]any{"group": g, "has_offsets": g.HasOffsets(), "history": changes})
+				return printJSON(cmd.OutOrStdout(), groupHistoryReport{g, g.HasOffsets(), changes})
 			}
 			printGroupHistory(cmd.OutOrStdout(), g, changes)
 			return nil
