@@ -272,10 +272,12 @@ func TestAssignorConvergesAfterAnyEvents(t *testing.T) {
 // A full rapid.Check would take minutes at this size, so it takes a few examples.
 func TestAssignorAtScale(t *testing.T) {
 	for seed, shape := range [][2]int{{1, 5000}, {10, 500}, {50, 100}, {37, 135}} {
-		rapid.Custom(func(t *rapid.T) bool {
-			w := drawWorld(t, rapid.Just(100), rapid.Just(shape[0]), rapid.Just(shape[1]), rapid.Just(50))
+		rapid.Custom(func(draws *rapid.T) bool {
+			w := drawWorld(draws, rapid.Just(100), rapid.Just(shape[0]), rapid.Just(shape[1]), rapid.Just(50))
+			// Example takes a failure of its own T as a reason to draw again.
+			w.t = t
 			w.settle()
-			w.disturb(t, 4)
+			w.disturb(draws, 4)
 			w.settle()
 			return true
 		}).Example(seed)
