@@ -23,14 +23,14 @@ func init() {
 	processor.Register(func(s *processor.Setup) (processor.Func, error) { return setup(s) })
 }
 
-func keys(t *testing.T, want string) func([]plugintest.Emitted, error) {
+func wantKeys(t *testing.T, want ...string) func([]plugintest.Emitted, error) {
 	return func(out []plugintest.Emitted, err error) {
 		t.Helper()
 		var got []string
 		for _, r := range out {
 			got = append(got, string(r.Key))
 		}
-		if err != nil || strings.Join(got, " ") != want {
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}
@@ -67,10 +67,10 @@ func TestScan(t *testing.T) {
 		}
 		host := plugintest.Host{Globals: plugintest.Tables{"table": entries}}
 		want := slices.Clone(tc.want)
-		keys(t, strings.Join(want, " "))(host.Process(plugin.Record{}))
+		wantKeys(t, want...)(host.Process(plugin.Record{}))
 		tc.r.Reverse = true
 		slices.Reverse(want)
-		keys(t, strings.Join(want, " "))(host.Process(plugin.Record{}))
+		wantKeys(t, want...)(host.Process(plugin.Record{}))
 	}
 }
 
@@ -92,7 +92,7 @@ func TestAFailedRecordLeavesNothing(t *testing.T) {
 	if got := fmt.Sprint(out, err, host.Stores, host.Counters, host.Gauges); got != "[] refused map[s:map[kept:1]] map[] map[]" {
 		t.Errorf("got %s", got)
 	}
-	keys(t, "")(host.Wait(time.Hour))
+	wantKeys(t)(host.Wait(time.Hour))
 }
 
 func TestTimersAndSchedules(t *testing.T) {
@@ -119,10 +119,10 @@ func TestTimersAndSchedules(t *testing.T) {
 		return plugin.Record{Key: []byte(key), Timestamp: timestamp}
 	}
 	host := plugintest.Host{Stores: plugintest.Tables{"s": nil}}
-	keys(t, "")(host.Process(at("b", 0), at("a", 0), at("cancelled", 0), at("c", 9)))
-	keys(t, "a@10 b@10")(host.Process(at("d", 10)))
-	keys(t, "tick@3500")(host.Wait(3500 * time.Millisecond))
-	keys(t, "c@19 d@20")(host.Wait(time.Minute))
+	wantKeys(t)(host.Process(at("b", 0), at("a", 0), at("cancelled", 0), at("c", 9)))
+	wantKeys(t, "a@10", "b@10")(host.Process(at("d", 10)))
+	wantKeys(t, "tick@3500")(host.Wait(3500 * time.Millisecond))
+	wantKeys(t, "c@19", "d@20")(host.Wait(time.Minute))
 }
 
 func TestHeadersKeepOrderRepeatsAndNull(t *testing.T) {
@@ -151,7 +151,7 @@ func TestFindSchema(t *testing.T) {
 	host := plugintest.Host{FindSchema: func(q plugin.SchemaQuery) (plugin.Schema, error) {
 		return plugin.Schema{Text: "schema-of-" + q.Subject}, answers[q.Subject]
 	}}
-	keys(t, "schema-of-known")(host.Process(plugintest.Record("known", "1")))
+	wantKeys(t, "schema-of-known")(host.Process(plugintest.Record("known", "1")))
 	for subject, want := range answers {
 		if _, err := host.Process(plugintest.Record(subject, "1")); err == nil || err.Error() != want.Error() {
 			t.Errorf("got %v, want %v", err, want)
