@@ -59,7 +59,7 @@ func TestHostErrorsBecomeFaults(t *testing.T) {
 func TestCallsDoNotAllocate(t *testing.T) {
 	in := instantiate(t, compile(t, fixture("calls"), Limits{}, testHost(succeed)), InstanceConfig{})
 	f, stack := in.Func("ask_host"), []uint64{1}
-	if n := testing.AllocsPerRun(1000, func() { _ = f.Call(stack) }); n > 0 {
+	if n := testing.AllocsPerRun(1000, func() { must(0, f.Call(stack)) }); n > 0 {
 		t.Errorf("%v allocations a call", n)
 	}
 }

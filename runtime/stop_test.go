@@ -211,7 +211,7 @@ func TestTablesAreBounded(t *testing.T) {
 	wantResult(t, in, math.MaxUint32, "grow_table", 1)
 
 	take := in.Func("take_reference")
-	if n := testing.AllocsPerRun(100, func() { _ = take.Call(nil) }); n > 0 {
+	if n := testing.AllocsPerRun(100, func() { must(0, take.Call(nil)) }); n > 0 {
 		t.Errorf("ref.func makes %v allocations", n)
 	}
 }

@@ -64,7 +64,7 @@ func newPath(t testing.TB, yaml string) *path {
 	sub, cache := pipeline.Topology.Subtopologies[0], db.NewCache()
 	ctx := pipeline.TaskContext(topology.Layout{}, "task")
 	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Topology, sub))
-	t.Cleanup(func() { _ = errors.Join(db.Close(), pipeline.Close()) })
+	t.Cleanup(func() { must(0, errors.Join(db.Close(), pipeline.Close())) })
 
 	p := &path{}
 	customers := must(cache.Open(state.ID{Name: "customers"}, state.Options{}))

@@ -12,7 +12,7 @@ import (
 func wantMistakes(t *testing.T, err error, starts ...string) {
 	t.Helper()
 	list, _ := errors.AsType[Errors](err)
-	ok := len(list) == len(starts)
+	ok := len(list) == len(starts) && (err == nil) == (len(starts) == 0)
 	for i := 0; ok && i < len(starts); i++ {
 		ok = strings.HasPrefix(strings.TrimPrefix(list[i].Error(), "p.yaml:"), starts[i])
 	}

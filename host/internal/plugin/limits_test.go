@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,8 +107,8 @@ func TestRoomForAHugeReplyIsNotKept(t *testing.T) {
 
 func TestAHugeKeyDocumentIsRefused(t *testing.T) {
 	zeros := append([]byte{0x9a, 0, 0x10, 0, 0}, make([]byte, 1<<20)...)
-	if _, _, err := KeyText(nil, &Record{Kind: abi.KindDocument, Value: zeros}); err == nil {
-		t.Error("it was printed")
+	if _, _, err := KeyText(nil, &Record{Kind: abi.KindDocument, Value: zeros}); err == nil || !strings.Contains(err.Error(), "past the limit") {
+		t.Errorf("got %v, want the limit on a key's size", err)
 	}
 }
 

@@ -28,7 +28,10 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 			staleness := rapid.SampledFrom([]int64{0, 0, 0, 1, 2, 150}).Draw(t, "staleness")
 			r := record{Format: recordFormat, Plugin: "p", Sequence: max(1, b.sequence()+1-staleness), Version: &version{ID: fmt.Sprint(i)}}
 			wins := r.Sequence == b.sequence()+1
-			value, _ := json.Marshal(r)
+			value, err := json.Marshal(r)
+			if err != nil {
+				t.Fatal(err)
+			}
 			if write(message{r.key(), value}); wins != (b.current.ID == r.Version.ID) {
 				t.Fatalf("%s: the first of a sequence number must win, and no other", r.key())
 			}
@@ -43,8 +46,11 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 
 		late, compacted := newLedger(), rapid.IntRange(0, len(log)).Draw(t, "compacted")
 		for i, m := range log {
-			if i >= compacted || !deleted[m.key] {
-				_ = late.fold(m.key, m.value)
+			if i < compacted && deleted[m.key] {
+				continue
+			}
+			if err := late.fold(m.key, m.value); err != nil {
+				t.Fatal(err)
 			}
 		}
 		for sequence := range b.pages {

@@ -75,6 +75,10 @@ func TestEveryTopologyKeepsItsPromises(t *testing.T) {
 		for i := range 4 {
 			counts[fmt.Sprint("t", i)] = rapid.Int32Range(1, 3).Draw(t, "partitions")
 		}
+		// Only counts that differ can be refused.
+		if _, err := topology.Partitions(map[string]int32{"t0": 2, "t1": 2, "t2": 2, "t3": 2}); err != nil {
+			t.Fatal(err)
+		}
 		layout, err := topology.Partitions(counts)
 		storeHomes, storeCounts := map[string]int{}, map[string]int32{}
 		for id, sub := range topology.Subtopologies {
