@@ -47,14 +47,14 @@ func configIn(dir, text string) config.PluginConfig {
 	return must(config.ParsePluginConfig(filepath.Join(dir, "pipeline.yaml"), []byte(text)))
 }
 
-// lookUp asks in JSON until there is an answer.
+// lookUp asks in JSON until there is an answer. An outage never gives one.
 func lookUp(r *Resolver, request string, pluginConfig config.PluginConfig) string {
-	for {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if found, ready := r.Lookup(must(document.FromJSON([]byte(request))), pluginConfig); ready {
 			return string(must(document.AppendJSON(nil, found)))
 		}
-		time.Sleep(time.Millisecond)
 	}
+	return "no answer"
 }
 
 func expectText(t testing.TB, got, want string) {

@@ -210,8 +210,10 @@ func TestGuestTakesOverWithOpenTransaction(t *testing.T) {
 	writer := begin(t, guest.Address(), "across")
 
 	check(t, host.Close())
-	for readPort(dir, openFile) == 0 {
-		time.Sleep(10 * time.Millisecond)
+	for deadline := time.Now().Add(time.Minute); readPort(dir, openFile) == 0; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the guest did not take over")
+		}
 	}
 	check(t, writer.EndTransaction(t.Context(), kgo.TryCommit))
 	expectCommitted(t, guest.Address(), "across")
