@@ -12,9 +12,7 @@ func BenchmarkRestore(b *testing.B) {
 	check(b, err)
 	db, err := Open(dir, 10<<20, quiet)
 	check(b, err)
-	s, err := db.NewCache().Open(ID{Name: "s"}, Options{})
-	check(b, err)
-	s.Resume(feedTo(0), epoch)
+	s := openStore(b, db, ID{Name: "s"}, Options{})
 	var key []byte
 	value := []byte("\xf7W\x01\x02a value of some forty bytes, as totals are")
 	for i := 0; b.Loop(); i++ {

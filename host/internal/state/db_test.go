@@ -2,53 +2,12 @@ package state
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 )
-
-func openOnDisk(t *testing.T, stateDir string) (*Dir, *DB) {
-	t.Helper()
-	dir, err := OpenDir(stateDir, "app")
-	check(t, err)
-	db, err := Open(dir, 1<<20, quiet)
-	check(t, err)
-	return dir, db
-}
-
-// withStore opens the directory, runs work on its one store, and closes it.
-func withStore(t *testing.T, stateDir string, work func(*Store)) {
-	t.Helper()
-	dir, db := openOnDisk(t, stateDir)
-	s, err := db.NewCache().Open(ID{Name: "s"}, Options{})
-	check(t, err)
-	s.Resume(feedTo(0), epoch)
-	work(s)
-	s.Close()
-	check(t, errors.Join(db.Close(), dir.Close()))
-}
-
-// fill adds one key for each offset up to end.
-func fill(t *testing.T, s *Store, end int64) {
-	for i := s.Offset(0); i < end; i++ {
-		putText(t, s, fmt.Sprint("key", i), "a value of some length", Now{})
-	}
-	s.TakeChanges()
-	s.Advance(0, end)
-	check(t, s.Checkpoint())
-}
-
-func countKeys(t *testing.T, db *DB, prefix byte) (count int) {
-	t.Helper()
-	check(t, db.disk.eachBatch(t.Context(), []byte{prefix}, func(keys []change) error {
-		count += len(keys)
-		return nil
-	}))
-	return count
-}
 
 func TestOnlyCheckpointsSurviveARestart(t *testing.T) {
 	stateDir := t.TempDir()

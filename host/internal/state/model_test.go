@@ -2,57 +2,15 @@ package state
 
 import (
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 )
-
-var (
-	quiet = slog.New(slog.DiscardHandler)
-	epoch = time.UnixMilli(1_700_000_000_000)
-)
-
-type fataler interface {
-	Helper()
-	Fatal(...any)
-}
-
-func check(t fataler, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func feedTo(end int64) Feed {
-	return Feed{Topic: "log", Origin: "one", Partitions: map[int32]Bounds{0: {End: end}}}
-}
-
-func get(t fataler, s *Store, key string, now Now) (string, bool) {
-	t.Helper()
-	buffer := make([]byte, 128<<10)
-	size, err := s.Get([]byte(key), now, buffer)
-	if check(t, err); size == abi.NotFound {
-		return "", false
-	}
-	return string(buffer[1:size]), true
-}
-
-func contents(t fataler, s *Store, r Range, now Now) (entries []string) {
-	t.Helper()
-	check(t, s.Scan(r, now, func(key []byte, _ abi.Kind, value []byte) bool {
-		entries = append(entries, string(key)+"="+string(value))
-		return true
-	}))
-	return entries
-}
 
 // The model is three plain maps and a changelog. The cache is tiny, so entries
 // move between it and the disk all the time.
@@ -64,11 +22,8 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 
 	rapid.Check(t, func(t *rapid.T) {
 		runs++
-		cache := db.NewCache()
-		s, err := cache.Open(ID{Name: fmt.Sprint("s", runs)}, Options{})
-		check(t, err)
+		s := openStore(t, db, ID{Name: fmt.Sprint("s", runs)}, Options{})
 		defer s.Close()
-		s.Resume(feedTo(0), epoch)
 
 		current, kept, committed := map[string]string{}, map[string]string{}, map[string]string{}
 		var changelog [][2][]byte
@@ -115,7 +70,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			},
 			"trim": func(t *rapid.T) {
 				keep(t)
-				cache.Trim()
+				s.cache.Trim()
 			},
 			"abort": func(t *rapid.T) {
 				s.Discard()

@@ -13,22 +13,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-func memoryStore(t *testing.T, cacheBytes int64, id ID, opts Options) *Store {
-	db, err := Open(nil, cacheBytes, quiet)
-	check(t, err)
-	t.Cleanup(func() { db.Close() })
-	s, err := db.NewCache().Open(id, opts)
-	check(t, err)
-	s.Resume(feedTo(0), epoch)
-	return s
-}
-
-func putText(t *testing.T, s *Store, key, value string, now Now) {
-	t.Helper()
-	check(t, s.Put([]byte(key), abi.KindBytes, []byte(value), now))
-	s.Keep()
-}
-
 func TestCacheStaysWithinItsBudget(t *testing.T) {
 	const budget, keys = 256 << 10, 20_000
 	s := memoryStore(t, budget, ID{Name: "s"}, Options{})
@@ -157,9 +141,7 @@ func TestMismatch(t *testing.T) {
 func TestAGlobalCheckpointAlwaysFitsOneTransaction(t *testing.T) {
 	for _, size := range []int{0, 1000, valueThreshold - 2, 3 * valueThreshold} {
 		dir, db := openOnDisk(t, t.TempDir())
-		s, err := db.NewCache().Open(ID{Name: "g", Partition: GlobalPartition}, Options{})
-		check(t, err)
-		s.Resume(feedTo(0), epoch)
+		s := openStore(t, db, ID{Name: "g", Partition: GlobalPartition}, Options{})
 		value, i := make([]byte, size), 0
 		put := func() error {
 			i++
@@ -168,6 +150,7 @@ func TestAGlobalCheckpointAlwaysFitsOneTransaction(t *testing.T) {
 		for ; !s.MustCheckpoint(); s.Keep() {
 			check(t, put())
 		}
+		var err error
 		for err == nil {
 			err = put()
 		}

@@ -35,9 +35,7 @@ func TestReadsWaitForAQueuedCheckpoint(t *testing.T) {
 func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 	stateDir, broken := t.TempDir(), errors.New("broken")
 	dir, db := openOnDisk(t, stateDir)
-	s, err := db.NewCache().Open(ID{Name: "s"}, Options{})
-	check(t, err)
-	s.Resume(feedTo(0), epoch)
+	s := openStore(t, db, ID{Name: "s"}, Options{})
 	fill(t, s, 3)
 	db.disk.enqueue(func() error { return broken })
 	s.Advance(0, 9)
@@ -75,12 +73,9 @@ func TestValuesOfEverySizeComeBackFromTheDisk(t *testing.T) {
 	for _, id := range []ID{{Name: "task"}, {Name: "global", Partition: GlobalPartition}} {
 		t.Run(id.Name+" in memory", func(t *testing.T) { roundTrip(t, memoryStore(t, 1<<20, id, Options{})) })
 		t.Run(id.Name+" on disk", func(t *testing.T) {
-			withStore(t, t.TempDir(), func(other *Store) {
-				s, err := other.cache.Open(id, Options{})
-				check(t, err)
-				s.Resume(feedTo(0), epoch)
-				roundTrip(t, s)
-			})
+			dir, db := openOnDisk(t, t.TempDir())
+			roundTrip(t, openStore(t, db, id, Options{}))
+			check(t, errors.Join(db.Close(), dir.Close()))
 		})
 	}
 }
