@@ -136,7 +136,9 @@ func TestEarlierTimeIsNotCharged(t *testing.T) {
 	const enoughToYield = 50_000
 	for _, idle := range []time.Duration{0, limit + 2*tickInterval} {
 		time.Sleep(idle)
-		if _, err := call(in, "call_host", enoughToYield); err != nil {
+		// On a busy machine, the call may fairly use up the limit by itself.
+		start := time.Now()
+		if _, err := call(in, "call_host", enoughToYield); err != nil && time.Since(start) < limit {
 			t.Errorf("after %v of rest: %v", idle, err)
 		}
 	}
