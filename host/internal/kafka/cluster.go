@@ -46,8 +46,8 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
-	// seen has the names of the topics that existed when last asked about.
-	seen sync.Map
+	// missing has the topics that no broker knew, until one does.
+	missing sync.Map
 }
 
 // Connect reaches the cluster of s, or says within seconds why it cannot. It

@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// secondOpinionTimeout keeps a silent broker from holding up the news of a deleted topic.
-const secondOpinionTimeout = 5 * time.Second
+// secondOpinionTimeout keeps a silent broker from holding up a start for long.
+const secondOpinionTimeout = 2 * time.Second
 
 // Topic describes a topic that exists.
 type Topic struct {
@@ -35,28 +38,24 @@ func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic
 // describe sends its own request, because kadm answers from a cache.
 //
 // Each request goes to another broker, and brokers learn of a new topic at
-// different times. So a topic that was there is missing only once all agree.
+// different times. So a topic is missing only once all that answer have said so.
 func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg.MetadataResponseTopic, err error) {
 	err = Settle(ctx, func() error {
 		response, err := metadataRequest(names...).RequestWith(ctx, c.admin)
 		if err != nil {
 			return fmt.Errorf("describing topics: %w", Explain(err))
 		}
+		if err := c.completeFromOthers(ctx, response); err != nil {
+			return err
+		}
 		existing = nil
 		var failures []error
 		for _, topic := range response.Topics {
-			if _, seen := c.seen.Load(*topic.Topic); seen && isMissing(topic) {
-				if topic = c.askOthers(ctx, response.Brokers, topic); ctx.Err() != nil {
-					return context.Cause(ctx)
-				}
-			}
 			switch err := kerr.ErrorForCode(topic.ErrorCode); {
 			case err == nil:
-				c.seen.Store(*topic.Topic, true)
+				c.missing.Delete(*topic.Topic)
 				existing = append(existing, topic)
-			case isMissing(topic):
-				c.seen.Delete(*topic.Topic)
-			default:
+			case !isMissing(topic):
 				failures = append(failures, TopicError(*topic.Topic, "Describe", err))
 			}
 		}
@@ -69,24 +68,46 @@ func isMissing(topic kmsg.MetadataResponseTopic) bool {
 	return topic.ErrorCode == kerr.UnknownTopicOrPartition.Code
 }
 
-// askOthers returns the topic from the first broker that knows it, or else missing.
-func (c *Cluster) askOthers(ctx context.Context, brokers []kmsg.MetadataResponseBroker, missing kmsg.MetadataResponseTopic) kmsg.MetadataResponseTopic {
-	ctx, cancel := context.WithTimeout(ctx, secondOpinionTimeout)
-	defer cancel()
-	answers := make(chan []kmsg.MetadataResponseTopic, len(brokers))
-	for _, broker := range brokers {
-		go func() {
-			if response, err := metadataRequest(*missing.Topic).RequestWith(ctx, c.admin.Broker(int(broker.NodeID))); err != nil {
-				answers <- nil
-			} else {
-				answers <- response.Topics
-			}
-		}()
-	}
-	for range brokers {
-		if topics := <-answers; len(topics) == 1 && !isMissing(topics[0]) {
-			return topics[0]
+// completeFromOthers fills in the topics that another broker knows. It asks
+// once, since callers poll for some topics that may never exist.
+func (c *Cluster) completeFromOthers(ctx context.Context, response *kmsg.MetadataResponse) error {
+	doubted := map[string]*kmsg.MetadataResponseTopic{}
+	for i, topic := range response.Topics {
+		if _, agreed := c.missing.Load(*topic.Topic); isMissing(topic) && !agreed {
+			doubted[*topic.Topic] = &response.Topics[i]
 		}
 	}
-	return missing
+	if len(doubted) == 0 || len(response.Brokers) == 1 {
+		return nil
+	}
+	for _, topic := range c.describeOnEach(ctx, response.Brokers, slices.Collect(maps.Keys(doubted))) {
+		if place := doubted[*topic.Topic]; place != nil && topic.ErrorCode == 0 {
+			*place = topic
+			delete(doubted, *topic.Topic)
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for name := range doubted {
+		c.missing.Store(name, true)
+	}
+	return nil
+}
+
+// describeOnEach returns what all the brokers that answer in time say of the topics.
+func (c *Cluster) describeOnEach(ctx context.Context, brokers []kmsg.MetadataResponseBroker, names []string) []kmsg.MetadataResponseTopic {
+	ctx, cancel := context.WithTimeout(ctx, secondOpinionTimeout)
+	defer cancel()
+	answers := make([][]kmsg.MetadataResponseTopic, len(brokers))
+	var asking sync.WaitGroup
+	for i, broker := range brokers {
+		asking.Go(func() {
+			if response, err := metadataRequest(names...).RequestWith(ctx, c.admin.Broker(int(broker.NodeID))); err == nil {
+				answers[i] = response.Topics
+			}
+		})
+	}
+	asking.Wait()
+	return slices.Concat(answers...)
 }

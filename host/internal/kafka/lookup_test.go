@@ -2,9 +2,9 @@ package kafka
 
 import (
 	"log/slog"
+	"sync/atomic"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,36 +12,55 @@ import (
 )
 
 func TestALaggingBrokerDoesNotHideATopic(t *testing.T) {
-	const brokers, lagging = 3, 2
+	const brokers, lagging, asks = 3, 2, 15
 	fake := kfake.MustCluster(kfake.NumBrokers(brokers))
 	defer fake.Close()
-	cluster, err := Connect(t.Context(), config.Settings{ApplicationID: "app", Brokers: fake.ListenAddrs()}, slog.New(slog.DiscardHandler))
+	connect := func() *Cluster {
+		cluster, err := Connect(t.Context(), config.Settings{ApplicationID: "app", Brokers: fake.ListenAddrs()}, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { cluster.Close() })
+		return cluster
+	}
+	expect := func(cluster *Cluster, partitions int32) {
+		t.Helper()
+		if found, err := cluster.Topics(t.Context(), "new"); err != nil || found["new"].Partitions != partitions {
+			t.Fatalf("got %v: %v, want %d partitions", found, err, partitions)
+		}
+	}
+	creator := connect()
+	before, err := metadataRequest("new").RequestWith(t.Context(), creator.admin)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer cluster.Close()
-	before, err := metadataRequest("new").RequestWith(t.Context(), cluster.admin)
-	if err != nil || before.Topics[0].ErrorCode != kerr.UnknownTopicOrPartition.Code {
-		t.Fatalf("got %+v: %v", before, err)
-	}
+	var requests atomic.Int32
 	fake.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
-		return before, nil, fake.CurrentNode() == lagging && len(request.(*kmsg.MetadataRequest).Topics) > 0
+		if len(request.(*kmsg.MetadataRequest).Topics) == 0 {
+			return nil, nil, false
+		}
+		requests.Add(1)
+		return before, nil, fake.CurrentNode() == lagging
 	})
 
-	if _, err := cluster.CreateMissing(t.Context(), []TopicSpec{{Name: "new", Partitions: 2}}); err != nil {
-		t.Fatal(err)
+	for range asks {
+		expect(creator, 0)
 	}
-	for range 5 * brokers {
-		if found, err := cluster.Topics(t.Context(), "new"); err != nil || found["new"].Partitions != 2 {
-			t.Fatalf("got %v: %v", found, err)
-		}
+	if got := requests.Load(); got != asks+brokers {
+		t.Errorf("polling %d times for a missing topic took %d requests", asks, got)
 	}
 
-	if _, err := cluster.Admin().DeleteTopic(t.Context(), "new"); err != nil {
+	if _, err := creator.CreateMissing(t.Context(), []TopicSpec{{Name: "new", Partitions: 2}}); err != nil {
 		t.Fatal(err)
 	}
-	if found, err := cluster.Topics(t.Context(), "new"); err != nil || len(found) != 0 {
-		t.Fatalf("after its deletion, got %v: %v", found, err)
+	for range asks {
+		expect(creator, 2)
+		expect(connect(), 2)
 	}
+
+	if _, err := creator.Admin().DeleteTopic(t.Context(), "new"); err != nil {
+		t.Fatal(err)
+	}
+	expect(creator, 0)
 }
