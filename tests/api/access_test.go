@@ -72,9 +72,7 @@ func TestEveryRouteOnLoopback(t *testing.T) {
 	info, err := os.Stat(file)
 	harness.Check(t, err)
 	equal(t, "the token's mode", info.Mode().Perm(), 0o600)
-	text, err := os.ReadFile(file)
-	harness.Check(t, err)
-	token := bearer(strings.TrimSpace(string(text)))
+	token := bearer(strings.TrimSpace(harness.ReadFile(t, file)))
 
 	everyRoute(in, onChanges(401))
 	everyRoute(in, onChanges(401), "Authorization", "Bearer ")

@@ -133,7 +133,7 @@ processors:
   latest: {from: in, plugin: table, stores: [latest]}
 sinks:
   out: {from: latest, topic: "{{out}}", value: wire}
-`, fullToken, readToken, builtin("json"))), "--set", "api.listen=0.0.0.0:{port}")
+`, fullToken, readToken, harness.Builtin("json"))), "--set", "api.listen=0.0.0.0:{port}")
 	in.await("/readyz", 200)
 	sent := 0
 	// through returns what the pipeline writes for a record.
@@ -191,7 +191,7 @@ sinks:
 	b.click(`nav a[href="#plugins"]`)
 	b.see("#plugins-page", "No plugin has been swapped")
 	b.evaluate(`Object.assign(document.querySelector("#plugin"), {value: "wire"}).dispatchEvent(new Event("change"))`)
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("#module"), []string{builtin("cbor")}))
+	b.do(chromedp.SetUploadFiles(chromedp.CSS("#module"), []string{harness.Builtin("cbor")}))
 	b.click("#rebuild")
 	b.click("#swap")
 	b.see("#confirm-text", "replay the globals that wire feeds")
@@ -202,7 +202,7 @@ sinks:
 	b.click("#swap")
 	b.see("#confirm-text", "State is kept.")
 	b.click("#confirm-dialog[open] .primary")
-	before, after := digestOf(t, builtin("json"))[:12], digestOf(t, builtin("cbor"))[:12]
+	before, after := digestOf(t, "json")[:12], digestOf(t, "cbor")[:12]
 	b.see("#outcome .good", after, "live")
 	equal(t, "the output after the swap", through("k", "true"), "\xf5")
 

@@ -3,8 +3,6 @@ package api
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -51,15 +49,9 @@ func (in *instance) awaitMetrics(want map[string]float64) (got map[string]float6
 	return got
 }
 
-func builtin(name string) string {
-	return filepath.Join(harness.Root(), "plugins", "builtin", "modules", name+".wasm")
-}
-
-func digestOf(t *testing.T, path string) string {
+func digestOf(t *testing.T, builtin string) string {
 	t.Helper()
-	module, err := os.ReadFile(path)
-	harness.Check(t, err)
-	return fmt.Sprintf("%x", sha256.Sum256(module))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(harness.ReadFile(t, harness.Builtin(builtin)))))
 }
 
 func TestMetricsCountTheRecordsSent(t *testing.T) {
@@ -85,26 +77,26 @@ func TestMetricsCountTheRecordsSent(t *testing.T) {
 
 	const sent = good + malformed + keyless + late
 	got := in.awaitMetrics(map[string]float64{
-		`records_in_total{node="source:in"}`:                                         sent,
-		`records_dead_lettered_total{node="source:in"}`:                              malformed,
-		`records_skipped_total{node="processor:checked"}`:                            keyless,
-		`records_in_total{node="processor:counts"}`:                                  good + late,
-		`records_late_total{node="processor:counts"}`:                                late,
-		`records_out_total{node="sink:out"}`:                                         good,
-		`end_to_end_latency_seconds_count{node="source:in"}`:                         good + late,
-		`end_to_end_latency_seconds_bucket{node="source:in",le="300"}`:               0,
-		`end_to_end_latency_seconds_bucket{node="source:in",le="86400"}`:             good + late,
-		`plugin_errors_total{plugin="json"}`:                                         malformed,
-		`plugin_errors_total{plugin="rekey"}`:                                        keyless,
-		`plugin_info{plugin="rekey",sha256="` + digestOf(t, builtin("rekey")) + `"}`: 1,
-		`lag_offsets{partition="0",topic="` + env.Topic("in") + `"}`:                 0,
-		`tasks{role="active",state="running"}`:                                       2,
-		`tasks_created_total`:                                                        2,
-		`tasks_closed_total`:                                                         0,
-		`aborts_total`:                                                               0,
-		`group_state{state="Stable"}`:                                                1,
-		`group_members`:                                                              1,
-		`ready`:                                                                      1,
+		`records_in_total{node="source:in"}`:                                sent,
+		`records_dead_lettered_total{node="source:in"}`:                     malformed,
+		`records_skipped_total{node="processor:checked"}`:                   keyless,
+		`records_in_total{node="processor:counts"}`:                         good + late,
+		`records_late_total{node="processor:counts"}`:                       late,
+		`records_out_total{node="sink:out"}`:                                good,
+		`end_to_end_latency_seconds_count{node="source:in"}`:                good + late,
+		`end_to_end_latency_seconds_bucket{node="source:in",le="300"}`:      0,
+		`end_to_end_latency_seconds_bucket{node="source:in",le="86400"}`:    good + late,
+		`plugin_errors_total{plugin="json"}`:                                malformed,
+		`plugin_errors_total{plugin="rekey"}`:                               keyless,
+		`plugin_info{plugin="rekey",sha256="` + digestOf(t, "rekey") + `"}`: 1,
+		`lag_offsets{partition="0",topic="` + env.Topic("in") + `"}`:        0,
+		`tasks{role="active",state="running"}`:                              2,
+		`tasks_created_total`:                                               2,
+		`tasks_closed_total`:                                                0,
+		`aborts_total`:                                                      0,
+		`group_state{state="Stable"}`:                                       1,
+		`group_members`:                                                     1,
+		`ready`:                                                             1,
 	})
 	equal(t, "records written", len(env.WaitForRecords("out", good)), good)
 	equal(t, "dead letters written", len(env.WaitForRecords("dead-letters", malformed)), malformed)
@@ -119,11 +111,10 @@ func TestMetricsCountTheRecordsSent(t *testing.T) {
 			return nil
 		})
 	}
-	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "operations.md"))
-	harness.Check(t, err)
+	manual := harness.ReadFile(t, harness.Root(), "docs", "operations.md")
 	for sample := range got {
 		name, _, _ := strings.Cut(sample, "{")
-		if name = histogramPart.ReplaceAllString(name, ""); !strings.Contains(string(manual), "`"+name+"`") {
+		if name = histogramPart.ReplaceAllString(name, ""); !strings.Contains(manual, "`"+name+"`") {
 			t.Errorf("operations.md lacks the metric %s", name)
 		}
 	}

@@ -22,16 +22,16 @@ func TestCommandsShareTheEmbeddedBrokerAndOutliveItsHost(t *testing.T) {
 	for name, end := range map[string]func(*harness.Process){"stopped": (*harness.Process).Stop, "killed": (*harness.Process).Kill} {
 		t.Run(name, func(t *testing.T) {
 			dir := embeddedProject(t)
-			runWithInput(t, dir, "one", "produce", "p.yaml", "in").ExpectExit(0, "not for production")
+			harness.StartWithInput(t, dir, "one", "produce", "p.yaml", "in").ExpectExit(0, "not for production")
 			host := harness.Start(t, dir, "consume", "p.yaml", "in", "--follow")
 			host.WaitForStdout(`"one"`)
 			guest := harness.Start(t, dir, "consume", "p.yaml", "in", "--follow")
-			runWithInput(t, dir, "two", "produce", "p.yaml", "in").ExpectExit(0)
+			harness.StartWithInput(t, dir, "two", "produce", "p.yaml", "in").ExpectExit(0)
 			guest.WaitForStdout(`"two"`)
 
 			end(host)
 			guest.WaitForLog("Started the embedded broker")
-			runWithInput(t, dir, "three", "produce", "p.yaml", "in").ExpectExit(0)
+			harness.StartWithInput(t, dir, "three", "produce", "p.yaml", "in").ExpectExit(0)
 			guest.WaitForStdout(`"three"`)
 			guest.Stop()
 			if all := harness.Run(t, dir, "consume", "p.yaml", "in").ExpectExit(0).Stdout(); all != guest.Stdout() || strings.Count(all, "\n") != 3 {
@@ -55,14 +55,14 @@ func TestLostBrokerAndItsReturnAreLogged(t *testing.T) {
 	broker := startBroker(t, dir, port)
 	harness.Run(t, dir, "broker", "--port", "0", "--dir", "kafka").ExpectExit(1, "another process")
 	harness.Run(t, dir, "broker", "--port", strconv.Itoa(port), "--dir", "other").ExpectExit(1, "address already in use")
-	runWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
+	harness.StartWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
 	follower := harness.Start(t, dir, "consume", "p.yaml", "in", "--follow", external)
 	follower.WaitForStdout(`"one"`)
 
 	broker.Kill()
 	follower.WaitForLog("WARN  Cannot connect to Kafka broker; retrying  broker=" + harness.Loopback(port))
 	startBroker(t, dir, port)
-	runWithInput(t, dir, "two", "produce", "p.yaml", "in", external).ExpectExit(0)
+	harness.StartWithInput(t, dir, "two", "produce", "p.yaml", "in", external).ExpectExit(0)
 	follower.WaitForStdout(`"two"`)
 	follower.WaitForLog("WARN  Kafka broker is back")
 }
@@ -173,7 +173,7 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	t.Parallel()
 	dir, port := embeddedProject(t), harness.FreePorts(t, 1)
 	broker, external := startBroker(t, dir, port), "--set=bootstrap.servers="+harness.Loopback(port)
-	runWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
+	harness.StartWithInput(t, dir, "one", "produce", "p.yaml", "in", external).ExpectExit(0)
 	p := harness.Start(t, dir, "run", "p.yaml", "--tail", "in", external)
 	p.WaitForStdout("one")
 	// With no broker, an orderly stop takes a long time.

@@ -24,13 +24,6 @@ sinks:
   out: {from: in, topic: "{{out}}", value: json}
 `
 
-func expectValues(t *testing.T, env *harness.Env, topic string, want ...string) {
-	t.Helper()
-	if got := harness.Values(env.Read(topic)); !slices.Equal(got, want) {
-		t.Fatalf("%s holds %q, want %q", topic, got, want)
-	}
-}
-
 func TestProduceAndConsumeUseTheTopicsFormats(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
@@ -67,7 +60,7 @@ func TestValuesPassThroughUnchanged(t *testing.T) {
 	pipeline := env.Pipeline(copyJSON)
 	env.Run("produce", pipeline, env.Topic("in"), "--file", env.WriteFile("empty.jsonl", "")).ExpectExit(0, "records=0")
 	env.Run("produce", pipeline, env.Topic("in"), "--file", env.WriteFile("VALUES.JSONL", strings.Join(values, "\r\n"))).ExpectExit(0)
-	expectValues(t, env, "in", values...)
+	harness.ExpectValues(t, env.Read("in"), values...)
 	printed := env.Run("consume", pipeline, env.Topic("in")).ExpectExit(0)
 	for _, value := range values {
 		printed.WaitForStdout(`"value":` + value + `,"headers"`)
@@ -78,9 +71,9 @@ func TestFormatFlags(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	pipeline, in := env.Pipeline(copyJSON), env.Topic("in")
-	runWithInput(t, env.Dir, "65", "produce", pipeline, in, "--value-format", "int64").ExpectExit(0)
-	runWithInput(t, env.Dir, `{"id":"k"}`, "produce", pipeline, in, "--key", "id", "--key-format", "string").ExpectExit(0)
-	expectValues(t, env, "in", "\x00\x00\x00\x00\x00\x00\x00A", `{"id":"k"}`)
+	harness.StartWithInput(t, env.Dir, "65", "produce", pipeline, in, "--value-format", "int64").ExpectExit(0)
+	harness.StartWithInput(t, env.Dir, `{"id":"k"}`, "produce", pipeline, in, "--key", "id", "--key-format", "string").ExpectExit(0)
+	harness.ExpectValues(t, env.Read("in"), "\x00\x00\x00\x00\x00\x00\x00A", `{"id":"k"}`)
 	consumer := env.Run("consume", pipeline, in, "--value-format", "int64", "--key-format", "json").ExpectExit(0)
 	consumer.WaitForStdout(`"key":null,"value":65,`)
 	consumer.WaitForStdout(`"key":"k",`)
@@ -99,7 +92,7 @@ func TestRawRecordsAreCopiedByteForByte(t *testing.T) {
 		&kgo.Record{Value: []byte(`{"base64":"AA=="}`)})
 
 	lines := env.Run("consume", pipeline, env.Topic("dead"), "--raw").ExpectExit(0).Stdout()
-	runWithInput(t, env.Dir, lines, "produce", pipeline, env.Topic("in"), "--records").ExpectExit(0)
+	harness.StartWithInput(t, env.Dir, lines, "produce", pipeline, env.Topic("in"), "--records").ExpectExit(0)
 
 	contents := func(topic string) (all [][]any) {
 		env.Scan(topic, func(r *kgo.Record) { all = append(all, []any{r.Key, r.Value, r.Headers, r.Timestamp.UnixMilli()}) })
@@ -129,17 +122,17 @@ func TestBadInputNamesItsLineAndSaysWhatWasWritten(t *testing.T) {
 		file := env.WriteFile("in.jsonl", "{\"id\":1}\n\n"+second+"\n")
 		env.Run("produce", pipeline, in, "--file", file, "--key", "id").ExpectExit(1, "in.jsonl: line 3: "+want, "nothing was written")
 	}
-	expectValues(t, env, "in")
+	harness.ExpectValues(t, env.Read("in"))
 
-	runWithInput(t, env.Dir, "1\n2\nthree\n4\n", "produce", pipeline, in).ExpectExit(1, "standard input: line 3: not JSON", "records written: 2")
-	expectValues(t, env, "in", "1", "2")
+	harness.StartWithInput(t, env.Dir, "1\n2\nthree\n4\n", "produce", pipeline, in).ExpectExit(1, "standard input: line 3: not JSON", "records written: 2")
+	harness.ExpectValues(t, env.Read("in"), "1", "2")
 }
 
 func TestRefusalByTheBrokerNamesTheLine(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateTopic("small", 1, map[string]string{"max.message.bytes": "200"})
-	runWithInput(t, env.Dir, "\n"+strings.Repeat("x", 1000), "produce", env.Pipeline(copyJSON), env.Topic("small")).
+	harness.StartWithInput(t, env.Dir, "\n"+strings.Repeat("x", 1000), "produce", env.Pipeline(copyJSON), env.Topic("small")).
 		ExpectExit(1, "line 2", "MESSAGE_TOO_LARGE", "records written: 0")
 }
 
@@ -147,19 +140,11 @@ func TestOnlyDeclaredTopicsAreCreated(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	pipeline := env.Pipeline(copyJSON)
-	runWithInput(t, env.Dir, "1", "produce", pipeline, env.Topic("out")).ExpectExit(1, "does not exist")
+	harness.StartWithInput(t, env.Dir, "1", "produce", pipeline, env.Topic("out")).ExpectExit(1, "does not exist")
 	env.Run("consume", pipeline, env.Topic("out")).ExpectExit(1, "does not exist")
 
-	runWithInput(t, env.Dir, `{"id":1}`, "produce", pipeline, env.Topic("table"), "--key", "id").ExpectExit(0)
-	topics, err := env.Admin.DescribeTopicConfigs(t.Context(), env.Topic("table"))
-	harness.Check(t, err)
-	policy := ""
-	for _, entry := range topics[0].Configs {
-		if entry.Key == "cleanup.policy" {
-			policy = entry.MaybeValue()
-		}
-	}
-	if policy != "compact" {
+	harness.StartWithInput(t, env.Dir, `{"id":1}`, "produce", pipeline, env.Topic("table"), "--key", "id").ExpectExit(0)
+	if policy := env.TopicConfig("table")["cleanup.policy"]; policy != "compact" {
 		t.Fatalf("cleanup.policy is %q", policy)
 	}
 }
@@ -198,7 +183,7 @@ func TestEveryCodec(t *testing.T) {
 	// Kafka numbers its codecs in this order.
 	codecs := []string{"none", "gzip", "snappy", "lz4", "zstd"}
 	for _, codec := range codecs {
-		runWithInput(t, env.Dir, value, "produce", pipeline, env.Topic("in"), "--set", "compression.type="+codec).ExpectExit(0)
+		harness.StartWithInput(t, env.Dir, value, "produce", pipeline, env.Topic("in"), "--set", "compression.type="+codec).ExpectExit(0)
 	}
 	for i, record := range env.Read("in") {
 		if got := codecs[record.Attrs.CompressionType()]; got != codecs[i] {

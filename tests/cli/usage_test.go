@@ -30,13 +30,6 @@ func embeddedProject(t *testing.T) string {
 	return dir
 }
 
-func runWithInput(t *testing.T, dir, input string, args ...string) *harness.Process {
-	t.Helper()
-	cmd := harness.Command(t, dir, args...)
-	cmd.Stdin = strings.NewReader(input)
-	return harness.StartCommand(t, cmd)
-}
-
 func TestBadUsageExitsWith2(t *testing.T) {
 	t.Parallel()
 	dir := embeddedProject(t)

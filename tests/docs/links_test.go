@@ -85,9 +85,7 @@ func TestPagesThatTheCodeNamesExist(t *testing.T) {
 		if strings.HasSuffix(file, "_test.go") {
 			continue
 		}
-		source, err := os.ReadFile(filepath.Join(harness.Root(), file))
-		harness.Check(t, err)
-		for _, link := range mention.FindAllString(string(source), -1) {
+		for _, link := range mention.FindAllString(harness.ReadFile(t, harness.Root(), file), -1) {
 			if err := parsePage("README.md", "").follow(link); err != nil {
 				t.Errorf("%s names %s: %v", file, link, err)
 			}

@@ -6,10 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"slices"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -33,18 +31,9 @@ func settings(registry *srfake.Registry) string {
 
 func testdata(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile("testdata/" + name)
-	harness.Check(t, err)
-	return string(text)
+	return harness.ReadFile(t, "testdata", name)
 }
 
 func framed(id uint32, body string) string {
 	return string(binary.BigEndian.AppendUint32([]byte{0}, id)) + body
-}
-
-func expectValues(t *testing.T, records []*kgo.Record, want ...string) {
-	t.Helper()
-	if got := harness.Values(records); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
 }

@@ -5,12 +5,10 @@ import (
 	"net/http"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
@@ -57,7 +55,7 @@ sinks:
 	if strings.Contains(log, "Skipped") {
 		t.Error("the outage counted as a bad record")
 	}
-	expectValues(t, env.Read("out"), framed(3, "\x06Ana\x02\x52\x04NZ"))
+	harness.ExpectValues(t, env.Read("out"), framed(3, "\x06Ana\x02\x52\x04NZ"))
 }
 
 func TestUnknownIDIsABadRecord(t *testing.T) {
@@ -76,18 +74,14 @@ sources:
 sinks:
   out: {from: in, topic: "{{out}}", value: json}
 `))
-	expectValues(t, env.Read("out"), `{"name":"Ana","fax":[],"age":41}`, `{"name":"Bo","age":null,"country":"SE"}`)
+	harness.ExpectValues(t, env.Read("out"), `{"name":"Ana","fax":[],"age":41}`, `{"name":"Bo","age":null,"country":"SE"}`)
 	letters := env.Read("dead-letters")
-	expectValues(t, letters, bad...)
+	harness.ExpectValues(t, letters, bad...)
 	for i, reason := range []string{"no schema with id 77", "schema 3 is JSON, not AVRO", "set framed: false", "name: unexpected end of input at byte 8"} {
-		if !hasHeader(letters[i], reason) {
-			t.Errorf("dead letter %d does not say %q: %q", i, reason, letters[i].Headers)
+		if message := harness.Header(letters[i], "__streams.errors.message"); !strings.Contains(message, reason) {
+			t.Errorf("dead letter %d says %q, want %q", i, message, reason)
 		}
 	}
-}
-
-func hasHeader(record *kgo.Record, text string) bool {
-	return slices.ContainsFunc(record.Headers, func(h kgo.RecordHeader) bool { return strings.Contains(string(h.Value), text) })
 }
 
 func TestProduceRegistersAndConsumeReads(t *testing.T) {
@@ -122,7 +116,7 @@ sinks:
 	env.Run("consume", pipeline, env.Topic("in"), "--key-format", "avro", "--value-format", "protobuf").
 		ExpectExit(0).WaitForStdout(`"key":"5","value":{"order":5}`)
 	env.Drain("a", pipeline)
-	expectValues(t, env.Read("out"), framed(idOf(env.Topic("out")+"-value"), `{"order":5}`))
+	harness.ExpectValues(t, env.Read("out"), framed(idOf(env.Topic("out")+"-value"), `{"order":5}`))
 
 	refused := harness.Start(t, env.Dir, "consume", pipeline, env.Topic("in"), "--set", "schema.registry.basic.auth.user.info=ana:wrong-secret")
 	if log := refused.WaitForLog("The schema registry refused the login"); strings.Contains(log, "-secret") || refused.Stdout() != "" {

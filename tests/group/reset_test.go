@@ -16,9 +16,7 @@ import (
 )
 
 func reset(t *testing.T, env *harness.Env, pipeline, answer string, args ...string) *harness.Process {
-	cmd := harness.Command(t, env.Dir, append([]string{"reset", pipeline, "--set", "state.dir=" + env.StateDir("a")}, args...)...)
-	cmd.Stdin = strings.NewReader(answer)
-	return harness.StartCommand(t, cmd)
+	return harness.StartWithInput(t, env.Dir, answer, append([]string{"reset", pipeline, "--set", "state.dir=" + env.StateDir("a")}, args...)...)
 }
 
 // topics lists the test's topics by their short names.

@@ -68,6 +68,11 @@ func GoPlugin(t testing.TB, dir string) string {
 	return buildOnce(t, dir, ".wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, []string{"-buildmode=c-shared"})
 }
 
+// Builtin returns the path of a built-in plugin's module.
+func Builtin(name string) string {
+	return filepath.Join(Root(), "plugins", "builtin", "modules", name+".wasm")
+}
+
 func buildOnce(t testing.TB, dir, suffix string, env, flags []string) string {
 	t.Helper()
 	if buildDir == "" {

@@ -130,6 +130,14 @@ func WriteFile(t testing.TB, path, content string) string {
 	return path
 }
 
+// ReadFile returns the content of the file whose path has these parts.
+func ReadFile(t testing.TB, path ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	Check(t, err)
+	return string(content)
+}
+
 // StateDir returns the state directory of the named instance.
 func (e *Env) StateDir(instance string) string { return filepath.Join(e.Dir, "state-"+instance) }
 

@@ -23,8 +23,8 @@ type Process struct {
 	exited         chan struct{}
 }
 
-// Command returns wasmstreams with args, to run in dir. Set its Stdin or extend
-// its Env, and hand it to StartCommand.
+// Command returns wasmstreams with args, to run in dir. Change it as needed, and
+// hand it to StartCommand.
 func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Binary(t), args...)
@@ -36,6 +36,14 @@ func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
 func Start(t testing.TB, dir string, args ...string) *Process {
 	t.Helper()
 	return StartCommand(t, Command(t, dir, args...))
+}
+
+// StartWithInput is Start with text for the standard input.
+func StartWithInput(t testing.TB, dir, input string, args ...string) *Process {
+	t.Helper()
+	cmd := Command(t, dir, args...)
+	cmd.Stdin = strings.NewReader(input)
+	return StartCommand(t, cmd)
 }
 
 // Run is Start, and waits for the end.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -64,6 +65,26 @@ func (e *Env) CreateTopic(name string, partitions int32, configs map[string]stri
 	e.EndOffsets(name)
 	// A client will not write to a topic that it knew under another id.
 	e.producer.PurgeTopicsFromClient(e.Topic(name))
+}
+
+// TopicConfig returns a topic's configuration.
+func (e *Env) TopicConfig(name string) map[string]string {
+	e.t.Helper()
+	described, err := e.Admin.DescribeTopicConfigs(e.t.Context(), e.Topic(name))
+	Check(e.t, err)
+	Check(e.t, described[0].Err)
+	configs := map[string]string{}
+	for _, entry := range described[0].Configs {
+		configs[entry.Key] = entry.MaybeValue()
+	}
+	return configs
+}
+
+// DeleteTopic deletes a topic. A real broker may list it for a moment longer.
+func (e *Env) DeleteTopic(name string) {
+	e.t.Helper()
+	_, err := e.Admin.DeleteTopic(e.t.Context(), e.Topic(name))
+	Check(e.t, err)
 }
 
 func (e *Env) deleteTopics() {
@@ -263,4 +284,22 @@ func Values(records []*kgo.Record) []string {
 		values[i] = string(record.Value)
 	}
 	return values
+}
+
+// ExpectValues requires the records to have exactly these values, in order.
+func ExpectValues(t testing.TB, records []*kgo.Record, want ...string) {
+	t.Helper()
+	if got := Values(records); !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+}
+
+// Header returns the value of the record's first header of that name, or "".
+func Header(record *kgo.Record, name string) string {
+	for _, header := range record.Headers {
+		if header.Key == name {
+			return string(header.Value)
+		}
+	}
+	return ""
 }

@@ -27,15 +27,6 @@ sinks:
 `)
 }
 
-func header(r *kgo.Record, name string) string {
-	for _, h := range r.Headers {
-		if h.Key == name {
-			return string(h.Value)
-		}
-	}
-	return ""
-}
-
 func TestAFailedRecordLeavesNothingBehind(t *testing.T) {
 	env := start(t)
 	pipeline := actingUp(t, env, "dead-letter")
@@ -52,11 +43,11 @@ func TestAFailedRecordLeavesNothingBehind(t *testing.T) {
 	}
 	env.Produce("in", records...)
 	env.Drain("a", pipeline).ExpectExit(0, "in=200 out=388 skipped=0 dead_lettered=6")
-	expectValues(t, env.Read("out"), want...)
-	expectValues(t, env.Read("early"), want...)
+	harness.ExpectValues(t, env.Read("out"), want...)
+	harness.ExpectValues(t, env.Read("early"), want...)
 
 	letters := env.Read("dead-letters")
-	expectValues(t, letters, "trap", "error", "trap", "reject", "trap", "reject")
+	harness.ExpectValues(t, letters, "trap", "error", "trap", "reject", "trap", "reject")
 	for name, want := range map[string]string{
 		"mine":                        "kept",
 		"__streams.errors.exception":  "process.trap",
@@ -66,7 +57,7 @@ func TestAFailedRecordLeavesNothingBehind(t *testing.T) {
 		"__streams.errors.partition":  "0",
 		"__streams.errors.offset":     "41",
 	} {
-		if got := header(letters[2], name); !strings.Contains(got, want) {
+		if got := harness.Header(letters[2], name); !strings.Contains(got, want) {
 			t.Errorf("header %s is %q, want %q", name, got, want)
 		}
 	}
@@ -88,7 +79,7 @@ func TestFailCommitsNothingPastItsRecord(t *testing.T) {
 					t.Errorf("committed %v", committed)
 				}
 			}
-			expectValues(t, env.Read("out"), "a 1", "b 2")
+			harness.ExpectValues(t, env.Read("out"), "a 1", "b 2")
 		})
 	}
 }
@@ -99,7 +90,7 @@ func TestEndlessLoopIsStoppedWhileTheHostStaysResponsive(t *testing.T) {
 	pipeline := actingUp(t, env, "skip")
 	env.Produce("in", pairs("k", "a", "k", "loop", "k", "loop", "k", "b")...)
 	log := env.Drain("a", pipeline).ExpectExit(0, "time limit", "skipped=2").Log()
-	expectValues(t, env.Read("out"), "a 1", "b 2")
+	harness.ExpectValues(t, env.Read("out"), "a 1", "b 2")
 	if strings.Count(log, "Assigned tasks") != 1 {
 		t.Error("the group rebalanced")
 	}
@@ -117,8 +108,8 @@ sources:
 sinks:
   out: {from: in, topic: "{{out}}", on_error: dead-letter}
 `)).ExpectExit(0, "max.message.bytes", "null key")
-	expectValues(t, env.Read("out"), fits, fits, fits)
-	expectValues(t, env.Read("dead-letters"), fits+fits, "no key")
+	harness.ExpectValues(t, env.Read("out"), fits, fits, fits)
+	harness.ExpectValues(t, env.Read("dead-letters"), fits+fits, "no key")
 }
 
 func TestValueTooLargeForTheChangelogFailsItsOwnRecord(t *testing.T) {
@@ -134,7 +125,7 @@ processors:
 sinks:
   out: {from: latest, topic: "{{out}}"}
 `)).ExpectExit(0, "a store entry of 5001 bytes is past the limit", "skipped=1")
-	expectValues(t, env.Read("out"), "small", "small too")
+	harness.ExpectValues(t, env.Read("out"), "small", "small too")
 }
 
 func TestDeadLetterAfterARepartitionHoldsJSON(t *testing.T) {
@@ -150,8 +141,8 @@ sinks:
   out: {from: sums, topic: "{{out}}", value: json}
 `))
 	letters := env.Read("dead-letters")
-	expectValues(t, letters, `{"amount":"many"}`)
-	if topic := header(letters[0], "__streams.errors.topic"); topic != env.Topic("sums-repartition") {
+	harness.ExpectValues(t, letters, `{"amount":"many"}`)
+	if topic := harness.Header(letters[0], "__streams.errors.topic"); topic != env.Topic("sums-repartition") {
 		t.Errorf("it names the topic %q", topic)
 	}
 }

@@ -49,7 +49,7 @@ func expectLoaded(t *testing.T, env *harness.Env, instance, pipeline, want strin
 	env.Produce("ask", harness.Record("", "?"))
 	process := env.Drain(instance, pipeline)
 	answers := env.Read("answer")
-	expectValues(t, answers[len(answers)-1:], want)
+	harness.ExpectValues(t, answers[len(answers)-1:], want)
 	return process
 }
 
@@ -147,8 +147,8 @@ func TestGlobalIsRebuiltWhenItsTopicChanges(t *testing.T) {
 			env.Produce("table", pairs("lost", "1", "new", "2")...)
 			truncate(t, env, "table", 2)
 		},
-		"recreated": func(t *testing.T, env *harness.Env) {
-			deleteTopic(t, env, "table")
+		"recreated": func(_ *testing.T, env *harness.Env) {
+			env.DeleteTopic("table")
 			env.CreateTopics(1, "table")
 			env.Produce("table", pairs("new", "1", "new", "2")...)
 		},

@@ -34,13 +34,6 @@ func pairs(texts ...string) (records []*kgo.Record) {
 	return records
 }
 
-func expectValues(t *testing.T, records []*kgo.Record, want ...string) {
-	t.Helper()
-	if got := harness.Values(records); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func truncate(t *testing.T, env *harness.Env, topic string, offset int64) {
 	t.Helper()
 	var offsets kadm.Offsets
@@ -48,21 +41,4 @@ func truncate(t *testing.T, env *harness.Env, topic string, offset int64) {
 	responses, err := env.Admin.DeleteRecords(t.Context(), offsets)
 	harness.Check(t, err)
 	harness.Check(t, responses.Error())
-}
-
-func deleteTopic(t *testing.T, env *harness.Env, topic string) {
-	t.Helper()
-	_, err := env.Admin.DeleteTopic(t.Context(), env.Topic(topic))
-	harness.Check(t, err)
-}
-
-func topicConfig(t *testing.T, env *harness.Env, topic string) map[string]string {
-	t.Helper()
-	described, err := env.Admin.DescribeTopicConfigs(t.Context(), env.Topic(topic))
-	harness.Check(t, err)
-	configs := map[string]string{}
-	for _, entry := range described[0].Configs {
-		configs[entry.Key] = entry.MaybeValue()
-	}
-	return configs
 }

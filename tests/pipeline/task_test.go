@@ -79,7 +79,7 @@ func TestMergeBranchAndRepartition(t *testing.T) {
 			if left := env.Read("counts-repartition"); len(left) > 0 {
 				t.Errorf("%d committed records were not purged", len(left))
 			}
-			repartition, changelog := topicConfig(t, env, "counts-repartition"), topicConfig(t, env, "counts-changelog")
+			repartition, changelog := env.TopicConfig("counts-repartition"), env.TopicConfig("counts-changelog")
 			if repartition["cleanup.policy"] != "delete" || repartition["retention.ms"] != "-1" || changelog["cleanup.policy"] != "compact" {
 				t.Errorf("the repartition has %v, and the changelog %v", repartition, changelog)
 			}
@@ -97,7 +97,7 @@ func TestOffsetsCommitWhenEveryRecordIsSkipped(t *testing.T) {
 				"--set", "processing.guarantee="+guarantee, "--set", "commit.interval.ms=50")
 			env.WaitCommitted("in")
 			process.Stop()
-			expectValues(t, env.Read("out"))
+			harness.ExpectValues(t, env.Read("out"))
 		})
 	}
 }
@@ -126,7 +126,7 @@ func TestStoreIsRebuiltWhenItsChangelogChanges(t *testing.T) {
 		change func(*testing.T, *harness.Env, string)
 		want   string
 	}{
-		"recreated": {func(t *testing.T, env *harness.Env, _ string) { deleteTopic(t, env, "counts-changelog") }, `{"n":1}`},
+		"recreated": {func(_ *testing.T, env *harness.Env, _ string) { env.DeleteTopic("counts-changelog") }, `{"n":1}`},
 		"truncated": {func(t *testing.T, env *harness.Env, pipeline string) {
 			for range 2 {
 				env.Produce("in", harness.Record("k", "{}"))

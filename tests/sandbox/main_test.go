@@ -2,7 +2,6 @@
 package sandbox
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -14,9 +13,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // unruly returns testdata/unruly.wasm.
 func unruly(t *testing.T) string {
 	t.Helper()
-	wasm, err := os.ReadFile("testdata/unruly.wasm")
-	harness.Check(t, err)
-	return string(wasm)
+	return harness.ReadFile(t, "testdata/unruly.wasm")
 }
 
 // unrulyWith is unruly with the first old replaced by text of the same length.

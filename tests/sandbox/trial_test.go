@@ -89,7 +89,7 @@ func (tr *trial) run(records []*kgo.Record, acts ...act) string {
 		t.Fatalf("the dead letters are %q, want %q", harness.Values(letters), acts)
 	}
 	for i, want := range acts {
-		got := act{string(letters[i].Value), errorHeader(letters[i], "exception"), errorHeader(letters[i], "message")}
+		got := act{string(letters[i].Value), harness.Header(letters[i], "__streams.errors.exception"), harness.Header(letters[i], "__streams.errors.message")}
 		if got.value != want.value || got.exception != want.exception || !strings.Contains(got.message, want.message) {
 			t.Errorf("dead letter %d is %q, want %q", i, got, want)
 		}
@@ -127,23 +127,14 @@ func (tr *trial) among(acts ...act) string {
 	return log
 }
 
-func errorHeader(record *kgo.Record, name string) string {
-	i := slices.IndexFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == "__streams.errors."+name })
-	if i < 0 {
-		return ""
-	}
-	return string(record.Headers[i].Value)
-}
-
 func expectBoundedMemory(t *testing.T, host *harness.Process) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Log("peak memory is read on Linux only")
 		return
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", host.PID()))
-	harness.Check(t, err)
-	kib, err := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]))
+	status := harness.ReadFile(t, fmt.Sprintf("/proc/%d/status", host.PID()))
+	kib, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindStringSubmatch(status)[1])
 	harness.Check(t, err)
 	if t.Logf("peak memory: %d MiB", kib>>10); kib>>10 > maxPeakMiB {
 		t.Errorf("that is over %d MiB", maxPeakMiB)

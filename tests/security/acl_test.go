@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,9 +27,8 @@ var aclRow = regexp.MustCompile("(?m)^\\| (Topic|Group|TransactionalId) \\| `(\\
 
 // documentedACLs reads the manual's table, so that it cannot differ from what is tested.
 func documentedACLs(t *testing.T) (acls []acl) {
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "security.md"))
-	harness.Check(t, err)
-	for _, row := range aclRow.FindAllStringSubmatch(string(page), -1) {
+	page := harness.ReadFile(t, harness.Root(), "docs", "security.md")
+	for _, row := range aclRow.FindAllStringSubmatch(page, -1) {
 		for operation := range strings.SplitSeq(row[3], ", ") {
 			acls = append(acls, acl{row[1], row[2], operation})
 		}

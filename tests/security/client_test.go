@@ -56,9 +56,7 @@ func (s settings) start(t *testing.T, pipeline, input, command string, args ...s
 	section, err := json.Marshal(s.with("log.level", "trace"))
 	harness.Check(t, err)
 	path := harness.WriteFile(t, dir+"/pipeline.yaml", fmt.Sprintf("settings: %s\n%s", section, pipeline))
-	cmd := harness.Command(t, dir, append([]string{command, path}, args...)...)
-	cmd.Stdin = strings.NewReader(input)
-	p := harness.StartCommand(t, cmd)
+	p := harness.StartWithInput(t, dir, input, append([]string{command, path}, args...)...)
 	t.Cleanup(func() {
 		if shown := p.Log() + p.Stdout(); strings.Contains(shown, secretMark) || strings.Contains(shown, tokenHeader) {
 			t.Error("a secret was shown")

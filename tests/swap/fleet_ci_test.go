@@ -56,10 +56,9 @@ func TestAHundredSwapsOnApacheKafkaWithAKill(t *testing.T) {
 func TestWatchRebuildsSource(t *testing.T) {
 	r := newRig(t, 1, strings.Replace(counting, "module: stamp.wasm, limits: {time: 300ms}", "source: mine", 1))
 	r.Run("plugin", "new", "mine", "--lang", "go").ExpectExit(0)
-	source, err := os.ReadFile("testdata/forward/main.go")
-	harness.Check(t, err)
+	source := harness.ReadFile(t, "testdata/forward/main.go")
 	write := func(key string) {
-		r.WriteFile(filepath.Join("mine", "main.go"), strings.Replace(string(source), "c.Emit(r)", fmt.Sprintf("r.Key = []byte(%q)\nc.Emit(r)", key), 1))
+		r.WriteFile(filepath.Join("mine", "main.go"), strings.Replace(source, "c.Emit(r)", fmt.Sprintf("r.Key = []byte(%q)\nc.Emit(r)", key), 1))
 	}
 	write("before")
 	a := r.start("a", "--watch")

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
@@ -35,21 +33,14 @@ func TestAThousandSwapsLeaveNothingBehind(t *testing.T) {
 		r.probe("v", fmt.Sprintf("%04d", swaps-1))
 		descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", a.PID()))
 		harness.Check(t, err)
-		mappings, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", a.PID()))
-		harness.Check(t, err)
-		uncompacted := map[string]bool{}
-		r.Scan("plugins", func(record *kgo.Record) {
-			if uncompacted[string(record.Key)] = true; record.Value == nil {
-				delete(uncompacted, string(record.Key))
-			}
-		})
+		mappings := harness.ReadFile(t, fmt.Sprintf("/proc/%d/maps", a.PID()))
 		return map[string]int64{
 			"heap bytes":  a.profile("heap?debug=1&gc=1", `# HeapAlloc = (\d+)`),
 			"goroutines":  a.profile("goroutine?debug=1", `total (\d+)`),
-			"mappings":    int64(strings.Count(string(mappings), "\n")),
+			"mappings":    int64(strings.Count(mappings, "\n")),
 			"descriptors": int64(len(descriptors)),
 			"files":       countFiles(t, cache) + countFiles(t, r.StateDir("a")),
-			"topic keys":  int64(len(uncompacted)),
+			"topic keys":  int64(len(harness.Latest(r.Read("plugins")))),
 		}
 	}
 	// By then the history and the compile cache are full.

@@ -1,7 +1,6 @@
 package swap_test
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +13,7 @@ import (
 //
 //	go test ./tests/swap -run '^$' -bench Pause -benchtime 200x
 func BenchmarkPause(b *testing.B) {
-	goModule, err := os.ReadFile(harness.GoPlugin(b, "testdata/forward"))
-	harness.Check(b, err)
+	goModule := []byte(harness.ReadFile(b, harness.GoPlugin(b, "testdata/forward")))
 	for name, module := range map[string][]byte{"go": goModule, "wat": stampModule} {
 		b.Run(name, func(b *testing.B) {
 			r := newRig(b, 8, strings.Replace(counting, ", limits: {time: 300ms}", "", 1))

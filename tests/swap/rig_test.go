@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -50,9 +48,7 @@ func padded(module []byte, size int) []byte {
 func digest(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)) }
 
 func builtin(t testing.TB, name string) []byte {
-	module, err := os.ReadFile(filepath.Join(harness.Root(), "plugins", "builtin", "modules", name+".wasm"))
-	harness.Check(t, err)
-	return module
+	return []byte(harness.ReadFile(t, harness.Builtin(name)))
 }
 
 const settings = `

@@ -2,6 +2,7 @@ package swap_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -172,13 +173,13 @@ func TestLateJoinersAndRestartsRunTheCurrentVersion(t *testing.T) {
 	a = r.start("a")
 	r.probe("v", "huge")
 	a.Stop()
-	_, err := r.Admin.DeleteTopic(t.Context(), r.Topic("plugins"))
-	harness.Check(t, err)
+	r.DeleteTopic("plugins")
 	harness.Eventually(t, func() error {
-		if topics, err := r.Admin.ListTopics(t.Context()); err != nil || topics.Has(r.Topic("plugins")) {
-			return fmt.Errorf("the topic is still there: %w", err)
+		topics, err := r.Admin.ListTopics(t.Context())
+		if topics.Has(r.Topic("plugins")) {
+			return errors.New("the topic is still there")
 		}
-		return nil
+		return err
 	})
 	r.start("a").WaitForLog("no longer in the topic")
 	r.probe("v", "file")

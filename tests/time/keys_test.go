@@ -80,11 +80,11 @@ sinks:
   large: {from: route.large, topic: "{{large}}", value: json}
   rest: {from: route, topics: ["{{to.*}}"], value: json, on_error: dead-letter}
 `))
-	expectValues(t, env.Read("large"), `{"n":100}`)
-	expectValues(t, env.Read("to.0"), `{"n":3}`)
-	expectValues(t, env.Read("to.1"), `{"n":4}`)
+	harness.ExpectValues(t, env.Read("large"), `{"n":100}`)
+	harness.ExpectValues(t, env.Read("to.0"), `{"n":3}`)
+	harness.ExpectValues(t, env.Read("to.1"), `{"n":4}`)
 	// The topic to.2 does not exist.
-	expectValues(t, env.Read("dead-letters"), `{"n":2}`, `{"n":5}`)
+	harness.ExpectValues(t, env.Read("dead-letters"), `{"n":2}`, `{"n":5}`)
 }
 
 func TestCheckPointsAtMistakesInBuiltIns(t *testing.T) {

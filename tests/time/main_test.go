@@ -3,7 +3,6 @@ package time
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -35,13 +34,6 @@ func at(key string, seconds int) *kgo.Record {
 func counted(minute, count int) string {
 	start := epoch.Add(time.Duration(minute) * time.Minute)
 	return fmt.Sprintf(`{"count":%d,"window_start":%d,"window_end":%d}`, count, start.UnixMilli(), start.Add(time.Minute).UnixMilli())
-}
-
-func expectValues(t *testing.T, records []*kgo.Record, want ...string) {
-	t.Helper()
-	if got := harness.Values(records); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
 }
 
 func clockworkPlugin(t *testing.T) string {

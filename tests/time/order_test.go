@@ -66,10 +66,10 @@ func TestMaxTaskIdleWaitsForAnEmptyInput(t *testing.T) {
 	env.Produce("right", at("a", 10), at("a", 30))
 	env.WaitForRecords("out", 2)
 	running.Stop()
-	expectValues(t, env.Read("out"), `{"n":10}`, `{"n":20}`)
+	harness.ExpectValues(t, env.Read("out"), `{"n":10}`, `{"n":20}`)
 
 	env.Drain("a", pipeline, "--set", "max.task.idle.ms=200")
-	expectValues(t, env.Read("out"), `{"n":10}`, `{"n":20}`, `{"n":30}`)
+	harness.ExpectValues(t, env.Read("out"), `{"n":10}`, `{"n":20}`, `{"n":30}`)
 }
 
 func TestATimerFiresOnceAcrossKills(t *testing.T) {

@@ -43,8 +43,8 @@ func TestAClosedWindowStaysClosedAfterARestart(t *testing.T) {
 			env.Produce("in", at("b", 30), at("a", 130))
 			env.Drain("empty-disk", pipeline).ExpectExit(0, "late=1")
 
-			expectValues(t, env.Read("out"), counted(0, 1), counted(1, 1))
-			expectValues(t, env.Read("late"), `{"n":20}`, `{"n":30}`)
+			harness.ExpectValues(t, env.Read("out"), counted(0, 1), counted(1, 1))
+			harness.ExpectValues(t, env.Read("late"), `{"n":20}`, `{"n":30}`)
 		})
 	}
 }
@@ -72,8 +72,8 @@ func TestAClosedWindowStaysClosedAfterARebalance(t *testing.T) {
 	env.WaitCommitted("in")
 	second.Stop()
 
-	expectValues(t, env.WaitForRecords("out", 2), counted(0, 1), counted(0, 1))
-	expectValues(t, env.WaitForRecords("late", 4), `{"n":20}`, `{"n":20}`, `{"n":30}`, `{"n":30}`)
+	harness.ExpectValues(t, env.WaitForRecords("out", 2), counted(0, 1), counted(0, 1))
+	harness.ExpectValues(t, env.WaitForRecords("late", 4), `{"n":20}`, `{"n":20}`, `{"n":30}`, `{"n":30}`)
 }
 
 func TestIdleClosesTheLastWindowForGood(t *testing.T) {
@@ -87,8 +87,8 @@ func TestIdleClosesTheLastWindowForGood(t *testing.T) {
 
 	env.Produce("in", at("a", 30))
 	env.Drain("b", pipeline)
-	expectValues(t, env.Read("out"), counted(0, 2))
-	expectValues(t, env.Read("late"), `{"n":30}`)
+	harness.ExpectValues(t, env.Read("out"), counted(0, 2))
+	harness.ExpectValues(t, env.Read("late"), `{"n":30}`)
 }
 
 func TestClosedWindowsAndExpiredEntriesLeaveTheChangelog(t *testing.T) {
