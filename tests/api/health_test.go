@@ -38,7 +38,7 @@ sinks:
 	env.Produce("in", harness.Record("k", "true"))
 	in.await("/healthz", 503, "stream thread 1 has been stuck")
 	in.expect("/readyz", 503)
-	equal(t, "the metric", in.metrics()["healthy"], 0)
+	in.awaitMetrics(map[string]float64{"healthy": 0})
 	env.Run("status", in.url).ExpectExit(0).WaitForStdout("is stuck")
 }
 
@@ -100,5 +100,6 @@ func TestALostBrokerIsReportedAndFailsNoProbe(t *testing.T) {
 	broker.Kill()
 	in.await("/v1/status", 200, `"unreachable_brokers":["`+env.Brokers)
 	in.expect("/healthz", 200)
+	in.expect("/readyz", 200)
 	in.expect("/v1/globals/names/keys/k", 200)
 }

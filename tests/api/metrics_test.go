@@ -126,7 +126,7 @@ func TestMetricsCountTheRecordsSent(t *testing.T) {
 	equal(t, "the newest and the oldest", fmt.Sprint(failures[0], failures[len(failures)-1]), "{{} skipped} {<script> dead_lettered}")
 
 	in.Stop()
-	restored := float64(len(env.Read("counts-changelog")))
+	restored := float64(len(env.WaitForRecords("counts-changelog", 1)))
 	start(t, env, "b", pipeline).awaitMetrics(map[string]float64{
 		"restored_records_total": restored, `restore_remaining_offsets{role="active",task="1_0"}`: 0, "ready": 1,
 	})

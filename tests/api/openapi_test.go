@@ -95,7 +95,7 @@ func forbidOtherFields(node any) {
 
 // check holds a JSON answer against the schema for its route and status.
 func (d *description) check(request *http.Request, got answer) error {
-	if got.header.Get("Content-Type") != "application/json" {
+	if !strings.HasPrefix(got.header.Get("Content-Type"), "application/json") {
 		return nil
 	}
 	response := "#/components/responses/Error"

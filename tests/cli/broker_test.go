@@ -159,7 +159,7 @@ sinks:
 			Value struct{ N int }
 		}
 		harness.Check(t, json.Unmarshal([]byte(line), &record))
-		if record.Value.N <= counts[record.Key] {
+		if record.Value.N != counts[record.Key]+1 {
 			t.Fatalf("the count of %s went from %d to %d", record.Key, counts[record.Key], record.Value.N)
 		}
 		counts[record.Key] = record.Value.N

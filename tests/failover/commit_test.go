@@ -185,7 +185,7 @@ sinks:
 	end := a.Transaction("held", harness.Record("k", "late"))
 	a.send(1)
 	a.start("a")
-	a.WaitForRecords("out", 1)
+	harness.ExpectValues(t, a.WaitForRecords("out", 1), "{}")
 	end(true)
-	a.WaitForRecords("out", 2)
+	harness.ExpectValues(t, a.WaitForRecords("out", 2), "{}", "late")
 }

@@ -50,10 +50,11 @@ sinks:
 		})
 		a.startBehindProxy("a")
 		blocked.await()
+		// Only time shows that the fetching has stopped. A busy machine makes it seem to stop sooner.
 		for before := int64(-1); before != fetched.Load(); time.Sleep(500 * time.Millisecond) {
 			before = fetched.Load()
 		}
-		if got := fetched.Load(); got > records*size/2 {
+		if got := fetched.Load(); got == 0 || got > records*size/2 {
 			t.Errorf("%d bytes were fetched while nothing could be written", got)
 		}
 

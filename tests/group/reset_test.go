@@ -59,10 +59,13 @@ func TestResetToStartCountsAfresh(t *testing.T) {
 	if _, err := os.Stat(stores); !os.IsNotExist(err) {
 		t.Errorf("the stores are still there: %v", err)
 	}
+	if got := env.Committed("in"); !maps.Equal(got, map[int32]int64{0: 0, 1: 0}) {
+		t.Errorf("the input is committed at %v, want its start", got)
+	}
 	offsets, err := env.Admin.FetchOffsets(t.Context(), env.App)
 	harness.Check(t, err)
 	offsets.Each(func(o kadm.OffsetResponse) {
-		if o.Topic != env.Topic("in") || o.At != 0 || o.Metadata != "" {
+		if o.Topic != env.Topic("in") || o.Metadata != "" {
 			t.Errorf("still committed: %+v", o)
 		}
 	})

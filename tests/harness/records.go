@@ -123,13 +123,14 @@ func (e *Env) Transaction(topic string, records ...*kgo.Record) (end func(commit
 	client := e.Client(kgo.TransactionalID(fmt.Sprint(e.App, "-harness-", time.Now().UnixNano())), kgo.TransactionTimeout(Patience))
 	Check(e.t, client.BeginTransaction())
 	e.produce(client, topic, records)
+	id, _, err := client.ProducerID(e.t.Context())
+	Check(e.t, err)
 	return func(commit bool) {
 		e.t.Helper()
 		Check(e.t, client.EndTransaction(e.t.Context(), kgo.TransactionEndTry(commit)))
 		// A real broker answers before it has written the markers.
 		Eventually(e.t, func() error {
 			producers, err := e.Admin.DescribeProducers(e.t.Context(), kadm.TopicsSet{e.Topic(topic): nil})
-			id, _, _ := client.ProducerID(e.t.Context())
 			producers.EachProducer(func(p kadm.DescribedProducer) {
 				if p.ProducerID == id && p.CurrentTxnStartOffset >= 0 {
 					err = errors.New("the transaction is still open")

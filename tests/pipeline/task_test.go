@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -62,12 +63,14 @@ func TestMergeBranchAndRepartition(t *testing.T) {
 				env.Drain("a", pipeline, "--set", "processing.guarantee="+guarantee, "--set", "log.level.stream=trace").
 					ExpectExit(0, "in=200 out=400 skipped=0 dead_lettered=0", "Created task 0_2 with assigned partitions ["+env.Topic("in")+"[2]]")
 				expectLatest(t, env, want)
+				if copies := len(env.Read("copy")); copies != 200*round {
+					t.Errorf("the branch has %d records, want %d", copies, 200*round)
+				}
 				// The second round has only the changelog to go by.
 				harness.Check(t, os.RemoveAll(env.StateDir("a")))
 			}
 
 			// The harness partitions as Java does.
-			env.Produce("more", harness.Record("g7", "probe"))
 			env.Produce("in", harness.Record("g7", "probe"))
 			at := func(topic string) int32 {
 				records := env.Read(topic)
@@ -178,6 +181,12 @@ func TestFullCacheForcesACommit(t *testing.T) {
 	process := env.Start("a", env.Pipeline(counting), "--set", "commit.interval.ms=3600000", "--set", "statestore.cache.max.bytes=65536")
 	env.WaitForRecords("out", len(records))
 	env.WaitForRecords("counts-changelog", 1)
+	harness.Eventually(t, func() error {
+		if env.Committed("in")[0] == 0 {
+			return errors.New("no input is committed")
+		}
+		return nil
+	})
 	process.Stop()
 	expectLatest(t, env, want)
 }

@@ -81,7 +81,7 @@ func TestRebuildReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
 	equal(t, r.start("away").lookUp("early"), "anew 1")
 	a.Stop()
 	a = r.start("a")
-	contains(t, a.Log(), "Loaded global state", "offsets=0")
+	contains(t, a.Log(), "Loaded global state  offsets=0 ")
 	a.plugin("rollback", "stamp").ExpectExit(0)
 	equal(t, a.lookUp("early"), "keep 1")
 }
