@@ -1,6 +1,7 @@
 package failover
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -45,9 +46,12 @@ func TestAnOrderlyRebalanceAbortsNothingAndStopsNoTaskThatStays(t *testing.T) {
 		// and a commit under the generation that has just passed is tried again.
 		a.send(40)
 		refused.await()
-		for !strings.Contains(second.Log(), running) {
-			a.round(40)
-		}
+		harness.Eventually(t, func() error {
+			if a.round(40); !strings.Contains(second.Log(), running) {
+				return errors.New("the second instance runs no task")
+			}
+			return nil
+		})
 		if created := strings.Count(first.Log(), "Created task"); created != 4 {
 			t.Errorf("the first instance created %d tasks, want only the 4 that it began with", created)
 		}

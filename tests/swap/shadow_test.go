@@ -2,6 +2,7 @@ package swap_test
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -25,14 +26,18 @@ func TestShadowComparesAndChangesNothing(t *testing.T) {
 	// shadow tries again for as long as the machine is too busy to bring it a record.
 	shadow := func(module []byte, value string) (report shadowReport, exit int) {
 		t.Helper()
-		for report.Compared == 0 {
+		harness.Eventually(t, func() error {
 			command := a.plugin("shadow", "stamp", r.file(module), "--for", "500ms", "--json")
 			for !command.Exited() {
 				r.Produce("in", harness.Record("k1", value), harness.Record("k2", value))
 			}
 			exit = command.Wait()
 			harness.Check(t, json.Unmarshal([]byte(command.Stdout()), &report))
-		}
+			if report.Compared == 0 {
+				return errors.New("nothing was compared")
+			}
+			return nil
+		})
 		return report, exit
 	}
 
