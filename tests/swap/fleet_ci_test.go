@@ -17,7 +17,7 @@ func TestAHundredSwapsOnApacheKafkaWithAKill(t *testing.T) {
 	if os.Getenv("WASMSTREAMS_TEST_BROKERS") == "" {
 		t.Setenv("WASMSTREAMS_TEST_BROKERS", harness.StartKafka(t).Address)
 	}
-	r := newRig(t, 6, "  session.timeout.ms: 6000\n  heartbeat.interval.ms: 500\n"+strings.Replace(counting, "300ms", "5s", 1))
+	r := newRig(t, 6, "  session.timeout.ms: 6000\n  heartbeat.interval.ms: 500\n"+counting)
 	fleet := []*instance{r.start("a"), r.start("b"), r.start("c")}
 	awaitFleet(t, fleet...)
 	names := []string{"even", "odd_"}
@@ -54,7 +54,7 @@ func TestAHundredSwapsOnApacheKafkaWithAKill(t *testing.T) {
 }
 
 func TestWatchRebuildsSource(t *testing.T) {
-	r := newRig(t, 1, strings.Replace(counting, "module: stamp.wasm, limits: {time: 300ms}", "source: mine", 1))
+	r := newRig(t, 1, strings.Replace(counting, "module: stamp.wasm", "source: mine", 1))
 	r.Run("plugin", "new", "mine", "--lang", "go").ExpectExit(0)
 	source := harness.ReadFile(t, "testdata/forward/main.go")
 	write := func(key string) {

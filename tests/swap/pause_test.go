@@ -2,7 +2,6 @@ package swap_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -16,7 +15,7 @@ func BenchmarkPause(b *testing.B) {
 	goModule := []byte(harness.ReadFile(b, harness.GoPlugin(b, "testdata/forward")))
 	for name, module := range map[string][]byte{"go": goModule, "wat": stampModule} {
 		b.Run(name, func(b *testing.B) {
-			r := newRig(b, 8, strings.Replace(counting, ", limits: {time: 300ms}", "", 1))
+			r := newRig(b, 8, counting)
 			a := r.start("a")
 			awaitFleet(b, a)
 			defer r.load(200)()

@@ -57,9 +57,10 @@ settings:
   api.token: ` + token + `
 `
 
+// counting has a time limit that no busy machine reaches.
 const counting = `
 plugins:
-  stamp: {module: stamp.wasm, limits: {time: 300ms}}
+  stamp: {module: stamp.wasm, limits: {time: 1m}}
 sources:
   in: {topic: "{{in}}"}
 processors:
@@ -67,6 +68,9 @@ processors:
 sinks:
   out: {from: counted, topic: "{{out}}"}
 `
+
+// impatient is for a version that loops.
+var impatient = strings.Replace(counting, "time: 1m", "time: 300ms", 1)
 
 type rig struct {
 	*harness.Env

@@ -18,7 +18,7 @@ type shadowReport struct {
 
 func TestShadowComparesAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 2, counting)
+	r := newRig(t, 2, impatient)
 	a := r.start("a")
 	r.probe("v", "file")
 	a.plugin("shadow", "stamp", r.file(stampModule), "--for", "50ms").ExpectExit(1, "nothing was compared")

@@ -39,7 +39,7 @@ func TestSwapsUnderLoadAtTheOffsetsInTheHistory(t *testing.T) {
 
 func TestRefusalsChangeNothing(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 1, strings.Replace(counting, "{time: 300ms}}", "{module: 1MiB}}\n  pinned: {module: stamp.wasm, sha256: "+digest(stampModule)+"}", 1))
+	r := newRig(t, 1, strings.Replace(counting, "{time: 1m}}", "{module: 1MiB}}\n  pinned: {module: stamp.wasm, sha256: "+digest(stampModule)+"}", 1))
 	a, good := r.start("a"), stamping("good")
 	for _, c := range []struct {
 		name, path, token string
@@ -84,7 +84,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 
 func TestAFlawedVersionIsRolledBackEverywhere(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 2, counting)
+	r := newRig(t, 2, impatient)
 	a, b := r.start("a", probation(time.Minute)...), r.start("b")
 	awaitFleet(t, a, b)
 	stamps := map[string]string{digest(stampModule): "file"}
@@ -148,7 +148,7 @@ func TestAnInstanceThatCannotLoadAVersionRollsItBack(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2, counting)
 	a := r.start("a")
-	r.pipeline = r.NamedPipeline("strict.yaml", settings+strings.Replace(counting, "time: 300ms", "module: 4KiB", 1))
+	r.pipeline = r.NamedPipeline("strict.yaml", settings+strings.Replace(counting, "time: 1m", "module: 4KiB", 1))
 	awaitFleet(t, a, r.start("b"))
 	a.swap(padded(stamping("wide"), 8<<10)).ExpectExit(1, "was rolled back", "limits.module")
 	r.probe("v", "file")
