@@ -25,8 +25,8 @@ func TestAnOutputThatTheBrokerTookAndLostIsWrittenAgain(t *testing.T) {
 	a.send(1)
 	lost()
 	a.send(1)
-	harness.Eventually(t, func() error { return a.lacks(countOf(3)) })
-	harness.Check(t, a.lacks(countOf(2)))
+	harness.Eventually(t, func() error { return a.findOutput(countOf(3)) })
+	harness.Check(t, a.findOutput(countOf(2)))
 }
 
 // franz-go keeps that answer for as long as the client lives.

@@ -121,8 +121,8 @@ func (a *app) expectExact() {
 	}
 }
 
-// lacks is an error unless some output has that value.
-func (a *app) lacks(value string) error {
+// findOutput is an error unless some output has that value.
+func (a *app) findOutput(value string) error {
 	if values := harness.Values(a.Read("out")); !slices.Contains(values, value) {
 		return fmt.Errorf("the outputs %q lack %s", values, value)
 	}

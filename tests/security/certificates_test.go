@@ -66,3 +66,7 @@ func newIdentity(t *testing.T, name string, issuer *identity, changes ...func(*x
 	harness.Check(t, err)
 	return id
 }
+
+func serverTLS(server *identity) *tls.Config {
+	return &tls.Config{Certificates: []tls.Certificate{server.Certificate}}
+}

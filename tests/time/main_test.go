@@ -1,4 +1,4 @@
-// Package time tests event time, windows and joins as a user runs them.
+// Package time tests event time, windows, joins and routing as a user runs them.
 package time
 
 import (

@@ -1,6 +1,6 @@
 //go:build ci
 
-package time
+package cli
 
 import "testing"
 
