@@ -88,7 +88,7 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.SeedBrokers(c.seeds...),
 		kgo.ClientID(s.ApplicationID + "-" + name),
 		kgo.WithLogger(clientLog{c.log.With("client", name)}),
-		kgo.WithHooks(c.monitor),
+		kgo.WithHooks(c.monitor, new(brokerRefresher)),
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(metadataMinAge),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
