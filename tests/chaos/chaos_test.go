@@ -9,6 +9,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,26 +22,33 @@ import (
 
 var (
 	seedFlag    = flag.Uint64("seed", 0, "chooses the faults and their timing; 0 picks one")
-	faultsFlag  = flag.Int("faults", len(faults), "faults for each guarantee")
+	faultsFlag  = flag.Int("faults", 0, "faults for each guarantee; 0 is one of each kind")
 	recordsFlag = flag.Int("records", 1_000_000, "records for each guarantee")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func TestChaos(t *testing.T) {
+var guarantees = []string{"exactly_once_v2", "exactly_once_alpha", "at_least_once"}
+
+func chooseSeed(t *testing.T) uint64 {
 	seed := cmp.Or(*seedFlag, rand.Uint64())
 	t.Logf("-seed %d -faults %d -records %d", seed, *faultsFlag, *recordsFlag)
-	broker := startCluster(t)
+	return seed
+}
 
-	for i, guarantee := range []string{"exactly_once_v2", "exactly_once_alpha", "at_least_once"} {
+func TestChaos(t *testing.T) {
+	seed, broker := chooseSeed(t), startCluster(t)
+	quick := append(slices.Clone(instanceFaults), fault{"cut connections", (*fleet).cut})
+	for i, guarantee := range guarantees {
 		t.Run(guarantee, func(t *testing.T) {
-			newFleet(t, broker, guarantee, rand.NewPCG(seed, uint64(i))).endure(*faultsFlag, *recordsFlag)
+			f := newFleet(t, broker.Address, guarantee, rand.NewPCG(seed, uint64(i)))
+			f.endure(f.plan(*faultsFlag, quick, restart(broker)), *recordsFlag)
 		})
 	}
 	t.Run("transaction.version 1", func(t *testing.T) {
-		f := newFleet(t, broker, "exactly_once_v2", rand.NewPCG(seed, 3))
+		f := newFleet(t, broker.Address, "exactly_once_v2", rand.NewPCG(seed, 3))
 		downgradeTransactions(t, f.env)
-		f.endure(max(3, *faultsFlag/4), *recordsFlag/10)
+		f.endure(f.plan(max(3, *faultsFlag/4), quick, restart(broker)), *recordsFlag/10)
 	})
 }
 
@@ -64,8 +73,8 @@ func downgradeTransactions(t *testing.T, env *harness.Env) {
 }
 
 // endure applies faults, each while its share of the records flows, and then audits.
-func (f *fleet) endure(count, records int) {
-	t, started := f.t, time.Now()
+func (f *fleet) endure(plan []fault, records int) {
+	t, count, started := f.t, len(plan), time.Now()
 	defer func() {
 		if t.Failed() {
 			f.logOpenTransactions()
@@ -75,10 +84,11 @@ func (f *fleet) endure(count, records int) {
 		f.add()
 	}
 	producer, applied := f.env.Client(), map[string]int{}
-	for round, fault := range f.plan(count) {
+	for round, fault := range plan {
 		before := f.outputs()
 		fed := make(chan error, 1)
 		go func() { fed <- f.feed(producer, records*round/count, records*(round+1)/count) }()
+		f.awaitFeed = sync.OnceValue(func() error { return <-fed })
 		// Most faults meet a group at work. The others meet it still recovering.
 		if f.random.IntN(4) > 0 {
 			harness.Eventually(t, func() error {
@@ -93,7 +103,7 @@ func (f *fleet) endure(count, records int) {
 		t.Logf("%s fault %d: %s (instance %s)", time.Now().Format("15:04:05.000"), round+1, fault.name, victim.name)
 		fault.apply(f, victim)
 		applied[fault.name]++
-		harness.Check(t, <-fed)
+		harness.Check(t, f.awaitFeed())
 		f.requireAlive()
 	}
 

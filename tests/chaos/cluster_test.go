@@ -20,23 +20,34 @@ const brokerSession = 5 * time.Second
 // leaderless, as it does for a moment in a controlled shutdown, and in a start
 // before it has been fenced. Fencing it meanwhile takes a separate controller.
 func startCluster(t *testing.T) *harness.Kafka {
-	port := harness.FreePorts(t, 2)
-	address, controller := harness.Loopback(port), harness.Loopback(port+1)
-	voters := "controller.quorum.voters=2@" + controller
-	harness.StartKafka(t, "process.roles=controller", "node.id=2", "listeners=CONTROLLER://"+controller, voters,
-		fmt.Sprint("broker.session.timeout.ms=", brokerSession.Milliseconds()))
-	broker := harness.StartKafka(t, "process.roles=broker", "listeners=PLAINTEXT://"+address, voters,
-		"broker.heartbeat.interval.ms=500", "controlled.shutdown.enable=false")
+	return startBroker(t, 1, startController(t), "controlled.shutdown.enable=false")
+}
+
+// startController returns the property by which brokers find it.
+func startController(t *testing.T, properties ...string) (voters string) {
+	address := harness.Loopback(harness.FreePorts(t, 1))
+	voters = "controller.quorum.voters=100@" + address
+	harness.StartKafka(t, append(properties, "process.roles=controller", "node.id=100", "listeners=CONTROLLER://"+address, voters,
+		fmt.Sprint("broker.session.timeout.ms=", brokerSession.Milliseconds()))...)
+	return voters
+}
+
+func startBroker(t *testing.T, id int, properties ...string) *harness.Kafka {
+	address := harness.Loopback(harness.FreePorts(t, 1))
+	broker := harness.StartKafka(t, append(properties,
+		"process.roles=broker", fmt.Sprint("node.id=", id), "listeners=PLAINTEXT://"+address, "broker.heartbeat.interval.ms=500")...)
 	broker.Address = address
 	return broker
 }
 
-func (f *fleet) restartBroker(*instance) {
-	if f.random.IntN(2) == 0 {
-		f.broker.Kill()
-	} else {
-		f.broker.Stop()
-	}
-	time.Sleep(brokerSession)
-	f.broker.Start()
+func restart(broker *harness.Kafka) fault {
+	return fault{"restart broker", func(f *fleet, _ *instance) {
+		if f.random.IntN(2) == 0 {
+			broker.Kill()
+		} else {
+			broker.Stop()
+		}
+		time.Sleep(brokerSession)
+		broker.Start()
+	}}
 }

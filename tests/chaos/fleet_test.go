@@ -3,10 +3,12 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -24,18 +26,20 @@ const (
 // fleet is the instances of one application.
 type fleet struct {
 	t         *testing.T
-	broker    *harness.Kafka
 	env       *harness.Env
 	pipeline  string
 	guarantee string
 	random    *rand.Rand
 	instances []*instance
 	named     int
+	// awaitFeed returns once the records of this round are written.
+	awaitFeed func() error
 }
 
-// instance reaches the broker through a proxy of its own.
+// instance reaches a lone broker through a proxy of its own, and a larger cluster directly.
 type instance struct {
 	name    string
+	brokers string
 	proxy   *proxy.Proxy
 	process *harness.Process
 }
@@ -45,29 +49,29 @@ type fault struct {
 	apply func(*fleet, *instance)
 }
 
-// The broker's restart comes last: it is slow, so plan deals it less often.
-var faults = []fault{
+var instanceFaults = []fault{
 	{"kill -9", (*fleet).kill},
 	{"freeze", (*fleet).freeze},
 	{"delete state", (*fleet).deleteState},
 	{"scale up", (*fleet).scaleUp},
 	{"scale down", (*fleet).scaleDown},
-	{"cut connections", (*fleet).cut},
-	{"restart broker", (*fleet).restartBroker},
 }
 
-func newFleet(t *testing.T, broker *harness.Kafka, guarantee string, source rand.Source) *fleet {
-	env := harness.NewOn(t, broker.Address)
+func newFleet(t *testing.T, brokers, guarantee string, source rand.Source) *fleet {
+	env := harness.NewOn(t, brokers)
 	env.CreateTopics(4, "in", "copy", "out")
-	return &fleet{t: t, broker: broker, env: env, pipeline: env.Pipeline(pipelineText), guarantee: guarantee, random: rand.New(source)}
+	return &fleet{t: t, env: env, pipeline: env.Pipeline(pipelineText), guarantee: guarantee, random: rand.New(source)}
 }
 
 // plan deals shuffled decks, so that even a short run has every kind of fault.
-func (f *fleet) plan(count int) (plan []fault) {
+// Only every fifth deck has the slow ones. A count of zero is one deck.
+func (f *fleet) plan(count int, quick []fault, slow ...fault) (plan []fault) {
+	whole := len(quick) + len(slow)
+	count = cmp.Or(count, whole)
 	for deal := 0; len(plan) < count; deal++ {
-		deck := slices.Clone(faults)
-		if deal%5 != 0 || count < len(faults) {
-			deck = deck[:len(deck)-1]
+		deck := slices.Clone(quick)
+		if deal%5 == 0 && count >= whole {
+			deck = append(deck, slow...)
 		}
 		f.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		plan = append(plan, deck...)
@@ -79,7 +83,11 @@ func (f *fleet) pause(most time.Duration) { time.Sleep(time.Duration(f.random.In
 
 func (f *fleet) add() {
 	f.named++
-	in := &instance{name: fmt.Sprint(f.named), proxy: proxy.New(f.t, f.env.Brokers)}
+	in := &instance{name: fmt.Sprint(f.named), brokers: f.env.Brokers}
+	if !strings.Contains(in.brokers, ",") {
+		in.proxy = proxy.New(f.t, in.brokers)
+		in.brokers = in.proxy.Address
+	}
 	f.instances = append(f.instances, in)
 	f.start(in)
 }
@@ -91,7 +99,7 @@ func (f *fleet) remove(in *instance) {
 
 // start waits, since an instance that finds no broker as it starts is meant to exit.
 func (f *fleet) start(in *instance) {
-	in.process = f.env.Start(in.name, f.pipeline, "--set", "bootstrap.servers="+in.proxy.Address, "--set", "processing.guarantee="+f.guarantee)
+	in.process = f.env.Start(in.name, f.pipeline, "--set", "bootstrap.servers="+in.brokers, "--set", "processing.guarantee="+f.guarantee)
 	in.process.WaitForLog("Started")
 }
 

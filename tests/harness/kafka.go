@@ -51,6 +51,9 @@ func (k *Kafka) Stop() {
 	k.process.Wait()
 }
 
+// Signal sends the broker a signal.
+func (k *Kafka) Signal(signal syscall.Signal) { k.process.Signal(signal) }
+
 // Kill is kill -9.
 func (k *Kafka) Kill() { k.process.Kill() }
 
