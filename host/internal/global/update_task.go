@@ -206,7 +206,7 @@ func (g *table) remaining(ends map[int32]int64) (remaining int64) {
 }
 
 // Serve lets tasks read the stores that have loaded, and returns how many
-// offsets the others have left. Heard is when a broker last answered.
+// offsets the others have left. Heard is when the leaders last answered.
 func (u *UpdateTask) Serve(heard time.Time) (remaining int64, err error) {
 	for _, g := range u.tables {
 		if g.remaining(g.ends) == 0 {

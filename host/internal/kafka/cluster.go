@@ -5,7 +5,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -46,8 +45,6 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
-	// missing has the topics that no broker knew, until one does.
-	missing sync.Map
 }
 
 // Connect reaches the cluster of s, or says within seconds why it cannot. It

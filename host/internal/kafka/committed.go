@@ -28,12 +28,7 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Parti
 	}
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Groups, request.RequireStable = append(request.Groups, group), stable
-	response, err := request.RequestWith(ctx, c.admin)
-	if err == nil && len(response.Groups) != 1 {
-		err = kerr.CoordinatorNotAvailable
-	} else if err == nil {
-		err = kerr.ErrorForCode(response.Groups[0].ErrorCode)
-	}
+	answer, err := c.fetchOffsets(ctx, request)
 	committed := map[Partition]Committed{}
 	if errors.Is(err, kerr.GroupIDNotFound) {
 		return committed, nil
@@ -42,7 +37,7 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Parti
 	}
 
 	answered := map[Partition]bool{}
-	for _, topic := range response.Groups[0].Topics {
+	for _, topic := range answer.Topics {
 		for _, partition := range topic.Partitions {
 			p := Partition{topic.Topic, partition.Partition}
 			answered[p] = true
@@ -64,4 +59,20 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Parti
 		}
 	}
 	return committed, nil
+}
+
+func (c *Cluster) fetchOffsets(ctx context.Context, request *kmsg.OffsetFetchRequest) (answer kmsg.OffsetFetchResponseGroup, err error) {
+	// One group is one shard, which says who answered.
+	shard := c.admin.RequestSharded(ctx, request)[0]
+	if shard.Err != nil {
+		return answer, shard.Err
+	}
+	groups := shard.Resp.(*kmsg.OffsetFetchResponse).Groups
+	if len(groups) != 1 {
+		return answer, kerr.CoordinatorNotAvailable
+	}
+	if err := c.confirmCoordinator(ctx, shard.Meta.NodeID); err != nil {
+		return answer, err
+	}
+	return groups[0], kerr.ErrorForCode(groups[0].ErrorCode)
 }

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -21,7 +19,7 @@ const (
 	fetchWait = 200 * time.Millisecond
 	// followWait keeps a follower of a quiet topic asleep. A broker answers as soon as it has a record.
 	followWait = 2 * time.Second
-	// fetchWarningInterval is needed because franz-go repeats some failed fetches with no pause.
+	// fetchWarningInterval keeps a partition that fails at every fetch from flooding the log.
 	fetchWarningInterval = 10 * time.Second
 )
 
@@ -64,15 +62,6 @@ type cursor struct {
 	moved     time.Time
 }
 
-// fetchClock notes when a broker last answered a fetch.
-type fetchClock struct{ millis atomic.Int64 }
-
-func (f *fetchClock) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
-	if key == int16(kmsg.Fetch) && err == nil {
-		f.millis.Store(time.Now().UnixMilli())
-	}
-}
-
 // Consumer returns a consumer with no partitions.
 func (c *Cluster) Consumer(name string) (*Consumer, error) { return c.consumer(name, fetchWait) }
 
@@ -80,7 +69,7 @@ func (c *Cluster) Consumer(name string) (*Consumer, error) { return c.consumer(n
 func (c *Cluster) Follower(name string) (*Consumer, error) { return c.consumer(name, followWait) }
 
 func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
-	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}}
+	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}, heard: fetchClock{byBroker: map[int32]time.Time{}}}
 	var err error
 	consumer.client, err = c.Client(name,
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -97,9 +86,6 @@ func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
 
 // Close closes the consumer's client.
 func (c *Consumer) Close() { c.client.Close() }
-
-// Heard is when a broker last answered a fetch.
-func (c *Consumer) Heard() time.Time { return time.UnixMilli(c.heard.millis.Load()) }
 
 // Assign starts to read p at offset. End is an offset that p is known to reach.
 func (c *Consumer) Assign(p Partition, offset, end int64) {
@@ -149,6 +135,10 @@ func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, err
 	var results []Fetched
 	for _, fetch := range c.fetch(ctx, wait) {
 		for _, topic := range fetch.Topics {
+			if c.replaced(ctx, topic) {
+				results = c.forgetTopic(results, topic.Topic)
+				continue
+			}
 			for i := range topic.Partitions {
 				var err error
 				if results, err = c.accept(results, topic.Topic, &topic.Partitions[i]); err != nil {
@@ -206,9 +196,6 @@ func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPar
 	if Fatal(err) {
 		return nil, TopicError(topic, "Read", err)
 	}
-	if errors.Is(err, kerr.UnknownTopicID) {
-		return c.forgetTopic(results, topic), nil
-	}
 	at := c.cursors[p]
 	if at == nil {
 		// An error of a whole topic or broker comes as partition -1.
@@ -259,6 +246,19 @@ func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
 		}
 	}
 	return nil
+}
+
+// replaced tells a topic that is gone from one that its leader has yet to learn
+// of. The fetch's error is the same, and comes again if this cannot tell.
+func (c *Consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
+	if !slices.ContainsFunc(fetched.Partitions, func(p kgo.FetchPartition) bool { return errors.Is(p.Err, kerr.UnknownTopicID) }) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*opinionTimeout)
+	defer cancel()
+	topics, err := c.cluster.Topics(ctx, fetched.Topic)
+	now, exists := topics[fetched.Topic]
+	return err == nil && (!exists || now.ID != fetched.TopicID)
 }
 
 // forgetTopic lets the client take up a new topic of the same name.

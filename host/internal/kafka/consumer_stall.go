@@ -43,14 +43,14 @@ func (c *Consumer) firstOccupied(ctx context.Context, p Partition, offset int64)
 	if err != nil || leader < 0 {
 		return offset
 	}
-	topics, err := c.cluster.Topics(ctx, p.Topic)
-	if err != nil {
+	known, err := metadataRequest(p.Topic).RequestWith(ctx, c.cluster.admin)
+	if err != nil || len(known.Topics) != 1 {
 		return offset
 	}
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Number, offset, 64<<10
 	topic := kmsg.NewFetchRequestTopic()
-	topic.Topic, topic.TopicID, topic.Partitions = p.Topic, topics[p.Topic].ID, append(topic.Partitions, partition)
+	topic.Topic, topic.TopicID, topic.Partitions = p.Topic, known.Topics[0].TopicID, append(topic.Partitions, partition)
 	request := kmsg.NewPtrFetchRequest()
 	request.IsolationLevel, request.Topics = int8(LastStable), append(request.Topics, topic)
 

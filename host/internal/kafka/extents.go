@@ -40,16 +40,17 @@ func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[st
 	if len(names) == 0 {
 		return extents, nil
 	}
-	topics, err := c.Topics(ctx, names...)
+	topics, err := c.describe(ctx, names)
 	if err != nil {
 		return nil, err
 	}
+	for _, topic := range topics {
+		extents[*topic.Topic] = Extent{ID: hex.EncodeToString(topic.TopicID[:]), Partitions: map[int32]Bounds{}}
+	}
 	for _, name := range names {
-		topic, exists := topics[name]
-		if !exists {
+		if _, exists := extents[name]; !exists {
 			return nil, fmt.Errorf("topic %q: %w", name, ErrNoTopic)
 		}
-		extents[name] = Extent{ID: hex.EncodeToString(topic.ID[:]), Partitions: map[int32]Bounds{}}
 	}
 
 	bounds, err := c.boundsOf(ctx, topics, end)
@@ -61,18 +62,17 @@ func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[st
 
 // ListBounds is Extents for a command: it settles, and leaves out the topics that do not exist.
 func (c *Cluster) ListBounds(ctx context.Context, end End, names ...string) (bounds map[Partition]Bounds, err error) {
-	topics, err := c.Topics(ctx, names...)
-	if err != nil || len(topics) == 0 {
-		return nil, err
-	}
-	err = Settle(ctx, func() (err error) {
-		bounds, err = c.boundsOf(ctx, topics, end)
+	err = Settle(ctx, func() error {
+		topics, err := c.describe(ctx, names)
+		if err == nil {
+			bounds, err = c.boundsOf(ctx, topics, end)
+		}
 		return err
 	})
 	return bounds, err
 }
 
-func (c *Cluster) boundsOf(ctx context.Context, topics map[string]Topic, end End) (map[Partition]Bounds, error) {
+func (c *Cluster) boundsOf(ctx context.Context, topics []kmsg.MetadataResponseTopic, end End) (map[Partition]Bounds, error) {
 	const earliest, latest = -2, -1
 	starts, err := c.listOffsets(ctx, topics, earliest, end)
 	if err != nil {
@@ -86,34 +86,42 @@ func (c *Cluster) boundsOf(ctx context.Context, topics map[string]Topic, end End
 	return bounds, err
 }
 
-// listOffsets sends its own request, because kadm takes the partitions from a cache.
-func (c *Cluster) listOffsets(ctx context.Context, topics map[string]Topic, at int64, end End) (map[Partition]int64, error) {
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel = int8(end)
-	wanted := 0
-	for name, topic := range topics {
-		entry := kmsg.NewListOffsetsRequestTopic()
-		entry.Topic = name
-		for number := range topic.Partitions {
+// listOffsets asks each partition's latest leader itself, and names its epoch.
+// franz-go would go by any one broker's metadata, and perhaps to a deposed leader.
+func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataResponseTopic, at int64, end End) (map[Partition]int64, error) {
+	byLeader, wanted := map[int32][]kmsg.ListOffsetsRequestTopic{}, 0
+	for _, topic := range topics {
+		led := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
+		for _, p := range topic.Partitions {
+			if p.Leader < 0 {
+				return nil, TopicError(*topic.Topic, "Describe", kerr.LeaderNotAvailable)
+			}
 			partition := kmsg.NewListOffsetsRequestTopicPartition()
-			partition.Partition, partition.Timestamp = number, at
-			entry.Partitions = append(entry.Partitions, partition)
+			partition.Partition, partition.CurrentLeaderEpoch, partition.Timestamp = p.Partition, p.LeaderEpoch, at
+			led[p.Leader] = append(led[p.Leader], partition)
 			wanted++
 		}
-		request.Topics = append(request.Topics, entry)
+		for leader, partitions := range led {
+			byLeader[leader] = append(byLeader[leader], kmsg.ListOffsetsRequestTopic{Topic: *topic.Topic, Partitions: partitions})
+		}
 	}
-	response, err := request.RequestWith(ctx, c.admin)
-	if err != nil {
-		return nil, fmt.Errorf("listing offsets: %w", Explain(err))
-	}
+
 	offsets := map[Partition]int64{}
-	for _, topic := range response.Topics {
-		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-				return nil, TopicError(topic.Topic, "Describe", err)
-			}
-			if partition.Offset >= 0 {
-				offsets[Partition{topic.Topic, partition.Partition}] = partition.Offset
+	for leader, led := range byLeader {
+		request := kmsg.NewPtrListOffsetsRequest()
+		request.IsolationLevel, request.Topics = int8(end), led
+		response, err := request.RequestWith(ctx, c.admin.Broker(int(leader)))
+		if err != nil {
+			return nil, fmt.Errorf("listing offsets: %w: %w", kerr.BrokerNotAvailable, Explain(err))
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+					return nil, TopicError(topic.Topic, "Describe", err)
+				}
+				if partition.Offset >= 0 {
+					offsets[Partition{topic.Topic, partition.Partition}] = partition.Offset
+				}
 			}
 		}
 	}

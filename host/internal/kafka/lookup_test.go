@@ -1,66 +1,72 @@
 package kafka
 
 import (
-	"log/slog"
-	"sync/atomic"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
 )
 
 func TestALaggingBrokerDoesNotHideATopic(t *testing.T) {
-	const brokers, lagging, asks = 3, 2, 15
-	fake := kfake.MustCluster(kfake.NumBrokers(brokers))
-	defer fake.Close()
-	connect := func() *Cluster {
-		cluster, err := Connect(t.Context(), config.Settings{ApplicationID: "app", Brokers: fake.ListenAddrs()}, slog.New(slog.DiscardHandler))
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { cluster.Close() })
-		return cluster
-	}
+	const lagging = 2
+	b := newBrokers(t)
 	expect := func(cluster *Cluster, partitions int32) {
 		t.Helper()
-		if found, err := cluster.Topics(t.Context(), "new"); err != nil || found["new"].Partitions != partitions {
+		if found, err := cluster.Topics(b.ctx, "new"); err != nil || found["new"].Partitions != partitions {
 			t.Fatalf("got %v: %v, want %d partitions", found, err, partitions)
 		}
 	}
-	creator := connect()
-	before, err := metadataRequest("new").RequestWith(t.Context(), creator.admin)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var requests atomic.Int32
-	fake.ControlKey(int16(kmsg.Metadata), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		if len(request.(*kmsg.MetadataRequest).Topics) == 0 {
-			return nil, nil, false
+	creator := b.connect()
+	before, err := metadataRequest("new").RequestWith(b.ctx, creator.admin)
+	b.check(err)
+	b.answer(func(node int32, request kmsg.Request) kmsg.Response {
+		if r, ok := request.(*kmsg.MetadataRequest); ok && node == lagging && len(r.Topics) > 0 {
+			return before
 		}
-		requests.Add(1)
-		return before, nil, fake.CurrentNode() == lagging
+		return nil
 	})
 
-	for range asks {
-		expect(creator, 0)
-	}
-	if got := requests.Load(); got != asks+brokers {
-		t.Errorf("polling %d times for a missing topic took %d requests", asks, got)
-	}
-
-	if _, err := creator.CreateMissing(t.Context(), []TopicSpec{{Name: "new", Partitions: 2}}); err != nil {
-		t.Fatal(err)
-	}
-	for range asks {
-		expect(creator, 2)
-		expect(connect(), 2)
-	}
-
-	if _, err := creator.Admin().DeleteTopic(t.Context(), "new"); err != nil {
-		t.Fatal(err)
-	}
 	expect(creator, 0)
+	_, err = creator.CreateMissing(b.ctx, []TopicSpec{{Name: "new", Partitions: 2}})
+	b.check(err)
+	for range 15 {
+		expect(creator, 2)
+		expect(b.connect(), 2)
+	}
+	_, err = creator.Admin().DeleteTopic(b.ctx, "new")
+	b.check(err)
+	expect(creator, 0)
+}
+
+func TestCreationOutlastsAChangeOfController(t *testing.T) {
+	b := newBrokers(t)
+	b.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "new", ErrorCode: kerr.RequestTimedOut.Code}}
+		return response, nil, true
+	})
+	if created, err := b.connect().CreateMissing(b.ctx, []TopicSpec{{Name: "new"}}); err != nil || len(created) != 1 {
+		t.Errorf("created %v: %v", created, err)
+	}
+}
+
+func TestALeadersIgnoranceIsNotARecreatedTopic(t *testing.T) {
+	b := newBrokers(t)
+	cluster := b.connect()
+	topics, err := cluster.Topics(b.ctx, "in")
+	b.check(err)
+	refused := kgo.FetchTopic{Topic: "in", TopicID: topics["in"].ID, Partitions: []kgo.FetchPartition{{Err: kerr.UnknownTopicID}}}
+	expect := func(when string, want bool) {
+		if got := (&Consumer{cluster: cluster}).replaced(b.ctx, refused); got != want {
+			t.Errorf("%s, replaced is %t", when, got)
+		}
+	}
+	expect("while the topic is there", false)
+	_, err = cluster.Admin().DeleteTopic(b.ctx, "in")
+	b.check(err)
+	expect("once it is deleted", true)
+	_, err = cluster.CreateMissing(b.ctx, []TopicSpec{{Name: "in"}})
+	b.check(err)
+	expect("once it is made again", true)
 }

@@ -1,32 +1,86 @@
 package kafka
 
 import (
+	"context"
 	"net"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// refreshInterval keeps a refresh that fails to connect from setting off the next at once.
-const refreshInterval = 500 * time.Millisecond
+const (
+	// refreshInterval keeps a refresh that fails to connect from setting off the next at once.
+	refreshInterval = 500 * time.Millisecond
+	// longSilence is longer than any fetch waits for records.
+	longSilence = followWait + time.Second
+	// suspicions outlasts a request's timeout, after which its retry is watched in turn.
+	suspicions = 5
+)
 
-// brokerRefresher has one client ask for the list of brokers whenever it cannot
-// connect to one. franz-go keeps a silent broker as the coordinator until it is
-// gone from that list, and for a fetch of offsets a dead one too. A client that
-// neither reads nor writes there would ask only every five minutes.
+// brokerRefresher has one client ask for the list of brokers while one of them
+// refuses it or is silent. franz-go keeps a silent broker as the coordinator until
+// it is gone from that list, and for a fetch of offsets a dead one too. Left to
+// itself, it may not ask for five minutes.
 type brokerRefresher struct {
-	client     *kgo.Client
-	lastMillis atomic.Int64
+	client *kgo.Client
+
+	mu        sync.Mutex
+	refreshed time.Time
+	// waiting has a timer for each broker that owes an answer.
+	waiting map[int32]*time.Timer
 }
 
 // OnNewClient implements kgo.HookNewClient.
-func (r *brokerRefresher) OnNewClient(client *kgo.Client) { r.client = client }
+func (r *brokerRefresher) OnNewClient(client *kgo.Client) {
+	r.client, r.waiting = client, map[int32]*time.Timer{}
+}
 
 // OnBrokerConnect implements kgo.HookBrokerConnect.
 func (r *brokerRefresher) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if err != nil && time.Since(time.UnixMilli(r.lastMillis.Load())).Abs() >= refreshInterval {
-		r.lastMillis.Store(time.Now().UnixMilli())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil && time.Since(r.refreshed) >= refreshInterval {
+		r.refreshed = time.Now()
 		r.client.ForceMetadataRefresh()
 	}
+}
+
+// OnBrokerWrite implements kgo.HookBrokerWrite.
+func (r *brokerRefresher) OnBrokerWrite(broker kgo.BrokerMetadata, _ int16, _ int, _, _ time.Duration, _ error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.waiting[broker.NodeID] == nil {
+		r.watch(broker.NodeID, suspicions)
+	}
+}
+
+// OnBrokerRead implements kgo.HookBrokerRead.
+func (r *brokerRefresher) OnBrokerRead(broker kgo.BrokerMetadata, _ int16, _ int, _, _ time.Duration, _ error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if timer := r.waiting[broker.NodeID]; timer != nil {
+		timer.Stop()
+		delete(r.waiting, broker.NodeID)
+	}
+}
+
+// watch needs r.mu.
+func (r *brokerRefresher) watch(node int32, times int) {
+	var timer *time.Timer
+	timer = time.AfterFunc(longSilence, func() {
+		r.mu.Lock()
+		silent := r.waiting[node] == timer
+		if silent && times > 1 {
+			r.watch(node, times-1)
+		} else if silent {
+			delete(r.waiting, node)
+		}
+		r.mu.Unlock()
+		// Unlike the client's own refreshes, this does not queue behind one that went to the silent broker.
+		if silent && len(r.client.DiscoveredBrokers()) > 1 {
+			_, _ = metadataRequest().RequestWith(context.Background(), r.client)
+		}
+	})
+	r.waiting[node] = timer
 }

@@ -1,41 +1,44 @@
 package kafka
 
 import (
-	"context"
 	"io"
-	"log/slog"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
 )
 
-func TestOffsetsAreReadFromTheNextCoordinator(t *testing.T) {
-	fake := kfake.MustCluster(kfake.NumBrokers(3))
-	defer fake.Close()
-	cluster, err := Connect(t.Context(), config.Settings{ApplicationID: "app", Brokers: fake.ListenAddrs()}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer cluster.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
+func TestADeadCoordinatorIsLeft(t *testing.T) {
+	b := newBrokers(t)
+	cluster := b.connect()
 	read := func() error {
-		_, err := cluster.Committed(ctx, false, nil)
+		_, err := cluster.Committed(b.ctx, false, nil)
 		return err
 	}
-	if err := read(); err != nil {
-		t.Fatal(err)
-	}
-	if err := fake.RemoveNode(fake.CoordinatorFor("app")); err != nil {
-		t.Fatal(err)
-	}
+	b.check(read())
+	b.check(b.RemoveNode(b.CoordinatorFor("app")))
 	// A removed node would go on answering on the connections that it has.
-	fake.ControlKey(int16(kmsg.OffsetFetch), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, io.EOF, true })
-	if err := cluster.Persist(ctx, "reading", read); err != nil {
-		t.Fatal(err)
-	}
+	b.ControlKey(int16(kmsg.OffsetFetch), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, io.EOF, true })
+	b.check(cluster.Persist(b.ctx, "reading", read))
+}
+
+func TestASilentCoordinatorIsLeftBeforeTheRequestTimesOut(t *testing.T) {
+	b := newBrokers(t)
+	client, err := b.connect().Client("member", kgo.RequestTimeoutOverhead(10*time.Minute))
+	b.check(err)
+	defer client.Close()
+	held := make(chan struct{})
+	b.ControlKey(int16(kmsg.Heartbeat), func(kmsg.Request) (kmsg.Response, error, bool) {
+		close(held)
+		return nil, nil, true
+	})
+	answered := make(chan error)
+	go func() {
+		_, err := (&kmsg.HeartbeatRequest{Group: "app"}).RequestWith(b.ctx, client)
+		answered <- err
+	}()
+	<-held
+	b.check(b.RemoveNode(b.CoordinatorFor("app")))
+	b.check(<-answered)
 }

@@ -54,7 +54,11 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 		}
 	}
 	if len(missing) > 0 {
-		if created, err = c.create(ctx, request); err != nil {
+		if err := Settle(ctx, func() error {
+			more, err := c.create(ctx, request)
+			created = slices.Sorted(slices.Values(append(created, more...)))
+			return err
+		}); err != nil {
 			return created, err
 		}
 	}
@@ -94,7 +98,6 @@ func (c *Cluster) create(ctx context.Context, request *kmsg.CreateTopicsRequest)
 			failures = append(failures, fmt.Errorf("cannot create %w", TopicError(topic.Topic, "Create", withMessage(err, topic.ErrorMessage))))
 		}
 	}
-	slices.Sort(created)
 	return created, errors.Join(failures...)
 }
 

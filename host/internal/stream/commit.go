@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
+
+// endTimeout frees the thread for rebalances while a transaction's coordinator is
+// away. franz-go would ask it for ever.
+const endTimeout = 30 * time.Second
 
 // commit makes the work of tasks, which all write through p, durable in Kafka.
 //
@@ -104,8 +109,7 @@ var (
 
 func (p *StreamsProducer) commitTransaction(offsets map[kafka.Partition]kafka.Committed) error {
 	id, producerEpoch, err := p.client.ProducerID(p.ctx)
-	// franz-go takes a new epoch by itself, and fails no record, when a partition
-	// that refuses the old one has been purged, as repartitions are.
+	// franz-go recovers from some errors by taking a new epoch, and does not say so.
 	if err == nil && (id != p.open.producerID || producerEpoch != p.open.producerEpoch) {
 		err = errNewProducer
 	}
@@ -120,7 +124,9 @@ func (p *StreamsProducer) commitTransaction(offsets map[kafka.Partition]kafka.Co
 	}
 	// franz-go would commit whatever was taken, or abort and report success if nothing
 	// was. So this rests on the flush, which found that no record failed.
-	if err := p.client.EndTransaction(p.ctx, kgo.TryCommit); err != nil {
+	ctx, cancel := context.WithTimeout(p.ctx, endTimeout)
+	defer cancel()
+	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("committing a transaction: %w", err)
 	}
 	// Before transaction.version 2, the broker would take a late request for part

@@ -273,7 +273,8 @@ func (p *StreamsProducer) Close() {
 	if p.open != nil {
 		ctx, cancel := context.WithTimeout(p.ctx, abortTimeout)
 		defer cancel()
-		// If this fails, a successor's fence or the transaction's timeout aborts it.
+		// If this fails, as it does after a commit that went unanswered, a successor's
+		// fence or the transaction's timeout ends it.
 		if p.client.AbortBufferedRecords(ctx) == nil {
 			_ = p.client.EndTransaction(ctx, kgo.TryAbort)
 		}

@@ -1,0 +1,89 @@
+package kafka
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A task that started from such a broker's offsets would apply committed input again.
+func TestADeposedBrokerIsNotBelieved(t *testing.T) {
+	b := newBrokers(t)
+	in, deposed := Partition{Topic: "in"}, b.CoordinatorFor("app")
+	b.check(b.MoveTopicPartition("in", 0, deposed))
+	work := func(offset int64) *Cluster {
+		cluster := b.connect()
+		b.check(cluster.admin.ProduceSync(b.ctx, &kgo.Record{Topic: "in"}).FirstErr())
+		b.check(cluster.Admin().CommitAllOffsets(b.ctx, "app", kadm.OffsetsList{{Topic: "in", At: offset}}.Offsets()))
+		return cluster
+	}
+	stand := func(cluster *Cluster) (committed, end int64) {
+		b.check(cluster.Persist(b.ctx, "asking", func() error {
+			offsets, err := cluster.Committed(b.ctx, true, []Partition{in})
+			committed = offsets[in].Offset
+			return err
+		}))
+		b.check(cluster.Persist(b.ctx, "asking", func() error {
+			extents, err := cluster.Extents(b.ctx, HighWatermark, "in")
+			end = extents["in"].Partitions[0].End
+			return err
+		}))
+		return committed, end
+	}
+	metadata := func(cluster *Cluster) *kmsg.MetadataResponse {
+		response, err := metadataRequest("in").RequestWith(b.ctx, cluster.admin)
+		b.check(err)
+		return response
+	}
+
+	before := metadata(work(1))
+	// Which broker a client asks is a matter of chance.
+	idle := make([]*Cluster, 30)
+	for i := range idle {
+		idle[i] = b.connect()
+		stand(idle[i])
+	}
+	for b.CoordinatorFor("app") == deposed {
+		b.RehashCoordinators()
+	}
+	b.check(b.MoveTopicPartition("in", 0, b.CoordinatorFor("app")))
+	after := metadata(work(2))
+	after.Brokers = slices.DeleteFunc(after.Brokers, func(broker kmsg.MetadataResponseBroker) bool { return broker.NodeID == deposed })
+	b.answer(func(node int32, request kmsg.Request) kmsg.Response {
+		if node == deposed {
+			return answerAsBefore(request, node, before)
+		} else if request.Key() == after.Key() {
+			return after
+		}
+		return nil
+	})
+
+	for _, cluster := range idle {
+		if committed, end := stand(cluster); committed != 2 || end != 2 {
+			t.Errorf("committed up to %d of %d, want 2 of 2", committed, end)
+		}
+	}
+}
+
+// answerAsBefore is a broker that still leads and coordinates all, at offset 1.
+func answerAsBefore(request kmsg.Request, node int32, metadata *kmsg.MetadataResponse) kmsg.Response {
+	switch response := request.ResponseKind().(type) {
+	case *kmsg.MetadataResponse:
+		return metadata
+	case *kmsg.FindCoordinatorResponse:
+		response.Coordinators = []kmsg.FindCoordinatorResponseCoordinator{{Key: "app", NodeID: node}}
+		return response
+	case *kmsg.ListOffsetsResponse:
+		response.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: "in", Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 1}}}}
+		return response
+	case *kmsg.OffsetFetchResponse:
+		response.Groups = []kmsg.OffsetFetchResponseGroup{{Group: "app", Topics: []kmsg.OffsetFetchResponseGroupTopic{{
+			Topic: "in", TopicID: metadata.Topics[0].TopicID, Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: 1}},
+		}}}}
+		return response
+	}
+	return nil
+}
