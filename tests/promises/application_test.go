@@ -99,7 +99,7 @@ func (a *application) expectToResume(r recording) {
 			}
 		}
 	}
-	want := regexp.MustCompile(`(?m)^(#.*)?\n`).ReplaceAllString(string(readFile(a.t, a.fixture, "stored", "expected.txt")), "")
+	want := regexp.MustCompile(`(?m)^(#.*)?\n`).ReplaceAllString(harness.ReadFile(a.t, a.fixture, "stored", "expected.txt"), "")
 	if got.String() != want {
 		a.t.Errorf("got:\n%s\nwant:\n%s", &got, want)
 	}

@@ -18,7 +18,7 @@ func todaysNames(t *testing.T) map[string][]string {
 		names[strings.TrimSpace("wasmstreams "+command)] = flags
 	}
 	var api struct{ Paths map[string]map[string]any }
-	harness.Check(t, yaml.Unmarshal(readFile(t, harness.Root(), "docs", "openapi.yaml"), &api))
+	harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, harness.Root(), "docs", "openapi.yaml")), &api))
 	for route, methods := range api.Paths {
 		for method := range methods {
 			names[route] = append(names[route], strings.ToUpper(method))
@@ -33,7 +33,7 @@ func todaysNames(t *testing.T) map[string][]string {
 func TestNamesStillExist(t *testing.T) {
 	eachFixture(t, func(t *testing.T, fixture string) {
 		today := todaysNames(t)
-		for line := range strings.Lines(string(readFile(t, fixture, "names.txt"))) {
+		for line := range strings.Lines(harness.ReadFile(t, fixture, "names.txt")) {
 			owner, names, _ := strings.Cut(line, ":")
 			if _, exists := today[owner]; !exists {
 				t.Errorf("%s is gone", owner)

@@ -24,7 +24,7 @@ func expectPromised(t *testing.T, file string, got []string) {
 func TestParametersAndAnswersOfRoutes(t *testing.T) {
 	t.Parallel()
 	var api struct{ Paths, Components map[string]any }
-	harness.Check(t, yaml.Unmarshal(readFile(t, harness.Root(), "docs", "openapi.yaml"), &api))
+	harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, harness.Root(), "docs", "openapi.yaml")), &api))
 	expectPromised(t, "routes.txt", append(leaves("", api.Paths), leaves("", api.Components)...))
 }
 

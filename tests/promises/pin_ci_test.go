@@ -52,7 +52,7 @@ func TestSourcesStillWorkWithTodaysSDKs(t *testing.T) {
 		for _, language := range []string{"rust", "c", "assemblyscript"} {
 			module := build(t, newProject(t, fixture, language))
 			expectToPass(t, fixture, module)
-			harness.WriteFile(t, filepath.Join(fixture, "plugins", language+".wasm"), string(readFile(t, module)))
+			harness.WriteFile(t, filepath.Join(fixture, "plugins", language+".wasm"), harness.ReadFile(t, module))
 		}
 		writeZip(t, newProject(t, fixture, "go"), fixture, "plugins", "go-project.zip")
 	})
@@ -199,7 +199,7 @@ func TestRecordingOnApacheKafka(t *testing.T) {
 	eachFixture(t, func(t *testing.T, fixture string) {
 		fixture = destination(t, fixture)
 		var s script
-		harness.Check(t, yaml.Unmarshal(readFile(t, fixture, "stored", "script.yaml"), &s))
+		harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, fixture, "stored", "script.yaml")), &s))
 		var env *harness.Env
 		if os.Getenv("WASMSTREAMS_TEST_BROKERS") != "" {
 			env = harness.New(t)

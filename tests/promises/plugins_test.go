@@ -25,7 +25,7 @@ func newProject(t *testing.T, fixture, language string) string {
 	harness.Run(t, "", "plugin", "new", project, "--lang", language).ExpectExit(0)
 	harness.Check(t, fs.WalkDir(os.DirFS(source), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			harness.WriteFile(t, filepath.Join(project, path), string(readFile(t, source, path)))
+			harness.WriteFile(t, filepath.Join(project, path), harness.ReadFile(t, source, path))
 		}
 		return err
 	}))

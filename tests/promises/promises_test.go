@@ -49,13 +49,6 @@ func matching(t *testing.T, dir, pattern string) (paths []string) {
 	return paths
 }
 
-func readFile(t *testing.T, path ...string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	harness.Check(t, err)
-	return data
-}
-
 // start starts the binary in a folder of its own, with NAME=VALUE variables.
 func start(t *testing.T, variables []string, args ...string) *harness.Process {
 	t.Helper()
@@ -72,7 +65,7 @@ func TestFixturesAreUntouched(t *testing.T) {
 		sum := sha256.New()
 		harness.Check(t, fs.WalkDir(os.DirFS(fixture), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
-				fmt.Fprintf(sum, "%x %s\n", sha256.Sum256(readFile(t, fixture, path)), path)
+				fmt.Fprintf(sum, "%x %s\n", sha256.Sum256([]byte(harness.ReadFile(t, fixture, path))), path)
 			}
 			return err
 		}))

@@ -153,7 +153,7 @@ func (r recording) startBroker(t *testing.T) (address string) {
 	}
 	cluster.Close()
 
-	text := readFile(t, dir, "topics.json")
+	text := []byte(harness.ReadFile(t, dir, "topics.json"))
 	for i, topic := range r.Topics {
 		text = bytes.ReplaceAll(text, base64.StdEncoding.AppendEncode(nil, drawn[i][:]), base64.StdEncoding.AppendEncode(nil, topic.ID))
 	}

@@ -28,7 +28,7 @@ type schema struct {
 
 func readSchema(t *testing.T) (root schema) {
 	t.Helper()
-	harness.Check(t, json.Unmarshal(readFile(t, harness.Root(), "docs", "pipeline.schema.json"), &root))
+	harness.Check(t, json.Unmarshal([]byte(harness.ReadFile(t, harness.Root(), "docs", "pipeline.schema.json")), &root))
 	return root
 }
 
@@ -62,7 +62,7 @@ func TestEverySettingIsPinned(t *testing.T) {
 	var files []any
 	for _, file := range matching(t, "testdata", "*/settings/*.yaml") {
 		var content any
-		harness.Check(t, yaml.Unmarshal(readFile(t, file), &content))
+		harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, file)), &content))
 		files = append(files, content)
 	}
 	for _, name := range root.unused("", files) {

@@ -3,7 +3,6 @@ package sdk
 
 import (
 	"encoding/json"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -86,11 +85,4 @@ func runWithoutTools(t *testing.T, dir string, args ...string) *harness.Process 
 	cmd := harness.Command(t, dir, args...)
 	cmd.Env = append(cmd.Environ(), "PATH="+t.TempDir(), "KAFKA_BROKERS=embedded")
 	return harness.StartCommand(t, cmd)
-}
-
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	harness.Check(t, err)
-	return string(content)
 }

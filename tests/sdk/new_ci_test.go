@@ -41,7 +41,7 @@ func TestTheStarterTakesAPluginAsItsCommentsSay(t *testing.T) {
 	harness.Run(t, dir, "init", ".").ExpectExit(0)
 	harness.Run(t, dir, "plugin", "new", "counter", "--lang", "go").ExpectExit(0)
 	pipeline := filepath.Join(dir, "pipeline.yaml")
-	harness.WriteFile(t, pipeline, strings.NewReplacer("\n#plugins", "\nplugins", "\n#  count", "\n  count").Replace(readFile(t, pipeline)))
+	harness.WriteFile(t, pipeline, strings.NewReplacer("\n#plugins", "\nplugins", "\n#  count", "\n  count").Replace(harness.ReadFile(t, pipeline)))
 	expectRecords(t, latest(newProject(t, pipeline).drain("counts")), `US {"count":2}`, `DE {"count":1}`)
 }
 

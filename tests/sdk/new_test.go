@@ -32,7 +32,7 @@ func testNewPlugin(t *testing.T, parent, language, role string) string {
 	harness.Run(t, parent, "plugin", "new", name, "--lang", language, "--role", role).
 		ExpectExit(0, "wasmstreams run 'My plugin/pipeline.yaml' --drain --tail output", "wasmstreams test 'My plugin'")
 	built := strings.TrimSpace(harness.Run(t, parent, "plugin", "build", name).ExpectExit(0).Stdout())
-	module := readFile(t, filepath.Join(parent, built))
+	module := harness.ReadFile(t, filepath.Join(parent, built))
 
 	var report struct {
 		ABIVersion int `json:"abi_version"`
@@ -47,7 +47,7 @@ func testNewPlugin(t *testing.T, parent, language, role string) string {
 	}
 
 	harness.Run(t, dir, "plugin", "build", ".", "-o", "../again/module.wasm").ExpectExit(0)
-	if readFile(t, filepath.Join(parent, "again", "module.wasm")) != module {
+	if harness.ReadFile(t, filepath.Join(parent, "again", "module.wasm")) != module {
 		t.Error("a second build gave other bytes")
 	}
 
@@ -88,13 +88,13 @@ func TestNothingIsOverwritten(t *testing.T) {
 		ignore := harness.WriteFile(t, filepath.Join(dir, ".gitignore"), "mine")
 		pipeline := harness.WriteFile(t, filepath.Join(dir, "pipeline.yaml"), "mine")
 		harness.Run(t, dir, command...).ExpectExit(1, "pipeline.yaml exists, so nothing was written")
-		if entries, _ := os.ReadDir(dir); len(entries) != 2 || readFile(t, pipeline) != "mine" {
+		if entries, _ := os.ReadDir(dir); len(entries) != 2 || harness.ReadFile(t, pipeline) != "mine" {
 			t.Errorf("%s changed the folder, which holds %v", command, entries)
 		}
 
 		harness.Check(t, os.Remove(pipeline))
 		harness.Run(t, dir, command...).ExpectExit(0)
-		if readFile(t, ignore) != "mine" {
+		if harness.ReadFile(t, ignore) != "mine" {
 			t.Errorf("%s replaced .gitignore", command)
 		}
 	}
@@ -105,7 +105,7 @@ func TestStateKeepsItselfOutOfGit(t *testing.T) {
 	harness.Run(t, "", "init", dir).ExpectExit(0)
 	harness.Run(t, dir, "run", "pipeline.yaml", "--drain", "--set", "state.dir=new").ExpectExit(0)
 	for _, folder := range []string{"shop-app", "broker"} {
-		if got := readFile(t, filepath.Join(dir, "new", folder, ".gitignore")); got != "*\n" {
+		if got := harness.ReadFile(t, filepath.Join(dir, "new", folder, ".gitignore")); got != "*\n" {
 			t.Errorf("%s ignores %q, want everything", folder, got)
 		}
 	}

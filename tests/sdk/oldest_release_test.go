@@ -37,7 +37,7 @@ func testEveryRoleWith(t *testing.T, version, language string, unitTests ...stri
 	for _, role := range slices.Sorted(maps.Keys(newPluginOutput)) {
 		t.Run(role, func(t *testing.T) {
 			dir := testNewPlugin(t, parent, language, role)
-			if !strings.Contains(readFile(t, filepath.Join(dir, "plugin.wasm")), version) {
+			if !strings.Contains(harness.ReadFile(t, filepath.Join(dir, "plugin.wasm")), version) {
 				t.Errorf("the module was not built by %s", version)
 			}
 			runTool(t, dir, unitTests...)
