@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -45,6 +46,8 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
+	// silent has a kgo.Broker for each that gave no opinion when last asked.
+	silent sync.Map
 }
 
 // Connect reaches the cluster of s, or says within seconds why it cannot. It

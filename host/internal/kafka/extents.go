@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 )
 
 // Bounds is the first offset of a partition, and the one after its last.
@@ -106,14 +107,24 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataRespons
 		}
 	}
 
-	offsets := map[Partition]int64{}
+	responses := make(chan *kmsg.ListOffsetsResponse, len(byLeader))
+	var asking errgroup.Group
 	for leader, led := range byLeader {
-		request := kmsg.NewPtrListOffsetsRequest()
-		request.IsolationLevel, request.Topics = int8(end), led
-		response, err := request.RequestWith(ctx, c.admin.Broker(int(leader)))
-		if err != nil {
-			return nil, fmt.Errorf("listing offsets: %w: %w", kerr.BrokerNotAvailable, Explain(err))
-		}
+		asking.Go(func() error {
+			request := kmsg.NewPtrListOffsetsRequest()
+			request.IsolationLevel, request.Topics = int8(end), led
+			response, err := request.RequestWith(ctx, c.admin.Broker(int(leader)))
+			responses <- response
+			return err
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, fmt.Errorf("listing offsets: %w: %w", kerr.BrokerNotAvailable, Explain(err))
+	}
+	close(responses)
+
+	offsets := map[Partition]int64{}
+	for response := range responses {
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
 				if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {

@@ -41,9 +41,11 @@ func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg
 		if err != nil {
 			return fmt.Errorf("describing topics: %w", Explain(err))
 		}
-		others, err := opinions(ctx, c.admin, ask)
-		if err != nil {
-			return err
+		var others []*kmsg.MetadataResponse
+		if len(response.Brokers) > 1 {
+			if others, err = opinions(ctx, c, ask); err != nil {
+				return err
+			}
 		}
 		existing = nil
 		var failures []error

@@ -3,48 +3,62 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // opinionTimeout keeps a silent broker from holding up a task's start for long.
 const opinionTimeout = 2 * time.Second
 
-// opinions asks every broker, and returns the answers that come in time. A lone
-// broker is not asked.
+// opinions asks every broker, and returns the answers that come in time. Once most
+// have answered, it does not wait for one that failed to the last time.
 //
 // One broker's word is not enough. They learn of a new topic at different times,
 // and one that is cut off from the controller goes on answering for the
 // partitions and groups that it has lost, with old offsets and no error.
-func opinions[Response any](ctx context.Context, client *kgo.Client, ask func(context.Context, kmsg.Requestor) (*Response, error)) ([]*Response, error) {
-	brokers := client.DiscoveredBrokers()
-	if len(brokers) < 2 {
-		return nil, nil
+func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Context, kmsg.Requestor) (*Response, error)) (answers []*Response, err error) {
+	type opinion struct {
+		answer  *Response
+		err     error
+		awaited bool
 	}
-	brief, cancel := context.WithTimeout(ctx, opinionTimeout)
-	defer cancel()
-	answers := make([]*Response, len(brokers))
-	var asking sync.WaitGroup
-	for i, broker := range brokers {
-		asking.Go(func() {
-			if answer, err := ask(brief, broker); err == nil {
-				answers[i] = answer
+	brokers, awaited := c.admin.DiscoveredBrokers(), 0
+	heard := make(chan opinion, len(brokers))
+	for _, broker := range brokers {
+		_, silent := c.silent.Load(*broker)
+		if !silent {
+			awaited++
+		}
+		go func() {
+			brief, cancel := context.WithTimeout(ctx, opinionTimeout)
+			defer cancel()
+			answer, err := ask(brief, broker)
+			if err == nil {
+				c.silent.Delete(*broker)
+			} else if ctx.Err() == nil {
+				c.silent.Store(*broker, true)
 			}
-		})
+			heard <- opinion{answer, err, !silent}
+		}()
 	}
-	asking.Wait()
-	return slices.DeleteFunc(answers, func(answer *Response) bool { return answer == nil }), context.Cause(ctx)
+	for left := len(brokers); left > 0 && (awaited > 0 || len(answers) <= len(brokers)/2); left-- {
+		next := <-heard
+		if next.err == nil {
+			answers = append(answers, next.answer)
+		}
+		if next.awaited {
+			awaited--
+		}
+	}
+	return answers, context.Cause(ctx)
 }
 
 // confirmCoordinator fails, in a way worth retrying, if any broker names another
 // coordinator of the application's group.
 func (c *Cluster) confirmCoordinator(ctx context.Context, node int32) error {
-	answers, err := opinions(ctx, c.admin, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
+	answers, err := opinions(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
 		request := kmsg.NewPtrFindCoordinatorRequest()
 		request.CoordinatorKey, request.CoordinatorKeys = c.settings.ApplicationID, []string{c.settings.ApplicationID}
 		return request.RequestWith(ctx, broker)

@@ -1,10 +1,14 @@
 package kafka
 
 import (
+	"context"
+	"errors"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -65,6 +69,64 @@ func TestADeposedBrokerIsNotBelieved(t *testing.T) {
 		if committed, end := stand(cluster); committed != 2 || end != 2 {
 			t.Errorf("committed up to %d of %d, want 2 of 2", committed, end)
 		}
+	}
+}
+
+func TestTheLastListedBrokerIsAskedForTheCoordinator(t *testing.T) {
+	b := newBrokers(t)
+	cluster, coordinator := b.connect(), b.CoordinatorFor("app")
+	metadata, err := metadataRequest().RequestWith(b.ctx, cluster.admin)
+	b.check(err)
+	metadata.Brokers = slices.DeleteFunc(metadata.Brokers, func(broker kmsg.MetadataResponseBroker) bool { return broker.NodeID != coordinator })
+	b.answer(func(_ int32, request kmsg.Request) kmsg.Response {
+		if request.Key() == metadata.Key() {
+			return metadata
+		}
+		return nil
+	})
+	_, err = metadataRequest().RequestWith(b.ctx, cluster.admin)
+	b.check(err)
+
+	b.check(cluster.confirmCoordinator(b.ctx, coordinator))
+	if err := cluster.confirmCoordinator(b.ctx, (coordinator+1)%3); !errors.Is(err, kerr.NotCoordinator) {
+		t.Errorf("a deposed coordinator gives %v", err)
+	}
+}
+
+func TestASilentBrokerIsAwaitedOnlyIfMostAreSilent(t *testing.T) {
+	b := newBrokers(t)
+	cluster := b.connect()
+	_, err := cluster.Topics(b.ctx, "in")
+	b.check(err)
+	// round has the first brokers keep silent, and says whether it gave up on one.
+	round := func(silent int) (answered int, waited bool) {
+		var expired atomic.Bool
+		answers, err := opinions(b.ctx, cluster, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.MetadataResponse, error) {
+			for node := range silent {
+				if *broker.(*kgo.Broker) == *cluster.admin.Broker(node) {
+					<-ctx.Done()
+					expired.Store(true)
+					return nil, ctx.Err()
+				}
+			}
+			return metadataRequest().RequestWith(ctx, broker)
+		})
+		b.check(err)
+		return len(answers), expired.Load()
+	}
+	for i, step := range []struct {
+		silent int
+		waited bool
+	}{{0, false}, {1, true}, {1, false}, {2, true}, {2, true}} {
+		if answered, waited := round(step.silent); answered != 3-step.silent || waited != step.waited {
+			t.Errorf("round %d, with %d silent: %d answered, and waited is %t", i, step.silent, answered, waited)
+		}
+	}
+	for answered := 0; answered < 3; {
+		answered, _ = round(0)
+	}
+	if _, waited := round(1); !waited {
+		t.Error("a broker that has answered again is not awaited")
 	}
 }
 

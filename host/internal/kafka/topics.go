@@ -46,6 +46,8 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 		return nil, err
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()
+	// The default would leave no time to ask again.
+	request.TimeoutMillis = int32(settleTimeout.Milliseconds() / 4)
 	var missing []string
 	for _, spec := range specs {
 		if _, ok := existing[spec.Name]; !ok && !slices.Contains(missing, spec.Name) {
@@ -53,14 +55,15 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 			request.Topics = append(request.Topics, c.creation(spec))
 		}
 	}
-	if len(missing) > 0 {
-		if err := Settle(ctx, func() error {
-			more, err := c.create(ctx, request)
-			created = slices.Sorted(slices.Values(append(created, more...)))
-			return err
-		}); err != nil {
-			return created, err
-		}
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	if err := Settle(ctx, func() error {
+		more, err := c.create(ctx, request)
+		created = slices.Sorted(slices.Values(append(created, more...)))
+		return err
+	}); err != nil {
+		return created, err
 	}
 	return created, c.awaitLeaders(ctx, missing)
 }
