@@ -46,7 +46,7 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
-	// silent has a kgo.Broker for each that gave no opinion when last asked.
+	// silent maps a kgo.Broker that gave no opinion when last asked to the time of that.
 	silent sync.Map
 }
 

@@ -9,11 +9,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// opinionTimeout keeps a silent broker from holding up a task's start for long.
-const opinionTimeout = 2 * time.Second
+const (
+	// opinionTimeout keeps a silent broker from holding up a task's start for long.
+	opinionTimeout = 2 * time.Second
+	// silenceMemory is short because a broker that is back may be the one that knows better.
+	silenceMemory = 5 * time.Second
+)
 
 // opinions asks every broker, and returns the answers that come in time. Once most
-// have answered, it does not wait for one that failed to the last time.
+// have answered, it does not wait for one that has just failed to.
 //
 // One broker's word is not enough. They learn of a new topic at different times,
 // and one that is cut off from the controller goes on answering for the
@@ -27,7 +31,8 @@ func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Co
 	brokers, awaited := c.admin.DiscoveredBrokers(), 0
 	heard := make(chan opinion, len(brokers))
 	for _, broker := range brokers {
-		_, silent := c.silent.Load(*broker)
+		failed, silent := c.silent.Load(*broker)
+		silent = silent && time.Since(failed.(time.Time)) < silenceMemory
 		if !silent {
 			awaited++
 		}
@@ -38,7 +43,7 @@ func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Co
 			if err == nil {
 				c.silent.Delete(*broker)
 			} else if ctx.Err() == nil {
-				c.silent.Store(*broker, true)
+				c.silent.Store(*broker, time.Now())
 			}
 			heard <- opinion{answer, err, !silent}
 		}()

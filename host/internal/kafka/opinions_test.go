@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -127,6 +128,10 @@ func TestASilentBrokerIsAwaitedOnlyIfMostAreSilent(t *testing.T) {
 	}
 	if _, waited := round(1); !waited {
 		t.Error("a broker that has answered again is not awaited")
+	}
+	cluster.silent.Store(*cluster.admin.Broker(0), time.Now().Add(-silenceMemory))
+	if _, waited := round(1); !waited {
+		t.Error("a broker that was silent long ago is not awaited")
 	}
 }
 
