@@ -31,7 +31,7 @@ var layers = [][]string{
 	{host + "kafka/embedded", host + "logging", host + "topology"},
 	{host + "config"},
 	{host + "config/yamlfile"},
-	{host + "document", host + "textfile", host + "gitignore"},
+	{host + "document", host + "textfile", host + "gitignore", host + "partitioner"},
 	{"abi", "runtime", "plugins/builtin", "plugins/sdk"},
 	{"runtime/internal/guard"},
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 // Config is a pipeline file with every default filled in and every path
@@ -44,8 +45,9 @@ type Ref struct {
 type Topic struct {
 	Ref
 	Partitions int32
-	Compact    bool
-	Seed       *Seed
+	// Config holds the Kafka settings to create it with, our defaults included.
+	Config map[string]string
+	Seed   *Seed
 }
 
 // Seed is a file that fills a topic of the embedded broker once.
@@ -103,6 +105,8 @@ type Source struct {
 	Key, Value, OnError Ref
 	// Timestamp is a path into the value, or empty for the Kafka timestamp.
 	Timestamp string
+	// Partitioner names how the topic's writers place keys, if the file says.
+	Partitioner Ref
 }
 
 // Processor runs a plugin on the records of its parents.
@@ -160,6 +164,16 @@ func (c *Config) FormatsOf(topic string) (key, value Ref) {
 		offer(sink.mayChoose(topic), sink.Key, sink.Value)
 	}
 	return key, value
+}
+
+// PartitionerOf returns how the file says that a topic's keys are placed.
+func (c *Config) PartitionerOf(topic string) partitioner.Partitioner {
+	for _, source := range c.Sources {
+		if source.Topic.Name == topic {
+			return partitioner.Named(source.Partitioner.Name)
+		}
+	}
+	return partitioner.Murmur2
 }
 
 func (s Sink) mayChoose(topic string) bool {

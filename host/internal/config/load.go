@@ -53,9 +53,6 @@ func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
 		return nil, file.Err()
 	}
 	c.Settings = readSettings(file, sets)
-	for _, v := range root.Get("topics").Entries() {
-		c.Topics = append(c.Topics, readTopic(file, v))
-	}
 	for _, plugin := range readSection(file, "plugin", readPlugin) {
 		c.Plugins[plugin.Name] = plugin
 	}
@@ -63,6 +60,9 @@ func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
 		c.Stores[store.Name] = store
 	}
 	c.Globals = readSection(file, "global", readGlobal)
+	for _, v := range root.Get("topics").Entries() {
+		c.Topics = append(c.Topics, c.readTopic(file, v))
+	}
 	c.Sources = readSection(file, "source", readSource)
 	c.Processors = readSection(file, "processor", readProcessor)
 	c.Sinks = readSection(file, "sink", readSink)

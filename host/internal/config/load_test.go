@@ -154,9 +154,9 @@ func TestEveryField(t *testing.T) {
 	equal(t, c.Settings.StateDir, filepath.Join(dir, ".wasmstreams"))
 	equal(t, *c.Topics[0].Seed, Seed{File: filepath.Join(dir, "données", "my people.jsonl"), Key: "id"})
 	equal(t, c.Topics, []Topic{
-		{Ref: ref("people"), Partitions: 2, Compact: true, Seed: c.Topics[0].Seed},
-		{Ref: ref("in"), Partitions: 1, Seed: &Seed{File: filepath.Join(dir, "in.jsonl")}},
-		{Ref: ref("out"), Partitions: 1},
+		{Ref: ref("people"), Partitions: 2, Config: map[string]string{"cleanup.policy": "compact", "retention.ms": "-1", "retention.bytes": "-1"}, Seed: c.Topics[0].Seed},
+		{Ref: ref("in"), Partitions: 1, Config: KeepForever(), Seed: &Seed{File: filepath.Join(dir, "in.jsonl")}},
+		{Ref: ref("out"), Partitions: 1, Config: KeepForever()},
 	})
 	plugins := map[string]Plugin{
 		"score": {

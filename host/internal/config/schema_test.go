@@ -13,6 +13,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/pipeline.schema.json")
@@ -169,6 +171,8 @@ func (w schemaWriter) field(name, rowName string) object {
 		return typed("integer", "string")
 	case "compact":
 		return typed("boolean", "string")
+	case "partitioner":
+		return choiceSchema(partitioner.Names()...)
 	case "clock":
 		return offering("stream", "wall")
 	case "on_error":

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -11,17 +10,18 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
 	"github.com/wasmstreams/wasmstreams/host/internal/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 // fields lists what each kind of map may hold. The JSON Schema is made from it.
 var fields = map[string][]string{
-	"topic":       {"partitions", "compact", "seed"},
+	"topic":       {"partitions", "compact", "config", "seed"},
 	"seed":        {"file", "key"},
 	"plugin":      {"builtin", "module", "source", "sha256", "limits", "config"},
 	"limits":      {"memory", "time", "emit", "write", "logs", "module"},
 	"global":      {"topic", "key", "value", "plugin", "on_error", "config"},
 	"store":       {"ttl", "clock", "changelog"},
-	"source":      {"topic", "key", "value", "timestamp", "on_error"},
+	"source":      {"topic", "key", "value", "timestamp", "partitioner", "on_error"},
 	"processor":   {"from", "plugin", "stores", "globals", "repartition", "on_error", "config"},
 	"repartition": {"key", "partitions"},
 	"sink":        {"from", "topic", "topics", "key", "value", "on_error"},
@@ -107,31 +107,6 @@ func readValuePath(v *yamlfile.Value) string {
 	return v.Text()
 }
 
-func readTopic(file *yamlfile.File, v *yamlfile.Value) Topic {
-	v.Label(label("topic", v.Name)).Fields(fields["topic"]...)
-	if fault := topicNameFault(v.Name); fault != "" {
-		file.Addf(v.NamePos, "%s %s", label("topic", v.Name), fault)
-	}
-	topic := Topic{
-		Ref:        Ref{Name: v.Name, Pos: v.NamePos},
-		Partitions: int32(cmp.Or(v.Get("partitions").Int(1, maxPartitions), 1)),
-		Compact:    v.Get("compact").Bool(),
-	}
-	seed := v.Get("seed")
-	if !seed.IsSet() {
-		return topic
-	}
-	seedFile := seed
-	if seed.IsMap() {
-		seedFile = seed.Fields(fields["seed"]...).Get("file").Required("records.jsonl")
-	}
-	topic.Seed = &Seed{File: seedFile.Path(), Pos: seedFile.Pos, Key: readValuePath(seed.Get("key"))}
-	if topic.Compact && !seed.Get("key").IsSet() {
-		seed.Errorf("needs a key, since a compacted topic refuses records without one: write {file: FILE, key: PATH}")
-	}
-	return topic
-}
-
 func readStore(name Ref, v *yamlfile.Value) Store {
 	store := Store{
 		Ref:       name,
@@ -165,6 +140,9 @@ func readSource(name Ref, v *yamlfile.Value) Source {
 		Value:     readRef(v.Get("value")),
 		OnError:   readHandler(v),
 		Timestamp: readValuePath(v.Get("timestamp")),
+	}
+	if name := v.Get("partitioner"); name.IsSet() {
+		source.Partitioner = Ref{Name: readChoice(name, partitioner.Names()), Pos: name.Pos}
 	}
 	if source.Timestamp != "" && !v.Get("value").IsSet() {
 		v.Get("timestamp").Errorf("is a path into the value, so the value needs a format: add one, as in value: json")

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"math"
 	"strings"
 	"time"
 )
@@ -36,6 +37,10 @@ func (s *Settings) completeTimes(given givenSettings) {
 		}
 	}
 	if exactlyOnce {
+		// A transaction stays open for a whole interval, and then needs time to commit.
+		if !given.has("transaction.timeout.ms") && s.CommitInterval > s.TransactionTimeout/2 {
+			s.TransactionTimeout = min(s.CommitInterval+s.TransactionTimeout, math.MaxInt32*time.Millisecond)
+		}
 		given.below("commit.interval.ms", s.CommitInterval, "transaction.timeout.ms", s.TransactionTimeout)
 	}
 	given.below("heartbeat.interval.ms", s.HeartbeatInterval, "session.timeout.ms", s.SessionTimeout)

@@ -40,6 +40,8 @@ type Settings struct {
 	MaxTaskIdle time.Duration
 	// AutoOffsetReset is earliest, latest or none.
 	AutoOffsetReset string
+	// AcceptDataLoss names the topics that may have lost records without that stopping the application.
+	AcceptDataLoss []string
 	// FailOnInvalidGlobalOffset exits where a global would be rebuilt.
 	FailOnInvalidGlobalOffset bool
 	DeadLetterTopic           string

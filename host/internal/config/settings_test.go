@@ -28,8 +28,8 @@ func absolute(t *testing.T, path string) string {
 
 func TestDefaults(t *testing.T) {
 	equal(t, mustParse(t, withSettings()).Settings, Settings{
-		ApplicationID: "app", Brokers: []string{"kafka:9092"}, StateDir: absolute(t, ".wasmstreams"), Guarantee: AtLeastOnce,
-		Poll: 100 * time.Millisecond, CommitInterval: 30 * time.Second, Threads: 1, CacheBytes: 10 << 20,
+		ApplicationID: "app", Brokers: []string{"kafka:9092"}, StateDir: absolute(t, ".wasmstreams"), Guarantee: ExactlyOnceV2,
+		Poll: 100 * time.Millisecond, CommitInterval: 100 * time.Millisecond, Threads: 1, CacheBytes: 10 << 20,
 		AutoOffsetReset: "earliest", DeadLetterTopic: "app-dead-letters",
 		MaxWarmupReplicas: 2, AcceptableRecoveryLag: 10_000, ProbingRebalanceInterval: 10 * time.Minute,
 		SessionTimeout: 45 * time.Second, HeartbeatInterval: 3 * time.Second, MaxPollInterval: 5 * time.Minute,
@@ -127,13 +127,13 @@ func TestMistakesInSettings(t *testing.T) {
 		"producer.linger.ms: 1":        `5:3: settings: "producer.linger.ms" is a Kafka setting that is unsupported here: write linger.ms`,
 		"consumer.max.poll.records: 1": `5:3: settings: "consumer.max.poll.records" is a Kafka setting that is unsupported here: remove it`,
 
-		"processing.guarantee: exactly_once": `5:25: settings: processing.guarantee cannot be "exactly_once" (did you mean "exactly_once_v2"?)`,
-		"compression.type: brotli":           `5:21: settings: compression.type must be none, gzip, snappy, lz4 or zstd, not "brotli"`,
-		"replication.factor: 0":              "5:23: settings: replication.factor must be 1 or more, or -1",
-		"linger.ms: 2m":                      "5:14: settings: linger.ms must be at most 60000",
-		"session.timeout.ms: 3000":           "5:23: settings: session.timeout.ms must be more than heartbeat.interval.ms, which is 3000",
-		"session.timeout.ms: x":              "5:23: settings: session.timeout.ms must be a number",
-		"commit.interval.ms: 30000;processing.guarantee: exactly_once_v2": "5:23: settings: commit.interval.ms must be less than transaction.timeout.ms",
+		"processing.guarantee: exactly_once":                      `5:25: settings: processing.guarantee cannot be "exactly_once" (did you mean "exactly_once_v2"?)`,
+		"compression.type: brotli":                                `5:21: settings: compression.type must be none, gzip, snappy, lz4 or zstd, not "brotli"`,
+		"replication.factor: 0":                                   "5:23: settings: replication.factor must be 1 or more, or -1",
+		"linger.ms: 2m":                                           "5:14: settings: linger.ms must be at most 60000",
+		"session.timeout.ms: 3000":                                "5:23: settings: session.timeout.ms must be more than heartbeat.interval.ms, which is 3000",
+		"session.timeout.ms: x":                                   "5:23: settings: session.timeout.ms must be a number",
+		"commit.interval.ms: 30000;transaction.timeout.ms: 10000": "5:23: settings: commit.interval.ms must be less than transaction.timeout.ms",
 
 		"application.server: 8484":                                "5:23: settings: application.server must be HOST:PORT",
 		"application.server: 10.0.0.1:80":                         "5:23: settings: application.server is open to other machines, so api.token is required",

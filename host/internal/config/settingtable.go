@@ -36,7 +36,7 @@ func (s *Settings) table() []setting {
 		{"application.id", "", text(&s.ApplicationID)},
 		{"bootstrap.servers", "", form{name: "list", read: s.readBootstrapServers}},
 		{"state.dir", ".wasmstreams", file(&s.StateDir)},
-		{"processing.guarantee", "at_least_once", choice(&s.Guarantee, string(AtLeastOnce), string(ExactlyOnceV2), string(ExactlyOnceAlpha))},
+		{"processing.guarantee", "exactly_once_v2", choice(&s.Guarantee, string(AtLeastOnce), string(ExactlyOnceV2), string(ExactlyOnceAlpha))},
 
 		{"poll.ms", "100", millis(&s.Poll, 1)},
 		{"commit.interval.ms", "", millis(&s.CommitInterval, 0)},
@@ -44,6 +44,7 @@ func (s *Settings) table() []setting {
 		{"statestore.cache.max.bytes", "10485760", size(&s.CacheBytes, 0, 1<<40)},
 		{"max.task.idle.ms", "0", millis(&s.MaxTaskIdle, -1)},
 		{"auto.offset.reset", "earliest", choice(&s.AutoOffsetReset, "earliest", "latest", "none")},
+		{"accept.data.loss", "", form{name: "list", read: s.readAcceptedLosses}},
 		{"global.on.invalid.offset", "rebuild", either(&s.FailOnInvalidGlobalOffset, "rebuild", "fail")},
 		{"errors.dead.letter.queue.topic.name", "", text(&s.DeadLetterTopic)},
 
@@ -104,6 +105,15 @@ func (s *Settings) table() []setting {
 
 // settingAliases maps another spelling to a setting's name.
 var settingAliases = map[string]string{"sasl.mechanisms": "sasl.mechanism"}
+
+func (s *Settings) readAcceptedLosses(v *yamlfile.Value) {
+	eachPart(v, func(item *yamlfile.Value, topic string) {
+		if fault := topicNameFault(topic); fault != "" {
+			item.Errorf("%s", fault)
+		}
+		s.AcceptDataLoss = append(s.AcceptDataLoss, topic)
+	})
+}
 
 func text(field *string) form {
 	return form{name: "text", read: func(v *yamlfile.Value) { *field = v.Text() }}

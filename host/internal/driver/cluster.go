@@ -10,6 +10,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -36,7 +37,7 @@ func newCluster(pipeline *app.Pipeline) *cluster {
 		ends: map[kafka.Partition]int64{}, offsets: map[kafka.Partition]kafka.Committed{},
 	}
 	for _, topic := range pipeline.Config.Topics {
-		c.counts[topic.Name], c.compacted[topic.Name] = topic.Partitions, topic.Compact
+		c.counts[topic.Name], c.compacted[topic.Name] = topic.Partitions, topic.Compacted()
 	}
 	// An input that is not declared matches those that it may be joined with.
 	for _, sub := range pipeline.Topology.Subtopologies {
@@ -60,7 +61,7 @@ func partitionOf(record *kgo.Record) kafka.Partition {
 func (c *cluster) append(record *kgo.Record) {
 	if record.Partition < 0 {
 		if record.Partition = 0; record.Key != nil {
-			record.Partition = kafka.PartitionFor(record.Key, c.count(record.Topic))
+			record.Partition = partitioner.Murmur2.Partition(record.Key, c.count(record.Topic))
 		}
 	}
 	partition := partitionOf(record)

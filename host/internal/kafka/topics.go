@@ -26,11 +26,7 @@ type TopicSpec struct {
 
 // DeclaredTopic returns the spec of an entry in a pipeline's topics section.
 func DeclaredTopic(topic config.Topic) TopicSpec {
-	spec := TopicSpec{Name: topic.Name, Partitions: topic.Partitions}
-	if topic.Compact {
-		spec.Configs = map[string]string{"cleanup.policy": "compact"}
-	}
-	return spec
+	return TopicSpec{Name: topic.Name, Partitions: topic.Partitions, Configs: topic.Config}
 }
 
 // CreateMissing creates the topics that do not exist, and returns their names

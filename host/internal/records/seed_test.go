@@ -17,6 +17,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 )
 
@@ -73,7 +74,7 @@ func (f *fixture) expect(want ...string) {
 	f.check(reader.catchUp(f.Context(), func(batch []*kgo.Record) error {
 		for _, record := range batch {
 			got = append(got, fmt.Sprintf("%s %s", bytes.TrimSpace(BytesToJSON(record.Key)), record.Value))
-			if record.Key != nil && record.Partition != kafka.PartitionFor(record.Key, 4) {
+			if record.Key != nil && record.Partition != partitioner.Murmur2.Partition(record.Key, 4) {
 				f.Errorf("key %q is in partition %d", record.Key, record.Partition)
 			}
 		}

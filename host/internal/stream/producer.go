@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -67,7 +68,7 @@ func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name
 	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	opts := []kgo.Opt{
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)),
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(placeRecords)),
 		kgo.MaxBufferedBytes(max(maxBufferedBytes, 2*env.Settings.MaxRequestSize)),
 		kgo.MaxBufferedRecords(maxBufferedRecords),
 		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(max(512, env.Topics.limits(topic).MaxBytes)) }),
@@ -112,9 +113,9 @@ func producerVersions(env *Environment) *kversion.Versions {
 	return versions
 }
 
-// partitioner places keys as Java clients do. Null keys stay on one partition
+// placeRecords places keys as Java clients do. Null keys stay on one partition
 // for a while, which keeps batches large.
-func partitioner(string) func(*kgo.Record, int) int {
+func placeRecords(string) func(*kgo.Record, int) int {
 	const stickyRecords = 256
 	unkeyed := int(time.Now().UnixNano() & 0xFFFFF)
 	return func(record *kgo.Record, partitions int) int {
@@ -122,7 +123,7 @@ func partitioner(string) func(*kgo.Record, int) int {
 		case record.Partition >= 0:
 			return int(record.Partition)
 		case record.Key != nil:
-			return int(kafka.PartitionFor(record.Key, int32(partitions)))
+			return int(partitioner.Murmur2.Partition(record.Key, int32(partitions)))
 		}
 		unkeyed = (unkeyed + 1) & 0x3FFFFFFF
 		return unkeyed / stickyRecords % partitions

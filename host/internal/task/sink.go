@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -86,7 +86,7 @@ func checkTarget(n *node, record *plugin.Record) error {
 func (r *runner) repartition(record *plugin.Record, out *Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
 	if out.Partition = r.partition % count; out.Key != nil {
-		out.Partition = kafka.PartitionFor(out.Key, count)
+		out.Partition = partitioner.Murmur2.Partition(out.Key, count)
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record)
 	out.Key, out.Value = record.Key, r.ctx.wrapped
