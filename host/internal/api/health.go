@@ -46,6 +46,9 @@ func (s *Server) noteStuck(h *Health, parts Parts) {
 		for i, thread := range threads {
 			check(fmt.Sprintf("stream thread %d", i+1), thread.At)
 		}
+		if cause := parts.Threads.Blocked(); cause != "" {
+			h.note("stuck", "%s", cause)
+		}
 	}
 }
 

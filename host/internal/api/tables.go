@@ -140,7 +140,7 @@ func (s *Server) taskStore(name string) (taskStore, error) {
 		if parts.Threads == nil {
 			return taskStore{}, errorf(http.StatusServiceUnavailable, "store %q cannot be read: the instance has not joined its group yet", name)
 		}
-		return taskStore{server: s, threads: parts.Threads, subtopology: sub.ID, index: index, partitions: parts.Env.Layout.Tasks[sub.ID]}, nil
+		return taskStore{server: s, threads: parts.Threads, subtopology: sub.ID, index: index, partitions: parts.Env.Layout().Tasks[sub.ID]}, nil
 	}
 	return taskStore{}, s.unknownTable("store", name)
 }

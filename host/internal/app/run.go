@@ -47,15 +47,17 @@ type instance struct {
 	dir     *state.Dir
 	db      *state.DB
 	cluster *kafka.Cluster
+	// layout is as it was at the start.
 	layout  topology.Layout
 	api     *api.Server
 	swaps   *swap.Manager
 	watcher *swap.Watcher
 
 	// These are nil for a pipeline of globals alone.
-	env     *stream.Environment
-	threads *stream.Threads
-	member  *group.Member
+	env        *stream.Environment
+	threads    *stream.Threads
+	member     *group.Member
+	placements task.Placements
 
 	drained bool
 }
@@ -215,17 +217,23 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 
 func (in *instance) prepareTasks(ctx context.Context) error {
 	s := in.Config.Settings
-	if err := in.checkDroppedStores(ctx, in.layout); err != nil {
+	in.env = &stream.Environment{
+		Settings: s, ProcessID: in.dir.ProcessID, Topology: in.Topology, Cluster: in.cluster,
+		DB: in.db, Log: logging.Component(in.Pipeline.log, "stream"),
+	}
+	in.env.SetLayout(in.layout)
+	in.placements = task.NewPlacements(in.Topology)
+	if err := in.checkCommits(ctx); err != nil {
+		return err
+	}
+	if err := in.samplePlacement(ctx); err != nil {
 		return err
 	}
 	configs, err := in.prepareOutputs(ctx, in.layout)
 	if err != nil {
 		return err
 	}
-	in.env = &stream.Environment{
-		Settings: s, ProcessID: in.dir.ProcessID, Topology: in.Topology, Layout: in.layout, Cluster: in.cluster,
-		Topics: stream.NewTopics(in.cluster, s.MaxRequestSize, configs), DB: in.db, Log: logging.Component(in.Pipeline.log, "stream"),
-	}
+	in.env.Topics = stream.NewTopics(in.cluster, s.MaxRequestSize, configs)
 	if s.Guarantee != config.AtLeastOnce {
 		in.env.TransactionsV2, err = in.cluster.TransactionsV2(ctx)
 	}
@@ -238,6 +246,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 	contexts := make([]*task.Context, s.Threads)
 	for i := range contexts {
 		contexts[i] = in.TaskContext(in.layout, "task")
+		contexts[i].Placements = in.placements
 		if contexts[i].Plugins, err = versions.Start(in.Topology, in.Topology.Subtopologies...); err != nil {
 			return err
 		}
@@ -262,6 +271,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 		defer leave()
 		return in.threads.Run(ctx)
 	})
+	parts.Go(func() error { return in.watchTopics(ctx) })
 	parts.Go(func() error {
 		defer client.Close()
 		if err := in.member.Run(membership); err != nil {

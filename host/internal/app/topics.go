@@ -10,10 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
@@ -45,16 +43,17 @@ func (in *instance) findLayout(ctx context.Context) (topology.Layout, error) {
 
 	external := externalTopics(in.Topology)
 	names := slices.Sorted(maps.Keys(external))
-	found, err := in.cluster.Topics(ctx, names...)
+	found, err := in.cluster.Topics(ctx, slices.Concat(names, in.Topology.Repartitions)...)
 	if err != nil {
 		return topology.Layout{}, err
 	}
 	counts := map[string]int32{}
+	for name, topic := range found {
+		counts[name] = topic.Partitions
+	}
 	var missing []error
 	for _, name := range names {
-		if topic, exists := found[name]; exists {
-			counts[name] = topic.Partitions
-		} else if name != in.Topology.DeadLetterTopic {
+		if _, exists := found[name]; !exists && name != in.Topology.DeadLetterTopic {
 			missing = append(missing, fmt.Errorf("%s: topic %q does not exist; create it, or declare it under topics", external[name].Label, name))
 		}
 	}
@@ -92,7 +91,33 @@ func (in *instance) internalTopics(layout topology.Layout) (specs []kafka.TopicS
 			add(store.Changelog, map[string]string{"cleanup.policy": "compact"})
 		}
 	}
-	return specs
+	return append(specs, in.commitLog().Spec())
+}
+
+// growChangelogs gives each changelog a partition for every task, where the new
+// tasks are only for inputs that reach no store.
+func (in *instance) growChangelogs(ctx context.Context, layout topology.Layout) error {
+	for _, sub := range in.Topology.Subtopologies {
+		var keyed int32
+		for _, source := range sub.Sources {
+			if source.Placement != nil || source.Repartition {
+				keyed = max(keyed, layout.Topics[source.Topic])
+			}
+		}
+		for _, store := range sub.Stores {
+			if keyed == layout.Tasks[sub.ID] {
+				break
+			}
+			found, err := in.cluster.Topics(ctx, store.Changelog)
+			if count := found[store.Changelog].Partitions; err == nil && keyed <= count && count < layout.Tasks[sub.ID] {
+				err = in.cluster.Grow(ctx, store.Changelog, layout.Tasks[sub.ID])
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // prepareOutputs creates and checks the internal topics, and returns the
@@ -101,9 +126,12 @@ func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) 
 	internal := in.internalTopics(layout)
 	specs := slices.Clone(internal)
 	if name := in.Topology.DeadLetterTopic; name != "" {
-		specs = append(specs, kafka.TopicSpec{Name: name})
+		specs = append(specs, kafka.TopicSpec{Name: name, Configs: config.KeepForever()})
 	}
 	if err := in.create(ctx, specs); err != nil {
+		return nil, err
+	}
+	if err := in.growChangelogs(ctx, layout); err != nil {
 		return nil, err
 	}
 
@@ -112,7 +140,7 @@ func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) 
 		names = append(names, spec.Name)
 	}
 	configs, err := in.cluster.TopicConfigs(ctx, names...)
-	if err != nil || len(names) == 0 {
+	if err != nil {
 		return configs, err
 	}
 	found, err := in.cluster.Topics(ctx, names...)
@@ -126,52 +154,19 @@ func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) 
 func checkInternal(want kafka.TopicSpec, got kafka.Topic, configs map[string]string) error {
 	policy := configs["cleanup.policy"]
 	expires := strings.Contains(policy, "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
-	switch changelog := want.Configs["cleanup.policy"] == "compact"; {
+	switch compacted := want.Configs["cleanup.policy"] == "compact"; {
 	case got.Partitions != want.Partitions:
 		return fmt.Errorf("the internal topic %s has %d partitions, and the pipeline needs %d\n"+
 			"  an input's partition count has changed, which moves keys away from their state; run `wasmstreams reset`, or choose another application.id",
 			want.Name, got.Partitions, want.Partitions)
-	case changelog && expires:
-		return fmt.Errorf("the changelog %s has cleanup.policy=%s, which would lose state; set it to compact", want.Name, policy)
-	case !changelog && strings.Contains(policy, "compact"):
+	case compacted && expires:
+		return fmt.Errorf("the internal topic %s has cleanup.policy=%s, which would lose state; set it to compact", want.Name, policy)
+	case !compacted && strings.Contains(policy, "compact"):
 		return fmt.Errorf("the repartition topic %s has cleanup.policy=%s, which would lose records; set it to delete", want.Name, policy)
 	case expires:
 		return fmt.Errorf("the repartition topic %s deletes records by age or size, which would lose those not yet read; set retention.ms and retention.bytes to -1", want.Name)
-	case configs["message.timestamp.type"] == "LogAppendTime" && !changelog:
+	case configs["message.timestamp.type"] == "LogAppendTime" && !compacted:
 		return fmt.Errorf("the repartition topic %s has message.timestamp.type=LogAppendTime, which would lose event time; set it to CreateTime", want.Name)
 	}
 	return nil
-}
-
-// checkDroppedStores refuses to leave behind the state of a store that the last commits knew.
-func (in *instance) checkDroppedStores(ctx context.Context, layout topology.Layout) error {
-	var committed map[kafka.Partition]kafka.Committed
-	err := in.cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
-		committed, err = in.cluster.Committed(ctx, false, nil)
-		return err
-	})
-	// A topic that was deleted under its offsets hides nothing that could be kept.
-	if err != nil && !errors.Is(err, kerr.UnknownTopicID) {
-		return err
-	}
-	dropped := map[string]string{}
-	for _, offset := range committed {
-		// Whoever opens the partition reports metadata that is not ours.
-		metadata, _ := task.ParseMetadata(offset.Metadata)
-		for store, changelog := range metadata.Changelogs {
-			if _, kept := layout.Topics[changelog]; !kept && !slices.Contains(in.options.AllowDroppedStores, store) {
-				dropped[changelog] = store
-			}
-		}
-	}
-	if len(dropped) == 0 {
-		return nil
-	}
-	existing, err := in.cluster.Topics(ctx, slices.Collect(maps.Keys(dropped))...)
-	problems := []error{err}
-	for _, changelog := range slices.Sorted(maps.Keys(existing)) {
-		problems = append(problems, fmt.Errorf("the store %[1]q is no longer in the pipeline, and its state in %[2]s would be left behind\n"+
-			"  after a rename, give the new store `changelog: %[2]s` under stores; if this is meant, run with --allow-dropped-store %[1]s", dropped[changelog], changelog))
-	}
-	return errors.Join(problems...)
 }

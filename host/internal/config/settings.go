@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 )
@@ -151,3 +152,9 @@ type SchemaRegistry struct {
 	UserInfo Secret
 	CAFile   string
 }
+
+// CommitsTopic names the topic where tasks record how far they are.
+func (s Settings) CommitsTopic() string { return s.ApplicationID + "-task-commits" }
+
+// AcceptsLoss reports whether the application is to go on without records that topic has lost.
+func (s Settings) AcceptsLoss(topic string) bool { return slices.Contains(s.AcceptDataLoss, topic) }

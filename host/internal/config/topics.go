@@ -62,6 +62,9 @@ func (c *Config) topicUses() []topicUse {
 	if topicNameFault(c.Settings.ApplicationID) != "" {
 		return uses
 	}
+	if len(c.Sources) > 0 {
+		uses = append(uses, topicUse{topic: Ref{c.Settings.CommitsTopic(), c.Sources[0].Pos}, by: "the application", internal: true})
+	}
 	for _, p := range c.Processors {
 		if p.Repartitioned() {
 			uses = append(uses, topicUse{topic: Ref{c.RepartitionTopic(p.Name), p.Pos}, by: label("processor", p.Name), internal: true})

@@ -63,6 +63,7 @@ func (d *Driver) Commit() error {
 	}
 	for _, t := range d.tasks {
 		for _, store := range t.State.Stores {
+			store.Committed()
 			store.Advance(t.ID.Partition, d.ends[store.Changelog])
 		}
 	}

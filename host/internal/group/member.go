@@ -39,13 +39,13 @@ type Member struct {
 	cfg      MemberConfig
 	log      *slog.Logger
 	group    string
-	profile  profile
 	failures failureLog
 
 	sessionTimeout, rebalanceTimeout time.Duration
 
 	// These belong to Run's goroutine.
 	sequence int64
+	profile  profile
 	// heldIn is the generation that gave held, and hostEpoch the epoch that
 	// the host knows.
 	heldIn    int32
@@ -62,6 +62,8 @@ type Member struct {
 	lease      lease
 	held       share
 	restored   map[topology.TaskID]bool
+	// grown is the profile for the next join, if inputs have gained partitions.
+	grown *profile
 	// rejoin is the reason for a join that is due, or empty.
 	rejoin string
 	// hurryUntil ends a spell of quick heartbeats.
@@ -208,6 +210,14 @@ func (m *Member) Restored(id topology.TaskID) {
 			m.restored[id] = true
 		}
 	})
+}
+
+// Grow tells the group of tasks for partitions that inputs have gained.
+func (m *Member) Grow(tasks []TaskInfo) {
+	cfg := m.cfg
+	cfg.Tasks = tasks
+	grown := newProfile(cfg)
+	m.update(func() { m.grown, m.rejoin = &grown, "an input has gained partitions" })
 }
 
 // Instances lists the processes of the last assignment, in order of process id.

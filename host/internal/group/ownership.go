@@ -75,16 +75,6 @@ func (m *Member) Confirm(ctx context.Context, epoch int64) error {
 	}
 }
 
-// Resign ends epoch, if that is the current one. The next assignment comes in a
-// new generation, where the coordinator refuses whatever was sent under this one.
-func (m *Member) Resign(epoch int64, reason string) {
-	m.update(func() {
-		if epoch == m.epoch {
-			m.lose(reason)
-		}
-	})
-}
-
 // view is a consistent reading of a Member.
 type view struct {
 	generation Generation

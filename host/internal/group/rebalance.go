@@ -38,6 +38,9 @@ func (m *Member) rebalance(ctx context.Context, reason string) {
 			return
 		}
 		m.phase, m.rejoin, m.abandonRebalance, m.inGroup = joining, "", abandon, true
+		if m.grown != nil {
+			m.profile, m.grown = *m.grown, nil
+		}
 		m.model.observeRebalance(time.Now())
 		self, held = m.generation, m.held
 		restored = slices.SortedFunc(maps.Keys(m.restored), topology.TaskID.Compare)

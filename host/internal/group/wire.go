@@ -27,7 +27,7 @@ const (
 
 var errForeignData = errors.New("its group data was not written by wasmstreams")
 
-// profile is what stays the same while a process lives.
+// profile is what stays the same while a process lives, unless inputs gain partitions.
 type profile struct {
 	ProcessID, Endpoint string
 	Threads             int

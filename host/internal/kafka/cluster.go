@@ -10,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka/embedded"
@@ -110,24 +109,6 @@ func (c *Cluster) Log() *slog.Logger { return c.log }
 
 // Embedded reports whether the settings name the embedded broker.
 func (c *Cluster) Embedded() bool { return c.embedded != nil }
-
-// TransactionsV2 reports whether the cluster has transaction.version 2 (KIP-890),
-// under which a transaction takes in partitions and groups by itself.
-func (c *Cluster) TransactionsV2(ctx context.Context) (enabled bool, err error) {
-	err = c.Persist(ctx, "asking for the cluster's features", func() error {
-		request := kmsg.NewPtrApiVersionsRequest()
-		request.ClientSoftwareName, request.ClientSoftwareVersion = "wasmstreams", "1"
-		response, err := request.RequestWith(ctx, c.admin)
-		if err != nil {
-			return err
-		}
-		for _, feature := range response.FinalizedFeatures {
-			enabled = enabled || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
-		}
-		return nil
-	})
-	return enabled, err
-}
 
 // Close stops the embedded broker too, if this process runs it.
 func (c *Cluster) Close() error {

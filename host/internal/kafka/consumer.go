@@ -45,11 +45,15 @@ type Consumer struct {
 	cluster *Cluster
 	client  *kgo.Client
 	cursors map[Partition]*cursor
+	// topicIDs holds what Expect was told.
+	topicIDs map[string]string
 	// added and removed wait for the next poll, since each change restarts every fetch.
 	added, removed []Partition
-	heard          fetchClock
-	lastProbe      time.Time
-	lastWarning    time.Time
+	// invalid is for the next poll to return.
+	invalid     []Fetched
+	heard       fetchClock
+	lastProbe   time.Time
+	lastWarning time.Time
 
 	mu        sync.Mutex
 	woken     bool
@@ -69,7 +73,7 @@ func (c *Cluster) Consumer(name string) (*Consumer, error) { return c.consumer(n
 func (c *Cluster) Follower(name string) (*Consumer, error) { return c.consumer(name, followWait) }
 
 func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
-	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}, heard: fetchClock{byBroker: map[int32]time.Time{}}}
+	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}, topicIDs: map[string]string{}, heard: fetchClock{byBroker: map[int32]time.Time{}}}
 	var err error
 	consumer.client, err = c.Client(name,
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -91,6 +95,15 @@ func (c *Consumer) Close() { c.client.Close() }
 func (c *Consumer) Assign(p Partition, offset, end int64) {
 	c.Unassign(p)
 	c.cursors[p], c.added = &cursor{next: offset, end: end, moved: time.Now()}, append(c.added, p)
+}
+
+// Expect says which topic of that name the positions are in. Without it, the client
+// reads whichever has the name when it first looks.
+func (c *Consumer) Expect(topic, id string) {
+	if known := c.topicIDs[topic]; known != "" && known != id {
+		c.invalid = c.forgetTopic(c.invalid, topic)
+	}
+	c.topicIDs[topic] = id
 }
 
 // Unassign stops reading p, if it is assigned.
@@ -132,7 +145,8 @@ func (c *Consumer) Wake() {
 // Poll waits up to wait for records. Its errors are those that no retry cures.
 func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, error) {
 	c.applyChanges()
-	var results []Fetched
+	results := c.invalid
+	c.invalid = nil
 	for _, fetch := range c.fetch(ctx, wait) {
 		for _, topic := range fetch.Topics {
 			if c.replaced(ctx, topic) {
@@ -147,7 +161,7 @@ func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, err
 			}
 		}
 	}
-	return c.passEmptyBatches(ctx, results), nil
+	return c.passEmptyOffsets(ctx, results), nil
 }
 
 func (c *Consumer) applyChanges() {
@@ -236,7 +250,7 @@ func (c *Consumer) warn(p Partition, err error) {
 }
 
 func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
-	if _, truncated := errors.AsType[*kgo.ErrDataLoss](fetched.Err); truncated || errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
+	if _, truncated := errors.AsType[*kgo.ErrDataLoss](fetched.Err); truncated || outOfRange(fetched.Err) {
 		return fetched.Err
 	}
 	// If it lacks the topic's metadata, the client moves a first offset into range, and does not say so.
@@ -248,9 +262,14 @@ func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
 	return nil
 }
 
+func outOfRange(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange) }
+
 // replaced tells a topic that is gone from one that its leader has yet to learn
 // of. The fetch's error is the same, and comes again if this cannot tell.
 func (c *Consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
+	if expected := c.topicIDs[fetched.Topic]; expected != "" && fetched.TopicID != [16]byte{} && expected != topicID(fetched.TopicID) {
+		return true
+	}
 	if !slices.ContainsFunc(fetched.Partitions, func(p kgo.FetchPartition) bool { return errors.Is(p.Err, kerr.UnknownTopicID) }) {
 		return false
 	}
@@ -258,7 +277,7 @@ func (c *Consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
 	defer cancel()
 	topics, err := c.cluster.Topics(ctx, fetched.Topic)
 	now, exists := topics[fetched.Topic]
-	return err == nil && (!exists || now.ID != fetched.TopicID)
+	return err == nil && (!exists || now.ID != topicID(fetched.TopicID))
 }
 
 // forgetTopic lets the client take up a new topic of the same name.

@@ -2,29 +2,29 @@ package kafka
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // stallTime is how long a partition may stand short of its end before it is probed.
 const stallTime = 2 * time.Second
 
-// passEmptyBatches finds partitions whose last offsets hold nothing, as
-// compaction leaves them. The client passes those without a word, and whoever
-// waits for the end would wait for ever. Time alone proves nothing, so this
-// fetches the offsets itself.
-func (c *Consumer) passEmptyBatches(ctx context.Context, results []Fetched) []Fetched {
+// passEmptyOffsets finds partitions whose last offsets hold nothing, as
+// compaction leaves them. The client says nothing of those, and whoever waits
+// for the end would wait for ever. Time alone proves nothing, so this fetches
+// the offsets itself.
+func (c *Consumer) passEmptyOffsets(ctx context.Context, results []Fetched) []Fetched {
 	now := time.Now()
 	if now.Sub(c.lastProbe) < stallTime {
 		return results
 	}
 	c.lastProbe = now
-	ctx, cancel := context.WithTimeout(ctx, stallTime/8)
-	defer cancel()
+	// Each probe gets time for a distant broker, but a slow one ends the round.
 	for p, at := range c.cursors {
-		if at.paused || at.next >= at.end || now.Sub(at.moved) < stallTime || ctx.Err() != nil {
+		if at.paused || at.next >= at.end || now.Sub(at.moved) < stallTime || time.Since(now) > stallTime/8 {
 			continue
 		}
 		if next := c.firstOccupied(ctx, p, at.next); next > at.next {
@@ -39,29 +39,22 @@ func (c *Consumer) passEmptyBatches(ctx context.Context, results []Fetched) []Fe
 
 // firstOccupied returns an offset up to which there are surely no records from offset on.
 func (c *Consumer) firstOccupied(ctx context.Context, p Partition, offset int64) int64 {
-	leader, _, err := c.client.PartitionLeader(p.Topic, p.Number)
-	if err != nil || leader < 0 {
+	ctx, cancel := context.WithTimeout(ctx, stallTime/2)
+	defer cancel()
+	fetched, next, err := c.cluster.fetchOnce(ctx, p, offset, LastStable)
+	switch {
+	case err != nil || len(fetched.Records) > 0:
 		return offset
+	case next > offset || fetched.LastStableOffset <= offset:
+		return next
 	}
-	known, err := metadataRequest(p.Topic).RequestWith(ctx, c.cluster.admin)
-	if err != nil || len(known.Topics) != 1 {
-		return offset
-	}
-	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = p.Number, offset, 64<<10
-	topic := kmsg.NewFetchRequestTopic()
-	topic.Topic, topic.TopicID, topic.Partitions = p.Topic, known.Topics[0].TopicID, append(topic.Partitions, partition)
-	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.Topics = int8(LastStable), append(request.Topics, topic)
 
-	response, err := request.RequestWith(ctx, c.cluster.admin.Broker(int(leader)))
-	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return offset
+	// Not even an empty batch came. Tiered storage answers so too when it is slow,
+	// but it holds no compacted topics. Without the right to ask, pass one marker at most.
+	configs, err := c.cluster.TopicConfigs(ctx, p.Topic)
+	compacted := strings.Contains(configs[p.Topic]["cleanup.policy"], "compact")
+	if compacted || errors.Is(err, kerr.TopicAuthorizationFailed) && fetched.LastStableOffset == offset+1 {
+		return fetched.LastStableOffset
 	}
-	opts := kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: p.Topic, Partition: p.Number}
-	fetched, next := kgo.ProcessFetchPartition(opts, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
-	if fetched.Err != nil || len(fetched.Records) > 0 {
-		return offset
-	}
-	return next
+	return offset
 }

@@ -73,7 +73,7 @@ var adviceByCode = []struct {
 	{kerr.TransactionalIDAuthorizationFailed, `this user needs the ACL Write on the transactional ids that begin with application.id and "-"; see docs/security.md`},
 	{kerr.ClusterAuthorizationFailed, "this user needs the ACL Write on some topic or, before Kafka 2.8, IdempotentWrite on the cluster; see docs/security.md"},
 	{kerr.InvalidTransactionTimeout, "lower transaction.timeout.ms to the broker's transaction.max.timeout.ms, by default 900000"},
-	{kerr.OffsetMetadataTooLarge, "a task commits the names of its stores and nodes with its offsets: raise the broker's offset.metadata.max.bytes"},
+	{kerr.OffsetMetadataTooLarge, "raise the broker's offset.metadata.max.bytes to at least 64"},
 }
 
 // adviceByText is for errors that franz-go gives no type.

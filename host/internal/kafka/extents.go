@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 
@@ -35,8 +34,19 @@ type Extent struct {
 // ErrNoTopic means that a topic does not exist.
 var ErrNoTopic = errors.New("no such topic")
 
-// Extents asks the brokers what each topic holds.
+// Extents asks the brokers what each topic holds. It fails if one does not exist.
 func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[string]Extent, error) {
+	extents, err := c.ExistingExtents(ctx, end, names...)
+	for _, name := range names {
+		if _, exists := extents[name]; err == nil && !exists {
+			return nil, fmt.Errorf("topic %q: %w", name, ErrNoTopic)
+		}
+	}
+	return extents, err
+}
+
+// ExistingExtents is Extents, but leaves out the topics that do not exist.
+func (c *Cluster) ExistingExtents(ctx context.Context, end End, names ...string) (map[string]Extent, error) {
 	extents := map[string]Extent{}
 	if len(names) == 0 {
 		return extents, nil
@@ -46,14 +56,8 @@ func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[st
 		return nil, err
 	}
 	for _, topic := range topics {
-		extents[*topic.Topic] = Extent{ID: hex.EncodeToString(topic.TopicID[:]), Partitions: map[int32]Bounds{}}
+		extents[*topic.Topic] = Extent{ID: topicID(topic.TopicID), Partitions: map[int32]Bounds{}}
 	}
-	for _, name := range names {
-		if _, exists := extents[name]; !exists {
-			return nil, fmt.Errorf("topic %q: %w", name, ErrNoTopic)
-		}
-	}
-
 	bounds, err := c.boundsOf(ctx, topics, end)
 	for p, b := range bounds {
 		extents[p.Topic].Partitions[p.Number] = b

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +14,8 @@ import (
 
 // Topic describes a topic that exists.
 type Topic struct {
-	ID         [16]byte
+	// ID differs after the topic is deleted and made again.
+	ID         string
 	Partitions int32
 }
 
@@ -25,10 +27,12 @@ func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic
 	}
 	topics := make(map[string]Topic, len(described))
 	for _, topic := range described {
-		topics[*topic.Topic] = Topic{ID: topic.TopicID, Partitions: int32(len(topic.Partitions))}
+		topics[*topic.Topic] = Topic{ID: topicID(topic.TopicID), Partitions: int32(len(topic.Partitions))}
 	}
 	return topics, nil
 }
+
+func topicID(id [16]byte) string { return hex.EncodeToString(id[:]) }
 
 // describe returns the newest that any broker knows of each topic. It sends its
 // own requests, because kadm answers from a cache.

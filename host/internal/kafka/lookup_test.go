@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"encoding/hex"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -56,7 +57,9 @@ func TestALeadersIgnoranceIsNotARecreatedTopic(t *testing.T) {
 	cluster := b.connect()
 	topics, err := cluster.Topics(b.ctx, "in")
 	b.check(err)
-	refused := kgo.FetchTopic{Topic: "in", TopicID: topics["in"].ID, Partitions: []kgo.FetchPartition{{Err: kerr.UnknownTopicID}}}
+	id, err := hex.DecodeString(topics["in"].ID)
+	b.check(err)
+	refused := kgo.FetchTopic{Topic: "in", TopicID: [16]byte(id), Partitions: []kgo.FetchPartition{{Err: kerr.UnknownTopicID}}}
 	expect := func(when string, want bool) {
 		if got := (&Consumer{cluster: cluster}).replaced(b.ctx, refused); got != want {
 			t.Errorf("%s, replaced is %t", when, got)

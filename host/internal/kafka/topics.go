@@ -61,7 +61,7 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 	}); err != nil {
 		return created, err
 	}
-	return created, c.awaitLeaders(ctx, missing)
+	return created, c.awaitLeaders(ctx, 1, missing...)
 }
 
 func (c *Cluster) creation(spec TopicSpec) kmsg.CreateTopicsRequestTopic {
@@ -100,7 +100,16 @@ func (c *Cluster) create(ctx context.Context, request *kmsg.CreateTopicsRequest)
 	return created, errors.Join(failures...)
 }
 
-func (c *Cluster) awaitLeaders(ctx context.Context, names []string) error {
+// Grow adds partitions to a topic until it has count. Instances may race to do so.
+func (c *Cluster) Grow(ctx context.Context, topic string, count int32) error {
+	responses, err := c.Admin().UpdatePartitions(ctx, int(count), topic)
+	if err = cmp.Or(err, responses.Error()); err != nil && !errors.Is(err, kerr.InvalidPartitions) {
+		return fmt.Errorf("cannot add partitions to %w", TopicError(topic, "Alter", err))
+	}
+	return c.awaitLeaders(ctx, int(count), topic)
+}
+
+func (c *Cluster) awaitLeaders(ctx context.Context, partitions int, names ...string) error {
 	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
 	return Settle(ctx, func() error {
 		topics, err := c.describe(ctx, names)
@@ -109,7 +118,7 @@ func (c *Cluster) awaitLeaders(ctx context.Context, names []string) error {
 		}
 		for _, name := range names {
 			i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return *t.Topic == name })
-			if i < 0 || len(topics[i].Partitions) == 0 || slices.ContainsFunc(topics[i].Partitions, leaderless) {
+			if i < 0 || len(topics[i].Partitions) < partitions || slices.ContainsFunc(topics[i].Partitions, leaderless) {
 				return fmt.Errorf("topic %q was created but is not ready: %w", name, kerr.LeaderNotAvailable)
 			}
 		}

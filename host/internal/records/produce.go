@@ -53,7 +53,7 @@ func Produce(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, lo
 	if err := createIfDeclared(ctx, cluster, cfg, topic.Name); err != nil {
 		return 0, err
 	}
-	client, err := cluster.Client("produce", kgo.MaxBufferedBytes(maxBufferedBytes))
+	client, err := cluster.Client("produce", kgo.MaxBufferedBytes(maxBufferedBytes), placeKeys(cfg))
 	if err != nil {
 		return 0, err
 	}
@@ -63,6 +63,19 @@ func Produce(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, lo
 		return written, fmt.Errorf("%s: %w\n  records written: %d", input.Name, err, written)
 	}
 	return written, nil
+}
+
+// placeKeys follows the partitioner that a source names for its topic.
+func placeKeys(cfg *config.Config) kgo.Opt {
+	return kgo.RecordPartitioner(topicPartitioners{cfg})
+}
+
+type topicPartitioners struct{ cfg *config.Config }
+
+// ForTopic implements kgo.Partitioner.
+func (t topicPartitioners) ForTopic(topic string) kgo.TopicPartitioner {
+	by := t.cfg.PartitionerOf(topic)
+	return kgo.StickyKeyPartitioner(func(key []byte, count int) int { return int(by.Partition(key, int32(count))) }).ForTopic(topic)
 }
 
 func withinSize(encode encodeFunc, limit int) encodeFunc {

@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -42,7 +43,7 @@ func Seed(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, loade
 		return err
 	}
 	client, err := cluster.Client("seed",
-		kgo.TransactionalID(seedLedger), kgo.TransactionTimeout(seedTimeout), kgo.MaxBufferedBytes(maxBufferedBytes))
+		kgo.TransactionalID(seedLedger), kgo.TransactionTimeout(seedTimeout), kgo.MaxBufferedBytes(maxBufferedBytes), placeKeys(cfg))
 	if err != nil {
 		return err
 	}
@@ -87,8 +88,11 @@ func (s *seeder) readLedger(ctx context.Context) error {
 
 func (s *seeder) loadOnce(ctx context.Context, topic config.Topic) error {
 	described, err := s.cluster.Topics(ctx, topic.Name)
-	id := described[topic.Name].ID
-	if err != nil || s.loaded[string(id[:])] {
+	if err != nil {
+		return err
+	}
+	id, err := hex.DecodeString(described[topic.Name].ID)
+	if err != nil || s.loaded[string(id)] {
 		return err
 	}
 	file, err := os.Open(topic.Seed.File)
@@ -116,7 +120,7 @@ func (s *seeder) loadOnce(ctx context.Context, topic config.Topic) error {
 	}
 	written, err := write(ctx, s.client, topic.Name, file, withinSize(encode, s.cfg.Settings.MaxRequestSize))
 	if err == nil {
-		err = s.client.ProduceSync(ctx, &kgo.Record{Topic: seedLedger, Key: id[:], Value: []byte(topic.Name)}).FirstErr()
+		err = s.client.ProduceSync(ctx, &kgo.Record{Topic: seedLedger, Key: id, Value: []byte(topic.Name)}).FirstErr()
 	}
 	if err != nil {
 		s.abort(ctx)

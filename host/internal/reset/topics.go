@@ -30,6 +30,7 @@ type topicRoles struct {
 
 func newTopicRoles(cfg *config.Config, topo *topology.Topology) topicRoles {
 	roles := topicRoles{others: []string{cfg.Settings.DeadLetterTopic}}
+	roles.internal = append(roles.internal, cfg.Settings.CommitsTopic())
 	for _, topic := range cfg.Topics {
 		roles.others = append(roles.others, topic.Name)
 	}

@@ -105,7 +105,7 @@ func (s *Store) evict(floor int64) int64 {
 }
 
 func (s *Store) charge() {
-	if held := int64(s.table.bytes() + s.orderBytes + 4*(len(s.pending)+len(s.uncommitted))); held != s.charged {
+	if held := int64(s.table.bytes() + s.orderBytes + len(s.rollback.bytes) + 4*(len(s.pending)+len(s.uncommitted))); held != s.charged {
 		s.db.budget.used.Add(held - s.charged)
 		s.charged = held
 	}

@@ -42,7 +42,7 @@ func (s *Store) Uncommitted(key []byte) bool {
 type Changes struct{ entries []entry }
 
 // TakeChanges starts a commit. The store counts the changes as committed from
-// here on, so a commit that fails must be followed by Discard.
+// here on, so a commit that fails must be followed by Rollback.
 func (s *Store) TakeChanges() Changes {
 	s.mu.Lock()
 	defer s.mu.Unlock()

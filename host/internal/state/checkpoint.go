@@ -107,6 +107,12 @@ func (s *Store) setProgress(progress Checkpoint) {
 	s.position.Store(progress.sum())
 }
 
+// Origin is that of the feed that the store was filled from, or empty if it never was.
+func (s *Store) Origin() string { return s.progress.Origin }
+
+// AtMarker reports whether the next offset of the feed ends the store's own transaction.
+func (s *Store) AtMarker() bool { return s.progress.AtMarker }
+
 // Offset is the next offset to apply from a partition of the store's feed.
 func (s *Store) Offset(partition int32) int64 { return s.progress.Offsets[partition] }
 

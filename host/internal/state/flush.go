@@ -73,6 +73,7 @@ func (s *Store) BeginCheckpoint() error {
 		e[0] &^= flagPending
 	}
 	s.forgetPending()
+	s.rollback.reset()
 	s.charge()
 	return nil
 }

@@ -39,8 +39,9 @@ type Store struct {
 	// progress describes the committed data, whether or not it is on disk.
 	progress Checkpoint
 	position atomic.Int64
-	undo     undoLog
-	sweep    sweep
+	// undo leads back to the last Keep, and rollback to the last commit.
+	undo, rollback undoLog
+	sweep          sweep
 
 	mu     sync.Mutex
 	prefix []byte
@@ -90,11 +91,10 @@ func (s *Store) Close() {
 	s.saved.open, s.saved.lastUsed = nil, time.Now()
 }
 
-// Discard takes the store back to its last checkpoint. This is how an abort
-// undoes its writes: what was committed since comes back from the changelog.
+// Discard takes the store back to its last checkpoint.
 func (s *Store) Discard() {
 	s.setProgress(s.saved.Checkpoint.clone())
-	s.undo, s.sweep = undoLog{}, sweep{}
+	s.undo, s.rollback, s.sweep = undoLog{}, undoLog{}, sweep{}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -169,6 +169,9 @@ func (s *Store) write(key, stored []byte) error {
 	hash := hashKey(key)
 	e, index := s.table.find(hash, key)
 	s.undo.remember(key, e)
+	if flags&flagUncommitted != 0 {
+		s.rememberCommitted(key, e)
+	}
 	s.set(hash, e, index, key, stored, flags)
 	return nil
 }

@@ -1,6 +1,8 @@
 package state
 
-// undoLog holds what the writes since the last Keep replaced.
+import "slices"
+
+// undoLog holds what some writes replaced.
 type undoLog struct {
 	steps []undoStep
 	bytes []byte
@@ -32,6 +34,10 @@ func (s *Store) Keep() {
 		s.charge()
 		s.mu.Unlock()
 	}
+	u.reset()
+}
+
+func (u *undoLog) reset() {
 	if cap(u.bytes) > 4*chunkSize {
 		*u = undoLog{}
 	}
@@ -43,9 +49,37 @@ func (s *Store) Undo() {
 	defer s.Keep()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	rest := s.undo.bytes
-	for i := len(s.undo.steps) - 1; i >= 0; i-- {
-		step := s.undo.steps[i]
+	s.takeBack(&s.undo)
+}
+
+// rememberCommitted notes what a key's first write since the last commit replaces.
+// Unless that is pending, the disk has it.
+func (s *Store) rememberCommitted(key []byte, old entry) {
+	switch {
+	case old == nil || old[0]&flagPending == 0:
+		s.rollback.remember(key, nil)
+	case old[0]&flagUncommitted == 0:
+		s.rollback.remember(key, old)
+	}
+}
+
+// Committed ends the writes that Rollback can take back, once Kafka has them.
+func (s *Store) Committed() { s.rollback.reset() }
+
+// Rollback takes the store back to its last commit. Going back to the checkpoint
+// instead would need the changelog, whose loss may be the very cause.
+func (s *Store) Rollback() {
+	s.Undo()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.takeBack(&s.rollback)
+	s.rollback, s.uncommitted, s.sweep = undoLog{}, nil, sweep{}
+	s.charge()
+}
+
+func (s *Store) takeBack(log *undoLog) {
+	rest := log.bytes
+	for _, step := range slices.Backward(log.steps) {
 		start := len(rest) - int(step.keyLen+step.valueLen)
 		key, value := rest[start:][:step.keyLen], rest[start:][step.keyLen:]
 		rest = rest[:start]
@@ -55,9 +89,11 @@ func (s *Store) Undo() {
 		if step.flags&flagPending == 0 {
 			s.reorder(key, false)
 		}
-		if step.cached {
+		switch {
+		case step.cached:
 			s.set(hash, e, index, key, value, step.flags)
-		} else {
+		// Undo may have been here before a rollback.
+		case e != nil && e[0]&flagPending != 0:
 			s.countPending(-1, key, e.value())
 			s.table.remove(e, index)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
@@ -32,8 +33,11 @@ type activeTask struct {
 	producer *StreamsProducer
 	phase    phase
 	starts   map[string]task.InputStart
-	// topicIDs holds the id that each input had at the last opening. It outlasts a recovery.
-	topicIDs map[string]string
+	// records is each input's commit record but for its progress, and changelogs their shared
+	// part. topicIDs is what each of the task's topics was at its opening. All are by topic.
+	records    map[string]commits.Record
+	changelogs map[string]commits.Changelog
+	topicIDs   map[string]string
 	// since is when the task entered its phase.
 	since time.Time
 }
@@ -117,7 +121,7 @@ func (c *ActiveTaskCreator) create(id topology.TaskID, inputs []kafka.Partition,
 	t := task.NewStreamTask(c.taskContext, id, topics, states, task.NewRecordCollector(producer))
 	c.log.Log(c.ctx, config.LevelTrace, fmt.Sprintf("Created task %s with assigned partitions %v", id, inputs))
 	c.env.Stats.TasksCreated.Add(1)
-	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, topicIDs: map[string]string{}, since: time.Now()}, nil
+	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: time.Now()}, nil
 }
 
 // CloseTaskProducer closes the producer of t, if that is its own.

@@ -1,10 +1,13 @@
 package stream
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
@@ -29,38 +32,37 @@ func newChangelogReader(env *Environment, consumer *kafka.Consumer, log *slog.Lo
 	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[kafka.Partition]*changelog{}}
 }
 
-// Register starts to read the changelogs of states, rebuilding each store that
-// does not fit its own. With follow, it reads on past their ends.
-func (r *ChangelogReader) Register(states *task.StateManager, extents map[string]kafka.Extent, follow bool) error {
+// Register starts to read the changelogs of states, which must be known to be whole.
+// It rebuilds each store that does not fit its own. With follow, it reads on past their ends.
+func (r *ChangelogReader) Register(states *task.StateManager, changelogs map[string]commits.Changelog, extents map[string]kafka.Extent, follow bool) error {
 	for _, store := range states.Stores {
 		p, now := store.Changelog, time.Now()
-		bounds, exists := extents[p.Topic].Partitions[p.Number]
-		if !exists {
-			return fmt.Errorf("the changelog %s has no partition %d any more; run `wasmstreams reset`", p.Topic, p.Number)
-		}
+		bounds := extents[p.Topic].Partitions[p.Number]
 		feed := state.Feed{
 			Topic:              p.Topic,
-			Origin:             extents[p.Topic].ID,
+			Origin:             changelogs[p.Topic].Origin(),
 			Partitions:         map[int32]state.Bounds{p.Number: bounds},
 			TombstoneRetention: r.env.Topics.tombstoneRetention(p.Topic),
 		}
-		if cause := store.Mismatch(feed, now); cause != "" {
-			if err := r.wipe(store, cause); err != nil {
+		cause := store.Mismatch(feed, now)
+		if store.Diverged {
+			cause = cmp.Or(cause, p.String()+" was truncated")
+		}
+		store.Diverged = false
+		if cause != "" {
+			r.log.Warn("Rebuilding a store from its changelog", "store", store.ID.String(), "cause", cause)
+			if err := store.Wipe(); err != nil {
 				return err
 			}
 		}
 		store.Resume(feed, now)
 		r.reading[p] = &changelog{store: store, end: bounds.End}
 		if offset := store.Offset(p.Number); follow || offset < bounds.End {
+			r.consumer.Expect(p.Topic, extents[p.Topic].ID)
 			r.consumer.Assign(p, offset, bounds.End)
 		}
 	}
 	return nil
-}
-
-func (r *ChangelogReader) wipe(store *task.LoggedStore, cause string) error {
-	r.log.Warn("Rebuilding a store from its changelog", "store", store.ID.String(), "cause", cause)
-	return store.Wipe()
 }
 
 // Unregister stops reading for states.
@@ -82,14 +84,15 @@ func (r *ChangelogReader) Remaining(states *task.StateManager) (remaining int64)
 }
 
 // Apply takes in what was fetched from a registered changelog. When that is
-// invalid, it empties the store, which must then be registered again.
+// invalid, the store must be registered again.
 func (r *ChangelogReader) Apply(fetched kafka.Fetched) error {
 	c := r.reading[fetched.Partition]
 	if c == nil {
 		return nil
 	}
 	if fetched.Invalid != nil {
-		return r.wipe(c.store, fetched.Invalid.Error())
+		c.store.Diverged = !errors.Is(fetched.Invalid, kafka.ErrRecreated)
+		return nil
 	}
 	for _, record := range fetched.Records {
 		if err := c.store.Apply(record.Key, record.Value); err != nil {

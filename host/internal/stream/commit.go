@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
@@ -28,9 +29,10 @@ const endTimeout = 30 * time.Second
 //  2. Changelog records, in the steps of task.Commit. Were they ahead of the
 //     outputs, a crash could leave state that says "already emitted" of an
 //     output that was lost.
-//  3. Offsets. A crash before them applies some input to the state twice.
+//  3. Commit records. A crash before them applies some input to the state twice.
+//  4. Offsets, which point at those records.
 //
-// Exactly once, all three are one transaction. Either way the local disk comes
+// Exactly once, all four are one transaction. Either way the local disk comes
 // later still, so it never holds what Kafka does not.
 //
 // After an error the outcome is unknown. The caller must drop the tasks' work,
@@ -53,18 +55,32 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 		}
 	}
 
-	now := time.Now().UnixMilli()
+	now, sent := time.Now().UnixMilli(), map[kafka.Partition]int64{}
 	for _, writes := range steps {
 		if err := p.barrier(); err != nil {
 			return err
 		}
 		for _, write := range writes {
-			p.sendChangelog(write, now)
+			sent[write.To] += p.sendChangelog(write, now)
 		}
 	}
-	if err := p.flush(); err != nil {
+	if err := p.barrier(); err != nil {
 		return err
 	}
+	records := map[kafka.Partition]commits.Record{}
+	for _, t := range tasks {
+		t.extendChangelogs(sent)
+		for _, input := range t.inputs {
+			record := t.records[input.Topic]
+			record.Offset, record.Task = offsets[input].Offset, []byte(offsets[input].Metadata)
+			records[input] = record
+		}
+	}
+	offsets, err := p.env.commits().Write(records, p.produce, p.flush)
+	if err != nil {
+		return err
+	}
+
 	commitOffsets, advance := p.commitPlainly, (*state.Store).Advance
 	if p.open != nil {
 		commitOffsets, advance = p.commitTransaction, (*state.Store).AdvanceToMarker
@@ -72,13 +88,29 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	if err := commitOffsets(offsets); err != nil {
 		return errors.Join(p.Err(), err)
 	}
-
 	for _, t := range tasks {
 		for _, store := range t.State.Stores {
+			store.Committed()
 			advance(store.Store, t.ID.Partition, p.takeLogged(store.Changelog))
 		}
 	}
 	return nil
+}
+
+// extendChangelogs notes how far the changelogs reach at the least, once the records
+// sent are in. Waiting to hear their offsets would cost each commit a round trip.
+func (t *activeTask) extendChangelogs(sent map[kafka.Partition]int64) {
+	for _, store := range t.State.Stores {
+		count, changelog := sent[store.Changelog], t.changelogs[store.Changelog.Topic]
+		if count == 0 {
+			continue
+		}
+		changelog.End = store.Offset(t.ID.Partition) + count
+		if store.AtMarker() {
+			changelog.End++
+		}
+		t.changelogs[store.Changelog.Topic] = changelog
+	}
 }
 
 // barrier orders the steps of a commit that has no transaction.
@@ -89,17 +121,8 @@ func (p *StreamsProducer) barrier() error {
 	return p.flush()
 }
 
-// commitPlainly commits offsets with no transaction. Exactly once, that happens
-// when nothing was written, since franz-go would not end such a transaction.
 func (p *StreamsProducer) commitPlainly(offsets map[kafka.Partition]kafka.Committed) error {
-	err := p.underGeneration(func(g group.Generation) error { return p.sendOffsets(g, offsets) })
-	if p.strays.any() && !incurable(err) {
-		// It could yet arrive, and take the offsets back behind a later
-		// transaction. Only a new generation shuts it out.
-		p.env.Member.Resign(p.epoch, errStrayCommit.Error())
-		return group.ErrLost
-	}
-	return err
+	return p.underGeneration(func(g group.Generation) error { return p.sendOffsets(g, offsets) })
 }
 
 var (

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
@@ -20,7 +21,6 @@ type Membership interface {
 	Generation(ctx context.Context, epoch int64) (group.Generation, error)
 	Refresh(ctx context.Context, epoch int64, stale group.Generation) error
 	Confirm(ctx context.Context, epoch int64) error
-	Resign(epoch int64, reason string)
 	Restored(id topology.TaskID)
 }
 
@@ -29,7 +29,6 @@ type Environment struct {
 	Settings  config.Settings
 	ProcessID string
 	Topology  *topology.Topology
-	Layout    topology.Layout
 	Cluster   *kafka.Cluster
 	Topics    *Topics
 	DB        *state.DB
@@ -42,6 +41,20 @@ type Environment struct {
 	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).
 	TransactionsV2 bool
 	Stats          Stats
+
+	layout atomic.Pointer[topology.Layout]
+	// hadProducerID says that the cluster has shown that it can do transactions.
+	hadProducerID atomic.Bool
+}
+
+// Layout changes when inputs gain partitions.
+func (e *Environment) Layout() topology.Layout { return *e.layout.Load() }
+
+// SetLayout sets the first Layout. Threads.Grow sets later ones.
+func (e *Environment) SetLayout(layout topology.Layout) { e.layout.Store(&layout) }
+
+func (e *Environment) commits() commits.Log {
+	return commits.Log{Cluster: e.Cluster, Topic: e.Settings.CommitsTopic()}
 }
 
 // Stats counts what the threads of a process have done.
@@ -54,7 +67,7 @@ type Stats struct {
 // inputsOf lists the partitions that a task reads.
 func (e *Environment) inputsOf(id topology.TaskID) (inputs []kafka.Partition) {
 	for _, source := range e.Topology.Subtopologies[id.Subtopology].Sources {
-		if id.Partition < e.Layout.Topics[source.Topic] {
+		if id.Partition < e.Layout().Topics[source.Topic] {
 			inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: id.Partition})
 		}
 	}
@@ -64,7 +77,7 @@ func (e *Environment) inputsOf(id topology.TaskID) (inputs []kafka.Partition) {
 // Tasks describes every task of the topology to the group.
 func (e *Environment) Tasks() (tasks []group.TaskInfo) {
 	for _, sub := range e.Topology.Subtopologies {
-		for partition := range e.Layout.Tasks[sub.ID] {
+		for partition := range e.Layout().Tasks[sub.ID] {
 			info := group.TaskInfo{ID: topology.TaskID{Subtopology: sub.ID, Partition: partition}}
 			for _, input := range e.inputsOf(info.ID) {
 				info.Inputs = append(info.Inputs, input.Topic)

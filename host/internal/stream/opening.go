@@ -1,12 +1,14 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
@@ -18,8 +20,9 @@ type opening struct {
 	standby []*standbyTask
 	cancel  context.CancelFunc
 
-	committed          map[kafka.Partition]kafka.Committed
-	inputs, changelogs map[string]kafka.Extent
+	commits commits.Records
+	// extents holds those of the tasks' topics that exist.
+	extents map[string]kafka.Extent
 	// readable ends each input where another producer's open transaction begins.
 	readable map[string]kafka.Extent
 }
@@ -67,9 +70,9 @@ func (m *TaskManager) openCreated() {
 // ask keeps to an order that leaves no transaction of an earlier owner unseen.
 // Fencing ends one that was ours. Stable offsets wait out one that could still
 // commit. Only then is the changelog's end sure to cover all that was committed.
-func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) error {
-	var partitions []kafka.Partition
-	var inputs, changelogs []string
+func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err error) {
+	var owned, watched []kafka.Partition
+	topics := []string{env.Settings.CommitsTopic()}
 	for _, t := range o.active {
 		// An evicted instance must not fence the task's new owner.
 		if err := env.Member.Confirm(ctx, epoch); err != nil {
@@ -78,28 +81,35 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) error 
 		if err := t.producer.fence(ctx); err != nil {
 			return err
 		}
-		partitions = append(partitions, t.inputs...)
-		changelogs = appendChangelogs(changelogs, t.State)
+		owned, topics = append(owned, t.inputs...), appendChangelogs(topics, t.State)
 	}
 	for _, t := range o.standby {
-		changelogs = appendChangelogs(changelogs, t.State)
+		watched, topics = append(watched, env.inputsOf(t.ID)...), appendChangelogs(topics, t.State)
 	}
-	for topic := range kafka.ByTopic(partitions) {
-		inputs = append(inputs, topic)
+	if o.commits, err = env.commits().Read(ctx, true, owned); err != nil {
+		return err
+	}
+	inputs := slices.Collect(maps.Keys(kafka.ByTopic(owned)))
+	for _, p := range owned {
+		if o.commits[p].Source == 0 {
+			// The first partition shows whether this one was added later.
+			watched = append(watched, kafka.Partition{Topic: p.Topic})
+		}
+	}
+	// Other tasks may be in the middle of a commit at any time, so this cannot wait for stable offsets.
+	others, err := env.commits().Read(ctx, false, slices.Compact(slices.SortedFunc(slices.Values(watched), kafka.Partition.Compare)))
+	if err != nil {
+		return err
+	}
+	for _, p := range watched {
+		if !slices.Contains(owned, p) {
+			o.commits[p] = others[p]
+		}
 	}
 
 	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
-		if len(partitions) > 0 {
-			o.committed, err = env.Cluster.Committed(ctx, true, partitions)
-		}
-		if err == nil {
-			o.readable, err = env.Cluster.Extents(ctx, kafka.LastStable, inputs...)
-		}
-		if err == nil {
-			o.inputs, err = env.Cluster.Extents(ctx, kafka.HighWatermark, inputs...)
-		}
-		if err == nil {
-			o.changelogs, err = env.Cluster.Extents(ctx, kafka.HighWatermark, changelogs...)
+		if o.readable, err = env.Cluster.ExistingExtents(ctx, kafka.LastStable, inputs...); err == nil {
+			o.extents, err = env.Cluster.ExistingExtents(ctx, kafka.HighWatermark, slices.Concat(inputs, topics)...)
 		}
 		return err
 	})
@@ -114,36 +124,67 @@ func appendChangelogs(topics []string, states *task.StateManager) []string {
 	return topics
 }
 
+func (o *opening) readableEnd(p kafka.Partition) int64 {
+	return max(o.extents[p.Topic].Partitions[p.Number].Start, o.readable[p.Topic].Partitions[p.Number].End)
+}
+
+// firstPartitions is how many partitions p's topic had when the application first read it, or zero.
+func (o *opening) firstPartitions(p kafka.Partition) int32 {
+	return cmp.Or(o.commits[p].FirstPartitions, o.commits[kafka.Partition{Topic: p.Topic}].FirstPartitions)
+}
+
 // opened runs on the thread, with the result of ask.
 func (m *TaskManager) opened(o *opening, err error) error {
 	if m.opening != o {
 		return nil
 	}
 	m.opening = nil
-	if errors.Is(err, kafka.ErrNoTopic) {
-		return fmt.Errorf("%w\n  it was deleted while the application ran; create it, and start again", err)
+	if _, unreadable := errors.AsType[*commits.FormatError](err); unreadable {
+		return err
 	} else if err != nil {
 		return m.recover(o.active, err)
 	}
 
 	for _, t := range o.standby {
-		if err := m.changelogs.Register(t.State, o.changelogs, true); err != nil {
+		changelogs, err := m.checkChangelogs(t.State, m.env.inputsOf(t.ID), o)
+		if err == nil {
+			err = m.changelogs.Register(t.State, changelogs, o.extents, true)
+		}
+		if err != nil {
 			return err
 		}
 		t.reading = true
 	}
 	for _, t := range o.active {
-		if err := m.position(t, o); err != nil {
+		if err := m.beginRestore(t, o); err != nil {
 			return err
 		}
-		if err := m.changelogs.Register(t.State, o.changelogs, false); err != nil {
-			return err
-		}
-		t.phase, t.since = restoring, time.Now()
-		// A store that is up to date still has its last transaction's marker to read.
-		if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
-			m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
-		}
+	}
+	return nil
+}
+
+func (m *TaskManager) beginRestore(t *activeTask, o *opening) (err error) {
+	if t.changelogs, err = m.checkChangelogs(t.State, t.inputs, o); err != nil {
+		return err
+	}
+	if err := m.position(t, o); err != nil {
+		return err
+	}
+	commitsTopic := m.env.Settings.CommitsTopic()
+	if o.extents[commitsTopic].ID == "" {
+		return deletedWhileRunning(commitsTopic)
+	}
+	t.topicIDs = map[string]string{}
+	for _, topic := range appendChangelogs(slices.AppendSeq([]string{commitsTopic}, maps.Keys(t.records)), t.State) {
+		t.topicIDs[topic] = o.extents[topic].ID
+	}
+	if err := m.changelogs.Register(t.State, t.changelogs, o.extents, false); err != nil {
+		return err
+	}
+	t.phase, t.since = restoring, time.Now()
+	// A store that is up to date still has its last transaction's marker to read.
+	if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
+		m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
 	}
 	return nil
 }

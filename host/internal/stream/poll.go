@@ -68,7 +68,7 @@ func (m *TaskManager) reposition(fetched kafka.Fetched) error {
 	for _, t := range m.active {
 		if t.phase == restoring && logsThere(t.State) {
 			m.changelogs.Unregister(t.State)
-			t.phase = created
+			t.phase, t.since = created, time.Now()
 		}
 	}
 	for _, t := range m.standby {

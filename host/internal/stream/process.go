@@ -11,7 +11,7 @@ const slice = 5 * time.Millisecond
 // startRestored starts the tasks whose stores are complete, and tells the group
 // of standbys that have caught up.
 func (m *TaskManager) startRestored(now time.Time) error {
-	var started, atLatest bool
+	var started, uncommitted bool
 	for _, t := range m.active {
 		if t.phase != restoring || m.changelogs.Remaining(t.State) > 0 {
 			continue
@@ -21,14 +21,15 @@ func (m *TaskManager) startRestored(now time.Time) error {
 			return err
 		}
 		for _, input := range t.inputs {
+			m.consumer.Expect(input.Topic, t.topicIDs[input.Topic])
 			m.consumer.Assign(input, t.starts[input.Topic].Offset, t.starts[input.Topic].End)
 			m.readers[input] = t
 		}
 		m.log.Debug("Task is running", "task", t.ID.String(), "restore", now.Sub(t.since).Round(time.Millisecond))
 		t.phase, t.since = running, now
-		started, atLatest = true, atLatest || m.startsAtLatest(t)
+		started, uncommitted = true, uncommitted || t.startIsUncommitted()
 	}
-	if atLatest {
+	if uncommitted {
 		if err := m.commit(); err != nil {
 			return err
 		}
@@ -64,7 +65,7 @@ func (m *TaskManager) process(now time.Time) (bool, error) {
 		busy := m.turns[:0]
 		for _, t := range m.turns {
 			worked, err := t.Process()
-			if err != nil {
+			if err := m.judgeMisplaced(err); err != nil {
 				return false, err
 			}
 			if !worked {

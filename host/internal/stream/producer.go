@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
@@ -23,6 +23,9 @@ const (
 	// Past either of these, Send blocks: that is the back-pressure of a slow broker.
 	maxBufferedBytes   = 8 << 20
 	maxBufferedRecords = 32 << 10
+
+	// A producer id that takes this long is looked into, and after noCoordinator given up on.
+	slowProducerID, noCoordinator = time.Second, 20 * time.Second
 
 	abortTimeout   = 3 * time.Second
 	maxHeaderNames = 256
@@ -44,6 +47,8 @@ type StreamsProducer struct {
 	// open is nil between transactions.
 	open   *transaction
 	strays strayCommits
+	// held says that the coordinator gives no producer id until an earlier transaction has ended.
+	held atomic.Bool
 
 	slab        *slab
 	headerNames map[string]string
@@ -68,10 +73,10 @@ func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name
 	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	opts := []kgo.Opt{
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(placeRecords)),
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(env.placeRecords)),
 		kgo.MaxBufferedBytes(max(maxBufferedBytes, 2*env.Settings.MaxRequestSize)),
 		kgo.MaxBufferedRecords(maxBufferedRecords),
-		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(max(512, env.Topics.limits(topic).MaxBytes)) }),
+		kgo.ProducerBatchMaxBytesFn(env.batchBytes),
 		kgo.MaxVersions(producerVersions(env)),
 		// By default the client goes on when a broker has lost records that it took.
 		// As a failure, that has the work since the last commit done again.
@@ -113,17 +118,25 @@ func producerVersions(env *Environment) *kversion.Versions {
 	return versions
 }
 
-// placeRecords places keys as Java clients do. Null keys stay on one partition
-// for a while, which keeps batches large.
-func placeRecords(string) func(*kgo.Record, int) int {
+func (e *Environment) batchBytes(topic string) int32 {
+	if topic == e.Settings.CommitsTopic() {
+		return commits.MaxRecordBytes
+	}
+	return int32(max(512, e.Topics.limits(topic).MaxBytes))
+}
+
+// placeRecords places keys as Java clients do, unless a source says how its topic is
+// written. Null keys stay on one partition for a while, which keeps batches large.
+func (e *Environment) placeRecords(topic string) func(*kgo.Record, int) int {
 	const stickyRecords = 256
+	by := e.Topology.Partitioners[topic]
 	unkeyed := int(time.Now().UnixNano() & 0xFFFFF)
 	return func(record *kgo.Record, partitions int) int {
 		switch {
 		case record.Partition >= 0:
 			return int(record.Partition)
 		case record.Key != nil:
-			return int(partitioner.Murmur2.Partition(record.Key, int32(partitions)))
+			return int(by.Partition(record.Key, int32(partitions)))
 		}
 		unkeyed = (unkeyed + 1) & 0x3FFFFFFF
 		return unkeyed / stickyRecords % partitions
@@ -136,9 +149,28 @@ func (p *StreamsProducer) fence(ctx context.Context) error {
 	if p.transactionalID == "" {
 		return nil
 	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	check := func(suspect bool) {
+		if !p.env.hadProducerID.Load() {
+			if err := p.env.Cluster.CheckTransactionLog(ctx, suspect); err != nil {
+				giveUp(err)
+			}
+		}
+	}
+	// The client asks for a coordinator for half a minute before it reports that there is none.
+	defer time.AfterFunc(slowProducerID, func() { check(false) }).Stop()
+	started := time.Now()
+
 	var refusal error
 	err := p.env.Cluster.Persist(ctx, "getting a producer id", func() error {
 		_, _, err := p.client.ProducerID(ctx)
+		p.held.Store(errors.Is(err, kerr.ConcurrentTransactions))
+		if err == nil {
+			p.env.hadProducerID.Store(true)
+		} else if errors.Is(err, kerr.CoordinatorNotAvailable) {
+			check(time.Since(started) > noCoordinator)
+		}
 		// The client keeps this answer for good, so only a new one would ask again.
 		if errors.Is(err, kerr.UnknownServerError) {
 			refusal, err = err, nil
@@ -216,35 +248,38 @@ func (p *StreamsProducer) Err() error {
 	return nil
 }
 
-// sendChangelog writes one store's records, and notes where they end.
-func (p *StreamsProducer) sendChangelog(write task.ChangelogWrite, now int64) {
+// sendChangelog writes one store's records, notes where they end, and returns their number.
+func (p *StreamsProducer) sendChangelog(write task.ChangelogWrite, now int64) (count int64) {
 	out := task.Output{Topic: write.To.Topic, Partition: write.To.Number, Timestamp: now}
-	var held bool
 	for key, value := range write.Records {
-		if held {
+		if count > 0 {
 			p.Send(&out)
 		}
-		out.Key, out.Value, held = append(out.Key[:0], key...), append(out.Value[:0], value...), true
+		out.Key, out.Value, count = append(out.Key[:0], key...), append(out.Value[:0], value...), count+1
 		if value == nil {
 			out.Value = nil
 		}
 	}
-	if held {
-		p.sendLast(write.To, &out)
+	if count > 0 {
+		// The last has a promise of its own, so that the others need not each take a lock.
+		last := &kgo.Record{Topic: out.Topic, Partition: out.Partition, Key: out.Key, Value: out.Value, Timestamp: time.UnixMilli(now)}
+		p.produce(last, func(offset int64) {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.logged[write.To] = offset + 1
+		})
 	}
+	return count
 }
 
-// sendLast sends a record with a promise of its own, so that the others need not each take a lock.
-func (p *StreamsProducer) sendLast(to kafka.Partition, out *task.Output) {
+// produce sends record, and tells written its offset if the broker takes it.
+func (p *StreamsProducer) produce(record *kgo.Record, written func(offset int64)) {
 	if !p.begin() {
 		return
 	}
-	record := &kgo.Record{Topic: out.Topic, Partition: out.Partition, Key: out.Key, Value: out.Value, Timestamp: time.UnixMilli(out.Timestamp)}
 	p.client.Produce(p.ctx, record, func(record *kgo.Record, err error) {
 		if p.answered(record, err); err == nil {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.logged[to] = record.Offset + 1
+			written(record.Offset)
 		}
 	})
 }

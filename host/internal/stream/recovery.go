@@ -37,12 +37,8 @@ func (m *TaskManager) lose() error {
 func (m *TaskManager) dropActive() (err error) {
 	for _, t := range slices.Clone(m.active) {
 		m.detach(t)
-		if t.phase == running {
-			t.State.Close()
-		} else {
-			// All that it has read is committed.
-			err = errors.Join(err, closeCleanly(t.State))
-		}
+		t.State.Rollback()
+		err = errors.Join(err, closeCleanly(t.State))
 	}
 	return err
 }
@@ -66,19 +62,17 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	if m.creator.threadProducer != nil {
 		tasks = m.active
 	}
-	tasks = slices.Clone(tasks)
-	for _, t := range tasks {
-		m.detach(t)
-		if t.phase == running {
-			t.State.Discard()
-		}
-	}
+	return errors.Join(m.creator.ReplaceThreadProducer(), m.reopen(slices.Clone(tasks)))
+}
 
-	errs := []error{m.creator.ReplaceThreadProducer()}
+// reopen makes tasks anew, with their stores as of their last commit.
+func (m *TaskManager) reopen(tasks []*activeTask) error {
+	var errs []error
 	for _, old := range tasks {
-		t, err := m.creator.create(old.ID, old.inputs, old.State)
+		m.detach(old)
+		old.State.Rollback()
+		t, err := m.creator.create(old.ID, m.env.inputsOf(old.ID), old.State)
 		if errs = append(errs, err); err == nil {
-			t.topicIDs = old.topicIDs
 			m.active = append(m.active, t)
 		}
 	}

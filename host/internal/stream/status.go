@@ -24,6 +24,8 @@ type TaskStatus struct {
 	RestoreRemaining, RestoreTotal int64
 	// Inputs is empty unless an active task is running.
 	Inputs []task.Input
+	// producerHeld says that the last transaction of the task's producer has not ended.
+	producerHeld bool
 }
 
 // ThreadStatus is a snapshot of one thread. One that is stuck takes no new ones.
@@ -46,6 +48,7 @@ func (t *thread) publishStatus(now time.Time) {
 	m, status := t.tasks, &ThreadStatus{At: now}
 	for _, a := range m.active {
 		entry := TaskStatus{ID: a.ID, Phase: phaseNames[a.phase], Since: a.since, RestoreRemaining: m.changelogs.Remaining(a.State)}
+		entry.producerHeld = a.producer.held.Load()
 		if a.phase == running {
 			entry.Inputs = slices.Collect(a.Inputs())
 		}

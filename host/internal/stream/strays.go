@@ -15,7 +15,7 @@ type strayCommits struct{ count atomic.Int64 }
 func (s *strayCommits) any() bool { return s.count.Load() > 0 }
 
 func (s *strayCommits) add(key int16, n int64) {
-	if key := kmsg.Key(key); key == kmsg.OffsetCommit || key == kmsg.TxnOffsetCommit || key == kmsg.EndTxn {
+	if key := kmsg.Key(key); key == kmsg.TxnOffsetCommit || key == kmsg.EndTxn {
 		s.count.Add(n)
 	}
 }

@@ -63,11 +63,13 @@ func (t *thread) cutOver(set plugin.Set) {
 // awaitVersions keeps a task from going back to a version older than its last owner's.
 func (o *opening) awaitVersions(ctx context.Context, swaps Swaps) error {
 	sequences := map[string]int64{}
-	for _, committed := range o.committed {
-		// startOf reports metadata that is not ours.
-		metadata, _ := task.ParseMetadata(committed.Metadata)
-		for name, sequence := range metadata.Plugins {
-			sequences[name] = max(sequences[name], sequence)
+	for _, t := range o.active {
+		for _, input := range t.inputs {
+			// The task reports metadata that it cannot read when it starts.
+			metadata, _ := task.ParseMetadata(string(o.commits[input].Task))
+			for name, sequence := range metadata.Plugins {
+				sequences[name] = max(sequences[name], sequence)
+			}
 		}
 	}
 	if swaps == nil || len(sequences) == 0 {

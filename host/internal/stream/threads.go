@@ -26,6 +26,7 @@ type Threads struct {
 	// held is each thread's part of the last assignment.
 	held     []group.Assignment
 	assigned atomic.Bool
+	blocked  atomic.Pointer[string]
 }
 
 // NewThreads makes a thread for each of contexts. They must be Run.
@@ -51,6 +52,10 @@ func (s *Threads) Run(ctx context.Context) error {
 		threads.Go(func() error { return t.run(stop) })
 	}
 	threads.Go(func() error { return s.removeUnusedState(stop) })
+	threads.Go(func() error {
+		s.watchStarts(stop)
+		return nil
+	})
 
 	stopped := make(chan struct{})
 	defer close(stopped)
@@ -102,7 +107,7 @@ func (s *Threads) Positions() map[topology.TaskID]int64 {
 	stores := s.env.DB.Positions()
 	positions := map[topology.TaskID]int64{}
 	for _, sub := range s.env.Topology.Subtopologies {
-		for partition := range s.env.Layout.Tasks[sub.ID] {
+		for partition := range s.env.Layout().Tasks[sub.ID] {
 			for _, store := range sub.Stores {
 				if position, local := stores[state.ID{Name: store.Name, Partition: partition}]; local {
 					positions[topology.TaskID{Subtopology: sub.ID, Partition: partition}] += position

@@ -19,6 +19,8 @@ type Context struct {
 	Plugins  plugin.Set
 	Globals  *Globals
 	Stats    *Stats
+	// Placements is nil to check no keys.
+	Placements Placements
 	// MaxTaskIdle is in milliseconds, and negative to never wait for an empty input.
 	MaxTaskIdle int64
 	// MaxRecordBytes is max.request.size.

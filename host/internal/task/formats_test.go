@@ -9,7 +9,7 @@ import (
 
 const newer, foreign = "run a newer wasmstreams", "by wasmstreams"
 
-func TestUnknownOffsetMetadataIsRefused(t *testing.T) {
+func TestUnknownMetadataIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"wasmstreams":2}`:                newer,
 		`{"time":[1,2],"wasmstreams":2}`:   newer,

@@ -7,7 +7,7 @@ import (
 
 const metadataVersion = 1
 
-// Metadata is what a task commits with each of its offsets, as JSON.
+// Metadata is what a task commits with each of its offsets, as JSON. See package commits.
 type Metadata struct {
 	Version    int   `json:"wasmstreams"`
 	StreamTime int64 `json:"time"`
@@ -23,8 +23,7 @@ type Metadata struct {
 	Cutovers []Cutover `json:"cutovers,omitempty"`
 }
 
-// ParseMetadata reads the metadata of a committed offset. Tools that move
-// offsets leave it empty.
+// ParseMetadata reads the metadata of a commit. It is empty when a tool has moved the offset.
 func ParseMetadata(text string) (Metadata, error) {
 	m := Metadata{StreamTime: -1}
 	if text == "" {

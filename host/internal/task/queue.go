@@ -14,6 +14,8 @@ type queue struct {
 	partition int32
 
 	raw []*kgo.Record
+	// unchecked counts the last records of raw whose placement is not checked yet.
+	unchecked int
 	// head is the first records of raw, deserialized; or nil.
 	head *decoded
 	// fetched is the offset after the last that was fetched, and end the last
@@ -48,7 +50,7 @@ func (q *queue) add(records []*kgo.Record, next int64) {
 	} else {
 		q.raw = append(q.raw[:len(q.raw):len(q.raw)], records...)
 	}
-	q.fetched = next
+	q.fetched, q.unchecked = next, q.unchecked+len(records)
 }
 
 func (r *runner) pop(q *queue, count int) {

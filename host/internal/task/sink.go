@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
@@ -86,7 +85,7 @@ func checkTarget(n *node, record *plugin.Record) error {
 func (r *runner) repartition(record *plugin.Record, out *Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
 	if out.Partition = r.partition % count; out.Key != nil {
-		out.Partition = partitioner.Murmur2.Partition(out.Key, count)
+		out.Partition = r.ctx.Topology.Partitioners[out.Topic].Partition(out.Key, count)
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record)
 	out.Key, out.Value = record.Key, r.ctx.wrapped

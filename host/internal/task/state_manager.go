@@ -18,7 +18,9 @@ const (
 // LoggedStore is a store and its partition of the changelog.
 type LoggedStore struct {
 	*state.Store
-	Changelog    kafka.Partition
+	Changelog kafka.Partition
+	// Diverged says that the changelog was cut back below what the store has read of it.
+	Diverged     bool
 	checkpointed time.Time
 }
 
@@ -89,10 +91,10 @@ func (m *StateManager) BeginCheckpoint(now time.Time, all bool) error {
 	return nil
 }
 
-// Discard takes the stores back to their checkpoints.
-func (m *StateManager) Discard() {
+// Rollback takes the stores back to their last commit.
+func (m *StateManager) Rollback() {
 	for _, store := range m.Stores {
-		store.Discard()
+		store.Rollback()
 	}
 }
 

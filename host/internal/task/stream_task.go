@@ -209,6 +209,9 @@ func (t *StreamTask) takeInput() (bool, error) {
 	}
 	for _, q := range t.queues {
 		if len(q.raw) > 0 && q.head == nil {
+			if err := t.checkPlacement(q); err != nil {
+				return true, err
+			}
 			if err := t.decode(q); err != nil || q.head == nil {
 				return true, err
 			}
@@ -220,6 +223,18 @@ func (t *StreamTask) takeInput() (bool, error) {
 	t.lastInput = t.wallTime
 	t.sweepDebt += 4 * (buffered - len(q.raw))
 	return true, err
+}
+
+// checkPlacement looks at the keys that have come since it last did.
+func (t *StreamTask) checkPlacement(q *queue) error {
+	if q.unchecked == 0 {
+		return nil
+	}
+	err := t.ctx.Placements.Check(q.source.Node, q.raw[max(0, len(q.raw)-q.unchecked):], t.ctx.Layout.Topics[q.source.Topic])
+	if err == nil {
+		q.unchecked = 0
+	}
+	return err
 }
 
 // ready applies max.task.idle.ms: records wait for an empty input that may

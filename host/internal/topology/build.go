@@ -8,6 +8,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
 	"github.com/wasmstreams/wasmstreams/host/internal/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 // builder holds what Build knows beyond the nodes themselves.
@@ -41,7 +42,7 @@ type repartition struct {
 func Build(c *config.Config) (*Topology, error) {
 	b := &builder{
 		config:        c,
-		topology:      &Topology{},
+		topology:      &Topology{Partitioners: map[string]partitioner.Partitioner{}},
 		named:         map[string]*Node{},
 		parents:       map[*Node][]*Node{},
 		repartitions:  map[*Node]*repartition{},

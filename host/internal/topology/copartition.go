@@ -48,6 +48,7 @@ func (b *builder) copartition() {
 			g := b.newGroup(nodes)
 			b.settleKeys(g)
 			b.settlePartitions(g)
+			b.settlePlacement(g, nodes)
 			b.topology.groups = append(b.topology.groups, g)
 		}
 	}

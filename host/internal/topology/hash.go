@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 // hash leaves out all that may differ during a rolling deployment, such as
@@ -26,6 +28,9 @@ func (b *builder) hash() string {
 				add("reads %q", node.Topic)
 			case node.Repartition:
 				add("writes %q keyed %q", node.Topic, b.wireForm(node.keyFormat()))
+				if by := b.topology.Partitioners[node.Topic]; by != partitioner.Murmur2 {
+					add("writes %q placed by %s", node.Topic, by)
+				}
 				// Each record carries its parent's index, which means nothing under another order.
 				if len(node.Parents) > 1 {
 					add("writes %q from %q", node.Topic, node.Parents)

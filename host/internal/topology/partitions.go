@@ -19,7 +19,9 @@ type Layout struct {
 // Partitions works out the Layout from the partition counts of the topics that
 // sources read directly. As in Kafka Streams, a repartition takes the count that
 // the file gives it, or else that of the topics that it meets in a store, or
-// else the largest count upstream. An error is config.Errors.
+// else the largest count upstream. In that last case, one that is among counts
+// keeps its own, so that its keys stay with their state when an input grows.
+// An error is config.Errors.
 func (t *Topology) Partitions(counts map[string]int32) (Layout, error) {
 	layout := Layout{Topics: map[string]int32{}, Tasks: make([]int32, len(t.Subtopologies))}
 	var report yamlfile.Report
@@ -63,7 +65,7 @@ func (l Layout) set(g *copartitionGroup, count int32) {
 	}
 }
 
-// fixedCount returns the count that a topic or the file dictates, or zero.
+// fixedCount returns the count that a topic, the file or an existing repartition dictates, or zero.
 func (g *copartitionGroup) fixedCount(counts map[string]int32, report *yamlfile.Report) int32 {
 	var first *Node
 	var fixed int32
@@ -83,5 +85,9 @@ func (g *copartitionGroup) fixedCount(counts map[string]int32, report *yamlfile.
 		report.Addf(g.places[first], "%s: topic %q has %d partitions, but meets a repartition that asks for %d in %s: "+
 			"remove partitions from the repartition, and it will match", first.Label, first.Topic, fixed, g.partitions, g.meeting())
 	}
-	return cmp.Or(fixed, g.partitions)
+	var existing int32
+	for _, source := range g.repartitioned {
+		existing = max(existing, counts[source.Topic])
+	}
+	return cmp.Or(fixed, g.partitions, existing)
 }

@@ -5,6 +5,7 @@ package topology
 import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 )
 
 // Topology is the whole pipeline. It does not change once built.
@@ -23,6 +24,8 @@ type Topology struct {
 	Slots []*Slot
 	// DeadLetterTopic is empty when no task's handler can ask for one.
 	DeadLetterTopic string
+	// Partitioners says how to place keys in each topic that a task reads. Other topics take Murmur2, the zero value.
+	Partitioners map[string]partitioner.Partitioner
 	// Hash covers what the instances of a group must agree on: which topics
 	// and stores each subtopology has, and how its repartitions are keyed.
 	Hash string
@@ -81,6 +84,8 @@ type Node struct {
 	// the directly read topic whose keys it must match, or else Topic. A format
 	// that takes its schema from the topic's name hashes other bytes otherwise.
 	KeyTopic string
+	// Placement is set on a source whose topic is read directly into a store.
+	Placement *Placement
 	// Timestamp is a source's path into the value.
 	Timestamp []string
 

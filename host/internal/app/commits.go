@@ -1,0 +1,133 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+)
+
+func (in *instance) commitLog() commits.Log {
+	return commits.Log{Cluster: in.cluster, Topic: in.Config.Settings.CommitsTopic()}
+}
+
+// checkCommits compares the pipeline and its topics with the last commits, before
+// any topic is created. Each task makes the finer checks of its own partitions.
+func (in *instance) checkCommits(ctx context.Context) error {
+	var topics []string
+	var inputs []kafka.Partition
+	for _, sub := range in.Topology.Subtopologies {
+		for _, store := range sub.Stores {
+			topics = append(topics, store.Changelog)
+		}
+		for _, source := range sub.Sources {
+			for number := range in.layout.Topics[source.Topic] {
+				inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: number})
+			}
+		}
+	}
+	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
+	var changelogs map[string]kafka.Extent
+	if err := in.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
+		changelogs, err = in.cluster.ExistingExtents(ctx, kafka.HighWatermark, topics...)
+		return err
+	}); err != nil {
+		return err
+	}
+	last, err := in.commitLog().ReadAll(ctx, inputs)
+	if err != nil {
+		return err
+	}
+
+	problems := []error{in.checkDroppedStores(ctx, last)}
+	for _, sub := range in.Topology.Subtopologies {
+		problems = append(problems, in.checkPartitionCounts(sub, last))
+		for _, store := range sub.Stores {
+			if extent, exists := changelogs[store.Changelog]; exists {
+				problems = append(problems, in.checkStateHasCommit(sub, store, extent, last))
+			} else {
+				problems = append(problems, in.checkMissingChangelog(store, last))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (in *instance) checkPartitionCounts(sub *topology.Subtopology, last commits.Records) error {
+	for _, source := range sub.Sources {
+		record, count := last[kafka.Partition{Topic: source.Topic}], in.layout.Topics[source.Topic]
+		if source.Placement != nil && len(record.Changelogs) > 0 && record.Partitions != count {
+			return source.PartitionsChanged(record.Partitions, count)
+		}
+	}
+	return nil
+}
+
+// checkMissingChangelog keeps a changelog that was deleted from being created as if it were new.
+func (in *instance) checkMissingChangelog(store *topology.Store, last commits.Records) error {
+	offsets, uncounted := map[int32]int64{}, false
+	for p, record := range last {
+		c := record.Changelogs[store.Changelog]
+		offsets[p.Number] = max(offsets[p.Number], c.End-c.Start)
+		uncounted = uncounted || record.Source == commits.Version1 && record.Stores()[store.Changelog] != ""
+	}
+	var total int64
+	for _, count := range offsets {
+		total += count
+	}
+	switch {
+	case uncounted:
+		return in.env.AcceptChangelogLoss(store.Name, store.Changelog, store.Changelog+" was deleted, with all that it held")
+	case total > 0:
+		return in.env.AcceptChangelogLoss(store.Name, store.Changelog, fmt.Sprintf("%s was deleted, with all %d of its offsets", store.Changelog, total))
+	}
+	return nil
+}
+
+// checkStateHasCommit refuses state of which nothing says how much input it reflects.
+func (in *instance) checkStateHasCommit(sub *topology.Subtopology, store *topology.Store, changelog kafka.Extent, last commits.Records) error {
+	for p, record := range last {
+		if record.Stores()[store.Changelog] != "" || slices.ContainsFunc(sub.Sources, func(n *topology.Node) bool { return n.Topic == p.Topic }) {
+			return nil
+		}
+	}
+	var total int64
+	for _, bounds := range changelog.Partitions {
+		total += bounds.End - bounds.Start
+	}
+	if total == 0 {
+		return nil
+	}
+	topic := in.Config.Settings.CommitsTopic()
+	return in.env.AcceptLoss(topic,
+		fmt.Sprintf("store %q has %d offsets in %s, but neither the group nor the topic %s says how far its input was read, so input could count twice or be missed",
+			store.Name, total, store.Changelog, topic),
+		"to keep the state and read as auto.offset.reset says")
+}
+
+// checkDroppedStores refuses to leave behind the state of a store that the last commits knew.
+func (in *instance) checkDroppedStores(ctx context.Context, last commits.Records) error {
+	dropped := map[string]string{}
+	for _, record := range last {
+		for changelog, store := range record.Stores() {
+			if _, kept := in.layout.Topics[changelog]; !kept && !slices.Contains(in.options.AllowDroppedStores, store) {
+				dropped[changelog] = store
+			}
+		}
+	}
+	if len(dropped) == 0 {
+		return nil
+	}
+	existing, err := in.cluster.Topics(ctx, slices.Collect(maps.Keys(dropped))...)
+	problems := []error{err}
+	for _, changelog := range slices.Sorted(maps.Keys(existing)) {
+		problems = append(problems, fmt.Errorf("the store %[1]q is no longer in the pipeline, and its state in %[2]s would be left behind\n"+
+			"  after a rename, give the new store `changelog: %[2]s` under stores; if this is meant, run with --allow-dropped-store %[1]s", dropped[changelog], changelog))
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,59 @@
+package app
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+)
+
+const (
+	// sampleOffsets is how many of a partition's last offsets are looked at, of up to samplePartitions.
+	sampleOffsets, samplePartitions = 32, 8
+	sampleTimeout                   = 5 * time.Second
+)
+
+// samplePlacement checks the latest keys of the topics that meet in a store. Tasks check
+// every key that they read, but by then other keys have been placed to match, and a
+// table that is already in its store is not read again.
+func (in *instance) samplePlacement(ctx context.Context) error {
+	var topics []string
+	for _, sub := range in.Topology.Subtopologies {
+		for _, source := range sub.Sources {
+			if source.Placement != nil && source.Placement.Required {
+				topics = append(topics, source.Topic)
+			}
+		}
+	}
+	if len(topics) == 0 {
+		return nil
+	}
+	sampling, cancel := context.WithTimeout(ctx, sampleTimeout)
+	defer cancel()
+	bounds, err := in.cluster.ListBounds(sampling, kafka.LastStable, topics...)
+	maps.DeleteFunc(bounds, func(p kafka.Partition, _ kafka.Bounds) bool { return p.Number >= samplePartitions })
+	for p, b := range bounds {
+		bounds[p] = kafka.Bounds{Start: max(b.Start, b.End-sampleOffsets), End: b.End}
+	}
+	samples := map[string][]*kgo.Record{}
+	if err == nil {
+		err = in.cluster.Read(sampling, bounds, func(record *kgo.Record) error {
+			samples[record.Topic] = append(samples[record.Topic], &kgo.Record{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset, Key: slices.Clone(record.Key)})
+			return nil
+		})
+	}
+	// The tasks wait out a slow broker, and report any other.
+	if err != nil {
+		in.log.Debug("Could not sample all keys", "error", err)
+	}
+	for _, topic := range topics {
+		if err := in.placements.Check(in.Topology.Source(topic), samples[topic], in.layout.Topics[topic]); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
