@@ -46,6 +46,8 @@ type path struct {
 
 func (p *path) Send(*task.Output) { p.sent++ }
 
+func (p *path) SendDeadLetter(*task.Output) bool { return true }
+
 func (p *path) Limits(string) (task.TopicLimits, error) {
 	return task.TopicLimits{Exists: true, MaxBytes: 1 << 20}, nil
 }

@@ -233,7 +233,7 @@ func (in *instance) prepareTasks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	in.env.Topics = stream.NewTopics(in.cluster, s.MaxRequestSize, configs)
+	in.env.Topics = stream.NewTopics(in.cluster, in.Config, configs)
 	if s.Guarantee != config.AtLeastOnce {
 		in.env.TransactionsV2, err = in.cluster.TransactionsV2(ctx)
 	}

@@ -1,11 +1,11 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,9 +14,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
-
-// brokerMessageBytes is the default of a topic's max.message.bytes.
-const brokerMessageBytes = 1048588
 
 // externalTopics maps each topic that the user provides to a node that names it.
 func externalTopics(t *topology.Topology) map[string]*topology.Node {
@@ -74,24 +71,35 @@ func (in *instance) create(ctx context.Context, specs []kafka.TopicSpec) error {
 	return err
 }
 
-// internalTopics has Kafka Streams' names and settings, except that changelogs are never cut by age.
 func (in *instance) internalTopics(layout topology.Layout) (specs []kafka.TopicSpec) {
-	add := func(name string, configs map[string]string) {
-		configs["message.timestamp.type"] = "CreateTime"
-		if size := in.Config.Settings.MaxRequestSize; size > brokerMessageBytes {
-			configs["max.message.bytes"] = strconv.Itoa(size)
-		}
-		specs = append(specs, kafka.TopicSpec{Name: name, Partitions: layout.Topics[name], Configs: configs})
-	}
 	for _, name := range in.Topology.Repartitions {
-		add(name, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": "52428800"})
+		specs = append(specs, kafka.RepartitionTopic(name, layout.Topics[name], in.Config.Settings))
 	}
 	for _, sub := range in.Topology.Subtopologies {
 		for _, store := range sub.Stores {
-			add(store.Changelog, map[string]string{"cleanup.policy": "compact"})
+			specs = append(specs, kafka.ChangelogTopic(store.Changelog, layout.Topics[store.Changelog], in.Config.Settings))
 		}
 	}
 	return append(specs, in.commitLog().Spec())
+}
+
+// deadLetterTopic keeps its records, and takes the largest input with an error's headers added.
+func (in *instance) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
+	const headerBytes = 64 << 10
+	largest := max(kafka.BrokerMessageBytes, in.Config.Settings.MaxRequestSize)
+	var inputs []string
+	for _, source := range in.Config.Sources {
+		inputs = append(inputs, source.Topic.Name)
+	}
+	// This user may not be allowed to ask. Larger records are then compressed, or sent in parts.
+	found, _ := in.cluster.TopicConfigs(ctx, inputs...)
+	for _, configs := range found {
+		limit, _ := strconv.Atoi(configs["max.message.bytes"])
+		largest = max(largest, limit)
+	}
+	spec := kafka.TopicSpec{Name: in.Topology.DeadLetterTopic, Configs: config.KeepForever()}
+	spec.Configs["max.message.bytes"] = strconv.Itoa(min(largest, math.MaxInt32-headerBytes) + headerBytes)
+	return spec
 }
 
 // growChangelogs gives each changelog a partition for every task, where the new
@@ -125,8 +133,8 @@ func (in *instance) growChangelogs(ctx context.Context, layout topology.Layout) 
 func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) (map[string]map[string]string, error) {
 	internal := in.internalTopics(layout)
 	specs := slices.Clone(internal)
-	if name := in.Topology.DeadLetterTopic; name != "" {
-		specs = append(specs, kafka.TopicSpec{Name: name, Configs: config.KeepForever()})
+	if in.Topology.DeadLetterTopic != "" {
+		specs = append(specs, in.deadLetterTopic(ctx))
 	}
 	if err := in.create(ctx, specs); err != nil {
 		return nil, err
@@ -152,8 +160,7 @@ func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) 
 }
 
 func checkInternal(want kafka.TopicSpec, got kafka.Topic, configs map[string]string) error {
-	policy := configs["cleanup.policy"]
-	expires := strings.Contains(policy, "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
+	policy, expires := configs["cleanup.policy"], kafka.Expires(configs)
 	switch compacted := want.Configs["cleanup.policy"] == "compact"; {
 	case got.Partitions != want.Partitions:
 		return fmt.Errorf("the internal topic %s has %d partitions, and the pipeline needs %d\n"+

@@ -39,7 +39,7 @@ func newRootCommand() *cobra.Command {
 		newGetCommand(),
 		newScanCommand(),
 		newGroupCommand(),
-		newResetCommand(),
+		newResetCommand(), newRepairCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -93,3 +93,6 @@ func (c PluginConfig) scalar(field string, read func(*yamlfile.Value) string) (s
 	text := read(value)
 	return text, text != ""
 }
+
+// IsEmpty reports that nothing is set.
+func (c PluginConfig) IsEmpty() bool { return len(c.fields) == 0 }

@@ -5,6 +5,11 @@ import "github.com/wasmstreams/wasmstreams/host/internal/config/yamlfile"
 // Template is Document with each ${…} left as it was written, so it holds no secret that came from one.
 func (c PluginConfig) Template() []byte { return yamlfile.NewMap(c.fields).Template().Document() }
 
+// Substitutions maps each text that came from a variable or a file to its ${…}.
+func (c PluginConfig) Substitutions() map[string]string {
+	return yamlfile.NewMap(c.fields).Substitutions()
+}
+
 // ParsePluginTemplate is ParsePluginConfig for a text that may repeat the ${…}
 // of sources, each in its place. Unfilled is a mistake for each other ${…}.
 func ParsePluginTemplate(name string, text []byte, sources []PluginConfig) (config PluginConfig, unfilled Errors, err error) {

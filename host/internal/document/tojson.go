@@ -38,6 +38,9 @@ func AppendKeyText(dst, doc []byte) (text []byte, null bool, err error) {
 	return append(dst, rest...), false, nil
 }
 
+// IsText reports whether doc is a text string.
+func IsText(doc []byte) bool { return len(doc) > 0 && doc[0]>>5 == majorText }
+
 // printer's methods take the output so far and the unread input, and return both.
 type printer struct {
 	sortFields bool

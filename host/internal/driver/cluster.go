@@ -17,9 +17,10 @@ import (
 // cluster stands for Kafka. Every topic exists, with one partition unless the
 // pipeline gives it more.
 type cluster struct {
-	counts    map[string]int32
-	compacted map[string]bool
-	maxBytes  int
+	counts       map[string]int32
+	compacted    map[string]bool
+	partitioners map[string]partitioner.Partitioner
+	maxBytes     int
 
 	// topics holds the records of all partitions, in the order of their writing.
 	topics     map[string][]*kgo.Record
@@ -33,7 +34,8 @@ type cluster struct {
 func newCluster(pipeline *app.Pipeline) *cluster {
 	c := &cluster{
 		counts: map[string]int32{}, compacted: map[string]bool{}, maxBytes: pipeline.Config.Settings.MaxRequestSize,
-		topics: map[string][]*kgo.Record{}, partitions: map[kafka.Partition][]*kgo.Record{},
+		partitioners: pipeline.Topology.Partitioners,
+		topics:       map[string][]*kgo.Record{}, partitions: map[kafka.Partition][]*kgo.Record{},
 		ends: map[kafka.Partition]int64{}, offsets: map[kafka.Partition]kafka.Committed{},
 	}
 	for _, topic := range pipeline.Config.Topics {
@@ -61,7 +63,7 @@ func partitionOf(record *kgo.Record) kafka.Partition {
 func (c *cluster) append(record *kgo.Record) {
 	if record.Partition < 0 {
 		if record.Partition = 0; record.Key != nil {
-			record.Partition = partitioner.Murmur2.Partition(record.Key, c.count(record.Topic))
+			record.Partition = c.partitioners[record.Topic].Partition(record.Key, c.count(record.Topic))
 		}
 	}
 	partition := partitionOf(record)
@@ -108,6 +110,12 @@ func (c *cluster) Send(out *task.Output) {
 	}
 	c.append(record)
 	c.unflushed = append(c.unflushed, record)
+}
+
+// SendDeadLetter implements task.Producer.
+func (c *cluster) SendDeadLetter(letter *task.Output) bool {
+	c.Send(letter)
+	return true
 }
 
 // Limits implements task.Producer.

@@ -27,7 +27,7 @@ func (t *Thread) rebuild(ctx context.Context, subs []*topology.Subtopology, vers
 	topo, taskContext := *live.Context.Topology, task.Context{MaxRecordBytes: live.Context.MaxRecordBytes, Log: live.Context.Log}
 	taskContext.Globals, taskContext.Stats = task.NewGlobals(len(topo.Globals)), task.NewStats(&topo)
 	topo.Globals, taskContext.Topology = subs, &topo
-	next, err := t.newConsumer(UpdateTaskConfig{Context: &taskContext, Versions: versions, Feed: live.Feed, Now: live.Now})
+	next, err := t.newConsumer(UpdateTaskConfig{Context: &taskContext, Versions: versions, Feed: live.Feed, AcceptDataLoss: live.AcceptDataLoss, Now: live.Now})
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ type StateConsumer struct {
 	poll, flushInterval time.Duration
 	now                 func() time.Time
 
-	lastFlush time.Time
-	remaining int64
+	lastFlush, lastLook time.Time
+	remaining           int64
 }
 
 // NewStateConsumer returns a StateConsumer that owns c and task.
@@ -40,7 +40,7 @@ func (s *StateConsumer) Initialize(ctx context.Context) error {
 		return err
 	}
 	s.seek(offsets)
-	s.lastFlush = s.now()
+	s.lastFlush, s.lastLook = s.now(), s.now()
 	s.remaining, err = s.task.Serve(time.Time{})
 	return err
 }
@@ -70,12 +70,25 @@ func (s *StateConsumer) PollAndUpdate(ctx context.Context) error {
 			offsets, err = s.task.Rebuild(ctx, fetched.Topic, fetched.Invalid)
 			s.seek(offsets)
 			rebuilt[fetched.Topic] = true
+		case s.task.Scatters(fetched):
+			var offsets Offsets
+			offsets, err = s.task.LoadScattered(ctx, fetched.Topic)
+			s.seek(offsets)
+			rebuilt[fetched.Topic] = true
 		default:
 			err = s.task.Update(ctx, fetched)
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if now := s.now(); now.Sub(s.lastLook) >= lookInterval {
+		s.lastLook = now
+		offsets, err := s.task.FollowChanges(ctx)
+		if err != nil {
+			return err
+		}
+		s.seek(offsets)
 	}
 	if s.remaining, err = s.task.Serve(s.consumer.Heard()); err != nil {
 		return err

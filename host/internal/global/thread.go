@@ -37,6 +37,7 @@ func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, v
 			return describeFeed(ctx, cluster, topic)
 		},
 		FailOnInvalidOffset: settings.FailOnInvalidGlobalOffset,
+		AcceptDataLoss:      settings.AcceptDataLoss,
 		Now:                 time.Now,
 	})
 	update.publishStatus()
@@ -58,6 +59,8 @@ func describeFeed(ctx context.Context, cluster *kafka.Cluster, topic string) (fe
 		}
 		configs, err := cluster.TopicConfigs(ctx, topic)
 		feed = state.Feed{Topic: topic, Origin: extents[topic].ID, Partitions: extents[topic].Partitions, TombstoneRetention: kafka.TombstoneRetention(configs[topic])}
+		// The embedded broker deletes nothing by itself.
+		feed.Expires = feed.TombstoneRetention == 0 && kafka.Expires(configs[topic]) && !cluster.Embedded()
 		return err
 	})
 	return feed, err

@@ -32,6 +32,7 @@ type UpdateTaskConfig struct {
 	Feed func(ctx context.Context, topic string) (state.Feed, error)
 	// FailOnInvalidOffset is global.on.invalid.offset: fail.
 	FailOnInvalidOffset bool
+	AcceptDataLoss      []string
 	Now                 func() time.Time
 }
 
@@ -83,15 +84,32 @@ func (u *UpdateTask) Initialize(ctx context.Context) (Offsets, error) {
 	return offsets, nil
 }
 
-func (u *UpdateTask) resume(ctx context.Context, g *table, offsets Offsets) error {
+func (u *UpdateTask) feedOf(ctx context.Context, g *table) (state.Feed, error) {
 	feed, err := u.Feed(ctx, g.topic)
 	if err != nil {
-		return fmt.Errorf("global %q: %w", g.sub.Stores[0].Name, err)
+		return feed, fmt.Errorf("global %q: %w", g.sub.Stores[0].Name, err)
 	}
 	feed.Origin += " " + recipe(g.sub)
-	if cause := g.store.Mismatch(feed, u.Now()); cause != "" {
-		if err := u.wipe(g, errors.New(cause)); err != nil {
-			return err
+	return feed, nil
+}
+
+func (u *UpdateTask) resume(ctx context.Context, g *table, offsets Offsets) error {
+	feed, err := u.feedOf(ctx, g)
+	if err != nil {
+		return err
+	}
+	return u.resumeIn(feed, g, offsets)
+}
+
+// resumeIn adds to offsets where to read on in each partition of feed.
+func (u *UpdateTask) resumeIn(feed state.Feed, g *table, offsets Offsets) error {
+	if err := u.fit(g, feed); err != nil {
+		return err
+	}
+	if g.gained(feed) {
+		u.Context.Log.Info("A global's topic has gained partitions", "global", g.sub.Stores[0].Name, "partitions", len(feed.Partitions))
+		if !g.scattered() && u.keepsLatest(g) {
+			return u.loadScattered(feed, g, offsets)
 		}
 	}
 	g.store.Resume(feed, u.Now())
@@ -123,6 +141,11 @@ func (u *UpdateTask) wipe(g *table, cause error) error {
 		return fmt.Errorf("global %q: %w\n  to rebuild it from its topic, run once with --set global.on.invalid.offset=rebuild", name, cause)
 	}
 	u.Context.Log.Warn("Updating global state failed; rebuilding it from its topic", "global", name, "cause", cause)
+	return u.empty(g)
+}
+
+// empty has tasks that need g wait until it has loaded again.
+func (u *UpdateTask) empty(g *table) error {
 	u.Context.Globals.Serve(g.sub.ID, nil)
 	g.served = false
 	return g.store.Wipe()
@@ -132,14 +155,21 @@ func (u *UpdateTask) wipe(g *table, cause error) error {
 // where to read it from. Tasks that need them wait until they have loaded again.
 func (u *UpdateTask) Rebuild(ctx context.Context, topic string, cause error) (Offsets, error) {
 	g, offsets := u.table(topic), Offsets{}
-	if err := u.wipe(g, cause); err != nil {
-		return nil, err
-	}
 	// A topic that is being recreated is missing for a moment.
 	for waited := 0; ; waited++ {
-		err := u.resume(ctx, g, offsets)
-		if !errors.Is(err, kafka.ErrNoTopic) {
-			return offsets, err
+		feed, err := u.feedOf(ctx, g)
+		if err == nil {
+			err = u.checkExpiry(g, feed)
+		}
+		if waited == 0 && (err == nil || errors.Is(err, kafka.ErrNoTopic)) {
+			if err := u.wipe(g, cause); err != nil {
+				return nil, err
+			}
+		}
+		if err == nil {
+			return offsets, u.resumeIn(feed, g, offsets)
+		} else if !errors.Is(err, kafka.ErrNoTopic) {
+			return nil, err
 		}
 		if waited%40 == 0 {
 			u.Context.Log.Warn("Waiting for a global's topic to be created again", "topic", topic)
@@ -161,7 +191,7 @@ func (u *UpdateTask) table(topic string) *table {
 
 // Update applies what was fetched from one partition. It notes the offset of
 // every record that is done with, skipped ones too, and of none that failed.
-func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) error {
+func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) (err error) {
 	g := u.table(fetched.Topic)
 	g.ends[fetched.Number] = fetched.End
 	applied := func(next int64) error {
@@ -173,7 +203,13 @@ func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) error {
 	apply := func(records []*kgo.Record) ([]*kgo.Record, error) {
 		return g.task.Apply(records, u.Now().UnixMilli(), applied)
 	}
-	rest, err := apply(fetched.Records)
+	rest := fetched.Records
+	if g.scattered() && u.keepsLatest(g) {
+		if rest, err = g.latest(rest); err != nil {
+			return err
+		}
+	}
+	rest, err = apply(rest)
 	for err == nil && len(rest) > 0 {
 		if len(u.mail) > 0 {
 			return errInterrupted

@@ -165,3 +165,17 @@ func (g *GroupMetadata) addStored(memberID string, instanceID *string, host stri
 	}
 	must(g.Add(member))
 }
+
+// DescribeStopped is Describe for a command that must not act on a group which has members.
+func DescribeStopped(ctx context.Context, cluster *kafka.Cluster, command, app string, inputs []string) (*Description, error) {
+	d, err := Describe(ctx, cluster, app, inputs)
+	if err != nil || d.State == Empty || d.State == Dead {
+		return d, err
+	}
+	var names []string
+	for _, m := range d.Members {
+		names = append(names, cmp.Or(m.Endpoint, m.Name()))
+	}
+	return nil, fmt.Errorf("cannot %s %q: its group is %s, not Empty, with the members %q\n"+
+		"  stop every instance first; one that was killed stays a member until its session.timeout.ms has passed", command, app, d.State, names)
+}

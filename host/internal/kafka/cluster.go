@@ -91,7 +91,7 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(metadataMinAge),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.ProducerBatchCompression(codecs[s.Compression]),
+		kgo.ProducerBatchCompression(c.Compression()),
 		kgo.ProducerLinger(s.Linger),
 	}
 	if size := int32(s.MaxRequestSize); size > 0 {
@@ -100,6 +100,9 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 	}
 	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
 }
+
+// Compression is the codec that compression.type names.
+func (c *Cluster) Compression() kgo.CompressionCodec { return codecs[c.settings.Compression] }
 
 // Admin returns the shared admin client. Close closes it.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }

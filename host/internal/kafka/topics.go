@@ -29,6 +29,27 @@ func DeclaredTopic(topic config.Topic) TopicSpec {
 	return TopicSpec{Name: topic.Name, Partitions: topic.Partitions, Configs: topic.Config}
 }
 
+// BrokerMessageBytes is the default of a topic's max.message.bytes.
+const BrokerMessageBytes = 1048588
+
+// ChangelogTopic has Kafka Streams' settings, except that it is never cut by age.
+func ChangelogTopic(name string, partitions int32, s config.Settings) TopicSpec {
+	return internalTopic(name, partitions, s, map[string]string{"cleanup.policy": "compact"})
+}
+
+// RepartitionTopic has Kafka Streams' settings.
+func RepartitionTopic(name string, partitions int32, s config.Settings) TopicSpec {
+	return internalTopic(name, partitions, s, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": "52428800"})
+}
+
+func internalTopic(name string, partitions int32, s config.Settings, configs map[string]string) TopicSpec {
+	configs["message.timestamp.type"] = "CreateTime"
+	if s.MaxRequestSize > BrokerMessageBytes {
+		configs["max.message.bytes"] = strconv.Itoa(s.MaxRequestSize)
+	}
+	return TopicSpec{Name: name, Partitions: partitions, Configs: configs}
+}
+
 // CreateMissing creates the topics that do not exist, and returns their names
 // once each of their partitions has a leader. Instances may race to do so.
 func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created []string, err error) {
@@ -157,6 +178,11 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 		return nil
 	})
 	return configs, err
+}
+
+// Expires reports whether a topic with that configuration deletes records by age or size.
+func Expires(configs map[string]string) bool {
+	return strings.Contains(configs["cleanup.policy"], "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
 }
 
 // TombstoneRetention is how long a topic with that configuration keeps a

@@ -109,11 +109,12 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 		if size := len(in.guest.Memory()); size != in.memoryBytes {
 			in.noteMemory(size)
 		}
+		in.redactReply()
 		return nil
 	}
 
 	fault := faultOf(err)
-	fault.Input = in.current().Input
+	fault.Input, fault.Message = in.current().Input, in.Redact(fault.Message)
 	in.Close()
 	if err, in.hostErr = in.hostErr, nil; err != nil {
 		return err

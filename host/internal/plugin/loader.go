@@ -22,9 +22,10 @@ import (
 
 // Loader compiles plugins. It is safe for concurrent use.
 type Loader struct {
-	engine  *runtime.Engine
-	schemas Schemas
-	log     *slog.Logger
+	redactor redactor
+	engine   *runtime.Engine
+	schemas  Schemas
+	log      *slog.Logger
 
 	mu    sync.Mutex
 	stats map[string]*Stats

@@ -30,7 +30,7 @@ func (in *Instance) logLine(level slog.Level, text []byte) {
 	stats.mu.Unlock()
 
 	if line <= limit {
-		in.log.Log(context.Background(), level, "Plugin says", "text", guestText(text))
+		in.log.Log(context.Background(), level, "Plugin says", "text", in.Redact(guestText(text)))
 		return
 	}
 	if stats.DroppedLogs.Add(1); line == limit+1 {

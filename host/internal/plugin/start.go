@@ -40,6 +40,7 @@ type Setup struct {
 // config or cannot start, the error is config.Errors.
 func (v *Version) Start(setup Setup) (*Instance, error) {
 	setup.Config = setup.Config.Over(v.Plugin.Config)
+	v.loader.redactor.learn(setup.Config.Substitutions())
 	in := &Instance{Version: v, setup: setup, log: v.loader.log.With("plugin", v.Plugin.Name, "node", setup.Node)}
 	if !v.Has(setup.Role) {
 		roles := make([]string, len(v.Roles))
@@ -121,7 +122,7 @@ func (in *Instance) initialize() error {
 	var refusals config.Errors
 	for _, entry := range in.reply[:min(len(in.reply), 100)] {
 		if entry.Status == abi.StatusError {
-			refusals = append(refusals, in.refusal(guestText(entry.Key), guestText(entry.Value)))
+			refusals = append(refusals, in.refusal(in.Redact(guestText(entry.Key)), guestText(entry.Value)))
 		}
 	}
 	if refusals != nil {
@@ -131,7 +132,11 @@ func (in *Instance) initialize() error {
 }
 
 func (in *Instance) startFailure(err error) error {
-	return config.Errors{in.refusal("", "it failed to start: "+err.Error())}
+	message := err.Error()
+	if _, redacted := errors.AsType[*Fault](err); !redacted {
+		message = in.Redact(message)
+	}
+	return config.Errors{in.refusal("", "it failed to start: "+message)}
 }
 
 // refusal points at the field of the config that is at fault, if there is one.

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 )
@@ -19,7 +20,7 @@ import (
 // undone: local state is only a copy, and the coordinator takes our offsets
 // only while the group has no members.
 func (p *Plan) Apply(ctx context.Context) error {
-	if _, err := describeStopped(ctx, p.cluster, p.Application, nil); err != nil {
+	if _, err := group.DescribeStopped(ctx, p.cluster, "reset", p.Application, nil); err != nil {
 		return err
 	}
 	if err := state.Wipe(p.stateDir, p.Application); err != nil {

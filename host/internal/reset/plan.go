@@ -69,7 +69,7 @@ type Offset struct {
 func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, topo *topology.Topology, to Target) (*Plan, error) {
 	app, stateDir := cfg.Settings.ApplicationID, cfg.Settings.StateDir
 	roles := newTopicRoles(cfg, topo)
-	described, err := describeStopped(ctx, cluster, app, roles.inputs)
+	described, err := group.DescribeStopped(ctx, cluster, "reset", app, roles.inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +80,6 @@ func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to
 	}
 	p.Delete, p.Keep, err = planTopics(ctx, cluster, app, roles)
 	return p, err
-}
-
-func describeStopped(ctx context.Context, cluster *kafka.Cluster, app string, inputs []string) (*group.Description, error) {
-	d, err := group.Describe(ctx, cluster, app, inputs)
-	if err != nil || d.State == group.Empty || d.State == group.Dead {
-		return d, err
-	}
-	var names []string
-	for _, m := range d.Members {
-		names = append(names, cmp.Or(m.Endpoint, m.Name()))
-	}
-	return nil, fmt.Errorf("cannot reset %q: its group is %s, not Empty, with the members %q\n"+
-		"  stop every instance first; one that was killed stays a member until its session.timeout.ms has passed", app, d.State, names)
 }
 
 func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *group.Description, inputs []string, to Target) ([]Offset, error) {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -30,20 +30,23 @@ func (c client) byID(ctx context.Context, id uint32) (answer, error) {
 	if id > math.MaxInt32 {
 		return answer{}, unknown
 	}
-	schema, err := c.sr.SchemaByID(ctx, int(id))
-	if err != nil {
+	var found registered
+	if err := c.sr.Do(ctx, http.MethodGet, fmt.Sprintf("/schemas/ids/%d", id), nil, &found); err != nil {
 		return answer{}, ifDenied(err, unknown)
 	}
-	return c.complete(ctx, int(id), schema)
+	if err := found.checkReadable(id); err != nil {
+		return answer{}, err
+	}
+	return c.complete(ctx, int(id), found.Schema)
 }
 
 func (c client) latest(ctx context.Context, subject string) (answer, error) {
-	latest, err := c.sr.SchemaByVersion(ctx, subject, -1)
-	if err != nil {
+	var latest registered
+	if err := c.sr.Do(ctx, http.MethodGet, subjectPath(subject)+"/versions/latest", nil, &latest); err != nil {
 		return answer{}, ifDenied(err, denialf(
 			"the schema registry has no subject %q: register a schema, or give the plugin schema: FILE and register: true", subject))
 	}
-	if err := checkWritable(subject, latest); err != nil {
+	if err := latest.checkWritable(subject); err != nil {
 		return answer{}, err
 	}
 	return c.complete(ctx, latest.ID, latest.Schema)
@@ -52,17 +55,7 @@ func (c client) latest(ctx context.Context, subject string) (answer, error) {
 // errEmpty is an outage. sr takes any JSON for a success, such as a proxy's {}.
 var errEmpty = errors.New("the answer lacks a schema or its id")
 
-// checkWritable refuses a schema whose id must not go on records.
-func checkWritable(subject string, s sr.SubjectSchema) error {
-	encrypts := func(rule sr.SchemaRule) bool { return !rule.Disabled && strings.HasPrefix(rule.Type, "ENCRYPT") }
-	switch {
-	case s.ID <= 0:
-		return errEmpty
-	case s.SchemaRuleSet != nil && slices.ContainsFunc(s.SchemaRuleSet.DomainRules, encrypts):
-		return denialf("the schema of subject %q has a rule to encrypt fields, and they would be written in the clear: write under another subject", subject)
-	}
-	return nil
-}
+func subjectPath(subject string) string { return "/subjects/" + url.PathEscape(subject) }
 
 // complete fetches all that schema refers to.
 func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer, error) {
@@ -103,7 +96,7 @@ func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer,
 // the subject of an import is its name.
 func (c client) file(ctx context.Context, k key) (answer, error) {
 	versions := map[string]int{}
-	place := func(subject string, s source) (sr.SubjectSchema, error) {
+	place := func(subject string, s source) (registered, error) {
 		schema := sr.Schema{Schema: s.text, Type: k.kind}
 		for _, name := range s.imports {
 			schema.References = append(schema.References, sr.SchemaReference{Name: name, Subject: name, Version: versions[name]})
@@ -122,14 +115,15 @@ func (c client) file(ctx context.Context, k key) (answer, error) {
 }
 
 // place looks first, so that a schema which is there needs no right to write.
-func (c client) place(ctx context.Context, subject, name string, schema sr.Schema, register bool) (sr.SubjectSchema, error) {
-	placed, err := c.sr.LookupSchema(ctx, subject, schema)
+func (c client) place(ctx context.Context, subject, name string, schema sr.Schema, register bool) (placed registered, err error) {
+	lookUp := func() error { return c.sr.Do(ctx, http.MethodPost, subjectPath(subject), schema, &placed) }
+	err = lookUp()
 	if isAbsent(err) {
 		if !register {
 			return placed, denialf("subject %q does not have the schema in %s: register it, or set register: true", subject, name)
 		}
 		if _, err = c.sr.RegisterSchema(ctx, subject, schema, -1, -1); err == nil {
-			placed, err = c.sr.LookupSchema(ctx, subject, schema)
+			err = lookUp()
 		}
 		if isAbsent(err) {
 			return placed, fmt.Errorf("subject %q does not yet show what was registered", subject)
@@ -140,7 +134,7 @@ func (c client) place(ctx context.Context, subject, name string, schema sr.Schem
 	} else if err != nil {
 		return placed, err
 	}
-	return placed, checkWritable(subject, placed)
+	return placed, placed.checkWritable(subject)
 }
 
 // isAbsent goes by the registry's own codes, because a proxy or a wrong URL gives a 404 too.

@@ -49,6 +49,9 @@ func (c *Cache) Trim() bool {
 	var held, pending, chunks int64
 	for _, s := range c.stores {
 		u := s.account()
+		if u.chunks > int64(c.db.chunkLimit) {
+			return false
+		}
 		held, pending, chunks = held+u.held, pending+u.pending, chunks+u.chunks
 	}
 	b := &c.db.budget
@@ -84,6 +87,10 @@ func (s *Store) account() usage {
 		for n := len(t.order); n > 0 && t.deadBytes > t.chunkBytes/4; n-- {
 			t.evictOldest()
 		}
+	}
+	// Two rounds at most: the first takes away second chances.
+	for t, n := &s.table, 2*len(s.table.order); n > 0 && len(t.order) > s.db.chunkLimit && s.pendingBytes < t.chunkBytes*2/3; n-- {
+		t.evictOldest()
 	}
 	s.charge()
 	s.db.budget.hits.Add(s.hits)

@@ -77,6 +77,31 @@ func (c Changes) Deletes(yield func(key, value []byte) bool) {
 	}
 }
 
+// ScanLogged yields the whole store as changelog records, which are valid during the call.
+func (s *Store) ScanLogged(yield func(key, value []byte) bool) (err error) {
+	var key []byte
+	value, more := append(slices.Clone(changelogMagic), changelogVersion), true
+	for in := space(0); in < spaceCount && more && err == nil; in++ {
+		err = s.scan(in, Range{}, func(rest, stored []byte) bool {
+			key, value = append(append(key[:0], in), rest...), append(value[:changelogHeaderSize], stored...)
+			more = yield(key, value)
+			return more
+		})
+	}
+	return err
+}
+
+// HoldsLogged reports whether the store has a value for the key of a changelog record.
+func (s *Store) HoldsLogged(key []byte) (bool, error) {
+	if len(key) == 0 || len(key) > maxKeySize {
+		return false, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored, err := s.read(key)
+	return len(stored) > 0, err
+}
+
 var errForeignChangelog = errors.New("the record was not written by wasmstreams; if Kafka Streams or another program uses this topic, choose another application.id")
 
 // Apply takes in a committed changelog record.

@@ -13,6 +13,10 @@ type Checkpoint struct {
 	Origin string `json:"origin"`
 	// Offsets holds, by partition, the next offset to apply.
 	Offsets map[int32]int64 `json:"offsets"`
+	// Starts holds, by partition, the first offset that was applied, unless that is zero.
+	Starts map[int32]int64 `json:"starts,omitempty"`
+	// RuledOut is the partitioners, as a partitioner.Set, that some key of a global does not fit.
+	RuledOut uint8 `json:"ruled_out,omitempty"`
 	// AtMarker says that the next offset ends the store's own transaction.
 	AtMarker bool `json:"at_marker,omitempty"`
 	// CaughtUp is when the store last reflected the whole topic, or began to read it.
@@ -20,7 +24,7 @@ type Checkpoint struct {
 }
 
 func (c Checkpoint) clone() Checkpoint {
-	c.Offsets = maps.Collect(maps.All(c.Offsets))
+	c.Offsets, c.Starts = maps.Collect(maps.All(c.Offsets)), maps.Collect(maps.All(c.Starts))
 	return c
 }
 
@@ -41,6 +45,8 @@ type Feed struct {
 	Partitions map[int32]Bounds
 	// TombstoneRetention is zero when the topic is not compacted.
 	TombstoneRetention time.Duration
+	// Expires says that the topic deletes old records without regard to their keys.
+	Expires bool
 }
 
 // Mismatch says why reading on in feed would give wrong contents, or is empty.
@@ -59,6 +65,16 @@ func (s *Store) Mismatch(feed Feed, now time.Time) string {
 	}
 	if age := now.Sub(c.CaughtUp); feed.TombstoneRetention > 0 && age > feed.TombstoneRetention && c.behind(feed) {
 		return fmt.Sprintf("the store was last up to date %s ago, longer than delete.retention.ms of %s, so it may have missed deletes", age.Round(time.Second), feed.Topic)
+	}
+	return ""
+}
+
+// HeadLost says which records the store reflects that feed no longer has, or is empty.
+func (s *Store) HeadLost(feed Feed) string {
+	for partition := range s.progress.Offsets {
+		if first, start := s.progress.Starts[partition], feed.Partitions[partition].Start; start > first {
+			return fmt.Sprintf("%s[%d] has lost its offsets %d to %d, which a new instance would not load", feed.Topic, partition, first, start-1)
+		}
 	}
 	return ""
 }
@@ -83,6 +99,9 @@ func (s *Store) Resume(feed Feed, now time.Time) {
 	for partition, bounds := range feed.Partitions {
 		if _, known := s.progress.Offsets[partition]; !known {
 			s.progress.Offsets[partition] = bounds.Start
+			if bounds.Start > 0 {
+				s.progress.Starts[partition] = bounds.Start
+			}
 		}
 	}
 	s.setProgress(s.progress)
@@ -109,6 +128,18 @@ func (s *Store) setProgress(progress Checkpoint) {
 
 // Origin is that of the feed that the store was filled from, or empty if it never was.
 func (s *Store) Origin() string { return s.progress.Origin }
+
+// Reads reports whether the store has an offset in that partition of its feed.
+func (s *Store) Reads(partition int32) bool {
+	_, known := s.progress.Offsets[partition]
+	return known
+}
+
+// RuledOut is Checkpoint.RuledOut.
+func (s *Store) RuledOut() uint8 { return s.progress.RuledOut }
+
+// RuleOut adds to Checkpoint.RuledOut.
+func (s *Store) RuleOut(partitioners uint8) { s.progress.RuledOut |= partitioners }
 
 // AtMarker reports whether the next offset of the feed ends the store's own transaction.
 func (s *Store) AtMarker() bool { return s.progress.AtMarker }

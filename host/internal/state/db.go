@@ -51,7 +51,9 @@ func (s *saved) key() []byte {
 type DB struct {
 	disk   *disk
 	budget budget
-	log    *slog.Logger
+	// chunkLimit is the most chunks that a store may keep at a trim, whatever the budget.
+	chunkLimit int
+	log        *slog.Logger
 
 	mu             sync.Mutex
 	stores         map[ID]*saved
@@ -80,7 +82,7 @@ func Open(dir *Dir, cacheBytes int64, log *slog.Logger) (*DB, error) {
 		return nil, fmt.Errorf("cannot open local state: %w", err)
 	}
 
-	db := &DB{disk: d, log: log, stores: map[ID]*saved{}, garbage: make(chan struct{}, 1)}
+	db := &DB{disk: d, chunkLimit: maxChunks / 4 * 3, log: log, stores: map[ID]*saved{}, garbage: make(chan struct{}, 1)}
 	db.budget.limit = cacheBytes
 	if err := db.load(); err != nil {
 		return nil, errors.Join(err, d.close())

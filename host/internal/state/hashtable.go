@@ -44,6 +44,8 @@ func (e entry) setValue(value []byte) {
 const (
 	offsetBits = 12
 	chunkSize  = 4 << offsetBits
+	// maxChunks is as many as a location can number. Cache.Trim keeps a table well below it.
+	maxChunks = 1 << (32 - offsetBits)
 )
 
 // slot is empty when its hash is zero.
@@ -214,6 +216,8 @@ func (t *hashTable) chunkWithRoom(size int) uint32 {
 	if n := len(t.freeIDs); n > 0 {
 		id, t.freeIDs = t.freeIDs[n-1], t.freeIDs[:n-1]
 		t.chunks[id] = chunk
+	} else if id == maxChunks {
+		panic("a store's cache has outgrown its addresses")
 	} else {
 		t.chunks = append(t.chunks, chunk)
 	}

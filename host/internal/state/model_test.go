@@ -40,6 +40,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 					changelog = append(changelog, [2][]byte{slices.Clone(key), slices.Clone(value)})
 				}
 			}
+			s.Committed()
 			s.Advance(0, int64(len(changelog)))
 			committed = maps.Clone(current)
 		}
@@ -58,7 +59,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 				delete(current, key)
 			},
 			"timer": func(t *rapid.T) {
-				check(t, s.SetTimer([]byte(keys.Draw(t, "key")), rapid.Bool().Draw(t, "set")))
+				check(t, s.SetTimer([]byte(keys.Draw(t, "key")), nil, rapid.Bool().Draw(t, "set")))
 			},
 			"undo": func(*rapid.T) {
 				s.Undo()
@@ -71,6 +72,14 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			"trim": func(t *rapid.T) {
 				keep(t)
 				s.cache.Trim()
+			},
+			"roll back": func(t *rapid.T) {
+				if rapid.Bool().Draw(t, "within a commit") {
+					keep(t)
+					s.TakeChanges()
+				}
+				s.Rollback()
+				current, kept = maps.Clone(committed), maps.Clone(committed)
 			},
 			"abort": func(t *rapid.T) {
 				s.Discard()

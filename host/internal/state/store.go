@@ -146,7 +146,7 @@ func (s *Store) read(key []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e, _ := s.table.find(hash, key); e == nil && seen == s.diskChanges && s.db.budget.roomForReads() {
+	if e, _ := s.table.find(hash, key); e == nil && seen == s.diskChanges && s.db.budget.roomForReads() && len(s.table.order) <= s.db.chunkLimit {
 		s.table.insert(hash, key, stored, 0)
 		s.charge()
 	}

@@ -53,11 +53,11 @@ func TestUncommittedDataNeverReachesTheDisk(t *testing.T) {
 
 func TestChangelogOrderKeepsTimersAroundData(t *testing.T) {
 	s := memoryStore(t, 1<<20, ID{Name: "s"}, Options{})
-	check(t, s.SetTimer([]byte("old"), false))
+	check(t, s.SetTimer([]byte("old"), nil, false))
 	check(t, s.Put([]byte("old"), abi.KindNull, nil, Now{}))
 	putText(t, s, "new", "first", Now{})
 	putText(t, s, "new", "last", Now{})
-	check(t, s.SetTimer([]byte("new"), true))
+	check(t, s.SetTimer([]byte("new"), nil, true))
 
 	var got []string
 	changes := s.TakeChanges()

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -131,24 +132,37 @@ func (s *Store) Expire(now Now, limit int) error {
 }
 
 // timerValue stands for a timer, which is all key.
-var timerValue = []byte{byte(abi.KindBytes)}
-
 // SetTimer adds or removes a key among the store's timers, which plugins and
-// queries do not see as data.
-func (s *Store) SetTimer(key []byte, set bool) error {
+// queries do not see as data. A timer keeps note for the host.
+func (s *Store) SetTimer(key, note []byte, set bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key = s.fullKey(spaceTimers, key)
 	if !set {
 		return s.write(key, nil)
 	}
-	if e, _ := s.table.find(hashKey(key), key); e != nil && len(e.value()) > 0 {
+	s.value = append(append(s.value[:0], byte(abi.KindBytes)), note...)
+	if e, _ := s.table.find(hashKey(key), key); e != nil && bytes.Equal(e.value(), s.value) {
 		return nil
 	}
-	return s.write(key, timerValue)
+	return s.write(key, s.value)
 }
 
 // ScanTimers is Scan for the keys of SetTimer.
-func (s *Store) ScanTimers(r Range, visit func(key []byte) bool) error {
-	return s.scan(spaceTimers, r, func(key, _ []byte) bool { return visit(key) })
+func (s *Store) ScanTimers(r Range, visit func(key, note []byte) bool) error {
+	return s.scan(spaceTimers, r, func(key, stored []byte) bool { return visit(key, stored[1:]) })
+}
+
+// SetNote keeps something for the host in a global, which has no timers to take up that space.
+func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, true) }
+
+// Note returns what SetNote was last given, or nil.
+func (s *Store) Note(key []byte) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stored, err := s.read(s.fullKey(spaceTimers, key))
+	if len(stored) == 0 {
+		return nil, err
+	}
+	return bytes.Clone(stored[1:]), err
 }

@@ -50,6 +50,10 @@ type StreamsProducer struct {
 	// held says that the coordinator gives no producer id until an earlier transaction has ended.
 	held atomic.Bool
 
+	compressor *deadLetterCompressor
+	// deadLetterBytes is the size of those that were sent since the last flush.
+	deadLetterBytes int
+
 	slab        *slab
 	headerNames map[string]string
 	failure     atomic.Pointer[error]
@@ -71,16 +75,22 @@ func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name
 		process: ctx, env: env, epoch: epoch, transactionalID: transactionalID,
 		headerNames: map[string]string{}, logged: map[kafka.Partition]int64{},
 	}
+	if p.compressor, err = newDeadLetterCompressor(env.Cluster.Compression()); err != nil {
+		return nil, err
+	}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	opts := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(env.placeRecords)),
-		kgo.MaxBufferedBytes(max(maxBufferedBytes, 2*env.Settings.MaxRequestSize)),
+		kgo.MaxBufferedBytes(env.bufferedBytes()),
 		kgo.MaxBufferedRecords(maxBufferedRecords),
 		kgo.ProducerBatchMaxBytesFn(env.batchBytes),
 		kgo.MaxVersions(producerVersions(env)),
 		// By default the client goes on when a broker has lost records that it took.
 		// As a failure, that has the work since the last commit done again.
 		kgo.StopProducerOnDataLossDetected(),
+	}
+	if env.Topology.DeadLetterTopic != "" {
+		opts = append(opts, kgo.WithCompressor(p.compressor))
 	}
 	if transactionalID != "" {
 		opts = append(opts, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(env.Settings.TransactionTimeout), kgo.WithHooks(&p.strays))
@@ -118,9 +128,14 @@ func producerVersions(env *Environment) *kversion.Versions {
 	return versions
 }
 
+func (e *Environment) bufferedBytes() int { return max(maxBufferedBytes, 2*e.Settings.MaxRequestSize) }
+
 func (e *Environment) batchBytes(topic string) int32 {
-	if topic == e.Settings.CommitsTopic() {
+	switch {
+	case topic == e.Settings.CommitsTopic():
 		return commits.MaxRecordBytes
+	case topic != "" && topic == e.Topology.DeadLetterTopic && !e.Topology.SinkMayWrite(topic):
+		return int32(min(e.bufferedBytes(), 1<<30))
 	}
 	return int32(max(512, e.Topics.limits(topic).MaxBytes))
 }
@@ -298,6 +313,7 @@ func (p *StreamsProducer) flush() error {
 	if err := p.Err(); err != nil {
 		return err
 	}
+	p.deadLetterBytes = 0
 	// Flush reports no record's failure, and does not wait to hear of one that
 	// the end of p.ctx kept out of the buffer.
 	return errors.Join(cmp.Or(p.client.Flush(p.ctx), p.ctx.Err()), p.Err())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,22 +12,23 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
 )
 
 // Topics remembers the configuration of the topics that a process writes.
 type Topics struct {
-	cluster        *kafka.Cluster
-	maxRequestSize int
+	cluster *kafka.Cluster
+	cfg     *config.Config
 
 	mu      sync.Mutex
 	configs map[string]map[string]string
 }
 
 // NewTopics returns a Topics that starts out knowing configs.
-func NewTopics(cluster *kafka.Cluster, maxRequestSize int, configs map[string]map[string]string) *Topics {
-	return &Topics{cluster: cluster, maxRequestSize: maxRequestSize, configs: configs}
+func NewTopics(cluster *kafka.Cluster, cfg *config.Config, configs map[string]map[string]string) *Topics {
+	return &Topics{cluster: cluster, cfg: cfg, configs: configs}
 }
 
 func (t *Topics) known(topic string) (map[string]string, bool) {
@@ -70,13 +72,31 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 	}
 	limits := task.TopicLimits{
 		Exists:    known,
-		MaxBytes:  int(min(int64(t.maxRequestSize), number("max.message.bytes"))),
+		MaxBytes:  int(min(int64(t.cfg.Settings.MaxRequestSize), number("max.message.bytes"))),
 		Compacted: strings.Contains(configs["cleanup.policy"], "compact"),
 	}
-	if configs["message.timestamp.type"] != "LogAppendTime" {
-		limits.MaxAhead, limits.MaxBehind = number("message.timestamp.after.max.ms"), number("message.timestamp.before.max.ms")
+	// The input's limit is not ours to set, so only the topic's own applies to its dead letters.
+	if topic == t.cfg.Settings.DeadLetterTopic && number("max.message.bytes") < math.MaxInt32 {
+		limits.MaxBytes = int(number("max.message.bytes"))
+	}
+	if configs["message.timestamp.type"] == "LogAppendTime" {
+		return limits
+	}
+	limits.MaxAhead, limits.MaxBehind = number("message.timestamp.after.max.ms"), number("message.timestamp.before.max.ms")
+	// The embedded broker deletes nothing by age.
+	if retention := number("retention.ms"); retention > 0 && strings.Contains(configs["cleanup.policy"], "delete") && !t.cluster.Embedded() {
+		limits.Retention = retention
+		limits.MeantToKeep = slices.ContainsFunc(t.cfg.Topics, func(declared config.Topic) bool {
+			return declared.Name == topic && declared.Config["retention.ms"] == "-1"
+		})
 	}
 	return limits
+}
+
+// keepsZstd reports that the broker leaves a topic's zstd batches so. Otherwise it judges their size anew.
+func (t *Topics) keepsZstd(topic string) bool {
+	configs, _ := t.known(topic)
+	return slices.Contains([]string{"", "producer", "zstd"}, configs["compression.type"])
 }
 
 func (t *Topics) tombstoneRetention(topic string) time.Duration {

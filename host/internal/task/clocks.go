@@ -134,7 +134,7 @@ func (c *nodeClocks) resumeTicks(ticks []int64) {
 // closeAll raises the watermark to the last of its timers.
 func (c *nodeClocks) closeAll() error {
 	lane := &c.timers[abi.ClockWatermark]
-	return lane.store.ScanTimers(state.Range{From: lane.from, To: lane.end(), Reverse: true}, func(stored []byte) bool {
+	return lane.store.ScanTimers(state.Range{From: lane.from, To: lane.end(), Reverse: true}, func(stored, _ []byte) bool {
 		due, _ := lane.parse(stored)
 		c.watermark = max(c.watermark, due)
 		c.keptWatermark = c.watermark

@@ -23,6 +23,9 @@ type Output struct {
 type Producer interface {
 	// Send copies out. If the send fails, so does the next commit.
 	Send(out *Output)
+	// SendDeadLetter is Send, unless the letter is too large for its topic even when compressed.
+	SendDeadLetter(letter *Output) (sent bool)
+	// Limits may ask the broker.
 	Limits(topic string) (TopicLimits, error)
 }
 
@@ -35,6 +38,10 @@ type TopicLimits struct {
 	Compacted bool
 	// MaxAhead and MaxBehind bound timestamps, in milliseconds from now. Zero is no bound.
 	MaxAhead, MaxBehind int64
+	// Retention is the age, by its own timestamp, at which a record is deleted, or zero.
+	// MeantToKeep says that the pipeline declares the topic with no such limit.
+	Retention   int64
+	MeantToKeep bool
 }
 
 const (
@@ -44,9 +51,13 @@ const (
 	maxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 )
 
+// Size is at least that of a batch of out alone. A header takes no more room on the wire than here.
+func (out *Output) Size() int {
+	return len(out.Key) + len(out.Value) + len(out.Headers) + batchOverhead
+}
+
 func (l *TopicLimits) check(out *Output, now int64) error {
-	// A header takes no more room on the wire than here.
-	size := len(out.Key) + len(out.Value) + len(out.Headers) + batchOverhead
+	size := out.Size()
 	switch {
 	case !l.Exists:
 		return fmt.Errorf("topic %q does not exist; create it, or declare it under topics", out.Topic)
@@ -74,8 +85,10 @@ func (l *TopicLimits) checkTimestamp(timestamp, now int64) error {
 type RecordCollector struct {
 	producer Producer
 	limits   map[string]*TopicLimits
-	staged   []Output
-	bytes    arena
+	// missing lists the topics in limits that do not exist.
+	missing []string
+	staged  []Output
+	bytes   arena
 }
 
 // NewRecordCollector returns a collector that sends to producer.
@@ -83,15 +96,30 @@ func NewRecordCollector(producer Producer) *RecordCollector {
 	return &RecordCollector{producer: producer, limits: map[string]*TopicLimits{}}
 }
 
-func (c *RecordCollector) limitsOf(topic string) (*TopicLimits, error) {
-	if limits := c.limits[topic]; limits != nil {
+func (c *RecordCollector) lookUp(topic string) (*TopicLimits, error) {
+	if limits := c.limits[topic]; limits != nil && limits.Exists {
 		return limits, nil
 	}
 	limits, err := c.producer.Limits(topic)
-	if limits.Exists {
-		c.limits[topic] = &limits
+	if err != nil {
+		return nil, err
 	}
-	return &limits, err
+	c.limits[topic] = &limits
+	if !limits.Exists {
+		c.missing = append(c.missing, topic)
+	}
+	return &limits, nil
+}
+
+// forgetMissing has topics that did not exist asked about again. A global has no collector.
+func (c *RecordCollector) forgetMissing() {
+	if c == nil {
+		return
+	}
+	for _, topic := range c.missing {
+		delete(c.limits, topic)
+	}
+	c.missing = nil
 }
 
 func (c *RecordCollector) stage(out *Output) {

@@ -47,13 +47,18 @@ func (r *runner) deserialize(q *queue) error {
 	d, source := q.head, q.source
 	if source.Repartition {
 		for i := range d.records {
-			if err := unwrapRepartitioned(&d.records[i]); err != nil {
+			s, err := unwrapRepartitioned(&d.records[i])
+			if err != nil {
 				return fmt.Errorf("%s[%d] offset %d: %w", source.Topic, q.partition, d.records[i].Offset, err)
 			}
+			d.setSpelling(int32(i), s)
 		}
 		return nil
 	}
 	if err := r.deserializePart(q, source.Key); err != nil {
+		return err
+	}
+	if err := r.checkKeysRewritten(q); err != nil {
 		return err
 	}
 	return r.deserializePart(q, source.Value)
@@ -88,6 +93,8 @@ func (r *runner) deserializePart(q *queue, slot *topology.Slot) error {
 		case isKey:
 			if err := d.setKey(record, result); err != nil {
 				d.failures[result.Input] = refuse(record, StageDeserialize, q.source.Node, slot, "%v", err)
+			} else if result.Kind == abi.KindDocument && record.Key != nil {
+				d.setSpelling(result.Input, spell(r.ctx.Plugins[slot.ID].Version.Plugin.Builtin, q.raw[result.Input].Key, result.Value, record.Key))
 			}
 		default:
 			record.Kind, record.Value = result.Kind, d.bytes.copy(result.Value)

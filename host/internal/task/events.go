@@ -19,12 +19,12 @@ func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 		for _, clock := range clocks {
 			now := c.reading(clock)
 			if lane := &c.timers[clock]; lane.dueAt(now) {
-				keys, err := lane.page(now, t.firing.limit())
+				keys, spellings, err := lane.page(now, t.firing.limit())
 				if err != nil {
 					return false, err
 				}
 				if len(keys) > 0 {
-					return true, t.fireTimers(n, clock, keys)
+					return true, t.fireTimers(n, clock, keys, spellings)
 				}
 			}
 			for i := range c.schedules {
@@ -41,7 +41,7 @@ func (t *StreamTask) event(event abi.Event, number int, timestamp int64) plugin.
 	return plugin.Record{Event: event, Parent: uint16(number), Timestamp: timestamp, Offset: -1, StreamTime: t.streamTime}
 }
 
-func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte) error {
+func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte, spellings []spelling) error {
 	lane := &n.clocks.timers[clock]
 	inputs := make([]plugin.Record, len(keys))
 	for i, stored := range keys {
@@ -51,11 +51,11 @@ func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte) error {
 	}
 	remove := func(count int) (err error) {
 		for i := 0; i < count && err == nil; i++ {
-			err = lane.store.SetTimer(keys[i], false)
+			err = lane.store.SetTimer(keys[i], nil, false)
 		}
 		return err
 	}
-	_, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs, consume: remove})
+	_, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs, spellings: spellings, consume: remove})
 	return err
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -95,6 +94,10 @@ func (f *Failure) Error() string {
 // It returns nil when the task is to go on past it. Again repeats the attempt.
 func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record, again func() error) error {
 	f.Topic, f.Partition, f.Offset, f.WallTime = topic, partition, raw.Offset, r.wallTime
+	if f.Slot == nil {
+		// The host quotes keys and topics, which a plugin may have made from its config.
+		f.Message = r.ctx.Plugins[f.Node.OnError.ID].Redact(f.Message)
+	}
 	f.Key, f.Value = sample(raw.Key), sample(raw.Value)
 	err := r.askHandler(f, raw)
 	if errors.Is(err, errRetry) {
@@ -163,36 +166,5 @@ func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
 		return errors.New("it answered with status 0, which is no verdict")
 	}
 	f.Verdict = reply.Records[0].Status
-	return nil
-}
-
-func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
-	if r.collector == nil {
-		return errors.New("every instance would send a copy of a global's record; have the handler skip it")
-	}
-	headers := plugin.Headers(bytes.Clone(raw.Headers))
-	for _, header := range [][2]string{
-		{"exception", string(f.Stage) + "." + string(f.Kind)},
-		{"message", f.Message},
-		{"stacktrace", strings.Join(append([]string{f.summary()}, f.Stack...), "\n\tat ")},
-		{"topic", f.Topic},
-		{"partition", strconv.Itoa(int(f.Partition))},
-		{"offset", strconv.FormatInt(f.Offset, 10)},
-	} {
-		headers = headers.Append("__streams.errors."+header[0], []byte(header[1]))
-	}
-	letter := Output{Topic: r.ctx.Topology.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: headers, Timestamp: raw.Timestamp}
-	limits, err := r.collector.limitsOf(letter.Topic)
-	if err != nil {
-		return err
-	}
-	// A timestamp that the broker would refuse may be the very fault.
-	if limits.checkTimestamp(letter.Timestamp, r.wallTime) != nil {
-		letter.Timestamp = r.wallTime
-	}
-	if err := limits.check(&letter, r.wallTime); err != nil {
-		return err
-	}
-	r.collector.producer.Send(&letter)
 	return nil
 }

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,7 +10,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
+	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
@@ -92,4 +96,37 @@ func (m *MisplacedKey) Error() string {
 		return text + fmt.Sprintf("\n  the keys of %s fit %s: set partitioner: %[2]s on the source, or %s", r.Topic, fitting, repartition)
 	}
 	return text + fmt.Sprintf("\n  the keys of %s fit the partitioner %s, and those of the others do not: %s, and name the others' partitioner", r.Topic, fitting, repartition)
+}
+
+// checkKeysRewritten makes sure that a repartition would send the keys of q's head to
+// where they lie. It has only their text form, so it cannot know how a producer spelled them.
+func (r *runner) checkKeysRewritten(q *queue) error {
+	placement, d := q.source.Placement, q.head
+	if placement == nil || placement.Rewriter == nil || q.source.Key == nil || r.ctx.Placements == nil {
+		return nil
+	}
+	keys, sink := r.formatInputs(d.records, d.failures, true), placement.Rewriter
+	if len(keys) == 0 {
+		return nil
+	}
+	reply, err := r.call(sink.Key, &plugin.Frame{Topic: sink.KeyTopic, Partition: q.partition, Records: keys}, nil)
+	if _, isFault := errors.AsType[*plugin.Fault](err); isFault {
+		// The repartition reports a format that fails.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if reply.RetryAt >= 0 {
+		return errRetry
+	}
+	by, count := r.ctx.Topology.Partitioners[sink.Topic], r.ctx.Layout.Topics[sink.Topic]
+	for i := range reply.Records {
+		key := &reply.Records[i]
+		if raw := q.raw[key.Input]; key.Status == abi.StatusResult && !bytes.Equal(key.Value, raw.Key) && by.Partition(key.Value, count) != q.partition {
+			return fmt.Errorf("%s: the key %.60q at %s[%d] offset %d is written as %.60q by %s, so the two would not meet in %s\n"+
+				"  repartition both, with repartition: true on each processor that names the store",
+				q.source.Label, raw.Key, raw.Topic, raw.Partition, raw.Offset, key.Value, sink.Label, placement.Meeting)
+		}
+	}
+	return nil
 }

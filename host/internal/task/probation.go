@@ -115,7 +115,7 @@ func (r *runner) retryHead(q *queue) error {
 	if f := probe.head.failures[0]; f != nil {
 		return f
 	}
-	return r.attempt(batch{start: q.source, topic: q.source.Topic, partition: q.partition, inputs: r.takeInputs(probe, 1)})
+	return r.attempt(probe.batch(r.takeInputs(probe, 1)))
 }
 
 // retryEvent makes another attempt at the first event of b.

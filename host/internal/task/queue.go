@@ -32,8 +32,10 @@ type queue struct {
 type decoded struct {
 	records  []plugin.Record
 	failures []*Failure
-	next     int
-	bytes    arena
+	// spellings is indexed like records, and ends with the last that has one.
+	spellings []spelling
+	next      int
+	bytes     arena
 }
 
 // position is the offset to commit: the first that is not processed.
@@ -53,6 +55,18 @@ func (q *queue) add(records []*kgo.Record, next int64) {
 	q.fetched, q.unchecked = next, q.unchecked+len(records)
 }
 
+// batch makes one of inputs, which are the next records of the head.
+func (q *queue) batch(inputs []plugin.Record) batch {
+	spellings := q.head.spellings[min(q.head.next, len(q.head.spellings)):]
+	return batch{start: q.source, topic: q.source.Topic, partition: q.partition, inputs: inputs, spellings: spellings}
+}
+
+func (d *decoded) setSpelling(index int32, s spelling) {
+	if s.json != nil {
+		d.spellings = append(append(d.spellings, make([]spelling, int(index)-len(d.spellings))...), s)
+	}
+}
+
 func (r *runner) pop(q *queue, count int) {
 	q.source.stats.In.Add(int64(count))
 	if q.raw = q.raw[count:]; len(q.raw) == 0 {
@@ -68,7 +82,7 @@ func (r *runner) release(q *queue) {
 	if d := q.head; d != nil {
 		clear(d.records)
 		clear(d.failures)
-		d.records, d.failures, d.next = d.records[:0], d.failures[:0], 0
+		d.records, d.failures, d.spellings, d.next = d.records[:0], d.failures[:0], nil, 0
 		d.bytes.reset()
 		q.head, r.ctx.spare = nil, append(r.ctx.spare, d)
 	}
@@ -91,7 +105,10 @@ func wireRecord(raw *kgo.Record, bytes *arena) plugin.Record {
 // read a repartition's format, so there the value becomes JSON.
 func (q *queue) original() plugin.Record {
 	record := wireRecord(q.raw[0], new(arena))
-	if q.source.Repartition && unwrapRepartitioned(&record) == nil && record.Kind == abi.KindDocument {
+	if !q.source.Repartition {
+		return record
+	}
+	if _, err := unwrapRepartitioned(&record); err == nil && record.Kind == abi.KindDocument {
 		if text, err := document.AppendJSON(nil, record.Value); err == nil {
 			record.Value = text
 		}

@@ -44,6 +44,8 @@ type batch struct {
 	topic     string
 	partition int32
 	inputs    []plugin.Record
+	// spellings is indexed like inputs, but may be shorter or longer.
+	spellings []spelling
 	// consume, if set, removes the cause of the inputs as part of the attempt.
 	consume func(count int) error
 }
@@ -101,7 +103,23 @@ func (r *runner) run(b batch, p *pacer) (int, error) {
 	return count, nil
 }
 
+// attempt starts over when a sink meets a topic that it must ask the broker about.
+// Asking within the attempt would hold up the global thread, and through its lock every other.
 func (r *runner) attempt(b batch) error {
+	for {
+		err := r.attemptOnce(b)
+		unknown, is := errors.AsType[unknownTopic](err)
+		if !is {
+			r.collector.forgetMissing()
+			return err
+		}
+		if _, err := r.collector.lookUp(string(unknown)); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) attemptOnce(b batch) error {
 	r.batch, r.last = b, int32(len(b.inputs)-1)
 	globals := r.ctx.Globals
 	if r.collector == nil {
@@ -172,7 +190,7 @@ func (r *runner) step(q *queue, count int) error {
 	f := d.failures[d.next]
 	if f == nil {
 		inputs := r.takeInputs(q, count)
-		done, err := r.run(batch{start: q.source, topic: q.source.Topic, partition: q.partition, inputs: inputs}, &q.processing)
+		done, err := r.run(q.batch(inputs), &q.processing)
 		if done > 0 {
 			r.streamTime = inputs[done-1].StreamTime
 			if r.ctx.OnProcessed != nil {

@@ -2,8 +2,10 @@ package task
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
@@ -36,13 +38,16 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 			if out.Topic = n.Topic; n.Topic == "" {
 				out.Topic = string(record.Target)
 			}
-			if limits, err = r.collector.limitsOf(out.Topic); err != nil {
+			if limits, err = r.limitsOf(out.Topic); err != nil {
 				return err
 			}
 		}
 		out.Partition, out.Key, out.Value, out.Headers, out.Timestamp = -1, record.Key, record.Value, record.Headers, record.Timestamp
 		if n.Key != nil && record.Key != nil {
 			out.Key, keys = keys[0].Value, keys[1:]
+			if s := r.spellingOf(record); s.json != nil && !n.Repartition && r.writesPlainJSON(n.Key) {
+				out.Key = s.json
+			}
 		}
 		switch {
 		case n.Repartition:
@@ -55,9 +60,45 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 		if err := limits.check(&out, r.wallTime); err != nil {
 			return refuse(record, StageProduce, n.Node, nil, "%v", err)
 		}
+		if err := r.checkRetention(n, limits, &out); err != nil {
+			return err
+		}
 		r.collector.stage(&out)
 	}
 	n.out += len(records)
+	return nil
+}
+
+// unknownTopic ends an attempt that holds the globals' lock, and needs a topic's limits.
+type unknownTopic string
+
+func (t unknownTopic) Error() string { return "topic " + string(t) + " is not looked up yet" }
+
+func (r *runner) limitsOf(topic string) (*TopicLimits, error) {
+	switch limits := r.collector.limits[topic]; {
+	case limits != nil:
+		return limits, nil
+	case r.readsGlobals:
+		return nil, unknownTopic(topic)
+	}
+	return r.collector.lookUp(topic)
+}
+
+// checkRetention looks at a result that is past its topic's retention as it is written.
+// No handler is asked, since the record is not at fault.
+func (r *runner) checkRetention(n *node, limits *TopicLimits, out *Output) error {
+	if limits.Retention == 0 || r.wallTime-out.Timestamp < limits.Retention {
+		return nil
+	}
+	age := (time.Duration(r.wallTime-out.Timestamp) * time.Millisecond).Round(time.Minute)
+	if limits.MeantToKeep {
+		return fmt.Errorf("%s: a result is %v old by its timestamp, and topic %s has retention.ms=%d, so Kafka would delete it within minutes\n"+
+			"  to keep it, run kafka-configs.sh --alter --topic %[3]s --add-config retention.ms=-1\n"+
+			"  if this is meant, give the topic config: {retention.ms: %[4]d} under topics", n.Label, age, out.Topic, limits.Retention)
+	}
+	if !n.stats.warnedOfRetention.Swap(true) {
+		r.ctx.Log.Warn("Results are older than their topic's retention.ms, so Kafka will soon delete them", "node", n.Name, "topic", out.Topic, "age", age)
+	}
 	return nil
 }
 
@@ -87,7 +128,7 @@ func (r *runner) repartition(record *plugin.Record, out *Output) {
 	if out.Partition = r.partition % count; out.Key != nil {
 		out.Partition = r.ctx.Topology.Partitioners[out.Topic].Partition(out.Key, count)
 	}
-	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record)
+	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record))
 	out.Key, out.Value = record.Key, r.ctx.wrapped
 }
 
@@ -99,6 +140,12 @@ func (r *runner) serialize(n *node, slot *topology.Slot, records []plugin.Record
 	inputs := r.formatInputs(records, nil, slot == n.Key)
 	if len(inputs) == 0 {
 		return nil, nil
+	}
+	// A repartition places equal text forms together, however they were spelled.
+	if slot == n.Key && !n.Repartition && len(r.spellings) > 0 {
+		if err := r.keepStrings(slot, inputs); err != nil {
+			return nil, err
+		}
 	}
 	reply, err := r.call(slot, &plugin.Frame{Topic: cmp.Or(n.KeyTopic, n.Topic), Partition: r.partition, Records: inputs}, nil)
 	if err != nil {

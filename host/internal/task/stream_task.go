@@ -86,14 +86,20 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		t.changed = t.changed || starts[q.source.Topic].Metadata != current
 	}
 	for _, n := range t.nodes {
+		if n.Kind == topology.Sink && n.Topic != "" {
+			if _, err := t.collector.lookUp(n.Topic); err != nil {
+				return err
+			}
+		}
 		for _, index := range n.Stores {
-			limits, err := t.collector.limitsOf(t.State.Stores[index].Changelog.Topic)
+			limits, err := t.collector.lookUp(t.State.Stores[index].Changelog.Topic)
 			if err != nil {
 				return err
 			}
 			n.scope.MaxEntryBytes = min(n.scope.MaxEntryBytes, limits.MaxBytes-storeEntryOverhead)
 		}
 	}
+	t.collector.forgetMissing()
 	return err
 }
 

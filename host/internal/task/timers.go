@@ -22,7 +22,7 @@ func (t timerOrder) after(other timerOrder) bool {
 
 // timerLane is the stored timers of one node on one clock. The key of each is
 // the node's name, a zero byte, the clock, the due time (8 bytes, ordered
-// bytewise) and the timer's own key.
+// bytewise) and the timer's own key. Its note is the spelling of its cause's key.
 type timerLane struct {
 	store  *state.Store
 	prefix []byte
@@ -51,20 +51,20 @@ func (l *timerLane) end() []byte {
 }
 
 // page returns up to limit timers that are due at now.
-func (l *timerLane) page(now int64, limit int) (keys [][]byte, err error) {
+func (l *timerLane) page(now int64, limit int) (keys [][]byte, spellings []spelling, err error) {
 	from := slices.Clone(l.from)
 	l.from, l.due = append(l.from[:0], l.end()...), never
-	err = l.store.ScanTimers(state.Range{From: from, To: l.end()}, func(stored []byte) bool {
+	err = l.store.ScanTimers(state.Range{From: from, To: l.end()}, func(stored, note []byte) bool {
 		due, _ := l.parse(stored)
 		if len(keys) == 0 {
 			l.from, l.due = append(l.from[:0], stored...), due
 		}
 		if due <= now {
-			keys = append(keys, slices.Clone(stored))
+			keys, spellings = append(keys, slices.Clone(stored)), append(spellings, parseSpelling(slices.Clone(note)))
 		}
 		return due <= now && len(keys) < limit
 	})
-	return keys, err
+	return keys, spellings, err
 }
 
 // SetTimer also ends the batch where the timer would have to fire, or where
@@ -83,7 +83,11 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 	} else if rest := r.inputs[cause.Input:]; set && clock == abi.ClockStream && due <= rest[len(rest)-1].StreamTime {
 		r.stopAfter(&rest[slices.IndexFunc(rest, func(input plugin.Record) bool { return input.StreamTime >= due })])
 	}
-	return lane.store.SetTimer(c.key, set)
+	note := r.spellingOf(cause).append(nil)
+	if len(c.key)+len(note) > c.node.scope.MaxEntryBytes {
+		note = nil
+	}
+	return lane.store.SetTimer(c.key, note, set)
 }
 
 // cycles notes that cause sets timer, and reports whether timers have gone round

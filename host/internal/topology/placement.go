@@ -18,6 +18,8 @@ type Placement struct {
 	Required bool
 	// Declared says that the file names the partitioner.
 	Declared bool
+	// Rewriter is the sink of a repartition that places keys by a key format, or nil.
+	Rewriter *Node
 	// Topics lists those that meet, repartitions too, and Meeting names the stores for messages.
 	Topics  []string
 	Meeting string
@@ -50,6 +52,11 @@ func (b *builder) settlePlacement(g *copartitionGroup, nodes []*Node) {
 		b.report.Addf(b.places[declaring], "%s has partitioner: custom, but meets %s in %s, which cannot place keys that way: "+
 			"repartition both, with repartition: true on each processor that names the store", declaring.Label, g.repartitioned[0].Label, g.meeting())
 	}
+	for _, source := range g.repartitioned {
+		if sinks := b.repartitions[source].sinks; placement.Required && len(sinks) > 0 && b.wireForm(sinks[0].keyFormat()) != "" {
+			placement.Rewriter = sinks[0]
+		}
+	}
 	for _, source := range g.direct {
 		source.Placement = placement
 	}
@@ -69,16 +76,6 @@ func (b *builder) declaringSource(g *copartitionGroup) (first *Node) {
 		}
 	}
 	return first
-}
-
-// Source returns the node of a task that reads topic, or nil.
-func (t *Topology) Source(topic string) *Node {
-	for _, sub := range t.Subtopologies {
-		if i := slices.IndexFunc(sub.Sources, func(n *Node) bool { return n.Topic == topic }); i >= 0 {
-			return sub.Sources[i]
-		}
-	}
-	return nil
 }
 
 // PartitionsChanged is the error for a source with a Placement whose topic has another count than its state.

@@ -3,6 +3,9 @@
 package topology
 
 import (
+	"path"
+	"slices"
+
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
@@ -126,4 +129,27 @@ type Slot struct {
 	Config config.PluginConfig
 	// Stores and Globals name what a processor may reach.
 	Stores, Globals []string
+}
+
+// Source returns the node of a task that reads topic, or nil.
+func (t *Topology) Source(topic string) *Node {
+	for _, sub := range t.Subtopologies {
+		if i := slices.IndexFunc(sub.Sources, func(n *Node) bool { return n.Topic == topic }); i >= 0 {
+			return sub.Sources[i]
+		}
+	}
+	return nil
+}
+
+// SinkMayWrite reports whether a sink names topic, or has a pattern that matches it.
+func (t *Topology) SinkMayWrite(topic string) bool {
+	matches := func(pattern string) bool {
+		matched, _ := path.Match(pattern, topic)
+		return matched
+	}
+	return slices.ContainsFunc(t.Subtopologies, func(sub *Subtopology) bool {
+		return slices.ContainsFunc(sub.Nodes, func(n *Node) bool {
+			return n.Kind == Sink && (n.Topic == topic || slices.ContainsFunc(n.Topics, matches))
+		})
+	})
 }

@@ -90,7 +90,8 @@ func (v *Value) resolveReference(reference string, depth int) (string, error) {
 		}
 		// What a file holds is most likely a secret, whichever field it lands in.
 		v.secret = true
-		return readReferencedFile(v.resolve(path))
+		text, err := readReferencedFile(v.resolve(path))
+		return v.substitute("${file:…}", text), err
 	}
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
 	if !variableName.MatchString(name) {
@@ -101,12 +102,20 @@ func (v *Value) resolveReference(reference string, depth int) (string, error) {
 	case value == "" && hasFallback:
 		return v.expandText(fallback, depth+1)
 	case set:
-		return value, nil
+		return v.substitute("${"+name+"}", value), nil
 	case v.secret && !strings.HasPrefix(v.text, "${"):
 		// The name may be part of a password.
 		return "", errors.New("names an environment variable that is not set: set it, or write $${ for a plain ${")
 	}
 	return "", fmt.Errorf("needs the environment variable %s, which is not set: set it, or give a default with ${%[1]s:-VALUE}", name)
+}
+
+func (v *Value) substitute(reference, text string) string {
+	if v.substituted == nil {
+		v.substituted = map[string]string{}
+	}
+	v.substituted[text] = reference
+	return text
 }
 
 func readReferencedFile(path string) (string, error) {

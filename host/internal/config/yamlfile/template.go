@@ -1,6 +1,9 @@
 package yamlfile
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // Template returns a copy of v in which each value with ${…} is as it was written.
 func (v *Value) Template() *Value {
@@ -13,6 +16,15 @@ func (v *Value) Template() *Value {
 		template.text, template.quoted = v.written, true
 	}
 	return &template
+}
+
+// Substitutions maps each text that came into v from a variable or a file to its ${…}.
+func (v *Value) Substitutions() map[string]string {
+	all := maps.Collect(maps.All(v.substituted))
+	for _, child := range v.children {
+		maps.Copy(all, child.Substitutions())
+	}
+	return all
 }
 
 // Fill expands v without reading a variable or a file: each value with ${…} is
@@ -34,6 +46,7 @@ func (v *Value) Fill(sources []*Value) (unfilled []*Value) {
 	for _, source := range sources {
 		if source.written == v.text {
 			v.written, v.text, v.quoted, v.secret = v.text, source.text, source.quoted, source.secret
+			v.substituted = source.substituted
 			return nil
 		}
 	}

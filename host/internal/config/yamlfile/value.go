@@ -33,6 +33,8 @@ type Value struct {
 	quoted, expanded, secret bool
 	// written is the text before expansion, if that held ${.
 	written string
+	// substituted maps what came from a variable or a file to the ${…} that asked for it.
+	substituted map[string]string
 	// failed keeps one mistake from being reported in several ways.
 	failed bool
 }

@@ -133,6 +133,7 @@ func (b *Broker) serve(listener net.Listener, data string, log *slog.Logger) (er
 	}
 	b.journal.watch(b.cluster)
 	rememberEnds(b.cluster, data)
+	limitFetchesByPartition(b.cluster)
 	return nil
 }
 
