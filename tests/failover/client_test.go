@@ -73,7 +73,7 @@ func TestLatestIsChosenOnlyOnce(t *testing.T) {
 // Offsets are committed by the topic's name.
 func TestAnOffsetIntoADeletedInputDoesNotCountForItsSuccessor(t *testing.T) {
 	a := newApp(t, atLeastOnce, 1)
-	a.startBehindProxy("a")
+	process := a.startBehindProxy("a")
 	a.round(5)
 	held, recreated := a.newEvent(), a.newEvent()
 	a.intercept(func(e *proxy.Exchange) {
@@ -88,5 +88,7 @@ func TestAnOffsetIntoADeletedInputDoesNotCountForItsSuccessor(t *testing.T) {
 	a.CreateTopics(1, "in")
 	a.send(20)
 	recreated.fire()
+	process.ExpectExit(1, "was deleted and created again")
+	a.start("a", "accept.data.loss="+a.Topic("in"))
 	a.expectExact()
 }

@@ -104,13 +104,13 @@ func TestALateOffsetCommitCannotRewind(t *testing.T) {
 	process := a.startBehindProxy("a")
 	a.round(5)
 	held, release := a.newEvent(), a.newEvent()
-	arrived := a.on(1, kmsg.OffsetCommit, func(e *proxy.Exchange) {
+	arrived := a.on(1, kmsg.TxnOffsetCommit, func(e *proxy.Exchange) {
 		e.HangUp()
 		held.fire()
 		<-release.fired
 		e.Forward()
 	})
-	// With no key there is no output, and so no transaction.
+	// With no key there is no output, so the commit has little but offsets.
 	a.Produce("in", &kgo.Record{Value: []byte("{}")})
 	held.await()
 	a.round(5)

@@ -38,6 +38,10 @@ sinks:
 		a.intercept(func(e *proxy.Exchange) {
 			switch e.Key {
 			case kmsg.Produce:
+				// The task commits where it starts before it reads anything.
+				if fetched.Load() == 0 {
+					return
+				}
 				blocked.fire()
 				<-back.fired
 			case kmsg.Fetch:

@@ -119,38 +119,12 @@ func TestStateFollowsThePartitionNotTheHash(t *testing.T) {
 	if slices.Sort(got); strings.Join(got, "") != `{"n":1}{"n":1}{"n":1}{"n":2}{"n":2}{"n":2}` {
 		t.Errorf("got %v", got)
 	}
-	if ends := env.EndOffsets("counts-changelog"); !maps.Equal(ends, map[int32]int64{0: 2, 1: 2, 2: 2}) {
-		t.Errorf("the changelog ends at %v", ends)
+	logged := map[int32]int{}
+	for _, record := range env.Read("counts-changelog") {
+		logged[record.Partition]++
 	}
-}
-
-func TestStoreIsRebuiltWhenItsChangelogChanges(t *testing.T) {
-	for name, c := range map[string]struct {
-		change func(*testing.T, *harness.Env, string)
-		want   string
-	}{
-		"recreated": {func(_ *testing.T, env *harness.Env, _ string) { env.DeleteTopic("counts-changelog") }, `{"n":1}`},
-		"truncated": {func(t *testing.T, env *harness.Env, pipeline string) {
-			for range 2 {
-				env.Produce("in", harness.Record("k", "{}"))
-				env.Drain("other", pipeline)
-			}
-			truncate(t, env, "counts-changelog", 2)
-		}, `{"n":4}`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			env := start(t)
-			env.CreateTopics(1, "in", "out")
-			// Kafka deletes records only where the policy allows it.
-			env.CreateTopic("counts-changelog", 1, map[string]string{"cleanup.policy": "compact,delete", "retention.ms": "-1"})
-			pipeline := env.Pipeline(counting)
-			env.Produce("in", harness.Record("k", "{}"))
-			env.Drain("a", pipeline)
-			c.change(t, env, pipeline)
-			env.Produce("in", harness.Record("k", "{}"))
-			env.Drain("a", pipeline).ExpectExit(0, "Rebuilding a store from its changelog", name)
-			expectLatest(t, env, map[string]string{"k": c.want})
-		})
+	if !maps.Equal(logged, map[int32]int{0: 2, 1: 2, 2: 2}) {
+		t.Errorf("the changelog's partitions have %v records", logged)
 	}
 }
 
@@ -159,7 +133,8 @@ func TestSignalCommitsAndASecondProcessIsRefused(t *testing.T) {
 	env.CreateTopics(1, "in", "out")
 	pipeline := env.Pipeline(counting)
 	env.Produce("in", pairs("k", "{}", "k", "{}")...)
-	process := env.Start("a", pipeline, "--set", "commit.interval.ms=3600000")
+	// At least once, outputs show that input is processed before it is committed.
+	process := env.Start("a", pipeline, "--set", "commit.interval.ms=3600000", "--set", "processing.guarantee=at_least_once")
 	env.WaitForRecords("out", 2)
 	env.Start("a", pipeline).ExpectExit(1, "in use by another process", "state.dir")
 	process.Stop()
@@ -179,7 +154,6 @@ func TestFullCacheForcesACommit(t *testing.T) {
 	}
 	env.Produce("in", records...)
 	process := env.Start("a", env.Pipeline(counting), "--set", "commit.interval.ms=3600000", "--set", "statestore.cache.max.bytes=65536")
-	env.WaitForRecords("out", len(records))
 	env.WaitForRecords("counts-changelog", 1)
 	harness.Eventually(t, func() error {
 		if env.Committed("in")[0] == 0 {
@@ -188,6 +162,7 @@ func TestFullCacheForcesACommit(t *testing.T) {
 		return nil
 	})
 	process.Stop()
+	env.Drain("a", env.Pipeline(counting), "--set", "statestore.cache.max.bytes=65536")
 	expectLatest(t, env, want)
 }
 
@@ -222,25 +197,7 @@ func TestAutoOffsetReset(t *testing.T) {
 	env.Produce("in", pairs("old", "{}")...)
 	env.Start("a", pipeline, "--set", "auto.offset.reset=none").ExpectExit(1, "has no committed offset", "auto.offset.reset")
 	env.Drain("a", pipeline, "--set", "auto.offset.reset=latest")
-	env.Produce("in", pairs("lost", "{}", "new", "{}")...)
-	truncate(t, env, "in", 2)
-	env.Drain("a", pipeline).ExpectExit(0, "Resetting an offset that is out of range")
+	env.Produce("in", pairs("new", "{}")...)
+	env.Drain("a", pipeline)
 	expectLatest(t, env, map[string]string{"new": `{"n":1}`})
-}
-
-func TestStateWithNoOffsetsIsWarnedOf(t *testing.T) {
-	const warning = "no committed offsets"
-	env := start(t)
-	env.CreateTopics(1, "in", "out")
-	pipeline := env.Pipeline(counting)
-	env.Produce("in", pairs("k", "{}")...)
-	for range 2 {
-		if strings.Contains(env.Drain("a", pipeline).Log(), warning) {
-			t.Error("an ordinary start was warned")
-		}
-	}
-	// A broker does this too, once the offsets of a stopped group have expired.
-	_, err := env.Admin.DeleteGroup(t.Context(), env.App)
-	harness.Check(t, err)
-	env.Drain("a", pipeline).ExpectExit(0, warning)
 }

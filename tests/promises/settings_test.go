@@ -2,6 +2,7 @@ package promises
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -54,18 +55,32 @@ func (s schema) unused(path string, values []any) (missing []string) {
 	return missing
 }
 
+// unreleasedSettings lists the pipelines with settings that the next release's fixture will take over.
+func unreleasedSettings(t *testing.T) []string {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(harness.Root(), "tests", "promises", "unreleased", "settings", "*.yaml"))
+	harness.Check(t, err)
+	return files
+}
+
+func TestUnreleasedSettingsAreAccepted(t *testing.T) {
+	for _, file := range unreleasedSettings(t) {
+		start(t, nil, "check", file).ExpectExit(0)
+	}
+}
+
 func TestEverySettingIsPinned(t *testing.T) {
 	root := readSchema(t)
 	if all := root.unused("", nil); !slices.Contains(all, "settings/poll.ms") || !slices.Contains(all, "plugins/limits/memory") {
 		t.Fatalf("with no files, only these are missing: %v", all)
 	}
 	var files []any
-	for _, file := range matching(t, "testdata", "*/settings/*.yaml") {
+	for _, file := range append(matching(t, "testdata", "*/settings/*.yaml"), unreleasedSettings(t)...) {
 		var content any
 		harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, file)), &content))
 		files = append(files, content)
 	}
 	for _, name := range root.unused("", files) {
-		t.Errorf("no fixture has %s: use it in a new one", name)
+		t.Errorf("no fixture has %s: use it in unreleased/settings", name)
 	}
 }

@@ -7,8 +7,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/wasmstreams/wasmstreams/host/internal/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/topology"
 )
 
@@ -49,7 +52,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 		problems = append(problems, in.checkPartitionCounts(sub, last))
 		for _, store := range sub.Stores {
 			if extent, exists := changelogs[store.Changelog]; exists {
-				problems = append(problems, in.checkStateHasCommit(sub, store, extent, last))
+				problems = append(problems, in.checkStateHasCommit(ctx, sub, store, extent, last))
 			} else {
 				problems = append(problems, in.checkMissingChangelog(store, last))
 			}
@@ -61,7 +64,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 func (in *instance) checkPartitionCounts(sub *topology.Subtopology, last commits.Records) error {
 	for _, source := range sub.Sources {
 		record, count := last[kafka.Partition{Topic: source.Topic}], in.layout.Topics[source.Topic]
-		if source.Placement != nil && len(record.Changelogs) > 0 && record.Partitions != count {
+		if source.Placement != nil && record.PartsKeys(count) {
 			return source.PartitionsChanged(record.Partitions, count)
 		}
 	}
@@ -90,18 +93,29 @@ func (in *instance) checkMissingChangelog(store *topology.Store, last commits.Re
 }
 
 // checkStateHasCommit refuses state of which nothing says how much input it reflects.
-func (in *instance) checkStateHasCommit(sub *topology.Subtopology, store *topology.Store, changelog kafka.Extent, last commits.Records) error {
+func (in *instance) checkStateHasCommit(ctx context.Context, sub *topology.Subtopology, store *topology.Store, changelog kafka.Extent, last commits.Records) error {
 	for p, record := range last {
 		if record.Stores()[store.Changelog] != "" || slices.ContainsFunc(sub.Sources, func(n *topology.Node) bool { return n.Topic == p.Topic }) {
 			return nil
 		}
 	}
 	var total int64
-	for _, bounds := range changelog.Partitions {
-		total += bounds.End - bounds.Start
+	bounds := map[kafka.Partition]kafka.Bounds{}
+	for number, b := range changelog.Partitions {
+		total, bounds[kafka.Partition{Topic: store.Changelog, Number: number}] = total+b.End-b.Start, b
 	}
 	if total == 0 {
 		return nil
+	}
+	// It may hold nothing but aborted records, or be another program's.
+	errHasState := errors.New("the changelog has state")
+	if err := in.cluster.Read(ctx, bounds, func(record *kgo.Record) error {
+		if _, err := state.ParseChangelogRecord(record.Key, record.Value); err != nil {
+			return fmt.Errorf("cannot restore store %s from %s[%d] offset %d: %w", store.Name, record.Topic, record.Partition, record.Offset, err)
+		}
+		return errHasState
+	}); !errors.Is(err, errHasState) {
+		return err
 	}
 	topic := in.Config.Settings.CommitsTopic()
 	return in.env.AcceptLoss(topic,

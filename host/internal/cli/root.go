@@ -39,7 +39,8 @@ func newRootCommand() *cobra.Command {
 		newGetCommand(),
 		newScanCommand(),
 		newGroupCommand(),
-		newResetCommand(), newRepairCommand(),
+		newResetCommand(),
+		newRepairCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -26,7 +26,7 @@ type Record struct {
 	Offset int64 `json:"offset"`
 	// TopicID is empty when it is not known.
 	TopicID string `json:"topic_id"`
-	// Partitions is the topic's count at this commit, and FirstPartitions that at the first.
+	// Partitions is the topic's count at this commit, and FirstPartitions that at the first. Zero is not known.
 	Partitions      int32 `json:"partitions"`
 	FirstPartitions int32 `json:"first_partitions"`
 	// Partitioner says how the keys of a repartition were placed.
@@ -40,6 +40,11 @@ type Record struct {
 	Source Source `json:"-"`
 	// position is the record's offset in the commits topic.
 	position int64
+}
+
+// PartsKeys reports whether the task had state under another count of its input's partitions.
+func (r Record) PartsKeys(count int32) bool {
+	return len(r.Changelogs) > 0 && r.Partitions != 0 && r.Partitions != count
 }
 
 // Source is where a commit was found.

@@ -35,4 +35,5 @@ func TestDeclaredTopicsKeepTheirRecords(t *testing.T) {
 
 func TestALongCommitIntervalLengthensTransactions(t *testing.T) {
 	equal(t, mustParse(t, withSettings("commit.interval.ms: 30000")).Settings.TransactionTimeout, 40*time.Second)
+	equal(t, mustParse(t, withSettings("commit.interval.ms: 3600000")).Settings.TransactionTimeout, 15*time.Minute)
 }

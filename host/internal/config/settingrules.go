@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"math"
 	"strings"
 	"time"
 )
@@ -39,7 +38,10 @@ func (s *Settings) completeTimes(given givenSettings) {
 	if exactlyOnce {
 		// A transaction stays open for a whole interval, and then needs time to commit.
 		if !given.has("transaction.timeout.ms") && s.CommitInterval > s.TransactionTimeout/2 {
-			s.TransactionTimeout = min(s.CommitInterval+s.TransactionTimeout, math.MaxInt32*time.Millisecond)
+			// By default a broker allows no longer transaction than this.
+			const longest = 15 * time.Minute
+			s.CommitInterval = min(s.CommitInterval, longest-s.TransactionTimeout)
+			s.TransactionTimeout += s.CommitInterval
 		}
 		given.below("commit.interval.ms", s.CommitInterval, "transaction.timeout.ms", s.TransactionTimeout)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/partitioner"
 	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/task"
@@ -75,6 +76,8 @@ globals:
 	})
 	r.StateConsumer = NewStateConsumer(scripted{r}, r.update, cfg.Settings, now)
 	r.check(r.Initialize(t.Context()))
+	// The scripted keys follow no partitioner, which would otherwise start the load over.
+	r.store().RuleOut(uint8(partitioner.Known))
 	t.Cleanup(func() { r.check(errors.Join(r.Close(), db.Close(), loader.Close())) })
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -55,7 +56,13 @@ func (c client) latest(ctx context.Context, subject string) (answer, error) {
 // errEmpty is an outage. sr takes any JSON for a success, such as a proxy's {}.
 var errEmpty = errors.New("the answer lacks a schema or its id")
 
-func subjectPath(subject string) string { return "/subjects/" + url.PathEscape(subject) }
+// subjectPath escapes a name of dots too, which would lead to another route.
+func subjectPath(subject string) string {
+	if strings.Trim(subject, ".") == "" {
+		return "/subjects/" + strings.Repeat("%2E", len(subject))
+	}
+	return "/subjects/" + url.PathEscape(subject)
+}
 
 // complete fetches all that schema refers to.
 func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer, error) {

@@ -167,6 +167,11 @@ func TestAnswersAreSortedIntoDenialsAndOutages(t *testing.T) {
 		{200, `{` + long + `}`, "outage"},
 		{200, `{` + long + `,` + rule + `}]}}`, "denial"},
 		{200, `{` + long + `,` + rule + `,"disabled":true}]}}`, "found"},
+		{200, `{"id":1,` + long + `,"ruleSet":{"encodingRules":[{"mode":"WRITEREAD","type":"ENCRYPT_PAYLOAD"}]}}`, "denial"},
+		{200, `{"id":1,` + long + `,"ruleSet":{"domainRules":[{"kind":"CONDITION","mode":"WRITE","type":"CEL"}]}}`, "denial"},
+		{200, `{"id":1,` + long + `,"ruleSet":{"migrationRules":[{"mode":"UPGRADE","type":"JSONATA"}]}}`, "denial"},
+		{200, `{"id":1,` + long + `,"ruleSet":{"newRules":[{"mode":7}]}}`, "denial"},
+		{200, `{"id":1,` + long + `,"ruleSet":{"enableAt":"ALL","domainRules":[],"encodingRules":null}}`, "found"},
 		{404, `{"error_code":40404}`, "denial"},
 		{404, `{"error_code":40406}`, "denial"},
 		{404, `{"error_code":404}`, "outage"},
@@ -185,6 +190,20 @@ func TestAnswersAreSortedIntoDenialsAndOutages(t *testing.T) {
 			if got != c.want {
 				t.Errorf("%s, answered with %d %s: got %s, want %s", name, c.status, c.body, got, c.want)
 			}
+		}
+		server.Close()
+	}
+}
+
+func TestRulesForReadersAreRefused(t *testing.T) {
+	for mode, refused := range map[string]bool{"WRITEREAD": true, "READ": true, "WRITE": false, "UPGRADE": false} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"schema":"\"long\"","ruleSet":{"encodingRules":[{"name":"r","mode":"`+mode+`"}]}}`, http.StatusOK)
+		}))
+		r := must(newRegistry(config.SchemaRegistry{URLs: []string{server.URL}}, quiet))
+		_, err := r.ask(func(ctx context.Context, c client) (answer, error) { return c.byID(ctx, 1) })
+		if errors.As(err, new(denial)) != refused || !refused && err != nil {
+			t.Errorf("a rule for %s gave %v", mode, err)
 		}
 		server.Close()
 	}

@@ -104,23 +104,34 @@ func (s *Store) HoldsLogged(key []byte) (bool, error) {
 
 var errForeignChangelog = errors.New("the record was not written by wasmstreams; if Kafka Streams or another program uses this topic, choose another application.id")
 
-// Apply takes in a committed changelog record.
-func (s *Store) Apply(key, value []byte) error {
-	if value != nil {
-		if len(value) <= changelogHeaderSize || !bytes.HasPrefix(value, changelogMagic) {
-			return errForeignChangelog
-		}
-		if version := value[len(changelogMagic)]; version > changelogVersion {
-			return fmt.Errorf("the record has changelog format %d, and this release reads format %d; run a newer wasmstreams", version, changelogVersion)
-		}
-		value = value[changelogHeaderSize:]
-		kind := abi.Kind(value[0] &^ flagStamped)
-		if kind != abi.KindBytes && kind != abi.KindDocument || value[0]&flagStamped != 0 && len(value) <= stampSize {
-			return errForeignChangelog
-		}
+// ParseChangelogRecord returns the stored form in a changelog record, which is nil for a delete.
+func ParseChangelogRecord(key, value []byte) ([]byte, error) {
+	// A newer format may have other keys, so its version is looked at first.
+	if rest, ours := bytes.CutPrefix(value, changelogMagic); ours && len(rest) > 0 && rest[0] > changelogVersion {
+		return nil, fmt.Errorf("the record has changelog format %d, and this release reads format %d; run a newer wasmstreams", rest[0], changelogVersion)
 	}
 	if len(key) == 0 || key[0] >= spaceCount || len(key) > maxKeySize {
-		return errForeignChangelog
+		return nil, errForeignChangelog
+	}
+	if value == nil {
+		return nil, nil
+	}
+	if len(value) <= changelogHeaderSize || !bytes.HasPrefix(value, changelogMagic) {
+		return nil, errForeignChangelog
+	}
+	value = value[changelogHeaderSize:]
+	kind := abi.Kind(value[0] &^ flagStamped)
+	if kind != abi.KindBytes && kind != abi.KindDocument || value[0]&flagStamped != 0 && len(value) <= stampSize {
+		return nil, errForeignChangelog
+	}
+	return value, nil
+}
+
+// Apply takes in a committed changelog record.
+func (s *Store) Apply(key, value []byte) error {
+	value, err := ParseChangelogRecord(key, value)
+	if err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

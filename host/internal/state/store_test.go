@@ -40,6 +40,30 @@ func TestCacheStaysWithinItsBudget(t *testing.T) {
 	}
 }
 
+func TestChunksStayAddressableUnderAnyBudget(t *testing.T) {
+	const limit, keys = 40, 400
+	s := memoryStore(t, 1<<40, ID{Name: "s"}, Options{})
+	s.db.chunkLimit = limit
+	// A value of this size takes a chunk of its own.
+	value := func(i int) string { return fmt.Sprint(i, strings.Repeat("x", chunkSize/2)) }
+	for i := range keys {
+		putText(t, s, fmt.Sprint("key", i), value(i), Now{})
+		if !s.cache.Trim() {
+			s.TakeChanges()
+			check(t, s.Checkpoint())
+			s.cache.Trim()
+		}
+	}
+	for i := range keys {
+		if got, _ := get(t, s, fmt.Sprint("key", i), Now{}); got != value(i) {
+			t.Fatalf("key %d holds %.20q", i, got)
+		}
+	}
+	if numbered := len(s.table.chunks); numbered > limit*4/3 {
+		t.Errorf("the table has numbered %d chunks", numbered)
+	}
+}
+
 func TestUncommittedDataNeverReachesTheDisk(t *testing.T) {
 	s := memoryStore(t, 1, ID{Name: "s"}, Options{})
 	putText(t, s, "k", "v", Now{})

@@ -95,7 +95,7 @@ func (m *TaskManager) firstStartOf(p kafka.Partition, o *opening) (int64, error)
 
 // checkPlacement refuses to go on when p's keys are placed otherwise than its state was built with.
 func (m *TaskManager) checkPlacement(p kafka.Partition, last, next commits.Record, extent kafka.Extent) error {
-	if source := m.env.Topology.Source(p.Topic); source.Placement != nil && len(last.Changelogs) > 0 && last.Partitions != next.Partitions {
+	if source := m.env.Topology.Source(p.Topic); source.Placement != nil && last.PartsKeys(next.Partitions) {
 		return source.PartitionsChanged(last.Partitions, next.Partitions)
 	}
 	if last.Source == commits.Version1 && next.Partitioner != "" {
