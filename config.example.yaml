@@ -8,7 +8,6 @@ settings:
   application.id: shop
   # The embedded broker is for trying things out. Set KAFKA_BROKERS to use a cluster.
   bootstrap.servers: ${KAFKA_BROKERS:-embedded}
-  processing.guarantee: exactly_once_v2
 
 # Created when missing. Seeds are loaded once, and only into the embedded broker.
 topics:

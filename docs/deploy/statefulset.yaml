@@ -10,7 +10,6 @@ data:
     settings:
       application.id: orders
       bootstrap.servers: ${KAFKA_BROKERS}
-      processing.guarantee: exactly_once_v2
       state.dir: /var/lib/wasmstreams/state
       num.standby.replicas: 1
       application.server: ${POD_NAME}.orders-peers.${POD_NAMESPACE}.svc:8484

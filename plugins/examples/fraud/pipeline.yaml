@@ -2,7 +2,6 @@
 settings:
   application.id: fraud
   bootstrap.servers: ${KAFKA_BROKERS:-embedded}
-  processing.guarantee: exactly_once_v2
 
 topics:
   payments: {partitions: 2, seed: {file: payments.jsonl, key: card}}

@@ -4,7 +4,6 @@
 settings:
   application.id: word-count
   bootstrap.servers: ${KAFKA_BROKERS:-embedded}
-  processing.guarantee: exactly_once_v2
 
 topics:
   lines: {partitions: 2, seed: {file: lines.txt}}
