@@ -78,6 +78,9 @@ func TestBadRecordDuringRestoreMeetsTheHandler(t *testing.T) {
 	}
 }
 
+// keptForever shows that it is not retention which deletes a topic's records.
+var keptForever = map[string]string{"retention.ms": "-1"}
+
 func TestRestoreEndsAtMarkersAbortsAndEmptyTopics(t *testing.T) {
 	for name, c := range map[string]struct {
 		fill func(*testing.T, *harness.Env)
@@ -95,7 +98,7 @@ func TestRestoreEndsAtMarkersAbortsAndEmptyTopics(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := start(t)
-			env.CreateTopics(1, "table")
+			env.CreateTopic("table", 1, keptForever)
 			c.fill(t, env)
 			expectLoaded(t, env, "a", dumping(t, env, "on_error: fail"), c.want)
 		})
@@ -149,14 +152,14 @@ func TestGlobalIsRebuiltWhenItsTopicChanges(t *testing.T) {
 		},
 		"recreated": func(_ *testing.T, env *harness.Env) {
 			env.DeleteTopic("table")
-			env.CreateTopics(1, "table")
+			env.CreateTopic("table", 1, keptForever)
 			env.Produce("table", pairs("new", "1", "new", "2")...)
 		},
 	}
 	for name, change := range changes {
 		t.Run(name+" while down", func(t *testing.T) {
 			env := start(t)
-			env.CreateTopics(1, "table")
+			env.CreateTopic("table", 1, keptForever)
 			env.Produce("table", pairs("old", "0")...)
 			pipeline := dumping(t, env, "on_error: fail")
 			expectLoaded(t, env, "a", pipeline, "old=0")
@@ -167,7 +170,7 @@ func TestGlobalIsRebuiltWhenItsTopicChanges(t *testing.T) {
 	}
 	t.Run("recreated while running", func(t *testing.T) {
 		env := start(t)
-		env.CreateTopics(1, "table")
+		env.CreateTopic("table", 1, keptForever)
 		env.Produce("table", pairs("old", "0")...)
 		running := env.Start("a", dumping(t, env, "on_error: fail"))
 		awaitGlobal(t, env, "old=0")

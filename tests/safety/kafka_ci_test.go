@@ -50,7 +50,7 @@ func TestOnALoneBroker(t *testing.T) {
 		process := a.Start("a", a.pipeline)
 		process.WaitForLog("Started")
 		a.Produce("prices", old("1"))
-		const says = "its retention has deleted 1 offsets"
+		const says = "has lost 1 offsets, as by its retention"
 		process.ExpectExit(1, says)
 		a.Start("new", a.pipeline).ExpectExit(1, says, "accept.data.loss")
 		if log := a.drain(a.accept("prices")).Log(); !strings.Contains(log, "rebuilding") {

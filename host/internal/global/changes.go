@@ -46,7 +46,7 @@ func (u *UpdateTask) checkExpiry(g *table, feed state.Feed) error {
 	if !feed.Expires || lost == 0 || slices.Contains(u.AcceptDataLoss, g.topic) {
 		return nil
 	}
-	return fmt.Errorf("global %q: its topic %s is not compacted, and its retention has deleted %d offsets, so keys may be missing from it; the local copy is kept\n"+
+	return fmt.Errorf("global %q: its topic %s is not compacted, and has lost %d offsets, as by its retention, so keys may be missing from it; any local copy is kept\n"+
 		"  write the missing keys again, and set the topic's cleanup.policy to compact\n"+
 		"  or, to go on with what the topic holds, set accept.data.loss: %[2]s", g.sub.Stores[0].Name, g.topic, lost)
 }
