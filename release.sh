@@ -52,7 +52,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
   crates | copy_licenses "$stage/$name/licenses"
   install -D -m 644 -t "$stage/$name/licenses/rust" "$(rustc --print sysroot)/share/doc/rust/COPYRIGHT-library.html"
   go build -trimpath -buildvcs=false -o "$stage/$name/wasmstreams" \
-    -ldflags "-s -w -X $(go list -m)/host/internal/cli.releaseVersion=$version" ./cmd/wasmstreams
+    -ldflags "-s -w -X $(go list -m)/host/internal/tools/cli.releaseVersion=$version" ./cmd/wasmstreams
   # With no owner, date or umask in it, the same source gives the same archive.
   tar -C "$stage" --create --sort=name --owner=0 --group=0 --numeric-owner --mtime=2000-01-01T00:00:00Z \
     --mode=u=rwX,go=rX "$name" | gzip -n >"$stage/$name.tar.gz"

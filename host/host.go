@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/cli"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/cli"
 )
 
 // Main runs the command that args name, without the program's own name, and

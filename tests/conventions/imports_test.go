@@ -14,25 +14,25 @@ const (
 
 // layers places every package, which may import only from the layers below its own.
 var layers = [][]string{
-	{"tests/...", "plugins/examples/...", "cmd/wasmstreams", host + "conformance", host + "differential"},
+	{"tests/...", "plugins/examples/...", "cmd/wasmstreams", host + "suites/conformance", host + "suites/differential"},
 	{"tests/harness"},
 
 	{"host"},
-	{host + "cli"},
-	{host + "pipetest"},
-	{host + "driver"},
+	{host + "tools/cli"},
+	{host + "tools/pipetest"},
+	{host + "tools/driver"},
 	{host + "app"},
-	{host + "api", host + "reset", host + "repair"},
-	{host + "swap"},
-	{host + "stream", host + "global"},
-	{host + "commits"},
-	{host + "group", host + "task", host + "records"},
-	{host + "plugin", host + "schema"},
-	{host + "scaffold", host + "toolchain", host + "state", host + "kafka"},
-	{host + "kafka/embedded", host + "logging", host + "topology"},
-	{host + "config"},
-	{host + "config/yamlfile"},
-	{host + "document", host + "textfile", host + "gitignore", host + "partitioner"},
+	{host + "external/api", host + "tools/reset", host + "tools/repair"},
+	{host + "engine/swap"},
+	{host + "engine/stream", host + "engine/global"},
+	{host + "engine/commits"},
+	{host + "engine/group", host + "engine/task", host + "tools/jsonlines"},
+	{host + "engine/plugin", host + "external/schema"},
+	{host + "tools/scaffold", host + "tools/toolchain", host + "engine/state", host + "external/kafka"},
+	{host + "external/kafka/embedded", host + "support/logging", host + "pipeline/plan"},
+	{host + "pipeline/config"},
+	{host + "pipeline/yamlfile"},
+	{host + "support/document", host + "support/textfile", host + "support/gitignore", host + "support/partitioner"},
 	{"abi", "runtime", "plugins/builtin", "plugins/sdk"},
 	{"runtime/internal/guard"},
 
@@ -47,7 +47,7 @@ var layers = [][]string{
 
 // importers names the only packages that may import these.
 var importers = map[string][]string{
-	"github.com/dgraph-io/badger/...":   {host + "state"},
+	"github.com/dgraph-io/badger/...":   {host + "engine/state"},
 	"github.com/tetratelabs/wazero/...": {"runtime/..."},
 	module + sdk + "...":                {sdk + "...", "plugins/examples/...", "tests/..."},
 }

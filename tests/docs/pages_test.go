@@ -1,5 +1,5 @@
 // Package docs holds the README and the manual against the product. That each
-// setting is in the manual is tested in host/internal/config, beside their table.
+// setting is in the manual is tested in host/internal/pipeline/config, beside their table.
 package docs
 
 import (

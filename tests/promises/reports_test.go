@@ -18,7 +18,7 @@ import (
 // that are left out when empty. A command's file is named after it.
 func TestFieldsOfReports(t *testing.T) {
 	t.Parallel()
-	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax, Dir: harness.Root()}, "./host/internal/cli")
+	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax, Dir: harness.Root()}, "./host/internal/tools/cli")
 	harness.Check(t, err)
 	cli := loaded[0]
 	var got []string

@@ -37,5 +37,5 @@ func counted(minute, count int) string {
 }
 
 func clockworkPlugin(t *testing.T) string {
-	return fmt.Sprintf("plugins:\n  clockwork: {module: %q}\n", harness.GoPlugin(t, "../../host/internal/driver/testdata/clockwork"))
+	return fmt.Sprintf("plugins:\n  clockwork: {module: %q}\n", harness.GoPlugin(t, "../../host/internal/tools/driver/testdata/clockwork"))
 }

@@ -3,9 +3,9 @@ package app
 import (
 	"context"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/api"
-	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/api"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 // startAPI comes before the brokers, so that probes are answered while the
@@ -15,7 +15,7 @@ func (in *instance) startAPI(ctx context.Context) (err error) {
 		return nil
 	}
 	in.api, err = api.Listen(ctx, api.Config{
-		Settings: in.Config.Settings, Dir: in.dir, Topology: in.Topology, Stats: in.Stats, Globals: in.Globals,
+		Settings: in.Config.Settings, Dir: in.dir, Plan: in.Plan, Stats: in.Stats, Globals: in.Globals,
 		Swaps: in.swaps, Log: logging.Component(in.Pipeline.log, "api"),
 	})
 	if err == nil {

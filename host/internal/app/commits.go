@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/commits"
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 func (in *instance) commitLog() commits.Log {
@@ -24,7 +24,7 @@ func (in *instance) commitLog() commits.Log {
 func (in *instance) checkCommits(ctx context.Context) error {
 	var topics []string
 	var inputs []kafka.Partition
-	for _, sub := range in.Topology.Subtopologies {
+	for _, sub := range in.Plan.Subtopologies {
 		for _, store := range sub.Stores {
 			topics = append(topics, store.Changelog)
 		}
@@ -48,7 +48,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 	}
 
 	problems := []error{in.checkDroppedStores(ctx, last)}
-	for _, sub := range in.Topology.Subtopologies {
+	for _, sub := range in.Plan.Subtopologies {
 		problems = append(problems, in.checkPartitionCounts(sub, last))
 		for _, store := range sub.Stores {
 			if extent, exists := changelogs[store.Changelog]; exists {
@@ -61,7 +61,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-func (in *instance) checkPartitionCounts(sub *topology.Subtopology, last commits.Records) error {
+func (in *instance) checkPartitionCounts(sub *plan.Subtopology, last commits.Records) error {
 	for _, source := range sub.Sources {
 		record, count := last[kafka.Partition{Topic: source.Topic}], in.layout.Topics[source.Topic]
 		if source.Placement != nil && record.PartsKeys(count) {
@@ -72,7 +72,7 @@ func (in *instance) checkPartitionCounts(sub *topology.Subtopology, last commits
 }
 
 // checkMissingChangelog keeps a changelog that was deleted from being created as if it were new.
-func (in *instance) checkMissingChangelog(store *topology.Store, last commits.Records) error {
+func (in *instance) checkMissingChangelog(store *plan.Store, last commits.Records) error {
 	offsets, uncounted := map[int32]int64{}, false
 	for p, record := range last {
 		c := record.Changelogs[store.Changelog]
@@ -93,9 +93,9 @@ func (in *instance) checkMissingChangelog(store *topology.Store, last commits.Re
 }
 
 // checkStateHasCommit refuses state of which nothing says how much input it reflects.
-func (in *instance) checkStateHasCommit(ctx context.Context, sub *topology.Subtopology, store *topology.Store, changelog kafka.Extent, last commits.Records) error {
+func (in *instance) checkStateHasCommit(ctx context.Context, sub *plan.Subtopology, store *plan.Store, changelog kafka.Extent, last commits.Records) error {
 	for p, record := range last {
-		if record.Stores()[store.Changelog] != "" || slices.ContainsFunc(sub.Sources, func(n *topology.Node) bool { return n.Topic == p.Topic }) {
+		if record.Stores()[store.Changelog] != "" || slices.ContainsFunc(sub.Sources, func(n *plan.Node) bool { return n.Topic == p.Topic }) {
 			return nil
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
 // targets holds the offsets that a drain waits for.
@@ -28,7 +28,7 @@ func (in *instance) sampleEnds(ctx context.Context, end kafka.End, topics ...str
 
 func (in *instance) sampleInputs(ctx context.Context) (targets, error) {
 	var topics []string
-	for _, sub := range in.Topology.Subtopologies {
+	for _, sub := range in.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if !source.Repartition {
 				topics = append(topics, source.Topic)
@@ -43,7 +43,7 @@ func (in *instance) drain(ctx context.Context, inputs targets) error {
 	if err := in.awaitCommitted(ctx, inputs); err != nil {
 		return err
 	}
-	for _, topic := range in.Topology.Repartitions {
+	for _, topic := range in.Plan.Repartitions {
 		// The upstream's offsets can show as committed before its records turn stable.
 		ends, err := in.sampleEnds(ctx, kafka.HighWatermark, topic)
 		if err == nil {

@@ -10,11 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/document"
-	"github.com/wasmstreams/wasmstreams/host/internal/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
 var pathPipelines = []struct{ name, yaml string }{
@@ -63,9 +63,9 @@ func newPath(t testing.TB, yaml string) *path {
 	log := slog.New(slog.DiscardHandler)
 	cfg := must(config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}"+yaml), nil))
 	pipeline, db := must(Load(t.Context(), cfg, log)), must(state.Open(nil, 64<<20, log))
-	sub, cache := pipeline.Topology.Subtopologies[0], db.NewCache()
-	ctx := pipeline.TaskContext(topology.Layout{}, "task")
-	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Topology, sub))
+	sub, cache := pipeline.Plan.Subtopologies[0], db.NewCache()
+	ctx := pipeline.TaskContext(plan.Layout{}, "task")
+	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Plan, sub))
 	t.Cleanup(func() { must(0, errors.Join(db.Close(), pipeline.Close())) })
 
 	p := &path{}
@@ -77,11 +77,11 @@ func newPath(t testing.TB, yaml string) *path {
 			`{"id":%d,"customer":%q,"product":"product-%04d","amount":%d.25,"quantity":3,"currency":"EUR","placed_at":"2024-05-01T12:00:00Z","express":false,"note":"leave at the door"}`,
 			1_000_000+i, key, i%1000, i%500)})
 	}
-	if len(pipeline.Topology.Globals) > 0 {
+	if len(pipeline.Plan.Globals) > 0 {
 		pipeline.Globals.Serve(0, customers)
 	}
 	states := must(task.OpenStateManager(cache, sub, 0, time.Now()))
-	p.task = task.NewStreamTask(ctx, topology.TaskID{}, []string{"in"}, states, task.NewRecordCollector(p))
+	p.task = task.NewStreamTask(ctx, plan.TaskID{}, []string{"in"}, states, task.NewRecordCollector(p))
 	must(0, p.task.Start(nil, time.Now().UnixMilli()))
 	p.run(pathRecords)
 	return p

@@ -7,19 +7,19 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/schema"
-	"github.com/wasmstreams/wasmstreams/host/internal/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 // Pipeline is a configuration whose plugins are compiled, and have each started
 // in every place that names them. It needs no broker.
 type Pipeline struct {
 	Config   *config.Config
-	Topology *topology.Topology
+	Plan     *plan.Plan
 	Loader   *plugin.Loader
 	Versions plugin.Versions
 	Globals  *task.Globals
@@ -39,17 +39,17 @@ func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline,
 	}
 	p := &Pipeline{Config: cfg, Loader: loader, log: log}
 	var buildErr, loadErr, startErr error
-	p.Topology, buildErr = topology.Build(cfg)
+	p.Plan, buildErr = plan.Build(cfg)
 	p.Versions, loadErr = loader.LoadAll(ctx, cfg)
 	if buildErr == nil {
 		var instances plugin.Set
-		instances, startErr = p.Versions.Start(p.Topology, slices.Concat(p.Topology.Globals, p.Topology.Subtopologies)...)
+		instances, startErr = p.Versions.Start(p.Plan, slices.Concat(p.Plan.Globals, p.Plan.Subtopologies)...)
 		instances.Close()
 	}
 	if err := config.Join(buildErr, loadErr, startErr); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	p.Globals, p.Stats = task.NewGlobals(len(p.Topology.Globals)), task.NewStats(p.Topology)
+	p.Globals, p.Stats = task.NewGlobals(len(p.Plan.Globals)), task.NewStats(p.Plan)
 	return p, nil
 }
 
@@ -63,14 +63,14 @@ func (p *Pipeline) Close() error {
 }
 
 // TaskContext returns the context for the tasks of one thread, with no plugin instances yet.
-func (p *Pipeline) TaskContext(layout topology.Layout, component string) *task.Context {
+func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Context {
 	s := p.Config.Settings
 	idle := s.MaxTaskIdle.Milliseconds()
 	if s.MaxTaskIdle < 0 {
 		idle = -1
 	}
 	return &task.Context{
-		Topology: p.Topology, Layout: layout, Globals: p.Globals, Stats: p.Stats,
+		Plan: p.Plan, Layout: layout, Globals: p.Globals, Stats: p.Stats,
 		MaxTaskIdle: idle, MaxRecordBytes: s.MaxRequestSize, Log: logging.Component(p.log, component),
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // table that is already in its store is not read again.
 func (in *instance) samplePlacement(ctx context.Context) error {
 	var topics []string
-	for _, sub := range in.Topology.Subtopologies {
+	for _, sub := range in.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if source.Placement != nil && source.Placement.Required {
 				topics = append(topics, source.Topic)
@@ -51,7 +51,7 @@ func (in *instance) samplePlacement(ctx context.Context) error {
 		in.log.Debug("Could not sample all keys", "error", err)
 	}
 	for _, topic := range topics {
-		if err := in.placements.Check(in.Topology.Source(topic), samples[topic], in.layout.Topics[topic]); err != nil {
+		if err := in.placements.Check(in.Plan.Source(topic), samples[topic], in.layout.Topics[topic]); err != nil {
 			return err
 		}
 	}

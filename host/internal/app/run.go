@@ -9,19 +9,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/api"
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/global"
-	"github.com/wasmstreams/wasmstreams/host/internal/group"
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/records"
-	"github.com/wasmstreams/wasmstreams/host/internal/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/stream"
-	"github.com/wasmstreams/wasmstreams/host/internal/swap"
-	"github.com/wasmstreams/wasmstreams/host/internal/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/api"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/jsonlines"
 )
 
 // farewellTimeout bounds each thing that a stopping process does as a courtesy.
@@ -48,7 +48,7 @@ type instance struct {
 	db      *state.DB
 	cluster *kafka.Cluster
 	// layout is as it was at the start.
-	layout  topology.Layout
+	layout  plan.Layout
 	api     *api.Server
 	swaps   *swap.Manager
 	watcher *swap.Watcher
@@ -68,7 +68,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options, log *slog.Log
 	err := in.run(ctx, cfg, log)
 	switch {
 	case in.drained && err == nil:
-		totals := in.Stats.Totals(in.Topology)
+		totals := in.Stats.Totals(in.Plan)
 		in.log.Info("Drained", "in", totals.In, "out", totals.Out, "skipped", totals.Skipped, "dead_lettered", totals.DeadLettered, "late", totals.Late)
 	case ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)):
 		in.log.Info("Stopped")
@@ -110,10 +110,10 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 	if in.layout, err = in.findLayout(ctx); err != nil {
 		return err
 	}
-	if err := records.Seed(ctx, in.cluster, cfg, in.Versions); err != nil {
+	if err := jsonlines.Seed(ctx, in.cluster, cfg, in.Versions); err != nil {
 		return err
 	}
-	if len(in.Topology.Subtopologies) > 0 {
+	if len(in.Plan.Subtopologies) > 0 {
 		if err := in.prepareTasks(ctx); err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 }
 
 func (in *instance) workWithTail(ctx context.Context) error {
-	tail, err := records.StartTail(ctx, in.cluster, in.Config, in.Versions, in.options.Tail, in.options.Output)
+	tail, err := jsonlines.StartTail(ctx, in.cluster, in.Config, in.Versions, in.options.Tail, in.options.Output)
 	if err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 	if err != nil {
 		return nil, err
 	}
-	if len(in.Topology.Globals) == 0 {
+	if len(in.Plan.Globals) == 0 {
 		in.followSwaps(ctx, parts, nil)
 		none := make(chan struct{})
 		close(none)
@@ -218,11 +218,11 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 func (in *instance) prepareTasks(ctx context.Context) error {
 	s := in.Config.Settings
 	in.env = &stream.Environment{
-		Settings: s, ProcessID: in.dir.ProcessID, Topology: in.Topology, Cluster: in.cluster,
+		Settings: s, ProcessID: in.dir.ProcessID, Plan: in.Plan, Cluster: in.cluster,
 		DB: in.db, Log: logging.Component(in.Pipeline.log, "stream"),
 	}
 	in.env.SetLayout(in.layout)
-	in.placements = task.NewPlacements(in.Topology)
+	in.placements = task.NewPlacements(in.Plan)
 	if err := in.checkCommits(ctx); err != nil {
 		return err
 	}
@@ -247,7 +247,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 	for i := range contexts {
 		contexts[i] = in.TaskContext(in.layout, "task")
 		contexts[i].Placements = in.placements
-		if contexts[i].Plugins, err = versions.Start(in.Topology, in.Topology.Subtopologies...); err != nil {
+		if contexts[i].Plugins, err = versions.Start(in.Plan, in.Plan.Subtopologies...); err != nil {
 			return err
 		}
 	}
@@ -260,7 +260,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 		return err
 	}
 	in.member = group.NewMember(client, group.MemberConfig{
-		Settings: s, ProcessID: in.dir.ProcessID, TopologyHash: in.Topology.Hash,
+		Settings: s, ProcessID: in.dir.ProcessID, TopologyHash: in.Plan.Hash,
 		Tasks: in.env.Tasks(), Host: in.threads, Log: logging.Component(in.Pipeline.log, "group"),
 	})
 	in.env.Member = in.member

@@ -5,17 +5,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/global"
-	"github.com/wasmstreams/wasmstreams/host/internal/group"
-	"github.com/wasmstreams/wasmstreams/host/internal/logging"
-	"github.com/wasmstreams/wasmstreams/host/internal/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/stream"
-	"github.com/wasmstreams/wasmstreams/host/internal/swap"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 func (in *instance) newSwaps() *swap.Manager {
 	return swap.New(swap.Config{
-		Pipeline: in.Config, Topology: in.Topology, Loader: in.Loader, Versions: in.Versions,
+		Pipeline: in.Config, Plan: in.Plan, Loader: in.Loader, Versions: in.Versions,
 		Stats: in.Stats, Dir: in.dir, Log: logging.Component(in.Pipeline.log, "swap"),
 	})
 }

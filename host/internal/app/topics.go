@@ -10,14 +10,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
-	"github.com/wasmstreams/wasmstreams/host/internal/topology"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // externalTopics maps each topic that the user provides to a node that names it.
-func externalTopics(t *topology.Topology) map[string]*topology.Node {
-	topics := map[string]*topology.Node{}
+func externalTopics(t *plan.Plan) map[string]*plan.Node {
+	topics := map[string]*plan.Node{}
 	for _, sub := range slices.Concat(t.Globals, t.Subtopologies) {
 		for _, node := range sub.Nodes {
 			if node.Topic != "" && !node.Repartition {
@@ -29,20 +29,20 @@ func externalTopics(t *topology.Topology) map[string]*topology.Node {
 }
 
 // findLayout creates the declared topics, and sizes the tasks by the inputs.
-func (in *instance) findLayout(ctx context.Context) (topology.Layout, error) {
+func (in *instance) findLayout(ctx context.Context) (plan.Layout, error) {
 	var declared []kafka.TopicSpec
 	for _, topic := range in.Config.Topics {
 		declared = append(declared, kafka.DeclaredTopic(topic))
 	}
 	if err := in.create(ctx, declared); err != nil {
-		return topology.Layout{}, err
+		return plan.Layout{}, err
 	}
 
-	external := externalTopics(in.Topology)
+	external := externalTopics(in.Plan)
 	names := slices.Sorted(maps.Keys(external))
-	found, err := in.cluster.Topics(ctx, slices.Concat(names, in.Topology.Repartitions)...)
+	found, err := in.cluster.Topics(ctx, slices.Concat(names, in.Plan.Repartitions)...)
 	if err != nil {
-		return topology.Layout{}, err
+		return plan.Layout{}, err
 	}
 	counts := map[string]int32{}
 	for name, topic := range found {
@@ -50,14 +50,14 @@ func (in *instance) findLayout(ctx context.Context) (topology.Layout, error) {
 	}
 	var missing []error
 	for _, name := range names {
-		if _, exists := found[name]; !exists && name != in.Topology.DeadLetterTopic {
+		if _, exists := found[name]; !exists && name != in.Plan.DeadLetterTopic {
 			missing = append(missing, fmt.Errorf("%s: topic %q does not exist; create it, or declare it under topics", external[name].Label, name))
 		}
 	}
 	if missing != nil {
-		return topology.Layout{}, errors.Join(missing...)
+		return plan.Layout{}, errors.Join(missing...)
 	}
-	return in.Topology.Partitions(counts)
+	return in.Plan.Partitions(counts)
 }
 
 func (in *instance) create(ctx context.Context, specs []kafka.TopicSpec) error {
@@ -71,11 +71,11 @@ func (in *instance) create(ctx context.Context, specs []kafka.TopicSpec) error {
 	return err
 }
 
-func (in *instance) internalTopics(layout topology.Layout) (specs []kafka.TopicSpec) {
-	for _, name := range in.Topology.Repartitions {
+func (in *instance) internalTopics(layout plan.Layout) (specs []kafka.TopicSpec) {
+	for _, name := range in.Plan.Repartitions {
 		specs = append(specs, kafka.RepartitionTopic(name, layout.Topics[name], in.Config.Settings))
 	}
-	for _, sub := range in.Topology.Subtopologies {
+	for _, sub := range in.Plan.Subtopologies {
 		for _, store := range sub.Stores {
 			specs = append(specs, kafka.ChangelogTopic(store.Changelog, layout.Topics[store.Changelog], in.Config.Settings))
 		}
@@ -97,15 +97,15 @@ func (in *instance) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
 		limit, _ := strconv.Atoi(configs["max.message.bytes"])
 		largest = max(largest, limit)
 	}
-	spec := kafka.TopicSpec{Name: in.Topology.DeadLetterTopic, Configs: config.KeepForever()}
+	spec := kafka.TopicSpec{Name: in.Plan.DeadLetterTopic, Configs: config.KeepForever()}
 	spec.Configs["max.message.bytes"] = strconv.Itoa(min(largest, math.MaxInt32-headerBytes) + headerBytes)
 	return spec
 }
 
 // growChangelogs gives each changelog a partition for every task, where the new
 // tasks are only for inputs that reach no store.
-func (in *instance) growChangelogs(ctx context.Context, layout topology.Layout) error {
-	for _, sub := range in.Topology.Subtopologies {
+func (in *instance) growChangelogs(ctx context.Context, layout plan.Layout) error {
+	for _, sub := range in.Plan.Subtopologies {
 		var keyed int32
 		for _, source := range sub.Sources {
 			if source.Placement != nil || source.Repartition {
@@ -130,10 +130,10 @@ func (in *instance) growChangelogs(ctx context.Context, layout topology.Layout) 
 
 // prepareOutputs creates and checks the internal topics, and returns the
 // configuration of every topic that the pipeline is known to write.
-func (in *instance) prepareOutputs(ctx context.Context, layout topology.Layout) (map[string]map[string]string, error) {
+func (in *instance) prepareOutputs(ctx context.Context, layout plan.Layout) (map[string]map[string]string, error) {
 	internal := in.internalTopics(layout)
 	specs := slices.Clone(internal)
-	if in.Topology.DeadLetterTopic != "" {
+	if in.Plan.DeadLetterTopic != "" {
 		specs = append(specs, in.deadLetterTopic(ctx))
 	}
 	if err := in.create(ctx, specs); err != nil {

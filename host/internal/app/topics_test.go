@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
 func TestInternalTopicsThatWouldLoseRecordsAreRefused(t *testing.T) {

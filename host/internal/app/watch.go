@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
 // watchInterval is how soon an instance notices that a topic was replaced or has gained partitions.
@@ -35,7 +35,7 @@ func (in *instance) watchTopics(ctx context.Context) error {
 func (in *instance) takeUpPartitions(ctx context.Context, topics map[string]kafka.Topic) error {
 	counts, grown := maps.Clone(in.env.Layout().Topics), false
 	for topic, before := range counts {
-		source, now := in.Topology.Source(topic), topics[topic].Partitions
+		source, now := in.Plan.Source(topic), topics[topic].Partitions
 		if source == nil || source.Repartition || now <= before {
 			continue
 		}
@@ -48,7 +48,7 @@ func (in *instance) takeUpPartitions(ctx context.Context, topics map[string]kafk
 	if !grown {
 		return nil
 	}
-	layout, err := in.Topology.Partitions(counts)
+	layout, err := in.Plan.Partitions(counts)
 	if err == nil {
 		err = in.cluster.Persist(ctx, "adding partitions to changelogs", func() error { return in.growChangelogs(ctx, layout) })
 	}

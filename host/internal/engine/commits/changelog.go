@@ -1,0 +1,103 @@
+package commits
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// Changelog is what a partition of a changelog must hold for a commit's state to be whole.
+type Changelog struct {
+	TopicID string `json:"topic_id"`
+	// The partition must begin no later than Start, and end no earlier than End.
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
+	// Epoch counts the times that the partition went on after a loss. Its offsets
+	// may then have been used again, so copies from an earlier epoch must be rebuilt.
+	Epoch int `json:"epoch,omitempty"`
+	// Repairing is set while `wasmstreams repair` writes the partition.
+	Repairing bool `json:"repairing,omitempty"`
+}
+
+// Origin is the state.Feed.Origin of a store that is filled from c.
+func (c Changelog) Origin() string {
+	if c.Epoch == 0 {
+		return c.TopicID
+	}
+	return c.TopicID + "/" + strconv.Itoa(c.Epoch)
+}
+
+// Loss says what partition p lacks of c, or is empty. A topic that is gone has the zero extent.
+func (c Changelog) Loss(p kafka.Partition, now kafka.Extent) string {
+	bounds := now.Partitions[p.Number]
+	switch {
+	case c.Repairing:
+		return "is half written, since `wasmstreams repair` was interrupted"
+	case c.End <= c.Start:
+		return ""
+	case now.ID == "":
+		return fmt.Sprintf("was deleted, with all %d of its offsets", c.End-c.Start)
+	case now.ID != c.TopicID:
+		return fmt.Sprintf("was deleted, with all %d of its offsets, and created again", c.End-c.Start)
+	case bounds.Start > c.Start:
+		return fmt.Sprintf("has lost its first %d offsets, of %d", bounds.Start-c.Start, bounds.End-c.Start)
+	case bounds.End < c.End:
+		return fmt.Sprintf("has lost its last %d offsets, of %d", c.End-bounds.End, c.End-c.Start)
+	}
+	return ""
+}
+
+// After returns what to expect of partition p from here on, whatever it has lost.
+func (c Changelog) After(p kafka.Partition, now kafka.Extent) Changelog {
+	bounds := now.Partitions[p.Number]
+	switch {
+	case c.Loss(p, now) != "":
+		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End, Epoch: c.Epoch + 1}
+	case c.TopicID != now.ID:
+		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End}
+	}
+	return c
+}
+
+// Changelog returns what the commits of a task's inputs expect of the changelog of
+// one of its stores, or the zero Changelog if they do not know it.
+func (r Records) Changelog(inputs []kafka.Partition, store *task.LoggedStore, now kafka.Extent) Changelog {
+	var expected Changelog
+	newest := int64(-1)
+	for _, input := range inputs {
+		if c, found := r[input].Changelogs[store.Changelog.Topic]; found && r[input].position > newest {
+			expected, newest = c, r[input].position
+		}
+	}
+	for _, input := range inputs {
+		if record := r[input]; newest < 0 && record.Source == Version1 && record.Stores()[store.Changelog.Topic] != "" {
+			return guessChangelog(store.Store, store.Changelog, now)
+		}
+	}
+	return expected
+}
+
+// guessChangelog stands in for what version 1 did not record. Compaction never moves
+// a partition's start, and a local copy shows how far the partition once reached.
+func guessChangelog(local *state.Store, p kafka.Partition, now kafka.Extent) Changelog {
+	end := now.Partitions[p.Number].End
+	if local.Origin() != "" && (local.Origin() == now.ID || end == 0) {
+		return Changelog{TopicID: local.Origin(), End: max(end, local.Offset(p.Number))}
+	}
+	// A copy of another topic is left over from before a reset.
+	return Changelog{TopicID: now.ID, End: end}
+}
+
+// Stores returns the names of the stores that the task had, by changelog.
+func (r Record) Stores() map[string]string {
+	stores := map[string]string{}
+	// The task reports metadata that it cannot read when it starts.
+	metadata, _ := task.ParseMetadata(string(r.Task))
+	for store, changelog := range metadata.Changelogs {
+		stores[changelog] = store
+	}
+	return stores
+}

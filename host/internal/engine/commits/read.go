@@ -1,0 +1,173 @@
+package commits
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+var errForeignRecord = errors.New("the record was not written by wasmstreams; if another program uses this topic, choose another application.id")
+
+// FormatError is an offset or a record that this release cannot read.
+type FormatError struct{ error }
+
+// Records holds the last commit of each partition that has one.
+type Records map[kafka.Partition]Record
+
+// Log is the commits topic of one application.
+type Log struct {
+	Cluster *kafka.Cluster
+	Topic   string
+}
+
+// Partition is the topic's only one.
+func (l Log) Partition() kafka.Partition { return kafka.Partition{Topic: l.Topic} }
+
+// Read returns the last commits of partitions, and perhaps of others. With stable, it
+// waits for any transaction that could still change them.
+func (l Log) Read(ctx context.Context, stable bool, partitions []kafka.Partition) (records Records, err error) {
+	if len(partitions) == 0 {
+		return Records{}, nil
+	}
+	var offsets map[kafka.Partition]kafka.Committed
+	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
+		offsets, err = l.Cluster.Committed(ctx, stable, partitions)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return l.resolve(ctx, stable, partitions, offsets)
+}
+
+// ReadAll is Read for inputs and for all else that the group has an offset of. It waits for nothing.
+func (l Log) ReadAll(ctx context.Context, inputs []kafka.Partition) (Records, error) {
+	var offsets map[kafka.Partition]kafka.Committed
+	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
+		// A topic that was deleted under its offsets fails a request for all.
+		if offsets, err = l.Cluster.Committed(ctx, false, nil); errors.Is(err, kerr.UnknownTopicID) {
+			offsets, err = l.Cluster.Committed(ctx, false, inputs)
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	// Another consumer's offsets matter only where we read too.
+	maps.DeleteFunc(offsets, func(p kafka.Partition, offset kafka.Committed) bool {
+		_, err := parsePointer(offset.Metadata)
+		return err != nil && !slices.Contains(inputs, p)
+	})
+	return l.resolve(ctx, false, slices.AppendSeq(slices.Clone(inputs), maps.Keys(offsets)), offsets)
+}
+
+// resolve follows the offsets' pointers. Only if that leaves a partition without a
+// commit does it read the whole topic, which may wait for a dead instance's transaction.
+func (l Log) resolve(ctx context.Context, stable bool, wanted []kafka.Partition, offsets map[kafka.Partition]kafka.Committed) (Records, error) {
+	records, positions := Records{}, map[kafka.Partition]int64{}
+	for p, offset := range offsets {
+		if offset.Metadata == "" {
+			continue
+		}
+		switch to, err := parsePointer(offset.Metadata); {
+		case err != nil:
+			return nil, &FormatError{fmt.Errorf("%s: %w", p, err)}
+		case to.Version == 1:
+			records[p] = Record{Offset: offset.Offset, Task: []byte(offset.Metadata), Source: Version1}
+		default:
+			positions[p] = to.Position
+		}
+	}
+	pointedAt, err := l.readAt(ctx, positions)
+	if err != nil {
+		return nil, err
+	}
+	for p, record := range pointedAt {
+		record.Offset, record.Source = offsets[p].Offset, Intact
+		records[p] = record
+	}
+	if !slices.ContainsFunc(wanted, func(p kafka.Partition) bool { return records[p].Source == 0 }) {
+		return records, nil
+	}
+
+	latest, err := l.scan(ctx, stable)
+	if err != nil {
+		return nil, err
+	}
+	for p, offset := range offsets {
+		last, found := latest[p]
+		switch {
+		case records[p].Source != 0:
+		case offset.Metadata == "":
+			records[p] = Record{
+				Offset: offset.Offset, Partitions: last.Partitions, FirstPartitions: last.FirstPartitions, Partitioner: last.Partitioner,
+				Changelogs: last.Changelogs, Source: Moved, position: last.position,
+			}
+		case !found || last.position < positions[p]:
+			records[p] = Record{Offset: offset.Offset, Source: RecordGone}
+		}
+	}
+	for p, last := range latest {
+		// At least once, a later record can replace the one pointed at before its own offset is committed.
+		if records[p].Source == 0 {
+			last.Source = OffsetGone
+			records[p] = last
+		}
+	}
+	return records, nil
+}
+
+func (l Log) readAt(ctx context.Context, positions map[kafka.Partition]int64) (Records, error) {
+	var found map[int64]*kgo.Record
+	err := l.Cluster.Persist(ctx, "reading "+l.Topic, func() (err error) {
+		found, err = l.Cluster.RecordsAt(ctx, l.Partition(), slices.Collect(maps.Values(positions)))
+		return err
+	})
+	if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+		return nil, err
+	}
+	records := Records{}
+	for p, position := range positions {
+		if raw := found[position]; raw != nil && slices.Equal(raw.Key, key(p)) {
+			if err := l.add(records, raw); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return records, nil
+}
+
+func (l Log) scan(ctx context.Context, stable bool) (Records, error) {
+	end := kafka.LastStable
+	if stable {
+		end = kafka.HighWatermark
+	}
+	var extents map[string]kafka.Extent
+	if err := l.Cluster.Persist(ctx, "finding the end of "+l.Topic, func() (err error) {
+		extents, err = l.Cluster.ExistingExtents(ctx, end, l.Topic)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	records, bounds := Records{}, map[kafka.Partition]kafka.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
+	return records, l.Cluster.Read(ctx, bounds, func(raw *kgo.Record) error { return l.add(records, raw) })
+}
+
+func (l Log) add(records Records, raw *kgo.Record) error {
+	record, err := parseRecord(raw.Value)
+	p, ours := parseKey(raw.Key)
+	if err == nil && !ours {
+		err = errForeignRecord
+	}
+	if err != nil {
+		return &FormatError{fmt.Errorf("%s offset %d: %w", l.Partition(), raw.Offset, err)}
+	}
+	record.position = raw.Offset
+	records[p] = record
+	return nil
+}

@@ -1,0 +1,102 @@
+package global
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// A key can have records in several partitions, as after a topic has gained some. Kafka
+// gives no order between partitions, so "the last to arrive" would differ between instances.
+// A table of such a topic is scattered: each key takes its value from the partition that
+// has its latest timestamp, whatever the order of arrival.
+//
+// That costs a note for each key. So a table starts without, and loads again as
+// scattered once no known partitioner fits all the keys that it has read.
+
+func (g *table) scattered() bool { return partitioner.Set(g.store.RuledOut()) == partitioner.Known }
+
+// keepsLatest reports whether g's processor is the built-in table. Another may need every record.
+func (u *UpdateTask) keepsLatest(g *table) bool {
+	for _, node := range g.sub.Nodes {
+		if node.Processor != nil {
+			return u.Versions[node.Processor.Plugin.Name].Plugin.Builtin == "table"
+		}
+	}
+	return false
+}
+
+// Scatters reports whether fetched shows for the first time that its table is scattered.
+func (u *UpdateTask) Scatters(fetched kafka.Fetched) bool {
+	g := u.table(fetched.Topic)
+	if len(g.ends) < 2 || g.scattered() || !u.keepsLatest(g) {
+		return false
+	}
+	fitting := partitioner.Known &^ partitioner.Set(g.store.RuledOut())
+	for _, record := range fetched.Records {
+		fitting = fitting.Fitting(record.Key, fetched.Number, int32(len(g.ends)))
+	}
+	if fitting != 0 {
+		g.store.RuleOut(uint8(partitioner.Known &^ fitting))
+	}
+	return fitting == 0
+}
+
+// LoadScattered empties the table of a topic, and returns where to load it from as scattered.
+func (u *UpdateTask) LoadScattered(ctx context.Context, topic string) (Offsets, error) {
+	g, offsets := u.table(topic), Offsets{}
+	feed, err := u.feedOf(ctx, g)
+	if err == nil {
+		err = u.checkExpiry(g, feed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return offsets, u.loadScattered(feed, g, offsets)
+}
+
+func (u *UpdateTask) loadScattered(feed state.Feed, g *table, offsets Offsets) error {
+	u.Context.Log.Info("Loading a global again, since its keys may be in several partitions", "global", g.sub.Stores[0].Name)
+	if err := u.empty(g); err != nil {
+		return err
+	}
+	g.store.Resume(feed, u.Now())
+	g.store.RuleOut(uint8(partitioner.Known))
+	return u.resumeIn(feed, g, offsets)
+}
+
+// latest returns the records that no other partition has outdated, and notes each key's
+// partition. Notes may reach the disk ahead of their records, which then pass again.
+func (g *table) latest(records []*kgo.Record) (kept []*kgo.Record, err error) {
+	for _, record := range records {
+		sum := sha256.Sum256(record.Key)
+		name, timestamp := sum[:16], record.Timestamp.UnixMilli()
+		note, err := g.store.Note(name)
+		if err != nil {
+			return nil, err
+		}
+		if note != nil {
+			latest, partition := int64(binary.BigEndian.Uint64(note)), int32(binary.BigEndian.Uint32(note[8:]))
+			if partition != record.Partition && (timestamp < latest || timestamp == latest && record.Partition < partition) {
+				continue
+			}
+			timestamp = max(timestamp, latest)
+		}
+		kept = append(kept, record)
+		err = g.store.SetNote(name, binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, uint64(timestamp)), uint32(record.Partition)))
+		g.store.Keep()
+		if err == nil && g.store.MustCheckpoint() {
+			err = g.store.Checkpoint()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return kept, nil
+}

@@ -1,0 +1,77 @@
+// Package group makes a process a member of its application's Kafka group, and
+// decides which process runs which task.
+//
+// A process is one static member. It speaks the classic protocol itself and
+// consumes nothing, so tasks keep running and committing through a rebalance.
+// One rule makes that safe: within an epoch, no other member is ever given a
+// task that this member holds. ownership.go says how it is kept.
+package group
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// ErrLost says that the tasks of an epoch may have gone to another member.
+var ErrLost = errors.New("this instance has lost its place in the group")
+
+// MemberConfig describes the process to its group.
+type MemberConfig struct {
+	// Settings gives the group id, threads, timeouts and the assignor's
+	// options. MaxPollInterval is the rebalance timeout.
+	Settings     config.Settings
+	ProcessID    string
+	TopologyHash string
+	// Tasks lists every task of the topology.
+	Tasks []TaskInfo
+	Host  Host
+	Log   *slog.Logger
+}
+
+// TaskInfo names a task's topics. It uses partition ID.Partition of each.
+type TaskInfo struct {
+	ID         plan.TaskID
+	Inputs     []string
+	Changelogs []string
+}
+
+// Host runs the tasks. Assign and Lost are called one at a time. Positions may
+// be called during either, and must not wait for them.
+type Host interface {
+	// Positions gives, for each task with local state, the sum over its
+	// changelogs of the next offset to apply.
+	Positions() map[plan.TaskID]int64
+	// Assign hands over the tasks. It returns once every active task that is
+	// no longer listed has been committed and closed. Heartbeats go on and
+	// Generation works meanwhile.
+	Assign(ctx context.Context, a Assignment)
+	// Lost says that the member was evicted or fenced. It returns once all
+	// active tasks are dropped.
+	Lost(ctx context.Context)
+}
+
+// Assignment is what one process is to run.
+type Assignment struct {
+	Active, Standby []plan.TaskID
+	// Epoch rises each time the member has lost its tasks.
+	Epoch int64
+}
+
+// Generation is what offsets are committed under.
+type Generation struct {
+	ID                   int32
+	MemberID, InstanceID string
+}
+
+// Instance is one process of the group, as of the last assignment.
+type Instance struct {
+	ProcessID string        `json:"process_id,omitempty"`
+	Endpoint  string        `json:"endpoint,omitempty"`
+	Threads   int           `json:"threads,omitempty"`
+	Active    []plan.TaskID `json:"active,omitempty"`
+	Standby   []plan.TaskID `json:"standby,omitempty"`
+}

@@ -1,0 +1,121 @@
+package group
+
+import (
+	"context"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// A member sees only some of the coordinator's steps. These methods take its
+// model through those that must have come between.
+
+// observeRebalance notes that a round of joins is open.
+func (g *GroupMetadata) observeRebalance(now time.Time) {
+	if g.State != PreparingRebalance {
+		must(g.TransitionTo(PreparingRebalance, now))
+	}
+}
+
+// observeJoin notes that the round has ended with self in it.
+func (g *GroupMetadata) observeJoin(self Generation, leader string, now time.Time) {
+	g.observeRebalance(now)
+	if _, known := g.Member(self.MemberID); !known {
+		member := ourMember(rosterEntry{MemberID: self.MemberID})
+		member.InstanceID = self.InstanceID
+		must(g.Add(member))
+	}
+	must(g.InitNextGeneration(now))
+	g.Generation, g.Leader = self.ID, leader
+}
+
+// observeAssignment notes the end of a rebalance. With no roster, the other
+// members stay as they were last seen.
+func (g *GroupMetadata) observeAssignment(roster []rosterEntry, self rosterEntry, now time.Time) {
+	if roster != nil {
+		g.observeRoster(roster)
+	}
+	// A restarted member finds its predecessor in the roster.
+	must(g.Add(ourMember(self)))
+	must(g.TransitionTo(Stable, now))
+}
+
+func (g *GroupMetadata) observeRoster(roster []rosterEntry) {
+	g.Members = g.Members[:0]
+	for _, entry := range roster {
+		must(g.Add(ourMember(entry)))
+	}
+}
+
+// observeExit notes that a member has left or was evicted.
+func (g *GroupMetadata) observeExit(memberID string, now time.Time) {
+	if _, known := g.Member(memberID); !known {
+		return
+	}
+	g.Remove(memberID)
+	g.observeRebalance(now)
+	if len(g.Members) == 0 {
+		must(g.InitNextGeneration(now))
+	}
+}
+
+func ourMember(e rosterEntry) MemberMetadata {
+	return MemberMetadata{
+		MemberID: e.MemberID, InstanceID: e.ProcessID,
+		ProtocolType: protocolType, Protocols: []string{protocolName},
+		Instance: e.instance(),
+	}
+}
+
+func (e rosterEntry) instance() Instance {
+	return Instance{ProcessID: e.ProcessID, Endpoint: e.Endpoint, Threads: e.Threads, Active: e.Active, Standby: e.Standby}
+}
+
+// must is for steps that are valid whatever the broker has said.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// fetchRosters asks the coordinator for each roster that was too large to come
+// with its assignment. The coordinator shows it only while the group is Stable.
+func (m *Member) fetchRosters(ctx context.Context) {
+	for {
+		m.mu.Lock()
+		due, generation, changed := m.rosterDue && m.model.State == Stable, m.generation, m.changed
+		m.mu.Unlock()
+		if !due {
+			select {
+			case <-ctx.Done():
+				return
+			case <-changed:
+				continue
+			}
+		}
+
+		described, err := describeGroup(ctx, m.client, m.group)
+		if err == nil && described.State == Stable {
+			m.update(func() {
+				if m.generation == generation && m.model.State == Stable {
+					m.model.observeRoster(described.roster())
+					m.rosterDue = false
+				}
+			})
+		} else if kafka.Sleep(ctx, maxHeartbeatInterval) != nil {
+			return
+		}
+	}
+}
+
+func (g *GroupMetadata) roster() []rosterEntry {
+	var roster []rosterEntry
+	for _, m := range g.Members {
+		if m.ProcessID != "" {
+			roster = append(roster, newRosterEntry(m.MemberID,
+				profile{ProcessID: m.ProcessID, Endpoint: m.Endpoint, Threads: m.Threads},
+				share{Active: m.Active, Standby: m.Standby}))
+		}
+	}
+	return roster
+}

@@ -1,0 +1,125 @@
+// Package state keeps stores: a cache in front of one Badger database in the
+// state directory.
+//
+// A write is uncommitted until Kafka has it, then pending until a checkpoint
+// puts it on disk, then clean. Only clean entries leave the cache, and only
+// committed data reaches the disk, so a crash or an abort costs no more than
+// reading the changelog from the last checkpoint.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/support/gitignore"
+)
+
+const (
+	formatVersion = 1
+
+	lockFile     = ".lock"
+	identityFile = "process.json"
+	databaseDir  = "db"
+)
+
+// identity lets a restarted process take its own place in the group.
+type identity struct {
+	Format    int    `json:"format"`
+	ProcessID string `json:"process_id"`
+}
+
+// Dir is the locked state directory of one application.
+type Dir struct {
+	Path      string
+	ProcessID string
+	lock      *flock.Flock
+}
+
+// OpenDir creates and locks the directory of app under stateDir.
+func OpenDir(stateDir, app string) (*Dir, error) {
+	path := filepath.Join(stateDir, app)
+	if err := gitignore.MakeDir(path); err != nil {
+		return nil, fmt.Errorf("cannot create the state directory: %w\n  set state.dir to a folder that this user may write", err)
+	}
+	lock, err := lockDir(path)
+	if err != nil {
+		return nil, err
+	}
+	id, err := loadIdentity(path)
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return &Dir{Path: path, ProcessID: id, lock: lock}, nil
+}
+
+// Close releases the lock.
+func (d *Dir) Close() error { return d.lock.Unlock() }
+
+// Wipe deletes the local stores of app. It refuses while a process holds them.
+func Wipe(stateDir, app string) error {
+	path := filepath.Join(stateDir, app)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	lock, err := lockDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(filepath.Join(path, databaseDir)), lock.Unlock())
+}
+
+func lockDir(path string) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(path, lockFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("cannot lock the state directory %s: %w", path, err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the state directory %s is in use by another process\n  stop that process, or give this one its own with --set state.dir=DIR", path)
+	}
+	return lock, nil
+}
+
+func loadIdentity(dir string) (string, error) {
+	path := filepath.Join(dir, identityFile)
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	var id identity
+	if json.Unmarshal(text, &id) == nil && id.Format > formatVersion {
+		return "", fmt.Errorf("the state directory %s has format %d, and this release reads format %d\n  run a newer wasmstreams, or delete the directory to rebuild it from Kafka", dir, id.Format, formatVersion)
+	}
+	if uuid.Validate(id.ProcessID) == nil {
+		return id.ProcessID, nil
+	}
+
+	// Stores with no readable identity are of an unknown format.
+	if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
+		return "", err
+	}
+	id = identity{Format: formatVersion, ProcessID: uuid.NewString()}
+	if text, err = json.Marshal(id); err != nil {
+		return "", err
+	}
+	if err := writeDurably(path, text); err != nil {
+		return "", fmt.Errorf("cannot write to the state directory: %w", err)
+	}
+	return id.ProcessID, nil
+}
+
+func writeDurably(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	return errors.Join(err, file.Sync(), file.Close())
+}

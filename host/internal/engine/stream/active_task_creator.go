@@ -1,0 +1,140 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// phase is how far an active task has come.
+type phase uint8
+
+const (
+	// created waits to learn from Kafka where it stands.
+	created phase = iota
+	restoring
+	running
+)
+
+// activeTask is a task that this thread owns, with what ties it to Kafka.
+type activeTask struct {
+	*task.StreamTask
+	inputs   []kafka.Partition
+	producer *StreamsProducer
+	phase    phase
+	starts   map[string]task.InputStart
+	// records is each input's commit record but for its progress, and changelogs their shared
+	// part. topicIDs is what each of the task's topics was at its opening. All are by topic.
+	records    map[string]commits.Record
+	changelogs map[string]commits.Changelog
+	topicIDs   map[string]string
+	// since is when the task entered its phase.
+	since time.Time
+}
+
+// ActiveTaskCreator builds a thread's active tasks, and owns their producers.
+type ActiveTaskCreator struct {
+	ctx         context.Context
+	env         *Environment
+	taskContext *task.Context
+	cache       *state.Cache
+	thread      int
+	log         *slog.Logger
+	// epoch is that of the last assignment.
+	epoch int64
+	// threadProducer is nil under exactly_once_alpha, where each task has its own.
+	threadProducer *StreamsProducer
+}
+
+func newActiveTaskCreator(ctx context.Context, env *Environment, taskContext *task.Context, cache *state.Cache, thread int, log *slog.Logger) (*ActiveTaskCreator, error) {
+	c := &ActiveTaskCreator{ctx: ctx, env: env, taskContext: taskContext, cache: cache, thread: thread, log: log}
+	return c, c.ReplaceThreadProducer()
+}
+
+// ReplaceThreadProducer abandons the thread's producer and all that it has not committed.
+func (c *ActiveTaskCreator) ReplaceThreadProducer() (err error) {
+	c.Close()
+	id := ""
+	switch s := c.env.Settings; s.Guarantee {
+	case config.ExactlyOnceAlpha:
+		return nil
+	case config.ExactlyOnceV2:
+		id = fmt.Sprintf("%s-%s-%d", s.ApplicationID, c.env.ProcessID, c.thread)
+	}
+	producer, err := newStreamsProducer(c.ctx, c.env, c.epoch, fmt.Sprintf("producer-%d", c.thread), id)
+	if err != nil {
+		return err
+	}
+	c.threadProducer = producer
+	// Even a thread that gets no task must end its predecessor's transaction.
+	// Whoever opens a task fences again, and reports a failure.
+	go func() { _ = producer.fence(producer.ctx) }()
+	return nil
+}
+
+// CreateTasks builds a task for each id, to read the partitions given.
+func (c *ActiveTaskCreator) CreateTasks(assigned map[plan.TaskID][]kafka.Partition) (tasks []*activeTask, err error) {
+	for _, id := range slices.SortedFunc(maps.Keys(assigned), plan.TaskID.Compare) {
+		states, err := task.OpenStateManager(c.cache, c.env.Plan.Subtopologies[id.Subtopology], id.Partition, time.Now())
+		if err != nil {
+			return tasks, err
+		}
+		t, err := c.create(id, assigned[id], states)
+		if err != nil {
+			return tasks, err
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks, nil
+}
+
+// CreateActiveTaskFromStandby promotes a standby, whose stores stay open.
+func (c *ActiveTaskCreator) CreateActiveTaskFromStandby(standby *task.StandbyTask, inputs []kafka.Partition) (*activeTask, error) {
+	return c.create(standby.ID, inputs, standby.State)
+}
+
+// create takes over states, and closes them if it fails.
+func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []kafka.Partition, states *task.StateManager) (*activeTask, error) {
+	producer := c.threadProducer
+	if producer == nil {
+		var err error
+		name := id.String()
+		if producer, err = newStreamsProducer(c.ctx, c.env, c.epoch, "producer-"+name, c.env.Settings.ApplicationID+"-"+name); err != nil {
+			states.Close()
+			return nil, err
+		}
+	}
+	topics := make([]string, len(inputs))
+	for i, input := range inputs {
+		topics[i] = input.Topic
+	}
+	t := task.NewStreamTask(c.taskContext, id, topics, states, task.NewRecordCollector(producer))
+	c.log.Log(c.ctx, config.LevelTrace, fmt.Sprintf("Created task %s with assigned partitions %v", id, inputs))
+	c.env.Stats.TasksCreated.Add(1)
+	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: time.Now()}, nil
+}
+
+// CloseTaskProducer closes the producer of t, if that is its own.
+func (c *ActiveTaskCreator) CloseTaskProducer(t *activeTask) {
+	if t.producer != c.threadProducer {
+		t.producer.Close()
+	}
+}
+
+// Close closes the thread's producer.
+func (c *ActiveTaskCreator) Close() {
+	if c.threadProducer != nil {
+		c.threadProducer.Close()
+		c.threadProducer = nil
+	}
+}

@@ -1,0 +1,86 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+const (
+	// abortDelay is how long after its timeout a broker may take to abort a transaction, with some to spare.
+	abortDelay      = 15 * time.Second
+	blockedInterval = 2 * time.Second
+)
+
+// Blocked says why a task cannot start, without naming anything of the pipeline, or is empty.
+func (s *Threads) Blocked() string {
+	if cause := s.blocked.Load(); cause != nil {
+		return *cause
+	}
+	return ""
+}
+
+// watchStarts looks into tasks that have waited for longer than any transaction should live.
+func (s *Threads) watchStarts(ctx context.Context) {
+	// heldAt remembers last stable offsets. One that has moved is held by no hanging transaction.
+	var heldAt map[kafka.Partition]int64
+	for kafka.Sleep(ctx, blockedInterval) == nil {
+		before := heldAt
+		heldAt = map[kafka.Partition]int64{}
+		threads, _ := s.Status()
+		var cause string
+		for _, thread := range threads {
+			for _, t := range thread.Tasks {
+				if cause != "" || t.Standby || t.Phase == phaseNames[running] || time.Since(t.Since) < s.env.Settings.TransactionTimeout+abortDelay {
+					continue
+				}
+				what, where := s.findBlock(ctx, t, before, heldAt)
+				if what == "" {
+					continue
+				}
+				cause = fmt.Sprintf("a task cannot start, because %s; see the log", what)
+				if s.Blocked() != cause {
+					s.env.Log.Error("A task cannot start, because "+what, "task", t.ID.String(), "where", where,
+						"advice", "find it with kafka-transactions.sh find-hanging; see docs/guarantees.md")
+				}
+			}
+		}
+		s.blocked.Store(&cause)
+	}
+}
+
+// findBlock returns nothing when the brokers do not answer: that passes by itself.
+func (s *Threads) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[kafka.Partition]int64) (what, where string) {
+	ctx, cancel := context.WithTimeout(ctx, blockedInterval)
+	defer cancel()
+	env := s.env
+	if t.producerHeld {
+		return "a hanging transaction holds its transactional id", "the transaction coordinator"
+	}
+	var needed []kafka.Partition
+	if t.Phase == phaseNames[created] {
+		if _, err := env.Cluster.Committed(ctx, true, env.inputsOf(t.ID)); errors.Is(err, kerr.UnstableOffsetCommit) {
+			return "a hanging transaction holds its offsets", "__consumer_offsets"
+		}
+		needed = append(needed, env.commits().Partition())
+	}
+	for _, store := range env.Plan.Subtopologies[t.ID.Subtopology].Stores {
+		needed = append(needed, kafka.Partition{Topic: store.Changelog, Number: t.ID.Partition})
+	}
+	for _, p := range needed {
+		written, err := env.Cluster.ListBounds(ctx, kafka.HighWatermark, p.Topic)
+		stable, stableErr := env.Cluster.ListBounds(ctx, kafka.LastStable, p.Topic)
+		if end := stable[p].End; err == nil && stableErr == nil && end < written[p].End {
+			heldAt[p] = end
+			if last, held := before[p]; held && last == end {
+				return "a hanging transaction holds up a topic that it restores from", fmt.Sprintf("%s offset %d", p, end)
+			}
+		}
+	}
+	return "", ""
+}

@@ -1,0 +1,92 @@
+// Package stream runs tasks on threads: it fetches for them, restores their
+// stores and commits their work.
+package stream
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// Membership is a *group.Member, as far as threads need it.
+type Membership interface {
+	Generation(ctx context.Context, epoch int64) (group.Generation, error)
+	Refresh(ctx context.Context, epoch int64, stale group.Generation) error
+	Confirm(ctx context.Context, epoch int64) error
+	Restored(id plan.TaskID)
+}
+
+// Environment is what the threads of a process share.
+type Environment struct {
+	Settings  config.Settings
+	ProcessID string
+	Plan      *plan.Plan
+	Cluster   *kafka.Cluster
+	Topics    *Topics
+	DB        *state.DB
+	Member    Membership
+	Log       *slog.Logger
+	// Swaps may be nil.
+	Swaps Swaps
+	// OnCommit, if set, is told how long each commit took.
+	OnCommit func(time.Duration)
+	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).
+	TransactionsV2 bool
+	Stats          Stats
+
+	layout atomic.Pointer[plan.Layout]
+	// hadProducerID says that the cluster has shown that it can do transactions.
+	hadProducerID atomic.Bool
+}
+
+// Layout changes when inputs gain partitions.
+func (e *Environment) Layout() plan.Layout { return *e.layout.Load() }
+
+// SetLayout sets the first Layout. Threads.Grow sets later ones.
+func (e *Environment) SetLayout(layout plan.Layout) { e.layout.Store(&layout) }
+
+func (e *Environment) commits() commits.Log {
+	return commits.Log{Cluster: e.Cluster, Topic: e.Settings.CommitsTopic()}
+}
+
+// Stats counts what the threads of a process have done.
+type Stats struct {
+	TasksCreated, TasksClosed atomic.Int64
+	Commits, Aborts           atomic.Int64
+	RestoredRecords           atomic.Int64
+}
+
+// inputsOf lists the partitions that a task reads.
+func (e *Environment) inputsOf(id plan.TaskID) (inputs []kafka.Partition) {
+	for _, source := range e.Plan.Subtopologies[id.Subtopology].Sources {
+		if id.Partition < e.Layout().Topics[source.Topic] {
+			inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: id.Partition})
+		}
+	}
+	return inputs
+}
+
+// Tasks describes every task of the topology to the group.
+func (e *Environment) Tasks() (tasks []group.TaskInfo) {
+	for _, sub := range e.Plan.Subtopologies {
+		for partition := range e.Layout().Tasks[sub.ID] {
+			info := group.TaskInfo{ID: plan.TaskID{Subtopology: sub.ID, Partition: partition}}
+			for _, input := range e.inputsOf(info.ID) {
+				info.Inputs = append(info.Inputs, input.Topic)
+			}
+			for _, store := range sub.Stores {
+				info.Changelogs = append(info.Changelogs, store.Changelog)
+			}
+			tasks = append(tasks, info)
+		}
+	}
+	return tasks
+}

@@ -1,0 +1,190 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// opening finds out, off the thread, where new tasks stand in Kafka. That can
+// take as long as a dead owner's transaction takes to time out.
+type opening struct {
+	active  []*activeTask
+	standby []*standbyTask
+	cancel  context.CancelFunc
+
+	commits commits.Records
+	// extents holds those of the tasks' topics that exist.
+	extents map[string]kafka.Extent
+	// readable ends each input where another producer's open transaction begins.
+	readable map[string]kafka.Extent
+}
+
+// openCreated starts an opening for the tasks that need one, unless it is under way.
+func (m *TaskManager) openCreated() {
+	next := &opening{}
+	for _, t := range m.active {
+		if t.phase == created {
+			next.active = append(next.active, t)
+		}
+	}
+	for _, t := range m.standby {
+		if !t.reading {
+			next.standby = append(next.standby, t)
+		}
+	}
+	if old := m.opening; old != nil {
+		if slices.Equal(old.active, next.active) && slices.Equal(old.standby, next.standby) {
+			return
+		}
+		old.cancel()
+	}
+	if m.opening = nil; len(next.active)+len(next.standby) == 0 {
+		return
+	}
+
+	var ctx context.Context
+	ctx, next.cancel = context.WithCancel(m.ctx)
+	m.opening = next
+	epoch, delay := m.epoch, m.backoff()
+	go func() {
+		defer next.cancel()
+		err := kafka.Sleep(ctx, delay)
+		if err == nil {
+			err = next.ask(ctx, m.env, epoch)
+		}
+		if err == nil {
+			err = next.awaitVersions(ctx, m.env.Swaps)
+		}
+		m.post(func() error { return m.opened(next, err) })
+	}()
+}
+
+// ask keeps to an order that leaves no transaction of an earlier owner unseen.
+// Fencing ends one that was ours. Stable offsets wait out one that could still
+// commit. Only then is the changelog's end sure to cover all that was committed.
+func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err error) {
+	var owned, watched []kafka.Partition
+	topics := []string{env.Settings.CommitsTopic()}
+	for _, t := range o.active {
+		// An evicted instance must not fence the task's new owner.
+		if err := env.Member.Confirm(ctx, epoch); err != nil {
+			return err
+		}
+		if err := t.producer.fence(ctx); err != nil {
+			return err
+		}
+		owned, topics = append(owned, t.inputs...), appendChangelogs(topics, t.State)
+	}
+	for _, t := range o.standby {
+		watched, topics = append(watched, env.inputsOf(t.ID)...), appendChangelogs(topics, t.State)
+	}
+	if o.commits, err = env.commits().Read(ctx, true, owned); err != nil {
+		return err
+	}
+	inputs := slices.Collect(maps.Keys(kafka.ByTopic(owned)))
+	for _, p := range owned {
+		if o.commits[p].Source == 0 {
+			// The first partition shows whether this one was added later.
+			watched = append(watched, kafka.Partition{Topic: p.Topic})
+		}
+	}
+	// Other tasks may be in the middle of a commit at any time, so this cannot wait for stable offsets.
+	others, err := env.commits().Read(ctx, false, slices.Compact(slices.SortedFunc(slices.Values(watched), kafka.Partition.Compare)))
+	if err != nil {
+		return err
+	}
+	for _, p := range watched {
+		if !slices.Contains(owned, p) {
+			o.commits[p] = others[p]
+		}
+	}
+
+	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
+		if o.readable, err = env.Cluster.ExistingExtents(ctx, kafka.LastStable, inputs...); err == nil {
+			o.extents, err = env.Cluster.ExistingExtents(ctx, kafka.HighWatermark, slices.Concat(inputs, topics)...)
+		}
+		return err
+	})
+}
+
+func appendChangelogs(topics []string, states *task.StateManager) []string {
+	for _, store := range states.Stores {
+		if !slices.Contains(topics, store.Changelog.Topic) {
+			topics = append(topics, store.Changelog.Topic)
+		}
+	}
+	return topics
+}
+
+func (o *opening) readableEnd(p kafka.Partition) int64 {
+	return max(o.extents[p.Topic].Partitions[p.Number].Start, o.readable[p.Topic].Partitions[p.Number].End)
+}
+
+// firstPartitions is how many partitions p's topic had when the application first read it, or zero.
+func (o *opening) firstPartitions(p kafka.Partition) int32 {
+	return cmp.Or(o.commits[p].FirstPartitions, o.commits[kafka.Partition{Topic: p.Topic}].FirstPartitions)
+}
+
+// opened runs on the thread, with the result of ask.
+func (m *TaskManager) opened(o *opening, err error) error {
+	if m.opening != o {
+		return nil
+	}
+	m.opening = nil
+	if _, unreadable := errors.AsType[*commits.FormatError](err); unreadable {
+		return err
+	} else if err != nil {
+		return m.recover(o.active, err)
+	}
+
+	for _, t := range o.standby {
+		changelogs, err := m.checkChangelogs(t.State, m.env.inputsOf(t.ID), o)
+		if err == nil {
+			err = m.changelogs.Register(t.State, changelogs, o.extents, true)
+		}
+		if err != nil {
+			return err
+		}
+		t.reading = true
+	}
+	for _, t := range o.active {
+		if err := m.beginRestore(t, o); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *TaskManager) beginRestore(t *activeTask, o *opening) (err error) {
+	if t.changelogs, err = m.checkChangelogs(t.State, t.inputs, o); err != nil {
+		return err
+	}
+	if err := m.position(t, o); err != nil {
+		return err
+	}
+	commitsTopic := m.env.Settings.CommitsTopic()
+	if o.extents[commitsTopic].ID == "" {
+		return deletedWhileRunning(commitsTopic)
+	}
+	t.topicIDs = map[string]string{}
+	for _, topic := range appendChangelogs(slices.AppendSeq([]string{commitsTopic}, maps.Keys(t.records)), t.State) {
+		t.topicIDs[topic] = o.extents[topic].ID
+	}
+	if err := m.changelogs.Register(t.State, t.changelogs, o.extents, false); err != nil {
+		return err
+	}
+	t.phase, t.since = restoring, time.Now()
+	// A store that is up to date still has its last transaction's marker to read.
+	if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
+		m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package stream
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// pauseAbove is how many records a partition may have waiting and still be fetched.
+const pauseAbove = 1000
+
+// poll fetches for inputs and changelogs, and hands out what came.
+func (m *TaskManager) poll(wait time.Duration) error {
+	for _, t := range m.active {
+		if t.phase == running {
+			for input := range t.Inputs() {
+				m.consumer.Pause(kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > pauseAbove)
+			}
+		}
+	}
+	polled, err := m.consumer.Poll(m.ctx, wait)
+	if err != nil {
+		return err
+	}
+	// Whatever an invalid offset undoes, the rest of this poll must not reach its successor.
+	var invalid []kafka.Fetched
+	for _, fetched := range polled {
+		if fetched.Invalid != nil {
+			invalid = append(invalid, fetched)
+		} else if t := m.readers[fetched.Partition]; t != nil {
+			t.AddRecords(fetched.Topic, fetched.Records, fetched.Next, fetched.End)
+		} else if err := m.changelogs.Apply(fetched); err != nil {
+			return err
+		}
+	}
+	for _, fetched := range invalid {
+		if err := m.reposition(fetched); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reposition answers a partition that cannot be read on.
+func (m *TaskManager) reposition(fetched kafka.Fetched) error {
+	if m.readers[fetched.Partition] != nil {
+		// An offset into the old topic must not be committed for the new one.
+		if !errors.Is(fetched.Invalid, kafka.ErrRecreated) {
+			if err := m.commit(); err != nil {
+				return err
+			}
+		}
+		if t := m.readers[fetched.Partition]; t != nil {
+			return m.recover([]*activeTask{t}, fetched.Invalid)
+		}
+		return nil
+	}
+
+	if err := m.changelogs.Apply(fetched); err != nil {
+		return err
+	}
+	logsThere := func(states *task.StateManager) bool {
+		return slices.ContainsFunc(states.Stores, func(s *task.LoggedStore) bool { return s.Changelog == fetched.Partition })
+	}
+	for _, t := range m.active {
+		if t.phase == restoring && logsThere(t.State) {
+			m.changelogs.Unregister(t.State)
+			t.phase, t.since = created, time.Now()
+		}
+	}
+	for _, t := range m.standby {
+		if logsThere(t.State) {
+			m.changelogs.Unregister(t.State)
+			t.reading, t.loaded, t.announced = false, false, false
+		}
+	}
+	m.openCreated()
+	return nil
+}

@@ -1,0 +1,79 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+)
+
+// Swaps is a *swap.Manager, as far as threads need it.
+type Swaps interface {
+	// Reach returns once the threads run at least these versions, by plugin name.
+	Reach(ctx context.Context, sequences map[string]int64) error
+	// Record takes a cut-over that is committed, without waiting, and reports whether the history has it.
+	Record(c task.Cutover, partition int32) bool
+}
+
+// Swap has every thread cut over to version right after a commit. It returns
+// the longest that one stood still for that. Instances start and close off the threads.
+func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Duration, error) {
+	t, versions := s.env.Plan, plugin.Versions{version.Plugin.Name: version}
+	sets, errs := make([]plugin.Set, len(s.threads)), make([]error, len(s.threads))
+	defer func() {
+		for _, set := range sets {
+			set.Close()
+		}
+	}()
+	for i := range sets {
+		var err error
+		if sets[i], err = versions.Start(t, t.Subtopologies...); err != nil {
+			return 0, err
+		}
+	}
+
+	pauses := make([]time.Duration, len(s.threads))
+	s.each(func(i int, t *thread) {
+		// Giving up on a cut-over that is still to come would close its instances under it.
+		errs[i] = t.afterCommit(context.WithoutCancel(ctx), func() {
+			started := time.Now()
+			t.cutOver(sets[i])
+			pauses[i] = time.Since(started)
+		})
+	})
+	if err := errors.Join(errs...); err != nil {
+		// The process is stopping, which is not the version's fault.
+		return 0, errors.Join(err, context.Canceled)
+	}
+	return slices.Max(pauses), nil
+}
+
+func (t *thread) cutOver(set plugin.Set) {
+	t.taskContext.Plugins.Exchange(set)
+	for _, a := range t.tasks.active {
+		if a.phase == running {
+			a.Swapped()
+		}
+	}
+}
+
+// awaitVersions keeps a task from going back to a version older than its last owner's.
+func (o *opening) awaitVersions(ctx context.Context, swaps Swaps) error {
+	sequences := map[string]int64{}
+	for _, t := range o.active {
+		for _, input := range t.inputs {
+			// The task reports metadata that it cannot read when it starts.
+			metadata, _ := task.ParseMetadata(string(o.commits[input].Task))
+			for name, sequence := range metadata.Plugins {
+				sequences[name] = max(sequences[name], sequence)
+			}
+		}
+	}
+	if swaps == nil || len(sequences) == 0 {
+		return nil
+	}
+	return swaps.Reach(ctx, sequences)
+}

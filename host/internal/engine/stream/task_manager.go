@@ -1,0 +1,254 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+type standbyTask struct {
+	*task.StandbyTask
+	// reading says that its changelogs are registered, loaded that it has caught
+	// up since, and announced that the group knows so.
+	reading, loaded, announced bool
+}
+
+// TaskManager creates, restores, commits and closes the tasks of one thread.
+// Its errors end the process: what can be recovered from, it recovers from.
+type TaskManager struct {
+	ctx        context.Context
+	env        *Environment
+	creator    *ActiveTaskCreator
+	changelogs *ChangelogReader
+	consumer   *kafka.Consumer
+	cache      *state.Cache
+	log        *slog.Logger
+	// post runs a function on the thread.
+	post func(func() error)
+
+	active  []*activeTask
+	standby []*standbyTask
+	// readers finds the running task of an input.
+	readers map[kafka.Partition]*activeTask
+	epoch   int64
+	opening *opening
+	// failures counts the recoveries since the last commit.
+	failures int
+	// hasty counts the commits that are still to follow a single step of work each.
+	hasty  int
+	purger purger
+	// turn is the task that process starts with, and turns its scratch.
+	turn  int
+	turns []*activeTask
+}
+
+// release gives up the tasks that a no longer holds. Those that it holds in
+// another role keep their stores open.
+func (m *TaskManager) release(a group.Assignment) error {
+	if a.Epoch != m.epoch {
+		if err := m.lose(); err != nil {
+			return err
+		}
+		m.epoch, m.creator.epoch = a.Epoch, a.Epoch
+		if err := m.creator.ReplaceThreadProducer(); err != nil {
+			return err
+		}
+	}
+	revoked := func(t *activeTask) bool { return !slices.Contains(a.Active, t.ID) }
+	if slices.ContainsFunc(m.active, revoked) {
+		if err := m.commit(); err != nil {
+			return err
+		}
+	}
+
+	var errs []error
+	for _, t := range slices.Clone(m.active) {
+		if !revoked(t) {
+			continue
+		}
+		m.detach(t)
+		if slices.Contains(a.Standby, t.ID) {
+			m.standby = append(m.standby, &standbyTask{StandbyTask: &task.StandbyTask{ID: t.ID, State: t.State}})
+		} else {
+			errs = append(errs, closeCleanly(t.State))
+		}
+	}
+	m.standby = slices.DeleteFunc(m.standby, func(t *standbyTask) bool {
+		gone := !slices.Contains(a.Active, t.ID) && !slices.Contains(a.Standby, t.ID)
+		if gone {
+			m.changelogs.Unregister(t.State)
+			errs = append(errs, closeCleanly(t.State))
+		}
+		return gone
+	})
+	m.openCreated()
+	return errors.Join(errs...)
+}
+
+func closeCleanly(states *task.StateManager) error {
+	defer states.Close()
+	return states.Checkpoint(time.Now(), true)
+}
+
+// adopt takes on the tasks of a that the thread lacks, once every thread has released.
+func (m *TaskManager) adopt(a group.Assignment) error {
+	fresh := map[plan.TaskID][]kafka.Partition{}
+	for _, id := range a.Active {
+		if slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.ID == id }) {
+			continue
+		}
+		i := m.standbyIndex(id)
+		if i < 0 {
+			fresh[id] = m.env.inputsOf(id)
+			continue
+		}
+		standby := m.standby[i]
+		m.standby = slices.Delete(m.standby, i, i+1)
+		m.changelogs.Unregister(standby.State)
+		t, err := m.creator.CreateActiveTaskFromStandby(standby.StandbyTask, m.env.inputsOf(id))
+		if err != nil {
+			return err
+		}
+		m.active = append(m.active, t)
+		m.log.Info("Promoted a standby", "task", id.String())
+	}
+	tasks, err := m.creator.CreateTasks(fresh)
+	if m.active = append(m.active, tasks...); err != nil {
+		return err
+	}
+
+	for _, id := range a.Standby {
+		if i := m.standbyIndex(id); i >= 0 {
+			m.standby[i].announced = false
+			continue
+		}
+		states, err := task.OpenStateManager(m.cache, m.env.Plan.Subtopologies[id.Subtopology], id.Partition, time.Now())
+		if err != nil {
+			return err
+		}
+		m.standby = append(m.standby, &standbyTask{StandbyTask: &task.StandbyTask{ID: id, State: states}})
+	}
+	m.openCreated()
+	return nil
+}
+
+func (m *TaskManager) standbyIndex(id plan.TaskID) int {
+	return slices.IndexFunc(m.standby, func(t *standbyTask) bool { return t.ID == id })
+}
+
+// detach ends an active task, and leaves its stores to the caller.
+func (m *TaskManager) detach(t *activeTask) {
+	m.active = slices.DeleteFunc(m.active, func(other *activeTask) bool { return other == t })
+	for _, input := range t.inputs {
+		m.consumer.Unassign(input)
+		delete(m.readers, input)
+	}
+	m.changelogs.Unregister(t.State)
+	t.AbandonSamples()
+	m.creator.CloseTaskProducer(t)
+	m.env.Stats.TasksClosed.Add(1)
+}
+
+// commit commits every running task that has anything to commit.
+func (m *TaskManager) commit() error {
+	byProducer := map[*StreamsProducer][]*activeTask{}
+	for _, t := range m.active {
+		if t.phase == running && t.NeedsCommit() {
+			byProducer[t.producer] = append(byProducer[t.producer], t)
+		}
+	}
+
+	// Tasks with producers of their own commit side by side.
+	type result struct {
+		tasks []*activeTask
+		err   error
+	}
+	results, started := make(chan result, len(byProducer)), time.Now()
+	for producer, tasks := range byProducer {
+		go func() { results <- result{tasks, producer.commit(tasks)} }()
+	}
+	var failed []*activeTask
+	var causes []error
+	for range byProducer {
+		if r := <-results; r.err != nil {
+			failed, causes = append(failed, r.tasks...), append(causes, r.err)
+		} else {
+			m.committed(r.tasks, time.Since(started))
+		}
+	}
+	if failed != nil {
+		return m.recover(failed, errors.Join(causes...))
+	}
+	return nil
+}
+
+func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
+	if m.env.OnCommit != nil {
+		m.env.OnCommit(took)
+	}
+	m.failures, m.hasty = 0, max(0, m.hasty-1)
+	m.env.Stats.Commits.Add(1)
+	for _, t := range tasks {
+		if m.env.Swaps != nil {
+			t.ReportCutovers(m.env.Swaps.Record)
+		}
+		for input := range t.Inputs() {
+			if slices.Contains(m.env.Plan.Repartitions, input.Topic) {
+				m.purger.note(kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Position)
+			}
+		}
+	}
+}
+
+// checkpoint writes to disk the stores that are due, or all that can be.
+func (m *TaskManager) checkpoint(now time.Time, all bool) error {
+	heard := m.consumer.Heard()
+	checkpoint := func(states *task.StateManager, caughtUp bool) error {
+		for i := 0; caughtUp && i < len(states.Stores); i++ {
+			states.Stores[i].CaughtUp(heard)
+		}
+		return states.BeginCheckpoint(now, all)
+	}
+	for _, t := range m.active {
+		if err := checkpoint(t.State, t.phase == running); err != nil {
+			return err
+		}
+	}
+	for _, t := range m.standby {
+		if err := checkpoint(t.State, t.reading && m.changelogs.Remaining(t.State) == 0); err != nil {
+			return err
+		}
+	}
+	// Restores and standbys run no plugins, so they read on while the disk writes.
+	for _, t := range m.active {
+		if t.phase == running {
+			if err := t.State.AwaitCheckpoint(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// close commits, checkpoints and closes everything.
+func (m *TaskManager) close() error {
+	err := m.release(group.Assignment{Epoch: m.epoch})
+	err = errors.Join(err, m.dropActive())
+	for _, t := range m.standby {
+		t.State.Close()
+	}
+	if m.standby = nil; m.opening != nil {
+		m.opening.cancel()
+	}
+	m.creator.Close()
+	m.purger.finish(m.ctx, m.env)
+	return err
+}

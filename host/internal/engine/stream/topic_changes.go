@@ -1,0 +1,55 @@
+package stream
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// Observe tells the threads which of their topics exist now. A task with an input
+// or a changelog that is not the one it opened starts again, and so learns what is lost.
+// A task that has nothing to read or write would not notice otherwise.
+func (s *Threads) Observe(topics map[string]kafka.Topic) {
+	for _, t := range s.threads {
+		t.post(func() error { return t.tasks.reopenReplaced(topics) })
+	}
+}
+
+func (m *TaskManager) reopenReplaced(topics map[string]kafka.Topic) error {
+	for _, t := range m.active {
+		if t.phase == created {
+			continue
+		}
+		for topic, id := range t.topicIDs {
+			if topics[topic].ID != id {
+				return m.recover([]*activeTask{t}, fmt.Errorf("topic %q: %w", topic, kafka.ErrRecreated))
+			}
+		}
+	}
+	return nil
+}
+
+// Grow takes up partitions that inputs have gained. The group must then be told of the new tasks.
+func (s *Threads) Grow(layout plan.Layout) {
+	s.env.SetLayout(layout)
+	s.each(func(_ int, t *thread) {
+		t.do(func() error {
+			t.taskContext.Layout = layout
+			return t.tasks.takeUpInputs()
+		})
+	})
+}
+
+// takeUpInputs starts again the tasks that now have a partition of one more topic.
+func (m *TaskManager) takeUpInputs() error {
+	gained := func(t *activeTask) bool { return !slices.Equal(t.inputs, m.env.inputsOf(t.ID)) }
+	if !slices.ContainsFunc(m.active, gained) {
+		return nil
+	}
+	if err := m.commit(); err != nil {
+		return err
+	}
+	return m.reopen(slices.DeleteFunc(slices.Clone(m.active), func(t *activeTask) bool { return !gained(t) }))
+}

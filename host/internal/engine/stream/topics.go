@@ -1,0 +1,105 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Topics remembers the configuration of the topics that a process writes.
+type Topics struct {
+	cluster *kafka.Cluster
+	cfg     *config.Config
+
+	mu      sync.Mutex
+	configs map[string]map[string]string
+}
+
+// NewTopics returns a Topics that starts out knowing configs.
+func NewTopics(cluster *kafka.Cluster, cfg *config.Config, configs map[string]map[string]string) *Topics {
+	return &Topics{cluster: cluster, cfg: cfg, configs: configs}
+}
+
+func (t *Topics) known(topic string) (map[string]string, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	configs, known := t.configs[topic]
+	return configs, known
+}
+
+// lookUp asks the broker about a topic that a processor chose.
+func (t *Topics) lookUp(ctx context.Context, topic string) (task.TopicLimits, error) {
+	if _, known := t.known(topic); known {
+		return t.limits(topic), nil
+	}
+	err := t.cluster.Persist(ctx, "looking up topic "+topic, func() error {
+		if found, err := t.cluster.Topics(ctx, topic); errors.Is(err, kerr.InvalidTopicException) {
+			return nil
+		} else if err != nil || len(found) == 0 {
+			return err
+		}
+		configs, err := t.cluster.TopicConfigs(ctx, topic)
+		if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return err
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.configs[topic] = configs[topic]
+		return nil
+	})
+	return t.limits(topic), err
+}
+
+func (t *Topics) limits(topic string) task.TopicLimits {
+	configs, known := t.known(topic)
+	number := func(name string) int64 {
+		n, err := strconv.ParseInt(configs[name], 10, 64)
+		if err != nil {
+			return math.MaxInt64
+		}
+		return n
+	}
+	limits := task.TopicLimits{
+		Exists:    known,
+		MaxBytes:  int(min(int64(t.cfg.Settings.MaxRequestSize), number("max.message.bytes"))),
+		Compacted: strings.Contains(configs["cleanup.policy"], "compact"),
+	}
+	// The input's limit is not ours to set, so only the topic's own applies to its dead letters.
+	if topic == t.cfg.Settings.DeadLetterTopic && number("max.message.bytes") < math.MaxInt32 {
+		limits.MaxBytes = int(number("max.message.bytes"))
+	}
+	if configs["message.timestamp.type"] == "LogAppendTime" {
+		return limits
+	}
+	limits.MaxAhead, limits.MaxBehind = number("message.timestamp.after.max.ms"), number("message.timestamp.before.max.ms")
+	// The embedded broker deletes nothing by age.
+	if retention := number("retention.ms"); retention > 0 && strings.Contains(configs["cleanup.policy"], "delete") && !t.cluster.Embedded() {
+		limits.Retention = retention
+		limits.MeantToKeep = slices.ContainsFunc(t.cfg.Topics, func(declared config.Topic) bool {
+			return declared.Name == topic && declared.Config["retention.ms"] == "-1"
+		})
+	}
+	return limits
+}
+
+// keepsZstd reports that the broker leaves a topic's zstd batches so. Otherwise it judges their size anew.
+func (t *Topics) keepsZstd(topic string) bool {
+	configs, _ := t.known(topic)
+	return slices.Contains([]string{"", "producer", "zstd"}, configs["compression.type"])
+}
+
+func (t *Topics) tombstoneRetention(topic string) time.Duration {
+	configs, _ := t.known(topic)
+	return kafka.TombstoneRetention(configs)
+}

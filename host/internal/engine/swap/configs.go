@@ -1,0 +1,97 @@
+package swap
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+)
+
+// errUnfilled is no fault of the version: the instance's file may be about to change.
+var errUnfilled = errors.New("its config is ahead of this instance's file")
+
+// configs is all that a pipeline tells one plugin, with ${…} expanded. They
+// travel as templates, and each instance fills those from its own file, so the
+// topic holds no secret and cannot make an instance read one.
+type configs struct {
+	plugin config.PluginConfig
+	// nodes holds the processors' own, by Node.ID.
+	nodes map[string]config.PluginConfig
+}
+
+func configsOf(p config.Plugin, t *plan.Plan) configs {
+	c := configs{p.Config, map[string]config.PluginConfig{}}
+	for _, slot := range t.Slots {
+		if slot.Plugin.Name == p.Name && slot == slot.Node.Processor {
+			c.nodes[slot.Node.ID] = slot.Config
+		}
+	}
+	return c
+}
+
+func (c configs) equal(other configs) bool {
+	same := func(a, b config.PluginConfig) bool { return bytes.Equal(a.Document(), b.Document()) }
+	return same(c.plugin, other.plugin) && maps.EqualFunc(c.nodes, other.nodes, same)
+}
+
+// code describes a plugin as a file has it.
+func (c configs) code(p config.Plugin, digest string) code {
+	nodes := map[string]string{}
+	for node, own := range c.nodes {
+		nodes[node] = templateOf(own)
+	}
+	return code{Digest: digest, Builtin: p.Builtin, Config: templateOf(c.plugin), Nodes: nodes}
+}
+
+func templateOf(c config.PluginConfig) string {
+	text, _ := document.AppendJSON(nil, c.Template()) // A config was made from JSON.
+	return string(text)
+}
+
+// sources lists the configs that the instance's files have had for a node, or
+// for the plugin itself if node is empty.
+func (m *Manager) sources(t *track, node string) (sources []config.PluginConfig) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, c := range t.configs {
+		if node == "" {
+			sources = append(sources, c.plugin)
+		} else {
+			sources = append(sources, c.nodes[node])
+		}
+	}
+	return sources
+}
+
+// fill returns the configs of c on this instance.
+func (m *Manager) fill(t *track, c code) (filled configs, err error) {
+	filled.nodes = map[string]config.PluginConfig{}
+	if filled.plugin, err = m.fillTemplate(c.Config, m.sources(t, "")); err != nil {
+		return configs{}, err
+	}
+	for node, template := range c.Nodes {
+		if filled.nodes[node], err = m.fillTemplate(template, m.sources(t, node)); err != nil {
+			return configs{}, err
+		}
+	}
+	return filled, nil
+}
+
+// yamlSafe escapes what a JSON string may hold, and YAML takes for a line break or refuses.
+var yamlSafe = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
+// fillTemplate resolves paths as the pipeline's file does.
+func (m *Manager) fillTemplate(template string, sources []config.PluginConfig) (config.PluginConfig, error) {
+	name := filepath.Join(filepath.Dir(m.cfg.Pipeline.Path), "(swapped config)")
+	filled, unfilled, err := config.ParsePluginTemplate(name, []byte(yamlSafe.Replace(template)), sources)
+	if unfilled != nil {
+		err = fmt.Errorf("%w: %s", errUnfilled, unfilled[0].Message)
+	}
+	return filled, err
+}

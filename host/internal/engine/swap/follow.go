@@ -1,0 +1,212 @@
+package swap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// maxReasonBytes keeps a plugin's words from swelling the topic.
+const maxReasonBytes = 4096
+
+// follow runs each version that becomes current, until another does.
+func (m *Manager) follow(ctx context.Context, t *track) {
+	var current *version
+	changed := func() bool {
+		next := m.ledger.book(t.name).current
+		if next == nil || current != nil && next.ID == current.ID {
+			return false
+		}
+		current = next
+		return true
+	}
+	for err := m.await(ctx, changed); err == nil; {
+		reign, end := context.WithCancel(ctx)
+		s := &stint{Manager: m, track: t, v: current, life: ctx}
+		s.work.Go(func() { s.run(reign) })
+		err = m.await(ctx, changed)
+		end()
+		s.work.Wait()
+	}
+}
+
+// stint is what one instance does for one version while that is current.
+type stint struct {
+	*Manager
+	track *track
+	v     *version
+	// life outlasts the version, as the rollback that ends it must.
+	life   context.Context
+	work   sync.WaitGroup
+	report InstanceReport
+	// failed is guarded by the lock of the Manager.
+	failed bool
+}
+
+func (s *stint) run(ctx context.Context) {
+	s.mu.Lock()
+	live, running := s.track.live, s.track.running
+	s.mu.Unlock()
+	if running.ID == s.v.ID {
+		s.work.Go(func() { s.watch(ctx, live.Probation) })
+	} else if live = s.persist(ctx); live == nil {
+		return
+	}
+
+	s.mu.Lock()
+	threads := s.threads
+	s.mu.Unlock()
+	// This makes the cut-overs true, also in partitions with nothing to process.
+	if threads != nil {
+		threads.Commit(ctx)
+	}
+	if p := live.Probation; p != nil {
+		s.tell(Probation, "")
+		for wait := s.v.probation(); ; wait = 100 * time.Millisecond {
+			if kafka.Sleep(ctx, wait) != nil {
+				return
+			}
+			if p.Pass(s.v.probation()) {
+				break
+			}
+		}
+		s.cfg.Log.Info("Plugin passed probation", "plugin", s.track.name, "version", s.v.Sequence)
+		s.update(func() { s.track.state = Live })
+		s.sweep(s.track, s.v, nil)
+	}
+	s.tell(Live, "")
+}
+
+// persist cuts over, and returns nil if the version has ended first.
+func (s *stint) persist(ctx context.Context) *plugin.Version {
+	for {
+		s.mu.Lock()
+		file := s.track.file
+		s.mu.Unlock()
+		live, err := s.cutOver(ctx)
+		if err == nil {
+			return live
+		}
+		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+			return nil
+		}
+		s.cfg.Log.Error("A new version does not load, and the one before goes on", "plugin", s.track.name, "version", s.v.Sequence, "error", err)
+		if !errors.Is(err, errDownload) && !errors.Is(err, errUnfilled) {
+			s.fail(ctx, err.Error())
+		}
+		pause, cancel := context.WithTimeout(ctx, retryInterval)
+		_ = s.await(pause, func() bool { return s.track.file != file })
+		if cancel(); ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+func (s *stint) cutOver(ctx context.Context) (*plugin.Version, error) {
+	t, v := s.track, s.v
+	next, err := s.load(ctx, t, v, v.reversible() && v.probation() > 0)
+	if err != nil {
+		return nil, err
+	}
+	s.work.Go(func() { s.watch(ctx, next.Probation) })
+
+	s.cutting.RLock()
+	defer s.cutting.RUnlock()
+	if s.globals != nil {
+		if next.Generation != t.live.Generation {
+			s.cfg.Log.Info("Rebuilding the globals of a plugin, while the old ones serve", "plugin", t.name, "version", v.Sequence)
+			s.tell(Rebuilding, "")
+		}
+		offsets, err := s.globals.Swap(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		s.report.Globals = listOffsets(offsets)
+	}
+	if s.threads != nil {
+		pause, err := s.threads.Swap(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		s.report.PauseMicros = pause.Microseconds()
+	}
+	s.install(t, v, next)
+	s.cfg.Log.Info("Swapped plugin", "plugin", t.name, "version", v.Sequence, "origin", string(v.Origin), "sha256", next.Digest)
+	return next, nil
+}
+
+// install notes that every thread runs live.
+func (m *Manager) install(t *track, v *version, live *plugin.Version) {
+	m.update(func() {
+		if t.running, t.live, t.state = v, live, Live; live.Probation != nil {
+			t.state = Probation
+		}
+	})
+	m.sweep(t, v, live.Probation)
+}
+
+func listOffsets(offsets global.Offsets) (list []Offset) {
+	for partition, bounds := range offsets {
+		list = append(list, Offset{partition.Topic, partition.Number, bounds.Start})
+	}
+	slices.SortFunc(list, compareOffsets)
+	return list
+}
+
+func compareOffsets(a, b Offset) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+func (s *stint) watch(ctx context.Context, p *plugin.Probation) {
+	if p == nil {
+		return
+	}
+	select {
+	case <-p.Failed():
+		s.fail(ctx, p.Reason())
+	case <-ctx.Done():
+	}
+}
+
+// fail reports why the version cannot run here, and rolls the fleet back if it may.
+func (s *stint) fail(ctx context.Context, reason string) {
+	reason = fmt.Sprintf("%.*s", maxReasonBytes, reason)
+	s.tell(Failed, reason)
+	if !s.v.reversible() {
+		return
+	}
+	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.track.name, "version", s.v.Sequence, "cause", reason)
+	for {
+		err := s.publish(s.life, s.track, s.v, s.v.rollback(reason), nil)
+		if err == nil || errors.Is(err, errOvertaken) || kafka.Sleep(ctx, upkeepInterval) != nil {
+			return
+		}
+		s.cfg.Log.Warn("Publishing a rollback failed, and will be retried", "plugin", s.track.name, "error", err)
+	}
+}
+
+// tell reports to the fleet. A failure stands, and so does the report of an earlier run that went live.
+func (s *stint) tell(state State, reason string) {
+	report := InstanceReport{Process: s.cfg.Dir.ProcessID, Endpoint: s.cfg.Pipeline.Settings.ApplicationServer, State: state, Error: reason}
+	if state != Failed {
+		report.PauseMicros, report.Globals = s.report.PauseMicros, s.report.Globals
+	}
+	r := record{Plugin: s.track.name, Sequence: s.v.Sequence, Report: &report}
+	s.update(func() {
+		if p := s.ledger.pageOf[r.key()]; p != nil && state != Failed && p.records[r.key()].Report.State == Live {
+			return
+		}
+		if state == Probation && s.failed {
+			return
+		}
+		s.failed, s.outbox = state == Failed, append(s.outbox, r)
+	})
+}

@@ -1,0 +1,113 @@
+package swap
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+)
+
+// Publishers build on versions that may be long out of date. Whatever of the
+// expired records compaction has removed, a late reader must agree with one who saw all.
+func TestLateReadersAgreeOnTheWinner(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		witness, log := newLedger(), []message{}
+		write := func(m message) {
+			if err := witness.fold(m.key, m.value); err != nil {
+				t.Fatal(err)
+			}
+			log = append(log, m)
+		}
+		b, deleted := witness.book("p"), map[string]bool{}
+		for i := range 600 {
+			staleness := rapid.SampledFrom([]int64{0, 0, 0, 1, 2, 150}).Draw(t, "staleness")
+			r := record{Format: recordFormat, Plugin: "p", Sequence: max(1, b.sequence()+1-staleness), Version: &version{ID: fmt.Sprint(i)}}
+			wins := r.Sequence == b.sequence()+1
+			value, err := json.Marshal(r)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if write(message{r.key(), value}); wins != (b.current.ID == r.Version.ID) {
+				t.Fatalf("%s: the first of a sequence number must win, and no other", r.key())
+			}
+			for _, key := range b.expiredKeys() {
+				deleted[key] = true
+				write(message{key: key})
+			}
+		}
+		if len(b.pages) > keptVersions {
+			t.Fatalf("%d pages are kept", len(b.pages))
+		}
+
+		late, compacted := newLedger(), rapid.IntRange(0, len(log)).Draw(t, "compacted")
+		for i, m := range log {
+			if i < compacted && deleted[m.key] {
+				continue
+			}
+			if err := late.fold(m.key, m.value); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for sequence := range b.pages {
+			if got := late.book("p").version(sequence); got == nil || got.ID != b.version(sequence).ID {
+				t.Fatalf("version %d is %+v, want %+v", sequence, got, b.version(sequence))
+			}
+		}
+	})
+}
+
+func TestUnknownRecords(t *testing.T) {
+	l := newLedger()
+	for _, value := range []string{"text", `{"plugin":"p"}`, `{"wasmstreams":1,"plugin":"other","file":"f"}`} {
+		if err := l.fold("file/p/f", []byte(value)); !errors.Is(err, errForeignRecord) {
+			t.Errorf("%s: got %v", value, err)
+		}
+	}
+	if err := l.fold("key", []byte(`{"wasmstreams":2,"version":7}`)); err == nil || errors.Is(err, errForeignRecord) {
+		t.Errorf("a newer format must not be passed over: got %v", err)
+	}
+}
+
+func TestOnlyModulesThatNoRollbackNeedsAreGarbage(t *testing.T) {
+	module := func(id string) code { return code{Upload: upload{ID: id}} }
+	v := &version{Code: module("d"), Earlier: []code{module("c"), module("c"), module("a")}}
+	for name, c := range map[string]struct {
+		next *version
+		want []upload
+	}{
+		"swap":     {v.successor(FromSwap, module("e")), []upload{{ID: "a"}}},
+		"rollback": {v.rollback(""), []upload{{ID: "d"}}},
+	} {
+		if got := v.uploadsNotIn(c.next); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestChangesThatNeedARestart(t *testing.T) {
+	parse := func(text string) *yamlfile.Value {
+		file, err := yamlfile.Parse("pipeline.yaml", []byte(text), yamlfile.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return file.Root
+	}
+	const before = "processors: {a: {plugin: jq, config: {program: .}}}"
+	for after, want := range map[string][]string{
+		"processors: {a: {config: {program: .x}, plugin: jq}} # a comment":     nil,
+		before + "\nplugins: {jq: {module: mine.wasm}}\nx-anchor: 1":           nil,
+		before + "\nplugins: {jq: {builtin: jq, limits: {time: 2s}}}":          {"plugins.jq.limits.time"},
+		"processors: {a: {plugin: table}}\nsettings: {poll.ms: 1}":             {"processors.a.plugin", "settings.poll.ms"},
+		"processors: {b: {plugin: jq, config: {program: .}}}":                  {"processors.a", "processors.b"},
+		"processors: {a: {plugin: jq, repartition: {key: json}, stores: [s]}}": {"processors.a.repartition.key", "processors.a.stores"},
+	} {
+		if got := restartOnly(nil, parse(before), parse(after)); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", after, got, want)
+		}
+	}
+}

@@ -1,0 +1,234 @@
+package swap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Cause is why a request was refused.
+type Cause uint8
+
+// The causes.
+const (
+	// Unfit is a module or a config that does not load.
+	Unfit Cause = iota
+	Unknown
+	Forbidden
+	Conflict
+	NotReady
+)
+
+// Refusal is a request that changed nothing.
+type Refusal struct {
+	Cause   Cause
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(cause Cause, format string, args ...any) error {
+	return &Refusal{cause, fmt.Sprintf(format, args...)}
+}
+
+// Candidate is a change to a plugin. What is nil stays as it is.
+type Candidate struct {
+	Module []byte
+	// Config, in YAML or JSON, replaces the plugin's config, or that of Node.
+	Config []byte
+	Node   string
+}
+
+// Options says how to swap.
+type Options struct {
+	Rebuild bool
+	// IfCurrent, unless empty, is the digest that the plugin must have now.
+	IfCurrent string
+	// Wait holds the result back until every instance has passed probation.
+	Wait bool
+}
+
+// ModuleLimit is the size of the largest module that the plugin may have.
+func (m *Manager) ModuleLimit(name string) (int64, error) {
+	t, err := m.admit(name)
+	if err != nil {
+		return 0, err
+	}
+	return t.original.Plugin.Limits.ModuleBytes, nil
+}
+
+func (m *Manager) find(name string) (*track, error) {
+	if t := m.tracks[name]; t != nil {
+		return t, nil
+	}
+	return nil, refuse(Unknown, "there is no plugin %q; the pipeline has %s", name, strings.Join(slices.Sorted(maps.Keys(m.tracks)), ", "))
+}
+
+// admit finds a plugin that a remote caller may change.
+func (m *Manager) admit(name string) (*track, error) {
+	t, err := m.find(name)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case err != nil:
+		return nil, err
+	case !m.shared():
+		return nil, refuse(Forbidden, "remote swaps are off, since the instance has plugins.swap: false")
+	case t.original.Plugin.SHA256 != "":
+		return nil, refuse(Forbidden, "plugin %q is pinned by sha256; change the pin in the pipeline's file, and restart", name)
+	case !m.started:
+		return nil, refuse(NotReady, "the instance is starting or stopping")
+	}
+	return t, nil
+}
+
+// latest is admit, and also finds the version to build on.
+func (m *Manager) latest(ctx context.Context, name string) (*track, *version, error) {
+	t, err := m.admit(name)
+	if err == nil {
+		err = m.journal.sync(ctx, true)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, m.head(t), nil
+}
+
+// amend returns c with the candidate's changes.
+func (m *Manager) amend(t *track, c code, candidate Candidate) (code, error) {
+	if candidate.Module == nil && candidate.Config == nil {
+		return c, refuse(Unfit, "there is neither a module nor a config")
+	}
+	if candidate.Module != nil {
+		c.Digest, c.Builtin, c.Upload = plugin.Digest(candidate.Module), "", upload{}
+	}
+	if candidate.Config == nil {
+		if candidate.Node != "" {
+			return c, refuse(Unfit, "a node can only be given a config; a module serves every node that names the plugin")
+		}
+		return c, nil
+	}
+	node, err := m.findNode(t, candidate.Node)
+	if err != nil {
+		return c, err
+	}
+	parsed, unfilled, err := config.ParsePluginTemplate("config", candidate.Config, m.sources(t, node))
+	if unfilled != nil {
+		err = unfilled
+	} else if err == nil {
+		err = schema.CheckUploaded(parsed, t.original.Plugin.Config)
+	}
+	switch {
+	case err != nil:
+		return c, refuse(Unfit, "%v", err)
+	case node == "":
+		c.Config = templateOf(parsed)
+	default:
+		c.Nodes = maps.Collect(maps.All(c.Nodes))
+		c.Nodes[node] = templateOf(parsed)
+	}
+	return c, nil
+}
+
+// findNode returns the ID of the plugin's node with that name or ID, or "" for "".
+func (m *Manager) findNode(t *track, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	var ids, names []string
+	for _, slot := range m.cfg.Plan.Slots {
+		if node := slot.Node; slot.Plugin.Name == t.name && slot == node.Processor {
+			if names = append(names, node.Name); node.Name == name || node.ID == name {
+				ids = append(ids, node.ID)
+			}
+		}
+	}
+	switch {
+	case len(ids) == 0:
+		return "", refuse(Unfit, "no processor or global %q has the plugin %q; these do: %s", name, t.name, strings.Join(names, ", "))
+	case len(ids) > 1:
+		return "", refuse(Unfit, "several nodes are called %q; name one of %s", name, strings.Join(ids, ", "))
+	}
+	return ids[0], nil
+}
+
+// examine is compile for a caller who is to be told what is wrong.
+func (m *Manager) examine(ctx context.Context, t *track, c code, wasm []byte) (*plugin.Version, error) {
+	compiled, err := m.compile(ctx, t, c, wasm)
+	if err != nil && !errors.Is(err, errDownload) {
+		return nil, refuse(Unfit, "the new version of plugin %q was refused, and nothing has changed:\n%v", t.name, err)
+	}
+	return compiled, err
+}
+
+// Swap makes the candidate the fleet's version of a plugin.
+func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, options Options) (Result, error) {
+	t, base, err := m.latest(ctx, name)
+	if err != nil {
+		return Result{}, err
+	}
+	if options.IfCurrent != "" && !strings.EqualFold(options.IfCurrent, base.Code.Digest) {
+		return Result{}, refuse(Conflict, "plugin %q has the digest %s, not %s, so nothing has changed", name, base.Code.Digest, options.IfCurrent)
+	}
+	c, err := m.amend(t, base.Code, candidate)
+	if err != nil {
+		return Result{}, err
+	}
+	if options.Rebuild {
+		if len(global.FedBy(m.cfg.Plan, name)) == 0 {
+			return Result{}, refuse(Unfit, "plugin %q feeds no global, so there is nothing to rebuild", name)
+		}
+		c.Generation = base.Sequence + 1
+	} else if base.Origin != FromFile && c.fingerprint() == base.Code.fingerprint() {
+		return m.result(ctx, t, base, options.Wait, "The plugin has this version already."), nil
+	}
+	compiled, err := m.examine(ctx, t, c, candidate.Module)
+	if err != nil {
+		return Result{}, err
+	}
+	return m.propose(ctx, t, base, m.successor(t, base, FromSwap, c), compiled, options.Wait)
+}
+
+// Rollback returns the fleet to the code before the current version.
+func (m *Manager) Rollback(ctx context.Context, name string, wait bool) (Result, error) {
+	t, base, err := m.latest(ctx, name)
+	if err != nil {
+		return Result{}, err
+	}
+	if len(base.Earlier) == 0 {
+		return Result{}, refuse(Conflict, "plugin %q has no earlier version to go back to", name)
+	}
+	next := base.rollback("rolled back by hand")
+	compiled, err := m.examine(ctx, t, next.Code, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	return m.propose(ctx, t, base, next, compiled, wait)
+}
+
+func (m *Manager) propose(ctx context.Context, t *track, base, next *version, compiled *plugin.Version, wait bool) (Result, error) {
+	if err := m.publish(ctx, t, base, next, compiled); errors.Is(err, errOvertaken) {
+		return Result{}, refuse(Conflict, "%v; see `wasmstreams plugin history`", err)
+	} else if err != nil {
+		return Result{}, fmt.Errorf("publishing the version: %w\n  it may have been published all the same; see `wasmstreams plugin history`", err)
+	}
+	return m.result(ctx, t, next, wait, m.warnings(t, base, next)...), nil
+}
+
+func (m *Manager) warnings(t *track, base, next *version) (warnings []string) {
+	if next.Code.Generation != base.Code.Generation {
+		return nil
+	}
+	for _, sub := range global.FedBy(m.cfg.Plan, t.name) {
+		warnings = append(warnings, fmt.Sprintf("The global %q keeps what the old version stored, so an instance that loads it afresh may hold other values. Swap with --rebuild to replay its topic.", sub.Stores[0].Name))
+	}
+	return warnings
+}

@@ -1,0 +1,196 @@
+package swap
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+)
+
+const (
+	maxDifferences = 10
+	// maxShown bounds the outputs that a difference lists, and maxShownText each.
+	maxShown     = 5
+	maxShownText = 1024
+	// slowReplay is followed by a rest, so that a costly candidate leaves the processor to the pipeline.
+	slowReplay = 20 * time.Millisecond
+)
+
+// Shadow replays this instance's calls to a plugin on a candidate, for a while.
+func (m *Manager) Shadow(ctx context.Context, name string, candidate Candidate, duration time.Duration) (ShadowReport, error) {
+	t, err := m.admit(name)
+	if err != nil {
+		return ShadowReport{}, err
+	}
+	c, err := m.amend(t, m.head(t).Code, candidate)
+	if err != nil {
+		return ShadowReport{}, err
+	}
+	v, err := m.examine(ctx, t, c, candidate.Module)
+	if err != nil {
+		return ShadowReport{}, err
+	}
+	defer m.closeAll(v)
+	v.Stats = &plugin.Stats{}
+	instances, err := startEverywhere(v, m.cfg.Plan)
+	if err != nil {
+		return ShadowReport{}, refuse(Unfit, "%v", err)
+	}
+	defer instances.Close()
+
+	tap := m.cfg.Stats.StartTap(name)
+	if tap == nil {
+		return ShadowReport{}, refuse(Conflict, "another shadow is running on this instance; try again when it has ended")
+	}
+	defer m.cfg.Stats.StopTap()
+	m.cfg.Log.Info("Shadowing a plugin", "plugin", name, "sha256", v.Digest, "for", duration)
+	period, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+
+	report := ShadowReport{Plugin: name, Digest: v.Digest, Samples: []Difference{}}
+	var liveTime, candidateTime time.Duration
+	for period.Err() == nil {
+		select {
+		case <-period.Done():
+		case sample := <-tap.Samples:
+			replay, comparable := sample.Replay(instances[sample.Slot.ID])
+			if comparable {
+				report.compare(sample, replay)
+			}
+			if comparable && replay.Fault == nil {
+				liveTime, candidateTime = liveTime+sample.Took, candidateTime+replay.Took
+			}
+			if replay.Took > slowReplay {
+				_ = kafka.Sleep(period, 3*replay.Took)
+			}
+		}
+	}
+	if liveTime > 0 {
+		report.RelativeCost = float64(candidateTime) / float64(liveTime)
+	}
+	return report, ctx.Err()
+}
+
+// answer is what a version made of one input.
+type answer struct {
+	outputs []string
+	failure string
+}
+
+func (a answer) shown() (lines []string) {
+	lines = []string{}
+	for _, output := range a.outputs[:min(len(a.outputs), maxShown)] {
+		lines = append(lines, shorten(output))
+	}
+	if len(a.outputs) > maxShown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(a.outputs)-maxShown))
+	}
+	if a.failure != "" {
+		lines = append(lines, shorten(a.failure))
+	}
+	return lines
+}
+
+func shorten(text string) string {
+	if len(text) > maxShownText {
+		return strings.ToValidUTF8(text[:maxShownText], "") + "…"
+	}
+	return text
+}
+
+func answers(role abi.Role, outputs []plugin.Record) map[int32]answer {
+	byInput := map[int32]answer{}
+	for i := range outputs {
+		r := &outputs[i]
+		a := byInput[r.Input]
+		switch {
+		case role == abi.RoleHandler:
+			a.outputs = append(a.outputs, [...]string{"no verdict", "stop", "skip", "dead-letter"}[r.Status])
+		case r.Status != abi.StatusResult:
+			// A failed input has no effects.
+			a = answer{failure: "error: " + r.Fault().Message}
+		case a.failure != "":
+		case role == abi.RoleProcessor:
+			a.outputs = append(a.outputs, recordText(r))
+		default:
+			a.outputs = append(a.outputs, valueText(r))
+		}
+		byInput[r.Input] = a
+	}
+	return byInput
+}
+
+// valueText is the same for documents that differ only in their encoding.
+func valueText(r *plugin.Record) string {
+	if r.Kind == abi.KindNull {
+		return "tombstone"
+	}
+	if r.Kind == abi.KindDocument {
+		if text, err := document.AppendJSON(nil, r.Value); err == nil {
+			return string(text)
+		}
+	}
+	return fmt.Sprintf("bytes %q", r.Value)
+}
+
+func recordText(r *plugin.Record) string {
+	text := fmt.Appendf(nil, "key=%q", r.Key)
+	if r.Key == nil {
+		text = []byte("key=null")
+	}
+	text = fmt.Appendf(text, " value=%s timestamp=%d", valueText(r), r.Timestamp)
+	for name, value := range r.Headers.All() {
+		text = fmt.Appendf(text, " header=%q:%q", name, value)
+	}
+	if len(r.Output) > 0 {
+		text = fmt.Appendf(text, " output=%q", r.Output)
+	}
+	if len(r.Target) > 0 {
+		text = fmt.Appendf(text, " topic=%q", r.Target)
+	}
+	return string(text)
+}
+
+func (report *ShadowReport) compare(sample *task.Sample, replay task.Replay) {
+	role, inputs := sample.Slot.Role, sample.Frame.Records
+	live, candidate := answers(role, sample.Outputs), map[int32]answer{}
+	if fault := replay.Fault; fault != nil {
+		// A call that failed has no outputs, so only the record at fault can be compared.
+		candidate[fault.Input] = answer{failure: string(fault.Kind) + ": " + fault.Message}
+		inputs = slices.DeleteFunc(slices.Clone(inputs), func(r plugin.Record) bool { return r.Input != fault.Input })
+	} else {
+		candidate = answers(role, replay.Outputs)
+	}
+
+	for i := range inputs {
+		input := &inputs[i]
+		if i > 0 && inputs[i-1].Input == input.Input {
+			continue
+		}
+		a, b := live[input.Input], candidate[input.Input]
+		report.Compared++
+		if (a.failure == "") != (b.failure == "") || !slices.Equal(a.outputs, b.outputs) {
+			if report.Differing++; b.failure != "" {
+				report.Errors++
+			}
+			if len(report.Samples) < maxDifferences {
+				report.Samples = append(report.Samples, Difference{
+					Node: sample.Slot.Node.Name, Topic: sample.Frame.Topic, Partition: sample.Frame.Partition, Offset: input.Offset,
+					Input: shorten(recordText(input)), Live: a.shown(), Candidate: b.shown(),
+				})
+			}
+		}
+		// A processor may stop at its first error.
+		if role == abi.RoleProcessor && a.failure+b.failure != "" {
+			return
+		}
+	}
+	report.DifferingWrites += int64(replay.DifferingWrites)
+}

@@ -1,0 +1,318 @@
+package swap
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// Modules have a partition of their own, so that an instance reads only those that it needs.
+const (
+	recordPartition = 0
+	modulePartition = 1
+	partitionCount  = 2
+
+	maxChunkBytes = 512 << 10
+	// segmentBytes lets the broker compact old modules away before they take much room.
+	segmentBytes = "16777216"
+)
+
+func topicName(applicationID string) string { return applicationID + "-plugins" }
+
+// topicJournal is the journal of a fleet.
+type topicJournal struct {
+	cluster    *kafka.Cluster
+	name       string
+	chunkBytes int
+	reader     reader
+
+	// mu is held while a session is replaced, or gets its producer.
+	mu      sync.Mutex
+	session atomic.Pointer[session]
+}
+
+// session follows one incarnation of the topic, until that fails.
+type session struct {
+	id       string
+	producer atomic.Pointer[kgo.Client]
+	stop     context.CancelFunc
+	// err may be read once done is closed.
+	done chan struct{}
+	err  error
+
+	mu    sync.Mutex
+	next  int64
+	moved chan struct{}
+}
+
+func (j *topicJournal) following() bool {
+	s := j.session.Load()
+	if s == nil {
+		return false
+	}
+	select {
+	case <-s.done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (j *topicJournal) extent(ctx context.Context) (extent kafka.Extent, err error) {
+	err = j.cluster.Persist(ctx, "looking up topic "+j.name, func() error {
+		extents, err := j.cluster.Extents(ctx, kafka.HighWatermark, j.name)
+		extent = extents[j.name]
+		return err
+	})
+	return extent, err
+}
+
+func (j *topicJournal) sync(ctx context.Context, write bool) error {
+	extent, err := j.extent(ctx)
+	if errors.Is(err, kafka.ErrNoTopic) {
+		if !write {
+			return nil
+		}
+		spec := kafka.TopicSpec{Name: j.name, Partitions: partitionCount, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": segmentBytes}}
+		if _, err = j.cluster.CreateMissing(ctx, []kafka.TopicSpec{spec}); err == nil {
+			extent, err = j.extent(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s, err := j.open(extent)
+	if err == nil && write && s.producer.Load() == nil {
+		err = j.openProducer(ctx, s, extent)
+	}
+	if err != nil {
+		return err
+	}
+	return s.reach(ctx, extent.Partitions[recordPartition].End)
+}
+
+// open returns a session that follows the topic of extent.
+func (j *topicJournal) open(extent kafka.Extent) (*session, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	old, bounds := j.session.Load(), extent.Partitions[recordPartition]
+	if j.following() && old.id == extent.ID {
+		return old, nil
+	}
+	consumer, err := j.cluster.Follower("plugins")
+	if err != nil {
+		return nil, err
+	}
+	s := &session{id: extent.ID, next: bounds.Start, done: make(chan struct{}), moved: make(chan struct{})}
+	if old != nil {
+		old.close()
+		if old.id == extent.ID && old.next <= bounds.End {
+			s.next = max(s.next, old.next)
+		} else {
+			j.reader.forget()
+		}
+	}
+	consumer.Assign(kafka.Partition{Topic: j.name, Number: recordPartition}, s.next, bounds.End)
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	go func() {
+		defer close(s.done)
+		defer consumer.Close()
+		s.err = read(ctx, consumer, func(fetched kafka.Fetched) (bool, error) { return true, s.take(fetched, j.reader) })
+	}()
+	j.session.Store(s)
+	return s, nil
+}
+
+// read hands visit what consumer fetches, while it returns true.
+func read(ctx context.Context, consumer *kafka.Consumer, visit func(kafka.Fetched) (bool, error)) error {
+	for ctx.Err() == nil {
+		polled, err := consumer.Poll(ctx, time.Second)
+		if err != nil {
+			return err
+		}
+		for _, fetched := range polled {
+			if fetched.Invalid != nil {
+				return fetched.Invalid
+			}
+			if more, err := visit(fetched); !more || err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *session) take(fetched kafka.Fetched, r reader) error {
+	messages := make([]message, len(fetched.Records))
+	for i, record := range fetched.Records {
+		messages[i] = message{string(record.Key), record.Value}
+	}
+	if err := r.fold(messages); err != nil {
+		return fmt.Errorf("%s: %w", fetched.Partition, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.moved)
+	s.next, s.moved = fetched.Next, make(chan struct{})
+	return nil
+}
+
+// reach returns once all before offset is folded.
+func (s *session) reach(ctx context.Context, offset int64) error {
+	for {
+		s.mu.Lock()
+		next, moved := s.next, s.moved
+		s.mu.Unlock()
+		if next >= offset {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-s.done:
+			return s.err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *session) close() {
+	s.stop()
+	<-s.done
+	if producer := s.producer.Load(); producer != nil {
+		producer.Close()
+	}
+}
+
+func (j *topicJournal) close() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if s := j.session.Load(); s != nil {
+		s.close()
+	}
+}
+
+// openProducer first makes sure that the topic is fit to be written.
+func (j *topicJournal) openProducer(ctx context.Context, s *session, extent kafka.Extent) error {
+	configs, err := j.cluster.TopicConfigs(ctx, j.name)
+	if err != nil {
+		return err
+	}
+	if policy := configs[j.name]["cleanup.policy"]; policy != "compact" || len(extent.Partitions) != partitionCount {
+		return fmt.Errorf("the topic %s has %d partitions and cleanup.policy=%s, and swaps need %d and compact; create it so, or delete it",
+			j.name, len(extent.Partitions), policy, partitionCount)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if s.producer.Load() != nil || j.session.Load() != s {
+		return nil
+	}
+	producer, err := j.cluster.Client("plugins", kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	s.producer.Store(producer)
+	return err
+}
+
+// produce returns the session that it wrote through, and the records with their offsets.
+func (j *topicJournal) produce(ctx context.Context, partition int32, messages []message) (*session, []*kgo.Record, error) {
+	if !j.following() || j.session.Load().producer.Load() == nil {
+		if err := j.sync(ctx, true); err != nil {
+			return nil, nil, err
+		}
+	}
+	s := j.session.Load()
+	producer := s.producer.Load()
+	if producer == nil {
+		return nil, nil, kafka.TopicError(j.name, "Write", kafka.ErrRecreated)
+	}
+	records := make([]*kgo.Record, len(messages))
+	for i, m := range messages {
+		records[i] = &kgo.Record{Topic: j.name, Partition: partition, Key: []byte(m.key), Value: m.value}
+	}
+	// A record that is on its way outlasts ctx, and a broker that is gone would hold up a stop.
+	result := make(chan error, 1)
+	go func() { result <- producer.ProduceSync(ctx, records...).FirstErr() }()
+	select {
+	case err := <-result:
+		if err != nil {
+			return nil, nil, kafka.TopicError(j.name, "Write", err)
+		}
+		return s, records, nil
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+}
+
+func (j *topicJournal) append(ctx context.Context, messages []message) error {
+	s, records, err := j.produce(ctx, recordPartition, messages)
+	if err != nil {
+		return err
+	}
+	return s.reach(ctx, records[len(records)-1].Offset+1)
+}
+
+func (j *topicJournal) upload(ctx context.Context, wasm []byte) (upload, error) {
+	u := upload{ID: rand.Text()}
+	var chunks []message
+	for chunk := range slices.Chunk(wasm, j.chunkBytes) {
+		chunks = append(chunks, message{u.key(len(chunks)), chunk})
+	}
+	_, records, err := j.produce(ctx, modulePartition, chunks)
+	if err == nil {
+		u.Offset, u.Chunks = records[0].Offset, len(chunks)
+	}
+	return u, err
+}
+
+func (j *topicJournal) download(ctx context.Context, u upload) (wasm []byte, err error) {
+	extent, err := j.extent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bounds := extent.Partitions[modulePartition]
+	if u.Offset < bounds.Start || u.Offset >= bounds.End {
+		return nil, errModuleGone
+	}
+	consumer, err := j.cluster.Consumer("modules")
+	if err != nil {
+		return nil, err
+	}
+	defer consumer.Close()
+	consumer.Assign(kafka.Partition{Topic: j.name, Number: modulePartition}, u.Offset, bounds.End)
+	chunks := 0
+	err = read(ctx, consumer, func(fetched kafka.Fetched) (bool, error) {
+		for _, record := range fetched.Records {
+			if record.Value != nil && string(record.Key) == u.key(chunks) {
+				wasm, chunks = append(wasm, record.Value...), chunks+1
+			}
+		}
+		if chunks < u.Chunks && fetched.Next >= bounds.End {
+			return false, errModuleGone
+		}
+		return chunks < u.Chunks, nil
+	})
+	return wasm, err
+}
+
+func (j *topicJournal) discard(ctx context.Context, uploads []upload) error {
+	var tombstones []message
+	for _, u := range uploads {
+		for chunk := range u.Chunks {
+			tombstones = append(tombstones, message{key: u.key(chunk)})
+		}
+	}
+	if len(tombstones) == 0 {
+		return nil
+	}
+	_, _, err := j.produce(ctx, modulePartition, tombstones)
+	return err
+}

@@ -1,0 +1,162 @@
+package swap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+)
+
+// watchInterval is also how long files must be still before they are read.
+const watchInterval = 200 * time.Millisecond
+
+var errFilesMoved = errors.New("the files changed while they were read")
+
+// Watcher rereads a pipeline's files on SIGHUP, and if asked whenever they change.
+//
+// It polls, following links. That treats a write, a rename and a flipped link
+// alike, and works on mounts that send no events.
+type Watcher struct {
+	// cfg is the file as it was last parsed, and says what else to watch.
+	cfg     *config.Config
+	sets    []string
+	watch   bool
+	hangups chan os.Signal
+	// original is the file at the start, or nil if it cannot be read twice.
+	original *yamlfile.File
+	read     stamps
+}
+
+// NewWatcher must come before the plugins are read, so that it misses no change. Sets is as for config.Load.
+func NewWatcher(cfg *config.Config, sets []string, watch bool) *Watcher {
+	w := &Watcher{cfg: cfg, sets: sets, watch: watch, hangups: make(chan os.Signal, 1)}
+	signal.Notify(w.hangups, syscall.SIGHUP)
+	if info, err := os.Stat(cfg.Path); err == nil && info.Mode().IsRegular() {
+		w.original, _ = yamlfile.Read(cfg.Path, yamlfile.Options{})
+	}
+	if watch {
+		w.read = w.look()
+	}
+	return w
+}
+
+// Close gives SIGHUP its default meaning again.
+func (w *Watcher) Close() error {
+	signal.Stop(w.hangups)
+	return nil
+}
+
+// Run hands changes to m until ctx ends.
+func (w *Watcher) Run(ctx context.Context, m *Manager) {
+	var ticks <-chan time.Time
+	if w.watch {
+		ticks = time.Tick(watchInterval)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.hangups:
+		case <-ticks:
+			if w.look().equal(w.read) {
+				continue
+			}
+		}
+		err := errFilesMoved
+		for errors.Is(err, errFilesMoved) && ctx.Err() == nil {
+			err = w.reread(ctx, m)
+		}
+		if err != nil && ctx.Err() == nil {
+			m.cfg.Log.Error("Refused the changed files, and going on as before", "error", err)
+		}
+	}
+}
+
+func (w *Watcher) reread(ctx context.Context, m *Manager) error {
+	if w.original == nil {
+		return fmt.Errorf("%s is not a file that can be read again", w.cfg.Path)
+	}
+	w.read = w.look()
+	still := func() bool { return w.look().equal(w.read) }
+	if kafka.Sleep(ctx, watchInterval) != nil || !still() {
+		return errFilesMoved
+	}
+	cfg, err := config.Load(w.cfg.Path, w.sets)
+	if err != nil {
+		return err
+	}
+	file, err := yamlfile.Read(w.cfg.Path, yamlfile.Options{})
+	if err != nil {
+		return err
+	}
+	// If the file names other modules now, this starts over with those.
+	if w.cfg = cfg; !still() {
+		return errFilesMoved
+	}
+	if names := restartOnly(nil, w.original.Root, file.Root); names != nil {
+		return fmt.Errorf("a change to %s needs a restart", strings.Join(names, ", "))
+	}
+	return m.reload(ctx, cfg, still)
+}
+
+// stamps is by path, and leaves out files that are missing.
+type stamps map[string]fs.FileInfo
+
+func (s stamps) equal(other stamps) bool {
+	return maps.EqualFunc(s, other, func(a, b fs.FileInfo) bool {
+		return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+	})
+}
+
+func (s stamps) add(path string) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		s[path] = info
+	}
+}
+
+func (w *Watcher) look() stamps {
+	s := stamps{}
+	s.add(w.cfg.Path)
+	for _, p := range w.cfg.Plugins {
+		if p.Module != "" {
+			s.add(p.Module)
+		} else if p.Source != "" {
+			s.addSource(p.Source, w.cfg.Settings.StateDir)
+		}
+	}
+	return s
+}
+
+// addSource passes over what editors, builds and this process write.
+func (s stamps) addSource(dir, stateDir string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == "." {
+			return nil
+		}
+		name, full := entry.Name(), filepath.Join(dir, path)
+		hidden := strings.HasPrefix(name, ".")
+		if entry.IsDir() && (hidden || name == "target" || name == "node_modules" || full == stateDir) {
+			return fs.SkipDir
+		}
+		if !hidden && sourceExtensions[filepath.Ext(name)] {
+			s.add(full)
+		}
+		return nil
+	})
+}
+
+// sourceExtensions keeps a log or an output in a source folder from setting off builds.
+var sourceExtensions = map[string]bool{
+	".go": true, ".mod": true, ".sum": true, ".rs": true, ".toml": true, ".lock": true, ".c": true, ".h": true, ".ts": true,
+}

@@ -1,0 +1,163 @@
+package task
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+)
+
+const never = math.MaxInt64
+
+// nodeClocks is the timers, watermark and schedules of one node of one task.
+type nodeClocks struct {
+	runner *runner
+	node   *node
+
+	timers [abi.ClockWatermark + 1]timerLane
+	// keptWatermark is the watermark before the attempt in progress.
+	watermark, keptWatermark int64
+	// idle says that the last tick found the task quiet for as long as the plugin asked.
+	idle bool
+
+	schedules []schedule
+	// scheduledBy is the instance whose schedules these are.
+	scheduledBy *plugin.Instance
+	key         []byte
+
+	// repeats counts the timers that were set no later than the timer that set
+	// them, since the latest such setter, which is repeater.
+	repeats  int
+	repeater timerOrder
+}
+
+type schedule struct {
+	plugin.Schedule
+	due int64
+	// cancelled becomes a due time of never when the attempt is kept.
+	cancelled bool
+}
+
+func newNodeClocks(r *runner, n *node) *nodeClocks {
+	c := &nodeClocks{runner: r, node: n, watermark: -1, keptWatermark: -1}
+	for clock := range c.timers {
+		c.timers[clock].due = never
+		if len(n.Stores) > 0 {
+			prefix := append([]byte(n.Name), 0, byte(clock))
+			c.timers[clock] = timerLane{store: r.stores[n.Stores[0]], prefix: prefix, from: slices.Clone(prefix), due: math.MinInt64}
+		}
+	}
+	return c
+}
+
+func (c *nodeClocks) reading(clock abi.Clock) int64 {
+	switch clock {
+	case abi.ClockStream:
+		return c.runner.streamTime
+	case abi.ClockWall:
+		return c.runner.wallTime
+	}
+	return c.watermark
+}
+
+func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
+	if to > c.watermark {
+		if c.watermark = to; to >= c.timers[abi.ClockWatermark].due {
+			c.runner.stopAfter(cause)
+		}
+	}
+	return c.watermark
+}
+
+func (c *nodeClocks) CancelSchedule(index int) {
+	if index < len(c.schedules) {
+		c.schedules[index].cancelled = true
+	}
+}
+
+func (c *nodeClocks) settle(keep bool) {
+	if !keep {
+		c.watermark = c.keptWatermark
+	}
+	c.keptWatermark = c.watermark
+	for i := range c.schedules {
+		if s := &c.schedules[i]; s.cancelled && keep {
+			s.due = never
+		}
+		c.schedules[i].cancelled = false
+	}
+}
+
+// syncSchedules follows the node's instance. A schedule that a new version asks
+// for again keeps its place in time.
+func (c *nodeClocks) syncSchedules() {
+	instance := c.runner.ctx.Plugins[c.node.Processor.ID]
+	if instance == c.scheduledBy {
+		return
+	}
+	old := c.schedules
+	c.scheduledBy, c.schedules = instance, nil
+	for i, wanted := range instance.Schedules {
+		s := schedule{Schedule: wanted}
+		if i < len(old) && old[i].Schedule == wanted {
+			s = old[i]
+		} else if wanted.Clock == abi.ClockWall {
+			s.due = c.runner.wallTime + wanted.Interval
+		}
+		c.schedules = append(c.schedules, s)
+	}
+}
+
+// nextTicks gives the due time of each stream schedule that has fired, and 0 for
+// the others. It is nil when there is none.
+func (c *nodeClocks) nextTicks() (ticks []int64) {
+	for i, s := range c.schedules {
+		if s.Clock == abi.ClockStream && s.due > 0 && s.due != never {
+			ticks = append(append(ticks, make([]int64, i-len(ticks))...), s.due)
+		}
+	}
+	return ticks
+}
+
+// resumeTicks passes over a due time that the schedule, as it is now, could not have.
+func (c *nodeClocks) resumeTicks(ticks []int64) {
+	c.syncSchedules()
+	for i, due := range ticks[:min(len(ticks), len(c.schedules))] {
+		if s := &c.schedules[i]; s.Clock == abi.ClockStream && due%s.Interval == 0 && due-s.Interval <= c.runner.streamTime {
+			s.due = max(s.due, due)
+		}
+	}
+}
+
+// closeAll raises the watermark to the last of its timers.
+func (c *nodeClocks) closeAll() error {
+	lane := &c.timers[abi.ClockWatermark]
+	return lane.store.ScanTimers(state.Range{From: lane.from, To: lane.end(), Reverse: true}, func(stored, _ []byte) bool {
+		due, _ := lane.parse(stored)
+		c.watermark = max(c.watermark, due)
+		c.keptWatermark = c.watermark
+		return false
+	})
+}
+
+// nextDue gives the earliest stream time and watermark at which something may be due.
+func (r *runner) nextDue() (stream, watermark int64) {
+	stream, watermark = never, never
+	for _, n := range r.nodes {
+		if c := n.clocks; c != nil {
+			stream = min(stream, c.timers[abi.ClockStream].due)
+			// A watermark that trails stream time, as behind a filter, would end every batch after one record.
+			if due := c.timers[abi.ClockWatermark].due; due > r.streamTime {
+				watermark = min(watermark, due)
+			}
+			for _, s := range c.schedules {
+				if s.Clock == abi.ClockStream {
+					stream = min(stream, s.due)
+				}
+			}
+		}
+	}
+	return stream, watermark
+}

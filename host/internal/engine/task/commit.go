@@ -1,0 +1,84 @@
+package task
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// Commit is what a task adds to a commit, beside the outputs that it has sent.
+type Commit struct {
+	// Offsets holds every input, so that even a commit of nothing but timers is
+	// fenced by the group.
+	Offsets map[kafka.Partition]kafka.Committed
+	// Steps is the changelog records. With no transaction, each step must be in
+	// Kafka before the next is sent.
+	Steps []CommitStep
+}
+
+// CommitStep is the puts or the deletes of one stage.
+//
+// A stage is the stores that one node is the first to use, and the last node's
+// comes first: or a store could say "already seen" of a record whose effect
+// further down was lost. Its puts come before its deletes: or a crash could
+// lose a value that moved from one key to another.
+type CommitStep struct {
+	Stage   int
+	Deletes bool
+	Writes  []ChangelogWrite
+}
+
+// ChangelogWrite is records for one changelog. They are valid until the task next works.
+type ChangelogWrite struct {
+	To      kafka.Partition
+	Records iter.Seq2[[]byte, []byte]
+}
+
+// NeedsCommit reports whether anything has happened since the last commit.
+func (t *StreamTask) NeedsCommit() bool {
+	for _, q := range t.queues {
+		if q.position() != q.committed {
+			return true
+		}
+	}
+	return t.changed || t.State.HasUncommitted()
+}
+
+// PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
+func (t *StreamTask) PrepareCommit() (Commit, error) {
+	metadata, err := t.metadata()
+	commit := Commit{Offsets: map[kafka.Partition]kafka.Committed{}}
+	for _, q := range t.queues {
+		q.committed = q.position()
+		commit.Offsets[kafka.Partition{Topic: q.source.Topic, Number: q.partition}] = kafka.Committed{Offset: q.committed, Metadata: metadata}
+	}
+	for stage, stores := range t.commitStages() {
+		puts, deletes := CommitStep{Stage: stage}, CommitStep{Stage: stage, Deletes: true}
+		for _, store := range stores {
+			changes := store.TakeChanges()
+			puts.Writes = append(puts.Writes, ChangelogWrite{store.Changelog, changes.Puts})
+			deletes.Writes = append(deletes.Writes, ChangelogWrite{store.Changelog, changes.Deletes})
+		}
+		commit.Steps = append(commit.Steps, puts, deletes)
+	}
+	t.changed = false
+	return commit, err
+}
+
+func (t *StreamTask) commitStages() (stages [][]*LoggedStore) {
+	staged := make([]bool, len(t.stores))
+	for _, n := range t.nodes {
+		var stage []*LoggedStore
+		for _, index := range n.Stores {
+			if !staged[index] {
+				stage, staged[index] = append(stage, t.State.Stores[index]), true
+			}
+		}
+		if stage != nil {
+			stages = append(stages, stage)
+		}
+	}
+	slices.Reverse(stages)
+	return stages
+}

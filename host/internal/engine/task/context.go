@@ -1,0 +1,65 @@
+// Package task runs records through a subtopology. A task owns no goroutine,
+// clock or socket: it is handed records and the time, and yields outputs, state
+// changes and offsets.
+package task
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// Context is what one thread lends to all its tasks.
+type Context struct {
+	Plan    *plan.Plan
+	Layout  plan.Layout
+	Plugins plugin.Set
+	Globals *Globals
+	Stats   *Stats
+	// Placements is nil to check no keys.
+	Placements Placements
+	// MaxTaskIdle is in milliseconds, and negative to never wait for an empty input.
+	MaxTaskIdle int64
+	// MaxRecordBytes is max.request.size.
+	MaxRecordBytes int
+	Log            *slog.Logger
+	// OnProcessed, if set, is told of each batch that a source has put through,
+	// and how many milliseconds its first record is behind the wall clock.
+	OnProcessed func(source *plan.Node, records int, latency int64)
+
+	// spare keeps memory from growing with the number of partitions.
+	spare   []*decoded
+	scratch []plugin.Record
+	wrapped []byte
+}
+
+// Globals is the global stores of a process. A task holds the read lock for a
+// whole attempt and the global thread the write lock, so no reader sees half a record.
+type Globals struct {
+	mu sync.RWMutex
+	// stores is indexed like Plan.Globals, and nil where one is not loaded.
+	stores []*state.Store
+}
+
+// NewGlobals returns count globals, none of them loaded.
+func NewGlobals(count int) *Globals { return &Globals{stores: make([]*state.Store, count)} }
+
+// Serve makes store the one that readers see. With nil, tasks that need it wait.
+func (g *Globals) Serve(index int, store *state.Store) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stores[index] = store
+}
+
+// Read calls read with a global, unless that is not loaded.
+func (g *Globals) Read(index int, read func(*state.Store)) (loaded bool) {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if loaded = g.stores[index] != nil; loaded {
+		read(g.stores[index])
+	}
+	return loaded
+}

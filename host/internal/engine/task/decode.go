@@ -1,0 +1,185 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+)
+
+// decode tries to fill q.head. It leaves it nil after a fault that calls for another try.
+func (r *runner) decode(q *queue) error {
+	if n := len(r.ctx.spare); n > 0 {
+		q.head, r.ctx.spare = r.ctx.spare[n-1], r.ctx.spare[:n-1]
+	} else {
+		q.head = &decoded{}
+	}
+	d, size := q.head, 0
+	for i, raw := range q.raw[:min(len(q.raw), q.decoding.limit())] {
+		if size += len(raw.Key) + len(raw.Value); i > 0 && size > maxBatchBytes {
+			break
+		}
+		d.records, d.failures = append(d.records, wireRecord(raw, &d.bytes)), append(d.failures, nil)
+		d.records[i].Input = int32(i)
+	}
+
+	q.decoding.prepare(r.ctx.Plugins)
+	before := r.busy
+	err := r.deserialize(q)
+	if f, failed := errors.AsType[*Failure](err); failed {
+		if err = nil; q.decoding.failed(f, len(d.records)) {
+			d.failures[0] = f
+			return nil
+		}
+	} else if err == nil {
+		q.decoding.succeeded(len(d.records), r.busy-before)
+		r.stamp(q)
+		return nil
+	}
+	r.release(q)
+	return err
+}
+
+func (r *runner) deserialize(q *queue) error {
+	d, source := q.head, q.source
+	if source.Repartition {
+		for i := range d.records {
+			s, err := unwrapRepartitioned(&d.records[i])
+			if err != nil {
+				return fmt.Errorf("%s[%d] offset %d: %w", source.Topic, q.partition, d.records[i].Offset, err)
+			}
+			d.setSpelling(int32(i), s)
+		}
+		return nil
+	}
+	if err := r.deserializePart(q, source.Key); err != nil {
+		return err
+	}
+	if err := r.checkKeysRewritten(q); err != nil {
+		return err
+	}
+	return r.deserializePart(q, source.Value)
+}
+
+func (r *runner) deserializePart(q *queue, slot *plan.Slot) error {
+	if slot == nil {
+		return nil
+	}
+	d, isKey := q.head, slot == q.source.Key
+	inputs := r.formatInputs(d.records, d.failures, isKey)
+	if len(inputs) == 0 {
+		return nil
+	}
+	reply, err := r.call(slot, &plugin.Frame{Topic: q.source.Topic, Partition: q.partition, Records: inputs}, nil)
+	if err != nil {
+		return failure(err, StageDeserialize, q.source.Node, slot)
+	}
+	if reply.RetryAt >= 0 {
+		ready := inputs[reply.RetryAt].Input
+		if ready == 0 {
+			return errRetry
+		}
+		d.records, d.failures, reply.Records = d.records[:ready], d.failures[:ready], reply.Records[:reply.RetryAt]
+	}
+
+	for i := range reply.Records {
+		result := &reply.Records[i]
+		switch record := &d.records[result.Input]; {
+		case result.Status != abi.StatusResult:
+			d.failures[result.Input] = &Failure{Fault: *result.Fault(), Stage: StageDeserialize, Node: q.source.Node, Slot: slot}
+		case isKey:
+			if err := d.setKey(record, result); err != nil {
+				d.failures[result.Input] = refuse(record, StageDeserialize, q.source.Node, slot, "%v", err)
+			} else if result.Kind == abi.KindDocument && record.Key != nil {
+				d.setSpelling(result.Input, spell(r.ctx.Plugins[slot.ID].Version.Plugin.Builtin, q.raw[result.Input].Key, result.Value, record.Key))
+			}
+		default:
+			record.Kind, record.Value = result.Kind, d.bytes.copy(result.Value)
+		}
+	}
+	return nil
+}
+
+func (d *decoded) setKey(record, result *plugin.Record) error {
+	start := len(d.bytes)
+	text, present, err := plugin.KeyText(d.bytes, result)
+	if d.bytes, record.Key = text, nil; present {
+		if record.Key = d.bytes.since(start); record.Key == nil {
+			record.Key = []byte{}
+		}
+	}
+	return err
+}
+
+// formatInputs is what a format gets of records: those with something to
+// convert, and that in their value.
+func (r *runner) formatInputs(records []plugin.Record, failures []*Failure, isKey bool) []plugin.Record {
+	wanted := func(i int) bool {
+		if failures != nil && failures[i] != nil {
+			return false
+		}
+		return isKey && records[i].Key != nil || !isKey && records[i].Kind != abi.KindNull
+	}
+	same := 0
+	for !isKey && same < len(records) && wanted(same) {
+		same++
+	}
+	if same == len(records) {
+		return records
+	}
+	inputs := r.ctx.scratch[:0]
+	for i := range records {
+		if wanted(i) {
+			if inputs = append(inputs, records[i]); isKey {
+				inputs[len(inputs)-1].SetBytes(records[i].Key)
+			}
+		}
+	}
+	r.ctx.scratch = inputs
+	return inputs
+}
+
+// stamp gives each record its event time. A tombstone has no value to take it from.
+func (r *runner) stamp(q *queue) {
+	if r.collector == nil {
+		return
+	}
+	d, path := q.head, q.source.Timestamp
+	for i := range d.records {
+		record := &d.records[i]
+		if d.failures[i] != nil {
+			continue
+		}
+		var err error
+		if path != nil && record.Kind != abi.KindNull {
+			record.Timestamp, err = eventTime(record, path)
+		}
+		if err == nil && record.Timestamp < 0 {
+			err = fmt.Errorf("the timestamp %d is before 1970", record.Timestamp)
+		}
+		if err != nil {
+			d.failures[i] = refuse(record, StageTimestamp, q.source.Node, nil, "%v", err)
+		}
+	}
+}
+
+func eventTime(record *plugin.Record, path []string) (int64, error) {
+	if record.Kind != abi.KindDocument {
+		return 0, errors.New("the value is raw bytes, so it has no timestamp field; give the source a value format")
+	}
+	item, found, err := document.Find(record.Value, path)
+	if err == nil && !found {
+		err = errors.New("the value has no such field")
+	}
+	var millis int64
+	if err == nil {
+		millis, err = document.Millis(item)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("timestamp %q: %w", path[len(path)-1], err)
+	}
+	return millis, nil
+}

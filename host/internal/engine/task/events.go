@@ -1,0 +1,91 @@
+package task
+
+import (
+	"errors"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+)
+
+// fire makes one attempt at the first timers or punctuation that is due on one
+// of clocks, upstream nodes first. It reports whether any was.
+func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
+	for _, n := range t.nodes {
+		c := n.clocks
+		if c == nil {
+			continue
+		}
+		c.syncSchedules()
+		for _, clock := range clocks {
+			now := c.reading(clock)
+			if lane := &c.timers[clock]; lane.dueAt(now) {
+				keys, spellings, err := lane.page(now, t.firing.limit())
+				if err != nil {
+					return false, err
+				}
+				if len(keys) > 0 {
+					return true, t.fireTimers(n, clock, keys, spellings)
+				}
+			}
+			for i := range c.schedules {
+				if s := &c.schedules[i]; s.Clock == clock && s.due <= now && s.due != never {
+					return true, t.punctuate(n, i, now)
+				}
+			}
+		}
+	}
+	return false, nil
+}
+
+func (t *StreamTask) event(event abi.Event, number int, timestamp int64) plugin.Record {
+	return plugin.Record{Event: event, Parent: uint16(number), Timestamp: timestamp, Offset: -1, StreamTime: t.streamTime}
+}
+
+func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte, spellings []spelling) error {
+	lane := &n.clocks.timers[clock]
+	inputs := make([]plugin.Record, len(keys))
+	for i, stored := range keys {
+		due, key := lane.parse(stored)
+		inputs[i] = t.event(abi.EventTimer, int(clock), due)
+		inputs[i].Key, inputs[i].Input = key, int32(i)
+	}
+	remove := func(count int) (err error) {
+		for i := 0; i < count && err == nil; i++ {
+			err = lane.store.SetTimer(keys[i], nil, false)
+		}
+		return err
+	}
+	_, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs, spellings: spellings, consume: remove})
+	return err
+}
+
+func (t *StreamTask) punctuate(n *node, index int, now int64) error {
+	inputs := []plugin.Record{t.event(abi.EventPunctuation, index, now)}
+	done, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs})
+	if s := &n.clocks.schedules[index]; done && s.due != never {
+		// Missed ticks collapse. An overflow is a stream time at the end of time.
+		if s.due += ((now-s.due)/s.Interval + 1) * s.Interval; s.due <= now {
+			s.due = never
+		}
+	}
+	return err
+}
+
+// runEvents reports whether the first event is done with.
+func (t *StreamTask) runEvents(b batch) (bool, error) {
+	done, err := t.run(b, &t.firing)
+	f, failed := errors.AsType[*Failure](err)
+	if !failed {
+		t.changed = t.changed || done > 0
+		return done > 0, err
+	}
+	if err = t.handle(f, "", t.ID.Partition, b.inputs[0], func() error { return t.retryEvent(b) }); err != nil {
+		return false, err
+	}
+	t.changed = true
+	if b.consume != nil {
+		err = b.consume(1)
+		t.stores[b.start.Stores[0]].Keep()
+	}
+	return true, err
+}

@@ -1,0 +1,170 @@
+package task
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+)
+
+// Stage is the step at which a record failed.
+type Stage string
+
+// The stages, as error handlers see them.
+const (
+	StageDeserialize Stage = "deserialize"
+	StageTimestamp   Stage = "timestamp"
+	StageProcess     Stage = "process"
+	StageSerialize   Stage = "serialize"
+	StageProduce     Stage = "produce"
+)
+
+// Failure is a record that a node could not handle. As an error, it is one
+// whose handler chose to stop.
+type Failure struct {
+	plugin.Fault
+	Stage Stage
+	Node  *plan.Node
+	// Slot is nil when the host itself refused the record.
+	Slot *plan.Slot
+
+	// The rest is set as the failure goes to its handler. Topic is empty for a
+	// timer or punctuation. Key and Value are cut to sampleSize.
+	Topic      string
+	Partition  int32
+	Offset     int64
+	Key, Value []byte
+	WallTime   int64
+	Verdict    abi.Status
+}
+
+const sampleSize = 1024
+
+// failure blames a node for err, unless that is the host's own.
+func failure(err error, stage Stage, node *plan.Node, slot *plan.Slot) error {
+	if fault, isFault := errors.AsType[*plugin.Fault](err); isFault {
+		return &Failure{Fault: *fault, Stage: stage, Node: node, Slot: slot}
+	}
+	return err
+}
+
+// refuse is a failure that the host finds in record.
+func refuse(record *plugin.Record, stage Stage, node *plan.Node, slot *plan.Slot, format string, args ...any) *Failure {
+	fault := plugin.Fault{Kind: plugin.KindError, Message: fmt.Sprintf(format, args...), Input: record.Input}
+	return &Failure{Fault: fault, Stage: stage, Node: node, Slot: slot}
+}
+
+// Plugin names the plugin that failed, or is empty.
+func (f *Failure) Plugin() string {
+	if f.Slot == nil {
+		return ""
+	}
+	return f.Slot.Plugin.Name
+}
+
+func (f *Failure) summary() string {
+	who, where := "the record was refused", fmt.Sprintf("at %s[%d] offset %d", f.Topic, f.Partition, f.Offset)
+	if f.Slot != nil {
+		who = "plugin " + f.Plugin() + " failed"
+	}
+	if f.Topic == "" {
+		where = fmt.Sprintf("on a timer or punctuation in partition %d", f.Partition)
+	}
+	return fmt.Sprintf("%s: %s %s: %s", f.Node.Label, who, where, logging.Printable(f.Message))
+}
+
+func (f *Failure) Error() string {
+	text := f.summary()
+	for _, function := range f.Stack {
+		text += "\n    at " + logging.Printable(function)
+	}
+	if handler := f.Node.OnError.Plugin.Name; handler != "fail" {
+		return text + "\n  its handler " + handler + " chose to stop"
+	}
+	return text + "\n  to go on past bad records, set on_error: skip or on_error: dead-letter"
+}
+
+// handle asks the failing node's handler about raw, the input as it was read.
+// It returns nil when the task is to go on past it. Again repeats the attempt.
+func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record, again func() error) error {
+	f.Topic, f.Partition, f.Offset, f.WallTime = topic, partition, raw.Offset, r.wallTime
+	if f.Slot == nil {
+		// The host quotes keys and topics, which a plugin may have made from its config.
+		f.Message = r.ctx.Plugins[f.Node.OnError.ID].Redact(f.Message)
+	}
+	f.Key, f.Value = sample(raw.Key), sample(raw.Value)
+	err := r.askHandler(f, raw)
+	if errors.Is(err, errRetry) {
+		return err
+	}
+	if err := r.judge(f, raw, again); err != nil {
+		return err
+	}
+	if f.Slot != nil {
+		r.ctx.Plugins[f.Slot.ID].Version.Stats.Errors.Add(1)
+	}
+	r.ctx.Stats.remember(f)
+	if err != nil {
+		return fmt.Errorf("%s\n  then its handler %s failed too: %w", f.summary(), f.Node.OnError.Plugin.Name, err)
+	}
+
+	stats, message := r.nodes[f.Node.Index].stats, "Skipped a record"
+	switch f.Verdict {
+	case abi.StatusSkip:
+		stats.Skipped.Add(1)
+	case abi.StatusDeadLetter:
+		if err := r.deadLetter(f, raw); err != nil {
+			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", f.summary(), err)
+		}
+		stats.DeadLettered.Add(1)
+		message = "Dead-lettered a record"
+	default:
+		return f
+	}
+	if stats.failureLog.allow(r.wallTime, 20) {
+		attrs := []any{"node", f.Node.Name, "plugin", f.Plugin(), "topic", topic, "partition", partition, "offset", f.Offset, "error", f.Message}
+		if len(f.Stack) > 0 {
+			attrs = append(attrs, "stack", strings.Join(f.Stack, " < "))
+		}
+		r.ctx.Log.Warn(message, attrs...)
+	}
+	return nil
+}
+
+func sample(data []byte) []byte { return bytes.Clone(data[:min(len(data), sampleSize)]) }
+
+func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
+	f.Verdict = abi.StatusError
+	detail, err := document.Marshal(struct {
+		Stage   Stage            `cbor:"stage"`
+		Kind    plugin.FaultKind `cbor:"kind"`
+		Message string           `cbor:"message"`
+		Node    string           `cbor:"node"`
+		Plugin  string           `cbor:"plugin"`
+	}{f.Stage, f.Kind, strings.ToValidUTF8(f.Message, "\uFFFD"), f.Node.Name, f.Plugin()})
+	if err != nil {
+		return err
+	}
+	frame := plugin.Frame{Topic: f.Topic, Partition: f.Partition, WallTime: r.wallTime, Records: []plugin.Record{raw}, Detail: detail}
+	reply, err := r.call(f.Node.OnError, &frame, nil)
+	if err != nil {
+		// Like any other fault, this one counts when it recurs.
+		reply, err = r.call(f.Node.OnError, &frame, nil)
+	}
+	switch {
+	case err != nil:
+		return errors.New(logging.Printable(err.Error()))
+	case reply.RetryAt >= 0:
+		return errRetry
+	case reply.Records[0].Status == abi.StatusResult:
+		return errors.New("it answered with status 0, which is no verdict")
+	}
+	f.Verdict = reply.Records[0].Status
+	return nil
+}

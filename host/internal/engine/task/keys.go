@@ -1,0 +1,85 @@
+package task
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+)
+
+// spelling is a key as it was read, where its text form does not say: the string "42"
+// and the number 42 have one text form, and so do objects that differ in their spaces.
+// It follows an input through repartitions and timers, so that a sink can write an
+// unchanged key as it was. The zero spelling means that the text form says all.
+type spelling struct{ text, json []byte }
+
+// spell returns the spelling of a key whose deserializer, the built-in of that name if
+// any, made the document doc of wire.
+func spell(builtin string, wire, doc, text []byte) spelling {
+	const framed, byteOrderMark = 0, 0xEF
+	ambiguous := document.IsText(doc) && len(text) > 0 && bytes.IndexByte([]byte(`-0123456789tf[{`), text[0]) >= 0 && json.Valid(text)
+	switch {
+	case builtin == "json" && len(wire) > 0 && wire[0] != framed && wire[0] != byteOrderMark:
+		quoted := len(wire) == len(text)+2 && wire[0] == '"'
+		if ambiguous || !quoted && !bytes.Equal(wire, text) {
+			return spelling{text, wire}
+		}
+	// The string format has no types to keep.
+	case ambiguous && builtin != "string":
+		if quoted, err := document.AppendJSON(nil, doc); err == nil {
+			return spelling{text, quoted}
+		}
+	}
+	return spelling{}
+}
+
+func (s spelling) append(dst []byte) []byte {
+	if s.json == nil {
+		return dst
+	}
+	return append(append(binary.AppendUvarint(dst, uint64(len(s.text))), s.text...), s.json...)
+}
+
+func parseSpelling(data []byte) spelling {
+	length, n := binary.Uvarint(data)
+	if n <= 0 || length >= uint64(len(data)-n) {
+		return spelling{}
+	}
+	return spelling{text: data[n:][:length], json: data[n:][length:]}
+}
+
+// spellingOf returns that of the input which caused record, unless the record has another key.
+// A timer has the spelling of what set it.
+func (r *runner) spellingOf(record *plugin.Record) spelling {
+	if int(record.Input) < len(r.spellings) {
+		if s := r.spellings[record.Input]; record.Event == abi.EventTimer || record.Key != nil && bytes.Equal(s.text, record.Key) {
+			return s
+		}
+	}
+	return spelling{}
+}
+
+// keepStrings hands a key that was read as a string as such to the formats which
+// would otherwise guess its type from its text.
+func (r *runner) keepStrings(slot *plan.Slot, keys []plugin.Record) (err error) {
+	if builtin := r.ctx.Plugins[slot.ID].Version.Plugin.Builtin; builtin != "json" && builtin != "cbor" {
+		return nil
+	}
+	for i := 0; err == nil && i < len(keys); i++ {
+		if s := r.spellingOf(&keys[i]); bytes.HasPrefix(bytes.TrimSpace(s.json), []byte(`"`)) {
+			keys[i].Kind = abi.KindDocument
+			keys[i].Value, err = document.Marshal(string(s.text))
+		}
+	}
+	return err
+}
+
+// writesPlainJSON reports whether a key's spelling is itself what slot should write.
+func (r *runner) writesPlainJSON(slot *plan.Slot) bool {
+	format := r.ctx.Plugins[slot.ID].Version.Plugin
+	return format.Builtin == "json" && format.Config.IsEmpty()
+}

@@ -1,0 +1,216 @@
+package task
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// lateOutput is the one named output that may go unread.
+const lateOutput = "late"
+
+// storeEntryOverhead is what a changelog record may add to a key and value.
+const storeEntryOverhead = 1024
+
+// node is a topology node within one task.
+type node struct {
+	*plan.Node
+	stats  *NodeStats
+	scope  plugin.Scope
+	clocks *nodeClocks
+	// stepwise is set when a batch that starts here must go one record at a
+	// time to get the results of depth-first order.
+	stepwise   bool
+	feedsStore bool
+
+	// routed is scratch for the records of one edge.
+	routed []plugin.Record
+	// in, out and late count the attempt in progress.
+	in, out, late int
+	// serialized is the bytes that a sink's formats have returned in that attempt.
+	serialized int64
+}
+
+func (r *runner) newNode(spec *plan.Node) *node {
+	n := &node{Node: spec, stats: r.ctx.Stats.Of(spec)}
+	n.stepwise, n.feedsStore = survey(spec)
+	n.scope = plugin.Scope{Globals: make([]plugin.Store, len(spec.Globals)), MaxEntryBytes: r.ctx.MaxRecordBytes - storeEntryOverhead}
+	for _, index := range spec.Stores {
+		n.scope.Stores = append(n.scope.Stores, r.stores[index])
+	}
+	if spec.Kind == plan.Processor && r.collector != nil {
+		n.clocks = newNodeClocks(r, n)
+		n.scope.Clocks = n.clocks
+	}
+	return n
+}
+
+// survey looks below start. Taking a whole batch through one node after another
+// gives the results of depth-first order unless two paths meet: in a node, a
+// store or a topic.
+func survey(start *plan.Node) (pathsMeet, feedsStore bool) {
+	var nodes []*plan.Node
+	var stores []int
+	var visit func(*plan.Node)
+	visit = func(n *plan.Node) {
+		if slices.Contains(nodes, n) {
+			pathsMeet = true
+			return
+		}
+		for _, store := range n.Stores {
+			pathsMeet = pathsMeet || slices.Contains(stores, store)
+			feedsStore = feedsStore || n != start && !n.KeysStayPut
+			stores = append(stores, store)
+		}
+		for _, other := range nodes {
+			if n.Kind == plan.Sink && other.Kind == plan.Sink {
+				pathsMeet = pathsMeet || n.Topic == other.Topic || n.Topic == "" || other.Topic == ""
+			}
+		}
+		nodes = append(nodes, n)
+		for _, edge := range n.Children {
+			visit(edge.To)
+		}
+	}
+	visit(start)
+	return pathsMeet, feedsStore
+}
+
+// enter runs the batch.
+func (r *runner) enter() error {
+	if r.consume != nil {
+		if err := r.consume(len(r.inputs)); err != nil {
+			return err
+		}
+	}
+	if r.start.Kind == plan.Source {
+		r.start.out += len(r.inputs)
+		return r.forward(r.start, r.inputs, false)
+	}
+	for records := range slices.Chunk(r.inputs, r.stride(r.inputs)) {
+		if err := r.process(r.start, records); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) stride(records []plugin.Record) int {
+	// An input that is alone may be a suspect, and the time limit is for one record.
+	if r.start.stepwise || len(r.inputs) == 1 {
+		return 1
+	}
+	return min(len(records), maxBatchRecords)
+}
+
+// forward hands the outputs of from to its children. Named is false when all
+// are for the main output.
+func (r *runner) forward(from *node, outputs []plugin.Record, named bool) error {
+	for len(outputs) > 0 {
+		stride := min(r.stride(outputs), len(outputs))
+		for _, edge := range from.Children {
+			records := outputs[:stride]
+			if named {
+				records = from.route(records, edge.Output)
+			} else if edge.Output != "" {
+				continue
+			}
+			if err := r.deliver(edge, records); err != nil {
+				return err
+			}
+		}
+		outputs = outputs[stride:]
+	}
+	return nil
+}
+
+func (n *node) route(records []plugin.Record, output string) []plugin.Record {
+	n.routed = n.routed[:0]
+	for i := range records {
+		if string(records[i].Output) == output {
+			n.routed = append(n.routed, records[i])
+		}
+	}
+	return n.routed
+}
+
+func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	for i := 0; edge.Parent >= 0 && i < len(records); i++ {
+		records[i].Parent = uint16(edge.Parent)
+	}
+	to := r.nodes[edge.To.Index]
+	to.in += len(records)
+	if to.Kind == plan.Sink {
+		return r.sink(to, records)
+	}
+	return r.process(to, records)
+}
+
+func (r *runner) process(n *node, records []plugin.Record) error {
+	reply, err := r.call(n.Processor, &plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}, &n.scope)
+	if err != nil {
+		return failure(err, StageProcess, n.Node, n.Processor)
+	}
+	if reply.RetryAt >= 0 {
+		return r.retryAt(&records[reply.RetryAt])
+	}
+
+	named := false
+	for i := range reply.Records {
+		output := &reply.Records[i]
+		if output.Status != abi.StatusResult {
+			return failure(output.Fault(), StageProcess, n.Node, n.Processor)
+		}
+		if len(output.Output) == 0 {
+			continue
+		}
+		named = true
+		if string(output.Output) == lateOutput {
+			n.late++
+		} else if !slices.ContainsFunc(n.Children, func(e plan.Edge) bool { return e.Output == string(output.Output) }) {
+			return refuse(output, StageProcess, n.Node, n.Processor, "it emitted to the output %.100q, which nothing reads; add a node with from: %s.NAME", output.Output, n.Name)
+		}
+	}
+	n.out += len(reply.Records)
+	if n.feedsStore && len(reply.Records) > 0 {
+		r.warnOfNewKeys(n, records, &reply.Records[0])
+	}
+	return r.forward(n, reply.Records, named)
+}
+
+func (r *runner) warnOfNewKeys(n *node, inputs []plugin.Record, output *plugin.Record) {
+	for i := range inputs {
+		if inputs[i].Input == output.Input && (inputs[i].Event != abi.EventRecord || bytes.Equal(inputs[i].Key, output.Key)) {
+			return
+		}
+	}
+	if r.ctx.Plugins[n.Processor.ID].Version.Plugin.Builtin != "rekey" && !n.stats.warnedOfNewKeys.Swap(true) {
+		r.ctx.Log.Warn("A plugin changes keys ahead of a store, so one key's state may be split over several tasks; set repartition on the processor with the store",
+			"node", n.Name, "plugin", n.Processor.Plugin.Name)
+	}
+}
+
+func (r *runner) settleNode(n *node, keep bool) {
+	if n.Kind == plan.Processor {
+		r.ctx.Plugins[n.Processor.ID].Settle(keep)
+	}
+	if n.clocks != nil {
+		n.clocks.settle(keep)
+	}
+	if keep && n.in+n.out > 0 {
+		n.stats.In.Add(int64(n.in))
+		n.stats.Out.Add(int64(n.out))
+	}
+	if keep && n.late > 0 {
+		if total := n.stats.Late.Add(int64(n.late)); n.stats.lateLog.allow(r.wallTime, 1) {
+			r.ctx.Log.Warn("Records came after their window had closed; raise grace, or read them from the late output", "node", n.Name, "late", total)
+		}
+	}
+	n.in, n.out, n.late, n.serialized = 0, 0, 0, 0
+}

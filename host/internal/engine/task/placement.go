@@ -1,0 +1,132 @@
+package task
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// Placements holds, for each set of topics that meet in a store, the partitioners
+// that fit every key which the process has seen. It is safe for concurrent use.
+type Placements map[*plan.Placement]*atomic.Uint32
+
+// NewPlacements returns Placements that have seen no key.
+func NewPlacements(t *plan.Plan) Placements {
+	placements := Placements{}
+	for _, sub := range t.Subtopologies {
+		for _, source := range sub.Sources {
+			if source.Placement != nil {
+				placements[source.Placement] = new(atomic.Uint32)
+				placements[source.Placement].Store(uint32(source.Placement.Allowed))
+			}
+		}
+	}
+	return placements
+}
+
+// Check returns a *MisplacedKey for the first of records that no partitioner left
+// could have put where it is. The source's topic has count partitions.
+func (p Placements) Check(source *plan.Node, records []*kgo.Record, count int32) error {
+	shared := p[source.Placement]
+	if shared == nil {
+		return nil
+	}
+	before := partitioner.Set(shared.Load())
+	fitting := before
+	for i := 0; fitting != 0 && i < len(records); i++ {
+		record := records[i]
+		left := fitting.Fitting(record.Key, record.Partition, count)
+		if left == 0 {
+			return &MisplacedKey{Source: source, Count: count, record: record, expected: fitting, neighbours: records}
+		}
+		fitting = left
+	}
+	// Two threads may each have left only what the other has ruled out.
+	if fitting != before && !shared.CompareAndSwap(uint32(before), uint32(fitting)) {
+		return p.Check(source, records, count)
+	}
+	return nil
+}
+
+// Excuse stops checking the keys of source, which follow no partitioner that we know.
+func (p Placements) Excuse(source *plan.Node) { p[source.Placement].Store(0) }
+
+// MisplacedKey is a record in a partition where its key does not belong. It is no
+// fault of the record, so no handler is asked.
+type MisplacedKey struct {
+	Source *plan.Node
+	// Count is how many partitions the topic was taken to have.
+	Count int32
+
+	record     *kgo.Record
+	expected   partitioner.Set
+	neighbours []*kgo.Record
+}
+
+func (m *MisplacedKey) Error() string {
+	r, placement := m.record, m.Source.Placement
+	text := fmt.Sprintf("%s: the key %.60q at %s[%d] offset %d lies in the wrong partition for %s, ", m.Source.Label, r.Key, r.Topic, r.Partition, r.Offset, m.expected)
+	others := slices.DeleteFunc(slices.Clone(placement.Topics), func(topic string) bool { return topic == r.Topic })
+	if len(others) > 0 {
+		text += fmt.Sprintf("so it would miss the equal keys of %s in %s", strings.Join(others, ", "), placement.Meeting)
+	} else {
+		text += "so it would miss its state in " + placement.Meeting
+	}
+
+	fitting := partitioner.Known
+	for _, neighbour := range m.neighbours {
+		fitting = fitting.Fitting(neighbour.Key, neighbour.Partition, m.Count)
+	}
+	const repartition = "add repartition: true to the first processor after this source"
+	switch {
+	case fitting == 0:
+		return text + "\n  no partitioner that we know fits the keys of " + r.Topic + ": it has gained partitions, or has producers that differ; " + repartition +
+			"\n  if your own code places equal keys alike in every topic, set partitioner: custom on the source"
+	case placement.Declared || placement.Allowed != partitioner.Known:
+		return text + fmt.Sprintf("\n  the keys of %s fit %s: set partitioner: %[2]s on the source, or %s", r.Topic, fitting, repartition)
+	}
+	return text + fmt.Sprintf("\n  the keys of %s fit the partitioner %s, and those of the others do not: %s, and name the others' partitioner", r.Topic, fitting, repartition)
+}
+
+// checkKeysRewritten makes sure that a repartition would send the keys of q's head to
+// where they lie. It has only their text form, so it cannot know how a producer spelled them.
+func (r *runner) checkKeysRewritten(q *queue) error {
+	placement, d := q.source.Placement, q.head
+	if placement == nil || placement.Rewriter == nil || q.source.Key == nil || r.ctx.Placements == nil {
+		return nil
+	}
+	keys, sink := r.formatInputs(d.records, d.failures, true), placement.Rewriter
+	if len(keys) == 0 {
+		return nil
+	}
+	reply, err := r.call(sink.Key, &plugin.Frame{Topic: sink.KeyTopic, Partition: q.partition, Records: keys}, nil)
+	if _, isFault := errors.AsType[*plugin.Fault](err); isFault {
+		// The repartition reports a format that fails.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if reply.RetryAt >= 0 {
+		return errRetry
+	}
+	by, count := r.ctx.Plan.Partitioners[sink.Topic], r.ctx.Layout.Topics[sink.Topic]
+	for i := range reply.Records {
+		key := &reply.Records[i]
+		if raw := q.raw[key.Input]; key.Status == abi.StatusResult && !bytes.Equal(key.Value, raw.Key) && by.Partition(key.Value, count) != q.partition {
+			return fmt.Errorf("%s: the key %.60q at %s[%d] offset %d is written as %.60q by %s, so the two would not meet in %s\n"+
+				"  repartition both, with repartition: true on each processor that names the store",
+				q.source.Label, raw.Key, raw.Topic, raw.Partition, raw.Offset, key.Value, sink.Label, placement.Meeting)
+		}
+	}
+	return nil
+}

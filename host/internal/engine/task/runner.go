@@ -1,0 +1,237 @@
+package task
+
+import (
+	"errors"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// errRetry means that something a record needs is not there yet.
+var errRetry = errors.New("try again later")
+
+// runner runs one subtopology in attempts. An attempt takes a batch of inputs
+// through every node, and then all its effects are kept or all are undone.
+type runner struct {
+	ctx    *Context
+	nodes  []*node
+	stores []*state.Store
+	// collector is nil in a global, which also has no stream time.
+	collector    *RecordCollector
+	readsGlobals bool
+
+	streamTime, wallTime int64
+	// busy is the time spent in plugins.
+	busy time.Duration
+
+	// held waits for a rollback, and onTrial undoes every attempt.
+	held, onTrial bool
+	// journal is set while a tap samples the processors.
+	journal *storeJournal
+
+	// The attempt in progress.
+	batch
+	// last is the last input that may be kept: something must happen right after it.
+	last int32
+}
+
+// batch is inputs for one attempt, numbered by their Input.
+type batch struct {
+	// start is a source, or the processor whose events these are.
+	start     *node
+	topic     string
+	partition int32
+	inputs    []plugin.Record
+	// spellings is indexed like inputs, but may be shorter or longer.
+	spellings []spelling
+	// consume, if set, removes the cause of the inputs as part of the attempt.
+	consume func(count int) error
+}
+
+func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, collector *RecordCollector) *runner {
+	r := &runner{ctx: ctx, stores: stores, collector: collector, streamTime: -1}
+	for _, spec := range sub.Nodes {
+		r.nodes = append(r.nodes, r.newNode(spec))
+		r.readsGlobals = r.readsGlobals || len(spec.Globals) > 0
+	}
+	return r
+}
+
+func (r *runner) call(slot *plan.Slot, frame *plugin.Frame, scope *plugin.Scope) (plugin.Reply, error) {
+	instance := r.ctx.Plugins[slot.ID]
+	frame.WallTime = r.wallTime
+	var sample *Sample
+	if tap := r.ctx.Stats.tap.Load(); tap != nil || r.journal != nil {
+		sample = r.sample(tap, slot, frame)
+	}
+	before := instance.Busy()
+	reply, err := instance.Call(frame, scope)
+	r.busy += instance.Busy() - before
+	if sample != nil {
+		sample.finish(reply, err, instance.Busy()-before)
+	}
+	if err != nil {
+		instance.Version.Probation.Suspect()
+	}
+	return reply, err
+}
+
+// run makes one attempt and returns how many inputs are done with, which is
+// none when p is to choose a smaller batch. A Failure that it returns stands,
+// for the first input.
+func (r *runner) run(b batch, p *pacer) (int, error) {
+	p.prepare(r.ctx.Plugins)
+	count, before := len(b.inputs), r.busy
+	err := r.attempt(b)
+	switch f, failed := errors.AsType[*Failure](err); {
+	case failed && p.failed(f, count):
+		return 0, f
+	case failed:
+		return 0, nil
+	case errors.Is(err, errRetry) && r.last >= 0:
+		p.shorten(int(r.last) + 1)
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case int(r.last) < count-1:
+		p.shorten(int(r.last) + 1)
+		return 0, nil
+	}
+	p.succeeded(count, r.busy-before)
+	return count, nil
+}
+
+// attempt starts over when a sink meets a topic that it must ask the broker about.
+// Asking within the attempt would hold up the global thread, and through its lock every other.
+func (r *runner) attempt(b batch) error {
+	for {
+		err := r.attemptOnce(b)
+		unknown, is := errors.AsType[unknownTopic](err)
+		if !is {
+			r.collector.forgetMissing()
+			return err
+		}
+		if _, err := r.collector.lookUp(string(unknown)); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) attemptOnce(b batch) error {
+	r.batch, r.last = b, int32(len(b.inputs)-1)
+	globals := r.ctx.Globals
+	if r.collector == nil {
+		globals.mu.Lock()
+		defer globals.mu.Unlock()
+		return r.settle(r.enter())
+	}
+
+	var err error
+	if r.readsGlobals {
+		globals.mu.RLock()
+		if err = r.bindGlobals(); err == nil {
+			err = r.enter()
+		}
+		// Sending can block on the broker, and must not hold up the global thread.
+		globals.mu.RUnlock()
+	} else {
+		err = r.enter()
+	}
+	return r.settle(err)
+}
+
+func (r *runner) bindGlobals() error {
+	for _, n := range r.nodes {
+		for i, index := range n.Globals {
+			store := r.ctx.Globals.stores[index]
+			if store == nil {
+				return r.retryAt(&r.inputs[0])
+			}
+			n.scope.Globals[i] = store
+		}
+	}
+	return nil
+}
+
+// stopAfter ends the batch with the input that caused record.
+func (r *runner) stopAfter(record *plugin.Record) { r.last = min(r.last, record.Input) }
+
+// retryAt ends the batch before the input that caused record.
+func (r *runner) retryAt(record *plugin.Record) error {
+	r.last = min(r.last, record.Input-1)
+	return errRetry
+}
+
+func (r *runner) settle(err error) error {
+	keep := err == nil && !r.onTrial && int(r.last) == len(r.inputs)-1
+	for _, store := range r.stores {
+		if keep {
+			store.Keep()
+		} else {
+			store.Undo()
+		}
+	}
+	for _, n := range r.nodes {
+		r.settleNode(n, keep)
+	}
+	if r.collector != nil {
+		r.collector.settle(keep)
+	}
+	r.batch = batch{}
+	return err
+}
+
+// step processes up to count records from the head of q, or hands the first to
+// its handler. It may also do neither, and only learn what to try next.
+func (r *runner) step(q *queue, count int) error {
+	d := q.head
+	f := d.failures[d.next]
+	if f == nil {
+		inputs := r.takeInputs(q, count)
+		done, err := r.run(q.batch(inputs), &q.processing)
+		if done > 0 {
+			r.streamTime = inputs[done-1].StreamTime
+			if r.ctx.OnProcessed != nil {
+				r.ctx.OnProcessed(q.source.Node, done, r.wallTime-inputs[0].Timestamp)
+			}
+			r.pop(q, done)
+		}
+		var failed bool
+		if f, failed = errors.AsType[*Failure](err); !failed {
+			return err
+		}
+	} else {
+		q.processing.passed(1)
+	}
+
+	if err := r.handle(f, q.source.Topic, q.partition, q.original(), func() error { return r.retryHead(q) }); err != nil {
+		return err
+	}
+	r.pop(q, 1)
+	return nil
+}
+
+// takeInputs numbers the next records, and stops where a timer or punctuation is likely due.
+func (r *runner) takeInputs(q *queue, count int) []plugin.Record {
+	d := q.head
+	inputs := d.records[d.next:]
+	inputs = inputs[:min(len(inputs), count, q.processing.limit())]
+	streamTime := r.streamTime
+	streamDue, watermarkDue := r.nextDue()
+	for i := range inputs {
+		if d.failures[d.next+i] != nil {
+			return inputs[:i]
+		}
+		record := &inputs[i]
+		if r.collector != nil {
+			streamTime = max(streamTime, record.Timestamp)
+		}
+		record.Input, record.StreamTime = int32(i), streamTime
+		if streamTime >= streamDue || record.Timestamp >= watermarkDue {
+			return inputs[:i+1]
+		}
+	}
+	return inputs
+}

@@ -1,0 +1,173 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// sink serializes records and stages them with the collector.
+func (r *runner) sink(n *node, records []plugin.Record) error {
+	if n.Topic == "" {
+		for i := range records {
+			if err := checkTarget(n, &records[i]); err != nil {
+				return err
+			}
+		}
+	}
+	keys, err := r.serialize(n, n.Key, records)
+	if err != nil {
+		return err
+	}
+	values, err := r.serialize(n, n.Value, records)
+	if err != nil {
+		return err
+	}
+
+	var out Output
+	var limits *TopicLimits
+	for i := range records {
+		record := &records[i]
+		if limits == nil || n.Topic == "" && out.Topic != string(record.Target) {
+			if out.Topic = n.Topic; n.Topic == "" {
+				out.Topic = string(record.Target)
+			}
+			if limits, err = r.limitsOf(out.Topic); err != nil {
+				return err
+			}
+		}
+		out.Partition, out.Key, out.Value, out.Headers, out.Timestamp = -1, record.Key, record.Value, record.Headers, record.Timestamp
+		if n.Key != nil && record.Key != nil {
+			out.Key, keys = keys[0].Value, keys[1:]
+			if s := r.spellingOf(record); s.json != nil && !n.Repartition && r.writesPlainJSON(n.Key) {
+				out.Key = s.json
+			}
+		}
+		switch {
+		case n.Repartition:
+			r.repartition(record, &out)
+		case n.Value != nil && record.Kind != abi.KindNull:
+			out.Value, values = values[0].Value, values[1:]
+		case record.Kind == abi.KindDocument:
+			return refuse(record, StageSerialize, n.Node, nil, "a document reached a sink with no format; give the sink one, as in value: json")
+		}
+		if err := limits.check(&out, r.wallTime); err != nil {
+			return refuse(record, StageProduce, n.Node, nil, "%v", err)
+		}
+		if err := r.checkRetention(n, limits, &out); err != nil {
+			return err
+		}
+		r.collector.stage(&out)
+	}
+	n.out += len(records)
+	return nil
+}
+
+// unknownTopic ends an attempt that holds the globals' lock, and needs a topic's limits.
+type unknownTopic string
+
+func (t unknownTopic) Error() string { return "topic " + string(t) + " is not looked up yet" }
+
+func (r *runner) limitsOf(topic string) (*TopicLimits, error) {
+	switch limits := r.collector.limits[topic]; {
+	case limits != nil:
+		return limits, nil
+	case r.readsGlobals:
+		return nil, unknownTopic(topic)
+	}
+	return r.collector.lookUp(topic)
+}
+
+// checkRetention looks at a result that is past its topic's retention as it is written.
+// No handler is asked, since the record is not at fault.
+func (r *runner) checkRetention(n *node, limits *TopicLimits, out *Output) error {
+	if limits.Retention == 0 || r.wallTime-out.Timestamp < limits.Retention {
+		return nil
+	}
+	age := (time.Duration(r.wallTime-out.Timestamp) * time.Millisecond).Round(time.Minute)
+	if limits.MeantToKeep {
+		return fmt.Errorf("%s: a result is %v old by its timestamp, and topic %s has retention.ms=%d, so Kafka would delete it within minutes\n"+
+			"  to keep it, run kafka-configs.sh --alter --topic %[3]s --add-config retention.ms=-1\n"+
+			"  if this is meant, give the topic config: {retention.ms: %[4]d} under topics", n.Label, age, out.Topic, limits.Retention)
+	}
+	if !n.stats.warnedOfRetention.Swap(true) {
+		r.ctx.Log.Warn("Results are older than their topic's retention.ms, so Kafka will soon delete them", "node", n.Name, "topic", out.Topic, "age", age)
+	}
+	return nil
+}
+
+func checkTarget(n *node, record *plugin.Record) error {
+	// A request that held a much longer name would be malformed, and fail for good.
+	const maxTopicName = 249
+	if len(record.Target) > maxTopicName {
+		return refuse(record, StageProduce, n.Node, nil, "the topic %.60q… is longer than the %d characters that Kafka allows", record.Target, maxTopicName)
+	}
+	target := string(record.Target)
+	if target == "" {
+		return refuse(record, StageProduce, n.Node, nil, "no processor chose a topic for it, which a sink with topics needs")
+	}
+	allowed := slices.ContainsFunc(n.Topics, func(pattern string) bool {
+		matched, _ := path.Match(pattern, target)
+		return matched
+	})
+	if !allowed {
+		return refuse(record, StageProduce, n.Node, nil, "the topic %.300q is not among the sink's topics %q", target, n.Topics)
+	}
+	return nil
+}
+
+// repartition places a record by out.Key, its key's wire form, and sends the text form.
+func (r *runner) repartition(record *plugin.Record, out *Output) {
+	count := r.ctx.Layout.Topics[out.Topic]
+	if out.Partition = r.partition % count; out.Key != nil {
+		out.Partition = r.ctx.Plan.Partitioners[out.Topic].Partition(out.Key, count)
+	}
+	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record))
+	out.Key, out.Value = record.Key, r.ctx.wrapped
+}
+
+// serialize returns a result for each record whose key or value is not null.
+func (r *runner) serialize(n *node, slot *plan.Slot, records []plugin.Record) ([]plugin.Record, error) {
+	if slot == nil {
+		return nil, nil
+	}
+	inputs := r.formatInputs(records, nil, slot == n.Key)
+	if len(inputs) == 0 {
+		return nil, nil
+	}
+	// A repartition places equal text forms together, however they were spelled.
+	if slot == n.Key && !n.Repartition && len(r.spellings) > 0 {
+		if err := r.keepStrings(slot, inputs); err != nil {
+			return nil, err
+		}
+	}
+	reply, err := r.call(slot, &plugin.Frame{Topic: cmp.Or(n.KeyTopic, n.Topic), Partition: r.partition, Records: inputs}, nil)
+	if err != nil {
+		return nil, failure(err, StageSerialize, n.Node, slot)
+	}
+	if reply.RetryAt >= 0 {
+		return nil, r.retryAt(&inputs[reply.RetryAt])
+	}
+	// One input can bring many calls, and all that they return is held until it is done.
+	limit := r.ctx.Plugins[slot.ID].Version.Plugin.Limits.EmitBytes
+	for i := range reply.Records {
+		n.serialized += int64(len(reply.Records[i].Value))
+		switch result := &reply.Records[i]; {
+		case n.serialized > limit:
+			f := refuse(result, StageSerialize, n.Node, slot, "it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
+			f.Kind = plugin.KindLimit
+			return nil, f
+		case result.Status != abi.StatusResult:
+			return nil, failure(result.Fault(), StageSerialize, n.Node, slot)
+		case result.Kind == abi.KindDocument:
+			return nil, refuse(result, StageSerialize, n.Node, slot, "the serializer returned a document, not bytes")
+		}
+	}
+	return reply.Records, nil
+}

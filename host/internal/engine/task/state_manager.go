@@ -1,0 +1,112 @@
+package task
+
+import (
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// A store is checkpointed when a crash would cost this much of its changelog,
+// or any of it for this long.
+const (
+	checkpointTail     = 250_000
+	checkpointInterval = 30 * time.Second
+)
+
+// LoggedStore is a store and its partition of the changelog.
+type LoggedStore struct {
+	*state.Store
+	Changelog kafka.Partition
+	// Diverged says that the changelog was cut back below what the store has read of it.
+	Diverged     bool
+	checkpointed time.Time
+}
+
+// StateManager holds the stores of one task. It outlives the task's changes of
+// role, so that a promotion reads only the changelog's tail.
+type StateManager struct {
+	// Stores is indexed like Subtopology.Stores.
+	Stores []*LoggedStore
+}
+
+// OpenStateManager opens the stores of one partition of sub.
+func OpenStateManager(cache *state.Cache, sub *plan.Subtopology, partition int32, now time.Time) (*StateManager, error) {
+	m := &StateManager{}
+	for _, spec := range sub.Stores {
+		store, err := cache.Open(state.ID{Name: spec.Name, Partition: partition}, state.Options{TTL: spec.Options.TTL, WallClock: spec.Options.WallClock})
+		if err != nil {
+			m.Close()
+			return nil, err
+		}
+		changelog := kafka.Partition{Topic: spec.Changelog, Number: partition}
+		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: changelog, checkpointed: now})
+	}
+	return m, nil
+}
+
+// HasUncommitted reports whether a store has changes for the next commit.
+func (m *StateManager) HasUncommitted() bool {
+	for _, store := range m.Stores {
+		if store.HasUncommitted() {
+			return true
+		}
+	}
+	return false
+}
+
+// Checkpoint is BeginCheckpoint and AwaitCheckpoint.
+func (m *StateManager) Checkpoint(now time.Time, all bool) error {
+	if err := m.BeginCheckpoint(now, all); err != nil {
+		return err
+	}
+	return m.AwaitCheckpoint()
+}
+
+// AwaitCheckpoint returns when the disk has all that was begun.
+func (m *StateManager) AwaitCheckpoint() error {
+	for _, store := range m.Stores {
+		if err := store.AwaitCheckpoint(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BeginCheckpoint writes to disk the stores that are due, or all that have
+// changed. It passes over those with uncommitted changes.
+func (m *StateManager) BeginCheckpoint(now time.Time, all bool) error {
+	for _, store := range m.Stores {
+		tail := store.Tail()
+		due := tail >= checkpointTail || tail > 0 && (all || now.Sub(store.checkpointed) >= checkpointInterval) || store.Outdated()
+		if !due || store.HasUncommitted() {
+			continue
+		}
+		if err := store.BeginCheckpoint(); err != nil {
+			return err
+		}
+		store.checkpointed = now
+	}
+	return nil
+}
+
+// Rollback takes the stores back to their last commit.
+func (m *StateManager) Rollback() {
+	for _, store := range m.Stores {
+		store.Rollback()
+	}
+}
+
+// Close closes the stores without a checkpoint.
+func (m *StateManager) Close() {
+	for _, store := range m.Stores {
+		store.Close()
+	}
+}
+
+// StandbyTask keeps a copy of another instance's task. It runs no plugins.
+type StandbyTask struct {
+	ID    plan.TaskID
+	State *StateManager
+}

@@ -1,0 +1,106 @@
+package task
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// NodeStats counts the records of one node, over all tasks. Work that a
+// rebalance or an abort repeats is counted again.
+type NodeStats struct {
+	In, Out               atomic.Int64
+	Skipped, DeadLettered atomic.Int64
+	Late                  atomic.Int64
+
+	warnedOfNewKeys, warnedOfRetention atomic.Bool
+	failureLog                         throttle
+	lateLog                            throttle
+}
+
+// Stats is shared by the threads of a process.
+type Stats struct {
+	nodes map[*plan.Node]*NodeStats
+	tap   atomic.Pointer[Tap]
+
+	mu     sync.Mutex
+	recent []*Failure
+}
+
+const recentFailures = 100
+
+// NewStats returns zeroed counters for each node of t.
+func NewStats(t *plan.Plan) *Stats {
+	s := &Stats{nodes: map[*plan.Node]*NodeStats{}}
+	for _, sub := range slices.Concat(t.Subtopologies, t.Globals) {
+		for _, node := range sub.Nodes {
+			s.nodes[node] = &NodeStats{}
+		}
+	}
+	return s
+}
+
+// Of returns the counters of node.
+func (s *Stats) Of(node *plan.Node) *NodeStats { return s.nodes[node] }
+
+// RecentFailures returns the last failures that reached a handler, oldest first.
+func (s *Stats) RecentFailures() []*Failure {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.recent)
+}
+
+func (s *Stats) remember(f *Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.recent) == recentFailures {
+		s.recent = slices.Delete(s.recent, 0, 1)
+	}
+	s.recent = append(s.recent, f)
+}
+
+// Totals counts what went into and out of the pipeline's tasks, leaving out its
+// repartitions. Skipped includes the records that globals skipped.
+type Totals struct{ In, Out, Skipped, DeadLettered, Late int64 }
+
+// Totals sums the counters of t's nodes.
+func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
+	for _, stats := range s.nodes {
+		totals.Skipped += stats.Skipped.Load()
+		totals.DeadLettered += stats.DeadLettered.Load()
+		totals.Late += stats.Late.Load()
+	}
+	for _, sub := range t.Subtopologies {
+		for _, node := range sub.Nodes {
+			switch {
+			case node.Repartition:
+			case node.Kind == plan.Source:
+				totals.In += s.nodes[node].In.Load()
+			case node.Kind == plan.Sink:
+				totals.Out += s.nodes[node].Out.Load()
+			}
+		}
+	}
+	return totals
+}
+
+// throttle keeps a stream of bad records from flooding the log.
+type throttle struct {
+	mu     sync.Mutex
+	period int64
+	lines  int
+}
+
+const throttlePeriodMillis = 10_000
+
+func (t *throttle) allow(now int64, linesPerPeriod int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if period := now / throttlePeriodMillis; period != t.period {
+		t.period, t.lines = period, 0
+	}
+	t.lines++
+	return t.lines <= linesPerPeriod
+}

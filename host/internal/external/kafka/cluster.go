@@ -1,0 +1,125 @@
+// Package kafka supplies Kafka clients and administers topics.
+package kafka
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka/embedded"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+)
+
+const (
+	// metadataMinAge bounds how long a client goes on asking a former leader.
+	metadataMinAge = 250 * time.Millisecond
+	// adminMetadataAge is the least that franz-go allows: kadm answers from that cache.
+	adminMetadataAge = 10 * time.Millisecond
+	// franz-go refuses requests and answers above minFrameLimit, unless it is told
+	// a limit of up to maxFrameLimit.
+	minFrameLimit, maxFrameLimit = 100 << 20, 1 << 30
+	// frameOverhead is room for what a request or an answer holds beside its largest batch.
+	frameOverhead = 16 << 20
+)
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none":   kgo.NoCompression(),
+	"gzip":   kgo.GzipCompression(),
+	"snappy": kgo.SnappyCompression(),
+	"lz4":    kgo.Lz4Compression(),
+	"zstd":   kgo.ZstdCompression(),
+}
+
+// Cluster is the Kafka cluster that a pipeline uses. It is safe for concurrent use.
+type Cluster struct {
+	settings config.Settings
+	log      *slog.Logger
+	seeds    []string
+	security []kgo.Opt
+	monitor  *connectionMonitor
+	embedded *embedded.Shared
+	admin    *kgo.Client
+	// silent maps a kgo.Broker that gave no opinion when last asked to the time of that.
+	silent sync.Map
+}
+
+// Connect reaches the cluster of s, or says within seconds why it cannot. It
+// starts the embedded broker when s names that and no other process runs it.
+func Connect(ctx context.Context, s config.Settings, log *slog.Logger) (*Cluster, error) {
+	log = logging.Component(log, "kafka")
+	c := &Cluster{settings: s, log: log, seeds: s.Brokers, monitor: newConnectionMonitor(log)}
+	if err := c.connect(ctx); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	c.monitor.start()
+	return c, nil
+}
+
+func (c *Cluster) connect(ctx context.Context) (err error) {
+	if s := c.settings; s.Embedded {
+		if c.embedded, err = embedded.Join(ctx, embedded.Dir(s.StateDir), s.EmbeddedPort, c.log); err != nil {
+			return err
+		}
+		c.seeds = []string{c.embedded.Address()}
+	} else if c.security, err = securityOptions(s.Security); err != nil {
+		return err
+	}
+	if err := c.probe(ctx); err != nil {
+		return err
+	}
+	c.admin, err = c.Client("admin", kgo.MetadataMinAge(adminMetadataAge))
+	return err
+}
+
+// Client returns a new client, which the caller closes before the Cluster. Its
+// client id is the application id and name. It reads committed data only, and
+// opts override what the settings say.
+func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
+	s := c.settings
+	base := []kgo.Opt{
+		kgo.SeedBrokers(c.seeds...),
+		kgo.ClientID(s.ApplicationID + "-" + name),
+		kgo.WithLogger(clientLog{c.log.With("client", name)}),
+		kgo.WithHooks(c.monitor, new(brokerRefresher)),
+		kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(metadataMinAge),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.ProducerBatchCompression(c.Compression()),
+		kgo.ProducerLinger(s.Linger),
+	}
+	if size := int32(s.MaxRequestSize); size > 0 {
+		frame := min(max(size+frameOverhead, minFrameLimit), maxFrameLimit)
+		base = append(base, kgo.ProducerBatchMaxBytes(size), kgo.BrokerMaxWriteBytes(frame), kgo.BrokerMaxReadBytes(frame))
+	}
+	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
+}
+
+// Compression is the codec that compression.type names.
+func (c *Cluster) Compression() kgo.CompressionCodec { return codecs[c.settings.Compression] }
+
+// Admin returns the shared admin client. Close closes it.
+func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }
+
+// Log returns the logger for work on this cluster.
+func (c *Cluster) Log() *slog.Logger { return c.log }
+
+// Embedded reports whether the settings name the embedded broker.
+func (c *Cluster) Embedded() bool { return c.embedded != nil }
+
+// Close stops the embedded broker too, if this process runs it.
+func (c *Cluster) Close() error {
+	if c.admin != nil {
+		c.admin.Close()
+	}
+	if c.embedded == nil {
+		return nil
+	}
+	return c.embedded.Close()
+}

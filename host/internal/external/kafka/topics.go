@@ -1,0 +1,208 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// TopicSpec describes a topic to create.
+type TopicSpec struct {
+	Name string
+	// Partitions of zero takes the broker's default.
+	Partitions int32
+	Configs    map[string]string
+}
+
+// DeclaredTopic returns the spec of an entry in a pipeline's topics section.
+func DeclaredTopic(topic config.Topic) TopicSpec {
+	return TopicSpec{Name: topic.Name, Partitions: topic.Partitions, Configs: topic.Config}
+}
+
+// BrokerMessageBytes is the default of a topic's max.message.bytes.
+const BrokerMessageBytes = 1048588
+
+// ChangelogTopic has Kafka Streams' settings, except that it is never cut by age.
+func ChangelogTopic(name string, partitions int32, s config.Settings) TopicSpec {
+	return internalTopic(name, partitions, s, map[string]string{"cleanup.policy": "compact"})
+}
+
+// RepartitionTopic has Kafka Streams' settings.
+func RepartitionTopic(name string, partitions int32, s config.Settings) TopicSpec {
+	return internalTopic(name, partitions, s, map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1", "segment.bytes": "52428800"})
+}
+
+func internalTopic(name string, partitions int32, s config.Settings, configs map[string]string) TopicSpec {
+	configs["message.timestamp.type"] = "CreateTime"
+	if s.MaxRequestSize > BrokerMessageBytes {
+		configs["max.message.bytes"] = strconv.Itoa(s.MaxRequestSize)
+	}
+	return TopicSpec{Name: name, Partitions: partitions, Configs: configs}
+}
+
+// CreateMissing creates the topics that do not exist, and returns their names
+// once each of their partitions has a leader. Instances may race to do so.
+func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created []string, err error) {
+	var names []string
+	for _, spec := range specs {
+		names = append(names, spec.Name)
+	}
+	// Looking first spares those whose topics exist the right to create them.
+	existing, err := c.Topics(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	request := kmsg.NewPtrCreateTopicsRequest()
+	// The default would leave no time to ask again.
+	request.TimeoutMillis = int32(settleTimeout.Milliseconds() / 4)
+	var missing []string
+	for _, spec := range specs {
+		if _, ok := existing[spec.Name]; !ok && !slices.Contains(missing, spec.Name) {
+			missing = append(missing, spec.Name)
+			request.Topics = append(request.Topics, c.creation(spec))
+		}
+	}
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	if err := Settle(ctx, func() error {
+		more, err := c.create(ctx, request)
+		created = slices.Sorted(slices.Values(append(created, more...)))
+		return err
+	}); err != nil {
+		return created, err
+	}
+	return created, c.awaitLeaders(ctx, 1, missing...)
+}
+
+func (c *Cluster) creation(spec TopicSpec) kmsg.CreateTopicsRequestTopic {
+	const brokerDefault = -1
+	topic := kmsg.NewCreateTopicsRequestTopic()
+	topic.Topic = spec.Name
+	topic.NumPartitions = cmp.Or(spec.Partitions, brokerDefault)
+	topic.ReplicationFactor = cmp.Or(c.settings.ReplicationFactor, brokerDefault)
+	if c.Embedded() {
+		// A pipeline written for a real cluster should run here as it is.
+		topic.ReplicationFactor = 1
+	}
+	for name, value := range spec.Configs {
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
+	return topic
+}
+
+func (c *Cluster) create(ctx context.Context, request *kmsg.CreateTopicsRequest) (created []string, err error) {
+	response, err := request.RequestWith(ctx, c.admin)
+	if err != nil {
+		return nil, fmt.Errorf("creating topics: %w", Explain(err))
+	}
+	var failures []error
+	for _, topic := range response.Topics {
+		switch err := kerr.ErrorForCode(topic.ErrorCode); {
+		case err == nil:
+			created = append(created, topic.Topic)
+		case errors.Is(err, kerr.TopicAlreadyExists):
+		case errors.Is(err, kerr.InvalidReplicationFactor):
+			failures = append(failures, fmt.Errorf("cannot create topic %q: %w\n  lower replication.factor, or add brokers", topic.Topic, withMessage(err, topic.ErrorMessage)))
+		default:
+			failures = append(failures, fmt.Errorf("cannot create %w", TopicError(topic.Topic, "Create", withMessage(err, topic.ErrorMessage))))
+		}
+	}
+	return created, errors.Join(failures...)
+}
+
+// Grow adds partitions to a topic until it has count. Instances may race to do so.
+func (c *Cluster) Grow(ctx context.Context, topic string, count int32) error {
+	responses, err := c.Admin().UpdatePartitions(ctx, int(count), topic)
+	if err = cmp.Or(err, responses.Error()); err != nil && !errors.Is(err, kerr.InvalidPartitions) {
+		return fmt.Errorf("cannot add partitions to %w", TopicError(topic, "Alter", err))
+	}
+	return c.awaitLeaders(ctx, int(count), topic)
+}
+
+func (c *Cluster) awaitLeaders(ctx context.Context, partitions int, names ...string) error {
+	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
+	return Settle(ctx, func() error {
+		topics, err := c.describe(ctx, names)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return *t.Topic == name })
+			if i < 0 || len(topics[i].Partitions) < partitions || slices.ContainsFunc(topics[i].Partitions, leaderless) {
+				return fmt.Errorf("topic %q was created but is not ready: %w", name, kerr.LeaderNotAvailable)
+			}
+		}
+		return nil
+	})
+}
+
+// TopicConfigs returns the configuration of each named topic, defaults included.
+// The topics must exist.
+func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string]map[string]string, error) {
+	configs := make(map[string]map[string]string, len(names))
+	if len(names) == 0 {
+		return configs, nil
+	}
+	// kadm's form of this request does not say which topic was refused.
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
+	}
+	err := Settle(ctx, func() error {
+		response, err := request.RequestWith(ctx, c.admin)
+		if err != nil {
+			return fmt.Errorf("reading the configuration of topics: %w", Explain(err))
+		}
+		for _, topic := range response.Resources {
+			if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
+				return fmt.Errorf("cannot read the configuration of %w", TopicError(topic.ResourceName, "DescribeConfigs", err))
+			}
+			configs[topic.ResourceName] = make(map[string]string, len(topic.Configs))
+			for _, entry := range topic.Configs {
+				if entry.Value != nil {
+					configs[topic.ResourceName][entry.Name] = *entry.Value
+				}
+			}
+		}
+		return nil
+	})
+	return configs, err
+}
+
+// Expires reports whether a topic with that configuration deletes records by age or size.
+func Expires(configs map[string]string) bool {
+	return strings.Contains(configs["cleanup.policy"], "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
+}
+
+// TombstoneRetention is how long a topic with that configuration keeps a
+// tombstone, or zero when it is not compacted.
+func TombstoneRetention(configs map[string]string) time.Duration {
+	if !strings.Contains(configs["cleanup.policy"], "compact") {
+		return 0
+	}
+	millis, err := strconv.ParseInt(configs["delete.retention.ms"], 10, 64)
+	if err != nil {
+		return 24 * time.Hour
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(max(millis, 1), century.Milliseconds())) * time.Millisecond
+}
+
+// withMessage adds the broker's own words to an error code.
+func withMessage(err error, message *string) error {
+	if message == nil || *message == "" {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, *message)
+}

@@ -1,0 +1,200 @@
+// Package config turns a pipeline's YAML into a checked Config.
+package config
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// Config is a pipeline file with every default filled in and every path
+// absolute. Lists keep the order of the file.
+type Config struct {
+	Path     string
+	Settings Settings
+	Topics   []Topic
+	// Plugins holds the declared plugins, and each built-in one that is used.
+	Plugins map[string]Plugin
+	Globals []Global
+	// Stores holds every store that a processor names.
+	Stores     map[string]Store
+	Sources    []Source
+	Processors []Processor
+	Sinks      []Sink
+}
+
+// Position is a place in a file. Line and Column count from 1.
+type Position = yamlfile.Position
+
+// Error is one mistake in a file. It prints as file:line:col: message.
+type Error = yamlfile.Error
+
+// Errors is every mistake that was found, in the order of the file.
+type Errors = yamlfile.Errors
+
+// Ref is a name, with the place that uses it. The zero Ref means none.
+type Ref struct {
+	Name string
+	Pos  Position
+}
+
+// Topic is a topic to create when it is missing.
+type Topic struct {
+	Ref
+	Partitions int32
+	// Config holds the Kafka settings to create it with, our defaults included.
+	Config map[string]string
+	Seed   *Seed
+}
+
+// Seed is a file that fills a topic of the embedded broker once.
+type Seed struct {
+	File string
+	Pos  Position
+	// Key is a path into each value; empty leaves the keys null.
+	Key string
+}
+
+// Plugin says where a module comes from. Exactly one of Builtin, Module and
+// Source is set.
+type Plugin struct {
+	Ref
+	Builtin string
+	Module  string
+	Source  string
+	SHA256  string
+	Limits  Limits
+	Config  PluginConfig
+}
+
+// Limits bounds one plugin.
+type Limits struct {
+	MemoryBytes   int64
+	Time          time.Duration
+	EmitBytes     int64
+	WriteBytes    int64
+	LogsPerSecond int
+	ModuleBytes   int64
+}
+
+// Global is a store that every instance fills from every partition of a topic.
+type Global struct {
+	Ref
+	Topic                       Ref
+	Key, Value, Plugin, OnError Ref
+	Config                      PluginConfig
+}
+
+// Store holds the options of a task store.
+type Store struct {
+	Ref
+	// TTL of zero keeps entries for ever.
+	TTL       time.Duration
+	WallClock bool
+	// Changelog is empty for the default topic name.
+	Changelog string
+}
+
+// Source reads a topic.
+type Source struct {
+	Ref
+	Topic               Ref
+	Key, Value, OnError Ref
+	// Timestamp is a path into the value, or empty for the Kafka timestamp.
+	Timestamp string
+	// Partitioner names how the topic's writers place keys, if the file says.
+	Partitioner Ref
+}
+
+// Processor runs a plugin on the records of its parents.
+type Processor struct {
+	Ref
+	// From holds NODE or NODE.OUTPUT.
+	From            []Ref
+	Plugin, OnError Ref
+	Stores, Globals []Ref
+	// Repartition is nil when the file does not mention it.
+	Repartition *Repartition
+	Config      PluginConfig
+}
+
+// Repartition routes a processor's input by key through an internal topic.
+type Repartition struct {
+	Enabled bool
+	Pos     Position
+	Key     Ref
+	// Partitions of zero takes the default.
+	Partitions int32
+}
+
+// Sink writes to Topic, or to the topic within Topics that a processor chose.
+type Sink struct {
+	Ref
+	From                []Ref
+	Topic               Ref
+	Topics              []string
+	Key, Value, OnError Ref
+}
+
+// FormatsOf returns the formats that the file gives a topic's keys and values.
+// A source or global that reads the topic counts before a sink that writes it.
+// The zero Ref means that bytes pass as they are.
+func (c *Config) FormatsOf(topic string) (key, value Ref) {
+	offer := func(matches bool, keyFormat, valueFormat Ref) {
+		if matches && key.Name == "" {
+			key = keyFormat
+		}
+		if matches && value.Name == "" {
+			value = valueFormat
+		}
+	}
+	for _, source := range c.Sources {
+		offer(source.Topic.Name == topic, source.Key, source.Value)
+	}
+	for _, global := range c.Globals {
+		offer(global.Topic.Name == topic, global.Key, global.Value)
+	}
+	for _, sink := range c.Sinks {
+		offer(sink.Topic.Name == topic, sink.Key, sink.Value)
+	}
+	for _, sink := range c.Sinks {
+		offer(sink.mayChoose(topic), sink.Key, sink.Value)
+	}
+	return key, value
+}
+
+// PartitionerOf returns how the file says that a topic's keys are placed.
+func (c *Config) PartitionerOf(topic string) partitioner.Partitioner {
+	for _, source := range c.Sources {
+		if source.Topic.Name == topic {
+			return partitioner.Named(source.Partitioner.Name)
+		}
+	}
+	return partitioner.Murmur2
+}
+
+func (s Sink) mayChoose(topic string) bool {
+	return slices.ContainsFunc(s.Topics, func(pattern string) bool {
+		matches, _ := path.Match(pattern, topic)
+		return matches
+	})
+}
+
+// ChangelogTopic names the changelog of a store.
+func (c *Config) ChangelogTopic(store string) string {
+	if topic := c.Stores[store].Changelog; topic != "" {
+		return topic
+	}
+	return c.Settings.ApplicationID + "-" + store + "-changelog"
+}
+
+// RepartitionTopic names the topic that repartitions a processor's input.
+func (c *Config) RepartitionTopic(processor string) string {
+	return c.Settings.ApplicationID + "-" + processor + "-repartition"
+}
+
+// Repartitioned reports that p's input passes through an internal topic.
+func (p Processor) Repartitioned() bool { return p.Repartition != nil && p.Repartition.Enabled }

@@ -1,0 +1,218 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// builder holds what Build knows beyond the nodes themselves.
+type builder struct {
+	config *config.Config
+	plan   *Plan
+	report yamlfile.Report
+
+	// nodes holds the nodes of tasks, but for the sinks of repartitions, in the
+	// order of the file.
+	nodes []*Node
+	// named holds sources and processors.
+	named map[string]*Node
+	// parents leads back along the edges within a subtopology.
+	parents       map[*Node][]*Node
+	repartitions  map[*Node]*repartition
+	subtopologyOf map[*Node]*Subtopology
+	// places holds where the file declares each source.
+	places map[*Node]config.Position
+}
+
+// repartition is the internal topic in front of a processor.
+type repartition struct {
+	processor config.Processor
+	source    *Node
+	sinks     []*Node
+}
+
+// Build makes the topology of a Config from config.Load, which has checked all
+// that does not depend on subtopologies. An error is config.Errors.
+func Build(c *config.Config) (*Plan, error) {
+	b := &builder{
+		config:        c,
+		plan:          &Plan{Partitioners: map[string]partitioner.Partitioner{}},
+		named:         map[string]*Node{},
+		parents:       map[*Node][]*Node{},
+		repartitions:  map[*Node]*repartition{},
+		subtopologyOf: map[*Node]*Subtopology{},
+		places:        map[*Node]config.Position{},
+	}
+	for _, global := range c.Globals {
+		b.addGlobal(global)
+	}
+	b.addNodes()
+	b.cut()
+	b.connect()
+	b.copartition()
+	if err := b.report.Err(); err != nil {
+		return nil, err
+	}
+	b.number()
+	if slices.ContainsFunc(b.nodes, b.mayDeadLetter) {
+		b.plan.DeadLetterTopic = c.Settings.DeadLetterTopic
+	}
+	b.plan.Hash = b.hash()
+	return b.plan, nil
+}
+
+func newNode(kind NodeKind, name string, onError config.Ref) *Node {
+	node := &Node{Kind: kind, ID: kind.String() + ":" + name, Name: name, Label: fmt.Sprintf("%s %q", kind, name)}
+	node.OnError = node.slot(onError, abi.RoleHandler, "")
+	return node
+}
+
+// slot returns nil when the file names no plugin.
+func (n *Node) slot(plugin config.Ref, role abi.Role, part string) *Slot {
+	if plugin.Name == "" {
+		return nil
+	}
+	return &Slot{Plugin: plugin, Role: role, Node: n, Part: part}
+}
+
+func (n *Node) setFormats(role abi.Role, key, value config.Ref) {
+	n.Key, n.Value = n.slot(key, role, "key"), n.slot(value, role, "value")
+}
+
+func names(refs []config.Ref) (names []string) {
+	for _, ref := range refs {
+		names = append(names, ref.Name)
+	}
+	return names
+}
+
+func (b *builder) addGlobal(global config.Global) {
+	source, processor := newNode(Source, global.Name, global.OnError), newNode(Processor, global.Name, global.OnError)
+	nodes := []*Node{source, processor}
+	for _, node := range nodes {
+		node.ID, node.Label = "global-"+node.ID, fmt.Sprintf("global %q", global.Name)
+	}
+	source.Topic = global.Topic.Name
+	source.setFormats(abi.RoleDeserializer, global.Key, global.Value)
+	source.Children = []Edge{{To: processor}}
+	processor.Parents, processor.Stores = []string{global.Name}, []int{0}
+	processor.Processor = processor.slot(global.Plugin, abi.RoleProcessor, "")
+	processor.Processor.Config, processor.Processor.Stores = global.Config, []string{global.Name}
+	b.plan.Globals = append(b.plan.Globals, &Subtopology{
+		ID:      len(b.plan.Globals),
+		Nodes:   nodes,
+		Sources: []*Node{source},
+		Stores:  []*Store{{Name: global.Name, Options: config.Store{Ref: global.Ref}}},
+	})
+}
+
+func (b *builder) addNodes() {
+	for _, source := range b.config.Sources {
+		node := newNode(Source, source.Name, source.OnError)
+		node.Topic = source.Topic.Name
+		node.setFormats(abi.RoleDeserializer, source.Key, source.Value)
+		// Only the empty path fails here, and that means none.
+		node.Timestamp, _ = document.ParsePath(source.Timestamp)
+		b.nodes, b.named[node.Name], b.places[node] = append(b.nodes, node), node, source.Pos
+	}
+	for _, processor := range b.config.Processors {
+		b.addProcessor(processor)
+	}
+	for _, sink := range b.config.Sinks {
+		node := newNode(Sink, sink.Name, sink.OnError)
+		node.Topic, node.Topics, node.Parents = sink.Topic.Name, sink.Topics, names(sink.From)
+		node.setFormats(abi.RoleSerializer, sink.Key, sink.Value)
+		b.nodes = append(b.nodes, node)
+	}
+}
+
+func (b *builder) addProcessor(processor config.Processor) {
+	node := newNode(Processor, processor.Name, processor.OnError)
+	node.Parents = names(processor.From)
+	slot := node.slot(processor.Plugin, abi.RoleProcessor, "")
+	slot.Config, slot.Stores, slot.Globals = processor.Config, names(processor.Stores), names(processor.Globals)
+	node.Processor = slot
+	for _, name := range slot.Globals {
+		node.Globals = append(node.Globals, slices.IndexFunc(b.config.Globals, func(g config.Global) bool { return g.Name == name }))
+	}
+	node.KeysStayPut = processor.Repartition != nil && !processor.Repartition.Enabled
+	if processor.Repartitioned() {
+		source := b.repartitionEnd(Source, processor)
+		source.Children = []Edge{{To: node, Parent: -1}}
+		r := &repartition{processor: processor, source: source}
+		b.repartitions[node], b.repartitions[source] = r, r
+		b.nodes, b.places[source] = append(b.nodes, source), processor.Repartition.Pos
+	}
+	b.nodes, b.named[node.Name] = append(b.nodes, node), node
+}
+
+func (b *builder) repartitionEnd(kind NodeKind, processor config.Processor) *Node {
+	// No name in the file holds a dot, so this one is free.
+	node := newNode(kind, processor.Name+".repartition", processor.OnError)
+	node.Label = fmt.Sprintf("repartition of processor %q", processor.Name)
+	node.Topic, node.Repartition = b.config.RepartitionTopic(processor.Name), true
+	return node
+}
+
+// parent returns the node and the output that an entry of a from list names.
+func (b *builder) parent(from string) (node *Node, output string) {
+	name, output := config.SplitFrom(from)
+	return b.named[name], output
+}
+
+// connect adds the edges, children in the order of the file.
+func (b *builder) connect() {
+	for _, node := range b.nodes {
+		for i, from := range node.Parents {
+			parent, output := b.parent(from)
+			to := node
+			if r := b.repartitions[node]; r != nil {
+				to = b.repartitionSink(r, b.subtopologyOf[parent])
+			}
+			parent.Children = append(parent.Children, Edge{Output: output, To: to, Parent: i})
+		}
+	}
+}
+
+// repartitionSink returns the sink of r in sub, adding it at the first call.
+func (b *builder) repartitionSink(r *repartition, sub *Subtopology) *Node {
+	if at := slices.IndexFunc(r.sinks, func(sink *Node) bool { return b.subtopologyOf[sink] == sub }); at >= 0 {
+		return r.sinks[at]
+	}
+	sink := b.repartitionEnd(Sink, r.processor)
+	sink.ID = fmt.Sprintf("%s.%d", sink.ID, sub.ID)
+	sink.Parents = names(r.processor.From)
+	r.sinks, sub.Nodes, b.subtopologyOf[sink] = append(r.sinks, sink), append(sub.Nodes, sink), sub
+	return sink
+}
+
+// number gives nodes their indexes and slots their IDs.
+func (b *builder) number() {
+	t := b.plan
+	for _, sub := range slices.Concat(t.Globals, t.Subtopologies) {
+		for i, node := range sub.Nodes {
+			node.Index = i
+			for _, slot := range node.slots() {
+				slot.ID = len(t.Slots)
+				t.Slots = append(t.Slots, slot)
+			}
+		}
+	}
+}
+
+func (n *Node) slots() []*Slot {
+	return slices.DeleteFunc([]*Slot{n.Key, n.Value, n.Processor, n.OnError}, func(slot *Slot) bool { return slot == nil })
+}
+
+func (b *builder) mayDeadLetter(node *Node) bool {
+	builtin := b.config.Plugins[node.OnError.Plugin.Name].Builtin
+	return builtin != "fail" && builtin != "skip"
+}
+
+func (k NodeKind) String() string { return [...]string{"source", "processor", "sink"}[k] }

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+)
+
+// Layout is a topology spread over partitions.
+type Layout struct {
+	// Topics holds the partition count of every topic that a task reads, and of
+	// every changelog. Those of globals are not among them.
+	Topics map[string]int32
+	// Tasks holds the number of tasks of each subtopology: its largest source's
+	// count. A task lacks the partition of a smaller source.
+	Tasks []int32
+}
+
+// Partitions works out the Layout from the partition counts of the topics that
+// sources read directly. As in Kafka Streams, a repartition takes the count that
+// the file gives it, or else that of the topics that it meets in a store, or
+// else the largest count upstream. In that last case, one that is among counts
+// keeps its own, so that its keys stay with their state when an input grows.
+// An error is config.Errors.
+func (t *Plan) Partitions(counts map[string]int32) (Layout, error) {
+	layout := Layout{Topics: map[string]int32{}, Tasks: make([]int32, len(t.Subtopologies))}
+	var report yamlfile.Report
+	var derived []*copartitionGroup
+	for _, g := range t.groups {
+		if count := g.fixedCount(counts, &report); count > 0 {
+			layout.set(g, count)
+		} else {
+			derived = append(derived, g)
+		}
+	}
+	if err := report.Err(); err != nil {
+		return Layout{}, err
+	}
+	// Subtopologies can feed each other, so repeat until nothing grows.
+	for grew := true; grew; {
+		grew = false
+		for _, g := range derived {
+			for _, feeder := range g.feeders {
+				if count := layout.Tasks[feeder.ID]; count > layout.Topics[g.repartitioned[0].Topic] {
+					layout.set(g, count)
+					grew = true
+				}
+			}
+		}
+	}
+	for _, sub := range t.Subtopologies {
+		for _, store := range sub.Stores {
+			layout.Topics[store.Changelog] = layout.Tasks[sub.ID]
+		}
+	}
+	return layout, nil
+}
+
+func (l Layout) set(g *copartitionGroup, count int32) {
+	l.Tasks[g.subtopology] = max(l.Tasks[g.subtopology], count)
+	for _, sources := range [][]*Node{g.direct, g.repartitioned} {
+		for _, source := range sources {
+			l.Topics[source.Topic] = count
+		}
+	}
+}
+
+// fixedCount returns the count that a topic, the file or an existing repartition dictates, or zero.
+func (g *copartitionGroup) fixedCount(counts map[string]int32, report *yamlfile.Report) int32 {
+	var first *Node
+	var fixed int32
+	for _, source := range g.direct {
+		switch count := counts[source.Topic]; {
+		case count <= 0:
+			report.Addf(g.places[source], "%s: topic %q does not exist: create it, or list it under topics", source.Label, source.Topic)
+		case first == nil:
+			first, fixed = source, count
+		case count != fixed:
+			report.Addf(g.places[source], "%s: topic %q has %d partitions, but meets topic %q, which has %d, in %s: "+
+				"give both the same count, or add repartition: true to the first processor on one side",
+				source.Label, source.Topic, count, first.Topic, fixed, g.meeting())
+		}
+	}
+	if first != nil && g.partitions > 0 && g.partitions != fixed {
+		report.Addf(g.places[first], "%s: topic %q has %d partitions, but meets a repartition that asks for %d in %s: "+
+			"remove partitions from the repartition, and it will match", first.Label, first.Topic, fixed, g.partitions, g.meeting())
+	}
+	var existing int32
+	for _, source := range g.repartitioned {
+		existing = max(existing, counts[source.Topic])
+	}
+	return cmp.Or(fixed, g.partitions, existing)
+}

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// Placement says where the keys of the topics that reach a store must lie. The
+// sources that meet in the store share it.
+type Placement struct {
+	// Allowed holds the partitioners that may have written the topics. One of them must have written all.
+	Allowed partitioner.Set
+	// Required says that a key in another partition gives wrong results. Otherwise
+	// it may only show that a topic has gained partitions.
+	Required bool
+	// Declared says that the file names the partitioner.
+	Declared bool
+	// Rewriter is the sink of a repartition that places keys by a key format, or nil.
+	Rewriter *Node
+	// Topics lists those that meet, repartitions too, and Meeting names the stores for messages.
+	Topics  []string
+	Meeting string
+}
+
+// settlePlacement gives the group's repartitions the partitioner of the topics that
+// they meet, and says what to check of those topics' keys.
+func (b *builder) settlePlacement(g *copartitionGroup, nodes []*Node) {
+	declaring := b.declaringSource(g)
+	placement := &Placement{Allowed: partitioner.Known, Declared: declaring != nil, Meeting: g.meeting()}
+	by := partitioner.Murmur2
+	if declaring != nil {
+		by = b.config.PartitionerOf(declaring.Topic)
+	}
+	for _, source := range slices.Concat(g.direct, g.repartitioned) {
+		placement.Topics = append(placement.Topics, source.Topic)
+		b.plan.Partitioners[source.Topic] = by
+	}
+	if len(g.stores) == 0 {
+		return
+	}
+
+	// With repartition: false, the user vouches that records lie where their new keys belong.
+	vouched := slices.ContainsFunc(nodes, func(n *Node) bool { return n.KeysStayPut })
+	placement.Required = by != partitioner.Custom && (placement.Declared || len(placement.Topics) > 1 && !vouched)
+	if placement.Declared || placement.Required && len(g.repartitioned) > 0 {
+		placement.Allowed = partitioner.Only(by)
+	}
+	if by == partitioner.Custom && len(g.repartitioned) > 0 {
+		b.report.Addf(b.places[declaring], "%s has partitioner: custom, but meets %s in %s, which cannot place keys that way: "+
+			"repartition both, with repartition: true on each processor that names the store", declaring.Label, g.repartitioned[0].Label, g.meeting())
+	}
+	for _, source := range g.repartitioned {
+		if sinks := b.repartitions[source].sinks; placement.Required && len(sinks) > 0 && b.wireForm(sinks[0].keyFormat()) != "" {
+			placement.Rewriter = sinks[0]
+		}
+	}
+	for _, source := range g.direct {
+		source.Placement = placement
+	}
+}
+
+// declaringSource returns the first of the group's sources that names a partitioner, or nil.
+func (b *builder) declaringSource(g *copartitionGroup) (first *Node) {
+	for _, source := range b.config.Sources {
+		node := b.named[source.Name]
+		if source.Partitioner.Name == "" || !slices.Contains(g.direct, node) {
+			continue
+		}
+		first = cmp.Or(first, node)
+		if other := b.config.PartitionerOf(first.Topic); other != b.config.PartitionerOf(node.Topic) {
+			b.report.Addf(source.Partitioner.Pos, "%s has the partitioner %s, but meets %s, which has %s, in %s, so equal keys would reach different tasks: "+
+				"add repartition: true to the first processor on one side", node.Label, source.Partitioner.Name, first.Label, other, g.meeting())
+		}
+	}
+	return first
+}
+
+// PartitionsChanged is the error for a source with a Placement whose topic has another count than its state.
+func (n *Node) PartitionsChanged(from, to int32) error {
+	return fmt.Errorf("%s: topic %q has gone from %d to %d partitions, which moves keys away from their state in %s\n"+
+		"  add repartition: true to the first processor after this source, and run `wasmstreams reset` to build the state again", n.Label, n.Topic, from, to, n.Placement.Meeting)
+}

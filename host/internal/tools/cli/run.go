@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/app"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+)
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "run CONFIG",
+		Short:   "Run a pipeline until it is stopped",
+		Example: "  wasmstreams run pipeline.yaml --drain --tail revenue",
+		Args:    namedArgs("CONFIG"),
+	}
+	flags := addConfigFlags(cmd)
+	var options app.Options
+	cmd.Flags().BoolVar(&options.Drain, "drain", false, "process what the inputs hold now, through every repartition, then commit and exit")
+	cmd.Flags().StringVar(&options.Tail, "tail", "", "print the committed records of this `TOPIC`, from its beginning")
+	cmd.Flags().StringArrayVar(&options.AllowDroppedStores, "allow-dropped-store", nil, "start although the store `NAME` has gone from the file (repeatable)")
+	cmd.Flags().BoolVar(&options.Watch, "watch", false, "swap plugins whose module, source or config changes")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		cfg, err := flags.load(args[0])
+		if err != nil {
+			return err
+		}
+		options.Output, options.Sets = cmd.OutOrStdout(), flags.sets
+		return app.Run(cmd.Context(), cfg, options, logging.New(cmd.ErrOrStderr(), cfg.Settings))
+	}
+	return cmd
+}

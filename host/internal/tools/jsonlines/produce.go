@@ -1,0 +1,172 @@
+package jsonlines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+const (
+	// batchOverhead is at least what Kafka adds to a record that is alone in its batch.
+	batchOverhead    = 128
+	maxBufferedBytes = 2 * maxEntryBytes
+)
+
+// Input is text that holds records.
+type Input struct {
+	// Name is what errors call it.
+	Name string
+	Text io.Reader
+	// KeyPath leads to the key within each value. Empty leaves keys null.
+	KeyPath string
+	// Whole means that entries are whole records, as Consume prints them raw.
+	Whole bool
+}
+
+// Produce writes input to a topic, which it creates if cfg declares it, and
+// returns the number of records. Input that can be read twice is checked first,
+// so that a bad line leaves the topic untouched.
+func Produce(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, loader Loader, topic Topic, input Input) (int64, error) {
+	encode := encodeFunc(unmarshalRecord)
+	if !input.Whole {
+		encoder, err := newValueEncoder(ctx, loader, topic, input.KeyPath)
+		if err != nil {
+			return 0, err
+		}
+		defer encoder.close()
+		encode = func(text []byte) (*kgo.Record, error) { return encoder.encode(ctx, text) }
+	}
+	encode = withinSize(encode, cfg.Settings.MaxRequestSize)
+	if err := checkFirst(ctx, input.Text, encode); err != nil {
+		return 0, fmt.Errorf("%s: %w\n  nothing was written", input.Name, err)
+	}
+	if err := createIfDeclared(ctx, cluster, cfg, topic.Name); err != nil {
+		return 0, err
+	}
+	client, err := cluster.Client("produce", kgo.MaxBufferedBytes(maxBufferedBytes), placeKeys(cfg))
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	written, err := write(ctx, client, topic.Name, input.Text, encode)
+	if err != nil {
+		return written, fmt.Errorf("%s: %w\n  records written: %d", input.Name, err, written)
+	}
+	return written, nil
+}
+
+// placeKeys follows the partitioner that a source names for its topic.
+func placeKeys(cfg *config.Config) kgo.Opt {
+	return kgo.RecordPartitioner(topicPartitioners{cfg})
+}
+
+type topicPartitioners struct{ cfg *config.Config }
+
+// ForTopic implements kgo.Partitioner.
+func (t topicPartitioners) ForTopic(topic string) kgo.TopicPartitioner {
+	by := t.cfg.PartitionerOf(topic)
+	return kgo.StickyKeyPartitioner(func(key []byte, count int) int { return int(by.Partition(key, int32(count))) }).ForTopic(topic)
+}
+
+func withinSize(encode encodeFunc, limit int) encodeFunc {
+	return func(text []byte) (*kgo.Record, error) {
+		record, err := encode(text)
+		if err != nil {
+			return nil, err
+		}
+		size := batchOverhead + len(record.Key) + len(record.Value)
+		for _, header := range record.Headers {
+			size += len(header.Key) + len(header.Value)
+		}
+		if size > limit {
+			return nil, fmt.Errorf("the record needs %d bytes, and max.request.size is %d", size, limit)
+		}
+		return record, nil
+	}
+}
+
+func checkFirst(ctx context.Context, text io.Reader, encode encodeFunc) error {
+	file, ok := text.(*os.File)
+	if !ok {
+		return nil
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	start, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	err = eachEntry(text, func(_ int, entry []byte) error {
+		_, err := encode(entry)
+		return cmp.Or(ctx.Err(), err)
+	})
+	if err == nil {
+		_, err = file.Seek(start, io.SeekStart)
+	}
+	return err
+}
+
+func createIfDeclared(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, name string) error {
+	for _, topic := range cfg.Topics {
+		if topic.Name == name {
+			_, err := cluster.CreateMissing(ctx, []kafka.TopicSpec{kafka.DeclaredTopic(topic)})
+			return err
+		}
+	}
+	return requireTopic(ctx, cluster, name)
+}
+
+// write produces the entries of text, and returns how many the broker confirmed.
+// At an entry that cannot be encoded, it first finishes with those before.
+func write(ctx context.Context, client *kgo.Client, topic string, text io.Reader, encode encodeFunc) (int64, error) {
+	reading, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var written atomic.Int64
+	err := eachEntry(interruptible(reading, text), func(line int, entry []byte) error {
+		record, err := encode(entry)
+		if err := cmp.Or(context.Cause(reading), err); err != nil {
+			return err
+		}
+		record.Topic = topic
+		client.Produce(ctx, record, func(record *kgo.Record, err error) {
+			if err != nil {
+				fail(&lineError{line, refusal(record, err)})
+			} else {
+				written.Add(1)
+			}
+		})
+		return nil
+	})
+	flushErr := client.Flush(ctx)
+	return written.Load(), cmp.Or(context.Cause(reading), err, flushErr)
+}
+
+func refusal(record *kgo.Record, err error) error {
+	if errors.Is(err, kerr.InvalidRecord) && record.Key == nil {
+		err = fmt.Errorf("%w\n  a compacted topic needs keys: give --key", err)
+	}
+	return kafka.TopicError(record.Topic, "Write", err)
+}
+
+// interruptible returns text as a reader that ends with ctx, even while a
+// terminal or a pipe has nothing to give.
+func interruptible(ctx context.Context, text io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, text)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

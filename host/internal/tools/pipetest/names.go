@@ -1,0 +1,46 @@
+package pipetest
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+)
+
+// checkNames refuses what the pipeline lacks: expecting nothing of a misspelt
+// topic would always pass.
+func (f *File) checkNames(report *yamlfile.Report) {
+	var inputs, outputs, globals []string
+	for _, source := range f.Config.Sources {
+		inputs = append(inputs, source.Topic.Name)
+	}
+	for _, global := range f.Config.Globals {
+		inputs, globals = append(inputs, global.Topic.Name), append(globals, global.Name)
+	}
+	for _, sink := range f.Config.Sinks {
+		if outputs = append(outputs, sink.Topics...); sink.Topic.Name != "" {
+			outputs = append(outputs, sink.Topic.Name)
+		}
+	}
+	stores := slices.Sorted(maps.Keys(f.Config.Stores))
+
+	check := func(groups []group, what string, known []string) {
+		for _, g := range groups {
+			if !slices.ContainsFunc(known, func(pattern string) bool {
+				matches, _ := path.Match(pattern, g.Name)
+				return matches
+			}) {
+				report.Unknown(g.Pos, what, g.Name, known)
+			}
+		}
+	}
+	for _, c := range f.cases {
+		for _, s := range c.steps {
+			check(s.send, "send: the pipeline reads no topic", inputs)
+			check(s.expect, "expect: the pipeline writes no topic", outputs)
+			check(s.stores, "stores: the pipeline has no store", stores)
+			check(s.globals, "globals: the pipeline has no global", globals)
+		}
+	}
+}

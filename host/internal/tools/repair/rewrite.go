@@ -1,0 +1,114 @@
+package repair
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+)
+
+// rewrite makes store's changelog hold what store does. A store can be too large for
+// a transaction, so the commits say that the changelog is broken until it is done.
+// The local copy is not touched: the next start rebuilds it, like every other.
+func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, old commits.Changelog, partitions int32) (written int, err error) {
+	p := store.Changelog
+	if _, err := r.cluster.CreateMissing(ctx, []kafka.TopicSpec{r.log.Spec()}); err != nil {
+		return 0, err
+	}
+	old.Repairing = true
+	if err := r.commit(ctx, inputs, p.Topic, old); err != nil {
+		return 0, err
+	}
+	if _, err := r.cluster.CreateMissing(ctx, []kafka.TopicSpec{kafka.ChangelogTopic(p.Topic, partitions, r.settings)}); err != nil {
+		return 0, err
+	}
+	before, err := r.cluster.ListBounds(ctx, kafka.HighWatermark, p.Topic)
+	if err != nil {
+		return 0, err
+	}
+
+	w := &writer{client: r.client, ctx: ctx}
+	// What is left of the changelog may have values whose deletes were lost.
+	if err := r.cluster.Read(ctx, map[kafka.Partition]kafka.Bounds{p: before[p]}, func(record *kgo.Record) error {
+		held, err := store.HoldsLogged(record.Key)
+		if err == nil && !held && record.Value != nil {
+			w.produce(&kgo.Record{Topic: p.Topic, Partition: p.Number, Key: record.Key}, nil)
+		}
+		return err
+	}); err != nil {
+		return 0, err
+	}
+	err = store.ScanLogged(func(key, value []byte) bool {
+		written++
+		w.produce(&kgo.Record{Topic: p.Topic, Partition: p.Number, Key: bytes.Clone(key), Value: bytes.Clone(value)}, nil)
+		return w.failure.Load() == nil
+	})
+	if err = cmp.Or(err, w.flush()); err != nil {
+		return 0, err
+	}
+
+	after, err := r.cluster.Extents(ctx, kafka.HighWatermark, p.Topic)
+	if err != nil {
+		return 0, err
+	}
+	return written, r.commit(ctx, inputs, p.Topic, old.After(p, after[p.Topic]))
+}
+
+// commit changes what the commits of a task's inputs expect of one changelog.
+func (r *repair) commit(ctx context.Context, inputs []kafka.Partition, topic string, expected commits.Changelog) error {
+	records := commits.Records{}
+	for _, p := range inputs {
+		record := r.last[p]
+		record.Changelogs = maps.Collect(maps.All(record.Changelogs))
+		record.Changelogs[topic] = expected
+		records[p], r.last[p] = record, record
+	}
+	w := &writer{client: r.client, ctx: ctx}
+	offsets, err := r.log.Write(records, w.produce, w.flush)
+	if err != nil {
+		return err
+	}
+	var request kadm.Offsets
+	for p, offset := range offsets {
+		request.Add(kadm.Offset{Topic: p.Topic, Partition: p.Number, At: offset.Offset, LeaderEpoch: -1, Metadata: offset.Metadata})
+	}
+	// The coordinator takes these only while the group has no members.
+	return kafka.Settle(ctx, func() error {
+		committed, err := r.cluster.Admin().CommitOffsets(ctx, r.settings.ApplicationID, request)
+		return cmp.Or(err, committed.Error())
+	})
+}
+
+// writer keeps the first failure of its records.
+type writer struct {
+	client  *kgo.Client
+	ctx     context.Context
+	failure atomic.Pointer[error]
+}
+
+func (w *writer) produce(record *kgo.Record, written func(offset int64)) {
+	w.client.Produce(w.ctx, record, func(record *kgo.Record, err error) {
+		if err != nil {
+			err = kafka.TopicError(record.Topic, "Write", err)
+			w.failure.CompareAndSwap(nil, &err)
+		} else if written != nil {
+			written(record.Offset)
+		}
+	})
+}
+
+func (w *writer) flush() error {
+	err := cmp.Or(w.client.Flush(w.ctx), w.ctx.Err())
+	if failure := w.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
