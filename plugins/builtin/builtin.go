@@ -28,3 +28,26 @@ func Names() []string {
 	slices.Sort(names)
 	return names
 }
+
+// Job is what a pipeline can name a built-in plugin for.
+type Job string
+
+// The jobs.
+const (
+	Format    Job = "format"
+	Handler   Job = "handler"
+	Processor Job = "processor"
+)
+
+// DefaultForGlobals is the processor of a global that names none.
+const DefaultForGlobals = "table"
+
+// Jobs returns the job of each built-in plugin, by name.
+func Jobs() map[string]Job {
+	return map[string]Job{
+		"json": Format, "string": Format, "int64": Format, "cbor": Format, "avro": Format, "protobuf": Format,
+		"fail": Handler, "skip": Handler, "dead-letter": Handler,
+		"table": Processor, "lookup": Processor, "rekey": Processor, "aggregate": Processor,
+		"join": Processor, "dedupe": Processor, "jq": Processor,
+	}
+}

@@ -152,10 +152,58 @@ func TestALostChangelogIsNoticedUnderOffsetsOfVersion1(t *testing.T) {
 	a.expectStop("was deleted, with all that it held")
 	a.allowTruncation(1)
 	a.expectStop("and created again")
-	a.repair("a").ExpectExit(1, "did not record")
+	a.repair("a").ExpectExit(1, "no commit says")
 	a.repair("a", a.accept(changelog)).ExpectExit(0)
 	a.send()
 	a.drain()
+	a.expectCounts(2)
+}
+
+func TestTheLocalCopyOutlivesWhateverIsLostWithTheChangelog(t *testing.T) {
+	t.Parallel()
+	for _, also := range []string{"task-commits", "counts-repartition"} {
+		t.Run(also, func(t *testing.T) {
+			a := newApp(t, 2, countingBehindRepartition)
+			a.send()
+			a.drain()
+			a.deleteTopic(changelog)
+			a.deleteTopic(also)
+			a.Start("a", a.pipeline, "--drain", a.accept(also)).ExpectExit(1, "wasmstreams repair")
+			a.repair("a", a.accept(changelog)).ExpectExit(0).WaitForStdout("Wrote")
+			a.send()
+			a.drain(a.accept(also))
+			a.expectCounts(2)
+		})
+	}
+}
+
+func TestARepairOfOneStoreHidesNoLossOfAnother(t *testing.T) {
+	a := newApp(t, 1, strings.NewReplacer("  counts: {from: in,", "  latest: {from: in, plugin: table, stores: [latest]}\n  counts: {from: in,").Replace(counting))
+	a.send()
+	a.drain()
+	a.commitOffset(keys, fmt.Sprintf(`{"wasmstreams":1,"time":1,"changelogs":{"counts":%q,"latest":%q}}`, a.Topic(changelog), a.Topic("latest-changelog")))
+	for _, topic := range []string{"task-commits", changelog, "latest-changelog"} {
+		a.deleteTopic(topic)
+	}
+	a.repair("a", a.accept("latest-changelog")).ExpectExit(1, a.Topic(changelog))
+	a.expectStop(a.Topic(changelog), "was deleted")
+	a.repair("a").ExpectExit(0)
+	a.send()
+	a.drain()
+	a.expectCounts(2)
+}
+
+func TestAChangelogTruncatedWhileRunningStops(t *testing.T) {
+	a := newApp(t, 1, counting)
+	a.allowTruncation(1)
+	a.send()
+	process := a.Start("a", a.pipeline)
+	a.awaitCounts(1)
+	a.deleteRecords(changelog, 0, 3)
+	process.ExpectExit(1, "has lost its first 3 offsets")
+	a.repair("a").ExpectExit(0)
+	a.send()
+	a.Drain("new", a.pipeline)
 	a.expectCounts(2)
 }
 

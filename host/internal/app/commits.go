@@ -22,12 +22,8 @@ func (in *instance) commitLog() commits.Log {
 // checkCommits compares the pipeline and its topics with the last commits, before
 // any topic is created. Each task makes the finer checks of its own partitions.
 func (in *instance) checkCommits(ctx context.Context) error {
-	var topics []string
 	var inputs []kafka.Partition
 	for _, sub := range in.Plan.Subtopologies {
-		for _, store := range sub.Stores {
-			topics = append(topics, store.Changelog)
-		}
 		for _, source := range sub.Sources {
 			for number := range in.layout.Topics[source.Topic] {
 				inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: number})
@@ -37,7 +33,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
 	var changelogs map[string]kafka.Extent
 	if err := in.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
-		changelogs, err = in.cluster.ExistingExtents(ctx, kafka.HighWatermark, topics...)
+		changelogs, err = in.cluster.ExistingExtents(ctx, kafka.HighWatermark, in.Config.ChangelogTopics()...)
 		return err
 	}); err != nil {
 		return err
@@ -54,7 +50,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 			if extent, exists := changelogs[store.Changelog]; exists {
 				problems = append(problems, in.checkStateHasCommit(ctx, sub, store, extent, last))
 			} else {
-				problems = append(problems, in.checkMissingChangelog(store, last))
+				problems = append(problems, in.checkMissingChangelog(ctx, sub, store, last))
 			}
 		}
 	}
@@ -72,30 +68,35 @@ func (in *instance) checkPartitionCounts(sub *plan.Subtopology, last commits.Rec
 }
 
 // checkMissingChangelog keeps a changelog that was deleted from being created as if it were new.
-func (in *instance) checkMissingChangelog(store *plan.Store, last commits.Records) error {
+func (in *instance) checkMissingChangelog(ctx context.Context, sub *plan.Subtopology, store *plan.Store, last commits.Records) error {
 	offsets, uncounted := map[int32]int64{}, false
 	for p, record := range last {
 		c := record.Changelogs[store.Changelog]
 		offsets[p.Number] = max(offsets[p.Number], c.End-c.Start)
-		uncounted = uncounted || record.Source == commits.Version1 && record.Stores()[store.Changelog] != ""
+		uncounted = uncounted || record.MayHaveHad(store.Changelog) && (record.Source == commits.Version1 || sub.Reads(p.Topic))
 	}
 	var total int64
 	for _, count := range offsets {
 		total += count
 	}
-	switch {
-	case uncounted:
-		return in.env.AcceptChangelogLoss(store.Name, store.Changelog, store.Changelog+" was deleted, with all that it held")
-	case total > 0:
-		return in.env.AcceptChangelogLoss(store.Name, store.Changelog, fmt.Sprintf("%s was deleted, with all %d of its offsets", store.Changelog, total))
+	if total == 0 && !uncounted {
+		return nil
 	}
-	return nil
+	// Another instance may have created it, and committed, since we looked.
+	if found, err := in.cluster.Topics(ctx, store.Changelog); err != nil || len(found) > 0 {
+		return err
+	}
+	loss := fmt.Sprintf("%s was deleted, with all %d of its offsets", store.Changelog, total)
+	if uncounted {
+		loss = store.Changelog + " was deleted, with all that it held"
+	}
+	return in.env.AcceptChangelogLoss(store.Name, store.Changelog, loss)
 }
 
 // checkStateHasCommit refuses state of which nothing says how much input it reflects.
 func (in *instance) checkStateHasCommit(ctx context.Context, sub *plan.Subtopology, store *plan.Store, changelog kafka.Extent, last commits.Records) error {
 	for p, record := range last {
-		if record.Stores()[store.Changelog] != "" || slices.ContainsFunc(sub.Sources, func(n *plan.Node) bool { return n.Topic == p.Topic }) {
+		if record.Stores()[store.Changelog] != "" || sub.Reads(p.Topic) {
 			return nil
 		}
 	}

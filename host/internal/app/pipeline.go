@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
@@ -38,15 +39,17 @@ func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline,
 		return nil, err
 	}
 	p := &Pipeline{Config: cfg, Loader: loader, log: log}
-	var buildErr, loadErr, startErr error
-	p.Plan, buildErr = plan.Build(cfg)
+	var loadErr, declareErr, planErr, startErr error
+	var manifests plan.Manifests
 	p.Versions, loadErr = loader.LoadAll(ctx, cfg)
-	if buildErr == nil {
+	manifests, declareErr = p.Versions.Manifests(cfg)
+	if p.Plan, planErr = plan.Build(cfg, manifests, plan.History{}); planErr == nil {
+		others := slices.DeleteFunc(slices.Clone(p.Plan.Slots), func(slot *plan.Slot) bool { return slot.Role == abi.RoleProcessor })
 		var instances plugin.Set
-		instances, startErr = p.Versions.Start(p.Plan, slices.Concat(p.Plan.Globals, p.Plan.Subtopologies)...)
+		instances, startErr = p.Versions.StartSlots(p.Plan, others)
 		instances.Close()
 	}
-	if err := config.Join(buildErr, loadErr, startErr); err != nil {
+	if err := config.Join(planErr, loadErr, declareErr, startErr); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	p.Globals, p.Stats = task.NewGlobals(len(p.Plan.Globals)), task.NewStats(p.Plan)

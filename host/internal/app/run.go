@@ -94,11 +94,14 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 	if err := in.startAPI(ctx); err != nil {
 		return err
 	}
-	defer closing(in.api)
+	defer func() { closing(in.api) }()
 	if in.cluster, err = kafka.Connect(ctx, s, log); err != nil {
 		return err
 	}
 	defer closing(in.cluster)
+	if err := in.planUnderHistory(ctx); err != nil {
+		return err
+	}
 	in.swaps.Connect(ctx, in.cluster)
 	defer closing(in.swaps)
 	if in.db, err = state.Open(in.dir, s.CacheBytes, logging.Component(log, "state")); err != nil {

@@ -18,12 +18,14 @@ func (in *instance) watchTopics(ctx context.Context) error {
 	for kafka.Sleep(ctx, watchInterval) == nil {
 		asking, cancel := context.WithTimeout(ctx, watchInterval)
 		topics, err := in.cluster.Topics(asking, names...)
+		// A partition with no leader fails this, and must not hide the rest.
+		extents, _ := in.cluster.ExistingExtents(asking, kafka.HighWatermark, in.Config.ChangelogTopics()...)
 		cancel()
 		// Whoever reads or writes a topic reports what is wrong with it.
 		if err != nil {
 			continue
 		}
-		in.threads.Observe(topics)
+		in.threads.Observe(topics, extents)
 		if err := in.takeUpPartitions(ctx, topics); err != nil {
 			return ignoreStop(ctx, err)
 		}

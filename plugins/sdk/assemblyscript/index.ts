@@ -20,6 +20,7 @@ export { Doc, Field, Type } from "./internal/document";
 export { fail, failed } from "./internal/fault";
 export { emit } from "./internal/frame";
 export { toJSON, toKey } from "./internal/json";
+export { Access, Filling, Keys, Manifest, Reach, Records, StoreUse, declareManifest } from "./internal/manifest";
 export { Event, Header, Headers, Record } from "./internal/record";
 export {
   Decision, Failure, Setup,

@@ -26,6 +26,7 @@ int64_t IMPORT(watermark_advance)(int64_t time);
 void IMPORT(watermark_idle)(int64_t after);
 int32_t IMPORT(schedule)(ws_clock clock, int64_t interval);
 void IMPORT(schedule_cancel)(int32_t schedule);
+void IMPORT(declare)(const char *manifest, size_t len);
 void IMPORT(log)(ws_level level, const char *text, size_t text_len);
 void IMPORT(counter_add)(const char *name, size_t name_len, int64_t amount);
 void IMPORT(gauge_set)(const char *name, size_t name_len, double value);
@@ -152,6 +153,45 @@ bool ws_scan_next(ws_scan *scan) {
   p->read += sizeof head + head.key_len + head.value_len;
   if (p->read == p->page.len) move_past(p, scan->key);
   return true;
+}
+
+// ---- The manifest ----
+
+static void put_names(ws_builder *out, const char *name, const char *const *names) {
+  if (!names) return;
+  ws_begin_array(out, name);
+  while (*names) ws_put_text(out, NULL, ws_str(*names++));
+  ws_end(out);
+}
+
+void ws_declare(const ws_manifest *manifest) {
+  static const char *const keys[] = {"", "kept", "changed"};
+  static const char *const records[] = {"", "events", "table"};
+  static const char *const fillings[] = {"", "latest", "results", "never"};
+  static const char *const reaches[] = {"", "path", "other", "task"};
+  static const char *const accesses[] = {"", "read", "exclusive"};
+  ws_builder out = {0};
+  ws_begin_map(&out, NULL);
+  ws_put_text(&out, "keys", ws_str(keys[manifest->keys]));
+  ws_put_text(&out, "takes", ws_str(records[manifest->takes]));
+  ws_put_text(&out, "gives", ws_str(records[manifest->gives]));
+  ws_put_text(&out, "global", ws_str(fillings[manifest->global]));
+  put_names(&out, "key_path", manifest->key_path);
+  put_names(&out, "outputs", manifest->outputs);
+  ws_begin_array(&out, "stores");
+  for (size_t i = 0; i < manifest->store_count; i++) {
+    const ws_store_use *store = &manifest->stores[i];
+    ws_begin_map(&out, NULL);
+    ws_put_text(&out, "by", ws_str(reaches[store->by]));
+    ws_put_text(&out, "access", ws_str(accesses[store->access]));
+    if (store->layout) ws_put_text(&out, "layout", ws_str(store->layout));
+    put_names(&out, "path", store->path);
+    ws_end(&out);
+  }
+  ws_end(&out);
+  ws_end(&out);
+  ws_bytes encoded = ws_doc_value(ws_built(&out)).bytes;
+  ws_host_declare(encoded.data, encoded.len);
 }
 
 // ---- Time ----

@@ -278,6 +278,45 @@ typedef struct {
 ws_scan ws_store_scan(ws_store store, ws_bytes from, ws_bytes to, ws_direction direction);
 bool ws_scan_next(ws_scan *scan);
 
+// ---- The manifest ----
+
+// Whether results have the keys of their inputs. If that is unknown, the host
+// stops at a changed key that reaches a store.
+typedef enum { WS_KEYS_UNKNOWN, WS_KEYS_KEPT, WS_KEYS_CHANGED } ws_keys;
+// What records mean. Those of a table each replace the one before with the same key.
+typedef enum { WS_RECORDS_ANY, WS_RECORDS_EVENTS, WS_RECORDS_TABLE } ws_records;
+// In a global: it writes the store, does so and needs only each key's latest
+// record, has its results stored, or cannot be used.
+typedef enum { WS_FILLS_WRITES, WS_FILLS_LATEST, WS_FILLS_RESULTS, WS_FILLS_NEVER } ws_filling;
+// What picks the entries that a record needs. By task, any task's part will do.
+typedef enum { WS_BY_KEY, WS_BY_PATH, WS_BY_OTHER, WS_BY_TASK } ws_reach;
+// With exclusive access, the processor must be the only writer.
+typedef enum { WS_ACCESS_WRITE, WS_ACCESS_READ, WS_ACCESS_EXCLUSIVE } ws_access;
+
+// Lists of names end in NULL.
+typedef struct {
+  ws_reach by;
+  const char *const *path; // Into the value, for WS_BY_PATH.
+  ws_access access;
+  const char *layout; // What the entries are. Nodes that share a store must agree on it.
+} ws_store_use;
+
+// Lets the host repartition where that is needed, and refuse a pipeline that
+// would go wrong. Every field may be left zero.
+typedef struct {
+  ws_keys keys;
+  const char *const *key_path; // The field of the value that each result's key is taken from.
+  ws_records takes;            // Events, if it adds up or pairs its records.
+  ws_records gives;            // On the main output. Any is what came in.
+  const char *const *outputs;  // The named outputs. NULL allows any.
+  ws_filling global;
+  const ws_store_use *stores; // The node's stores, in their order.
+  size_t store_count;
+} ws_manifest;
+
+// For a processor's WS_INIT only.
+void ws_declare(const ws_manifest *manifest);
+
 // ---- Time ----
 
 // Timers are kept with the node's first store, so it must name one.

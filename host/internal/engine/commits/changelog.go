@@ -20,6 +20,8 @@ type Changelog struct {
 	Epoch int `json:"epoch,omitempty"`
 	// Repairing is set while `wasmstreams repair` writes the partition.
 	Repairing bool `json:"repairing,omitempty"`
+	// Guessed says that all this is known from a local copy alone, which may be from before a reset.
+	Guessed bool `json:"-"`
 }
 
 // Origin is the state.Feed.Origin of a store that is filled from c.
@@ -56,36 +58,42 @@ func (c Changelog) After(p kafka.Partition, now kafka.Extent) Changelog {
 	switch {
 	case c.Loss(p, now) != "":
 		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End, Epoch: c.Epoch + 1}
-	case c.TopicID != now.ID:
+	case c.TopicID != now.ID || c.Start < bounds.Start:
 		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End}
 	}
+	c.Guessed = false
 	return c
 }
 
-// Changelog returns what the commits of a task's inputs expect of the changelog of
-// one of its stores, or the zero Changelog if they do not know it.
+// Changelog returns what the commits expect of the changelog of a task's store, or the zero
+// Changelog if they do not know it. The task may have had other inputs than it has now.
 func (r Records) Changelog(inputs []kafka.Partition, store *task.LoggedStore, now kafka.Extent) Changelog {
 	var expected Changelog
 	newest := int64(-1)
-	for _, input := range inputs {
-		if c, found := r[input].Changelogs[store.Changelog.Topic]; found && r[input].position > newest {
-			expected, newest = c, r[input].position
+	for p, record := range r {
+		if c, found := record.Changelogs[store.Changelog.Topic]; found && p.Number == store.Changelog.Number && record.position > newest {
+			expected, newest = c, record.position
 		}
 	}
 	for _, input := range inputs {
-		if record := r[input]; newest < 0 && record.Source == Version1 && record.Stores()[store.Changelog.Topic] != "" {
+		if newest < 0 && r[input].MayHaveHad(store.Changelog.Topic) {
 			return guessChangelog(store.Store, store.Changelog, now)
 		}
 	}
 	return expected
 }
 
-// guessChangelog stands in for what version 1 did not record. Compaction never moves
+// MayHaveHad reports whether the task may have had that changelog, while the commit says nothing of its extent.
+func (r Record) MayHaveHad(changelog string) bool {
+	return r.Source == RecordGone || r.Source == Version1 && r.Stores()[changelog] != ""
+}
+
+// guessChangelog stands in for what no record says. Compaction never moves
 // a partition's start, and a local copy shows how far the partition once reached.
 func guessChangelog(local *state.Store, p kafka.Partition, now kafka.Extent) Changelog {
 	end := now.Partitions[p.Number].End
 	if local.Origin() != "" && (local.Origin() == now.ID || end == 0) {
-		return Changelog{TopicID: local.Origin(), End: max(end, local.Offset(p.Number))}
+		return Changelog{TopicID: local.Origin(), End: max(end, local.Offset(p.Number)), Guessed: true}
 	}
 	// A copy of another topic is left over from before a reset.
 	return Changelog{TopicID: now.ID, End: end}
@@ -94,6 +102,10 @@ func guessChangelog(local *state.Store, p kafka.Partition, now kafka.Extent) Cha
 // Stores returns the names of the stores that the task had, by changelog.
 func (r Record) Stores() map[string]string {
 	stores := map[string]string{}
+	// A tool that moves an offset leaves no names.
+	for changelog := range r.Changelogs {
+		stores[changelog] = changelog
+	}
 	// The task reports metadata that it cannot read when it starts.
 	metadata, _ := task.ParseMetadata(string(r.Task))
 	for store, changelog := range metadata.Changelogs {

@@ -105,7 +105,7 @@ func (l Log) resolve(ctx context.Context, stable bool, wanted []kafka.Partition,
 		case records[p].Source != 0:
 		case offset.Metadata == "":
 			records[p] = Record{
-				Offset: offset.Offset, Partitions: last.Partitions, FirstPartitions: last.FirstPartitions, Partitioner: last.Partitioner,
+				Offset: offset.Offset, Partitions: last.Partitions, FirstPartitions: last.FirstPartitions, Partitioner: last.Partitioner, Route: last.Route,
 				Changelogs: last.Changelogs, Source: Moved, position: last.position,
 			}
 		case !found || last.position < positions[p]:

@@ -31,6 +31,8 @@ type Record struct {
 	FirstPartitions int32 `json:"first_partitions"`
 	// Partitioner says how the keys of a repartition were placed.
 	Partitioner string `json:"partitioner,omitempty"`
+	// Route is the field that they were placed by, unless that was the key.
+	Route string `json:"route,omitempty"`
 	// Changelogs is by topic. Offset metadata of version 1 has none.
 	Changelogs map[string]Changelog `json:"changelogs,omitempty"`
 	// Task is the task's own metadata, such as its clocks.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -22,14 +23,14 @@ import (
 
 func (g *table) scattered() bool { return partitioner.Set(g.store.RuledOut()) == partitioner.Known }
 
-// keepsLatest reports whether g's processor is the built-in table. Another may need every record.
+// manifest is that of g's processor.
+func (u *UpdateTask) manifest(g *table) plan.Manifest {
+	return u.Context.Plugins[g.sub.Nodes[1].Processor.ID].Manifest
+}
+
+// keepsLatest reports whether g's processor needs only each key's latest record.
 func (u *UpdateTask) keepsLatest(g *table) bool {
-	for _, node := range g.sub.Nodes {
-		if node.Processor != nil {
-			return u.Versions[node.Processor.Plugin.Name].Plugin.Builtin == "table"
-		}
-	}
-	return false
+	return u.manifest(g).Global == plan.FillsLatest || u.manifest(g).Global == plan.FillsResults
 }
 
 // Scatters reports whether fetched shows for the first time that its table is scattered.

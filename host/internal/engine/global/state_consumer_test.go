@@ -57,7 +57,7 @@ globals:
   g: {topic: t, value: json, on_error: `+handler+`}
 `), sets)
 	r.check(err)
-	graph, err := plan.Build(cfg)
+	graph, err := plan.Build(cfg, nil, plan.History{})
 	r.check(err)
 	loader, err := plugin.NewLoader(nil, log)
 	r.check(err)

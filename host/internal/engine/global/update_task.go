@@ -90,6 +90,9 @@ func (u *UpdateTask) feedOf(ctx context.Context, g *table) (state.Feed, error) {
 		return feed, fmt.Errorf("global %q: %w", g.sub.Stores[0].Name, err)
 	}
 	feed.Origin += " " + recipe(g.sub)
+	if u.manifest(g).Global == plan.FillsResults {
+		feed.Origin += " results"
+	}
 	return feed, nil
 }
 

@@ -23,6 +23,7 @@ func hostCalls() []runtime.HostFunc {
 		hostCall("watermark_idle", "I", "", (*Instance).watermarkIdle),
 		hostCall("schedule", "iI", "i", (*Instance).schedule),
 		hostCall("schedule_cancel", "i", "", (*Instance).scheduleCancel),
+		hostCall("declare", "ii", "", (*Instance).declare),
 		hostCall("log", "iii", "", (*Instance).guestLog),
 		hostCall("counter_add", "iiI", "", (*Instance).counterAdd),
 		hostCall("gauge_set", "iiF", "", (*Instance).gaugeSet),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
@@ -14,7 +15,8 @@ import (
 // a time. After a fault it starts a new guest by itself.
 type Instance struct {
 	Version *Version
-	// Schedules and IdleAfter are what the guest asked for as it started.
+	// Manifest, Schedules and IdleAfter are what the guest said as it started.
+	Manifest  plan.Manifest
 	Schedules []Schedule
 	IdleAfter int64
 

@@ -24,6 +24,11 @@ type Record struct {
 	Offset, StreamTime int64
 	Input              int32
 
+	// Cause is, in a reply, the index in the frame of the record that it answers.
+	Cause uint16
+	// RekeyedBy is for the caller to note who has changed the key. Replies inherit it.
+	RekeyedBy uint16
+
 	Parent uint16
 	Kind   abi.Kind
 	Event  abi.Event

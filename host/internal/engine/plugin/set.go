@@ -40,10 +40,14 @@ func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, err
 	return versions, config.Join(errs...)
 }
 
-// setupOf is the Setup for a slot of a topology.
-func setupOf(t *plan.Plan, slot *plan.Slot) Setup {
-	return Setup{
-		Global:  slices.ContainsFunc(t.Globals, func(g *plan.Subtopology) bool { return slices.Contains(g.Nodes, slot.Node) }),
+// start returns no instance and no error if the slot's plugin is not among the versions.
+func (v Versions) start(slot *plan.Slot) (*Instance, error) {
+	version := v[slot.Plugin.Name]
+	if version == nil {
+		return nil, nil
+	}
+	setup := Setup{
+		Global:  slot.Node.Global,
 		Role:    slot.Role,
 		Node:    slot.Node.Name,
 		Part:    slot.Part,
@@ -55,6 +59,10 @@ func setupOf(t *plan.Plan, slot *plan.Slot) Setup {
 		Label:   slot.Node.Label,
 		Pos:     slot.Plugin.Pos,
 	}
+	if swapped, found := version.NodeConfigs[slot.Node.ID]; found && slot == slot.Node.Processor {
+		setup.Config = swapped
+	}
+	return version.Start(setup)
 }
 
 // Set is the instances of one thread, indexed by Slot.ID.
@@ -63,23 +71,20 @@ type Set []*Instance
 // Start makes an instance for each slot of subs whose plugin is among the
 // versions, and reports all that refuse.
 func (v Versions) Start(t *plan.Plan, subs ...*plan.Subtopology) (Set, error) {
-	set := make(Set, len(t.Slots))
-	var errs []error
+	var slots []*plan.Slot
 	for _, sub := range subs {
 		for _, node := range sub.Nodes {
-			for _, slot := range []*plan.Slot{node.Key, node.Value, node.Processor, node.OnError} {
-				if slot == nil || set[slot.ID] != nil || v[slot.Plugin.Name] == nil {
-					continue
-				}
-				version, setup := v[slot.Plugin.Name], setupOf(t, slot)
-				if swapped, found := version.NodeConfigs[node.ID]; found && slot == node.Processor {
-					setup.Config = swapped
-				}
-				var err error
-				set[slot.ID], err = version.Start(setup)
-				errs = append(errs, err)
-			}
+			slots = append(slots, node.Slots()...)
 		}
+	}
+	return v.StartSlots(t, slots)
+}
+
+// StartSlots is Start for some of a plan's slots.
+func (v Versions) StartSlots(t *plan.Plan, slots []*plan.Slot) (Set, error) {
+	set, errs := make(Set, len(t.Slots)), make([]error, len(slots))
+	for i, slot := range slots {
+		set[slot.ID], errs[i] = v.start(slot)
 	}
 	if err := config.Join(errs...); err != nil {
 		set.Close()

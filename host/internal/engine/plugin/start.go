@@ -10,6 +10,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
@@ -72,7 +73,7 @@ func (in *Instance) restart() error {
 func (in *Instance) start() error {
 	limits := in.Version.Plugin.Limits
 	startTime := max(limits.Time, minStartTime)
-	in.starting, in.Schedules, in.IdleAfter = true, nil, 0
+	in.starting, in.Manifest, in.Schedules, in.IdleAfter = true, plan.Manifest{}, nil, 0
 	defer func() { in.starting = false }()
 
 	var err error

@@ -154,7 +154,8 @@ func (s *Store) ScanTimers(r Range, visit func(key, note []byte) bool) error {
 }
 
 // SetNote keeps something for the host in a global, which has no timers to take up that space.
-func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, true) }
+// Nil removes it.
+func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, note != nil) }
 
 // Note returns what SetNote was last given, or nil.
 func (s *Store) Note(key []byte) ([]byte, error) {

@@ -34,6 +34,9 @@ func (m *TaskManager) checkChangelogs(states *task.StateManager, inputs []kafka.
 		extent := o.extents[p.Topic]
 		expected := o.commits.Changelog(inputs, store, extent)
 		if loss := expected.Loss(p, extent); loss != "" {
+			if expected.Guessed {
+				loss += "\n  only this instance's copy says so: if the application was reset since this instance last ran, delete its state.dir"
+			}
 			if err := m.env.AcceptChangelogLoss(store.ID.Name, p.Topic, p.String()+" "+loss); err != nil {
 				return nil, err
 			}

@@ -101,9 +101,9 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	if err != nil {
 		return err
 	}
-	for _, p := range watched {
+	for p, record := range others {
 		if !slices.Contains(owned, p) {
-			o.commits[p] = others[p]
+			o.commits[p] = record
 		}
 	}
 

@@ -24,7 +24,7 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 			record.FirstPartitions = record.Partitions
 		}
 		if slices.Contains(m.env.Plan.Repartitions, p.Topic) {
-			record.Partitioner = m.env.Plan.Partitioners[p.Topic].String()
+			record.Partitioner, record.Route = m.env.Plan.Partitioners[p.Topic].String(), m.env.Plan.Source(p.Topic).Route.String()
 		}
 		if err := m.checkPlacement(p, last, record, extent); err != nil {
 			return err
@@ -32,7 +32,7 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 
 		start := task.InputStart{Offset: offset, End: o.readableEnd(p), Committed: offset, Metadata: string(last.Task)}
 		if last.Source != commits.Intact || last.Offset != offset || last.TopicID != record.TopicID || last.Partitions != record.Partitions ||
-			last.Partitioner != record.Partitioner || !maps.Equal(last.Changelogs, record.Changelogs) {
+			last.Partitioner != record.Partitioner || last.Route != record.Route || !maps.Equal(last.Changelogs, record.Changelogs) {
 			start.Committed = -1
 		}
 		t.starts[p.Topic], t.records[p.Topic] = start, record

@@ -8,16 +8,16 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Observe tells the threads which of their topics exist now. A task with an input
-// or a changelog that is not the one it opened starts again, and so learns what is lost.
+// Observe tells the threads which of their topics exist now, and what the changelogs hold. A task
+// whose topics are not as it opened them starts again, and so learns what is lost.
 // A task that has nothing to read or write would not notice otherwise.
-func (s *Threads) Observe(topics map[string]kafka.Topic) {
+func (s *Threads) Observe(topics map[string]kafka.Topic, changelogs map[string]kafka.Extent) {
 	for _, t := range s.threads {
-		t.post(func() error { return t.tasks.reopenReplaced(topics) })
+		t.post(func() error { return t.tasks.reopenChanged(topics, changelogs) })
 	}
 }
 
-func (m *TaskManager) reopenReplaced(topics map[string]kafka.Topic) error {
+func (m *TaskManager) reopenChanged(topics map[string]kafka.Topic, changelogs map[string]kafka.Extent) error {
 	for _, t := range m.active {
 		if t.phase == created {
 			continue
@@ -25,6 +25,11 @@ func (m *TaskManager) reopenReplaced(topics map[string]kafka.Topic) error {
 		for topic, id := range t.topicIDs {
 			if topics[topic].ID != id {
 				return m.recover([]*activeTask{t}, fmt.Errorf("topic %q: %w", topic, kafka.ErrRecreated))
+			}
+		}
+		for topic, expected := range t.changelogs {
+			if now := changelogs[topic]; now.ID == expected.TopicID && now.Partitions[t.ID.Partition].Start > expected.Start {
+				return m.recover([]*activeTask{t}, fmt.Errorf("the changelog %s has lost its first records", topic))
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (m *Manager) compile(ctx context.Context, t *track, c code, wasm []byte) (v
 	return m.compileChecked(spec, wasm, filled, m.cfg.Plan)
 }
 
-// compileChecked returns a version only if it starts everywhere.
+// compileChecked returns a version only if it starts everywhere, and fits the plan.
 func (m *Manager) compileChecked(p config.Plugin, wasm []byte, c configs, t *plan.Plan) (*plugin.Version, error) {
 	p.Config = c.plugin
 	v, err := m.cfg.Loader.Compile(p, wasm)
@@ -73,10 +73,13 @@ func (m *Manager) compileChecked(p config.Plugin, wasm []byte, c configs, t *pla
 	}
 	v.NodeConfigs = c.nodes
 	set, err := startEverywhere(v, t)
+	if err == nil {
+		err = t.Admit(set.Manifests(t))
+	}
+	set.Close()
 	if err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
-	set.Close()
 	return v, nil
 }
 

@@ -64,12 +64,9 @@ type revision struct {
 // reload swaps the plugins whose module or config differs in cfg. It changes
 // nothing unless all of them load, and the files were still while it read them.
 func (m *Manager) reload(ctx context.Context, cfg *config.Config, still func() bool) error {
-	topo, err := plan.Build(cfg)
+	topo, err := m.cfg.Plan.Revise(cfg)
 	if err != nil {
 		return err
-	}
-	if topo.Hash != m.cfg.Plan.Hash {
-		return errors.New("a change to the format of a repartition's keys needs a restart")
 	}
 	var revisions []*revision
 	defer func() {

@@ -79,11 +79,12 @@ func (t *StreamTask) runEvents(b batch) (bool, error) {
 		t.changed = t.changed || done > 0
 		return done > 0, err
 	}
-	if err = t.handle(f, "", t.ID.Partition, b.inputs[0], func() error { return t.retryEvent(b) }); err != nil {
+	kept, err := t.resolve(f, b, b.inputs[0], func() error { return t.retryEvent(b) })
+	if err != nil {
 		return false, err
 	}
 	t.changed = true
-	if b.consume != nil {
+	if b.consume != nil && !kept {
 		err = b.consume(1)
 		t.stores[b.start.Stores[0]].Keep()
 	}

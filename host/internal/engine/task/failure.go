@@ -33,6 +33,10 @@ type Failure struct {
 	Node  *plan.Node
 	// Slot is nil when the host itself refused the record.
 	Slot *plan.Slot
+	// ordinal counts the records that the node had got in the attempt, the failed one included.
+	ordinal int
+	// advice is set when the record is not at fault. The application then stops, whatever the handler.
+	advice string
 
 	// The rest is set as the failure goes to its handler. Topic is empty for a
 	// timer or punctuation. Key and Value are cut to sampleSize.
@@ -83,6 +87,9 @@ func (f *Failure) Error() string {
 	text := f.summary()
 	for _, function := range f.Stack {
 		text += "\n    at " + logging.Printable(function)
+	}
+	if f.advice != "" {
+		return text + "\n  " + f.advice
 	}
 	if handler := f.Node.OnError.Plugin.Name; handler != "fail" {
 		return text + "\n  its handler " + handler + " chose to stop"
@@ -141,6 +148,9 @@ func sample(data []byte) []byte { return bytes.Clone(data[:min(len(data), sample
 
 func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
 	f.Verdict = abi.StatusError
+	if f.advice != "" {
+		return nil
+	}
 	detail, err := document.Marshal(struct {
 		Stage   Stage            `cbor:"stage"`
 		Kind    plugin.FaultKind `cbor:"kind"`

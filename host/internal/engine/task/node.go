@@ -1,7 +1,6 @@
 package task
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -23,8 +22,7 @@ type node struct {
 	clocks *nodeClocks
 	// stepwise is set when a batch that starts here must go one record at a
 	// time to get the results of depth-first order.
-	stepwise   bool
-	feedsStore bool
+	stepwise bool
 
 	// routed is scratch for the records of one edge.
 	routed []plugin.Record
@@ -36,10 +34,14 @@ type node struct {
 
 func (r *runner) newNode(spec *plan.Node) *node {
 	n := &node{Node: spec, stats: r.ctx.Stats.Of(spec)}
-	n.stepwise, n.feedsStore = survey(spec)
+	n.stepwise = pathsMeet(spec)
 	n.scope = plugin.Scope{Globals: make([]plugin.Store, len(spec.Globals)), MaxEntryBytes: r.ctx.MaxRecordBytes - storeEntryOverhead}
-	for _, index := range spec.Stores {
-		n.scope.Stores = append(n.scope.Stores, r.stores[index])
+	for i, index := range spec.Stores {
+		var store plugin.Store = r.stores[index]
+		if !spec.Global && spec.Owners[i] != nil {
+			store = readOnly{r.stores[index], spec, spec.Owners[i]}
+		}
+		n.scope.Stores = append(n.scope.Stores, store)
 	}
 	if spec.Kind == plan.Processor && r.collector != nil {
 		n.clocks = newNodeClocks(r, n)
@@ -48,26 +50,25 @@ func (r *runner) newNode(spec *plan.Node) *node {
 	return n
 }
 
-// survey looks below start. Taking a whole batch through one node after another
+// pathsMeet looks below start. Taking a whole batch through one node after another
 // gives the results of depth-first order unless two paths meet: in a node, a
 // store or a topic.
-func survey(start *plan.Node) (pathsMeet, feedsStore bool) {
+func pathsMeet(start *plan.Node) (meet bool) {
 	var nodes []*plan.Node
 	var stores []int
 	var visit func(*plan.Node)
 	visit = func(n *plan.Node) {
 		if slices.Contains(nodes, n) {
-			pathsMeet = true
+			meet = true
 			return
 		}
 		for _, store := range n.Stores {
-			pathsMeet = pathsMeet || slices.Contains(stores, store)
-			feedsStore = feedsStore || n != start && !n.KeysStayPut
+			meet = meet || slices.Contains(stores, store)
 			stores = append(stores, store)
 		}
 		for _, other := range nodes {
 			if n.Kind == plan.Sink && other.Kind == plan.Sink {
-				pathsMeet = pathsMeet || n.Topic == other.Topic || n.Topic == "" || other.Topic == ""
+				meet = meet || n.Topic == other.Topic || n.Topic == "" || other.Topic == ""
 			}
 		}
 		nodes = append(nodes, n)
@@ -76,7 +77,7 @@ func survey(start *plan.Node) (pathsMeet, feedsStore bool) {
 		}
 	}
 	visit(start)
-	return pathsMeet, feedsStore
+	return meet
 }
 
 // enter runs the batch.
@@ -146,8 +147,14 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 	}
 	to := r.nodes[edge.To.Index]
 	to.in += len(records)
+	if r.skips != nil && r.isSkipped(to) {
+		return nil
+	}
 	if to.Kind == plan.Sink {
 		return r.sink(to, records)
+	}
+	if err := r.checkKeys(to, records); err != nil {
+		return err
 	}
 	return r.process(to, records)
 }
@@ -178,22 +185,14 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 		}
 	}
 	n.out += len(reply.Records)
-	if n.feedsStore && len(reply.Records) > 0 {
-		r.warnOfNewKeys(n, records, &reply.Records[0])
+	manifest := &r.ctx.Plugins[n.Processor.ID].Manifest
+	if n.Global && manifest.Global == plan.FillsResults {
+		return r.storeResults(n, records, reply.Records, manifest.Keys == plan.KeysKept)
+	}
+	if n.FeedsStore && r.partitioned {
+		noteNewKeys(n, records, reply.Records, manifest.Keys)
 	}
 	return r.forward(n, reply.Records, named)
-}
-
-func (r *runner) warnOfNewKeys(n *node, inputs []plugin.Record, output *plugin.Record) {
-	for i := range inputs {
-		if inputs[i].Input == output.Input && (inputs[i].Event != abi.EventRecord || bytes.Equal(inputs[i].Key, output.Key)) {
-			return
-		}
-	}
-	if r.ctx.Plugins[n.Processor.ID].Version.Plugin.Builtin != "rekey" && !n.stats.warnedOfNewKeys.Swap(true) {
-		r.ctx.Log.Warn("A plugin changes keys ahead of a store, so one key's state may be split over several tasks; set repartition on the processor with the store",
-			"node", n.Name, "plugin", n.Processor.Plugin.Name)
-	}
 }
 
 func (r *runner) settleNode(n *node, keep bool) {

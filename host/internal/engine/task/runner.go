@@ -21,6 +21,8 @@ type runner struct {
 	// collector is nil in a global, which also has no stream time.
 	collector    *RecordCollector
 	readsGlobals bool
+	// partitioned says that the subtopology has other tasks, so that it matters where a record lies.
+	partitioned bool
 
 	streamTime, wallTime int64
 	// busy is the time spent in plugins.
@@ -30,6 +32,9 @@ type runner struct {
 	held, onTrial bool
 	// journal is set while a tap samples the processors.
 	journal *storeJournal
+
+	// skips is what handlers have said to leave out of the input in hand.
+	skips []skip
 
 	// The attempt in progress.
 	batch
@@ -52,6 +57,7 @@ type batch struct {
 
 func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, collector *RecordCollector) *runner {
 	r := &runner{ctx: ctx, stores: stores, collector: collector, streamTime: -1}
+	r.partitioned = collector != nil && ctx.Layout.Tasks[sub.ID] > 1
 	for _, spec := range sub.Nodes {
 		r.nodes = append(r.nodes, r.newNode(spec))
 		r.readsGlobals = r.readsGlobals || len(spec.Globals) > 0
@@ -165,6 +171,9 @@ func (r *runner) retryAt(record *plugin.Record) error {
 }
 
 func (r *runner) settle(err error) error {
+	if f, failed := errors.AsType[*Failure](err); failed {
+		f.ordinal = r.nodes[f.Node.Index].in
+	}
 	keep := err == nil && !r.onTrial && int(r.last) == len(r.inputs)-1
 	for _, store := range r.stores {
 		if keep {
@@ -188,15 +197,12 @@ func (r *runner) settle(err error) error {
 func (r *runner) step(q *queue, count int) error {
 	d := q.head
 	f := d.failures[d.next]
+	var inputs []plugin.Record
 	if f == nil {
-		inputs := r.takeInputs(q, count)
+		inputs = r.takeInputs(q, count)
 		done, err := r.run(q.batch(inputs), &q.processing)
 		if done > 0 {
-			r.streamTime = inputs[done-1].StreamTime
-			if r.ctx.OnProcessed != nil {
-				r.ctx.OnProcessed(q.source.Node, done, r.wallTime-inputs[0].Timestamp)
-			}
-			r.pop(q, done)
+			r.processed(q, inputs[:done])
 		}
 		var failed bool
 		if f, failed = errors.AsType[*Failure](err); !failed {
@@ -206,11 +212,25 @@ func (r *runner) step(q *queue, count int) error {
 		q.processing.passed(1)
 	}
 
-	if err := r.handle(f, q.source.Topic, q.partition, q.original(), func() error { return r.retryHead(q) }); err != nil {
+	kept, err := r.resolve(f, q.batch(inputs), q.original(), func() error { return r.retryHead(q) })
+	switch {
+	case err != nil:
 		return err
+	case kept:
+		r.processed(q, inputs[:1])
+	default:
+		r.pop(q, 1)
 	}
-	r.pop(q, 1)
 	return nil
+}
+
+// processed moves past inputs, whose effects were kept.
+func (r *runner) processed(q *queue, inputs []plugin.Record) {
+	r.streamTime = inputs[len(inputs)-1].StreamTime
+	if r.ctx.OnProcessed != nil {
+		r.ctx.OnProcessed(q.source.Node, len(inputs), r.wallTime-inputs[0].Timestamp)
+	}
+	r.pop(q, len(inputs))
 }
 
 // takeInputs numbers the next records, and stops where a timer or punctuation is likely due.

@@ -21,7 +21,8 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 			}
 		}
 	}
-	keys, err := r.serialize(n, n.Key, records)
+	placed := r.placedBy(n, records)
+	keys, err := r.serialize(n, n.Key, placed)
 	if err != nil {
 		return err
 	}
@@ -42,8 +43,8 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 				return err
 			}
 		}
-		out.Partition, out.Key, out.Value, out.Headers, out.Timestamp = -1, record.Key, record.Value, record.Headers, record.Timestamp
-		if n.Key != nil && record.Key != nil {
+		out.Partition, out.Key, out.Value, out.Headers, out.Timestamp = -1, placed[i].Key, record.Value, record.Headers, record.Timestamp
+		if n.Key != nil && out.Key != nil {
 			out.Key, keys = keys[0].Value, keys[1:]
 			if s := r.spellingOf(record); s.json != nil && !n.Repartition && r.writesPlainJSON(n.Key) {
 				out.Key = s.json
@@ -120,6 +121,18 @@ func checkTarget(n *node, record *plugin.Record) error {
 		return refuse(record, StageProduce, n.Node, nil, "the topic %.300q is not among the sink's topics %q", target, n.Topics)
 	}
 	return nil
+}
+
+// placedBy returns records with the keys that choose their partitions.
+func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
+	if n.Route == nil {
+		return records
+	}
+	n.routed = append(n.routed[:0], records...)
+	for i := range n.routed {
+		n.routed[i].Key = routeKey(nil, &records[i], n.Route)
+	}
+	return n.routed
 }
 
 // repartition places a record by out.Key, its key's wire form, and sends the text form.

@@ -15,9 +15,9 @@ type NodeStats struct {
 	Skipped, DeadLettered atomic.Int64
 	Late                  atomic.Int64
 
-	warnedOfNewKeys, warnedOfRetention atomic.Bool
-	failureLog                         throttle
-	lateLog                            throttle
+	warnedOfRetention atomic.Bool
+	failureLog        throttle
+	lateLog           throttle
 }
 
 // Stats is shared by the threads of a process.

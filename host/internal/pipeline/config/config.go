@@ -2,6 +2,7 @@
 package config
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -198,3 +199,34 @@ func (c *Config) RepartitionTopic(processor string) string {
 
 // Repartitioned reports that p's input passes through an internal topic.
 func (p Processor) Repartitioned() bool { return p.Repartition != nil && p.Repartition.Enabled }
+
+// MayRepartition reports whether the processor has a repartition, or could be given one by the planner.
+func (p Processor) MayRepartition() bool {
+	return p.Repartitioned() || p.Repartition == nil && len(p.Stores) > 0
+}
+
+// RepartitionTopics lists those of the processors that MayRepartition.
+func (c *Config) RepartitionTopics() (topics []string) {
+	for _, p := range c.Processors {
+		if p.MayRepartition() {
+			topics = append(topics, c.RepartitionTopic(p.Name))
+		}
+	}
+	return topics
+}
+
+// InputTopics lists the topics that tasks may read: those of the sources, and RepartitionTopics.
+func (c *Config) InputTopics() (topics []string) {
+	for _, source := range c.Sources {
+		topics = append(topics, source.Topic.Name)
+	}
+	return append(topics, c.RepartitionTopics()...)
+}
+
+// ChangelogTopics lists those of all stores.
+func (c *Config) ChangelogTopics() (topics []string) {
+	for _, store := range slices.Sorted(maps.Keys(c.Stores)) {
+		topics = append(topics, c.ChangelogTopic(store))
+	}
+	return topics
+}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -21,27 +20,17 @@ type graphCheck struct {
 	names      []string
 	sources    map[string]bool
 	processors map[string]*Processor
-	// streams holds the processors that have been visited.
-	streams map[string]stream
+	visited    map[string]bool
 	// path holds the processors being visited, children first.
 	path   []string
 	onPath map[string]bool
 }
 
-// stream is what built-in plugins are known to have done to a node's records.
-type stream struct {
-	// rekeyedBy names a rekey with no repartition after it.
-	rekeyedBy string
-	// table names a table with no aggregate after it.
-	table string
-}
-
-// checkGraph finds the mistakes in how nodes connect. They are found here, not
-// when the topology is built, so that one run reports them with all the others.
+// checkGraph finds from lists that name nothing, or lead round in a cycle.
 func (c *Config) checkGraph(report *yamlfile.Report) {
 	g := graphCheck{
 		Config: c, report: report,
-		sources: map[string]bool{}, processors: map[string]*Processor{}, streams: map[string]stream{}, onPath: map[string]bool{},
+		sources: map[string]bool{}, processors: map[string]*Processor{}, visited: map[string]bool{}, onPath: map[string]bool{},
 	}
 	for _, s := range c.Sources {
 		g.sources[s.Name] = true
@@ -63,20 +52,18 @@ func (c *Config) checkGraph(report *yamlfile.Report) {
 	}
 }
 
-// visit checks p once, after its parents, and returns what it emits.
-func (g *graphCheck) visit(p *Processor) stream {
-	if out, visited := g.streams[p.Name]; visited {
-		return out
+// visit checks p once, after its parents.
+func (g *graphCheck) visit(p *Processor) {
+	if g.visited[p.Name] {
+		return
 	}
 	g.path, g.onPath[p.Name] = append(g.path, p.Name), true
-	in := g.input(label("processor", p.Name), p.From)
-	g.path, g.onPath[p.Name] = g.path[:len(g.path)-1], false
-	g.streams[p.Name] = g.checkBuiltin(p, in)
-	return g.streams[p.Name]
+	g.input(label("processor", p.Name), p.From)
+	g.path, g.onPath[p.Name], g.visited[p.Name] = g.path[:len(g.path)-1], false, true
 }
 
-// input checks a from list, and returns what arrives through it.
-func (g *graphCheck) input(node string, from []Ref) (in stream) {
+// input checks a from list.
+func (g *graphCheck) input(node string, from []Ref) {
 	for _, ref := range from {
 		name, output := SplitFrom(ref.Name)
 		parent := g.processors[name]
@@ -94,12 +81,9 @@ func (g *graphCheck) input(node string, from []Ref) (in stream) {
 			g.report.Addf(ref.Pos, "%s: records would go round in a cycle (%s): remove a link, or loop through a sink and a source of one topic",
 				node, strings.Join(cycle, " -> "))
 		default:
-			g.checkOutput(node, parent, output, ref.Pos)
-			out := g.visit(parent)
-			in = stream{rekeyedBy: cmp.Or(in.rekeyedBy, out.rekeyedBy), table: cmp.Or(in.table, out.table)}
+			g.visit(parent)
 		}
 	}
-	return in
 }
 
 func (g *graphCheck) unknownParent(node, name string, pos Position) {
@@ -111,47 +95,4 @@ func (g *graphCheck) unknownParent(node, name string, pos Position) {
 	default:
 		g.report.Unknown(pos, node+": unknown source or processor", name, g.names)
 	}
-}
-
-// checkOutput catches an output that would stay silent for ever.
-func (g *graphCheck) checkOutput(node string, parent *Processor, output string, pos Position) {
-	builtin := g.Plugins[parent.Plugin.Name].Builtin
-	if output == "" || builtin == "" || builtin == "jq" {
-		return
-	}
-	if builtin == "table" || builtin == "lookup" || builtin == "rekey" {
-		g.report.Addf(pos, "%s: processor %q has no output %q, since %s has only its main one: write from: %[2]s", node, parent.Name, output, builtin)
-	} else if output != "late" {
-		g.report.Unknown(pos, node+": "+label("processor", parent.Name)+" has no output", output, []string{"late"})
-	}
-}
-
-// checkBuiltin catches the arrangements that run, but give wrong results.
-func (g *graphCheck) checkBuiltin(p *Processor, in stream) (out stream) {
-	node, plugin := label("processor", p.Name), g.Plugins[p.Plugin.Name]
-	out = in
-	if p.Repartition != nil {
-		out.rekeyedBy = ""
-	}
-	switch plugin.Builtin {
-	case "", "jq":
-		return out
-	case "rekey":
-		out.rekeyedBy = p.Name
-		return out
-	case "table":
-		out.table = p.Name
-	case "aggregate":
-		out.table = ""
-		if input, _ := p.Config.Over(plugin.Config).Text("input"); in.table != "" && input != "events" {
-			g.report.Addf(p.Plugin.Pos, "%s: aggregate adds every update of table %q and never subtracts the value that it replaces: "+
-				"read from above the table, or say input: events in config if that is meant", node, in.table)
-		}
-	}
-	if out.rekeyedBy != "" && len(p.Stores) > 0 {
-		g.report.Addf(p.Pos, "%s keeps state by key, but %q has changed the keys, so one key would be spread over several tasks: "+
-			"add repartition: true, or repartition: false if the input is already partitioned that way", node, out.rekeyedBy)
-		out.rekeyedBy = ""
-	}
-	return out
 }

@@ -129,8 +129,6 @@ func TestMistakes(t *testing.T) {
 		{"sinks: {out: {from: in., topic: o}}", `3:21: sink "out": "in." ends in a dot`},
 		{"sinks: {a: {from: in, topic: a}, b: {from: a, topic: b}}", `3:44: sink "b": sink "a" sends no records`},
 		{"globals: {g: {topic: g}}\nsinks: {out: {from: g, topic: o}}", `4:21: sink "out": global "g" sends no records`},
-		{"processors: {p: {from: in, plugin: rekey}}\nsinks: {out: {from: p.x, topic: o}}", `4:21: sink "out": processor "p" has no output "x"`},
-		{"processors: {p: {from: in, plugin: aggregate}}\nsinks: {out: {from: p.lat, topic: o}}", `4:21: sink "out": processor "p" has no output "lat" (did you mean "late"?)`},
 	} {
 		_, err := parse(minimal + c[0])
 		wantMistakes(t, err, c[1])
@@ -154,28 +152,6 @@ func TestMistakesOfTheWholeFile(t *testing.T) {
 	absent := filepath.Join(dir, "absent.yaml")
 	_, err = Load(absent, nil)
 	wantMistakes(t, err, absent+": cannot read the file: ")
-}
-
-func TestArrangementsThatWouldGiveWrongResults(t *testing.T) {
-	const rekey = "processors:\n  k: {from: in, plugin: rekey}\n"
-	const table = "processors:\n  t: {from: in, plugin: table, stores: t}\n"
-	for text, want := range map[string][]string{
-		rekey + "  s: {from: k, plugin: aggregate, stores: s}":                                               {`5:3: processor "s" keeps state by key, but "k" has changed the keys`},
-		rekey + "  j: {from: k, plugin: jq}\n  s: {from: [in, j], plugin: join, stores: s}":                  {`6:3: processor "s" keeps state by key`},
-		rekey + "  s: {from: k, plugin: aggregate, stores: s, repartition: true}":                            nil,
-		rekey + "  s: {from: k, plugin: dedupe, stores: s, repartition: false}":                              nil,
-		rekey + "  j: {from: k, plugin: jq, repartition: true}\n  s: {from: j, plugin: table, stores: s}":    nil,
-		rekey + "  s: {from: k, plugin: lookup, globals: g}\nglobals: {g: {topic: g}}":                       nil,
-		rekey + "  s: {from: k, plugin: mine, stores: s}\nplugins: {mine: {module: m}}":                      nil,
-		table + "  s: {from: t, plugin: aggregate, stores: s}":                                               {`5:24: processor "s": aggregate adds every update of table "t"`},
-		table + "  k: {from: t, plugin: rekey}\n  s: {from: k, plugin: aggregate, repartition: true}":        {`6:24: processor "s": aggregate adds every update`},
-		table + "  s: {from: t, plugin: aggregate, config: {input: events}}":                                 nil,
-		table + "  s: {from: t, plugin: sum}\nplugins: {sum: {builtin: aggregate, config: {input: events}}}": nil,
-		table + "  l: {from: in, plugin: lookup, stores: t}\n  s: {from: l, plugin: aggregate}":              nil,
-	} {
-		_, err := parse(minimal + text)
-		wantMistakes(t, err, want...)
-	}
 }
 
 func TestLimitsOfTheFile(t *testing.T) {

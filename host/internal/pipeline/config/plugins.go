@@ -9,25 +9,16 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+	"github.com/wasmstreams/wasmstreams/plugins/builtin"
 )
 
 // job is what a pipeline names a plugin for.
-type job string
+type job = builtin.Job
 
-const (
-	formatJob    job = "format"
-	handlerJob   job = "handler"
-	processorJob job = "processor"
-)
+const formatJob, handlerJob, processorJob = builtin.Format, builtin.Handler, builtin.Processor
 
-// builtins is kept here, and compared with the embedded modules by a test, so
-// that a file is checked without loading any.
-var builtins = map[string]job{
-	"json": formatJob, "string": formatJob, "int64": formatJob, "cbor": formatJob, "avro": formatJob, "protobuf": formatJob,
-	"fail": handlerJob, "skip": handlerJob, "dead-letter": handlerJob,
-	"table": processorJob, "lookup": processorJob, "rekey": processorJob, "aggregate": processorJob,
-	"join": processorJob, "dedupe": processorJob, "jq": processorJob,
-}
+// builtins lets a file be checked without loading any module.
+var builtins = builtin.Jobs()
 
 // DefaultLimits returns the limits of a plugin that sets none.
 func DefaultLimits() Limits {

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+	"github.com/wasmstreams/wasmstreams/plugins/builtin"
 )
 
 // fields lists what each kind of map may hold. The JSON Schema is made from it.
@@ -126,7 +127,7 @@ func readGlobal(name Ref, v *yamlfile.Value) Global {
 		Topic:   readTopicRef(v.Get("topic").Required(name.Name)),
 		Key:     readRef(v.Get("key")),
 		Value:   readRef(v.Get("value")),
-		Plugin:  readRefOr(v.Get("plugin"), "table"),
+		Plugin:  readRefOr(v.Get("plugin"), builtin.DefaultForGlobals),
 		OnError: readHandler(v),
 		Config:  readPluginConfig(v.Get("config")),
 	}

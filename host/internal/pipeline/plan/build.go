@@ -13,8 +13,12 @@ import (
 
 // builder holds what Build knows beyond the nodes themselves.
 type builder struct {
-	config *config.Config
-	plan   *Plan
+	config    *config.Config
+	plan      *Plan
+	manifests Manifests
+	history   History
+	// kept lists the repartitions of a running plan, which stay whatever the manifests say.
+	kept   []string
 	report yamlfile.Report
 
 	// nodes holds the nodes of tasks, but for the sinks of repartitions, in the
@@ -22,6 +26,9 @@ type builder struct {
 	nodes []*Node
 	// named holds sources and processors.
 	named map[string]*Node
+	// from holds the from list of each processor and sink, and processors their entries in the file.
+	from       map[*Node][]config.Ref
+	processors map[*Node]config.Processor
 	// parents leads back along the edges within a subtopology.
 	parents       map[*Node][]*Node
 	repartitions  map[*Node]*repartition
@@ -37,13 +44,36 @@ type repartition struct {
 	sinks     []*Node
 }
 
-// Build makes the topology of a Config from config.Load, which has checked all
-// that does not depend on subtopologies. An error is config.Errors.
-func Build(c *config.Config) (*Plan, error) {
+// Build plans a Config from config.Load. It is pure: equal arguments give an equal
+// plan on every instance. An error is config.Errors.
+func Build(c *config.Config, manifests Manifests, history History) (*Plan, error) {
+	return buildKeeping(c, manifests, history, nil)
+}
+
+// ProcessorSlots returns the places of a file's processors, whose manifests Build needs.
+// Their nodes belong to no plan.
+func ProcessorSlots(c *config.Config) (slots []*Slot) {
+	b := newBuilder(c, nil)
+	for _, global := range b.plan.Globals {
+		slots = append(slots, global.Nodes[1].Processor)
+	}
+	for _, node := range b.nodes {
+		if node.Processor != nil {
+			slots = append(slots, node.Processor)
+		}
+	}
+	return slots
+}
+
+// newBuilder makes the nodes that the file names.
+func newBuilder(c *config.Config, manifests Manifests) *builder {
 	b := &builder{
 		config:        c,
-		plan:          &Plan{Partitioners: map[string]partitioner.Partitioner{}},
+		manifests:     manifests,
+		plan:          &Plan{Partitioners: map[string]partitioner.Partitioner{}, config: c, manifests: manifests},
 		named:         map[string]*Node{},
+		from:          map[*Node][]config.Ref{},
+		processors:    map[*Node]config.Processor{},
 		parents:       map[*Node][]*Node{},
 		repartitions:  map[*Node]*repartition{},
 		subtopologyOf: map[*Node]*Subtopology{},
@@ -53,8 +83,18 @@ func Build(c *config.Config) (*Plan, error) {
 		b.addGlobal(global)
 	}
 	b.addNodes()
+	return b
+}
+
+func buildKeeping(c *config.Config, manifests Manifests, history History, kept []string) (*Plan, error) {
+	b := newBuilder(c, manifests)
+	b.history, b.plan.history, b.kept = history, history, kept
+	b.checkGlobals()
+	b.checkSharing()
+	b.typeEdges()
 	b.cut()
 	b.connect()
+	b.markStoreFeeders()
 	b.copartition()
 	if err := b.report.Err(); err != nil {
 		return nil, err
@@ -96,8 +136,9 @@ func (b *builder) addGlobal(global config.Global) {
 	source, processor := newNode(Source, global.Name, global.OnError), newNode(Processor, global.Name, global.OnError)
 	nodes := []*Node{source, processor}
 	for _, node := range nodes {
-		node.ID, node.Label = "global-"+node.ID, fmt.Sprintf("global %q", global.Name)
+		node.ID, node.Label, node.Global = "global-"+node.ID, fmt.Sprintf("global %q", global.Name), true
 	}
+	processor.Manifest = b.manifests[processor.ID]
 	source.Topic = global.Topic.Name
 	source.setFormats(abi.RoleDeserializer, global.Key, global.Value)
 	source.Children = []Edge{{To: processor}}
@@ -106,6 +147,7 @@ func (b *builder) addGlobal(global config.Global) {
 	processor.Processor.Config, processor.Processor.Stores = global.Config, []string{global.Name}
 	b.plan.Globals = append(b.plan.Globals, &Subtopology{
 		ID:      len(b.plan.Globals),
+		Name:    global.Name,
 		Nodes:   nodes,
 		Sources: []*Node{source},
 		Stores:  []*Store{{Name: global.Name, Options: config.Store{Ref: global.Ref}}},
@@ -128,7 +170,7 @@ func (b *builder) addNodes() {
 		node := newNode(Sink, sink.Name, sink.OnError)
 		node.Topic, node.Topics, node.Parents = sink.Topic.Name, sink.Topics, names(sink.From)
 		node.setFormats(abi.RoleSerializer, sink.Key, sink.Value)
-		b.nodes = append(b.nodes, node)
+		b.nodes, b.from[node] = append(b.nodes, node), sink.From
 	}
 }
 
@@ -141,20 +183,15 @@ func (b *builder) addProcessor(processor config.Processor) {
 	for _, name := range slot.Globals {
 		node.Globals = append(node.Globals, slices.IndexFunc(b.config.Globals, func(g config.Global) bool { return g.Name == name }))
 	}
-	node.KeysStayPut = processor.Repartition != nil && !processor.Repartition.Enabled
-	if processor.Repartitioned() {
-		source := b.repartitionEnd(Source, processor)
-		source.Children = []Edge{{To: node, Parent: -1}}
-		r := &repartition{processor: processor, source: source}
-		b.repartitions[node], b.repartitions[source] = r, r
-		b.nodes, b.places[source] = append(b.nodes, source), processor.Repartition.Pos
-	}
+	node.Manifest, b.from[node], b.processors[node] = b.manifests[node.ID], processor.From, processor
 	b.nodes, b.named[node.Name] = append(b.nodes, node), node
 }
 
+// No name in the file holds a dot, so those with this suffix are free.
+const repartitionSuffix = ".repartition"
+
 func (b *builder) repartitionEnd(kind NodeKind, processor config.Processor) *Node {
-	// No name in the file holds a dot, so this one is free.
-	node := newNode(kind, processor.Name+".repartition", processor.OnError)
+	node := newNode(kind, processor.Name+repartitionSuffix, processor.OnError)
 	node.Label = fmt.Sprintf("repartition of processor %q", processor.Name)
 	node.Topic, node.Repartition = b.config.RepartitionTopic(processor.Name), true
 	return node
@@ -186,7 +223,7 @@ func (b *builder) repartitionSink(r *repartition, sub *Subtopology) *Node {
 		return r.sinks[at]
 	}
 	sink := b.repartitionEnd(Sink, r.processor)
-	sink.ID = fmt.Sprintf("%s.%d", sink.ID, sub.ID)
+	sink.ID, sink.Route = sink.ID+"."+sub.Name, r.source.Route
 	sink.Parents = names(r.processor.From)
 	r.sinks, sub.Nodes, b.subtopologyOf[sink] = append(r.sinks, sink), append(sub.Nodes, sink), sub
 	return sink
@@ -198,7 +235,7 @@ func (b *builder) number() {
 	for _, sub := range slices.Concat(t.Globals, t.Subtopologies) {
 		for i, node := range sub.Nodes {
 			node.Index = i
-			for _, slot := range node.slots() {
+			for _, slot := range node.Slots() {
 				slot.ID = len(t.Slots)
 				t.Slots = append(t.Slots, slot)
 			}
@@ -206,7 +243,8 @@ func (b *builder) number() {
 	}
 }
 
-func (n *Node) slots() []*Slot {
+// Slots lists the places where the node names a plugin.
+func (n *Node) Slots() []*Slot {
 	return slices.DeleteFunc([]*Slot{n.Key, n.Value, n.Processor, n.OnError}, func(slot *Slot) bool { return slot == nil })
 }
 

@@ -85,6 +85,7 @@ func (b *builder) newSubtopology(nodes []*Node) *Subtopology {
 			sub.Sources = append(sub.Sources, node)
 		}
 	}
+	sub.Name = slices.MinFunc(sub.Sources, byTopic).Name
 	slices.Sort(stores)
 	stores = slices.Compact(stores)
 	for _, name := range stores {

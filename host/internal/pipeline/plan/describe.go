@@ -16,7 +16,7 @@ func (t *Plan) Describe(w io.Writer) {
 		describeNodes(out, sub)
 	}
 	for _, sub := range t.Subtopologies {
-		fmt.Fprintf(out, "Subtopology %d\n", sub.ID)
+		fmt.Fprintf(out, "Subtopology %d (%s)\n", sub.ID, sub.Name)
 		describeNodes(out, sub)
 		for _, store := range sub.Stores {
 			fmt.Fprintf(out, "  store\t%s\t%s\n", store.Name, describeStore(store))
@@ -50,6 +50,11 @@ func describeNodes(out io.Writer, sub *Subtopology) {
 		add("timestamp", dotted(view.Timestamp))
 		add("stores", view.Stores...)
 		add("globals", view.Globals...)
+		add("routed by", view.RoutedBy)
+		if node.Gives == Table {
+			add("gives", "a table")
+		}
+		add("repartition added, since", view.AddedBecause)
 		if view.OnError != "fail" {
 			add("on_error", view.OnError)
 		}

@@ -31,6 +31,9 @@ func (b *builder) hash() string {
 				if by := b.plan.Partitioners[node.Topic]; by != partitioner.Murmur2 {
 					add("writes %q placed by %s", node.Topic, by)
 				}
+				if node.Route != nil {
+					add("writes %q routed by %q", node.Topic, node.Route)
+				}
 				// Each record carries its parent's index, which means nothing under another order.
 				if len(node.Parents) > 1 {
 					add("writes %q from %q", node.Topic, node.Parents)

@@ -1,5 +1,6 @@
-// Package plan turns a Config into a graph of nodes, cut into
-// subtopologies at its repartitions.
+// Package plan turns a pipeline's file and its plugins' manifests into the graph that
+// tasks run. It gives each edge a type, adds the repartitions that the types call for,
+// refuses what would give wrong results, and cuts the graph into subtopologies.
 package plan
 
 import (
@@ -35,16 +36,28 @@ type Plan struct {
 
 	// groups holds each source of a task exactly once, feeders first.
 	groups []*copartitionGroup
+	// These are what the plan was made from.
+	config    *config.Config
+	manifests Manifests
+	history   History
 }
 
 // Subtopology is the part of the graph that one task runs.
 type Subtopology struct {
+	// Name is that of its source with the first topic, so no other part of the graph changes it.
+	Name string
+	// ID numbers it within one plan. Nothing that is stored holds it.
 	ID int
 	// Nodes is indexed by Node.Index, parents before children.
 	Nodes []*Node
 	// Sources each read a different topic.
 	Sources []*Node
 	Stores  []*Store
+}
+
+// Reads reports whether one of the sources reads topic.
+func (s *Subtopology) Reads(topic string) bool {
+	return slices.ContainsFunc(s.Sources, func(n *Node) bool { return n.Topic == topic })
 }
 
 // Store is a store of a subtopology.
@@ -68,13 +81,15 @@ const (
 // Node is one step of a subtopology.
 type Node struct {
 	Kind NodeKind
-	// ID is unique in the topology, as in source:orders.
+	// ID is unique in the plan, as in source:orders. It is made of names alone.
 	ID string
 	// Name is the one in the file. The ends of a repartition are PROCESSOR.repartition.
 	Name  string
 	Index int
 	// Label names the node in messages, as in `source "orders"`.
 	Label string
+	// Global marks the two nodes of a global.
+	Global bool
 
 	// Topic is what a source reads or a sink writes. A sink has either Topic
 	// or Topics, the patterns of path.Match.
@@ -101,8 +116,28 @@ type Node struct {
 	// Stores indexes Subtopology.Stores, and Globals indexes Plan.Globals.
 	Stores, Globals []int
 	Children        []Edge
+
+	// Manifest is a processor's when the plan was made, and Gives what its main output carries.
+	Manifest Manifest
+	Gives    Kind
+	// Route is set on a repartition that does not go by key, and on its processor.
+	Route *Route
+	// AddedBecause says why a processor has a repartition that the file does not ask for.
+	AddedBecause string
+	// Pinned says why a processor would be routed otherwise if it had no state yet.
+	Pinned string
 	// KeysStayPut marks a processor that says repartition: false.
 	KeysStayPut bool
+
+	// The rest is for the task to check what the planner could not.
+
+	// ByKey marks a processor whose input must lie where its keys belong, and
+	// FeedsStore a node from which records reach such a one with no repartition.
+	ByKey, FeedsStore bool
+	// CheckPath is a field that must equal the key in each record that the processor gets.
+	CheckPath *Route
+	// Owners is indexed like Stores. It holds another node that alone may write that store, or nil.
+	Owners []*Node
 }
 
 // Edge leads from an output of a node to a child.

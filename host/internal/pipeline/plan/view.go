@@ -18,18 +18,26 @@ type NodeView struct {
 	// Kind is source, processor or sink.
 	Kind string `json:"kind"`
 	// Subtopology is nil for the nodes of a global.
-	Subtopology *int     `json:"subtopology,omitempty"`
-	Global      bool     `json:"global,omitempty"`
-	Repartition bool     `json:"repartition,omitempty"`
-	Topic       string   `json:"topic,omitempty"`
-	Topics      []string `json:"topics,omitempty"`
-	Timestamp   []string `json:"timestamp,omitempty"`
-	Key         string   `json:"key,omitempty"`
-	Value       string   `json:"value,omitempty"`
-	Plugin      string   `json:"plugin,omitempty"`
-	OnError     string   `json:"on_error"`
-	Stores      []string `json:"stores,omitempty"`
-	Globals     []string `json:"globals,omitempty"`
+	Subtopology *int `json:"subtopology,omitempty"`
+	// SubtopologyName, unlike that number, does not depend on the rest of the graph.
+	SubtopologyName string   `json:"subtopology_name,omitempty"`
+	Global          bool     `json:"global,omitempty"`
+	Repartition     bool     `json:"repartition,omitempty"`
+	Topic           string   `json:"topic,omitempty"`
+	Topics          []string `json:"topics,omitempty"`
+	Timestamp       []string `json:"timestamp,omitempty"`
+	Key             string   `json:"key,omitempty"`
+	Value           string   `json:"value,omitempty"`
+	Plugin          string   `json:"plugin,omitempty"`
+	OnError         string   `json:"on_error"`
+	Stores          []string `json:"stores,omitempty"`
+	Globals         []string `json:"globals,omitempty"`
+	// Gives is events or table, for a processor.
+	Gives string `json:"gives,omitempty"`
+	// RoutedBy is the field that places a repartition's records, unless that is their key.
+	RoutedBy string `json:"routed_by,omitempty"`
+	// AddedBecause says why a processor has a repartition that the file does not ask for.
+	AddedBecause string `json:"repartition_added_because,omitempty"`
 }
 
 // EdgeView joins two nodes by their IDs.
@@ -76,7 +84,11 @@ func (v *View) add(sub *Subtopology, id *int, readers map[string]*Node) {
 		})
 	}
 	for _, node := range sub.Nodes {
-		v.Nodes = append(v.Nodes, node.view(id))
+		view := node.view(id)
+		if id != nil {
+			view.SubtopologyName = sub.Name
+		}
+		v.Nodes = append(v.Nodes, view)
 		for _, edge := range node.Children {
 			v.Edges = append(v.Edges, EdgeView{From: node.ID, To: edge.To.ID, Output: edge.Output})
 		}
@@ -91,6 +103,10 @@ func (n *Node) view(subtopology *int) NodeView {
 		ID: n.ID, Name: n.Name, Kind: n.Kind.String(), Subtopology: subtopology, Global: subtopology == nil,
 		Repartition: n.Repartition, Topic: n.Topic, Topics: n.Topics, Timestamp: n.Timestamp,
 		Key: n.Key.pluginName(), Value: n.Value.pluginName(), Plugin: n.Processor.pluginName(), OnError: n.OnError.pluginName(),
+	}
+	view.Gives, view.AddedBecause = string(n.Gives), n.AddedBecause
+	if n.Repartition {
+		view.RoutedBy = n.Route.String()
 	}
 	if n.Processor != nil {
 		view.Stores, view.Globals = n.Processor.Stores, n.Processor.Globals

@@ -7,7 +7,8 @@
 //
 // As a processor it needs the store "notes" and the global "rates". The config
 // field "every" asks for a stream and then a wall schedule, and "idle" for
-// watermark_idle, both in milliseconds. It answers a timer with {clock} and a
+// watermark_idle, both in milliseconds. With "declare" it declares the manifest
+// that TestManifest expects. It answers a timer with {clock} and a
 // punctuation with {schedule}. An answer has the key and timestamp of its cause,
 // and no headers. It forwards a record that has no header "op", and otherwise:
 //

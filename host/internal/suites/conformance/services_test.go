@@ -2,12 +2,14 @@ package conformance
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 func TestTimers(t *testing.T) {
@@ -28,6 +30,21 @@ func TestTimers(t *testing.T) {
 		fired := func(clock abi.Clock) record { return record{Event: abi.EventTimer, Parent: uint16(clock)} }
 		n.expect(n.send(fired(abi.ClockStream).key("a").at(5), raw("between"), fired(abi.ClockWall).key("\xff").at(1<<41), fired(abi.ClockWatermark).key("")),
 			doc(`{"clock":0}`).key("a").at(5), raw("between").from(1), doc(`{"clock":1}`).key("\xff").at(1<<41).from(2), doc(`{"clock":2}`).key("").from(3))
+	})
+}
+
+func TestManifest(t *testing.T) {
+	eachGuest(t, func(g guest) {
+		want := plan.Manifest{
+			Keys: plan.KeysChanged, KeyPath: []string{"a", "b"}, Takes: plan.Events, Gives: plan.Table, Outputs: []string{}, Global: plan.FillsResults,
+			Stores: []plan.StoreUse{{By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes"}},
+		}
+		if got := g.processor("declare: true").Manifest; !reflect.DeepEqual(got, want) {
+			g.Errorf("the guest declared %#v", got)
+		}
+		if got := g.processor("idle: 1").Manifest; !reflect.DeepEqual(got, plan.Manifest{}) {
+			g.Errorf("a guest that declares nothing has %#v", got)
+		}
 	})
 }
 

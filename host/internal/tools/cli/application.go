@@ -7,14 +7,12 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 // application is what the commands about a whole application work with.
 type application struct {
 	cfg     *config.Config
-	topo    *plan.Plan
 	cluster *kafka.Cluster
 }
 
@@ -22,9 +20,6 @@ type application struct {
 func (f *configFlags) withApplication(cmd *cobra.Command, path string, work func(application) error) (err error) {
 	var a application
 	if a.cfg, err = f.load(path); err != nil {
-		return err
-	}
-	if a.topo, err = plan.Build(a.cfg); err != nil {
 		return err
 	}
 	if a.cluster, err = kafka.Connect(cmd.Context(), a.cfg.Settings, logging.New(cmd.ErrOrStderr(), a.cfg.Settings)); err != nil {

@@ -20,13 +20,7 @@ func newGroupDescribeCommand() *cobra.Command {
 	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.withApplication(cmd, args[0], func(a application) error {
-			var inputs []string
-			for _, sub := range a.topo.Subtopologies {
-				for _, source := range sub.Sources {
-					inputs = append(inputs, source.Topic)
-				}
-			}
-			d, err := group.Describe(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID, inputs)
+			d, err := group.Describe(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID, a.cfg.InputTopics())
 			if err != nil {
 				return err
 			}

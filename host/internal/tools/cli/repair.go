@@ -20,7 +20,7 @@ holds the last commit. It exits 1 while any is left.`,
 	flags := addConfigFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.withApplication(cmd, args[0], func(a application) error {
-			return repair.Run(cmd.Context(), a.cluster, a.cfg.Settings, a.topo, cmd.OutOrStdout())
+			return repair.Run(cmd.Context(), a.cluster, a.cfg, cmd.OutOrStdout())
 		})
 	}
 	return cmd

@@ -34,7 +34,7 @@ shows its plan and asks first, and refuses while the group has members.`,
 			return usageErrorf("--to: %w", err)
 		}
 		return flags.withApplication(cmd, args[0], func(a application) error {
-			plan, err := reset.NewPlan(cmd.Context(), a.cluster, a.cfg, a.topo, target)
+			plan, err := reset.NewPlan(cmd.Context(), a.cluster, a.cfg, target)
 			if err != nil {
 				return err
 			}

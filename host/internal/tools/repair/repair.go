@@ -20,6 +20,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
 // repair is one run of the command.
@@ -38,13 +39,13 @@ type repair struct {
 
 // Run repairs every changelog partition of which this machine has a current copy, and
 // reports each. The application must be stopped. Its error lists those that are left.
-func Run(ctx context.Context, cluster *kafka.Cluster, settings config.Settings, topo *plan.Plan, report io.Writer) (err error) {
+func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report io.Writer) (err error) {
+	settings := cfg.Settings
 	if _, err := group.DescribeStopped(ctx, cluster, "repair", settings.ApplicationID, nil); err != nil {
 		return err
 	}
 	r := &repair{settings: settings, cluster: cluster, log: commits.Log{Cluster: cluster, Topic: settings.CommitsTopic()}, report: report}
-	counts, err := r.readCommits(ctx, topo)
-	if err != nil {
+	if err := r.readCommits(ctx, cfg); err != nil {
 		return err
 	}
 	dir, err := state.OpenDir(settings.StateDir, settings.ApplicationID)
@@ -63,9 +64,10 @@ func Run(ctx context.Context, cluster *kafka.Cluster, settings config.Settings, 
 	}
 	defer r.client.Close()
 
-	for _, sub := range topo.Subtopologies {
-		for partition := range counts[sub.ID] {
-			if err := r.repairTask(ctx, sub, partition, counts[sub.ID]); err != nil {
+	// A task's commit covers all its stores, so all must be known before any is written.
+	for _, step := range []partitionFunc{r.expect, r.repairPartition} {
+		for _, store := range slices.Sorted(maps.Keys(cfg.Stores)) {
+			if err := r.eachPartition(ctx, &plan.Store{Name: store, Options: cfg.Stores[store], Changelog: cfg.ChangelogTopic(store)}, step); err != nil {
 				return err
 			}
 		}
@@ -76,73 +78,90 @@ func Run(ctx context.Context, cluster *kafka.Cluster, settings config.Settings, 
 	return errors.Join(r.left...)
 }
 
-// readCommits returns how many tasks of each subtopology have committed.
-func (r *repair) readCommits(ctx context.Context, topo *plan.Plan) (counts []int32, err error) {
-	var topics []string
-	for _, sub := range topo.Subtopologies {
-		for _, source := range sub.Sources {
-			topics = append(topics, source.Topic)
-		}
-	}
-	inputs, err := r.cluster.ListBounds(ctx, kafka.HighWatermark, topics...)
-	if err != nil {
-		return nil, err
-	}
-	if r.last, err = r.log.Read(ctx, true, slices.Collect(maps.Keys(inputs))); err != nil {
-		return nil, err
-	}
-	counts = make([]int32, len(topo.Subtopologies))
-	for _, sub := range topo.Subtopologies {
-		for p := range inputs {
-			if slices.ContainsFunc(sub.Sources, func(n *plan.Node) bool { return n.Topic == p.Topic }) {
-				counts[sub.ID] = max(counts[sub.ID], p.Number+1)
-			}
-		}
-	}
-	return counts, nil
-}
-
-func (r *repair) repairTask(ctx context.Context, sub *plan.Subtopology, partition, count int32) error {
-	var inputs []kafka.Partition
-	for _, source := range sub.Sources {
-		if p := (kafka.Partition{Topic: source.Topic, Number: partition}); r.last[p].Source != 0 {
-			inputs = append(inputs, p)
-		}
-	}
-	states, err := task.OpenStateManager(r.cache, sub, partition, time.Now())
+// readCommits also finds the commits of inputs that were deleted.
+func (r *repair) readCommits(ctx context.Context, cfg *config.Config) error {
+	existing, err := r.cluster.ListBounds(ctx, kafka.HighWatermark, cfg.InputTopics()...)
 	if err != nil {
 		return err
 	}
-	defer states.Close()
+	// Asking for a partition that no task reads has the whole commits topic read.
+	r.last, err = r.log.ReadAll(ctx, slices.AppendSeq([]kafka.Partition{r.log.Partition()}, maps.Keys(existing)))
+	for p, record := range r.last {
+		if record.Source == commits.Version1 && slices.Contains(cfg.RepartitionTopics(), p.Topic) {
+			record.Partitioner = partitioner.Murmur2.String()
+			r.last[p] = record
+		}
+	}
+	return err
+}
 
-	for _, store := range states.Stores {
-		p := store.Changelog
-		extents, err := r.cluster.ExistingExtents(ctx, kafka.HighWatermark, p.Topic)
+// partitionFunc works on the local copy of one partition of a store, whose changelog has count.
+type partitionFunc func(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, count int32) error
+
+func (r *repair) eachPartition(ctx context.Context, store *plan.Store, work partitionFunc) error {
+	// The commits say which inputs the store's tasks read.
+	inputs, count := map[int32][]kafka.Partition{}, int32(0)
+	for p, record := range r.last {
+		if record.Stores()[store.Changelog] != "" || record.MayHaveHad(store.Changelog) {
+			inputs[p.Number], count = append(inputs[p.Number], p), max(count, p.Number+1, record.Partitions)
+		}
+	}
+	for _, partition := range slices.Sorted(maps.Keys(inputs)) {
+		states, err := task.OpenStateManager(r.cache, &plan.Subtopology{Stores: []*plan.Store{store}}, partition, time.Now())
 		if err != nil {
 			return err
 		}
-		expected := r.last.Changelog(inputs, store, extents[p.Topic])
-		loss := expected.Loss(p, extents[p.Topic])
-		if loss == "" {
-			continue
+		err = work(ctx, states.Stores[0], inputs[partition], count)
+		if states.Close(); err != nil {
+			return err
 		}
-		r.damaged++
-		if err := r.checkCopy(store, inputs, expected); err != nil {
-			r.left = append(r.left, fmt.Errorf("the changelog %s %s, and %w", p, loss, err))
-			continue
-		}
-		written, err := r.rewrite(ctx, store, inputs, expected, count)
-		if err != nil {
-			// Not wrapped, so that an interruption gets this advice too.
-			return fmt.Errorf("repairing %s: %s\n  the local copy is kept: run the command again", p, kafka.Explain(err).Error())
-		}
-		fmt.Fprintf(r.report, "Wrote %d entries of store %s back to %s.\n", written, logging.Printable(store.ID.Name), p)
 	}
 	return nil
 }
 
+// expect notes in the commits what the changelog must hold, where they do not say.
+func (r *repair) expect(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, _ int32) error {
+	extents, err := r.cluster.ExistingExtents(ctx, kafka.HighWatermark, store.Changelog.Topic)
+	r.note(inputs, store.Changelog.Topic, r.last.Changelog(inputs, store, extents[store.Changelog.Topic]))
+	return err
+}
+
+func (r *repair) note(inputs []kafka.Partition, topic string, expected commits.Changelog) {
+	for _, p := range inputs {
+		record := r.last[p]
+		record.Changelogs = maps.Collect(maps.All(record.Changelogs))
+		record.Changelogs[topic] = expected
+		r.last[p] = record
+	}
+}
+
+func (r *repair) repairPartition(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, count int32) error {
+	p := store.Changelog
+	extents, err := r.cluster.ExistingExtents(ctx, kafka.HighWatermark, p.Topic)
+	if err != nil {
+		return err
+	}
+	expected := r.last.Changelog(inputs, store, extents[p.Topic])
+	loss := expected.Loss(p, extents[p.Topic])
+	if loss == "" {
+		return nil
+	}
+	r.damaged++
+	if err := r.checkCopy(store, expected); err != nil {
+		r.left = append(r.left, fmt.Errorf("the changelog %s %s, and %w", p, loss, err))
+		return nil
+	}
+	written, err := r.rewrite(ctx, store, inputs, expected, count)
+	if err != nil {
+		// Not wrapped, so that an interruption gets this advice too.
+		return fmt.Errorf("repairing %s: %s\n  the local copy is kept: run the command again", p, kafka.Explain(err).Error())
+	}
+	fmt.Fprintf(r.report, "Wrote %d entries of store %s back to %s.\n", written, logging.Printable(store.ID.Name), p)
+	return nil
+}
+
 // checkCopy returns why store is not known to hold all of the last commit.
-func (r *repair) checkCopy(store *task.LoggedStore, inputs []kafka.Partition, expected commits.Changelog) error {
+func (r *repair) checkCopy(store *task.LoggedStore, expected commits.Changelog) error {
 	p := store.Changelog
 	const elsewhere = "run `wasmstreams repair` where its task ran last"
 	var doubt string
@@ -151,11 +170,11 @@ func (r *repair) checkCopy(store *task.LoggedStore, inputs []kafka.Partition, ex
 		return errors.New("this machine has no copy of it\n  " + elsewhere)
 	case behind > 0:
 		doubt = fmt.Sprintf("this machine's copy lacks its last %d offsets", behind)
-	case slices.ContainsFunc(inputs, func(p kafka.Partition) bool { return r.last[p].Source == commits.Version1 }):
-		doubt = "the release that made the last commit did not record whether this machine's copy is the latest"
+	case expected.Guessed:
+		doubt = "no commit says whether this machine's copy is the latest"
 	}
 	if doubt == "" || r.settings.AcceptsLoss(p.Topic) {
 		return nil
 	}
-	return fmt.Errorf("%s\n  %s, or add --set accept.data.loss=%s to write this copy back as it is", doubt, elsewhere, p.Topic)
+	return fmt.Errorf("%s\n  %s\n  once no machine has a better copy, add --set accept.data.loss=%s to write this one back as it is", doubt, elsewhere, p.Topic)
 }

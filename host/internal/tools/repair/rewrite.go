@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -64,21 +65,26 @@ func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []
 
 // commit changes what the commits of a task's inputs expect of one changelog.
 func (r *repair) commit(ctx context.Context, inputs []kafka.Partition, topic string, expected commits.Changelog) error {
+	r.note(inputs, topic, expected)
 	records := commits.Records{}
 	for _, p := range inputs {
-		record := r.last[p]
-		record.Changelogs = maps.Collect(maps.All(record.Changelogs))
-		record.Changelogs[topic] = expected
-		records[p], r.last[p] = record, record
+		records[p] = r.last[p]
 	}
 	w := &writer{client: r.client, ctx: ctx}
 	offsets, err := r.log.Write(records, w.produce, w.flush)
 	if err != nil {
 		return err
 	}
+	existing, err := r.cluster.Topics(ctx, slices.Collect(maps.Keys(kafka.ByTopic(inputs)))...)
 	var request kadm.Offsets
 	for p, offset := range offsets {
-		request.Add(kadm.Offset{Topic: p.Topic, Partition: p.Number, At: offset.Offset, LeaderEpoch: -1, Metadata: offset.Metadata})
+		// An input that was deleted has no offsets, and its record stands alone.
+		if _, exists := existing[p.Topic]; exists {
+			request.Add(kadm.Offset{Topic: p.Topic, Partition: p.Number, At: offset.Offset, LeaderEpoch: -1, Metadata: offset.Metadata})
+		}
+	}
+	if err != nil || len(request) == 0 {
+		return err
 	}
 	// The coordinator takes these only while the group has no members.
 	return kafka.Settle(ctx, func() error {

@@ -16,7 +16,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // Target is where inputs are to be read from. The zero Target is their start.
@@ -66,9 +65,9 @@ type Offset struct {
 
 // NewPlan works out a reset and changes nothing. It refuses unless the
 // application's group is Empty or does not exist.
-func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, topo *plan.Plan, to Target) (*Plan, error) {
+func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to Target) (*Plan, error) {
 	app, stateDir := cfg.Settings.ApplicationID, cfg.Settings.StateDir
-	roles := newTopicRoles(cfg, topo)
+	roles := newTopicRoles(cfg)
 	described, err := group.DescribeStopped(ctx, cluster, "reset", app, roles.inputs)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // KeptTopic is named like an internal topic, but is not safe to delete.
@@ -28,7 +27,7 @@ type topicRoles struct {
 	others []string
 }
 
-func newTopicRoles(cfg *config.Config, topo *plan.Plan) topicRoles {
+func newTopicRoles(cfg *config.Config) topicRoles {
 	roles := topicRoles{others: []string{cfg.Settings.DeadLetterTopic}}
 	roles.internal = append(roles.internal, cfg.Settings.CommitsTopic())
 	for _, topic := range cfg.Topics {
@@ -37,20 +36,12 @@ func newTopicRoles(cfg *config.Config, topo *plan.Plan) topicRoles {
 	for _, global := range cfg.Globals {
 		roles.others = append(roles.others, global.Topic.Name)
 	}
-	for _, sub := range topo.Subtopologies {
-		for _, store := range sub.Stores {
-			roles.internal = append(roles.internal, store.Changelog)
-		}
-		for _, node := range sub.Nodes {
-			switch {
-			case node.Repartition:
-				roles.internal = append(roles.internal, node.Topic)
-			case node.Kind == plan.Source:
-				roles.inputs = append(roles.inputs, node.Topic)
-			case node.Kind == plan.Sink:
-				roles.outputs = slices.Concat(roles.outputs, node.Topics, []string{node.Topic})
-			}
-		}
+	roles.internal = slices.Concat(roles.internal, cfg.ChangelogTopics(), cfg.RepartitionTopics())
+	for _, source := range cfg.Sources {
+		roles.inputs = append(roles.inputs, source.Topic.Name)
+	}
+	for _, sink := range cfg.Sinks {
+		roles.outputs = slices.Concat(roles.outputs, sink.Topics, []string{sink.Topic.Name})
 	}
 	return roles
 }

@@ -11,7 +11,7 @@ mod totals;
 mod window;
 
 use common::{Config, config};
-use wasmstreams::{Init, Output, Processor, Record, Result, Timer};
+use wasmstreams::{Init, Manifest, Output, Processor, Record, Result, StoreUse, Timer};
 
 use field::Field;
 use state::State;
@@ -23,6 +23,21 @@ wasmstreams::export!(processor: Aggregate);
 struct Aggregate {
     window: Option<Window>,
     state: State,
+}
+
+fn manifest(window: Option<&Window>, only_final: bool) -> Manifest {
+    let mut manifest = Manifest::new().keeps_keys().takes_events().outputs(&[common::LATE]);
+    manifest = if only_final { manifest.gives_events() } else { manifest.gives_table() };
+    let layout = match window {
+        None => common::KEYED_ENTRIES,
+        Some(Window::Hopping(_)) => "windows",
+        Some(Window::Session(_)) => "sessions",
+    };
+    if window.is_some() {
+        // A global has no timers to close windows with.
+        manifest = manifest.fills_no_global();
+    }
+    manifest.store(StoreUse::new().exclusive().layout(layout))
 }
 
 impl Processor for Aggregate {
@@ -58,6 +73,9 @@ impl Processor for Aggregate {
         }
         if let Some(after) = idle {
             init.advance_watermark_when_idle(after);
+        }
+        if store.is_some() {
+            init.declare(&manifest(window.as_ref(), only_final));
         }
         config.finish(|| {
             Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })

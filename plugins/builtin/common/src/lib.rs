@@ -20,6 +20,9 @@ use wasmstreams::{Builder, Doc, Error, Record, host};
 /// The output for records that come after their window has closed.
 pub const LATE: &str = "late";
 
+/// The layout of a store that has one entry under each key, as `lookup` needs.
+pub const KEYED_ENTRIES: &str = "entries by key";
+
 /// The longest key that a store takes.
 pub const MAX_KEY: usize = 32 * 1024;
 

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use wasmstreams::{Builder, Doc, Record, Result, Value, bail, json};
+use wasmstreams::{Builder, Doc, Record, Result, StoreUse, Value, bail, json};
 
 use crate::config;
 
@@ -63,6 +63,21 @@ impl Path {
             _ => {}
         }
         Ok(Self { text: text.into(), root, steps, scratch: Builder::new() })
+    }
+
+    /// The steps into the value, if that is where the path leads.
+    pub fn within_value(&self) -> Option<&[String]> {
+        (self.root == Root::Value).then_some(&self.steps)
+    }
+
+    /// The use of a store whose keys are found at this path.
+    pub fn store_use(&self) -> StoreUse {
+        let store = StoreUse::new().layout(crate::KEYED_ENTRIES);
+        match self.within_value() {
+            Some(steps) => store.by_path(steps),
+            None if self.root == Root::Key && self.steps.is_empty() => store,
+            None => store.by_other(),
+        }
     }
 
     /// What the record has there, or None when it is absent.

@@ -8,7 +8,7 @@ mod tests;
 
 use common::{Config, Path, Tombstones, config};
 use wasmstreams::{
-    Builder, Clock, Init, Output, Processor, Record, Result, Store, Timer, Value, host,
+    Builder, Clock, Init, Manifest, Output, Processor, Record, Result, Store, Timer, Value, host,
 };
 
 wasmstreams::export!(processor: Dedupe);
@@ -44,13 +44,17 @@ impl Processor for Dedupe {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
         let store = config.check(init.first_store());
-        let key = config.optional("key", Path::read);
+        let key = config.optional("key", Path::read).unwrap_or_else(Path::record_key);
         let within = config.required("within", "1h", config::span);
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
+        if store.is_some() {
+            let manifest = Manifest::new().keeps_keys().outputs(&[common::LATE]).fills_no_global();
+            init.declare(&manifest.store(key.store_use().exclusive()));
+        }
         config.finish(|| {
             Some(Self {
                 store: store?,
-                key: key.unwrap_or_else(Path::record_key),
+                key,
                 within: within?,
                 tombstones,
                 key_buffer: Vec::new(),

@@ -12,8 +12,8 @@ use std::ops::Range;
 
 use common::{Config, LATE, config, slots};
 use wasmstreams::{
-    Builder, Clock, Doc, Init, Message, Output, Processor, Record, Result, Store, Timer, Value,
-    host,
+    Builder, Clock, Doc, Init, Manifest, Message, Output, Processor, Record, Result, Store,
+    StoreUse, Timer, Value, host,
 };
 
 use chunk::{Chunk, Entry};
@@ -41,6 +41,13 @@ impl Processor for Join {
         let rules = Rules::read(&mut config, init);
         if let Some(after) = config.optional("idle", config::positive_span) {
             init.advance_watermark_when_idle(after);
+        }
+        // Only the host acts on this, when it checks what lies upstream.
+        config.optional("input", |doc| config::choice(doc, &[("events", ())]));
+        if store.is_some() {
+            let manifest = Manifest::new().keeps_keys().takes_events().gives_events();
+            let waiting = StoreUse::new().exclusive().layout("records that wait for a partner");
+            init.declare(&manifest.outputs(&[LATE]).fills_no_global().store(waiting));
         }
         config.finish(|| {
             Some(Self {

@@ -4,13 +4,14 @@
 mod allocator;
 mod convert;
 mod envelope;
+mod keys;
 mod program;
 #[cfg(test)]
 mod tests;
 
 use common::{Config, Tombstones, config};
 use jaq_json::{Rc, Val};
-use wasmstreams::{Builder, Init, Message, Output, Processor, Record, Result};
+use wasmstreams::{Builder, Init, Manifest, Message, Output, Processor, Record, Result};
 
 use envelope::Unwrapper;
 use program::Program;
@@ -31,6 +32,13 @@ impl Processor for Jq {
         let program = config.required("program", "select(.amount > 100)", Program::read);
         let whole_record = config.optional("record", config::boolean).unwrap_or(false);
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
+        let manifest = Manifest::new().fills_global_with_results();
+        let code = init.config.get("program")?.and_then(|program| program.as_str());
+        init.declare(&match whole_record {
+            false => manifest.keeps_keys().outputs(&[]),
+            true if code.is_some_and(keys::are_set) => manifest.changes_keys(),
+            true => manifest,
+        });
         let unwrapper = whole_record.then(Unwrapper::default);
         config
             .finish(|| Some(Self { program: program?, unwrapper, tombstones, doc: Builder::new() }))

@@ -5,7 +5,7 @@ mod tests;
 
 use common::{Config, Path, Tombstones, config};
 use wasmstreams::{
-    Builder, Doc, Init, Item, Output, Processor, Record, Result, Table, Value, bail, host,
+    Builder, Doc, Init, Item, Manifest, Output, Processor, Record, Result, Table, Value, bail, host,
 };
 
 wasmstreams::export!(processor: Lookup);
@@ -25,15 +25,21 @@ impl Processor for Lookup {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
         let table = config.check(only_table(init));
-        let key = config.optional("key", Path::read);
+        let key = config.optional("key", Path::read).unwrap_or_else(Path::record_key);
         let into = config.required("into", "customer", config::text);
         let keep_missing = config
             .optional("missing", |doc| config::choice(doc, &[("keep", true), ("drop", false)]));
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
+        let manifest = Manifest::new().keeps_keys().outputs(&[]).fills_no_global();
+        if init.stores.is_empty() {
+            init.declare(&manifest);
+        } else {
+            init.declare(&manifest.store(key.store_use().read_only()));
+        }
         config.finish(|| {
             Some(Self {
                 table: table?,
-                key: key.unwrap_or_else(Path::record_key),
+                key,
                 into: into?.into(),
                 keep_missing: keep_missing.unwrap_or(true),
                 tombstones,

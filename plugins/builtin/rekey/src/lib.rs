@@ -4,7 +4,7 @@
 mod tests;
 
 use common::{Config, Path, Tombstones, config};
-use wasmstreams::{Error, Init, Item, Output, Processor, Record, Result, json};
+use wasmstreams::{Error, Init, Item, Manifest, Output, Processor, Record, Result, json};
 
 wasmstreams::export!(processor: Rekey);
 
@@ -31,6 +31,13 @@ impl Processor for Rekey {
             Ok(Key::Structure(fields))
         });
         let tombstones = Tombstones::read(&mut config, Tombstones::Process);
+        let mut manifest = Manifest::new().changes_keys().outputs(&[]).fills_global_with_results();
+        if let Some(Key::Single(path)) = &key
+            && let Some(steps) = path.within_value()
+        {
+            manifest = manifest.takes_keys_from(steps);
+        }
+        init.declare(&manifest);
         config.finish(|| Some(Self { key: key?, tombstones, buffer: Vec::new() }))
     }
 

@@ -4,7 +4,7 @@
 mod tests;
 
 use common::Config;
-use wasmstreams::{Init, Output, Processor, Record, Result, Store};
+use wasmstreams::{Init, Manifest, Output, Processor, Record, Result, Store, StoreUse};
 
 wasmstreams::export!(processor: Table);
 
@@ -16,7 +16,11 @@ impl Processor for Table {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
         let store = config.check(init.first_store());
-        config.finish(|| Some(Self { store: store? }))
+        let table = config.finish(|| Some(Self { store: store? }))?;
+        let manifest = Manifest::new().keeps_keys().gives_table().outputs(&[]);
+        let entries = StoreUse::new().layout(common::KEYED_ENTRIES);
+        init.declare(&manifest.fills_global_with_latest().store(entries));
+        Ok(table)
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {

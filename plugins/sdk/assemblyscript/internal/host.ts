@@ -30,6 +30,9 @@ export declare function schedule(clock: i32, interval: i64): i32;
 @external("wasmstreams", "schedule_cancel")
 export declare function scheduleCancel(schedule: i32): void;
 
+@external("wasmstreams", "declare")
+export declare function declareManifest(manifest: usize, len: i32): void;
+
 @external("wasmstreams", "log")
 export declare function log(level: i32, text: usize, textLen: i32): void;
 @external("wasmstreams", "counter_add")

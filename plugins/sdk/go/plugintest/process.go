@@ -10,6 +10,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/guest"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/plugin"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"
 )
 
 // Process runs the processor on each record, as sent by its first parent, and on
@@ -165,6 +166,10 @@ func (f *fake) AdvanceWatermark(time int64) int64 {
 	f.undo = append(f.undo, func() { f.watermark = old })
 	f.watermark = max(old, time)
 	return f.watermark
+}
+
+func (f *fake) Declare(value.Value) {
+	require(f.phase == settingUp, "Declare works only in the setup function")
 }
 
 func (f *fake) IdleWatermark(after int64) {

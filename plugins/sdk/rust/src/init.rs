@@ -1,5 +1,5 @@
 use crate::host::sys;
-use crate::{Clock, Doc, Item, Result, Schedule, Store, Table, bail};
+use crate::{Builder, Clock, Doc, Item, Manifest, Result, Schedule, Store, Table, bail};
 
 /// What the host tells an instance as it starts.
 #[derive(Debug)]
@@ -74,6 +74,15 @@ impl<'a> Init<'a> {
             Some(index) => Ok(Table::global(index)),
             None => bail!("needs the global \"{name}\": add it to this processor's globals"),
         }
+    }
+
+    /// Hands the host a processor's manifest.
+    pub fn declare(&self, manifest: &Manifest) {
+        let mut doc = Builder::new();
+        manifest.write(&mut doc);
+        let encoded = doc.finish().as_cbor();
+        // SAFETY: the address and length are those of a live slice.
+        unsafe { sys::declare(encoded.as_ptr(), encoded.len()) }
     }
 
     /// Asks for a punctuation in every task, each `interval` milliseconds of the stream or wall clock.

@@ -49,6 +49,7 @@ mod headers;
 pub mod host;
 mod init;
 pub mod json;
+mod manifest;
 mod output;
 mod record;
 mod roles;
@@ -61,6 +62,7 @@ pub use error::{Error, Result};
 pub use headers::{Headers, HeadersBuilder, HeadersIter};
 pub use host::{Clock, Schedule, Store, Table};
 pub use init::Init;
+pub use manifest::{Manifest, StoreUse};
 pub use output::{Message, Output};
 pub use record::{Record, Value};
 pub use roles::{

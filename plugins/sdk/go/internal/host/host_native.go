@@ -15,6 +15,7 @@ type Fake interface {
 	IdleWatermark(after int64)
 	Schedule(clock int32, interval int64) int32
 	CancelSchedule(schedule int32)
+	Declare(manifest value.Value)
 	Log(level int32, text string)
 	Count(name string, amount int64)
 	Gauge(name string, reading float64)

@@ -108,6 +108,10 @@ func (wasm) Schema(request value.Value) (answer value.Value, again bool) {
 	}
 }
 
+func (wasm) Declare(manifest value.Value) {
+	declare(address(manifest.Data()), int32(len(manifest.Data())))
+}
+
 func (wasm) SetTimer(clock int32, due int64, key []byte) {
 	timerSet(clock, due, address(key), int32(len(key)))
 }

@@ -48,6 +48,10 @@ func schedule(clock int32, interval int64) int32
 //go:wasmimport wasmstreams schedule_cancel
 func scheduleCancel(schedule int32)
 
+//go:wasmimport wasmstreams declare
+//go:noescape
+func declare(manifest unsafe.Pointer, size int32)
+
 //go:wasmimport wasmstreams log
 //go:noescape
 func log(level int32, text string)

@@ -53,6 +53,7 @@ unsafe extern "C" {
     pub fn watermark_idle(after: i64);
     pub fn schedule(clock: u32, interval: i64) -> u32;
     pub fn schedule_cancel(schedule: u32);
+    pub fn declare(manifest: *const u8, len: usize);
     pub fn counter_add(name: *const u8, name_len: usize, amount: i64);
     pub fn gauge_set(name: *const u8, name_len: usize, value: f64);
     pub fn schema_get(request: *const u8, request_len: usize, buffer: *mut u8, limit: usize)

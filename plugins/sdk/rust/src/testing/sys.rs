@@ -148,6 +148,10 @@ pub unsafe fn watermark_advance(time: i64) -> i64 {
     })
 }
 
+pub unsafe fn declare(_manifest: *const u8, _len: usize) {
+    current(|host| assert!(host.starting, "declare is only for a plugin that is starting"));
+}
+
 pub unsafe fn watermark_idle(after: i64) {
     current(|host| {
         assert!(host.starting, "watermark_idle is only for a plugin that is starting");

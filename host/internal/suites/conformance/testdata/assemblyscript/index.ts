@@ -5,6 +5,7 @@ import {
   getSchema, log, onDeserialize, onError, onInit, onProcess, onSerialize, refuse, schedule, setGauge, setTimer, text,
   toJSON, toKey, utf8,
 } from "wasmstreams";
+import { Access, Filling, Keys, Reach, Records, declareManifest } from "wasmstreams";
 
 export * from "wasmstreams/deserializer";
 export * from "wasmstreams/handler";
@@ -29,6 +30,11 @@ onInit((given: Setup): void => {
     schedule(Clock.Wall, config.get("every").asI64());
   }
   if (config.get("idle").present) advanceWatermarkWhenIdle(config.get("idle").asI64());
+  if (!config.get("declare").present) return;
+  declareManifest({
+    keys: Keys.Changed, keyPath: ["a", "b"], takes: Records.Events, gives: Records.Table, outputs: [], global: Filling.Results,
+    stores: [{ by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes" }],
+  });
 });
 
 function answer(record: Record, value: Value): void {

@@ -30,6 +30,18 @@ static void init(const ws_setup *given) {
     ws_schedule(WS_CLOCK_WALL, every);
   }
   if (idle > 0) ws_watermark_idle(idle);
+  if (ws_doc_type(ws_doc_get(setup->config, "declare")) == WS_TYPE_MISSING) return;
+  ws_store_use use = {WS_BY_PATH, (const char *[]){"id", NULL}, WS_ACCESS_EXCLUSIVE, "notes"};
+  ws_declare(&(ws_manifest){
+      .keys = WS_KEYS_CHANGED,
+      .key_path = (const char *[]){"a", "b", NULL},
+      .takes = WS_RECORDS_EVENTS,
+      .gives = WS_RECORDS_TABLE,
+      .outputs = (const char *[]){NULL},
+      .global = WS_FILLS_RESULTS,
+      .stores = &use,
+      .store_count = 1,
+  });
 }
 WS_INIT(init)
 

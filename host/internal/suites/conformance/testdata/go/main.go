@@ -27,8 +27,9 @@ type config struct {
 	Limits struct {
 		Max int64 `doc:"max"`
 	} `doc:"limits"`
-	Every int64 `doc:"every"`
-	Idle  int64 `doc:"idle"`
+	Every   int64 `doc:"every"`
+	Idle    int64 `doc:"idle"`
+	Declare bool  `doc:"declare"`
 }
 
 func readConfig(s *plugin.Setup) (c config, err error) {

@@ -39,6 +39,12 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 	if config.Idle > 0 {
 		s.AdvanceWatermarkWhenIdle(time.Duration(config.Idle) * time.Millisecond)
 	}
+	if config.Declare {
+		err = errors.Join(err, s.Declare(processor.Manifest{
+			Keys: processor.KeysChanged, KeyPath: []string{"a", "b"}, Takes: processor.Events, Gives: processor.Table, Outputs: []string{}, Global: processor.FillsResults,
+			Stores: []processor.StoreUse{{By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes"}},
+		}))
+	}
 	return g.process, errors.Join(err, notesErr, ratesErr)
 }
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use wasmstreams::host::{self, Level, SchemaRequest};
 use wasmstreams::{
     Builder, Clock, Decision, Deserializer, Doc, Error, Failure, Handler, HeadersBuilder, Init,
-    Item, Message, Output, Processor, Punctuation, Record, Result, Schedule, Serializer, Store,
-    Table, Timer, Value, bail, json,
+    Item, Manifest, Message, Output, Processor, Punctuation, Record, Result, Schedule, Serializer,
+    Store, StoreUse, Table, Timer, Value, bail, json,
 };
 
 wasmstreams::export!(processor: Guest, deserializer: Format, serializer: Format, handler: Judge);
@@ -19,6 +19,7 @@ struct Config {
     limits: Limits,
     every: Option<i64>,
     idle: Option<i64>,
+    declare: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -87,6 +88,12 @@ impl Processor for Guest {
         let schedules = config.every.map(|every| {
             vec![init.schedule(Clock::Stream, every), init.schedule(Clock::Wall, every)]
         });
+        if config.declare {
+            let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes");
+            let manifest =
+                Manifest::new().takes_keys_from(&["a", "b"]).takes_events().gives_table();
+            init.declare(&manifest.outputs(&[]).fills_global_with_results().store(notes));
+        }
         if let Some(idle) = config.idle {
             init.advance_watermark_when_idle(idle);
         }

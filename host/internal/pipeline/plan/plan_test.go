@@ -27,7 +27,7 @@ func build(t tester, text string) (*Plan, error) {
 	if err != nil {
 		t.Fatalf("%s\n%v", text, err)
 	}
-	return Build(c)
+	return Build(c, nil, History{})
 }
 
 func mustBuild(t tester, text string) *Plan {
@@ -93,14 +93,14 @@ func TestDescribe(t *testing.T) {
 Global people
   source     people  topic people; value json; on_error skip
   processor  people  from people; plugin table; stores people; on_error skip
-Subtopology 0
+Subtopology 0 (shop)
   source     shop                topic shop; key int64
   processor  route               from shop; plugin route; globals people
   sink       totals.repartition  from route.large, route; topic app-totals-repartition; on_error dead-letter
-Subtopology 1
+Subtopology 1 (web)
   source  web                 topic web; value json; timestamp a\.b.c
   sink    totals.repartition  from web; topic app-totals-repartition; on_error dead-letter
-Subtopology 2
+Subtopology 2 (totals.repartition)
   source     totals.repartition  topic app-totals-repartition; on_error dead-letter
   processor  totals              from totals.repartition; plugin aggregate; stores totals, seen; on_error dead-letter
   sink       out                 from totals; topics out.*; value json
@@ -112,8 +112,8 @@ Dead letters go to app-dead-letters
 
 func TestNodesEdgesAndSlots(t *testing.T) {
 	topology := mustBuild(t, orders)
-	equal(t, edges(topology.node("source:web")), []string{">sink:totals.repartition.1#0"})
-	equal(t, edges(topology.node("processor:route")), []string{"large>sink:totals.repartition.0#1", ">sink:totals.repartition.0#2"})
+	equal(t, edges(topology.node("source:web")), []string{">sink:totals.repartition.web#0"})
+	equal(t, edges(topology.node("processor:route")), []string{"large>sink:totals.repartition.shop#1", ">sink:totals.repartition.shop#2"})
 	equal(t, edges(topology.node("source:totals.repartition")), []string{">processor:totals#-1"})
 	equal(t, edges(topology.node("global-source:people")), []string{">global-processor:people#0"})
 	equal(t, topology.node("source:web").Timestamp, []string{"a.b", "c"})

@@ -1,0 +1,60 @@
+package plugin
+
+import (
+	"fmt"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+)
+
+const maxManifestSize = 64 << 10
+
+func (in *Instance) declare(a args) error {
+	if !in.starting || in.setup.Role != abi.RoleProcessor {
+		return errNotStarting
+	}
+	doc, err := a.bytes(0)
+	if err != nil {
+		return err
+	}
+	if len(doc) > maxManifestSize {
+		return limitError("a manifest of %d bytes is past the limit of %d", len(doc), maxManifestSize)
+	}
+	var manifest plan.Manifest
+	if err = document.Unmarshal(doc, &manifest); err == nil {
+		err = manifest.Check(len(in.setup.Stores))
+	}
+	if err != nil {
+		return fmt.Errorf("the manifest is invalid: %w", err)
+	}
+	in.Manifest = manifest
+	return nil
+}
+
+// Manifests starts each processor of cfg once, to hear its manifest. It reports all
+// that refuse, and returns the manifests of the others.
+func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
+	manifests := plan.Manifests{}
+	var errs []error
+	for _, slot := range plan.ProcessorSlots(cfg) {
+		instance, err := v.start(slot)
+		if errs = append(errs, err); instance != nil {
+			manifests[slot.Node.ID] = instance.Manifest
+			instance.Close()
+		}
+	}
+	return manifests, config.Join(errs...)
+}
+
+// Manifests returns those of the processors among the instances.
+func (s Set) Manifests(p *plan.Plan) plan.Manifests {
+	manifests := plan.Manifests{}
+	for _, slot := range p.Slots {
+		if instance := s[slot.ID]; instance != nil && slot.Role == abi.RoleProcessor {
+			manifests[slot.Node.ID] = instance.Manifest
+		}
+	}
+	return manifests
+}

@@ -1,0 +1,54 @@
+package task
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+)
+
+// maxSkips bounds how often one input is run again. Past it, a node that fails
+// is left out for all the rest of what that input brings it.
+const maxSkips = 100
+
+// skip is a record that a node is not to get. An input that is alone goes through the
+// nodes one record at a time, and in the same order each time, so its number finds it.
+type skip struct {
+	node    *node
+	ordinal int
+	andRest bool
+}
+
+func (r *runner) isSkipped(n *node) bool {
+	return slices.ContainsFunc(r.skips, func(s skip) bool { return s.node == n && (s.ordinal == n.in || s.andRest && s.ordinal < n.in) })
+}
+
+// resolve does what the handlers say about f, a failure on the first input of b. A skip
+// costs only the failing node and what lies below it, so the input runs again without
+// the record that the node failed on. It reports whether any effect of the input was kept.
+func (r *runner) resolve(f *Failure, b batch, raw plugin.Record, again func() error) (kept bool, err error) {
+	defer func() { r.skips = nil }()
+	for {
+		if err := r.handle(f, b.topic, b.partition, raw, again); err != nil {
+			return false, err
+		}
+		failing := r.nodes[f.Node.Index]
+		alone := b.start.Processor == nil && len(b.start.Children) == 1 && b.start.Children[0].To == f.Node
+		if f.Verdict != abi.StatusSkip || failing == b.start || alone {
+			return false, nil
+		}
+		r.skips, b.inputs = append(r.skips, skip{failing, f.ordinal, len(r.skips) >= maxSkips}), b.inputs[:1]
+
+		err := r.attempt(b)
+		if next, failed := errors.AsType[*Failure](err); failed && next.Kind != plugin.KindError {
+			// As in a batch, a trap or a timeout must recur on a new instance.
+			r.ctx.Plugins[next.Slot.ID].Renew()
+			err = r.attempt(b)
+		}
+		var failed bool
+		if f, failed = errors.AsType[*Failure](err); !failed {
+			return err == nil, err
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Admit returns an error unless the plan can run on with these manifests in place of
+// its own, as a swap needs.
+func (p *Plan) Admit(changed Manifests) error {
+	manifests := maps.Collect(maps.All(p.manifests))
+	maps.Copy(manifests, changed)
+	next, err := buildKeeping(p.config, manifests, p.history, p.Repartitions)
+	if err != nil {
+		return err
+	}
+	return p.differsFrom(next)
+}
+
+// Revise returns the plan of a file that differs from p's in its plugins alone.
+func (p *Plan) Revise(c *config.Config) (*Plan, error) {
+	next, err := buildKeeping(c, p.manifests, p.history, p.Repartitions)
+	if err == nil && next.Hash != p.Hash {
+		err = errors.New("a change to the format of a repartition's keys needs a restart")
+	}
+	return next, err
+}
+
+// Under returns the plan of the same file for an application with that history. If the
+// history makes no difference, that is p itself, which then keeps it for Admit.
+func (p *Plan) Under(history History) (*Plan, error) {
+	next, err := Build(p.config, p.manifests, history)
+	if err != nil || next.Hash != p.Hash || p.differsFrom(next) != nil {
+		return next, err
+	}
+	p.history = history
+	return p, nil
+}
+
+func (p *Plan) differsFrom(next *Plan) error {
+	before := map[string]*Node{}
+	for _, slot := range p.Slots {
+		before[slot.Node.ID] = slot.Node
+	}
+	for _, slot := range next.Slots {
+		node, old := slot.Node, before[slot.Node.ID]
+		if slot != node.Processor || node.Global {
+			continue
+		}
+		_, repartitioned := before["source:"+node.Name+repartitionSuffix]
+		if node.AddedBecause != "" && !repartitioned || node.Pinned != "" && old.Pinned == "" ||
+			node.Route.String() != old.Route.String() || node.CheckPath.String() != old.CheckPath.String() {
+			return fmt.Errorf("the input of %s would have to be routed otherwise, since %s, and a swap cannot do that\n"+
+				"  put the change in the pipeline's file, stop every instance and start them again",
+				node.Label, cmp.Or(node.Pinned, node.AddedBecause, "it finds its state in another way"))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// edgeType is what the planner knows of the records on an edge.
+type edgeType struct {
+	// table is the node whose table's updates these are, or nil for events.
+	table *Node
+	// movedBy is a node after which records may lie elsewhere than their keys belong, or nil.
+	movedBy *Node
+	// keyPath is the field of the value that the key is known to equal, or nil.
+	keyPath *Route
+	// topics are those that the records were last read from.
+	topics []string
+}
+
+// nodeTypes is what a node takes and gives.
+type nodeTypes struct{ in, out edgeType }
+
+// typeEdges follows the records from the sources on, decides where they are
+// repartitioned, and reports the arrangements that would give wrong results.
+func (b *builder) typeEdges() {
+	types := map[*Node]nodeTypes{}
+	for _, node := range ancestorsFirst(b.nodes, b.fromList) {
+		if node.Kind == Source {
+			types[node] = nodeTypes{out: edgeType{topics: []string{node.Topic}}}
+			continue
+		}
+		in := b.inputOf(node, types)
+		if node.Kind == Processor {
+			b.checkTakes(node, in)
+			in = b.route(node, in)
+			types[node] = nodeTypes{in, outputOf(node, in)}
+			node.Gives = Events
+			if types[node].out.table != nil {
+				node.Gives = Table
+			}
+		}
+	}
+}
+
+// inputOf merges what the entries of node's from list give.
+func (b *builder) inputOf(node *Node, types map[*Node]nodeTypes) (in edgeType) {
+	for i, from := range b.from[node] {
+		parent, output := b.parent(from.Name)
+		edge := types[parent].out
+		if output != "" {
+			b.checkOutput(node, parent, output, from.Pos)
+			// A named output passes on records of the kind that came in.
+			edge.table = types[parent].in.table
+		}
+		if i > 0 && in.keyPath.String() != edge.keyPath.String() {
+			edge.keyPath = nil
+		}
+		in = edgeType{
+			table: cmp.Or(in.table, edge.table), movedBy: cmp.Or(in.movedBy, edge.movedBy),
+			keyPath: edge.keyPath, topics: slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.topics, edge.topics)))),
+		}
+	}
+	return in
+}
+
+func outputOf(node *Node, in edgeType) edgeType {
+	m, out := node.Manifest, edgeType{table: in.table, movedBy: in.movedBy, topics: in.topics}
+	if m.Keys == KeysChanged {
+		out.movedBy = node
+	}
+	if m.KeyPath != nil {
+		out.keyPath = &Route{m.KeyPath}
+	}
+	switch m.Gives {
+	case Table:
+		out.table = node
+	case Events:
+		out.table = nil
+	}
+	return out
+}
+
+// checkOutput catches an output that would stay silent for ever.
+func (b *builder) checkOutput(node, parent *Node, output string, pos config.Position) {
+	switch outputs := parent.Manifest.Outputs; {
+	case outputs == nil || slices.Contains(outputs, output):
+	case len(outputs) == 0:
+		b.report.Addf(pos, "%s: %s has no output %q, since %s has only its main one: write from: %s", node.Label, parent.Label, output, parent.Processor.Plugin.Name, parent.Name)
+	default:
+		b.report.Unknown(pos, node.Label+": "+parent.Label+" has no output", output, outputs)
+	}
+}
+
+func (b *builder) checkTakes(node *Node, in edgeType) {
+	slot := node.Processor
+	confirmed, _ := slot.Config.Over(b.config.Plugins[slot.Plugin.Name].Config).Text("input")
+	if node.Manifest.Takes == Events && in.table != nil && confirmed != string(Events) {
+		b.report.Addf(slot.Plugin.Pos, "%s: %s would take every update of the table that %s gives for a new event, and never take back the value that it replaces: %s",
+			node.Label, slot.Plugin.Name, in.table.Label, fmt.Sprintf("read from above %q, or say input: events in config if that is meant", in.table.Name))
+	}
+}

@@ -1,0 +1,26 @@
+package plan
+
+import "slices"
+
+// History is what an application's commits say of how its state came about. The
+// planner never moves keys under existing state unless the file asks for that. The
+// zero History is that of a new application.
+type History struct {
+	// Inputs lists, for each changelog, the topics whose tasks had that store.
+	Inputs map[string][]string
+	// Filled holds the changelogs that are not empty.
+	Filled map[string]bool
+	// Routes holds, for each repartition that has been read, its Route as text.
+	Routes map[string]string
+}
+
+// fedBy reports whether one of the changelogs belonged to a task that read one of topics.
+func (h History) fedBy(changelogs, topics []string) bool {
+	return slices.ContainsFunc(changelogs, func(changelog string) bool {
+		return slices.ContainsFunc(h.Inputs[changelog], func(input string) bool { return slices.Contains(topics, input) })
+	})
+}
+
+func (h History) anyFilled(changelogs []string) bool {
+	return slices.ContainsFunc(changelogs, func(changelog string) bool { return h.Filled[changelog] })
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Manifest is what a processor declares about itself as it starts. abi/README.md
+// specifies it. The zero Manifest, that of a module which declares none, says nothing.
+type Manifest struct {
+	Keys Keys `cbor:"keys"`
+	// KeyPath is the field of the value that each result's key is taken from, or nil.
+	KeyPath []string `cbor:"key_path"`
+	Takes   Kind     `cbor:"takes"`
+	Gives   Kind     `cbor:"gives"`
+	// Outputs lists the named outputs. Nil allows any.
+	Outputs []string `cbor:"outputs"`
+	Global  Filling  `cbor:"global"`
+	// Stores is indexed like the node's stores, and may be shorter.
+	Stores []StoreUse `cbor:"stores"`
+}
+
+// Manifests is by Node.ID.
+type Manifests map[string]Manifest
+
+// Keys says whether a processor's results have the keys of their inputs.
+type Keys string
+
+// The host compares the keys of a processor that says neither.
+const (
+	KeysKept    Keys = "kept"
+	KeysChanged Keys = "changed"
+)
+
+// Kind says what the records on an edge mean.
+type Kind string
+
+const (
+	// Events each stand for themselves.
+	Events Kind = "events"
+	// Table records each replace the one before with the same key.
+	Table Kind = "table"
+)
+
+// Filling says how a processor fills a global. One that does not say writes the store itself.
+type Filling string
+
+const (
+	// FillsLatest writes the store itself, and needs only each key's latest record.
+	FillsLatest Filling = "latest"
+	// FillsResults has the host store its results.
+	FillsResults Filling = "results"
+	// FillsNever cannot fill a global.
+	FillsNever Filling = "never"
+)
+
+// StoreUse is how a processor uses one store.
+type StoreUse struct {
+	By Reach `cbor:"by"`
+	// Path leads into the value, for ByPath.
+	Path   []string `cbor:"path"`
+	Access Access   `cbor:"access"`
+	// Layout names what the entries are. Nodes that share a store must agree on it.
+	Layout string `cbor:"layout"`
+}
+
+// Reach says what picks the entries that a record needs. By default that is its key.
+type Reach string
+
+const (
+	// ByPath is a field of the value.
+	ByPath Reach = "path"
+	// ByOther is something that the host cannot route by.
+	ByOther Reach = "other"
+	// ByTask means that any task's part of the store will do.
+	ByTask Reach = "task"
+)
+
+// Access says what a processor does to a store. By default it reads and writes.
+type Access string
+
+const (
+	// AccessRead never writes.
+	AccessRead Access = "read"
+	// AccessExclusive must be the only writer.
+	AccessExclusive Access = "exclusive"
+)
+
+// Check returns an error for a value that the ABI does not have.
+func (m Manifest) Check(stores int) error {
+	problems := []error{
+		oneOf("keys", m.Keys, KeysKept, KeysChanged),
+		oneOf("takes", m.Takes, Events),
+		oneOf("gives", m.Gives, Events, Table),
+		oneOf("global", m.Global, FillsLatest, FillsResults, FillsNever),
+	}
+	for _, use := range m.Stores {
+		problems = append(problems, oneOf("by", use.By, ByPath, ByOther, ByTask), oneOf("access", use.Access, AccessRead, AccessExclusive))
+	}
+	if len(m.Stores) > stores {
+		problems = append(problems, fmt.Errorf("it describes %d stores, and the node names %d", len(m.Stores), stores))
+	}
+	return cmp.Or(problems...)
+}
+
+func oneOf[T ~string](field string, value T, choices ...T) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %.40q, and must be one of %q or be left out", field, value, choices)
+}
+
+// use returns how the processor uses its store of that index.
+func (m Manifest) use(index int) StoreUse {
+	if index < len(m.Stores) {
+		return m.Stores[index]
+	}
+	return StoreUse{}
+}

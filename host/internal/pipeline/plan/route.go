@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Route places records by a field of their value. A nil *Route places them by their key.
+type Route struct{ Path []string }
+
+func (r *Route) String() string {
+	if r == nil {
+		return ""
+	}
+	return dotted(append([]string{"$value"}, r.Path...))
+}
+
+// route makes sure that each record reaches the task which has its part of node's
+// stores, and returns the input as node then gets it.
+func (b *builder) route(node *Node, in edgeType) edgeType {
+	processor := b.processors[node]
+	if r := processor.Repartition; r != nil && !r.Enabled {
+		node.KeysStayPut, in.movedBy = true, nil
+		return in
+	}
+	route, keyed := b.routeFor(node, in)
+	node.ByKey = keyed
+	var cause string
+	switch {
+	case route != nil:
+		cause = fmt.Sprintf("it finds its state by %s", route)
+	case keyed && in.movedBy != nil:
+		cause = fmt.Sprintf("%s moves keys", in.movedBy.Label)
+	}
+
+	var changelogs []string
+	for _, store := range node.storeNames() {
+		changelogs = append(changelogs, b.config.ChangelogTopic(store))
+	}
+	topic := b.config.RepartitionTopic(node.Name)
+	wasRepartitioned, wasDirect := b.history.fedBy(changelogs, []string{topic}), b.history.fedBy(changelogs, in.topics)
+	switch {
+	case processor.Repartitioned():
+		cause = ""
+	case cause == "" && (slices.Contains(b.kept, topic) || wasRepartitioned && !wasDirect):
+		cause = "its state was built behind it"
+	case cause == "":
+		return in
+	case wasDirect && !wasRepartitioned && b.history.anyFilled(changelogs) && !slices.Contains(b.kept, topic):
+		// The state may be right as it is, if the keys never really moved. The task stops at the first that does.
+		node.Pinned, node.CheckPath = cause, route
+		if in.movedBy != nil && in.movedBy.Route != nil {
+			b.report.Addf(processor.Pos, "%s has state that was built with no repartition, and now %s: add repartition: true", node.Label, cause)
+		}
+		in.movedBy = nil
+		return in
+	}
+
+	if before, read := b.history.Routes[topic]; read && before != route.String() && b.history.anyFilled(changelogs) {
+		if before != "" {
+			b.report.Addf(processor.Pos, "%s has state that was placed by %s, and now finds it otherwise: undo the change, or run `wasmstreams reset`", node.Label, before)
+		}
+		node.Pinned, node.CheckPath, route = fmt.Sprintf("it finds its state by %s", route), route, nil
+	}
+	node.Route, node.AddedBecause = route, cause
+	b.addRepartition(node, processor)
+	in.movedBy, in.topics = nil, []string{topic}
+	if route != nil {
+		node.ByKey, in.movedBy = false, node
+	}
+	return in
+}
+
+// routeFor returns what the input of node must be placed by, if it matters.
+func (b *builder) routeFor(node *Node, in edgeType) (route *Route, keyed bool) {
+	var routes []string
+	for i, store := range node.storeNames() {
+		use := node.Manifest.use(i)
+		if use.By == ByTask {
+			continue
+		}
+		route = nil
+		switch use.By {
+		case ByOther:
+			b.report.Addf(node.Processor.Plugin.Pos, "%s finds the entries of store %q by something that records cannot be routed by, so each task would see only a part of them: "+
+				"rekey by that first, and go by the record's key; or say repartition: false if the input is already partitioned that way", node.Label, store)
+		case ByPath:
+			if path := (&Route{use.Path}); path.String() != in.keyPath.String() {
+				route = path
+			}
+		}
+		if !slices.Contains(routes, route.String()) {
+			routes = append(routes, route.String())
+		}
+	}
+	if len(routes) > 1 {
+		b.report.Addf(node.Processor.Plugin.Pos, "%s finds the entries of its stores in different ways, and a record can be routed by only one: "+
+			"use a processor for each store, or say repartition: false if the input is already partitioned to suit all", node.Label)
+	}
+	return route, len(routes) > 0
+}
+
+// addRepartition puts a repartition's source in front of node.
+func (b *builder) addRepartition(node *Node, processor config.Processor) {
+	if processor.Repartition == nil {
+		processor.Repartition = &config.Repartition{Enabled: true, Pos: processor.Pos}
+	}
+	source := b.repartitionEnd(Source, processor)
+	source.Children, source.Route = []Edge{{To: node, Parent: -1}}, node.Route
+	r := &repartition{processor: processor, source: source}
+	b.repartitions[node], b.repartitions[source] = r, r
+	b.nodes, b.places[source] = slices.Insert(b.nodes, slices.Index(b.nodes, node), source), processor.Repartition.Pos
+}
+
+// markStoreFeeders finds the processors whose results can reach a store by their keys with no repartition between.
+func (b *builder) markStoreFeeders() {
+	for _, sub := range b.plan.Subtopologies {
+		for _, node := range slices.Backward(sub.Nodes) {
+			node.FeedsStore = slices.ContainsFunc(node.Children, func(e Edge) bool { return !e.To.KeysStayPut && (e.To.ByKey || e.To.FeedsStore) })
+		}
+	}
+}

@@ -1,0 +1,68 @@
+// What a processor tells the host about itself.
+import { Builder } from "./builder";
+import * as host from "./host";
+
+/** Whether results have the keys of their inputs. If that is unknown, the host stops at a changed key that reaches a store. */
+export enum Keys { Unknown, Kept, Changed }
+/** What records mean. Those of a table each replace the one before with the same key. */
+export enum Records { Any, Events, Table }
+/** In a global: it writes the store, does so and needs only each key's latest record, has its results stored, or cannot be used. */
+export enum Filling { Writes, Latest, Results, Never }
+/** What picks the entries that a record needs. With Task, any task's part of the store will do. */
+export enum Reach { Key, Path, Other, Task }
+/** What a processor does to a store. With Exclusive it must be the only writer. */
+export enum Access { Write, Read, Exclusive }
+
+/** How a processor uses one store. */
+export class StoreUse {
+  by: Reach = Reach.Key;
+  /** Leads into the value, for Reach.Path. */
+  path: string[] | null = null;
+  access: Access = Access.Write;
+  /** Names what the entries are. Nodes that share a store must agree on it. */
+  layout: string = "";
+}
+
+/** Lets the host repartition where that is needed, and refuse a pipeline that would go wrong. Every field may be left out. */
+export class Manifest {
+  keys: Keys = Keys.Unknown;
+  /** The field of the value that each result's key is taken from. */
+  keyPath: string[] | null = null;
+  /** Events, if the processor adds up or pairs its records, which would be wrong for a table's updates. */
+  takes: Records = Records.Any;
+  /** What the main output carries. Any is what came in. */
+  gives: Records = Records.Any;
+  /** The named outputs. Null allows any. */
+  outputs: string[] | null = null;
+  global: Filling = Filling.Writes;
+  /** The node's stores, in their order. */
+  stores: StoreUse[] = [];
+}
+
+function setNames(out: Builder, name: string, names: string[] | null): void {
+  if (!names) return;
+  out.name(name).beginArray();
+  for (let i = 0; i < names.length; i++) out.add(names[i]);
+  out.end();
+}
+
+/** Only for the function given to onInit. */
+export function declareManifest(manifest: Manifest): void {
+  const records = ["", "events", "table"];
+  const out = new Builder().beginMap();
+  out.set("keys", ["", "kept", "changed"][manifest.keys]);
+  out.set("takes", records[manifest.takes]).set("gives", records[manifest.gives]);
+  out.set("global", ["", "latest", "results", "never"][manifest.global]);
+  setNames(out, "key_path", manifest.keyPath);
+  setNames(out, "outputs", manifest.outputs);
+  out.name("stores").beginArray();
+  for (let i = 0; i < manifest.stores.length; i++) {
+    const store = manifest.stores[i];
+    out.beginMap().set("by", ["", "path", "other", "task"][store.by]);
+    out.set("access", ["", "read", "exclusive"][store.access]).set("layout", store.layout);
+    setNames(out, "path", store.path);
+    out.end();
+  }
+  const encoded = out.end().end().toDoc().encoded;
+  host.declareManifest(encoded.dataStart, encoded.length);
+}

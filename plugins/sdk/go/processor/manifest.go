@@ -1,0 +1,108 @@
+package processor
+
+import (
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/host"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"
+)
+
+// Manifest tells the host what a processor does, so that it can repartition where
+// that is needed, and refuse a pipeline that would go wrong. Every field may be left out.
+type Manifest struct {
+	Keys Keys `doc:"keys"`
+	// KeyPath is the field of the value that each result's key is taken from.
+	KeyPath []string `doc:"key_path"`
+	// Takes is Events if the processor adds up or pairs its records, which would be wrong for a table's updates.
+	Takes Kind `doc:"takes"`
+	// Gives is what the main output carries. By default that is what came in.
+	Gives Kind `doc:"gives"`
+	// Outputs lists the named outputs. Nil allows any.
+	Outputs []string `doc:"outputs"`
+	Global  Filling  `doc:"global"`
+	// Stores describes the node's stores, in their order.
+	Stores []StoreUse `doc:"stores"`
+}
+
+// Keys says whether results have the keys of their inputs.
+type Keys string
+
+// If a processor says neither, the host stops at a changed key that reaches a store.
+const (
+	KeysKept    Keys = "kept"
+	KeysChanged Keys = "changed"
+)
+
+// Kind says what records mean.
+type Kind string
+
+const (
+	// Events each stand for themselves.
+	Events Kind = "events"
+	// Table records each replace the one before with the same key.
+	Table Kind = "table"
+)
+
+// Filling says how a processor fills a global. By default it writes the store itself.
+type Filling string
+
+const (
+	// FillsLatest writes the store itself, and needs only each key's latest record.
+	FillsLatest Filling = "latest"
+	// FillsResults has the host store its results.
+	FillsResults Filling = "results"
+	// FillsNever cannot fill a global.
+	FillsNever Filling = "never"
+)
+
+// StoreUse is how a processor uses one store.
+type StoreUse struct {
+	By Reach `doc:"by"`
+	// Path leads into the value, for ByPath.
+	Path   []string `doc:"path"`
+	Access Access   `doc:"access"`
+	// Layout names what the entries are. Nodes that share a store must agree on it.
+	Layout string `doc:"layout"`
+}
+
+// Reach says what picks the entries that a record needs. By default that is its key.
+type Reach string
+
+const (
+	// ByPath is a field of the value. The host routes records by it.
+	ByPath Reach = "path"
+	// ByOther is something else. The user must say that the input is partitioned by it.
+	ByOther Reach = "other"
+	// ByTask means that any task's part of the store will do.
+	ByTask Reach = "task"
+)
+
+// Access says what a processor does to a store. By default it reads and writes.
+type Access string
+
+const (
+	// AccessRead never writes.
+	AccessRead Access = "read"
+	// AccessExclusive must be the only writer.
+	AccessExclusive Access = "exclusive"
+)
+
+// Declare hands the host the processor's manifest.
+func (s *Setup) Declare(m Manifest) error {
+	// A nil list would be encoded as an empty one, which says more.
+	orNull := func(names []string) *[]string {
+		if names == nil {
+			return nil
+		}
+		return &names
+	}
+	doc, err := value.Encode(m)
+	if err == nil {
+		doc, err = value.With(doc, "key_path", orNull(m.KeyPath))
+	}
+	if err == nil {
+		doc, err = value.With(doc, "outputs", orNull(m.Outputs))
+	}
+	if err == nil {
+		host.Calls.Declare(doc)
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+use crate::Builder;
+
+/// Tells the host what a processor does, so that it can repartition where that is needed, and
+/// refuse a pipeline that would go wrong. Hand it to [`Init::declare`](crate::Init::declare).
+///
+/// ```
+/// use wasmstreams::{Manifest, StoreUse};
+///
+/// let counter = Manifest::new().keeps_keys().takes_events().gives_table();
+/// let counter = counter.store(StoreUse::new().exclusive().layout("counts"));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Manifest {
+    keys: &'static str,
+    key_path: Option<Vec<String>>,
+    takes: &'static str,
+    gives: &'static str,
+    outputs: Option<Vec<String>>,
+    global: &'static str,
+    stores: Vec<StoreUse>,
+}
+
+/// How a processor uses one store. By default it reads and writes, and goes by the record's key.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct StoreUse {
+    by: &'static str,
+    path: Option<Vec<String>>,
+    access: &'static str,
+    layout: String,
+}
+
+fn owned(names: &[impl AsRef<str>]) -> Option<Vec<String>> {
+    Some(names.iter().map(|name| name.as_ref().to_owned()).collect())
+}
+
+impl Manifest {
+    /// A manifest that says nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Each result has the key of its input.
+    pub fn keeps_keys(self) -> Self {
+        Self { keys: "kept", ..self }
+    }
+
+    /// Results may have other keys, so the host repartitions them ahead of a store.
+    pub fn changes_keys(self) -> Self {
+        Self { keys: "changed", ..self }
+    }
+
+    /// Each result's key is this field of its value.
+    pub fn takes_keys_from(self, path: &[impl AsRef<str>]) -> Self {
+        Self { key_path: owned(path), ..self.changes_keys() }
+    }
+
+    /// It adds up or pairs its records, which would be wrong for a table's updates.
+    pub fn takes_events(self) -> Self {
+        Self { takes: "events", ..self }
+    }
+
+    /// Each result stands for itself. By default, results are of the kind that came in.
+    pub fn gives_events(self) -> Self {
+        Self { gives: "events", ..self }
+    }
+
+    /// Each result replaces the one before with the same key.
+    pub fn gives_table(self) -> Self {
+        Self { gives: "table", ..self }
+    }
+
+    /// It has these named outputs, and no others.
+    pub fn outputs(self, names: &[&str]) -> Self {
+        Self { outputs: owned(names), ..self }
+    }
+
+    /// In a global, it writes the store itself, and needs only each key's latest record.
+    pub fn fills_global_with_latest(self) -> Self {
+        Self { global: "latest", ..self }
+    }
+
+    /// In a global, the host is to store its results.
+    pub fn fills_global_with_results(self) -> Self {
+        Self { global: "results", ..self }
+    }
+
+    /// It cannot fill a global.
+    pub fn fills_no_global(self) -> Self {
+        Self { global: "never", ..self }
+    }
+
+    /// Describes the next of the node's stores.
+    pub fn store(mut self, store: StoreUse) -> Self {
+        self.stores.push(store);
+        self
+    }
+
+    pub(crate) fn write(&self, out: &mut Builder) {
+        out.map(7).text("keys").text(self.keys).text("takes").text(self.takes);
+        out.text("gives").text(self.gives).text("global").text(self.global);
+        write_names(out.text("key_path"), self.key_path.as_deref());
+        write_names(out.text("outputs"), self.outputs.as_deref());
+        out.text("stores").array(self.stores.len());
+        for store in &self.stores {
+            out.map(4).text("by").text(store.by).text("access").text(store.access);
+            write_names(out.text("layout").text(&store.layout).text("path"), store.path.as_deref());
+        }
+    }
+}
+
+fn write_names(out: &mut Builder, names: Option<&[String]>) {
+    match names {
+        Some(names) => names.iter().fold(out.array(names.len()), |out, name| out.text(name)),
+        None => out.null(),
+    };
+}
+
+impl StoreUse {
+    /// The default use.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This field of the value picks the entries that a record needs. The host routes records by it.
+    pub fn by_path(self, path: &[impl AsRef<str>]) -> Self {
+        Self { by: "path", path: owned(path), ..self }
+    }
+
+    /// Something else picks them. The user must say that the input is partitioned by it.
+    pub fn by_other(self) -> Self {
+        Self { by: "other", ..self }
+    }
+
+    /// Any task's part of the store will do.
+    pub fn by_task(self) -> Self {
+        Self { by: "task", ..self }
+    }
+
+    /// It never writes.
+    pub fn read_only(self) -> Self {
+        Self { access: "read", ..self }
+    }
+
+    /// It must be the only writer.
+    pub fn exclusive(self) -> Self {
+        Self { access: "exclusive", ..self }
+    }
+
+    /// Names what the entries are. Nodes that share a store must agree on it.
+    pub fn layout(self, name: &str) -> Self {
+        Self { layout: name.to_owned(), ..self }
+    }
+}
