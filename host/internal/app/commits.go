@@ -11,7 +11,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -22,18 +22,18 @@ func (in *instance) commitLog() commits.Log {
 // checkCommits compares the pipeline and its topics with the last commits, before
 // any topic is created. Each task makes the finer checks of its own partitions.
 func (in *instance) checkCommits(ctx context.Context) error {
-	var inputs []kafka.Partition
+	var inputs []topiclog.Partition
 	for _, sub := range in.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			for number := range in.layout.Topics[source.Topic] {
-				inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: number})
+				inputs = append(inputs, topiclog.Partition{Topic: source.Topic, Number: number})
 			}
 		}
 	}
 	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
-	var changelogs map[string]kafka.Extent
+	var changelogs map[string]topiclog.Extent
 	if err := in.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
-		changelogs, err = in.cluster.ExistingExtents(ctx, kafka.HighWatermark, in.Config.ChangelogTopics()...)
+		changelogs, err = in.cluster.ExistingExtents(ctx, topiclog.HighWatermark, in.Config.ChangelogTopics()...)
 		return err
 	}); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (in *instance) checkCommits(ctx context.Context) error {
 
 func (in *instance) checkPartitionCounts(sub *plan.Subtopology, last commits.Records) error {
 	for _, source := range sub.Sources {
-		record, count := last[kafka.Partition{Topic: source.Topic}], in.layout.Topics[source.Topic]
+		record, count := last[topiclog.Partition{Topic: source.Topic}], in.layout.Topics[source.Topic]
 		if source.Placement != nil && record.PartsKeys(count) {
 			return source.PartitionsChanged(record.Partitions, count)
 		}
@@ -94,23 +94,23 @@ func (in *instance) checkMissingChangelog(ctx context.Context, sub *plan.Subtopo
 }
 
 // checkStateHasCommit refuses state of which nothing says how much input it reflects.
-func (in *instance) checkStateHasCommit(ctx context.Context, sub *plan.Subtopology, store *plan.Store, changelog kafka.Extent, last commits.Records) error {
+func (in *instance) checkStateHasCommit(ctx context.Context, sub *plan.Subtopology, store *plan.Store, changelog topiclog.Extent, last commits.Records) error {
 	for p, record := range last {
 		if record.Stores()[store.Changelog] != "" || sub.Reads(p.Topic) {
 			return nil
 		}
 	}
 	var total int64
-	bounds := map[kafka.Partition]kafka.Bounds{}
+	bounds := map[topiclog.Partition]topiclog.Bounds{}
 	for number, b := range changelog.Partitions {
-		total, bounds[kafka.Partition{Topic: store.Changelog, Number: number}] = total+b.End-b.Start, b
+		total, bounds[topiclog.Partition{Topic: store.Changelog, Number: number}] = total+b.End-b.Start, b
 	}
 	if total == 0 {
 		return nil
 	}
 	// It may hold nothing but aborted records, or be another program's.
 	errHasState := errors.New("the changelog has state")
-	if err := in.cluster.Read(ctx, bounds, func(record *kgo.Record) error {
+	if err := topiclog.Read(ctx, in.cluster, bounds, func(record *kgo.Record) error {
 		if _, err := state.ParseChangelogRecord(record.Key, record.Value); err != nil {
 			return fmt.Errorf("cannot restore store %s from %s[%d] offset %d: %w", store.Name, record.Topic, record.Partition, record.Offset, err)
 		}

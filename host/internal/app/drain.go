@@ -5,20 +5,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // targets holds the offsets that a drain waits for.
-type targets map[kafka.Partition]int64
+type targets map[topiclog.Partition]int64
 
-func (in *instance) sampleEnds(ctx context.Context, end kafka.End, topics ...string) (targets, error) {
+func (in *instance) sampleEnds(ctx context.Context, end topiclog.End, topics ...string) (targets, error) {
 	ends := targets{}
 	return ends, in.cluster.Persist(ctx, "finding the ends to drain to", func() error {
 		extents, err := in.cluster.Extents(ctx, end, topics...)
 		for topic, extent := range extents {
 			for number, bounds := range extent.Partitions {
 				if bounds.End > bounds.Start {
-					ends[kafka.Partition{Topic: topic, Number: number}] = bounds.End
+					ends[topiclog.Partition{Topic: topic, Number: number}] = bounds.End
 				}
 			}
 		}
@@ -35,7 +35,7 @@ func (in *instance) sampleInputs(ctx context.Context) (targets, error) {
 			}
 		}
 	}
-	return in.sampleEnds(ctx, kafka.LastStable, topics...)
+	return in.sampleEnds(ctx, topiclog.LastStable, topics...)
 }
 
 // drain returns once the group has committed inputs and all that came of them.
@@ -45,7 +45,7 @@ func (in *instance) drain(ctx context.Context, inputs targets) error {
 	}
 	for _, topic := range in.Plan.Repartitions {
 		// The upstream's offsets can show as committed before its records turn stable.
-		ends, err := in.sampleEnds(ctx, kafka.HighWatermark, topic)
+		ends, err := in.sampleEnds(ctx, topiclog.HighWatermark, topic)
 		if err == nil {
 			err = in.awaitCommitted(ctx, ends)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -39,25 +39,25 @@ func (in *instance) planUnderHistory(ctx context.Context) error {
 
 func (in *instance) readHistory(ctx context.Context) (plan.History, error) {
 	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
-	var extents map[string]kafka.Extent
-	var existing map[string]kafka.Topic
+	var extents map[string]topiclog.Extent
+	var existing map[string]topiclog.Topic
 	if err := in.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
-		if extents, err = in.cluster.ExistingExtents(ctx, kafka.HighWatermark, in.Config.ChangelogTopics()...); err == nil {
+		if extents, err = in.cluster.ExistingExtents(ctx, topiclog.HighWatermark, in.Config.ChangelogTopics()...); err == nil {
 			existing, err = in.cluster.Topics(ctx, in.Config.InputTopics()...)
 		}
 		return err
 	}); err != nil {
 		return plan.History{}, err
 	}
-	var firsts []kafka.Partition
+	var firsts []topiclog.Partition
 	for topic := range existing {
-		firsts = append(firsts, kafka.Partition{Topic: topic})
+		firsts = append(firsts, topiclog.Partition{Topic: topic})
 	}
 	last, err := in.commitLog().ReadAll(ctx, firsts)
 
 	history := plan.History{Inputs: map[string][]string{}, Filled: map[string]bool{}, Routes: map[string]string{}}
 	for changelog, extent := range extents {
-		history.Filled[changelog] = slices.ContainsFunc(slices.Collect(maps.Values(extent.Partitions)), func(b kafka.Bounds) bool { return b.End > b.Start })
+		history.Filled[changelog] = slices.ContainsFunc(slices.Collect(maps.Values(extent.Partitions)), func(b topiclog.Bounds) bool { return b.End > b.Start })
 	}
 	for p, record := range last {
 		history.Routes[p.Topic] = record.Route

@@ -12,6 +12,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
@@ -44,9 +45,9 @@ type path struct {
 	sent    int
 }
 
-func (p *path) Send(*task.Output) { p.sent++ }
+func (p *path) Send(*topiclog.Output) { p.sent++ }
 
-func (p *path) SendDeadLetter(*task.Output) bool { return true }
+func (p *path) SendDeadLetter(*topiclog.Output) bool { return true }
 
 func (p *path) Limits(string) (task.TopicLimits, error) {
 	return task.TopicLimits{Exists: true, MaxBytes: 1 << 20}, nil

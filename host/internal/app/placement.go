@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -34,14 +34,14 @@ func (in *instance) samplePlacement(ctx context.Context) error {
 	}
 	sampling, cancel := context.WithTimeout(ctx, sampleTimeout)
 	defer cancel()
-	bounds, err := in.cluster.ListBounds(sampling, kafka.LastStable, topics...)
-	maps.DeleteFunc(bounds, func(p kafka.Partition, _ kafka.Bounds) bool { return p.Number >= samplePartitions })
+	bounds, err := in.cluster.ListBounds(sampling, topiclog.LastStable, topics...)
+	maps.DeleteFunc(bounds, func(p topiclog.Partition, _ topiclog.Bounds) bool { return p.Number >= samplePartitions })
 	for p, b := range bounds {
-		bounds[p] = kafka.Bounds{Start: max(b.Start, b.End-sampleOffsets), End: b.End}
+		bounds[p] = topiclog.Bounds{Start: max(b.Start, b.End-sampleOffsets), End: b.End}
 	}
 	samples := map[string][]*kgo.Record{}
 	if err == nil {
-		err = in.cluster.Read(sampling, bounds, func(record *kgo.Record) error {
+		err = topiclog.Read(sampling, in.cluster, bounds, func(record *kgo.Record) error {
 			samples[record.Topic] = append(samples[record.Topic], &kgo.Record{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset, Key: slices.Clone(record.Key)})
 			return nil
 		})

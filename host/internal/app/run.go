@@ -208,7 +208,7 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 		close(none)
 		return none, nil
 	}
-	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, versions, in.TaskContext(in.layout, "global"))
+	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, versions, in.TaskContext(in.layout, "global"), time.Now)
 	if err != nil {
 		return nil, err
 	}
@@ -222,7 +222,7 @@ func (in *instance) prepareTasks(ctx context.Context) error {
 	s := in.Config.Settings
 	in.env = &stream.Environment{
 		Settings: s, ProcessID: in.dir.ProcessID, Plan: in.Plan, Cluster: in.cluster,
-		DB: in.db, Log: logging.Component(in.Pipeline.log, "stream"),
+		DB: in.db, Now: time.Now, Log: logging.Component(in.Pipeline.log, "stream"),
 	}
 	in.env.SetLayout(in.layout)
 	in.placements = task.NewPlacements(in.Plan)
@@ -238,9 +238,9 @@ func (in *instance) prepareTasks(ctx context.Context) error {
 	}
 	in.env.Topics = stream.NewTopics(in.cluster, in.Config, configs)
 	if s.Guarantee != config.AtLeastOnce {
-		in.env.TransactionsV2, err = in.cluster.TransactionsV2(ctx)
+		return in.cluster.PrepareTransactions(ctx)
 	}
-	return err
+	return nil
 }
 
 // startTasks joins the group. The member outlives the threads, since their last commit needs it.
@@ -264,7 +264,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 	}
 	in.member = group.NewMember(client, group.MemberConfig{
 		Settings: s, ProcessID: in.dir.ProcessID, TopologyHash: in.Plan.Hash,
-		Tasks: in.env.Tasks(), Host: in.threads, Log: logging.Component(in.Pipeline.log, "group"),
+		Tasks: in.env.Tasks(), Host: in.threads, Cluster: in.cluster, Log: logging.Component(in.Pipeline.log, "group"),
 	})
 	in.env.Member = in.member
 	in.serveTasks(contexts)

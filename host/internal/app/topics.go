@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -80,7 +82,7 @@ func (in *instance) internalTopics(layout plan.Layout) (specs []kafka.TopicSpec)
 			specs = append(specs, kafka.ChangelogTopic(store.Changelog, layout.Topics[store.Changelog], in.Config.Settings))
 		}
 	}
-	return append(specs, in.commitLog().Spec())
+	return append(specs, kafka.TopicSpec{Name: in.Config.Settings.CommitsTopic(), Partitions: 1, Configs: commits.Settings()})
 }
 
 // deadLetterTopic keeps its records, and takes the largest input with an error's headers added.
@@ -159,8 +161,8 @@ func (in *instance) prepareOutputs(ctx context.Context, layout plan.Layout) (map
 	return configs, errors.Join(problems...)
 }
 
-func checkInternal(want kafka.TopicSpec, got kafka.Topic, configs map[string]string) error {
-	policy, expires := configs["cleanup.policy"], kafka.Expires(configs)
+func checkInternal(want kafka.TopicSpec, got topiclog.Topic, configs map[string]string) error {
+	policy, expires := configs["cleanup.policy"], topiclog.Expires(configs)
 	switch compacted := want.Configs["cleanup.policy"] == "compact"; {
 	case got.Partitions != want.Partitions:
 		return fmt.Errorf("the internal topic %s has %d partitions, and the pipeline needs %d\n"+

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
@@ -20,7 +21,7 @@ func TestInternalTopicsThatWouldLoseRecordsAreRefused(t *testing.T) {
 		{repartition, "compact", "-1", "-1", "set it to delete"},
 	} {
 		spec := kafka.TopicSpec{Configs: map[string]string{"cleanup.policy": c.kind}}
-		err := checkInternal(spec, kafka.Topic{}, map[string]string{"cleanup.policy": c.policy, "retention.ms": c.millis, "retention.bytes": c.bytes})
+		err := checkInternal(spec, topiclog.Topic{}, map[string]string{"cleanup.policy": c.policy, "retention.ms": c.millis, "retention.bytes": c.bytes})
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}

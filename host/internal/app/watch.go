@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // watchInterval is how soon an instance notices that a topic was replaced or has gained partitions.
@@ -15,11 +15,11 @@ const watchInterval = 5 * time.Second
 // watchTopics follows changes to the tasks' topics until ctx ends, or one is reason to stop.
 func (in *instance) watchTopics(ctx context.Context) error {
 	names := slices.AppendSeq([]string{in.Config.Settings.CommitsTopic()}, maps.Keys(in.layout.Topics))
-	for kafka.Sleep(ctx, watchInterval) == nil {
+	for topiclog.Sleep(ctx, watchInterval) == nil {
 		asking, cancel := context.WithTimeout(ctx, watchInterval)
 		topics, err := in.cluster.Topics(asking, names...)
 		// A partition with no leader fails this, and must not hide the rest.
-		extents, _ := in.cluster.ExistingExtents(asking, kafka.HighWatermark, in.Config.ChangelogTopics()...)
+		extents, _ := in.cluster.ExistingExtents(asking, topiclog.HighWatermark, in.Config.ChangelogTopics()...)
 		cancel()
 		// Whoever reads or writes a topic reports what is wrong with it.
 		if err != nil {
@@ -34,7 +34,7 @@ func (in *instance) watchTopics(ctx context.Context) error {
 }
 
 // takeUpPartitions makes tasks for partitions that inputs have gained, unless that parts keys from their state.
-func (in *instance) takeUpPartitions(ctx context.Context, topics map[string]kafka.Topic) error {
+func (in *instance) takeUpPartitions(ctx context.Context, topics map[string]topiclog.Topic) error {
 	counts, grown := maps.Clone(in.env.Layout().Topics), false
 	for topic, before := range counts {
 		source, now := in.Plan.Source(topic), topics[topic].Partitions

@@ -6,7 +6,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // Changelog is what a partition of a changelog must hold for a commit's state to be whole.
@@ -33,7 +33,7 @@ func (c Changelog) Origin() string {
 }
 
 // Loss says what partition p lacks of c, or is empty. A topic that is gone has the zero extent.
-func (c Changelog) Loss(p kafka.Partition, now kafka.Extent) string {
+func (c Changelog) Loss(p topiclog.Partition, now topiclog.Extent) string {
 	bounds := now.Partitions[p.Number]
 	switch {
 	case c.Repairing:
@@ -53,7 +53,7 @@ func (c Changelog) Loss(p kafka.Partition, now kafka.Extent) string {
 }
 
 // After returns what to expect of partition p from here on, whatever it has lost.
-func (c Changelog) After(p kafka.Partition, now kafka.Extent) Changelog {
+func (c Changelog) After(p topiclog.Partition, now topiclog.Extent) Changelog {
 	bounds := now.Partitions[p.Number]
 	switch {
 	case c.Loss(p, now) != "":
@@ -67,7 +67,7 @@ func (c Changelog) After(p kafka.Partition, now kafka.Extent) Changelog {
 
 // Changelog returns what the commits expect of the changelog of a task's store, or the zero
 // Changelog if they do not know it. The task may have had other inputs than it has now.
-func (r Records) Changelog(inputs []kafka.Partition, store *task.LoggedStore, now kafka.Extent) Changelog {
+func (r Records) Changelog(inputs []topiclog.Partition, store *task.LoggedStore, now topiclog.Extent) Changelog {
 	var expected Changelog
 	newest := int64(-1)
 	for p, record := range r {
@@ -90,7 +90,7 @@ func (r Record) MayHaveHad(changelog string) bool {
 
 // guessChangelog stands in for what no record says. Compaction never moves
 // a partition's start, and a local copy shows how far the partition once reached.
-func guessChangelog(local *state.Store, p kafka.Partition, now kafka.Extent) Changelog {
+func guessChangelog(local *state.Store, p topiclog.Partition, now topiclog.Extent) Changelog {
 	end := now.Partitions[p.Number].End
 	if local.Origin() != "" && (local.Origin() == now.ID || end == 0) {
 		return Changelog{TopicID: local.Origin(), End: max(end, local.Offset(p.Number)), Guessed: true}

@@ -7,10 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 var errForeignRecord = errors.New("the record was not written by wasmstreams; if another program uses this topic, choose another application.id")
@@ -19,24 +18,24 @@ var errForeignRecord = errors.New("the record was not written by wasmstreams; if
 type FormatError struct{ error }
 
 // Records holds the last commit of each partition that has one.
-type Records map[kafka.Partition]Record
+type Records map[topiclog.Partition]Record
 
 // Log is the commits topic of one application.
 type Log struct {
-	Cluster *kafka.Cluster
+	Cluster topiclog.Log
 	Topic   string
 }
 
 // Partition is the topic's only one.
-func (l Log) Partition() kafka.Partition { return kafka.Partition{Topic: l.Topic} }
+func (l Log) Partition() topiclog.Partition { return topiclog.Partition{Topic: l.Topic} }
 
 // Read returns the last commits of partitions, and perhaps of others. With stable, it
 // waits for any transaction that could still change them.
-func (l Log) Read(ctx context.Context, stable bool, partitions []kafka.Partition) (records Records, err error) {
+func (l Log) Read(ctx context.Context, stable bool, partitions []topiclog.Partition) (records Records, err error) {
 	if len(partitions) == 0 {
 		return Records{}, nil
 	}
-	var offsets map[kafka.Partition]kafka.Committed
+	var offsets map[topiclog.Partition]topiclog.Committed
 	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
 		offsets, err = l.Cluster.Committed(ctx, stable, partitions)
 		return err
@@ -47,11 +46,10 @@ func (l Log) Read(ctx context.Context, stable bool, partitions []kafka.Partition
 }
 
 // ReadAll is Read for inputs and for all else that the group has an offset of. It waits for nothing.
-func (l Log) ReadAll(ctx context.Context, inputs []kafka.Partition) (Records, error) {
-	var offsets map[kafka.Partition]kafka.Committed
+func (l Log) ReadAll(ctx context.Context, inputs []topiclog.Partition) (Records, error) {
+	var offsets map[topiclog.Partition]topiclog.Committed
 	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
-		// A topic that was deleted under its offsets fails a request for all.
-		if offsets, err = l.Cluster.Committed(ctx, false, nil); errors.Is(err, kerr.UnknownTopicID) {
+		if offsets, err = l.Cluster.Committed(ctx, false, nil); errors.Is(err, topiclog.ErrNoTopic) {
 			offsets, err = l.Cluster.Committed(ctx, false, inputs)
 		}
 		return err
@@ -59,7 +57,7 @@ func (l Log) ReadAll(ctx context.Context, inputs []kafka.Partition) (Records, er
 		return nil, err
 	}
 	// Another consumer's offsets matter only where we read too.
-	maps.DeleteFunc(offsets, func(p kafka.Partition, offset kafka.Committed) bool {
+	maps.DeleteFunc(offsets, func(p topiclog.Partition, offset topiclog.Committed) bool {
 		_, err := parsePointer(offset.Metadata)
 		return err != nil && !slices.Contains(inputs, p)
 	})
@@ -68,8 +66,8 @@ func (l Log) ReadAll(ctx context.Context, inputs []kafka.Partition) (Records, er
 
 // resolve follows the offsets' pointers. Only if that leaves a partition without a
 // commit does it read the whole topic, which may wait for a dead instance's transaction.
-func (l Log) resolve(ctx context.Context, stable bool, wanted []kafka.Partition, offsets map[kafka.Partition]kafka.Committed) (Records, error) {
-	records, positions := Records{}, map[kafka.Partition]int64{}
+func (l Log) resolve(ctx context.Context, stable bool, wanted []topiclog.Partition, offsets map[topiclog.Partition]topiclog.Committed) (Records, error) {
+	records, positions := Records{}, map[topiclog.Partition]int64{}
 	for p, offset := range offsets {
 		if offset.Metadata == "" {
 			continue
@@ -91,7 +89,7 @@ func (l Log) resolve(ctx context.Context, stable bool, wanted []kafka.Partition,
 		record.Offset, record.Source = offsets[p].Offset, Intact
 		records[p] = record
 	}
-	if !slices.ContainsFunc(wanted, func(p kafka.Partition) bool { return records[p].Source == 0 }) {
+	if !slices.ContainsFunc(wanted, func(p topiclog.Partition) bool { return records[p].Source == 0 }) {
 		return records, nil
 	}
 
@@ -122,13 +120,13 @@ func (l Log) resolve(ctx context.Context, stable bool, wanted []kafka.Partition,
 	return records, nil
 }
 
-func (l Log) readAt(ctx context.Context, positions map[kafka.Partition]int64) (Records, error) {
+func (l Log) readAt(ctx context.Context, positions map[topiclog.Partition]int64) (Records, error) {
 	var found map[int64]*kgo.Record
 	err := l.Cluster.Persist(ctx, "reading "+l.Topic, func() (err error) {
 		found, err = l.Cluster.RecordsAt(ctx, l.Partition(), slices.Collect(maps.Values(positions)))
 		return err
 	})
-	if err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+	if err != nil && !errors.Is(err, topiclog.ErrNoTopic) {
 		return nil, err
 	}
 	records := Records{}
@@ -143,19 +141,19 @@ func (l Log) readAt(ctx context.Context, positions map[kafka.Partition]int64) (R
 }
 
 func (l Log) scan(ctx context.Context, stable bool) (Records, error) {
-	end := kafka.LastStable
+	end := topiclog.LastStable
 	if stable {
-		end = kafka.HighWatermark
+		end = topiclog.HighWatermark
 	}
-	var extents map[string]kafka.Extent
+	var extents map[string]topiclog.Extent
 	if err := l.Cluster.Persist(ctx, "finding the end of "+l.Topic, func() (err error) {
 		extents, err = l.Cluster.ExistingExtents(ctx, end, l.Topic)
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	records, bounds := Records{}, map[kafka.Partition]kafka.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
-	return records, l.Cluster.Read(ctx, bounds, func(raw *kgo.Record) error { return l.add(records, raw) })
+	records, bounds := Records{}, map[topiclog.Partition]topiclog.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
+	return records, topiclog.Read(ctx, l.Cluster, bounds, func(raw *kgo.Record) error { return l.add(records, raw) })
 }
 
 func (l Log) add(records Records, raw *kgo.Record) error {

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // version is that of both a record and the offset metadata that points at it.
@@ -66,12 +66,12 @@ const (
 )
 
 // key is as in orders/3.
-func key(p kafka.Partition) []byte { return fmt.Appendf(nil, "%s/%d", p.Topic, p.Number) }
+func key(p topiclog.Partition) []byte { return fmt.Appendf(nil, "%s/%d", p.Topic, p.Number) }
 
-func parseKey(key []byte) (kafka.Partition, bool) {
+func parseKey(key []byte) (topiclog.Partition, bool) {
 	topic, number, _ := strings.Cut(string(key), "/")
 	n, err := strconv.ParseInt(number, 10, 32)
-	return kafka.Partition{Topic: topic, Number: int32(n)}, err == nil
+	return topiclog.Partition{Topic: topic, Number: int32(n)}, err == nil
 }
 
 // pointer is the metadata of a group's offset.

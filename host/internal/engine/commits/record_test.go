@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 func TestUnknownFormatsAreRefused(t *testing.T) {
@@ -28,13 +28,13 @@ func TestUnknownFormatsAreRefused(t *testing.T) {
 }
 
 func TestLoss(t *testing.T) {
-	p, written := kafka.Partition{Topic: "log"}, Changelog{TopicID: "a", Start: 2, End: 10}
-	extent := func(id string, start, end int64) kafka.Extent {
-		return kafka.Extent{ID: id, Partitions: map[int32]kafka.Bounds{0: {Start: start, End: end}}}
+	p, written := topiclog.Partition{Topic: "log"}, Changelog{TopicID: "a", Start: 2, End: 10}
+	extent := func(id string, start, end int64) topiclog.Extent {
+		return topiclog.Extent{ID: id, Partitions: map[int32]topiclog.Bounds{0: {Start: start, End: end}}}
 	}
 	for _, c := range []struct {
 		expected Changelog
-		now      kafka.Extent
+		now      topiclog.Extent
 		want     string
 	}{
 		{written, extent("a", 2, 10), ""},
@@ -42,7 +42,7 @@ func TestLoss(t *testing.T) {
 		{written, extent("a", 2, 9), "has lost its last 1 offsets, of 8"},
 		{written, extent("a", 5, 11), "has lost its first 3 offsets, of 9"},
 		{written, extent("b", 2, 10), "was deleted, with all 8 of its offsets, and created again"},
-		{written, kafka.Extent{}, "was deleted, with all 8 of its offsets"},
+		{written, topiclog.Extent{}, "was deleted, with all 8 of its offsets"},
 		{Changelog{TopicID: "a"}, extent("b", 0, 0), ""},
 		{Changelog{TopicID: "a", Start: 2, End: 10, Repairing: true}, extent("a", 2, 15), "is half written, since `wasmstreams repair` was interrupted"},
 	} {

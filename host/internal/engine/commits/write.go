@@ -2,39 +2,39 @@ package commits
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // MaxRecordBytes is the largest record, as the broker's default allows.
 const MaxRecordBytes = 1 << 20
 
-// Spec describes the topic. Small segments let compaction keep it short.
-func (l Log) Spec() kafka.TopicSpec {
-	return kafka.TopicSpec{Name: l.Topic, Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact", "segment.bytes": "52428800"}}
+// Settings returns those to create the topic with. Small segments let compaction keep it short.
+func Settings() map[string]string {
+	return map[string]string{"cleanup.policy": "compact", "segment.bytes": "52428800"}
 }
 
-// Write sends records, and returns the offsets to commit for them. Produce calls written
-// once the broker has taken a record, and flush returns when it has taken all.
-func (l Log) Write(records Records, produce func(record *kgo.Record, written func(offset int64)), flush func() error) (map[kafka.Partition]kafka.Committed, error) {
+// Write sends records and flushes, and returns the offsets to commit for them. Now is in epoch milliseconds.
+func (l Log) Write(producer topiclog.Producer, records Records, now int64) (map[topiclog.Partition]topiclog.Committed, error) {
 	var mu sync.Mutex
-	offsets := make(map[kafka.Partition]kafka.Committed, len(records))
-	for p, record := range records {
+	offsets := make(map[topiclog.Partition]topiclog.Committed, len(records))
+	for _, p := range slices.SortedFunc(maps.Keys(records), topiclog.Partition.Compare) {
+		record := records[p]
 		record.Version = version
 		value, err := json.Marshal(record)
 		if err != nil {
 			return nil, err
 		}
-		produce(&kgo.Record{Topic: l.Topic, Key: key(p), Value: value}, func(position int64) {
+		producer.SendNoting(&topiclog.Output{Topic: l.Topic, Key: key(p), Value: value, Timestamp: now}, func(position int64) {
 			mu.Lock()
 			defer mu.Unlock()
-			offsets[p] = kafka.Committed{Offset: record.Offset, Metadata: pointer{version, position}.String()}
+			offsets[p] = topiclog.Committed{Offset: record.Offset, Metadata: pointer{version, position}.String()}
 		})
 	}
-	if err := flush(); err != nil {
+	if err := producer.Flush(); err != nil {
 		return nil, err
 	}
 	return offsets, nil

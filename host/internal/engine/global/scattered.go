@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
@@ -34,7 +34,7 @@ func (u *UpdateTask) keepsLatest(g *table) bool {
 }
 
 // Scatters reports whether fetched shows for the first time that its table is scattered.
-func (u *UpdateTask) Scatters(fetched kafka.Fetched) bool {
+func (u *UpdateTask) Scatters(fetched topiclog.Fetched) bool {
 	g := u.table(fetched.Topic)
 	if len(g.ends) < 2 || g.scattered() || !u.keepsLatest(g) {
 		return false

@@ -4,22 +4,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
-
-// consumer is a *kafka.Consumer.
-type consumer interface {
-	Assign(p kafka.Partition, offset, end int64)
-	Poll(ctx context.Context, wait time.Duration) ([]kafka.Fetched, error)
-	Heard() time.Time
-	Close()
-}
 
 // StateConsumer feeds an UpdateTask from every partition of the global topics.
 // It is in no group, and commits nothing: the stores hold their own offsets.
 type StateConsumer struct {
-	consumer            consumer
+	consumer            topiclog.Consumer
 	task                *UpdateTask
 	poll, flushInterval time.Duration
 	now                 func() time.Time
@@ -29,7 +21,7 @@ type StateConsumer struct {
 }
 
 // NewStateConsumer returns a StateConsumer that owns c and task.
-func NewStateConsumer(c consumer, task *UpdateTask, settings config.Settings, now func() time.Time) *StateConsumer {
+func NewStateConsumer(c topiclog.Consumer, task *UpdateTask, settings config.Settings, now func() time.Time) *StateConsumer {
 	return &StateConsumer{consumer: c, task: task, poll: settings.Poll, flushInterval: settings.CommitInterval, now: now}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
@@ -31,18 +31,21 @@ type rig struct {
 	clock    time.Time
 	ends     map[int32]state.Bounds
 	assigned map[int32]int64
-	next     []kafka.Fetched
+	next     []topiclog.Fetched
 	waited   time.Duration
 	logged   bytes.Buffer
 }
 
-type scripted struct{ *rig }
+type scripted struct {
+	*rig
+	topiclog.Consumer
+}
 
-func (s scripted) Assign(p kafka.Partition, offset, _ int64) { s.assigned[p.Number] = offset }
-func (s scripted) Heard() time.Time                          { return s.clock }
-func (s scripted) Close()                                    {}
+func (s scripted) Assign(p topiclog.Partition, offset, _ int64) { s.assigned[p.Number] = offset }
+func (s scripted) Heard() time.Time                             { return s.clock }
+func (s scripted) Close()                                       {}
 
-func (s scripted) Poll(_ context.Context, wait time.Duration) ([]kafka.Fetched, error) {
+func (s scripted) Poll(_ context.Context, wait time.Duration) ([]topiclog.Fetched, error) {
 	s.waited = wait
 	return s.next, nil
 }
@@ -74,7 +77,7 @@ globals:
 			return state.Feed{Topic: "t", Partitions: r.ends}, nil
 		},
 	})
-	r.StateConsumer = NewStateConsumer(scripted{r}, r.update, cfg.Settings, now)
+	r.StateConsumer = NewStateConsumer(scripted{rig: r}, r.update, cfg.Settings, now)
 	r.check(r.Initialize(t.Context()))
 	// The scripted keys follow no partitioner, which would otherwise start the load over.
 	r.store().RuleOut(uint8(partitioner.Known))
@@ -91,11 +94,11 @@ func (r *rig) check(err error) {
 
 // deliver polls one record for each value, keyed by that value.
 func (r *rig) deliver(offset int64, values ...string) error {
-	fetched := kafka.Fetched{Partition: kafka.Partition{Topic: "t"}, Next: offset + int64(len(values))}
+	fetched := topiclog.Fetched{Partition: topiclog.Partition{Topic: "t"}, Next: offset + int64(len(values))}
 	for i, value := range values {
 		fetched.Records = append(fetched.Records, &kgo.Record{Key: []byte(value), Value: []byte(value), Offset: offset + int64(i)})
 	}
-	r.next = []kafka.Fetched{fetched}
+	r.next = []topiclog.Fetched{fetched}
 	return r.PollAndUpdate(r.Context())
 }
 
@@ -157,7 +160,7 @@ func TestInvalidOffset(t *testing.T) {
 		r := newRig(t, "skip", "global.on.invalid.offset="+policy)
 		r.check(r.deliver(5, "1", "2"))
 		r.ends[0] = state.Bounds{Start: 20, End: 21}
-		r.next = []kafka.Fetched{{Partition: kafka.Partition{Topic: "t"}, Invalid: kerr.OffsetOutOfRange}}
+		r.next = []topiclog.Fetched{{Partition: topiclog.Partition{Topic: "t"}, Invalid: kerr.OffsetOutOfRange}}
 		err := r.PollAndUpdate(t.Context())
 		if log := r.logged.String(); !strings.Contains(log, "Updating global state failed") || !strings.Contains(log, "OFFSET_OUT_OF_RANGE") {
 			t.Errorf("%s: logged %s", policy, log)

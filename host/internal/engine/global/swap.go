@@ -9,7 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -139,7 +139,7 @@ func (t *Thread) step(ctx context.Context) error {
 
 func (g *table) noteOffsets(offsets Offsets) {
 	for number, end := range g.ends {
-		offsets[kafka.Partition{Topic: g.topic, Number: number}] = kafka.Bounds{Start: g.store.Offset(number), End: end}
+		offsets[topiclog.Partition{Topic: g.topic, Number: number}] = topiclog.Bounds{Start: g.store.Offset(number), End: end}
 	}
 }
 

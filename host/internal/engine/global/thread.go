@@ -3,13 +3,14 @@ package global
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
@@ -24,7 +25,7 @@ type Thread struct {
 }
 
 // NewThread returns a Thread, which must be Run. It takes over taskContext.
-func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, versions plugin.Versions, taskContext *task.Context) (*Thread, error) {
+func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context, now func() time.Time) (*Thread, error) {
 	consumer, err := cluster.Consumer("global")
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, v
 		},
 		FailOnInvalidOffset: settings.FailOnInvalidGlobalOffset,
 		AcceptDataLoss:      settings.AcceptDataLoss,
-		Now:                 time.Now,
+		Now:                 now,
 	})
 	update.publishStatus()
 	update.mail = make(chan func() error, 1)
@@ -46,21 +47,23 @@ func NewThread(settings config.Settings, cluster *kafka.Cluster, db *state.DB, v
 	swaps.newConsumer = func(cfg UpdateTaskConfig) (*StateConsumer, error) {
 		cfg.Cache = db.NewCache()
 		consumer, err := cluster.Consumer("rebuild")
-		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, time.Now), err
+		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, now), err
 	}
-	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, time.Now), log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
+	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, now), log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
 }
 
-func describeFeed(ctx context.Context, cluster *kafka.Cluster, topic string) (feed state.Feed, err error) {
+func describeFeed(ctx context.Context, cluster topiclog.Log, topic string) (feed state.Feed, err error) {
 	err = cluster.Persist(ctx, "looking up topic "+topic, func() error {
-		extents, err := cluster.Extents(ctx, kafka.LastStable, topic)
+		extents, err := cluster.ExistingExtents(ctx, topiclog.LastStable, topic)
 		if err != nil {
 			return err
 		}
+		if _, exists := extents[topic]; !exists {
+			return fmt.Errorf("topic %q: %w", topic, topiclog.ErrNoTopic)
+		}
 		configs, err := cluster.TopicConfigs(ctx, topic)
-		feed = state.Feed{Topic: topic, Origin: extents[topic].ID, Partitions: extents[topic].Partitions, TombstoneRetention: kafka.TombstoneRetention(configs[topic])}
-		// The embedded broker deletes nothing by itself.
-		feed.Expires = feed.TombstoneRetention == 0 && kafka.Expires(configs[topic]) && !cluster.Embedded()
+		feed = state.Feed{Topic: topic, Origin: extents[topic].ID, Partitions: extents[topic].Partitions, TombstoneRetention: topiclog.TombstoneRetention(configs[topic])}
+		feed.Expires = feed.TombstoneRetention == 0 && topiclog.Expires(configs[topic]) && cluster.DeletesByAge()
 		return err
 	})
 	return feed, err

@@ -14,13 +14,13 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // Offsets holds, for each partition, the next offset to read as Start, and the
 // end that it must reach before its store is served.
-type Offsets map[kafka.Partition]kafka.Bounds
+type Offsets map[topiclog.Partition]topiclog.Bounds
 
 // UpdateTaskConfig is what an UpdateTask works with.
 type UpdateTaskConfig struct {
@@ -119,7 +119,7 @@ func (u *UpdateTask) resumeIn(feed state.Feed, g *table, offsets Offsets) error 
 	g.targets, g.ends = map[int32]int64{}, map[int32]int64{}
 	for number, bounds := range feed.Partitions {
 		g.targets[number], g.ends[number] = bounds.End, bounds.End
-		offsets[kafka.Partition{Topic: g.topic, Number: number}] = kafka.Bounds{Start: g.store.Offset(number), End: bounds.End}
+		offsets[topiclog.Partition{Topic: g.topic, Number: number}] = topiclog.Bounds{Start: g.store.Offset(number), End: bounds.End}
 	}
 	return nil
 }
@@ -164,20 +164,20 @@ func (u *UpdateTask) Rebuild(ctx context.Context, topic string, cause error) (Of
 		if err == nil {
 			err = u.checkExpiry(g, feed)
 		}
-		if waited == 0 && (err == nil || errors.Is(err, kafka.ErrNoTopic)) {
+		if waited == 0 && (err == nil || errors.Is(err, topiclog.ErrNoTopic)) {
 			if err := u.wipe(g, cause); err != nil {
 				return nil, err
 			}
 		}
 		if err == nil {
 			return offsets, u.resumeIn(feed, g, offsets)
-		} else if !errors.Is(err, kafka.ErrNoTopic) {
+		} else if !errors.Is(err, topiclog.ErrNoTopic) {
 			return nil, err
 		}
 		if waited%40 == 0 {
 			u.Context.Log.Warn("Waiting for a global's topic to be created again", "topic", topic)
 		}
-		if err := kafka.Sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := topiclog.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -194,7 +194,7 @@ func (u *UpdateTask) table(topic string) *table {
 
 // Update applies what was fetched from one partition. It notes the offset of
 // every record that is done with, skipped ones too, and of none that failed.
-func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) (err error) {
+func (u *UpdateTask) Update(ctx context.Context, fetched topiclog.Fetched) (err error) {
 	g := u.table(fetched.Topic)
 	g.ends[fetched.Number] = fetched.End
 	applied := func(next int64) error {
@@ -217,7 +217,7 @@ func (u *UpdateTask) Update(ctx context.Context, fetched kafka.Fetched) (err err
 		if len(u.mail) > 0 {
 			return errInterrupted
 		}
-		if err = kafka.Sleep(ctx, plugin.RetryDelay); err == nil {
+		if err = topiclog.Sleep(ctx, plugin.RetryDelay); err == nil {
 			rest, err = apply(rest)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
@@ -72,18 +72,18 @@ func Describe(ctx context.Context, cluster *kafka.Cluster, id string, inputs []s
 	if g.Protocol != "" && g.Protocol != protocolName {
 		d.Foreign = g.foreignUser()
 	}
-	topics, owners := slices.Clone(inputs), map[kafka.Partition]int{}
+	topics, owners := slices.Clone(inputs), map[topiclog.Partition]int{}
 	for i, m := range g.Members {
 		d.Members = append(d.Members, DescribedMember{MemberMetadata: m})
 		for _, p := range m.partitions {
 			topics, owners[p] = append(topics, p.Topic), i
 		}
 	}
-	bounds, err := cluster.ListBounds(ctx, kafka.LastStable, topics...)
+	bounds, err := cluster.ListBounds(ctx, topiclog.LastStable, topics...)
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range slices.SortedFunc(maps.Keys(bounds), kafka.Partition.Compare) {
+	for _, p := range slices.SortedFunc(maps.Keys(bounds), topiclog.Partition.Compare) {
 		b := bounds[p]
 		row := PartitionLag{Topic: p.Topic, Partition: p.Number, End: b.End}
 		committed, ok := g.offsets[p]
@@ -108,7 +108,7 @@ func (g *GroupMetadata) fetchOffsets(ctx context.Context, admin *kadm.Client) er
 	}
 	fetched.Each(func(o kadm.OffsetResponse) {
 		if o.At >= 0 {
-			g.offsets[kafka.Partition{Topic: o.Topic, Number: o.Partition}] = o.At
+			g.offsets[topiclog.Partition{Topic: o.Topic, Number: o.Partition}] = o.At
 		}
 	})
 	return nil
@@ -116,7 +116,7 @@ func (g *GroupMetadata) fetchOffsets(ctx context.Context, admin *kadm.Client) er
 
 // describeGroup asks the coordinator, which tells neither generation nor
 // leader, and tells of tasks only while the group is Stable.
-func describeGroup(ctx context.Context, client *kgo.Client, id string) (*GroupMetadata, error) {
+func describeGroup(ctx context.Context, client kmsg.Requestor, id string) (*GroupMetadata, error) {
 	req := kmsg.NewPtrDescribeGroupsRequest()
 	req.Groups = []string{id}
 	resp, err := req.RequestWith(ctx, client)
@@ -154,7 +154,7 @@ func (g *GroupMetadata) addStored(memberID string, instanceID *string, host stri
 	if g.ProtocolType == protocolType && standard.ReadFrom(assignment) == nil {
 		for _, topic := range standard.Topics {
 			for _, index := range topic.Partitions {
-				member.partitions = append(member.partitions, kafka.Partition{Topic: topic.Topic, Number: index})
+				member.partitions = append(member.partitions, topiclog.Partition{Topic: topic.Topic, Number: index})
 			}
 		}
 	}

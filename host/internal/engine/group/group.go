@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -29,7 +30,9 @@ type MemberConfig struct {
 	// Tasks lists every task of the topology.
 	Tasks []TaskInfo
 	Host  Host
-	Log   *slog.Logger
+	// Cluster tells the leader how long the changelogs are.
+	Cluster topiclog.Log
+	Log     *slog.Logger
 }
 
 // TaskInfo names a task's topics. It uses partition ID.Partition of each.
@@ -59,12 +62,6 @@ type Assignment struct {
 	Active, Standby []plan.TaskID
 	// Epoch rises each time the member has lost its tasks.
 	Epoch int64
-}
-
-// Generation is what offsets are committed under.
-type Generation struct {
-	ID                   int32
-	MemberID, InstanceID string
 }
 
 // Instance is one process of the group, as of the last assignment.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
@@ -23,7 +24,7 @@ const (
 // History loads a group from the cluster's __consumer_offsets, with as many of
 // its changes as compaction has left.
 func History(ctx context.Context, cluster *kafka.Cluster, id string) (*GroupMetadata, []Change, error) {
-	bounds, err := cluster.ListBounds(ctx, kafka.HighWatermark, offsetsTopic)
+	bounds, err := cluster.ListBounds(ctx, topiclog.HighWatermark, offsetsTopic)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -33,7 +34,7 @@ func History(ctx context.Context, cluster *kafka.Cluster, id string) (*GroupMeta
 			"  group describe shows the present state", offsetsTopic)
 	}
 	index := coordinatorPartition(id, int32(len(bounds)))
-	held := bounds[kafka.Partition{Topic: offsetsTopic, Number: index}]
+	held := bounds[topiclog.Partition{Topic: offsetsTopic, Number: index}]
 
 	client, err := cluster.Client("history",
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{offsetsTopic: {index: kgo.NewOffset().AtStart()}}),

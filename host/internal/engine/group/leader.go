@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -130,7 +130,7 @@ func incompatibility(p, standing profile) string {
 }
 
 // changelogEnds returns what end offsets can be had in good time.
-func (m *Member) changelogEnds(ctx context.Context, p profile, members int) kadm.ListedOffsets {
+func (m *Member) changelogEnds(ctx context.Context, p profile, members int) map[string]topiclog.Extent {
 	var topics []string
 	for _, sub := range p.Layout {
 		topics = append(topics, sub.Changelogs...)
@@ -140,8 +140,8 @@ func (m *Member) changelogEnds(ctx context.Context, p profile, members int) kadm
 	}
 	ctx, cancel := context.WithTimeout(ctx, min(endOffsetsTimeout, m.sessionTimeout/3))
 	defer cancel()
-	ends, err := kadm.NewClient(m.client).ListEndOffsets(ctx, topics...)
-	if err = cmp.Or(err, ends.Error()); err != nil {
+	ends, err := m.cfg.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, topics...)
+	if err != nil {
 		m.log.Warn("Could not list all changelogs' end offsets; judging lag by the instance furthest ahead", "error", err)
 	}
 	return ends
@@ -149,7 +149,7 @@ func (m *Member) changelogEnds(ctx context.Context, p profile, members int) kadm
 
 // listTasks lists every task that some member knows. Members of one topology
 // differ in that when an input has gained partitions between their starts.
-func listTasks(members []subscription, ends kadm.ListedOffsets) []taskSpec {
+func listTasks(members []subscription, ends map[string]topiclog.Extent) []taskSpec {
 	if len(members) == 0 {
 		return nil
 	}
@@ -167,12 +167,12 @@ func listTasks(members []subscription, ends kadm.ListedOffsets) []taskSpec {
 		for partition := range sub.Partitions {
 			task := taskSpec{id: plan.TaskID{Subtopology: s, Partition: partition}, stateful: len(sub.Changelogs) > 0}
 			for _, topic := range sub.Changelogs {
-				end, ok := ends.Lookup(topic, partition)
-				if !ok || end.Err != nil {
+				bounds, ok := ends[topic].Partitions[partition]
+				if !ok {
 					task.end = furthest[task.id]
 					break
 				}
-				task.end += end.Offset
+				task.end += bounds.End
 			}
 			tasks = append(tasks, task)
 		}

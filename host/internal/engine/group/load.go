@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // The first two bytes of a key in __consumer_offsets tell its kind. Later kinds
@@ -40,7 +40,7 @@ type Change struct {
 // there. The records include uncommitted ones and transaction markers. A group
 // that they do not mention is Dead.
 func LoadGroup(id string, records iter.Seq2[*kgo.Record, error]) (*GroupMetadata, []Change, error) {
-	l := loader{group: NewGroupMetadata(id), pending: map[int64]map[kafka.Partition]int64{}, changes: []Change{}}
+	l := loader{group: NewGroupMetadata(id), pending: map[int64]map[topiclog.Partition]int64{}, changes: []Change{}}
 	l.group.State = Dead
 	for record, err := range records {
 		if err != nil {
@@ -63,7 +63,7 @@ func LoadGroup(id string, records iter.Seq2[*kgo.Record, error]) (*GroupMetadata
 type loader struct {
 	group *GroupMetadata
 	// pending holds the offsets of open transactions, by producer id.
-	pending map[int64]map[kafka.Partition]int64
+	pending map[int64]map[topiclog.Partition]int64
 	changes []Change
 }
 
@@ -96,7 +96,7 @@ func (l *loader) applyOffset(record *kgo.Record) error {
 	if err := key.ReadFrom(record.Key); err != nil || key.Group != l.group.ID {
 		return err
 	}
-	p := kafka.Partition{Topic: key.Topic, Number: key.Partition}
+	p := topiclog.Partition{Topic: key.Topic, Number: key.Partition}
 	if record.Value == nil {
 		delete(l.group.offsets, p)
 		return nil
@@ -108,7 +108,7 @@ func (l *loader) applyOffset(record *kgo.Record) error {
 	offsets := l.group.offsets
 	if record.Attrs.IsTransactional() {
 		if l.pending[record.ProducerID] == nil {
-			l.pending[record.ProducerID] = map[kafka.Partition]int64{}
+			l.pending[record.ProducerID] = map[topiclog.Partition]int64{}
 		}
 		offsets = l.pending[record.ProducerID]
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -35,7 +35,7 @@ const (
 // Member is this process's place in the group. Its methods may be called from
 // any goroutine.
 type Member struct {
-	client   *kgo.Client
+	client   kmsg.Requestor
 	cfg      MemberConfig
 	log      *slog.Logger
 	group    string
@@ -57,7 +57,7 @@ type Member struct {
 	epoch   int64
 	// assigned says that the host has been given an assignment in this epoch.
 	assigned   bool
-	generation Generation
+	generation topiclog.Generation
 	phase      phase
 	lease      lease
 	held       share
@@ -85,7 +85,7 @@ type Member struct {
 
 // NewMember returns a member that joins once Run is called. The client must not
 // be in a group of its own, and is best not shared.
-func NewMember(client *kgo.Client, cfg MemberConfig) *Member {
+func NewMember(client kmsg.Requestor, cfg MemberConfig) *Member {
 	s := cfg.Settings
 	return &Member{
 		client:         client,
@@ -100,7 +100,7 @@ func NewMember(client *kgo.Client, cfg MemberConfig) *Member {
 		rebalanceTimeout: max(s.MaxPollInterval, s.SessionTimeout),
 		heldIn:           noGeneration,
 		changed:          make(chan struct{}),
-		generation:       Generation{ID: noGeneration, InstanceID: cfg.ProcessID},
+		generation:       topiclog.Generation{ID: noGeneration, InstanceID: cfg.ProcessID},
 		restored:         map[plan.TaskID]bool{},
 		rejoin:           "starting",
 		abandonRebalance: func() {},
@@ -172,7 +172,7 @@ func (m *Member) serve(ctx context.Context) error {
 // Leave takes the process out of the group, so that the others need not wait
 // for its session to expire. Call it after Run has returned.
 func (m *Member) Leave(ctx context.Context) error {
-	var self Generation
+	var self topiclog.Generation
 	var inGroup bool
 	m.update(func() {
 		self, inGroup = m.generation, m.inGroup

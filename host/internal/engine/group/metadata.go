@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // State is a state of the coordinator's group, by Kafka's name for it.
@@ -51,7 +51,7 @@ type GroupMetadata struct {
 	// Members is ordered by instance id, then member id.
 	Members []MemberMetadata `json:"members"`
 
-	offsets map[kafka.Partition]int64
+	offsets map[topiclog.Partition]int64
 }
 
 // MemberMetadata is one member of a group.
@@ -68,12 +68,12 @@ type MemberMetadata struct {
 	Protocols []string `json:"-"`
 
 	// partitions is known only from the coordinator's own records.
-	partitions []kafka.Partition
+	partitions []topiclog.Partition
 }
 
 // NewGroupMetadata returns an Empty group in generation 0.
 func NewGroupMetadata(id string) *GroupMetadata {
-	return &GroupMetadata{ID: id, State: Empty, Members: []MemberMetadata{}, offsets: map[kafka.Partition]int64{}}
+	return &GroupMetadata{ID: id, State: Empty, Members: []MemberMetadata{}, offsets: map[topiclog.Partition]int64{}}
 }
 
 // TransitionTo changes the state, if the coordinator could have.

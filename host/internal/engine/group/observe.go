@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // A member sees only some of the coordinator's steps. These methods take its
@@ -18,7 +18,7 @@ func (g *GroupMetadata) observeRebalance(now time.Time) {
 }
 
 // observeJoin notes that the round has ended with self in it.
-func (g *GroupMetadata) observeJoin(self Generation, leader string, now time.Time) {
+func (g *GroupMetadata) observeJoin(self topiclog.Generation, leader string, now time.Time) {
 	g.observeRebalance(now)
 	if _, known := g.Member(self.MemberID); !known {
 		member := ourMember(rosterEntry{MemberID: self.MemberID})
@@ -102,7 +102,7 @@ func (m *Member) fetchRosters(ctx context.Context) {
 					m.rosterDue = false
 				}
 			})
-		} else if kafka.Sleep(ctx, maxHeartbeatInterval) != nil {
+		} else if topiclog.Sleep(ctx, maxHeartbeatInterval) != nil {
 			return
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // Why no other member gets a task that we hold within an epoch:
@@ -25,21 +27,21 @@ import (
 // of this rests on a clock, except Confirm.
 
 // Generation returns what to commit under, for tasks assigned in epoch.
-func (m *Member) Generation(ctx context.Context, epoch int64) (Generation, error) {
+func (m *Member) Generation(ctx context.Context, epoch int64) (topiclog.Generation, error) {
 	for {
 		v, err := m.view(epoch)
 		if err != nil || v.generation.ID != noGeneration {
 			return v.generation, err
 		}
 		if err := v.await(ctx); err != nil {
-			return Generation{}, err
+			return topiclog.Generation{}, err
 		}
 	}
 }
 
 // Refresh follows a commit that was refused under stale. It returns nil once a
 // retry is worthwhile, or ErrLost. It never waits for Host.Assign or Host.Lost.
-func (m *Member) Refresh(ctx context.Context, epoch int64, stale Generation) error {
+func (m *Member) Refresh(ctx context.Context, epoch int64, stale topiclog.Generation) error {
 	for {
 		v, err := m.view(epoch)
 		if err != nil || v.generation != stale {
@@ -77,7 +79,7 @@ func (m *Member) Confirm(ctx context.Context, epoch int64) error {
 
 // view is a consistent reading of a Member.
 type view struct {
-	generation Generation
+	generation topiclog.Generation
 	phase      phase
 	lease      lease
 	stopped    bool

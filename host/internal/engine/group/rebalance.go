@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -29,7 +29,7 @@ const (
 func (m *Member) rebalance(ctx context.Context, reason string) {
 	requests, abandon := context.WithCancel(ctx)
 	defer abandon()
-	var self Generation
+	var self topiclog.Generation
 	var held share
 	var restored taskList
 	m.update(func() {
@@ -96,7 +96,7 @@ func (m *Member) subscribe(held share, restored taskList) subscription {
 }
 
 // negotiate joins and syncs, and returns a grant that is fit for use.
-func (m *Member) negotiate(ctx context.Context, self Generation, s subscription, reason string) (grant, error) {
+func (m *Member) negotiate(ctx context.Context, self topiclog.Generation, s subscription, reason string) (grant, error) {
 	joined, err := m.join(ctx, self, s, reason)
 	if err != nil {
 		return grant{}, err
@@ -129,7 +129,7 @@ func (m *Member) negotiate(ctx context.Context, self Generation, s subscription,
 }
 
 // join enters the next generation and makes it the one to commit under.
-func (m *Member) join(ctx context.Context, self Generation, s subscription, reason string) (*kmsg.JoinGroupResponse, error) {
+func (m *Member) join(ctx context.Context, self topiclog.Generation, s subscription, reason string) (*kmsg.JoinGroupResponse, error) {
 	req := kmsg.NewPtrJoinGroupRequest()
 	req.Group, req.MemberID, req.InstanceID = m.group, self.MemberID, &self.InstanceID
 	req.SessionTimeoutMillis = int32(m.sessionTimeout.Milliseconds())
@@ -212,7 +212,7 @@ func (m *Member) insist(ctx context.Context, send func(context.Context) (int16, 
 		if ctx.Err() != nil || !m.transient(err) {
 			return sent, err
 		}
-		if err := kafka.Sleep(ctx, retryPause); err != nil {
+		if err := topiclog.Sleep(ctx, retryPause); err != nil {
 			return sent, err
 		}
 	}

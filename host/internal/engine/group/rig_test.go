@@ -21,7 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -194,7 +194,7 @@ func (n *node) run() {
 		defer close(n.done)
 		var wg sync.WaitGroup
 		wg.Go(func() {
-			for kafka.Sleep(ctx, 10*time.Millisecond) == nil {
+			for topiclog.Sleep(ctx, 10*time.Millisecond) == nil {
 				n.work.Lock()
 				n.commit(ctx)
 				n.work.Unlock()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
@@ -37,7 +38,7 @@ func KeyText(dst []byte, result *Record) ([]byte, bool, error) {
 // that work outside a task. The result is the caller's own, and for a key
 // deserializer it is the text form as bytes. Null stays null. The error is a
 // *Fault when the data is bad.
-func (in *Instance) Convert(ctx context.Context, kind abi.Kind, data []byte, headers Headers) (abi.Kind, []byte, error) {
+func (in *Instance) Convert(ctx context.Context, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	if kind == abi.KindNull {
 		return kind, nil, nil
 	}

@@ -161,7 +161,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 			return dst, 0, fmt.Errorf("entry %d has a span outside memory", i)
 		case r.Kind > abi.KindDocument || r.Status > abi.StatusDeadLetter:
 			return dst, 0, fmt.Errorf("entry %d has the kind %d and the status %d", i, r.Kind, r.Status)
-		case len(r.Headers) > 0 && spans.total <= limit && !r.Headers.valid():
+		case len(r.Headers) > 0 && spans.total <= limit && !r.Headers.Valid():
 			return dst, 0, fmt.Errorf("entry %d has malformed headers", i)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 )
 
 var sampleFrame = Frame{Topic: "in", Records: []Record{
-	{Key: []byte("key"), Value: []byte("value"), Kind: abi.KindBytes, Timestamp: 5, Offset: 40, Input: 7, Headers: Headers{}.Append("h", nil).Append("h", []byte{})},
+	{Key: []byte("key"), Value: []byte("value"), Kind: abi.KindBytes, Timestamp: 5, Offset: 40, Input: 7, Headers: topiclog.Headers{}.Append("h", nil).Append("h", []byte{})},
 	{Key: []byte{}, Value: []byte{}, Kind: abi.KindBytes, Target: []byte("chosen")},
 	{},
 }}
@@ -85,7 +86,7 @@ func FuzzReply(f *testing.F) {
 		size := 0
 		for _, r := range records {
 			size += abi.EntrySize + len(r.Key) + len(r.Value) + len(r.Headers) + len(r.Output)
-			var again Headers
+			var again topiclog.Headers
 			for name, value := range r.Headers.All() {
 				again = again.Append(string(name), value)
 			}

@@ -1,10 +1,8 @@
 package plugin
 
 import (
-	"encoding/binary"
-	"iter"
-
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // Record is a record on its way into a plugin or out of one. What comes out
@@ -12,7 +10,7 @@ import (
 type Record struct {
 	// Key is nil for the null key.
 	Key, Value []byte
-	Headers    Headers
+	Headers    topiclog.Headers
 	// Output and Status are set in replies only.
 	Output []byte
 	// Target is the topic that a processor chose, if any.
@@ -40,45 +38,6 @@ func (r *Record) SetBytes(value []byte) {
 	if r.Value, r.Kind = value, abi.KindBytes; value == nil {
 		r.Kind = abi.KindNull
 	}
-}
-
-// Headers is a record's headers in the layout of the ABI.
-type Headers []byte
-
-// Append adds a header. A nil value is null.
-func (h Headers) Append(name string, value []byte) Headers {
-	h = binary.LittleEndian.AppendUint32(h, uint32(len(name)))
-	h = binary.LittleEndian.AppendUint32(h, spanLength(value))
-	return append(append(h, name...), value...)
-}
-
-// All yields each name and value.
-func (h Headers) All() iter.Seq2[[]byte, []byte] {
-	return func(yield func(name, value []byte) bool) {
-		for name, value, rest, ok := h.cut(); ok && yield(name, value); name, value, rest, ok = rest.cut() {
-		}
-	}
-}
-
-func (h Headers) valid() (ok bool) {
-	for ok = true; ok && len(h) > 0; {
-		_, _, h, ok = h.cut()
-	}
-	return ok
-}
-
-func (h Headers) cut() (name, value []byte, rest Headers, ok bool) {
-	if len(h) < 8 {
-		return nil, nil, nil, false
-	}
-	nameLen, valueLen := int64(binary.LittleEndian.Uint32(h)), int64(int32(binary.LittleEndian.Uint32(h[4:])))
-	if h = h[8:]; valueLen < -1 || nameLen+max(valueLen, 0) > int64(len(h)) {
-		return nil, nil, nil, false
-	}
-	if valueLen >= 0 {
-		value = h[nameLen:][:valueLen]
-	}
-	return h[:nameLen], value, h[nameLen+max(valueLen, 0):], true
 }
 
 const nullLength = ^uint32(0)

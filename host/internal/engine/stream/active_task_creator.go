@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -29,7 +29,7 @@ const (
 // activeTask is a task that this thread owns, with what ties it to Kafka.
 type activeTask struct {
 	*task.StreamTask
-	inputs   []kafka.Partition
+	inputs   []topiclog.Partition
 	producer *StreamsProducer
 	phase    phase
 	starts   map[string]task.InputStart
@@ -54,6 +54,7 @@ type ActiveTaskCreator struct {
 	epoch int64
 	// threadProducer is nil under exactly_once_alpha, where each task has its own.
 	threadProducer *StreamsProducer
+	stopFencing    context.CancelFunc
 }
 
 func newActiveTaskCreator(ctx context.Context, env *Environment, taskContext *task.Context, cache *state.Cache, thread int, log *slog.Logger) (*ActiveTaskCreator, error) {
@@ -78,14 +79,16 @@ func (c *ActiveTaskCreator) ReplaceThreadProducer() (err error) {
 	c.threadProducer = producer
 	// Even a thread that gets no task must end its predecessor's transaction.
 	// Whoever opens a task fences again, and reports a failure.
-	go func() { _ = producer.fence(producer.ctx) }()
+	fencing, stop := context.WithCancel(c.ctx)
+	c.stopFencing = stop
+	go func() { _ = producer.Fence(fencing) }()
 	return nil
 }
 
 // CreateTasks builds a task for each id, to read the partitions given.
-func (c *ActiveTaskCreator) CreateTasks(assigned map[plan.TaskID][]kafka.Partition) (tasks []*activeTask, err error) {
+func (c *ActiveTaskCreator) CreateTasks(assigned map[plan.TaskID][]topiclog.Partition) (tasks []*activeTask, err error) {
 	for _, id := range slices.SortedFunc(maps.Keys(assigned), plan.TaskID.Compare) {
-		states, err := task.OpenStateManager(c.cache, c.env.Plan.Subtopologies[id.Subtopology], id.Partition, time.Now())
+		states, err := task.OpenStateManager(c.cache, c.env.Plan.Subtopologies[id.Subtopology], id.Partition, c.env.Now())
 		if err != nil {
 			return tasks, err
 		}
@@ -99,12 +102,12 @@ func (c *ActiveTaskCreator) CreateTasks(assigned map[plan.TaskID][]kafka.Partiti
 }
 
 // CreateActiveTaskFromStandby promotes a standby, whose stores stay open.
-func (c *ActiveTaskCreator) CreateActiveTaskFromStandby(standby *task.StandbyTask, inputs []kafka.Partition) (*activeTask, error) {
+func (c *ActiveTaskCreator) CreateActiveTaskFromStandby(standby *task.StandbyTask, inputs []topiclog.Partition) (*activeTask, error) {
 	return c.create(standby.ID, inputs, standby.State)
 }
 
 // create takes over states, and closes them if it fails.
-func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []kafka.Partition, states *task.StateManager) (*activeTask, error) {
+func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []topiclog.Partition, states *task.StateManager) (*activeTask, error) {
 	producer := c.threadProducer
 	if producer == nil {
 		var err error
@@ -121,7 +124,7 @@ func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []kafka.Partition, sta
 	t := task.NewStreamTask(c.taskContext, id, topics, states, task.NewRecordCollector(producer))
 	c.log.Log(c.ctx, config.LevelTrace, fmt.Sprintf("Created task %s with assigned partitions %v", id, inputs))
 	c.env.Stats.TasksCreated.Add(1)
-	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: time.Now()}, nil
+	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: c.env.Now()}, nil
 }
 
 // CloseTaskProducer closes the producer of t, if that is its own.
@@ -134,6 +137,7 @@ func (c *ActiveTaskCreator) CloseTaskProducer(t *activeTask) {
 // Close closes the thread's producer.
 func (c *ActiveTaskCreator) Close() {
 	if c.threadProducer != nil {
+		c.stopFencing()
 		c.threadProducer.Close()
 		c.threadProducer = nil
 	}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -28,10 +26,10 @@ func (s *Threads) Blocked() string {
 // watchStarts looks into tasks that have waited for longer than any transaction should live.
 func (s *Threads) watchStarts(ctx context.Context) {
 	// heldAt remembers last stable offsets. One that has moved is held by no hanging transaction.
-	var heldAt map[kafka.Partition]int64
-	for kafka.Sleep(ctx, blockedInterval) == nil {
+	var heldAt map[topiclog.Partition]int64
+	for topiclog.Sleep(ctx, blockedInterval) == nil {
 		before := heldAt
-		heldAt = map[kafka.Partition]int64{}
+		heldAt = map[topiclog.Partition]int64{}
 		threads, _ := s.Status()
 		var cause string
 		for _, thread := range threads {
@@ -55,27 +53,27 @@ func (s *Threads) watchStarts(ctx context.Context) {
 }
 
 // findBlock returns nothing when the brokers do not answer: that passes by itself.
-func (s *Threads) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[kafka.Partition]int64) (what, where string) {
+func (s *Threads) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[topiclog.Partition]int64) (what, where string) {
 	ctx, cancel := context.WithTimeout(ctx, blockedInterval)
 	defer cancel()
 	env := s.env
 	if t.producerHeld {
 		return "a hanging transaction holds its transactional id", "the transaction coordinator"
 	}
-	var needed []kafka.Partition
+	var needed []topiclog.Partition
 	if t.Phase == phaseNames[created] {
-		if _, err := env.Cluster.Committed(ctx, true, env.inputsOf(t.ID)); errors.Is(err, kerr.UnstableOffsetCommit) {
+		if _, err := env.Cluster.Committed(ctx, true, env.inputsOf(t.ID)); errors.Is(err, topiclog.ErrUnstable) {
 			return "a hanging transaction holds its offsets", "__consumer_offsets"
 		}
 		needed = append(needed, env.commits().Partition())
 	}
 	for _, store := range env.Plan.Subtopologies[t.ID.Subtopology].Stores {
-		needed = append(needed, kafka.Partition{Topic: store.Changelog, Number: t.ID.Partition})
+		needed = append(needed, topiclog.Partition{Topic: store.Changelog, Number: t.ID.Partition})
 	}
 	for _, p := range needed {
-		written, err := env.Cluster.ListBounds(ctx, kafka.HighWatermark, p.Topic)
-		stable, stableErr := env.Cluster.ListBounds(ctx, kafka.LastStable, p.Topic)
-		if end := stable[p].End; err == nil && stableErr == nil && end < written[p].End {
+		written, err := env.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, p.Topic)
+		stable, stableErr := env.Cluster.ExistingExtents(ctx, topiclog.LastStable, p.Topic)
+		if end := stable[p.Topic].Partitions[p.Number].End; err == nil && stableErr == nil && end < written[p.Topic].Partitions[p.Number].End {
 			heldAt[p] = end
 			if last, held := before[p]; held && last == end {
 				return "a hanging transaction holds up a topic that it restores from", fmt.Sprintf("%s offset %d", p, end)

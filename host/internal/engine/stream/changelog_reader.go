@@ -5,21 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // ChangelogReader applies changelogs to the stores of restoring tasks and
 // standbys. It shares the thread's polls with the running tasks, and never waits.
 type ChangelogReader struct {
 	env      *Environment
-	consumer *kafka.Consumer
+	consumer topiclog.Consumer
 	log      *slog.Logger
-	reading  map[kafka.Partition]*changelog
+	reading  map[topiclog.Partition]*changelog
 }
 
 type changelog struct {
@@ -28,15 +27,15 @@ type changelog struct {
 	end int64
 }
 
-func newChangelogReader(env *Environment, consumer *kafka.Consumer, log *slog.Logger) *ChangelogReader {
-	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[kafka.Partition]*changelog{}}
+func newChangelogReader(env *Environment, consumer topiclog.Consumer, log *slog.Logger) *ChangelogReader {
+	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[topiclog.Partition]*changelog{}}
 }
 
 // Register starts to read the changelogs of states, which must be known to be whole.
 // It rebuilds each store that does not fit its own. With follow, it reads on past their ends.
-func (r *ChangelogReader) Register(states *task.StateManager, changelogs map[string]commits.Changelog, extents map[string]kafka.Extent, follow bool) error {
+func (r *ChangelogReader) Register(states *task.StateManager, changelogs map[string]commits.Changelog, extents map[string]topiclog.Extent, follow bool) error {
 	for _, store := range states.Stores {
-		p, now := store.Changelog, time.Now()
+		p, now := store.Changelog, r.env.Now()
 		bounds := extents[p.Topic].Partitions[p.Number]
 		feed := state.Feed{
 			Topic:              p.Topic,
@@ -85,13 +84,13 @@ func (r *ChangelogReader) Remaining(states *task.StateManager) (remaining int64)
 
 // Apply takes in what was fetched from a registered changelog. When that is
 // invalid, the store must be registered again.
-func (r *ChangelogReader) Apply(fetched kafka.Fetched) error {
+func (r *ChangelogReader) Apply(fetched topiclog.Fetched) error {
 	c := r.reading[fetched.Partition]
 	if c == nil {
 		return nil
 	}
 	if fetched.Invalid != nil {
-		c.store.Diverged = !errors.Is(fetched.Invalid, kafka.ErrRecreated)
+		c.store.Diverged = !errors.Is(fetched.Invalid, topiclog.ErrRecreated)
 		return nil
 	}
 	for _, record := range fetched.Records {

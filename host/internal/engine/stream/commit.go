@@ -1,25 +1,14 @@
 package stream
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
-
-// endTimeout frees the thread for rebalances while a transaction's coordinator is
-// away. franz-go would ask it for ever.
-const endTimeout = 30 * time.Second
 
 // commit makes the work of tasks, which all write through p, durable in Kafka.
 //
@@ -38,7 +27,7 @@ const endTimeout = 30 * time.Second
 // After an error the outcome is unknown. The caller must drop the tasks' work,
 // fence with a new producer, and read from Kafka where they stand.
 func (p *StreamsProducer) commit(tasks []*activeTask) error {
-	offsets := map[kafka.Partition]kafka.Committed{}
+	offsets := map[topiclog.Partition]topiclog.Committed{}
 	// The tasks take each step together.
 	var steps [][]task.ChangelogWrite
 	for _, t := range tasks {
@@ -55,7 +44,7 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 		}
 	}
 
-	now, sent := time.Now().UnixMilli(), map[kafka.Partition]int64{}
+	now, sent := p.env.Now().UnixMilli(), map[topiclog.Partition]int64{}
 	for _, writes := range steps {
 		if err := p.barrier(); err != nil {
 			return err
@@ -67,7 +56,7 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	if err := p.barrier(); err != nil {
 		return err
 	}
-	records := map[kafka.Partition]commits.Record{}
+	records := map[topiclog.Partition]commits.Record{}
 	for _, t := range tasks {
 		t.extendChangelogs(sent)
 		for _, input := range t.inputs {
@@ -76,17 +65,16 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 			records[input] = record
 		}
 	}
-	offsets, err := p.env.commits().Write(records, p.produce, p.flush)
+	offsets, err := p.env.commits().Write(p, records, now)
+	if err == nil {
+		err = p.commitOffsets(offsets)
+	}
+	advance := (*state.Store).Advance
+	if err == nil && p.transactional {
+		advance, err = (*state.Store).AdvanceToMarker, p.EndTransaction()
+	}
 	if err != nil {
 		return err
-	}
-
-	commitOffsets, advance := p.commitPlainly, (*state.Store).Advance
-	if p.open != nil {
-		commitOffsets, advance = p.commitTransaction, (*state.Store).AdvanceToMarker
-	}
-	if err := commitOffsets(offsets); err != nil {
-		return errors.Join(p.Err(), err)
 	}
 	for _, t := range tasks {
 		for _, store := range t.State.Stores {
@@ -99,7 +87,7 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 
 // extendChangelogs notes how far the changelogs reach at the least, once the records
 // sent are in. Waiting to hear their offsets would cost each commit a round trip.
-func (t *activeTask) extendChangelogs(sent map[kafka.Partition]int64) {
+func (t *activeTask) extendChangelogs(sent map[topiclog.Partition]int64) {
 	for _, store := range t.State.Stores {
 		count, changelog := sent[store.Changelog], t.changelogs[store.Changelog.Topic]
 		if count == 0 {
@@ -115,70 +103,25 @@ func (t *activeTask) extendChangelogs(sent map[kafka.Partition]int64) {
 
 // barrier orders the steps of a commit that has no transaction.
 func (p *StreamsProducer) barrier() error {
-	if p.transactionalID != "" {
+	if p.transactional {
 		return nil
 	}
-	return p.flush()
+	return p.Flush()
 }
 
-func (p *StreamsProducer) commitPlainly(offsets map[kafka.Partition]kafka.Committed) error {
-	return p.underGeneration(func(g group.Generation) error { return p.sendOffsets(g, offsets) })
-}
-
-var (
-	errStrayCommit = errors.New("a request of a commit went unanswered, and could still arrive")
-	errNewProducer = errors.New("the producer's epoch changed within a transaction, which aborted its earlier writes")
-)
-
-func (p *StreamsProducer) commitTransaction(offsets map[kafka.Partition]kafka.Committed) error {
-	id, producerEpoch, err := p.client.ProducerID(p.ctx)
-	// franz-go recovers from some errors by taking a new epoch, and does not say so.
-	if err == nil && (id != p.open.producerID || producerEpoch != p.open.producerEpoch) {
-		err = errNewProducer
-	}
-	if err == nil && !p.env.TransactionsV2 {
-		err = p.env.Cluster.Persist(p.ctx, "adding offsets to a transaction", func() error { return p.addGroup(id, producerEpoch) })
-	}
-	if err == nil {
-		err = p.underGeneration(func(g group.Generation) error { return p.sendTransactionalOffsets(id, producerEpoch, g, offsets) })
-	}
-	if err != nil {
-		return err
-	}
-	// franz-go would commit whatever was taken, or abort and report success if nothing
-	// was. So this rests on the flush, which found that no record failed.
-	ctx, cancel := context.WithTimeout(p.ctx, endTimeout)
-	defer cancel()
-	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("committing a transaction: %w", err)
-	}
-	// Before transaction.version 2, the broker would take a late request for part
-	// of the next transaction, and might commit half of it. A new producer shuts it out.
-	if p.open = nil; p.strays.any() {
-		return errStrayCommit
-	}
-	return nil
-}
-
-// underGeneration repeats send under each new generation for as long as the
+// commitOffsets tries again under each new generation for as long as the
 // tasks are ours. That is how a rebalance aborts nothing.
-func (p *StreamsProducer) underGeneration(send func(group.Generation) error) error {
+func (p *StreamsProducer) commitOffsets(offsets map[topiclog.Partition]topiclog.Committed) error {
 	for {
 		generation, err := p.env.Member.Generation(p.ctx, p.epoch)
 		if err != nil {
 			return err
 		}
-		err = p.env.Cluster.Persist(p.ctx, "committing offsets", func() error { return send(generation) })
-		switch {
-		case err == nil:
-			return nil
-		case errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress),
-			errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.FencedInstanceID):
-			if err := p.env.Member.Refresh(p.ctx, p.epoch, generation); err != nil {
-				return err
-			}
-		default:
-			return fmt.Errorf("committing offsets: %w", kafka.Explain(err))
+		if err := p.CommitOffsets(generation, offsets); !errors.Is(err, topiclog.ErrStaleGeneration) {
+			return err
+		}
+		if err := p.env.Member.Refresh(p.ctx, p.epoch, generation); err != nil {
+			return err
 		}
 	}
 }

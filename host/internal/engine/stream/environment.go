@@ -11,15 +11,15 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // Membership is a *group.Member, as far as threads need it.
 type Membership interface {
-	Generation(ctx context.Context, epoch int64) (group.Generation, error)
-	Refresh(ctx context.Context, epoch int64, stale group.Generation) error
+	Generation(ctx context.Context, epoch int64) (topiclog.Generation, error)
+	Refresh(ctx context.Context, epoch int64, stale topiclog.Generation) error
 	Confirm(ctx context.Context, epoch int64) error
 	Restored(id plan.TaskID)
 }
@@ -29,7 +29,7 @@ type Environment struct {
 	Settings  config.Settings
 	ProcessID string
 	Plan      *plan.Plan
-	Cluster   *kafka.Cluster
+	Cluster   topiclog.Log
 	Topics    *Topics
 	DB        *state.DB
 	Member    Membership
@@ -38,13 +38,11 @@ type Environment struct {
 	Swaps Swaps
 	// OnCommit, if set, is told how long each commit took.
 	OnCommit func(time.Duration)
-	// TransactionsV2 says that the cluster has transaction.version 2 (KIP-890).
-	TransactionsV2 bool
-	Stats          Stats
+	// Now is the wall clock.
+	Now   func() time.Time
+	Stats Stats
 
 	layout atomic.Pointer[plan.Layout]
-	// hadProducerID says that the cluster has shown that it can do transactions.
-	hadProducerID atomic.Bool
 }
 
 // Layout changes when inputs gain partitions.
@@ -65,10 +63,10 @@ type Stats struct {
 }
 
 // inputsOf lists the partitions that a task reads.
-func (e *Environment) inputsOf(id plan.TaskID) (inputs []kafka.Partition) {
+func (e *Environment) inputsOf(id plan.TaskID) (inputs []topiclog.Partition) {
 	for _, source := range e.Plan.Subtopologies[id.Subtopology].Sources {
 		if id.Partition < e.Layout().Topics[source.Topic] {
-			inputs = append(inputs, kafka.Partition{Topic: source.Topic, Number: id.Partition})
+			inputs = append(inputs, topiclog.Partition{Topic: source.Topic, Number: id.Partition})
 		}
 	}
 	return inputs

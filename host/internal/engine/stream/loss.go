@@ -6,7 +6,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // AcceptLoss stops the application for what topic has lost, unless the user has
@@ -27,7 +27,7 @@ func (e *Environment) AcceptChangelogLoss(store, topic, loss string) error {
 
 // checkChangelogs returns what to expect of the changelogs of a task from here on, by
 // topic. It comes before anything is done to a local copy, which may be the only one.
-func (m *TaskManager) checkChangelogs(states *task.StateManager, inputs []kafka.Partition, o *opening) (map[string]commits.Changelog, error) {
+func (m *TaskManager) checkChangelogs(states *task.StateManager, inputs []topiclog.Partition, o *opening) (map[string]commits.Changelog, error) {
 	changelogs := map[string]commits.Changelog{}
 	for _, store := range states.Stores {
 		p := store.Changelog
@@ -63,7 +63,7 @@ func (m *TaskManager) judgeMisplaced(err error) error {
 		return err
 	}
 	source := misplaced.Source
-	var topics map[string]kafka.Topic
+	var topics map[string]topiclog.Topic
 	if err := m.env.Cluster.Persist(m.ctx, "looking up topic "+source.Topic, func() (err error) {
 		topics, err = m.env.Cluster.Topics(m.ctx, source.Topic)
 		return err

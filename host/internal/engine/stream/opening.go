@@ -6,11 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // opening finds out, off the thread, where new tasks stand in Kafka. That can
@@ -22,9 +21,9 @@ type opening struct {
 
 	commits commits.Records
 	// extents holds those of the tasks' topics that exist.
-	extents map[string]kafka.Extent
+	extents map[string]topiclog.Extent
 	// readable ends each input where another producer's open transaction begins.
-	readable map[string]kafka.Extent
+	readable map[string]topiclog.Extent
 }
 
 // openCreated starts an opening for the tasks that need one, unless it is under way.
@@ -56,7 +55,7 @@ func (m *TaskManager) openCreated() {
 	epoch, delay := m.epoch, m.backoff()
 	go func() {
 		defer next.cancel()
-		err := kafka.Sleep(ctx, delay)
+		err := topiclog.Sleep(ctx, delay)
 		if err == nil {
 			err = next.ask(ctx, m.env, epoch)
 		}
@@ -71,14 +70,14 @@ func (m *TaskManager) openCreated() {
 // Fencing ends one that was ours. Stable offsets wait out one that could still
 // commit. Only then is the changelog's end sure to cover all that was committed.
 func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err error) {
-	var owned, watched []kafka.Partition
+	var owned, watched []topiclog.Partition
 	topics := []string{env.Settings.CommitsTopic()}
 	for _, t := range o.active {
 		// An evicted instance must not fence the task's new owner.
 		if err := env.Member.Confirm(ctx, epoch); err != nil {
 			return err
 		}
-		if err := t.producer.fence(ctx); err != nil {
+		if err := t.producer.Fence(ctx); err != nil {
 			return err
 		}
 		owned, topics = append(owned, t.inputs...), appendChangelogs(topics, t.State)
@@ -89,15 +88,15 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	if o.commits, err = env.commits().Read(ctx, true, owned); err != nil {
 		return err
 	}
-	inputs := slices.Collect(maps.Keys(kafka.ByTopic(owned)))
+	inputs := slices.Collect(maps.Keys(topiclog.ByTopic(owned)))
 	for _, p := range owned {
 		if o.commits[p].Source == 0 {
 			// The first partition shows whether this one was added later.
-			watched = append(watched, kafka.Partition{Topic: p.Topic})
+			watched = append(watched, topiclog.Partition{Topic: p.Topic})
 		}
 	}
 	// Other tasks may be in the middle of a commit at any time, so this cannot wait for stable offsets.
-	others, err := env.commits().Read(ctx, false, slices.Compact(slices.SortedFunc(slices.Values(watched), kafka.Partition.Compare)))
+	others, err := env.commits().Read(ctx, false, slices.Compact(slices.SortedFunc(slices.Values(watched), topiclog.Partition.Compare)))
 	if err != nil {
 		return err
 	}
@@ -108,8 +107,8 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	}
 
 	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
-		if o.readable, err = env.Cluster.ExistingExtents(ctx, kafka.LastStable, inputs...); err == nil {
-			o.extents, err = env.Cluster.ExistingExtents(ctx, kafka.HighWatermark, slices.Concat(inputs, topics)...)
+		if o.readable, err = env.Cluster.ExistingExtents(ctx, topiclog.LastStable, inputs...); err == nil {
+			o.extents, err = env.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, slices.Concat(inputs, topics)...)
 		}
 		return err
 	})
@@ -124,13 +123,13 @@ func appendChangelogs(topics []string, states *task.StateManager) []string {
 	return topics
 }
 
-func (o *opening) readableEnd(p kafka.Partition) int64 {
+func (o *opening) readableEnd(p topiclog.Partition) int64 {
 	return max(o.extents[p.Topic].Partitions[p.Number].Start, o.readable[p.Topic].Partitions[p.Number].End)
 }
 
 // firstPartitions is how many partitions p's topic had when the application first read it, or zero.
-func (o *opening) firstPartitions(p kafka.Partition) int32 {
-	return cmp.Or(o.commits[p].FirstPartitions, o.commits[kafka.Partition{Topic: p.Topic}].FirstPartitions)
+func (o *opening) firstPartitions(p topiclog.Partition) int32 {
+	return cmp.Or(o.commits[p].FirstPartitions, o.commits[topiclog.Partition{Topic: p.Topic}].FirstPartitions)
 }
 
 // opened runs on the thread, with the result of ask.
@@ -181,7 +180,7 @@ func (m *TaskManager) beginRestore(t *activeTask, o *opening) (err error) {
 	if err := m.changelogs.Register(t.State, t.changelogs, o.extents, false); err != nil {
 		return err
 	}
-	t.phase, t.since = restoring, time.Now()
+	t.phase, t.since = restoring, m.env.Now()
 	// A store that is up to date still has its last transaction's marker to read.
 	if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
 		m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)

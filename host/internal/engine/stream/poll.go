@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // pauseAbove is how many records a partition may have waiting and still be fetched.
@@ -17,7 +17,7 @@ func (m *TaskManager) poll(wait time.Duration) error {
 	for _, t := range m.active {
 		if t.phase == running {
 			for input := range t.Inputs() {
-				m.consumer.Pause(kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > pauseAbove)
+				m.consumer.Pause(topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > pauseAbove)
 			}
 		}
 	}
@@ -26,7 +26,7 @@ func (m *TaskManager) poll(wait time.Duration) error {
 		return err
 	}
 	// Whatever an invalid offset undoes, the rest of this poll must not reach its successor.
-	var invalid []kafka.Fetched
+	var invalid []topiclog.Fetched
 	for _, fetched := range polled {
 		if fetched.Invalid != nil {
 			invalid = append(invalid, fetched)
@@ -45,10 +45,10 @@ func (m *TaskManager) poll(wait time.Duration) error {
 }
 
 // reposition answers a partition that cannot be read on.
-func (m *TaskManager) reposition(fetched kafka.Fetched) error {
+func (m *TaskManager) reposition(fetched topiclog.Fetched) error {
 	if m.readers[fetched.Partition] != nil {
 		// An offset into the old topic must not be committed for the new one.
-		if !errors.Is(fetched.Invalid, kafka.ErrRecreated) {
+		if !errors.Is(fetched.Invalid, topiclog.ErrRecreated) {
 			if err := m.commit(); err != nil {
 				return err
 			}
@@ -68,7 +68,7 @@ func (m *TaskManager) reposition(fetched kafka.Fetched) error {
 	for _, t := range m.active {
 		if t.phase == restoring && logsThere(t.State) {
 			m.changelogs.Unregister(t.State)
-			t.phase, t.since = created, time.Now()
+			t.phase, t.since = created, m.env.Now()
 		}
 	}
 	for _, t := range m.standby {

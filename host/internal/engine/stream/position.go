@@ -7,7 +7,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // position decides where t begins to read each of its inputs, and drafts their commit records.
@@ -41,7 +41,7 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 }
 
 // startOf returns the offset after p's last commit, unless records are missing there.
-func (m *TaskManager) startOf(p kafka.Partition, o *opening) (int64, error) {
+func (m *TaskManager) startOf(p topiclog.Partition, o *opening) (int64, error) {
 	last, extent := o.commits[p], o.extents[p.Topic]
 	bounds, exists := extent.Partitions[p.Number]
 	switch {
@@ -81,7 +81,7 @@ func (m *TaskManager) startOf(p kafka.Partition, o *opening) (int64, error) {
 
 // firstStartOf applies auto.offset.reset, which is only for topics that were never read.
 // All that a repartition or an added partition holds came after the first start.
-func (m *TaskManager) firstStartOf(p kafka.Partition, o *opening) (int64, error) {
+func (m *TaskManager) firstStartOf(p topiclog.Partition, o *opening) (int64, error) {
 	first := o.firstPartitions(p)
 	added := first > 0 && p.Number >= first
 	switch reset := m.env.Settings.AutoOffsetReset; {
@@ -94,7 +94,7 @@ func (m *TaskManager) firstStartOf(p kafka.Partition, o *opening) (int64, error)
 }
 
 // checkPlacement refuses to go on when p's keys are placed otherwise than its state was built with.
-func (m *TaskManager) checkPlacement(p kafka.Partition, last, next commits.Record, extent kafka.Extent) error {
+func (m *TaskManager) checkPlacement(p topiclog.Partition, last, next commits.Record, extent topiclog.Extent) error {
 	if source := m.env.Plan.Source(p.Topic); source.Placement != nil && last.PartsKeys(next.Partitions) {
 		return source.PartitionsChanged(last.Partitions, next.Partitions)
 	}
@@ -112,5 +112,5 @@ func (m *TaskManager) checkPlacement(p kafka.Partition, last, next commits.Recor
 // knows. That must be committed before any input is processed: a later start could
 // not otherwise tell what has been lost, and the end of a topic would be further on.
 func (t *activeTask) startIsUncommitted() bool {
-	return slices.ContainsFunc(t.inputs, func(p kafka.Partition) bool { return t.starts[p.Topic].Committed < 0 })
+	return slices.ContainsFunc(t.inputs, func(p topiclog.Partition) bool { return t.starts[p.Topic].Committed < 0 })
 }

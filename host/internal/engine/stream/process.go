@@ -71,7 +71,7 @@ func (m *TaskManager) process(now time.Time) (bool, error) {
 			if !worked {
 				continue
 			}
-			if busy = append(busy, t); time.Since(now) >= slice || m.hasty > 0 {
+			if busy = append(busy, t); time.Since(now) >= slice || m.smallCommitsLeft > 0 {
 				m.turn = slices.Index(m.active, t) + 1
 				return true, nil
 			}

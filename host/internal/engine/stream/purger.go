@@ -5,23 +5,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const purgeTimeout = 5 * time.Second
 
 // purger deletes the records of repartition topics that are behind a commit.
 type purger struct {
-	committed kadm.Offsets
+	committed map[topiclog.Partition]int64
 	last      time.Time
 	running   sync.WaitGroup
 }
 
-func (p *purger) note(partition kafka.Partition, offset int64) {
+func (p *purger) note(partition topiclog.Partition, offset int64) {
 	if offset > 0 {
-		p.committed.Add(kadm.Offset{Topic: partition.Topic, Partition: partition.Number, At: offset})
+		if p.committed == nil {
+			p.committed = map[topiclog.Partition]int64{}
+		}
+		p.committed[partition] = offset
 	}
 }
 
@@ -35,14 +36,8 @@ func (p *purger) purge(ctx context.Context, env *Environment, now time.Time) {
 	p.running.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 		defer cancel()
-		responses, err := env.Cluster.Admin().DeleteRecords(ctx, offsets)
-		responses.Each(func(response kadm.DeleteRecordsResponse) {
-			if response.Err != nil {
-				err = kafka.TopicError(response.Topic, "Delete", response.Err)
-			}
-		})
-		if err != nil {
-			env.Log.Warn("Purging repartition topics failed", "error", kafka.Explain(err))
+		if err := env.Cluster.DeleteRecords(ctx, offsets); err != nil {
+			env.Log.Warn("Purging repartition topics failed", "error", err)
 		}
 	})
 }

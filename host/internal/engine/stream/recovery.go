@@ -8,9 +8,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 )
 
-// hastyCommits follow a transaction that timed out. Doing the same work in
+// smallCommits follow a transaction that timed out. Doing the same work in
 // transactions of the same size could time out for ever.
-const hastyCommits = 100
+const smallCommits = 100
 
 // checkSends recovers as soon as a write has failed, since the commit could only fail too.
 func (m *TaskManager) checkSends() error {
@@ -38,7 +38,7 @@ func (m *TaskManager) dropActive() (err error) {
 	for _, t := range slices.Clone(m.active) {
 		m.detach(t)
 		t.State.Rollback()
-		err = errors.Join(err, closeCleanly(t.State))
+		err = errors.Join(err, m.closeCleanly(t.State))
 	}
 	return err
 }
@@ -49,15 +49,15 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	if errors.Is(cause, group.ErrLost) {
 		return m.lose()
 	}
-	if incurable(cause) {
+	if m.env.Cluster.Incurable(cause) {
 		return errors.Join(cause, m.dropActive())
 	}
 	m.log.Warn("Dropping uncommitted work, and resuming from the last commit", "cause", cause)
 	m.env.Stats.Aborts.Add(1)
 	m.failures++
-	if slices.ContainsFunc(tasks, func(t *activeTask) bool { return t.producer.overdue() }) {
+	if slices.ContainsFunc(tasks, func(t *activeTask) bool { return t.producer.Overdue() }) {
 		m.log.Warn("A transaction outlasted transaction.timeout.ms; if slow plugins are the cause, raise it", "timeout", m.env.Settings.TransactionTimeout)
-		m.hasty = hastyCommits
+		m.smallCommitsLeft = smallCommits
 	}
 	if m.creator.threadProducer != nil {
 		tasks = m.active

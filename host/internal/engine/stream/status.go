@@ -48,7 +48,7 @@ func (t *thread) publishStatus(now time.Time) {
 	m, status := t.tasks, &ThreadStatus{At: now}
 	for _, a := range m.active {
 		entry := TaskStatus{ID: a.ID, Phase: phaseNames[a.phase], Since: a.since, RestoreRemaining: m.changelogs.Remaining(a.State)}
-		entry.producerHeld = a.producer.held.Load()
+		entry.producerHeld = a.producer.Held()
 		if a.phase == running {
 			entry.Inputs = slices.Collect(a.Inputs())
 		}

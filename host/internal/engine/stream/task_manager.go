@@ -5,12 +5,13 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -28,7 +29,7 @@ type TaskManager struct {
 	env        *Environment
 	creator    *ActiveTaskCreator
 	changelogs *ChangelogReader
-	consumer   *kafka.Consumer
+	consumer   topiclog.Consumer
 	cache      *state.Cache
 	log        *slog.Logger
 	// post runs a function on the thread.
@@ -37,14 +38,14 @@ type TaskManager struct {
 	active  []*activeTask
 	standby []*standbyTask
 	// readers finds the running task of an input.
-	readers map[kafka.Partition]*activeTask
+	readers map[topiclog.Partition]*activeTask
 	epoch   int64
 	opening *opening
 	// failures counts the recoveries since the last commit.
 	failures int
-	// hasty counts the commits that are still to follow a single step of work each.
-	hasty  int
-	purger purger
+	// smallCommitsLeft counts the commits that are still to follow a single step of work each.
+	smallCommitsLeft int
+	purger           purger
 	// turn is the task that process starts with, and turns its scratch.
 	turn  int
 	turns []*activeTask
@@ -78,14 +79,14 @@ func (m *TaskManager) release(a group.Assignment) error {
 		if slices.Contains(a.Standby, t.ID) {
 			m.standby = append(m.standby, &standbyTask{StandbyTask: &task.StandbyTask{ID: t.ID, State: t.State}})
 		} else {
-			errs = append(errs, closeCleanly(t.State))
+			errs = append(errs, m.closeCleanly(t.State))
 		}
 	}
 	m.standby = slices.DeleteFunc(m.standby, func(t *standbyTask) bool {
 		gone := !slices.Contains(a.Active, t.ID) && !slices.Contains(a.Standby, t.ID)
 		if gone {
 			m.changelogs.Unregister(t.State)
-			errs = append(errs, closeCleanly(t.State))
+			errs = append(errs, m.closeCleanly(t.State))
 		}
 		return gone
 	})
@@ -93,14 +94,14 @@ func (m *TaskManager) release(a group.Assignment) error {
 	return errors.Join(errs...)
 }
 
-func closeCleanly(states *task.StateManager) error {
+func (m *TaskManager) closeCleanly(states *task.StateManager) error {
 	defer states.Close()
-	return states.Checkpoint(time.Now(), true)
+	return states.Checkpoint(m.env.Now(), true)
 }
 
 // adopt takes on the tasks of a that the thread lacks, once every thread has released.
 func (m *TaskManager) adopt(a group.Assignment) error {
-	fresh := map[plan.TaskID][]kafka.Partition{}
+	fresh := map[plan.TaskID][]topiclog.Partition{}
 	for _, id := range a.Active {
 		if slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.ID == id }) {
 			continue
@@ -130,7 +131,7 @@ func (m *TaskManager) adopt(a group.Assignment) error {
 			m.standby[i].announced = false
 			continue
 		}
-		states, err := task.OpenStateManager(m.cache, m.env.Plan.Subtopologies[id.Subtopology], id.Partition, time.Now())
+		states, err := task.OpenStateManager(m.cache, m.env.Plan.Subtopologies[id.Subtopology], id.Partition, m.env.Now())
 		if err != nil {
 			return err
 		}
@@ -159,33 +160,34 @@ func (m *TaskManager) detach(t *activeTask) {
 
 // commit commits every running task that has anything to commit.
 func (m *TaskManager) commit() error {
-	byProducer := map[*StreamsProducer][]*activeTask{}
+	var groups [][]*activeTask
 	for _, t := range m.active {
-		if t.phase == running && t.NeedsCommit() {
-			byProducer[t.producer] = append(byProducer[t.producer], t)
+		if t.phase != running || !t.NeedsCommit() {
+			continue
 		}
+		if len(groups) == 0 || groups[len(groups)-1][0].producer != t.producer {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], t)
 	}
 
 	// Tasks with producers of their own commit side by side.
-	type result struct {
-		tasks []*activeTask
-		err   error
+	errs, started := make([]error, len(groups)), time.Now()
+	var committing sync.WaitGroup
+	for i, tasks := range groups {
+		committing.Go(func() { errs[i] = tasks[0].producer.commit(tasks) })
 	}
-	results, started := make(chan result, len(byProducer)), time.Now()
-	for producer, tasks := range byProducer {
-		go func() { results <- result{tasks, producer.commit(tasks)} }()
-	}
+	committing.Wait()
 	var failed []*activeTask
-	var causes []error
-	for range byProducer {
-		if r := <-results; r.err != nil {
-			failed, causes = append(failed, r.tasks...), append(causes, r.err)
+	for i, tasks := range groups {
+		if errs[i] != nil {
+			failed = append(failed, tasks...)
 		} else {
-			m.committed(r.tasks, time.Since(started))
+			m.committed(tasks, time.Since(started))
 		}
 	}
 	if failed != nil {
-		return m.recover(failed, errors.Join(causes...))
+		return m.recover(failed, errors.Join(errs...))
 	}
 	return nil
 }
@@ -194,7 +196,7 @@ func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
 	if m.env.OnCommit != nil {
 		m.env.OnCommit(took)
 	}
-	m.failures, m.hasty = 0, max(0, m.hasty-1)
+	m.failures, m.smallCommitsLeft = 0, max(0, m.smallCommitsLeft-1)
 	m.env.Stats.Commits.Add(1)
 	for _, t := range tasks {
 		if m.env.Swaps != nil {
@@ -202,7 +204,7 @@ func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
 		}
 		for input := range t.Inputs() {
 			if slices.Contains(m.env.Plan.Repartitions, input.Topic) {
-				m.purger.note(kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Position)
+				m.purger.note(topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Position)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -23,7 +23,7 @@ var errStopped = errors.New("the stream thread has stopped")
 type thread struct {
 	env         *Environment
 	tasks       *TaskManager
-	consumer    *kafka.Consumer
+	consumer    topiclog.Consumer
 	taskContext *task.Context
 
 	mail chan func() error
@@ -54,7 +54,7 @@ func newThread(ctx context.Context, env *Environment, number int, taskContext *t
 	t := &thread{env: env, consumer: consumer, taskContext: taskContext, mail: make(chan func() error, 64), queries: make(chan func(), 256), done: make(chan struct{})}
 	t.tasks = &TaskManager{
 		ctx: ctx, env: env, creator: creator, changelogs: newChangelogReader(env, consumer, log),
-		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[kafka.Partition]*activeTask{},
+		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[topiclog.Partition]*activeTask{},
 	}
 	t.publishStatus(time.Now())
 	return t, nil
@@ -172,7 +172,7 @@ func (t *thread) upkeep(now time.Time) error {
 		t.tasks.logRestoring()
 	}
 	cacheFull := !t.tasks.cache.Trim()
-	if !cacheFull && t.tasks.hasty == 0 && t.untilCommit(now) > 0 {
+	if !cacheFull && t.tasks.smallCommitsLeft == 0 && t.untilCommit(now) > 0 {
 		return nil
 	}
 

@@ -4,27 +4,27 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // Observe tells the threads which of their topics exist now, and what the changelogs hold. A task
 // whose topics are not as it opened them starts again, and so learns what is lost.
 // A task that has nothing to read or write would not notice otherwise.
-func (s *Threads) Observe(topics map[string]kafka.Topic, changelogs map[string]kafka.Extent) {
+func (s *Threads) Observe(topics map[string]topiclog.Topic, changelogs map[string]topiclog.Extent) {
 	for _, t := range s.threads {
 		t.post(func() error { return t.tasks.reopenChanged(topics, changelogs) })
 	}
 }
 
-func (m *TaskManager) reopenChanged(topics map[string]kafka.Topic, changelogs map[string]kafka.Extent) error {
+func (m *TaskManager) reopenChanged(topics map[string]topiclog.Topic, changelogs map[string]topiclog.Extent) error {
 	for _, t := range m.active {
 		if t.phase == created {
 			continue
 		}
 		for topic, id := range t.topicIDs {
 			if topics[topic].ID != id {
-				return m.recover([]*activeTask{t}, fmt.Errorf("topic %q: %w", topic, kafka.ErrRecreated))
+				return m.recover([]*activeTask{t}, fmt.Errorf("topic %q: %w", topic, topiclog.ErrRecreated))
 			}
 		}
 		for topic, expected := range t.changelogs {

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -10,16 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 // Topics remembers the configuration of the topics that a process writes.
 type Topics struct {
-	cluster *kafka.Cluster
+	cluster topiclog.Log
 	cfg     *config.Config
 
 	mu      sync.Mutex
@@ -27,7 +24,7 @@ type Topics struct {
 }
 
 // NewTopics returns a Topics that starts out knowing configs.
-func NewTopics(cluster *kafka.Cluster, cfg *config.Config, configs map[string]map[string]string) *Topics {
+func NewTopics(cluster topiclog.Log, cfg *config.Config, configs map[string]map[string]string) *Topics {
 	return &Topics{cluster: cluster, cfg: cfg, configs: configs}
 }
 
@@ -44,18 +41,13 @@ func (t *Topics) lookUp(ctx context.Context, topic string) (task.TopicLimits, er
 		return t.limits(topic), nil
 	}
 	err := t.cluster.Persist(ctx, "looking up topic "+topic, func() error {
-		if found, err := t.cluster.Topics(ctx, topic); errors.Is(err, kerr.InvalidTopicException) {
-			return nil
-		} else if err != nil || len(found) == 0 {
-			return err
-		}
-		configs, err := t.cluster.TopicConfigs(ctx, topic)
-		if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		configs, exists, err := t.cluster.VisibleConfigs(ctx, topic)
+		if err != nil || !exists {
 			return err
 		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.configs[topic] = configs[topic]
+		t.configs[topic] = configs
 		return nil
 	})
 	return t.limits(topic), err
@@ -83,8 +75,7 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 		return limits
 	}
 	limits.MaxAhead, limits.MaxBehind = number("message.timestamp.after.max.ms"), number("message.timestamp.before.max.ms")
-	// The embedded broker deletes nothing by age.
-	if retention := number("retention.ms"); retention > 0 && strings.Contains(configs["cleanup.policy"], "delete") && !t.cluster.Embedded() {
+	if retention := number("retention.ms"); retention > 0 && strings.Contains(configs["cleanup.policy"], "delete") && t.cluster.DeletesByAge() {
 		limits.Retention = retention
 		limits.MeantToKeep = slices.ContainsFunc(t.cfg.Topics, func(declared config.Topic) bool {
 			return declared.Name == topic && declared.Config["retention.ms"] == "-1"
@@ -101,5 +92,5 @@ func (t *Topics) keepsZstd(topic string) bool {
 
 func (t *Topics) tombstoneRetention(topic string) time.Duration {
 	configs, _ := t.known(topic)
-	return kafka.TombstoneRetention(configs)
+	return topiclog.TombstoneRetention(configs)
 }

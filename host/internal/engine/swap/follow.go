@@ -11,7 +11,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // maxReasonBytes keeps a plugin's words from swelling the topic.
@@ -71,7 +71,7 @@ func (s *stint) run(ctx context.Context) {
 	if p := live.Probation; p != nil {
 		s.tell(Probation, "")
 		for wait := s.v.probation(); ; wait = 100 * time.Millisecond {
-			if kafka.Sleep(ctx, wait) != nil {
+			if topiclog.Sleep(ctx, wait) != nil {
 				return
 			}
 			if p.Pass(s.v.probation()) {
@@ -186,7 +186,7 @@ func (s *stint) fail(ctx context.Context, reason string) {
 	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.track.name, "version", s.v.Sequence, "cause", reason)
 	for {
 		err := s.publish(s.life, s.track, s.v, s.v.rollback(reason), nil)
-		if err == nil || errors.Is(err, errOvertaken) || kafka.Sleep(ctx, upkeepInterval) != nil {
+		if err == nil || errors.Is(err, errOvertaken) || topiclog.Sleep(ctx, upkeepInterval) != nil {
 			return
 		}
 		s.cfg.Log.Warn("Publishing a rollback failed, and will be retried", "plugin", s.track.name, "error", err)

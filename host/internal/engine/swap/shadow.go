@@ -10,7 +10,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
@@ -68,7 +68,7 @@ func (m *Manager) Shadow(ctx context.Context, name string, candidate Candidate, 
 				liveTime, candidateTime = liveTime+sample.Took, candidateTime+replay.Took
 			}
 			if replay.Took > slowReplay {
-				_ = kafka.Sleep(period, 3*replay.Took)
+				_ = topiclog.Sleep(period, 3*replay.Took)
 			}
 		}
 	}

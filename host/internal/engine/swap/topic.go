@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
@@ -67,9 +68,9 @@ func (j *topicJournal) following() bool {
 	}
 }
 
-func (j *topicJournal) extent(ctx context.Context) (extent kafka.Extent, err error) {
+func (j *topicJournal) extent(ctx context.Context) (extent topiclog.Extent, err error) {
 	err = j.cluster.Persist(ctx, "looking up topic "+j.name, func() error {
-		extents, err := j.cluster.Extents(ctx, kafka.HighWatermark, j.name)
+		extents, err := j.cluster.Extents(ctx, topiclog.HighWatermark, j.name)
 		extent = extents[j.name]
 		return err
 	})
@@ -78,7 +79,7 @@ func (j *topicJournal) extent(ctx context.Context) (extent kafka.Extent, err err
 
 func (j *topicJournal) sync(ctx context.Context, write bool) error {
 	extent, err := j.extent(ctx)
-	if errors.Is(err, kafka.ErrNoTopic) {
+	if errors.Is(err, topiclog.ErrNoTopic) {
 		if !write {
 			return nil
 		}
@@ -101,7 +102,7 @@ func (j *topicJournal) sync(ctx context.Context, write bool) error {
 }
 
 // open returns a session that follows the topic of extent.
-func (j *topicJournal) open(extent kafka.Extent) (*session, error) {
+func (j *topicJournal) open(extent topiclog.Extent) (*session, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	old, bounds := j.session.Load(), extent.Partitions[recordPartition]
@@ -121,20 +122,20 @@ func (j *topicJournal) open(extent kafka.Extent) (*session, error) {
 			j.reader.forget()
 		}
 	}
-	consumer.Assign(kafka.Partition{Topic: j.name, Number: recordPartition}, s.next, bounds.End)
+	consumer.Assign(topiclog.Partition{Topic: j.name, Number: recordPartition}, s.next, bounds.End)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	go func() {
 		defer close(s.done)
 		defer consumer.Close()
-		s.err = read(ctx, consumer, func(fetched kafka.Fetched) (bool, error) { return true, s.take(fetched, j.reader) })
+		s.err = read(ctx, consumer, func(fetched topiclog.Fetched) (bool, error) { return true, s.take(fetched, j.reader) })
 	}()
 	j.session.Store(s)
 	return s, nil
 }
 
 // read hands visit what consumer fetches, while it returns true.
-func read(ctx context.Context, consumer *kafka.Consumer, visit func(kafka.Fetched) (bool, error)) error {
+func read(ctx context.Context, consumer topiclog.Consumer, visit func(topiclog.Fetched) (bool, error)) error {
 	for ctx.Err() == nil {
 		polled, err := consumer.Poll(ctx, time.Second)
 		if err != nil {
@@ -152,7 +153,7 @@ func read(ctx context.Context, consumer *kafka.Consumer, visit func(kafka.Fetche
 	return ctx.Err()
 }
 
-func (s *session) take(fetched kafka.Fetched, r reader) error {
+func (s *session) take(fetched topiclog.Fetched, r reader) error {
 	messages := make([]message, len(fetched.Records))
 	for i, record := range fetched.Records {
 		messages[i] = message{string(record.Key), record.Value}
@@ -203,7 +204,7 @@ func (j *topicJournal) close() {
 }
 
 // openProducer first makes sure that the topic is fit to be written.
-func (j *topicJournal) openProducer(ctx context.Context, s *session, extent kafka.Extent) error {
+func (j *topicJournal) openProducer(ctx context.Context, s *session, extent topiclog.Extent) error {
 	configs, err := j.cluster.TopicConfigs(ctx, j.name)
 	if err != nil {
 		return err
@@ -232,7 +233,7 @@ func (j *topicJournal) produce(ctx context.Context, partition int32, messages []
 	s := j.session.Load()
 	producer := s.producer.Load()
 	if producer == nil {
-		return nil, nil, kafka.TopicError(j.name, "Write", kafka.ErrRecreated)
+		return nil, nil, kafka.TopicError(j.name, "Write", topiclog.ErrRecreated)
 	}
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
@@ -287,9 +288,9 @@ func (j *topicJournal) download(ctx context.Context, u upload) (wasm []byte, err
 		return nil, err
 	}
 	defer consumer.Close()
-	consumer.Assign(kafka.Partition{Topic: j.name, Number: modulePartition}, u.Offset, bounds.End)
+	consumer.Assign(topiclog.Partition{Topic: j.name, Number: modulePartition}, u.Offset, bounds.End)
 	chunks := 0
-	err = read(ctx, consumer, func(fetched kafka.Fetched) (bool, error) {
+	err = read(ctx, consumer, func(fetched topiclog.Fetched) (bool, error) {
 		for _, record := range fetched.Records {
 			if record.Value != nil && string(record.Key) == u.key(chunks) {
 				wasm, chunks = append(wasm, record.Value...), chunks+1

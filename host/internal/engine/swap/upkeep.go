@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // upkeep keeps the journal followed, and this instance's files known in it:
 // were they not, it would pass for a deployment when it next starts.
 func (m *Manager) upkeep(ctx context.Context) {
-	for wait, warned := upkeepInterval, false; kafka.Sleep(ctx, wait) == nil; {
+	for wait, warned := upkeepInterval, false; topiclog.Sleep(ctx, wait) == nil; {
 		var err error
 		if !m.journal.following() {
 			err = m.journal.sync(ctx, true)
@@ -48,7 +48,7 @@ func (m *Manager) deliver(ctx context.Context) {
 	for m.await(ctx, take) == nil {
 		for wait := upkeepInterval; ; wait = retryInterval {
 			err := m.append(ctx, slices.Concat(m.unknownFiles(), batch)...)
-			if err == nil || kafka.Sleep(ctx, wait) != nil {
+			if err == nil || topiclog.Sleep(ctx, wait) != nil {
 				break
 			}
 			m.cfg.Log.Warn("Reporting on a swap failed, and will be retried", "error", err)

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 )
@@ -89,7 +89,7 @@ func (w *Watcher) reread(ctx context.Context, m *Manager) error {
 	}
 	w.read = w.look()
 	still := func() bool { return w.look().equal(w.read) }
-	if kafka.Sleep(ctx, watchInterval) != nil || !still() {
+	if topiclog.Sleep(ctx, watchInterval) != nil || !still() {
 		return errFilesMoved
 	}
 	cfg, err := config.Load(w.cfg.Path, w.sets)

@@ -6,25 +6,15 @@ import (
 	"math"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
-
-// Output is a record for Kafka. Nil is null.
-type Output struct {
-	Topic string
-	// Partition is -1 to go by the key.
-	Partition  int32
-	Key, Value []byte
-	Headers    plugin.Headers
-	Timestamp  int64
-}
 
 // Producer takes a task's outputs.
 type Producer interface {
 	// Send copies out. If the send fails, so does the next commit.
-	Send(out *Output)
+	Send(out *topiclog.Output)
 	// SendDeadLetter is Send, unless the letter is too large for its topic even when compressed.
-	SendDeadLetter(letter *Output) (sent bool)
+	SendDeadLetter(letter *topiclog.Output) (sent bool)
 	// Limits may ask the broker.
 	Limits(topic string) (TopicLimits, error)
 }
@@ -45,18 +35,11 @@ type TopicLimits struct {
 }
 
 const (
-	// batchOverhead covers what Kafka's framing adds to a lone record.
-	batchOverhead = 128
 	// maxTimestamp, in 2262, is the last that the client can write.
 	maxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 )
 
-// Size is at least that of a batch of out alone. A header takes no more room on the wire than here.
-func (out *Output) Size() int {
-	return len(out.Key) + len(out.Value) + len(out.Headers) + batchOverhead
-}
-
-func (l *TopicLimits) check(out *Output, now int64) error {
+func (l *TopicLimits) check(out *topiclog.Output, now int64) error {
 	size := out.Size()
 	switch {
 	case !l.Exists:
@@ -87,7 +70,7 @@ type RecordCollector struct {
 	limits   map[string]*TopicLimits
 	// missing lists the topics in limits that do not exist.
 	missing []string
-	staged  []Output
+	staged  []topiclog.Output
 	bytes   arena
 }
 
@@ -122,7 +105,7 @@ func (c *RecordCollector) forgetMissing() {
 	c.missing = nil
 }
 
-func (c *RecordCollector) stage(out *Output) {
+func (c *RecordCollector) stage(out *topiclog.Output) {
 	out.Key, out.Value, out.Headers = c.bytes.copy(out.Key), c.bytes.copy(out.Value), c.bytes.copy(out.Headers)
 	c.staged = append(c.staged, *out)
 }

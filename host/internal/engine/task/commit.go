@@ -4,14 +4,14 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // Commit is what a task adds to a commit, beside the outputs that it has sent.
 type Commit struct {
 	// Offsets holds every input, so that even a commit of nothing but timers is
 	// fenced by the group.
-	Offsets map[kafka.Partition]kafka.Committed
+	Offsets map[topiclog.Partition]topiclog.Committed
 	// Steps is the changelog records. With no transaction, each step must be in
 	// Kafka before the next is sent.
 	Steps []CommitStep
@@ -31,7 +31,7 @@ type CommitStep struct {
 
 // ChangelogWrite is records for one changelog. They are valid until the task next works.
 type ChangelogWrite struct {
-	To      kafka.Partition
+	To      topiclog.Partition
 	Records iter.Seq2[[]byte, []byte]
 }
 
@@ -48,10 +48,10 @@ func (t *StreamTask) NeedsCommit() bool {
 // PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
 func (t *StreamTask) PrepareCommit() (Commit, error) {
 	metadata, err := t.metadata()
-	commit := Commit{Offsets: map[kafka.Partition]kafka.Committed{}}
+	commit := Commit{Offsets: map[topiclog.Partition]topiclog.Committed{}}
 	for _, q := range t.queues {
 		q.committed = q.position()
-		commit.Offsets[kafka.Partition{Topic: q.source.Topic, Number: q.partition}] = kafka.Committed{Offset: q.committed, Metadata: metadata}
+		commit.Offsets[topiclog.Partition{Topic: q.source.Topic, Number: q.partition}] = topiclog.Committed{Offset: q.committed, Metadata: metadata}
 	}
 	for stage, stores := range t.commitStages() {
 		puts, deletes := CommitStep{Stage: stage}, CommitStep{Stage: stage, Deletes: true}

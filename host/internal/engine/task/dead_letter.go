@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const errorHeaderPrefix = "__streams.errors."
@@ -19,7 +20,7 @@ func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
 	if r.collector == nil {
 		return errors.New("every instance would send a copy of a global's record; have the handler skip it")
 	}
-	var about plugin.Headers
+	var about topiclog.Headers
 	for _, header := range [][2]string{
 		{"exception", string(f.Stage) + "." + string(f.Kind)},
 		{"message", f.Message},
@@ -30,7 +31,7 @@ func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
 	} {
 		about = about.Append(errorHeaderPrefix+header[0], []byte(header[1]))
 	}
-	letter := Output{Topic: r.ctx.Plan.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: slices.Concat(raw.Headers, about), Timestamp: raw.Timestamp}
+	letter := topiclog.Output{Topic: r.ctx.Plan.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: slices.Concat(raw.Headers, about), Timestamp: raw.Timestamp}
 	limits, err := r.collector.lookUp(letter.Topic)
 	if err != nil {
 		return err
@@ -50,12 +51,12 @@ func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
 	if r.collector.producer.SendDeadLetter(&letter) {
 		return nil
 	}
-	return r.deadLetterInParts(raw, Output{Topic: letter.Topic, Partition: -1, Key: place, Headers: about, Timestamp: letter.Timestamp}, limits)
+	return r.deadLetterInParts(raw, topiclog.Output{Topic: letter.Topic, Partition: -1, Key: place, Headers: about, Timestamp: letter.Timestamp}, limits)
 }
 
 // deadLetterInParts is the last resort for a record that the topic cannot take whole.
 // It cuts the key, the headers and the value into the values of copies of blank.
-func (r *runner) deadLetterInParts(raw plugin.Record, blank Output, limits *TopicLimits) error {
+func (r *runner) deadLetterInParts(raw plugin.Record, blank topiclog.Output, limits *TopicLimits) error {
 	const maxPartSize, partHeaderSize = 4 << 20, 128
 	size := min(limits.MaxBytes, maxPartSize)
 	room := size - blank.Size() - partHeaderSize
@@ -77,7 +78,7 @@ func (r *runner) deadLetterInParts(raw plugin.Record, blank Output, limits *Topi
 		for i, piece := range pieces {
 			part := blank
 			part.Value = piece
-			part.Headers = plugin.Headers(bytes.Clone(blank.Headers)).Append(errorHeaderPrefix+"part", fmt.Appendf(nil, "%s %d/%d", field.name, i+1, len(pieces)))
+			part.Headers = topiclog.Headers(bytes.Clone(blank.Headers)).Append(errorHeaderPrefix+"part", fmt.Appendf(nil, "%s %d/%d", field.name, i+1, len(pieces)))
 			if limits.Compacted {
 				part.Key = fmt.Appendf(nil, "%s/%s/%d", blank.Key, field.name, i+1)
 			}
@@ -90,7 +91,7 @@ func (r *runner) deadLetterInParts(raw plugin.Record, blank Output, limits *Topi
 }
 
 // headersAsJSON returns nil for no headers. Values are in base64.
-func headersAsJSON(headers plugin.Headers) ([]byte, error) {
+func headersAsJSON(headers topiclog.Headers) ([]byte, error) {
 	type header struct {
 		Name  string `json:"name"`
 		Value []byte `json:"value"`

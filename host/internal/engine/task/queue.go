@@ -5,6 +5,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
@@ -94,7 +95,7 @@ func wireRecord(raw *kgo.Record, bytes *arena) plugin.Record {
 	if len(raw.Headers) > 0 {
 		start := len(*bytes)
 		for _, header := range raw.Headers {
-			*bytes = arena(plugin.Headers(*bytes).Append(header.Key, header.Value))
+			*bytes = arena(topiclog.Headers(*bytes).Append(header.Key, header.Value))
 		}
 		record.Headers = bytes.since(start)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -31,7 +32,7 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 		return err
 	}
 
-	var out Output
+	var out topiclog.Output
 	var limits *TopicLimits
 	for i := range records {
 		record := &records[i]
@@ -87,7 +88,7 @@ func (r *runner) limitsOf(topic string) (*TopicLimits, error) {
 
 // checkRetention looks at a result that is past its topic's retention as it is written.
 // No handler is asked, since the record is not at fault.
-func (r *runner) checkRetention(n *node, limits *TopicLimits, out *Output) error {
+func (r *runner) checkRetention(n *node, limits *TopicLimits, out *topiclog.Output) error {
 	if limits.Retention == 0 || r.wallTime-out.Timestamp < limits.Retention {
 		return nil
 	}
@@ -136,7 +137,7 @@ func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
 }
 
 // repartition places a record by out.Key, its key's wire form, and sends the text form.
-func (r *runner) repartition(record *plugin.Record, out *Output) {
+func (r *runner) repartition(record *plugin.Record, out *topiclog.Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
 	if out.Partition = r.partition % count; out.Key != nil {
 		out.Partition = r.ctx.Plan.Partitioners[out.Topic].Partition(out.Key, count)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -18,7 +18,7 @@ const (
 // LoggedStore is a store and its partition of the changelog.
 type LoggedStore struct {
 	*state.Store
-	Changelog kafka.Partition
+	Changelog topiclog.Partition
 	// Diverged says that the changelog was cut back below what the store has read of it.
 	Diverged     bool
 	checkpointed time.Time
@@ -40,7 +40,7 @@ func OpenStateManager(cache *state.Cache, sub *plan.Subtopology, partition int32
 			m.Close()
 			return nil, err
 		}
-		changelog := kafka.Partition{Topic: spec.Changelog, Number: partition}
+		changelog := topiclog.Partition{Topic: spec.Changelog, Number: partition}
 		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: changelog, checkpointed: now})
 	}
 	return m, nil

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -45,8 +46,13 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
-	// silent maps a kgo.Broker that gave no opinion when last asked to the time of that.
+	// silent maps a kgo.Broker that gave no answer when last asked to the time of that.
 	silent sync.Map
+	// transactionsV2 says that the cluster has transaction.version 2 (KIP-890), under which a
+	// transaction takes in partitions and groups by itself.
+	transactionsV2 bool
+	// hadProducerID says that the cluster has shown that it can do transactions.
+	hadProducerID atomic.Bool
 }
 
 // Connect reaches the cluster of s, or says within seconds why it cannot. It
@@ -91,7 +97,7 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(metadataMinAge),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.ProducerBatchCompression(c.Compression()),
+		kgo.ProducerBatchCompression(codecs[s.Compression]),
 		kgo.ProducerLinger(s.Linger),
 	}
 	if size := int32(s.MaxRequestSize); size > 0 {
@@ -101,9 +107,6 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
 }
 
-// Compression is the codec that compression.type names.
-func (c *Cluster) Compression() kgo.CompressionCodec { return codecs[c.settings.Compression] }
-
 // Admin returns the shared admin client. Close closes it.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }
 
@@ -112,6 +115,9 @@ func (c *Cluster) Log() *slog.Logger { return c.log }
 
 // Embedded reports whether the settings name the embedded broker.
 func (c *Cluster) Embedded() bool { return c.embedded != nil }
+
+// DeletesByAge implements topiclog.Log. The embedded broker deletes nothing by itself.
+func (c *Cluster) DeletesByAge() bool { return !c.Embedded() }
 
 // Close stops the embedded broker too, if this process runs it.
 func (c *Cluster) Close() error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
@@ -76,7 +77,7 @@ func TestABatchAboveTheClientsDefaultLimitsIsWrittenAndRead(t *testing.T) {
 	consumer, err := cluster.Consumer("reader")
 	must(err)
 	defer consumer.Close()
-	consumer.Assign(Partition{Topic: "large"}, 0, 0)
+	consumer.Assign(topiclog.Partition{Topic: "large"}, 0, 0)
 	polled, err := consumer.Poll(t.Context(), time.Minute)
 	must(err)
 	if len(polled) != 1 || len(polled[0].Records[0].Value) != size {

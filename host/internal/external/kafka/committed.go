@@ -7,21 +7,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Committed is a committed offset of the application's group.
-type Committed struct {
-	Offset   int64
-	Metadata string
-}
-
-// Committed returns the offsets of those among partitions that have one. With
-// stable, it fails in a way worth retrying while a transaction holds any of
-// them. Nil partitions means all.
-func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Partition) (map[Partition]Committed, error) {
+// Committed implements topiclog.Log.
+func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []topiclog.Partition) (map[topiclog.Partition]topiclog.Committed, error) {
 	group := kmsg.NewOffsetFetchRequestGroup()
 	group.Group = c.settings.ApplicationID
-	for name, numbers := range ByTopic(partitions) {
+	for name, numbers := range topiclog.ByTopic(partitions) {
 		topic := kmsg.NewOffsetFetchRequestGroupTopic()
 		topic.Topic, topic.Partitions = name, numbers
 		group.Topics = append(group.Topics, topic)
@@ -29,22 +23,27 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []Parti
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Groups, request.RequireStable = append(request.Groups, group), stable
 	answer, err := c.fetchOffsets(ctx, request)
-	committed := map[Partition]Committed{}
+	committed := map[topiclog.Partition]topiclog.Committed{}
 	if errors.Is(err, kerr.GroupIDNotFound) {
 		return committed, nil
+	} else if errors.Is(err, kerr.UnknownTopicID) && partitions == nil {
+		// A topic that was deleted under its offsets fails a request for all.
+		return nil, fmt.Errorf("reading the offsets of group %q: %w", group.Group, topiclog.ErrNoTopic)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the offsets of group %q: %w", group.Group, Explain(err))
 	}
 
-	answered := map[Partition]bool{}
+	answered := map[topiclog.Partition]bool{}
 	for _, topic := range answer.Topics {
 		for _, partition := range topic.Partitions {
-			p := Partition{topic.Topic, partition.Partition}
+			p := topiclog.Partition{topic.Topic, partition.Partition}
 			answered[p] = true
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+			if err := kerr.ErrorForCode(partition.ErrorCode); errors.Is(err, kerr.UnstableOffsetCommit) {
+				return nil, fmt.Errorf("%s: %w", p, topiclog.ErrUnstable)
+			} else if err != nil {
 				return nil, fmt.Errorf("reading the committed offset of %w", TopicError(topic.Topic, "Describe", err))
 			}
-			if entry := (Committed{Offset: partition.Offset}); entry.Offset >= 0 {
+			if entry := (topiclog.Committed{Offset: partition.Offset}); entry.Offset >= 0 {
 				if partition.Metadata != nil {
 					entry.Metadata = *partition.Metadata
 				}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -23,34 +25,17 @@ const (
 	fetchWarningInterval = 10 * time.Second
 )
 
-// Fetched is what one poll brought for one partition.
-type Fetched struct {
-	Partition
-	// Records holds committed data only, and belongs to the caller.
-	Records []*kgo.Record
-	// Next is the offset after all that was fetched, markers included. End is
-	// the last stable offset.
-	Next, End int64
-	// Invalid says why the partition cannot be read on from its position. The
-	// partition is then no longer assigned.
-	Invalid error
-}
-
-// ErrRecreated is among the causes of Fetched.Invalid.
-var ErrRecreated = errors.New("the topic was deleted or recreated")
-
-// Consumer reads partitions that are assigned by hand. It never moves a
-// position by itself. Only Wake may be called from another goroutine.
-type Consumer struct {
+// consumer implements topiclog.Consumer.
+type consumer struct {
 	cluster *Cluster
 	client  *kgo.Client
-	cursors map[Partition]*cursor
+	cursors map[topiclog.Partition]*cursor
 	// topicIDs holds what Expect was told.
 	topicIDs map[string]string
 	// added and removed wait for the next poll, since each change restarts every fetch.
-	added, removed []Partition
+	added, removed []topiclog.Partition
 	// invalid is for the next poll to return.
-	invalid     []Fetched
+	invalid     []topiclog.Fetched
 	heard       fetchClock
 	lastProbe   time.Time
 	lastWarning time.Time
@@ -67,13 +52,17 @@ type cursor struct {
 }
 
 // Consumer returns a consumer with no partitions.
-func (c *Cluster) Consumer(name string) (*Consumer, error) { return c.consumer(name, fetchWait) }
+func (c *Cluster) Consumer(name string) (topiclog.Consumer, error) {
+	return c.newConsumer(name, fetchWait)
+}
 
 // Follower is Consumer for a caller that never pauses a partition, and does not ask for Heard.
-func (c *Cluster) Follower(name string) (*Consumer, error) { return c.consumer(name, followWait) }
+func (c *Cluster) Follower(name string) (topiclog.Consumer, error) {
+	return c.newConsumer(name, followWait)
+}
 
-func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
-	consumer := &Consumer{cluster: c, cursors: map[Partition]*cursor{}, topicIDs: map[string]string{}, heard: fetchClock{byBroker: map[int32]time.Time{}}}
+func (c *Cluster) newConsumer(name string, wait time.Duration) (*consumer, error) {
+	consumer := &consumer{cluster: c, cursors: map[topiclog.Partition]*cursor{}, topicIDs: map[string]string{}, heard: fetchClock{byBroker: map[int32]time.Time{}}}
 	var err error
 	consumer.client, err = c.Client(name,
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
@@ -88,26 +77,22 @@ func (c *Cluster) consumer(name string, wait time.Duration) (*Consumer, error) {
 	return consumer, err
 }
 
-// Close closes the consumer's client.
-func (c *Consumer) Close() { c.client.Close() }
+func (c *consumer) Close() { c.client.Close() }
 
-// Assign starts to read p at offset. End is an offset that p is known to reach.
-func (c *Consumer) Assign(p Partition, offset, end int64) {
+func (c *consumer) Assign(p topiclog.Partition, offset, end int64) {
 	c.Unassign(p)
 	c.cursors[p], c.added = &cursor{next: offset, end: end, moved: time.Now()}, append(c.added, p)
 }
 
-// Expect says which topic of that name the positions are in. Without it, the client
-// reads whichever has the name when it first looks.
-func (c *Consumer) Expect(topic, id string) {
+// Expect is needed because the client reads whichever topic has the name when it first looks.
+func (c *consumer) Expect(topic, id string) {
 	if known := c.topicIDs[topic]; known != "" && known != id {
 		c.invalid = c.forgetTopic(c.invalid, topic)
 	}
 	c.topicIDs[topic] = id
 }
 
-// Unassign stops reading p, if it is assigned.
-func (c *Consumer) Unassign(p Partition) {
+func (c *consumer) Unassign(p topiclog.Partition) {
 	if c.cursors[p] == nil {
 		return
 	}
@@ -120,8 +105,7 @@ func (c *Consumer) Unassign(p Partition) {
 	}
 }
 
-// Pause stops or resumes fetching p.
-func (c *Consumer) Pause(p Partition, paused bool) {
+func (c *consumer) Pause(p topiclog.Partition, paused bool) {
 	at := c.cursors[p]
 	if at == nil || at.paused == paused {
 		return
@@ -133,8 +117,7 @@ func (c *Consumer) Pause(p Partition, paused bool) {
 	}
 }
 
-// Wake makes the current poll, or else the next, return at once.
-func (c *Consumer) Wake() {
+func (c *consumer) Wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.woken = true; c.interrupt != nil {
@@ -142,8 +125,7 @@ func (c *Consumer) Wake() {
 	}
 }
 
-// Poll waits up to wait for records. Its errors are those that no retry cures.
-func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, error) {
+func (c *consumer) Poll(ctx context.Context, wait time.Duration) ([]topiclog.Fetched, error) {
 	c.applyChanges()
 	results := c.invalid
 	c.invalid = nil
@@ -164,9 +146,9 @@ func (c *Consumer) Poll(ctx context.Context, wait time.Duration) ([]Fetched, err
 	return c.passEmptyOffsets(ctx, results), nil
 }
 
-func (c *Consumer) applyChanges() {
+func (c *consumer) applyChanges() {
 	if len(c.removed) > 0 {
-		c.client.RemoveConsumePartitions(ByTopic(c.removed))
+		c.client.RemoveConsumePartitions(topiclog.ByTopic(c.removed))
 	}
 	if len(c.added) > 0 {
 		offsets := map[string]map[int32]kgo.Offset{}
@@ -181,7 +163,7 @@ func (c *Consumer) applyChanges() {
 	c.added, c.removed = nil, nil
 }
 
-func (c *Consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
+func (c *consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 	//nolint:staticcheck // A nil context is how franz-go is told not to wait.
 	if fetches := c.client.PollFetches(nil); len(fetches) > 0 || wait <= 0 {
 		return fetches
@@ -205,8 +187,8 @@ func (c *Consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 	return fetches
 }
 
-func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPartition) ([]Fetched, error) {
-	p, err := Partition{topic, fetched.Partition}, fetched.Err
+func (c *consumer) accept(results []topiclog.Fetched, topic string, fetched *kgo.FetchPartition) ([]topiclog.Fetched, error) {
+	p, err := topiclog.Partition{topic, fetched.Partition}, fetched.Err
 	if Fatal(err) {
 		return nil, TopicError(topic, "Read", err)
 	}
@@ -218,14 +200,14 @@ func (c *Consumer) accept(results []Fetched, topic string, fetched *kgo.FetchPar
 	}
 	if cause := at.invalid(fetched); cause != nil {
 		c.Unassign(p)
-		return append(results, Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, cause)}), nil
+		return append(results, topiclog.Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, cause)}), nil
 	}
 
 	if records := fetched.Records; len(records) > 0 {
 		at.next, at.moved = records[len(records)-1].Offset+1, time.Now()
 		at.end = max(at.end, at.next, fetched.LastStableOffset)
 		records = slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() })
-		results = append(results, Fetched{Partition: p, Records: records, Next: at.next, End: max(at.next, fetched.LastStableOffset)})
+		results = append(results, topiclog.Fetched{Partition: p, Records: records, Next: at.next, End: max(at.next, fetched.LastStableOffset)})
 	}
 	if undecodable(fetched) {
 		return nil, fmt.Errorf("cannot read %s at offset %d: %w", p, at.next, err)
@@ -242,7 +224,7 @@ func undecodable(fetched *kgo.FetchPartition) bool {
 	return fetched.Err != nil && !answered && fetched.HighWatermark > 0
 }
 
-func (c *Consumer) warn(p Partition, err error) {
+func (c *consumer) warn(p topiclog.Partition, err error) {
 	if err != nil && time.Since(c.lastWarning) >= fetchWarningInterval {
 		c.lastWarning = time.Now()
 		c.cluster.log.Warn("Fetching failed, and will be retried", "partition", p.String(), "error", Explain(err))
@@ -266,14 +248,14 @@ func outOfRange(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange) }
 
 // replaced tells a topic that is gone from one that its leader has yet to learn
 // of. The fetch's error is the same, and comes again if this cannot tell.
-func (c *Consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
+func (c *consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
 	if expected := c.topicIDs[fetched.Topic]; expected != "" && fetched.TopicID != [16]byte{} && expected != topicID(fetched.TopicID) {
 		return true
 	}
 	if !slices.ContainsFunc(fetched.Partitions, func(p kgo.FetchPartition) bool { return errors.Is(p.Err, kerr.UnknownTopicID) }) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*opinionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*answerTimeout)
 	defer cancel()
 	topics, err := c.cluster.Topics(ctx, fetched.Topic)
 	now, exists := topics[fetched.Topic]
@@ -281,11 +263,11 @@ func (c *Consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
 }
 
 // forgetTopic lets the client take up a new topic of the same name.
-func (c *Consumer) forgetTopic(results []Fetched, topic string) []Fetched {
+func (c *consumer) forgetTopic(results []topiclog.Fetched, topic string) []topiclog.Fetched {
 	for p := range c.cursors {
 		if p.Topic == topic {
 			c.Unassign(p)
-			results = append(results, Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s: %w", p, ErrRecreated)})
+			results = append(results, topiclog.Fetched{Partition: p, Invalid: fmt.Errorf("cannot read %s: %w", p, topiclog.ErrRecreated)})
 		}
 	}
 	c.client.PurgeTopicsFromConsuming(topic)

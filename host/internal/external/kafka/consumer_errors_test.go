@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 func TestOnlyAnUndecodableBatchEndsAConsumer(t *testing.T) {
@@ -22,7 +24,7 @@ func TestOnlyAnUndecodableBatchEndsAConsumer(t *testing.T) {
 		{Err: errors.New("the batch has a wrong checksum"), HighWatermark: 9}: true,
 	} {
 		var log bytes.Buffer
-		c := &Consumer{cluster: &Cluster{log: slog.New(slog.NewTextHandler(&log, nil))}, cursors: map[Partition]*cursor{{Topic: "in"}: {}}}
+		c := &consumer{cluster: &Cluster{log: slog.New(slog.NewTextHandler(&log, nil))}, cursors: map[topiclog.Partition]*cursor{{Topic: "in"}: {}}}
 		for range 2 {
 			if _, err := c.accept(nil, "in", fetched); (err != nil) != fatal {
 				t.Errorf("%v gave %v", fetched.Err, err)

@@ -27,7 +27,7 @@ func (f *fetchClock) OnBrokerRead(broker kgo.BrokerMetadata, key int16, _ int, _
 
 // Heard is a time since which the leader of every partition that is being
 // fetched has answered.
-func (c *Consumer) Heard() time.Time {
+func (c *consumer) Heard() time.Time {
 	c.heard.mu.Lock()
 	defer c.heard.mu.Unlock()
 	heard := c.heard.latest

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 func TestOneLeaderDoesNotSpeakForAnother(t *testing.T) {
@@ -24,12 +26,12 @@ func TestOneLeaderDoesNotSpeakForAnother(t *testing.T) {
 	b.check(err)
 	defer consumer.Close()
 
-	consumer.Assign(Partition{Topic: "in"}, 0, 0)
+	consumer.Assign(topiclog.Partition{Topic: "in"}, 0, 0)
 	for consumer.Heard().IsZero() {
 		_, err := consumer.Poll(b.ctx, 10*time.Millisecond)
 		b.check(cmp.Or(err, b.ctx.Err()))
 	}
-	consumer.Assign(Partition{Topic: "log"}, 0, 0)
+	consumer.Assign(topiclog.Partition{Topic: "log"}, 0, 0)
 	_, err = consumer.Poll(b.ctx, 2*fetchWait)
 	b.check(err)
 	if heard := consumer.Heard(); !heard.IsZero() {

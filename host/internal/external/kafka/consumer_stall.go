@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // stallTime is how long a partition may stand short of its end before it is probed.
@@ -16,7 +18,7 @@ const stallTime = 2 * time.Second
 // compaction leaves them. The client says nothing of those, and whoever waits
 // for the end would wait for ever. Time alone proves nothing, so this fetches
 // the offsets itself.
-func (c *Consumer) passEmptyOffsets(ctx context.Context, results []Fetched) []Fetched {
+func (c *consumer) passEmptyOffsets(ctx context.Context, results []topiclog.Fetched) []topiclog.Fetched {
 	now := time.Now()
 	if now.Sub(c.lastProbe) < stallTime {
 		return results
@@ -29,7 +31,7 @@ func (c *Consumer) passEmptyOffsets(ctx context.Context, results []Fetched) []Fe
 		}
 		if next := c.firstOccupied(ctx, p, at.next); next > at.next {
 			at.next = next
-			results = append(results, Fetched{Partition: p, Next: next, End: next})
+			results = append(results, topiclog.Fetched{Partition: p, Next: next, End: next})
 		} else {
 			at.moved = now
 		}
@@ -38,10 +40,10 @@ func (c *Consumer) passEmptyOffsets(ctx context.Context, results []Fetched) []Fe
 }
 
 // firstOccupied returns an offset up to which there are surely no records from offset on.
-func (c *Consumer) firstOccupied(ctx context.Context, p Partition, offset int64) int64 {
+func (c *consumer) firstOccupied(ctx context.Context, p topiclog.Partition, offset int64) int64 {
 	ctx, cancel := context.WithTimeout(ctx, stallTime/2)
 	defer cancel()
-	fetched, next, err := c.cluster.fetchOnce(ctx, p, offset, LastStable)
+	fetched, next, err := c.cluster.fetchOnce(ctx, p, offset, topiclog.LastStable)
 	switch {
 	case err != nil || len(fetched.Records) > 0:
 		return offset

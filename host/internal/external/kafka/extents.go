@@ -2,52 +2,29 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
-
-// Bounds is the first offset of a partition, and the one after its last.
-type Bounds = struct{ Start, End int64 }
-
-// End says where a partition ends.
-type End int8
-
-const (
-	// HighWatermark counts open transactions too. One of them can hold the
-	// last stable offset below data that is committed.
-	HighWatermark End = iota
-	// LastStable is as far as a consumer can read now.
-	LastStable
-)
-
-// Extent is what a topic holds.
-type Extent struct {
-	// ID differs after the topic is deleted and made again.
-	ID         string
-	Partitions map[int32]Bounds
-}
-
-// ErrNoTopic means that a topic does not exist.
-var ErrNoTopic = errors.New("no such topic")
 
 // Extents asks the brokers what each topic holds. It fails if one does not exist.
-func (c *Cluster) Extents(ctx context.Context, end End, names ...string) (map[string]Extent, error) {
+func (c *Cluster) Extents(ctx context.Context, end topiclog.End, names ...string) (map[string]topiclog.Extent, error) {
 	extents, err := c.ExistingExtents(ctx, end, names...)
 	for _, name := range names {
 		if _, exists := extents[name]; err == nil && !exists {
-			return nil, fmt.Errorf("topic %q: %w", name, ErrNoTopic)
+			return nil, fmt.Errorf("topic %q: %w", name, topiclog.ErrNoTopic)
 		}
 	}
 	return extents, err
 }
 
 // ExistingExtents is Extents, but leaves out the topics that do not exist.
-func (c *Cluster) ExistingExtents(ctx context.Context, end End, names ...string) (map[string]Extent, error) {
-	extents := map[string]Extent{}
+func (c *Cluster) ExistingExtents(ctx context.Context, end topiclog.End, names ...string) (map[string]topiclog.Extent, error) {
+	extents := map[string]topiclog.Extent{}
 	if len(names) == 0 {
 		return extents, nil
 	}
@@ -56,7 +33,7 @@ func (c *Cluster) ExistingExtents(ctx context.Context, end End, names ...string)
 		return nil, err
 	}
 	for _, topic := range topics {
-		extents[*topic.Topic] = Extent{ID: topicID(topic.TopicID), Partitions: map[int32]Bounds{}}
+		extents[*topic.Topic] = topiclog.Extent{ID: topicID(topic.TopicID), Partitions: map[int32]topiclog.Bounds{}}
 	}
 	bounds, err := c.boundsOf(ctx, topics, end)
 	for p, b := range bounds {
@@ -66,7 +43,7 @@ func (c *Cluster) ExistingExtents(ctx context.Context, end End, names ...string)
 }
 
 // ListBounds is Extents for a command: it settles, and leaves out the topics that do not exist.
-func (c *Cluster) ListBounds(ctx context.Context, end End, names ...string) (bounds map[Partition]Bounds, err error) {
+func (c *Cluster) ListBounds(ctx context.Context, end topiclog.End, names ...string) (bounds map[topiclog.Partition]topiclog.Bounds, err error) {
 	err = Settle(ctx, func() error {
 		topics, err := c.describe(ctx, names)
 		if err == nil {
@@ -77,23 +54,23 @@ func (c *Cluster) ListBounds(ctx context.Context, end End, names ...string) (bou
 	return bounds, err
 }
 
-func (c *Cluster) boundsOf(ctx context.Context, topics []kmsg.MetadataResponseTopic, end End) (map[Partition]Bounds, error) {
+func (c *Cluster) boundsOf(ctx context.Context, topics []kmsg.MetadataResponseTopic, end topiclog.End) (map[topiclog.Partition]topiclog.Bounds, error) {
 	const earliest, latest = -2, -1
 	starts, err := c.listOffsets(ctx, topics, earliest, end)
 	if err != nil {
 		return nil, err
 	}
 	ends, err := c.listOffsets(ctx, topics, latest, end)
-	bounds := make(map[Partition]Bounds, len(ends))
+	bounds := make(map[topiclog.Partition]topiclog.Bounds, len(ends))
 	for p, offset := range ends {
-		bounds[p] = Bounds{Start: starts[p], End: offset}
+		bounds[p] = topiclog.Bounds{Start: starts[p], End: offset}
 	}
 	return bounds, err
 }
 
 // listOffsets asks each partition's latest leader itself, and names its epoch.
 // franz-go would go by any one broker's metadata, and perhaps to a deposed leader.
-func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataResponseTopic, at int64, end End) (map[Partition]int64, error) {
+func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataResponseTopic, at int64, end topiclog.End) (map[topiclog.Partition]int64, error) {
 	byLeader, wanted := map[int32][]kmsg.ListOffsetsRequestTopic{}, 0
 	for _, topic := range topics {
 		led := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
@@ -127,7 +104,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataRespons
 	}
 	close(responses)
 
-	offsets := map[Partition]int64{}
+	offsets := map[topiclog.Partition]int64{}
 	for response := range responses {
 		for _, topic := range response.Topics {
 			for _, partition := range topic.Partitions {
@@ -135,7 +112,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataRespons
 					return nil, TopicError(topic.Topic, "Describe", err)
 				}
 				if partition.Offset >= 0 {
-					offsets[Partition{topic.Topic, partition.Partition}] = partition.Offset
+					offsets[topiclog.Partition{topic.Topic, partition.Partition}] = partition.Offset
 				}
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// GuardWrites returns options for a Client that calls allow right before each
+// guardWrites returns options for a Client that calls allow right before each
 // write to a broker. An error from allow ends the connection instead.
-func (c *Cluster) GuardWrites(allow func() error) []kgo.Opt {
+func (c *Cluster) guardWrites(allow func() error) []kgo.Opt {
 	// This dialer does the TLS handshake too.
 	dial := c.admin.OptValue(kgo.Dialer).(func(context.Context, string, string) (net.Conn, error))
 	return []kgo.Opt{kgo.DialTLSConfig(nil), kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {

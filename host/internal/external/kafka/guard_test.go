@@ -33,7 +33,7 @@ func TestGuardedWritesKeepTLSAndStopWhenRefused(t *testing.T) {
 
 	var refuse atomic.Bool
 	refusal := errors.New("refused")
-	guarded := connect((&Cluster{admin: connect()}).GuardWrites(func() error {
+	guarded := connect((&Cluster{admin: connect()}).guardWrites(func() error {
 		if refuse.Load() {
 			return refusal
 		}

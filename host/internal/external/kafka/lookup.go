@@ -10,24 +10,19 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Topic describes a topic that exists.
-type Topic struct {
-	// ID differs after the topic is deleted and made again.
-	ID         string
-	Partitions int32
-}
-
 // Topics asks the brokers about the named topics. Missing ones are left out.
-func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]Topic, error) {
+func (c *Cluster) Topics(ctx context.Context, names ...string) (map[string]topiclog.Topic, error) {
 	described, err := c.describe(ctx, names)
 	if err != nil {
 		return nil, err
 	}
-	topics := make(map[string]Topic, len(described))
+	topics := make(map[string]topiclog.Topic, len(described))
 	for _, topic := range described {
-		topics[*topic.Topic] = Topic{ID: topicID(topic.TopicID), Partitions: int32(len(topic.Partitions))}
+		topics[*topic.Topic] = topiclog.Topic{ID: topicID(topic.TopicID), Partitions: int32(len(topic.Partitions))}
 	}
 	return topics, nil
 }
@@ -47,7 +42,7 @@ func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg
 		}
 		var others []*kmsg.MetadataResponse
 		if len(response.Brokers) > 1 {
-			if others, err = opinions(ctx, c, ask); err != nil {
+			if others, err = askEveryBroker(ctx, c, ask); err != nil {
 				return err
 			}
 		}

@@ -61,7 +61,7 @@ func TestALeadersIgnoranceIsNotARecreatedTopic(t *testing.T) {
 	b.check(err)
 	refused := kgo.FetchTopic{Topic: "in", TopicID: [16]byte(id), Partitions: []kgo.FetchPartition{{Err: kerr.UnknownTopicID}}}
 	expect := func(when string, want bool) {
-		if got := (&Consumer{cluster: cluster}).replaced(b.ctx, refused); got != want {
+		if got := (&consumer{cluster: cluster}).replaced(b.ctx, refused); got != want {
 			t.Errorf("%s, replaced is %t", when, got)
 		}
 	}

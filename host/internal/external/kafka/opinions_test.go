@@ -12,12 +12,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // A task that started from such a broker's offsets would apply committed input again.
 func TestADeposedBrokerIsNotBelieved(t *testing.T) {
 	b := newBrokers(t)
-	in, deposed := Partition{Topic: "in"}, b.CoordinatorFor("app")
+	in, deposed := topiclog.Partition{Topic: "in"}, b.CoordinatorFor("app")
 	b.check(b.MoveTopicPartition("in", 0, deposed))
 	work := func(offset int64) *Cluster {
 		cluster := b.connect()
@@ -27,12 +29,12 @@ func TestADeposedBrokerIsNotBelieved(t *testing.T) {
 	}
 	stand := func(cluster *Cluster) (committed, end int64) {
 		b.check(cluster.Persist(b.ctx, "asking", func() error {
-			offsets, err := cluster.Committed(b.ctx, true, []Partition{in})
+			offsets, err := cluster.Committed(b.ctx, true, []topiclog.Partition{in})
 			committed = offsets[in].Offset
 			return err
 		}))
 		b.check(cluster.Persist(b.ctx, "asking", func() error {
-			extents, err := cluster.Extents(b.ctx, HighWatermark, "in")
+			extents, err := cluster.Extents(b.ctx, topiclog.HighWatermark, "in")
 			end = extents["in"].Partitions[0].End
 			return err
 		}))
@@ -102,7 +104,7 @@ func TestASilentBrokerIsAwaitedOnlyIfMostAreSilent(t *testing.T) {
 	// round has the first brokers keep silent, and says whether it gave up on one.
 	round := func(silent int) (answered int, waited bool) {
 		var expired atomic.Bool
-		answers, err := opinions(b.ctx, cluster, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.MetadataResponse, error) {
+		answers, err := askEveryBroker(b.ctx, cluster, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.MetadataResponse, error) {
 			for node := range silent {
 				if *broker.(*kgo.Broker) == *cluster.admin.Broker(node) {
 					<-ctx.Done()

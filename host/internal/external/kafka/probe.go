@@ -14,6 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -35,7 +37,7 @@ func (c *Cluster) probe(ctx context.Context) error {
 		if err == nil || Fatal(err) || time.Since(started) > probePatience {
 			return err
 		}
-		if err := Sleep(ctx, 3*retryInterval); err != nil {
+		if err := topiclog.Sleep(ctx, 3*retryInterval); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 
 // Transient reports whether a request that ended in err is worth repeating as it is.
 func Transient(err error) bool {
-	if err == nil || Fatal(err) || errors.Is(err, ErrNoTopic) || errors.Is(err, kgo.ErrClientClosed) {
+	if err == nil || Fatal(err) || errors.Is(err, topiclog.ErrNoTopic) || errors.Is(err, kgo.ErrClientClosed) {
 		return false
 	}
 	code, answered := errors.AsType[*kerr.Error](err)
@@ -38,7 +40,7 @@ func (c *Cluster) Persist(ctx context.Context, what string, attempt func() error
 			c.log.Warn("Still "+what, "error", Explain(err))
 			warned = time.Now()
 		}
-		if err := Sleep(ctx, delay); err != nil {
+		if err := topiclog.Sleep(ctx, delay); err != nil {
 			return err
 		}
 	}
@@ -52,18 +54,22 @@ func Settle(ctx context.Context, attempt func() error) error {
 		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {
 			return err
 		}
-		if err := Sleep(ctx, retryInterval); err != nil {
+		if err := topiclog.Sleep(ctx, retryInterval); err != nil {
 			return err
 		}
 	}
 }
 
-// Sleep waits for d, or returns the cause for which ctx has ended.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
+// Incurable implements topiclog.Log.
+func (c *Cluster) Incurable(err error) bool {
+	for _, code := range []error{
+		kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException,
+		kerr.InvalidCommitOffsetSize, kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat,
+		topiclog.ErrNoTopic, context.Canceled,
+	} {
+		if errors.Is(err, code) {
+			return true
+		}
 	}
+	return Fatal(err)
 }

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
@@ -180,23 +180,33 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	return configs, err
 }
 
-// Expires reports whether a topic with that configuration deletes records by age or size.
-func Expires(configs map[string]string) bool {
-	return strings.Contains(configs["cleanup.policy"], "delete") && (configs["retention.ms"] != "-1" || cmp.Or(configs["retention.bytes"], "-1") != "-1")
+// VisibleConfigs implements topiclog.Log.
+func (c *Cluster) VisibleConfigs(ctx context.Context, topic string) (configs map[string]string, exists bool, err error) {
+	if found, err := c.Topics(ctx, topic); errors.Is(err, kerr.InvalidTopicException) {
+		return nil, false, nil
+	} else if err != nil || len(found) == 0 {
+		return nil, false, err
+	}
+	all, err := c.TopicConfigs(ctx, topic)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		err = nil
+	}
+	return all[topic], true, err
 }
 
-// TombstoneRetention is how long a topic with that configuration keeps a
-// tombstone, or zero when it is not compacted.
-func TombstoneRetention(configs map[string]string) time.Duration {
-	if !strings.Contains(configs["cleanup.policy"], "compact") {
-		return 0
+// DeleteRecords implements topiclog.Log.
+func (c *Cluster) DeleteRecords(ctx context.Context, before map[topiclog.Partition]int64) error {
+	var offsets kadm.Offsets
+	for p, offset := range before {
+		offsets.Add(kadm.Offset{Topic: p.Topic, Partition: p.Number, At: offset})
 	}
-	millis, err := strconv.ParseInt(configs["delete.retention.ms"], 10, 64)
-	if err != nil {
-		return 24 * time.Hour
-	}
-	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(max(millis, 1), century.Milliseconds())) * time.Millisecond
+	responses, err := c.Admin().DeleteRecords(ctx, offsets)
+	responses.Each(func(response kadm.DeleteRecordsResponse) {
+		if response.Err != nil {
+			err = TopicError(response.Topic, "Delete", response.Err)
+		}
+	})
+	return Explain(err)
 }
 
 // withMessage adds the broker's own words to an error code.

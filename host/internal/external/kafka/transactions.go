@@ -15,10 +15,9 @@ const (
 	defaultTransactionReplicas = 3
 )
 
-// TransactionsV2 reports whether the cluster has transaction.version 2 (KIP-890),
-// under which a transaction takes in partitions and groups by itself.
-func (c *Cluster) TransactionsV2(ctx context.Context) (enabled bool, err error) {
-	err = c.Persist(ctx, "asking for the cluster's features", func() error {
+// PrepareTransactions must come before the first Producer with a transactional id.
+func (c *Cluster) PrepareTransactions(ctx context.Context) error {
+	return c.Persist(ctx, "asking for the cluster's features", func() error {
 		request := kmsg.NewPtrApiVersionsRequest()
 		request.ClientSoftwareName, request.ClientSoftwareVersion = "wasmstreams", "1"
 		response, err := request.RequestWith(ctx, c.admin)
@@ -26,18 +25,17 @@ func (c *Cluster) TransactionsV2(ctx context.Context) (enabled bool, err error) 
 			return err
 		}
 		for _, feature := range response.FinalizedFeatures {
-			enabled = enabled || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
+			c.transactionsV2 = c.transactionsV2 || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
 		}
 		return nil
 	})
-	return enabled, err
 }
 
-// CheckTransactionLog returns an error if the cluster has too few brokers to create
+// checkTransactionLog returns an error if the cluster has too few brokers to create
 // its transaction log. A broker then only says that no coordinator is available yet.
 // With suspect, the caller has heard that for long, and a small cluster is blamed
 // even if this user may not read its settings.
-func (c *Cluster) CheckTransactionLog(ctx context.Context, suspect bool) error {
+func (c *Cluster) checkTransactionLog(ctx context.Context, suspect bool) error {
 	cluster, err := metadataRequest().RequestWith(ctx, c.admin)
 	if err != nil || len(cluster.Brokers) == 0 {
 		return nil //nolint:nilerr // A broker that is away says nothing either way.

@@ -154,13 +154,13 @@ processors: {p: {from: in, plugin: lookup, repartition: {key: int64}, stores: s,
 	equal(t, string(got), strings.ReplaceAll(`{"hash":"bc707d321fe41f96","nodes":[
 {"id":"global-source:g","name":"g","kind":"source","global":true,"topic":"g","on_error":"fail"},
 {"id":"global-processor:g","name":"g","kind":"processor","global":true,"plugin":"table","on_error":"fail","stores":["g"]},
-{"id":"source:in","name":"in","kind":"source","subtopology":0,"topic":"in","value":"json","on_error":"fail"},
-{"id":"sink:p.repartition.0","name":"p.repartition","kind":"sink","subtopology":0,"repartition":true,"topic":"app-p-repartition","key":"int64","on_error":"fail"},
-{"id":"source:p.repartition","name":"p.repartition","kind":"source","subtopology":1,"repartition":true,"topic":"app-p-repartition","on_error":"fail"},
-{"id":"processor:p","name":"p","kind":"processor","subtopology":1,"plugin":"lookup","on_error":"fail","stores":["s"],"globals":["g"]}],"edges":[
+{"id":"source:in","name":"in","kind":"source","subtopology":0,"subtopology_name":"in","topic":"in","value":"json","on_error":"fail"},
+{"id":"sink:p.repartition.in","name":"p.repartition","kind":"sink","subtopology":0,"subtopology_name":"in","repartition":true,"topic":"app-p-repartition","key":"int64","on_error":"fail"},
+{"id":"source:p.repartition","name":"p.repartition","kind":"source","subtopology":1,"subtopology_name":"p.repartition","repartition":true,"topic":"app-p-repartition","on_error":"fail"},
+{"id":"processor:p","name":"p","kind":"processor","subtopology":1,"subtopology_name":"p.repartition","plugin":"lookup","on_error":"fail","stores":["s"],"globals":["g"],"gives":"events"}],"edges":[
 {"from":"global-source:g","to":"global-processor:g"},
-{"from":"source:in","to":"sink:p.repartition.0"},
-{"from":"sink:p.repartition.0","to":"source:p.repartition","topic":"app-p-repartition"},
+{"from":"source:in","to":"sink:p.repartition.in"},
+{"from":"sink:p.repartition.in","to":"source:p.repartition","topic":"app-p-repartition"},
 {"from":"source:p.repartition","to":"processor:p"}],"stores":[
 {"name":"g","global":true},{"name":"s","subtopology":1,"changelog":"app-s-changelog","ttl_ms":1000}]}`, "\n", ""))
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -24,9 +24,9 @@ type cluster struct {
 
 	// topics holds the records of all partitions, in the order of their writing.
 	topics     map[string][]*kgo.Record
-	partitions map[kafka.Partition][]*kgo.Record
-	ends       map[kafka.Partition]int64
-	offsets    map[kafka.Partition]kafka.Committed
+	partitions map[topiclog.Partition][]*kgo.Record
+	ends       map[topiclog.Partition]int64
+	offsets    map[topiclog.Partition]topiclog.Committed
 	// unflushed is the outputs that a crash may still lose.
 	unflushed []*kgo.Record
 }
@@ -35,8 +35,8 @@ func newCluster(pipeline *app.Pipeline) *cluster {
 	c := &cluster{
 		counts: map[string]int32{}, compacted: map[string]bool{}, maxBytes: pipeline.Config.Settings.MaxRequestSize,
 		partitioners: pipeline.Plan.Partitioners,
-		topics:       map[string][]*kgo.Record{}, partitions: map[kafka.Partition][]*kgo.Record{},
-		ends: map[kafka.Partition]int64{}, offsets: map[kafka.Partition]kafka.Committed{},
+		topics:       map[string][]*kgo.Record{}, partitions: map[topiclog.Partition][]*kgo.Record{},
+		ends: map[topiclog.Partition]int64{}, offsets: map[topiclog.Partition]topiclog.Committed{},
 	}
 	for _, topic := range pipeline.Config.Topics {
 		c.counts[topic.Name], c.compacted[topic.Name] = topic.Partitions, topic.Compacted()
@@ -56,8 +56,8 @@ func newCluster(pipeline *app.Pipeline) *cluster {
 
 func (c *cluster) count(topic string) int32 { return max(1, c.counts[topic]) }
 
-func partitionOf(record *kgo.Record) kafka.Partition {
-	return kafka.Partition{Topic: record.Topic, Number: record.Partition}
+func partitionOf(record *kgo.Record) topiclog.Partition {
+	return topiclog.Partition{Topic: record.Topic, Number: record.Partition}
 }
 
 func (c *cluster) append(record *kgo.Record) {
@@ -74,7 +74,7 @@ func (c *cluster) append(record *kgo.Record) {
 }
 
 // from returns the records of a partition from offset on.
-func (c *cluster) from(partition kafka.Partition, offset int64) []*kgo.Record {
+func (c *cluster) from(partition topiclog.Partition, offset int64) []*kgo.Record {
 	records := c.partitions[partition]
 	first, _ := slices.BinarySearchFunc(records, offset, func(r *kgo.Record, offset int64) int { return cmp.Compare(r.Offset, offset) })
 	return records[first:]
@@ -100,7 +100,7 @@ func (c *cluster) remove(records []*kgo.Record) {
 }
 
 // Send implements task.Producer.
-func (c *cluster) Send(out *task.Output) {
+func (c *cluster) Send(out *topiclog.Output) {
 	record := &kgo.Record{
 		Topic: out.Topic, Partition: out.Partition, Timestamp: time.UnixMilli(out.Timestamp),
 		Key: bytes.Clone(out.Key), Value: bytes.Clone(out.Value),
@@ -113,7 +113,7 @@ func (c *cluster) Send(out *task.Output) {
 }
 
 // SendDeadLetter implements task.Producer.
-func (c *cluster) SendDeadLetter(letter *task.Output) bool {
+func (c *cluster) SendDeadLetter(letter *topiclog.Output) bool {
 	c.Send(letter)
 	return true
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // Phase is a step of a commit, in the order that a stream thread takes them.
@@ -112,7 +112,7 @@ func (d *Driver) commit(crash Crash) error {
 }
 
 func (d *Driver) loseOutputs(crash Crash) {
-	writes, kept := map[kafka.Partition]int{}, map[kafka.Partition]int{}
+	writes, kept := map[topiclog.Partition]int{}, map[topiclog.Partition]int{}
 	for _, record := range d.unflushed {
 		writes[partitionOf(record)]++
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 // maxStall is how long records may wait for a schema registry.
@@ -168,7 +168,7 @@ func (d *Driver) Step() (bool, error) {
 
 func (d *Driver) update(g *global) (worked bool, err error) {
 	for number := int32(0); number < d.count(g.topic) && err == nil; number++ {
-		records := d.from(kafka.Partition{Topic: g.topic, Number: number}, g.applied[number])
+		records := d.from(topiclog.Partition{Topic: g.topic, Number: number}, g.applied[number])
 		_, err = g.Apply(records, d.now, func(next int64) error {
 			worked, g.applied[number] = true, next
 			return nil
@@ -179,7 +179,7 @@ func (d *Driver) update(g *global) (worked bool, err error) {
 
 func (d *Driver) loading(g *global) bool {
 	for number := range d.count(g.topic) {
-		if len(d.from(kafka.Partition{Topic: g.topic, Number: number}, g.applied[number])) > 0 {
+		if len(d.from(topiclog.Partition{Topic: g.topic, Number: number}, g.applied[number])) > 0 {
 			return true
 		}
 	}
@@ -200,7 +200,7 @@ func (d *Driver) behind() bool {
 // fetch fills the task's empty queues.
 func (d *Driver) fetch(t *activeTask) {
 	for input := range t.Inputs() {
-		partition := kafka.Partition{Topic: input.Topic, Number: t.ID.Partition}
+		partition := topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}
 		next, end := d.ends[partition], d.ends[partition]
 		if input.Buffered > 0 || t.fetched[input.Topic] == end {
 			continue

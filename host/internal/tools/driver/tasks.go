@@ -6,7 +6,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -31,7 +31,7 @@ func (d *Driver) openTask(id plan.TaskID) error {
 	starts, fetched := map[string]task.InputStart{}, map[string]int64{}
 	for _, source := range sub.Sources {
 		if id.Partition < d.count(source.Topic) {
-			partition := kafka.Partition{Topic: source.Topic, Number: id.Partition}
+			partition := topiclog.Partition{Topic: source.Topic, Number: id.Partition}
 			committed := d.offsets[partition]
 			topics, fetched[source.Topic] = append(topics, source.Topic), committed.Offset
 			starts[source.Topic] = task.InputStart{Offset: committed.Offset, End: d.ends[partition], Committed: committed.Offset, Metadata: committed.Metadata}

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
@@ -88,7 +88,7 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 	if p.raw {
 		return marshalRecord(record, record.Key, BytesToJSON(record.Value)), nil
 	}
-	var headers plugin.Headers
+	var headers topiclog.Headers
 	for _, header := range record.Headers {
 		headers = headers.Append(header.Key, header.Value)
 	}
@@ -110,7 +110,7 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 	return marshalRecord(record, key, value), nil
 }
 
-func (p *printer) decodeValue(ctx context.Context, wire []byte, headers plugin.Headers) (json.RawMessage, error) {
+func (p *printer) decodeValue(ctx context.Context, wire []byte, headers topiclog.Headers) (json.RawMessage, error) {
 	kind, value, err := p.codec.value.convert(ctx, abi.KindBytes, wire, headers)
 	if err != nil || kind != abi.KindDocument {
 		return ValueToJSON(value), err

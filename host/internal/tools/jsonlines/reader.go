@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
@@ -28,7 +29,7 @@ type offsets map[int32]int64
 type topicReader struct {
 	cluster  *kafka.Cluster
 	topic    string
-	consumer *kafka.Consumer
+	consumer topiclog.Consumer
 	// next is the offset after all that was taken from the topic with this id.
 	id   string
 	next offsets
@@ -52,11 +53,11 @@ func (r *topicReader) follow(ctx context.Context, visit batchFunc) error {
 		if r.unassigned {
 			_, err = r.assign(ctx)
 		} else if time.Since(looked) > lookInterval {
-			var topics map[string]kafka.Topic
+			var topics map[string]topiclog.Topic
 			topics, err = r.cluster.Topics(ctx, r.topic)
 			looked, r.unassigned = time.Now(), int(topics[r.topic].Partitions) > len(r.next)
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, kafka.ErrNoTopic) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, topiclog.ErrNoTopic) {
 			return err
 		}
 		if err := r.poll(ctx, nil, visit); err != nil {
@@ -92,7 +93,7 @@ func (r *topicReader) catchUp(ctx context.Context, visit batchFunc) error {
 
 // assign reads on in every partition, from as near as the topic allows, and returns their ends.
 func (r *topicReader) assign(ctx context.Context) (offsets, error) {
-	extent, err := r.extent(ctx, kafka.LastStable)
+	extent, err := r.extent(ctx, topiclog.LastStable)
 	if err != nil {
 		return nil, err
 	}
@@ -101,13 +102,13 @@ func (r *topicReader) assign(ctx context.Context) (offsets, error) {
 	}
 	for number, bounds := range extent.Partitions {
 		r.next[number] = max(min(r.next[number], bounds.End), bounds.Start)
-		r.consumer.Assign(kafka.Partition{Topic: r.topic, Number: number}, r.next[number], bounds.End)
+		r.consumer.Assign(topiclog.Partition{Topic: r.topic, Number: number}, r.next[number], bounds.End)
 	}
 	r.unassigned = false
 	return endsOf(extent), nil
 }
 
-func endsOf(extent kafka.Extent) offsets {
+func endsOf(extent topiclog.Extent) offsets {
 	ends := offsets{}
 	for number, bounds := range extent.Partitions {
 		ends[number] = bounds.End
@@ -155,13 +156,13 @@ func (r *topicReader) poll(ctx context.Context, ends offsets, visit batchFunc) e
 
 // stableEnds returns where the topic ends, short of any transaction that stays open.
 func (r *topicReader) stableEnds(ctx context.Context) (offsets, error) {
-	written, err := r.extent(ctx, kafka.HighWatermark)
+	written, err := r.extent(ctx, topiclog.HighWatermark)
 	if err != nil {
 		return nil, err
 	}
 	ends := endsOf(written)
 	for started := time.Now(); ; time.Sleep(retryInterval) {
-		stable, err := r.extent(ctx, kafka.LastStable)
+		stable, err := r.extent(ctx, topiclog.LastStable)
 		if err != nil || endsOf(stable).reach(ends) {
 			return ends, err
 		}
@@ -173,7 +174,7 @@ func (r *topicReader) stableEnds(ctx context.Context) (offsets, error) {
 	}
 }
 
-func (r *topicReader) extent(ctx context.Context, end kafka.End) (extent kafka.Extent, err error) {
+func (r *topicReader) extent(ctx context.Context, end topiclog.End) (extent topiclog.Extent, err error) {
 	err = r.cluster.Persist(ctx, "asking where the topic ends", func() error {
 		extents, err := r.cluster.Extents(ctx, end, r.topic)
 		extent = extents[r.topic]

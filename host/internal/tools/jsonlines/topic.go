@@ -7,6 +7,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
@@ -77,7 +78,7 @@ func (c codec) close() {
 }
 
 // convert gives nil for null, and only for null.
-func (c converter) convert(ctx context.Context, kind abi.Kind, data []byte, headers plugin.Headers) (abi.Kind, []byte, error) {
+func (c converter) convert(ctx context.Context, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	if c.instance == nil || data == nil {
 		return kind, data, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
@@ -104,7 +105,7 @@ func nullOr(kind abi.Kind, data []byte) []byte {
 	return append([]byte{}, data...)
 }
 
-func headersOf(wire *kgo.Record) (headers plugin.Headers) {
+func headersOf(wire *kgo.Record) (headers topiclog.Headers) {
 	for _, header := range wire.Headers {
 		headers = headers.Append(header.Key, header.Value)
 	}

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -28,7 +27,7 @@ type repair struct {
 	settings config.Settings
 	cluster  *kafka.Cluster
 	log      commits.Log
-	client   *kgo.Client
+	producer topiclog.Producer
 	cache    *state.Cache
 	last     commits.Records
 	report   io.Writer
@@ -59,10 +58,14 @@ func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	r.cache = db.NewCache()
-	if r.client, err = cluster.Client("repair", kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MaxBufferedBytes(max(8<<20, 2*settings.MaxRequestSize))); err != nil {
+	if r.producer, err = cluster.Producer(ctx, topiclog.ProducerConfig{
+		Name:          "repair",
+		Confirm:       func(context.Context) error { return nil },
+		MaxBatchBytes: func(string) int { return max(settings.MaxRequestSize, commits.MaxRecordBytes) },
+	}); err != nil {
 		return err
 	}
-	defer r.client.Close()
+	defer r.producer.Close()
 
 	// A task's commit covers all its stores, so all must be known before any is written.
 	for _, step := range []partitionFunc{r.expect, r.repairPartition} {
@@ -80,12 +83,12 @@ func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report
 
 // readCommits also finds the commits of inputs that were deleted.
 func (r *repair) readCommits(ctx context.Context, cfg *config.Config) error {
-	existing, err := r.cluster.ListBounds(ctx, kafka.HighWatermark, cfg.InputTopics()...)
+	existing, err := r.cluster.ListBounds(ctx, topiclog.HighWatermark, cfg.InputTopics()...)
 	if err != nil {
 		return err
 	}
 	// Asking for a partition that no task reads has the whole commits topic read.
-	r.last, err = r.log.ReadAll(ctx, slices.AppendSeq([]kafka.Partition{r.log.Partition()}, maps.Keys(existing)))
+	r.last, err = r.log.ReadAll(ctx, slices.AppendSeq([]topiclog.Partition{r.log.Partition()}, maps.Keys(existing)))
 	for p, record := range r.last {
 		if record.Source == commits.Version1 && slices.Contains(cfg.RepartitionTopics(), p.Topic) {
 			record.Partitioner = partitioner.Murmur2.String()
@@ -96,11 +99,11 @@ func (r *repair) readCommits(ctx context.Context, cfg *config.Config) error {
 }
 
 // partitionFunc works on the local copy of one partition of a store, whose changelog has count.
-type partitionFunc func(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, count int32) error
+type partitionFunc func(ctx context.Context, store *task.LoggedStore, inputs []topiclog.Partition, count int32) error
 
 func (r *repair) eachPartition(ctx context.Context, store *plan.Store, work partitionFunc) error {
 	// The commits say which inputs the store's tasks read.
-	inputs, count := map[int32][]kafka.Partition{}, int32(0)
+	inputs, count := map[int32][]topiclog.Partition{}, int32(0)
 	for p, record := range r.last {
 		if record.Stores()[store.Changelog] != "" || record.MayHaveHad(store.Changelog) {
 			inputs[p.Number], count = append(inputs[p.Number], p), max(count, p.Number+1, record.Partitions)
@@ -120,13 +123,13 @@ func (r *repair) eachPartition(ctx context.Context, store *plan.Store, work part
 }
 
 // expect notes in the commits what the changelog must hold, where they do not say.
-func (r *repair) expect(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, _ int32) error {
-	extents, err := r.cluster.ExistingExtents(ctx, kafka.HighWatermark, store.Changelog.Topic)
+func (r *repair) expect(ctx context.Context, store *task.LoggedStore, inputs []topiclog.Partition, _ int32) error {
+	extents, err := r.cluster.ExistingExtents(ctx, topiclog.HighWatermark, store.Changelog.Topic)
 	r.note(inputs, store.Changelog.Topic, r.last.Changelog(inputs, store, extents[store.Changelog.Topic]))
 	return err
 }
 
-func (r *repair) note(inputs []kafka.Partition, topic string, expected commits.Changelog) {
+func (r *repair) note(inputs []topiclog.Partition, topic string, expected commits.Changelog) {
 	for _, p := range inputs {
 		record := r.last[p]
 		record.Changelogs = maps.Collect(maps.All(record.Changelogs))
@@ -135,9 +138,9 @@ func (r *repair) note(inputs []kafka.Partition, topic string, expected commits.C
 	}
 }
 
-func (r *repair) repairPartition(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, count int32) error {
+func (r *repair) repairPartition(ctx context.Context, store *task.LoggedStore, inputs []topiclog.Partition, count int32) error {
 	p := store.Changelog
-	extents, err := r.cluster.ExistingExtents(ctx, kafka.HighWatermark, p.Topic)
+	extents, err := r.cluster.ExistingExtents(ctx, topiclog.HighWatermark, p.Topic)
 	if err != nil {
 		return err
 	}

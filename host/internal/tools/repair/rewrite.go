@@ -1,27 +1,27 @@
 package repair
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
 // rewrite makes store's changelog hold what store does. A store can be too large for
 // a transaction, so the commits say that the changelog is broken until it is done.
 // The local copy is not touched: the next start rebuilds it, like every other.
-func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []kafka.Partition, old commits.Changelog, partitions int32) (written int, err error) {
+func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []topiclog.Partition, old commits.Changelog, partitions int32) (written int, err error) {
 	p := store.Changelog
-	if _, err := r.cluster.CreateMissing(ctx, []kafka.TopicSpec{r.log.Spec()}); err != nil {
+	if _, err := r.cluster.CreateMissing(ctx, []kafka.TopicSpec{{Name: r.log.Topic, Partitions: 1, Configs: commits.Settings()}}); err != nil {
 		return 0, err
 	}
 	old.Repairing = true
@@ -31,17 +31,18 @@ func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []
 	if _, err := r.cluster.CreateMissing(ctx, []kafka.TopicSpec{kafka.ChangelogTopic(p.Topic, partitions, r.settings)}); err != nil {
 		return 0, err
 	}
-	before, err := r.cluster.ListBounds(ctx, kafka.HighWatermark, p.Topic)
+	before, err := r.cluster.ListBounds(ctx, topiclog.HighWatermark, p.Topic)
 	if err != nil {
 		return 0, err
 	}
 
-	w := &writer{client: r.client, ctx: ctx}
+	out := topiclog.Output{Topic: p.Topic, Partition: p.Number, Timestamp: time.Now().UnixMilli()}
 	// What is left of the changelog may have values whose deletes were lost.
-	if err := r.cluster.Read(ctx, map[kafka.Partition]kafka.Bounds{p: before[p]}, func(record *kgo.Record) error {
+	if err := topiclog.Read(ctx, r.cluster, map[topiclog.Partition]topiclog.Bounds{p: before[p]}, func(record *kgo.Record) error {
 		held, err := store.HoldsLogged(record.Key)
 		if err == nil && !held && record.Value != nil {
-			w.produce(&kgo.Record{Topic: p.Topic, Partition: p.Number, Key: record.Key}, nil)
+			out.Key = record.Key
+			r.producer.Send(&out)
 		}
 		return err
 	}); err != nil {
@@ -49,14 +50,15 @@ func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []
 	}
 	err = store.ScanLogged(func(key, value []byte) bool {
 		written++
-		w.produce(&kgo.Record{Topic: p.Topic, Partition: p.Number, Key: bytes.Clone(key), Value: bytes.Clone(value)}, nil)
-		return w.failure.Load() == nil
+		out.Key, out.Value = key, value
+		r.producer.Send(&out)
+		return r.producer.Err() == nil
 	})
-	if err = cmp.Or(err, w.flush()); err != nil {
+	if err = cmp.Or(err, r.producer.Flush()); err != nil {
 		return 0, err
 	}
 
-	after, err := r.cluster.Extents(ctx, kafka.HighWatermark, p.Topic)
+	after, err := r.cluster.Extents(ctx, topiclog.HighWatermark, p.Topic)
 	if err != nil {
 		return 0, err
 	}
@@ -64,18 +66,17 @@ func (r *repair) rewrite(ctx context.Context, store *task.LoggedStore, inputs []
 }
 
 // commit changes what the commits of a task's inputs expect of one changelog.
-func (r *repair) commit(ctx context.Context, inputs []kafka.Partition, topic string, expected commits.Changelog) error {
+func (r *repair) commit(ctx context.Context, inputs []topiclog.Partition, topic string, expected commits.Changelog) error {
 	r.note(inputs, topic, expected)
 	records := commits.Records{}
 	for _, p := range inputs {
 		records[p] = r.last[p]
 	}
-	w := &writer{client: r.client, ctx: ctx}
-	offsets, err := r.log.Write(records, w.produce, w.flush)
+	offsets, err := r.log.Write(r.producer, records, time.Now().UnixMilli())
 	if err != nil {
 		return err
 	}
-	existing, err := r.cluster.Topics(ctx, slices.Collect(maps.Keys(kafka.ByTopic(inputs)))...)
+	existing, err := r.cluster.Topics(ctx, slices.Collect(maps.Keys(topiclog.ByTopic(inputs)))...)
 	var request kadm.Offsets
 	for p, offset := range offsets {
 		// An input that was deleted has no offsets, and its record stands alone.
@@ -91,30 +92,4 @@ func (r *repair) commit(ctx context.Context, inputs []kafka.Partition, topic str
 		committed, err := r.cluster.Admin().CommitOffsets(ctx, r.settings.ApplicationID, request)
 		return cmp.Or(err, committed.Error())
 	})
-}
-
-// writer keeps the first failure of its records.
-type writer struct {
-	client  *kgo.Client
-	ctx     context.Context
-	failure atomic.Pointer[error]
-}
-
-func (w *writer) produce(record *kgo.Record, written func(offset int64)) {
-	w.client.Produce(w.ctx, record, func(record *kgo.Record, err error) {
-		if err != nil {
-			err = kafka.TopicError(record.Topic, "Write", err)
-			w.failure.CompareAndSwap(nil, &err)
-		} else if written != nil {
-			written(record.Offset)
-		}
-	})
-}
-
-func (w *writer) flush() error {
-	err := cmp.Or(w.client.Flush(w.ctx), w.ctx.Err())
-	if failure := w.failure.Load(); failure != nil {
-		return *failure
-	}
-	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
@@ -82,13 +83,13 @@ func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to
 }
 
 func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *group.Description, inputs []string, to Target) ([]Offset, error) {
-	bounds, err := cluster.ListBounds(ctx, kafka.LastStable, inputs...)
+	bounds, err := cluster.ListBounds(ctx, topiclog.LastStable, inputs...)
 	if err != nil {
 		return nil, err
 	}
 	atTime := map[string]map[int32]kadm.ListedOffset{}
 	offsets := []Offset{}
-	for _, p := range slices.SortedFunc(maps.Keys(bounds), kafka.Partition.Compare) {
+	for _, p := range slices.SortedFunc(maps.Keys(bounds), topiclog.Partition.Compare) {
 		b := bounds[p]
 		move := Offset{Topic: p.Topic, Partition: p.Number, To: b.Start}
 		for _, now := range d.Partitions {

@@ -10,19 +10,19 @@ import (
 )
 
 const (
-	// opinionTimeout keeps a silent broker from holding up a task's start for long.
-	opinionTimeout = 2 * time.Second
+	// answerTimeout keeps a silent broker from holding up a task's start for long.
+	answerTimeout = 2 * time.Second
 	// silenceMemory is short because a broker that is back may be the one that knows better.
 	silenceMemory = 5 * time.Second
 )
 
-// opinions asks every broker, and returns the answers that come in time. Once most
+// askEveryBroker asks every broker, and returns the answers that come in time. Once most
 // have answered, it does not wait for one that has just failed to.
 //
 // One broker's word is not enough. They learn of a new topic at different times,
 // and one that is cut off from the controller goes on answering for the
 // partitions and groups that it has lost, with old offsets and no error.
-func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Context, kmsg.Requestor) (*Response, error)) (answers []*Response, err error) {
+func askEveryBroker[Response any](ctx context.Context, c *Cluster, ask func(context.Context, kmsg.Requestor) (*Response, error)) (answers []*Response, err error) {
 	type opinion struct {
 		answer  *Response
 		err     error
@@ -37,7 +37,7 @@ func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Co
 			awaited++
 		}
 		go func() {
-			brief, cancel := context.WithTimeout(ctx, opinionTimeout)
+			brief, cancel := context.WithTimeout(ctx, answerTimeout)
 			defer cancel()
 			answer, err := ask(brief, broker)
 			if err == nil {
@@ -63,7 +63,7 @@ func opinions[Response any](ctx context.Context, c *Cluster, ask func(context.Co
 // confirmCoordinator fails, in a way worth retrying, if any broker names another
 // coordinator of the application's group.
 func (c *Cluster) confirmCoordinator(ctx context.Context, node int32) error {
-	answers, err := opinions(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
+	answers, err := askEveryBroker(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
 		request := kmsg.NewPtrFindCoordinatorRequest()
 		request.CoordinatorKey, request.CoordinatorKeys = c.settings.ApplicationID, []string{c.settings.ApplicationID}
 		return request.RequestWith(ctx, broker)

@@ -1,4 +1,4 @@
-package stream
+package kafka
 
 import (
 	"sync"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
 const (
@@ -22,7 +22,7 @@ type slab struct {
 	headers []kgo.RecordHeader
 	bytes   []byte
 
-	owner   *StreamsProducer
+	owner   *producer
 	promise func(*kgo.Record, error)
 	// holders counts the records in the client, and the producer while it still fills the slab.
 	holders atomic.Int32
@@ -30,7 +30,7 @@ type slab struct {
 
 var slabs sync.Pool
 
-func newSlab(owner *StreamsProducer) *slab {
+func newSlab(owner *producer) *slab {
 	s, _ := slabs.Get().(*slab)
 	if s == nil {
 		s = &slab{records: make([]kgo.Record, 0, slabRecords), bytes: make([]byte, 0, slabBytes)}
@@ -53,12 +53,12 @@ func (s *slab) release() {
 	}
 }
 
-func (s *slab) full(out *task.Output) bool {
+func (s *slab) full(out *topiclog.Output) bool {
 	size := len(out.Key) + len(out.Value) + len(out.Headers)
 	return len(s.records) == cap(s.records) || size <= slabBytes/4 && size > cap(s.bytes)-len(s.bytes)
 }
 
-func (s *slab) add(out *task.Output) *kgo.Record {
+func (s *slab) add(out *topiclog.Output) *kgo.Record {
 	s.holders.Add(1)
 	s.records = s.records[:len(s.records)+1]
 	record := &s.records[len(s.records)-1]

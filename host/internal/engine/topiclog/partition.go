@@ -1,4 +1,4 @@
-package kafka
+package topiclog
 
 import (
 	"cmp"

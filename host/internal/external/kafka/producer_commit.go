@@ -1,0 +1,162 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+)
+
+// franz-go commits offsets only for a group that it has joined itself, so these requests are our own.
+
+// endTimeout frees the caller for rebalances while a transaction's coordinator is
+// away. franz-go would ask it for ever.
+const endTimeout = 30 * time.Second
+
+var (
+	errUnansweredCommit = errors.New("a request of a commit went unanswered, and could still arrive")
+	errNewProducer      = errors.New("the producer's epoch changed within a transaction, which aborted its earlier writes")
+)
+
+func (p *producer) CommitOffsets(g topiclog.Generation, offsets map[topiclog.Partition]topiclog.Committed) error {
+	send := func() error { return p.sendOffsets(g, offsets) }
+	if p.open != nil {
+		if err := p.includeGroup(); err != nil {
+			return errors.Join(p.Err(), err)
+		}
+		send = func() error { return p.sendTransactionalOffsets(p.open.producerID, p.open.producerEpoch, g, offsets) }
+	}
+	switch err := p.cluster.Persist(p.ctx, "committing offsets", send); {
+	case err == nil:
+		return nil
+	case errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress),
+		errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.FencedInstanceID):
+		return fmt.Errorf("%w: %w", topiclog.ErrStaleGeneration, err)
+	default:
+		return errors.Join(p.Err(), fmt.Errorf("committing offsets: %w", Explain(err)))
+	}
+}
+
+// includeGroup makes sure that the open transaction is still the one that began, and can take offsets.
+func (p *producer) includeGroup() error {
+	id, producerEpoch, err := p.client.ProducerID(p.ctx)
+	// franz-go recovers from some errors by taking a new epoch, and does not say so.
+	if err == nil && (id != p.open.producerID || producerEpoch != p.open.producerEpoch) {
+		err = errNewProducer
+	}
+	if err == nil && !p.cluster.transactionsV2 && !p.open.hasGroup {
+		err = p.cluster.Persist(p.ctx, "adding offsets to a transaction", func() error { return p.addGroup(id, producerEpoch) })
+		p.open.hasGroup = err == nil
+	}
+	return err
+}
+
+// EndTransaction rests on a Flush that found no record failed: franz-go would commit
+// whatever was taken, or abort and report success if nothing was.
+func (p *producer) EndTransaction() error {
+	ctx, cancel := context.WithTimeout(p.ctx, endTimeout)
+	defer cancel()
+	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return errors.Join(p.Err(), fmt.Errorf("committing a transaction: %w", err))
+	}
+	// Before transaction.version 2, the broker would take a late request for part
+	// of the next transaction, and might commit half of it. A new producer shuts it out.
+	if p.open = nil; p.unanswered.any() {
+		return errUnansweredCommit
+	}
+	return nil
+}
+
+func (p *producer) addGroup(id int64, producerEpoch int16) error {
+	request := kmsg.NewPtrAddOffsetsToTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.TransactionalID, id, producerEpoch
+	request.Group = p.cluster.settings.ApplicationID
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+func (p *producer) sendOffsets(g topiclog.Generation, offsets map[topiclog.Partition]topiclog.Committed) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group, request.Generation, request.MemberID, request.InstanceID = p.cluster.settings.ApplicationID, g.ID, g.MemberID, &g.InstanceID
+	for name, numbers := range topiclog.ByTopic(slices.Collect(maps.Keys(offsets))) {
+		topic := kmsg.NewOffsetCommitRequestTopic()
+		topic.Topic = name
+		for _, number := range numbers {
+			committed, partition := offsets[topiclog.Partition{Topic: name, Number: number}], kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = number, committed.Offset, &committed.Metadata
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	answers := commitAnswers{wanted: len(offsets)}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			answers.add(topic.Topic, partition.ErrorCode)
+		}
+	}
+	return answers.result()
+}
+
+func (p *producer) sendTransactionalOffsets(id int64, producerEpoch int16, g topiclog.Generation, offsets map[topiclog.Partition]topiclog.Committed) error {
+	request := kmsg.NewPtrTxnOffsetCommitRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.TransactionalID, id, producerEpoch
+	request.Group, request.Generation, request.MemberID, request.InstanceID = p.cluster.settings.ApplicationID, g.ID, g.MemberID, &g.InstanceID
+	for name, numbers := range topiclog.ByTopic(slices.Collect(maps.Keys(offsets))) {
+		topic := kmsg.NewTxnOffsetCommitRequestTopic()
+		topic.Topic = name
+		for _, number := range numbers {
+			committed, partition := offsets[topiclog.Partition{Topic: name, Number: number}], kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset, partition.Metadata = number, committed.Offset, &committed.Metadata
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	answers := commitAnswers{wanted: len(offsets)}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			answers.add(topic.Topic, partition.ErrorCode)
+		}
+	}
+	return answers.result()
+}
+
+// commitAnswers takes a commit for done only when every partition says so.
+type commitAnswers struct {
+	wanted int
+	err    error
+}
+
+func (a *commitAnswers) add(topic string, code int16) {
+	a.wanted--
+	if err := kerr.ErrorForCode(code); errors.Is(err, kerr.TopicAuthorizationFailed) {
+		a.err = TopicError(topic, "Read", err)
+	} else if a.err == nil {
+		a.err = err
+	}
+}
+
+func (a *commitAnswers) result() error {
+	if a.err == nil && a.wanted != 0 {
+		return kerr.UnknownServerError
+	}
+	return a.err
+}
