@@ -9,7 +9,10 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -76,4 +79,14 @@ func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Conte
 		Plan: p.Plan, Layout: layout, Globals: p.Globals, Stats: p.Stats,
 		MaxTaskIdle: idle, MaxRecordBytes: s.MaxRequestSize, Log: logging.Component(p.log, component),
 	}
+}
+
+// Environment returns that of the stream threads of one process, with no Topics or Member yet.
+func (p *Pipeline) Environment(scheduler stream.Scheduler, cluster topiclog.Log, db *state.DB, processID string, layout plan.Layout) *stream.Environment {
+	env := &stream.Environment{
+		Scheduler: scheduler, Settings: p.Config.Settings, ProcessID: processID, Plan: p.Plan, Cluster: cluster,
+		DB: db, Log: logging.Component(p.log, "stream"),
+	}
+	env.SetLayout(layout)
+	return env
 }

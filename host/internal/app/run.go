@@ -208,7 +208,7 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 		close(none)
 		return none, nil
 	}
-	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, versions, in.TaskContext(in.layout, "global"), time.Now)
+	thread, err := global.NewThread(in.Config.Settings, in.cluster, in.db, versions, in.TaskContext(in.layout, "global"))
 	if err != nil {
 		return nil, err
 	}
@@ -220,11 +220,7 @@ func (in *instance) startGlobals(ctx context.Context, parts *errgroup.Group) (lo
 
 func (in *instance) prepareTasks(ctx context.Context) error {
 	s := in.Config.Settings
-	in.env = &stream.Environment{
-		Settings: s, ProcessID: in.dir.ProcessID, Plan: in.Plan, Cluster: in.cluster,
-		DB: in.db, Now: time.Now, Log: logging.Component(in.Pipeline.log, "stream"),
-	}
-	in.env.SetLayout(in.layout)
+	in.env = in.Environment(stream.RealTime{}, in.cluster, in.db, in.dir.ProcessID, in.layout)
 	in.placements = task.NewPlacements(in.Plan)
 	if err := in.checkCommits(ctx); err != nil {
 		return err

@@ -25,7 +25,25 @@ type Thread struct {
 }
 
 // NewThread returns a Thread, which must be Run. It takes over taskContext.
-func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context, now func() time.Time) (*Thread, error) {
+func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context) (*Thread, error) {
+	consumer, err := ConsumeGlobals(settings, cluster, db, versions, taskContext, time.Now)
+	if err != nil {
+		return nil, err
+	}
+	update := consumer.task
+	update.publishStatus()
+	update.mail = make(chan func() error, 1)
+	swaps := swapper{turn: make(chan struct{}, 1), mail: update.mail, done: make(chan struct{}), wake: consumer.consumer.Wake}
+	swaps.newConsumer = func(cfg UpdateTaskConfig) (*StateConsumer, error) {
+		cfg.Cache = db.NewCache()
+		consumer, err := cluster.Consumer("rebuild")
+		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, time.Now), err
+	}
+	return &Thread{update: update, consumer: consumer, log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
+}
+
+// ConsumeGlobals returns the StateConsumer of a pipeline's globals, which must be initialized. It takes over taskContext.
+func ConsumeGlobals(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context, now func() time.Time) (*StateConsumer, error) {
 	consumer, err := cluster.Consumer("global")
 	if err != nil {
 		return nil, err
@@ -41,15 +59,7 @@ func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, ver
 		AcceptDataLoss:      settings.AcceptDataLoss,
 		Now:                 now,
 	})
-	update.publishStatus()
-	update.mail = make(chan func() error, 1)
-	swaps := swapper{turn: make(chan struct{}, 1), mail: update.mail, done: make(chan struct{}), wake: consumer.Wake}
-	swaps.newConsumer = func(cfg UpdateTaskConfig) (*StateConsumer, error) {
-		cfg.Cache = db.NewCache()
-		consumer, err := cluster.Consumer("rebuild")
-		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, now), err
-	}
-	return &Thread{update: update, consumer: NewStateConsumer(consumer, update, settings, now), log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
+	return NewStateConsumer(consumer, update, settings, now), nil
 }
 
 func describeFeed(ctx context.Context, cluster topiclog.Log, topic string) (feed state.Feed, err error) {

@@ -127,6 +127,20 @@ func (db *DB) Close() error {
 	return db.disk.close()
 }
 
+// Restart forgets all that is not on disk, as a process does when it is killed
+// and started again. The stores that were open must not be used any more.
+func (db *DB) Restart() error {
+	if err := db.disk.enqueue(func() error { return nil }).wait(); err != nil {
+		return err
+	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	clear(db.stores)
+	db.budget.used.Store(0)
+	db.budget.holders.Store(0)
+	return db.load()
+}
+
 // Positions gives, for each local store, the sum of the next offsets to apply.
 func (db *DB) Positions() map[ID]int64 {
 	db.mu.Lock()

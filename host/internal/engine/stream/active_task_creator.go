@@ -81,7 +81,7 @@ func (c *ActiveTaskCreator) ReplaceThreadProducer() (err error) {
 	// Whoever opens a task fences again, and reports a failure.
 	fencing, stop := context.WithCancel(c.ctx)
 	c.stopFencing = stop
-	go func() { _ = producer.Fence(fencing) }()
+	c.env.Go(func() { _ = producer.Fence(fencing) })
 	return nil
 }
 

@@ -26,6 +26,7 @@ type Membership interface {
 
 // Environment is what the threads of a process share.
 type Environment struct {
+	Scheduler
 	Settings  config.Settings
 	ProcessID string
 	Plan      *plan.Plan
@@ -38,9 +39,7 @@ type Environment struct {
 	Swaps Swaps
 	// OnCommit, if set, is told how long each commit took.
 	OnCommit func(time.Duration)
-	// Now is the wall clock.
-	Now   func() time.Time
-	Stats Stats
+	Stats    Stats
 
 	layout atomic.Pointer[plan.Layout]
 }

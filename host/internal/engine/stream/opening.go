@@ -53,9 +53,9 @@ func (m *TaskManager) openCreated() {
 	ctx, next.cancel = context.WithCancel(m.ctx)
 	m.opening = next
 	epoch, delay := m.epoch, m.backoff()
-	go func() {
+	m.env.Go(func() {
 		defer next.cancel()
-		err := topiclog.Sleep(ctx, delay)
+		err := m.env.Sleep(ctx, delay)
 		if err == nil {
 			err = next.ask(ctx, m.env, epoch)
 		}
@@ -63,7 +63,7 @@ func (m *TaskManager) openCreated() {
 			err = next.awaitVersions(ctx, m.env.Swaps)
 		}
 		m.post(func() error { return m.opened(next, err) })
-	}()
+	})
 }
 
 // ask keeps to an order that leaves no transaction of an earlier owner unseen.

@@ -14,10 +14,14 @@ const pauseAbove = 1000
 
 // poll fetches for inputs and changelogs, and hands out what came.
 func (m *TaskManager) poll(wait time.Duration) error {
+	mayWait := pauseAbove
+	if m.inOrder {
+		mayWait = 0
+	}
 	for _, t := range m.active {
 		if t.phase == running {
 			for input := range t.Inputs() {
-				m.consumer.Pause(topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > pauseAbove)
+				m.consumer.Pause(topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > mayWait)
 			}
 		}
 	}

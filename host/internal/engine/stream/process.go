@@ -34,7 +34,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 			return err
 		}
 	}
-	if started && len(m.active) > 0 && !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running }) {
+	if started && len(m.active) > 0 && !m.starting() {
 		m.log.Info("All tasks of the thread are running", "tasks", len(m.active))
 	}
 	for _, t := range m.standby {
@@ -49,8 +49,16 @@ func (m *TaskManager) startRestored(now time.Time) error {
 	return nil
 }
 
+// starting reports whether an active task is not running yet.
+func (m *TaskManager) starting() bool {
+	return slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running })
+}
+
 // process gives the running tasks turns for one slice, and reports whether work is left.
 func (m *TaskManager) process(now time.Time) (bool, error) {
+	if m.inOrder {
+		m.turn = 0
+	}
 	m.turns = m.turns[:0]
 	for i := range m.active {
 		// Starting where the last slice ended keeps a slow task from starving the rest.
@@ -71,7 +79,8 @@ func (m *TaskManager) process(now time.Time) (bool, error) {
 			if !worked {
 				continue
 			}
-			if busy = append(busy, t); time.Since(now) >= slice || m.smallCommitsLeft > 0 {
+			busy = append(busy, t)
+			if m.inOrder || m.smallCommitsLeft > 0 || m.env.Now().Sub(now) >= slice {
 				m.turn = slices.Index(m.active, t) + 1
 				return true, nil
 			}
@@ -84,7 +93,7 @@ func (m *TaskManager) process(now time.Time) (bool, error) {
 // logRestoring says how far the restoring tasks are.
 func (m *TaskManager) logRestoring() {
 	for _, t := range m.active {
-		if t.phase == restoring && time.Since(t.since) > progressInterval {
+		if t.phase == restoring && m.env.Now().Sub(t.since) > progressInterval {
 			m.log.Info("Still restoring task", "task", t.ID.String(), "offsets", m.changelogs.Remaining(t.State))
 		}
 	}

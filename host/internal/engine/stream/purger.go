@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
@@ -14,7 +13,8 @@ const purgeTimeout = 5 * time.Second
 type purger struct {
 	committed map[topiclog.Partition]int64
 	last      time.Time
-	running   sync.WaitGroup
+	// wait returns when the last purge is done. It is nil before the first.
+	wait func()
 }
 
 func (p *purger) note(partition topiclog.Partition, offset int64) {
@@ -33,7 +33,7 @@ func (p *purger) purge(ctx context.Context, env *Environment, now time.Time) {
 	}
 	offsets := p.committed
 	p.committed, p.last = nil, now
-	p.running.Go(func() {
+	p.wait = env.Go(func() {
 		ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 		defer cancel()
 		if err := env.Cluster.DeleteRecords(ctx, offsets); err != nil {
@@ -44,6 +44,8 @@ func (p *purger) purge(ctx context.Context, env *Environment, now time.Time) {
 
 func (p *purger) finish(ctx context.Context, env *Environment) {
 	p.last = time.Time{}
-	p.purge(ctx, env, time.Now())
-	p.running.Wait()
+	p.purge(ctx, env, env.Now())
+	if p.wait != nil {
+		p.wait()
+	}
 }

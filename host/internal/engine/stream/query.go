@@ -90,8 +90,7 @@ func (t *thread) read(ctx context.Context, q Query, read func(*state.Store, stat
 	case ctx.Err() != nil || store == nil:
 		answer <- readResult{err: ErrUnavailable}
 	case q.Key != nil && store.Uncommitted(q.Key) || q.Key == nil && store.HasUncommitted():
-		t.atCommit = append(t.atCommit, func() { t.read(ctx, q, read, answer) })
-		t.commitWanted.Store(true)
+		t.atNextCommit(func() { t.read(ctx, q, read, answer) })
 	default:
 		answer <- readResult{t.tasks.epoch, read(store, now)}
 	}
@@ -104,7 +103,7 @@ func (m *TaskManager) queryable(q Query) (*state.Store, state.Now) {
 		}
 	}
 	if i := m.standbyIndex(q.Task); q.Stale && i >= 0 && m.standby[i].reading && m.standby[i].loaded {
-		return m.standby[i].State.Stores[q.Store].Store, state.Now{Stream: -1, Wall: time.Now().UnixMilli()}
+		return m.standby[i].State.Stores[q.Store].Store, state.Now{Stream: -1, Wall: m.env.Now().UnixMilli()}
 	}
 	return nil, state.Now{}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
@@ -46,6 +45,8 @@ type TaskManager struct {
 	// smallCommitsLeft counts the commits that are still to follow a single step of work each.
 	smallCommitsLeft int
 	purger           purger
+	// inOrder is as in NewStepper.
+	inOrder bool
 	// turn is the task that process starts with, and turns its scratch.
 	turn  int
 	turns []*activeTask
@@ -172,18 +173,20 @@ func (m *TaskManager) commit() error {
 	}
 
 	// Tasks with producers of their own commit side by side.
-	errs, started := make([]error, len(groups)), time.Now()
-	var committing sync.WaitGroup
+	errs, started := make([]error, len(groups)), m.env.Now()
+	var waits []func()
 	for i, tasks := range groups {
-		committing.Go(func() { errs[i] = tasks[0].producer.commit(tasks) })
+		waits = append(waits, m.env.Go(func() { errs[i] = tasks[0].producer.commit(tasks) }))
 	}
-	committing.Wait()
+	for _, wait := range waits {
+		wait()
+	}
 	var failed []*activeTask
 	for i, tasks := range groups {
 		if errs[i] != nil {
 			failed = append(failed, tasks...)
 		} else {
-			m.committed(tasks, time.Since(started))
+			m.committed(tasks, m.env.Now().Sub(started))
 		}
 	}
 	if failed != nil {

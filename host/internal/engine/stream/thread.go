@@ -36,6 +36,9 @@ type thread struct {
 
 	status atomic.Pointer[ThreadStatus]
 
+	// backlog says that the last round left work undone.
+	backlog bool
+
 	lastPoll, lastCommit, lastProgress time.Time
 }
 
@@ -56,7 +59,8 @@ func newThread(ctx context.Context, env *Environment, number int, taskContext *t
 		ctx: ctx, env: env, creator: creator, changelogs: newChangelogReader(env, consumer, log),
 		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[topiclog.Partition]*activeTask{},
 	}
-	t.publishStatus(time.Now())
+	t.lastCommit = env.Now()
+	t.publishStatus(t.lastCommit)
 	return t, nil
 }
 
@@ -74,7 +78,7 @@ func (t *thread) do(work func() error) {
 	finished := make(chan error, 1)
 	t.post(func() error {
 		err := work()
-		t.publishStatus(time.Now())
+		t.publishStatus(t.env.Now())
 		finished <- err
 		return err
 	})
@@ -93,8 +97,10 @@ func (t *thread) do(work func() error) {
 func (t *thread) afterCommit(ctx context.Context, work func()) error {
 	finished := make(chan struct{})
 	t.post(func() error {
-		t.atCommit = append(t.atCommit, work, func() { close(finished) })
-		t.commitWanted.Store(true)
+		t.atNextCommit(func() {
+			work()
+			close(finished)
+		})
 		return nil
 	})
 	select {
@@ -107,49 +113,63 @@ func (t *thread) afterCommit(ctx context.Context, work func()) error {
 	}
 }
 
+// atNextCommit is afterCommit for the thread itself, and does not wait.
+func (t *thread) atNextCommit(work func()) {
+	t.atCommit = append(t.atCommit, work)
+	t.commitWanted.Store(true)
+}
+
 // run works until stop ends or an error does. Either way it commits what it can.
 func (t *thread) run(stop context.Context) (err error) {
-	defer close(t.done)
 	defer context.AfterFunc(stop, t.consumer.Wake)()
-	t.lastCommit = time.Now()
-	for backlog := false; err == nil && stop.Err() == nil; {
-		backlog, err = t.runOnce(backlog)
+	for err == nil && stop.Err() == nil {
+		err = t.runOnce()
 	}
-	err = errors.Join(err, t.tasks.close())
+	return errors.Join(err, t.close())
+}
+
+func (t *thread) close() error {
+	defer close(t.done)
+	err := t.tasks.close()
 	t.consumer.Close()
 	t.taskContext.Plugins.Close()
 	return err
 }
 
-func (t *thread) runOnce(backlog bool) (bool, error) {
+// runOnce is one round of the loop: fetch, answer other goroutines, process, and commit if that is due.
+func (t *thread) runOnce() (err error) {
 	// Not polling while there is work at hand is what bounds the memory for input.
-	if now := time.Now(); !backlog || now.Sub(t.lastPoll) >= t.env.Settings.Poll {
+	if now := t.env.Now(); !t.backlog || t.tasks.inOrder || now.Sub(t.lastPoll) >= t.env.Settings.Poll {
 		wait := max(0, min(t.env.Settings.Poll, t.untilCommit(now)))
-		if backlog || len(t.mail)+len(t.queries) > 0 {
+		if t.backlog || len(t.mail)+len(t.queries) > 0 {
 			wait = 0
 		}
 		if err := t.tasks.poll(wait); err != nil {
-			return false, err
+			return err
 		}
-		t.lastPoll = time.Now()
+		t.lastPoll = t.env.Now()
 	}
 	for range len(t.mail) {
 		if err := (<-t.mail)(); err != nil {
-			return false, err
+			return err
 		}
 	}
 
 	t.answerQueries()
 
-	now := time.Now()
+	now, starting := t.env.Now(), t.tasks.starting()
 	if err := t.tasks.startRestored(now); err != nil {
-		return false, err
+		return err
 	}
-	backlog, err := t.tasks.process(now)
-	if err != nil {
-		return false, err
+	// In order, no task works before all have had a fetch.
+	if starting && t.tasks.inOrder {
+		t.backlog = true
+		return nil
 	}
-	return backlog, t.upkeep(time.Now())
+	if t.backlog, err = t.tasks.process(now); err != nil {
+		return err
+	}
+	return t.upkeep(t.env.Now())
 }
 
 func (t *thread) untilCommit(now time.Time) time.Duration {
@@ -175,20 +195,24 @@ func (t *thread) upkeep(now time.Time) error {
 	if !cacheFull && t.tasks.smallCommitsLeft == 0 && t.untilCommit(now) > 0 {
 		return nil
 	}
+	return t.commit(now, cacheFull)
+}
 
+// commit commits, and then does what had to wait for that. With checkpointAll, every store is written to disk.
+func (t *thread) commit(now time.Time, checkpointAll bool) error {
 	t.commitWanted.Store(false)
 	if err := t.tasks.commit(); err != nil {
 		return err
 	}
 	// Counting from the commit's end leaves time to process even when commits are slow.
-	t.lastCommit = time.Now()
+	t.lastCommit = t.env.Now()
 	waiting := t.atCommit
 	t.atCommit = nil
 	for _, work := range waiting {
 		work()
 	}
 	t.tasks.purger.purge(t.tasks.ctx, t.env, now)
-	err := t.tasks.checkpoint(now, cacheFull)
+	err := t.tasks.checkpoint(now, checkpointAll)
 	t.tasks.cache.Trim()
 	return err
 }

@@ -26,6 +26,8 @@ type Context struct {
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger
+	// Untimed keeps the time that plugins take out of the size of batches, so that a run can be replayed.
+	Untimed bool
 	// OnProcessed, if set, is told of each batch that a source has put through,
 	// and how many milliseconds its first record is behind the wall clock.
 	OnProcessed func(source *plan.Node, records int, latency int64)

@@ -8,8 +8,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// metadataRoom stays below the default of a broker's offset.metadata.max.bytes.
-const metadataRoom = 3500
+// maxCutovers bounds those that a task commits while the history of swaps takes none.
+const maxCutovers = 100
 
 // Cutover says where a version of a plugin took over in one task. It commits
 // with the task's offsets, so it is true exactly when the version's first
@@ -64,13 +64,7 @@ func (t *StreamTask) noteCutovers() {
 	}
 	t.sequences = sequences
 
-	// A gap in the history is better than a commit that the broker refuses.
-	for len(t.cutovers) > 0 {
-		if text, _ := t.metadata(); len(text) <= metadataRoom {
-			break
-		}
-		t.cutovers = t.cutovers[1:]
-	}
+	t.cutovers = t.cutovers[max(0, len(t.cutovers)-maxCutovers):]
 }
 
 // ReportCutovers follows a commit that succeeded. The task goes on committing

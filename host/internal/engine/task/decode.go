@@ -30,7 +30,8 @@ func (r *runner) decode(q *queue) error {
 	before := r.busy
 	err := r.deserialize(q)
 	if f, failed := errors.AsType[*Failure](err); failed {
-		if err = nil; q.decoding.failed(f, len(d.records)) {
+		err = nil
+		if q.decoding.failed(f, len(d.records)) {
 			d.failures[0] = f
 			return nil
 		}

@@ -74,7 +74,9 @@ func (r *runner) call(slot *plan.Slot, frame *plugin.Frame, scope *plugin.Scope)
 	}
 	before := instance.Busy()
 	reply, err := instance.Call(frame, scope)
-	r.busy += instance.Busy() - before
+	if !r.ctx.Untimed {
+		r.busy += instance.Busy() - before
+	}
 	if sample != nil {
 		sample.finish(reply, err, instance.Busy()-before)
 	}

@@ -125,7 +125,7 @@ func (w *ours) pipeline(t *testing.T, o operation) *app.Pipeline {
 }
 
 func (w *ours) run(t *testing.T, o operation, records []record) (steps results) {
-	d, err := driver.New(w.pipeline(t, o), w.db, 1)
+	d, err := driver.New(t.Context(), w.pipeline(t, o), w.db, 1)
 	check(t, err)
 	defer func() { check(t, d.Close()) }()
 	for _, r := range records {
@@ -138,7 +138,7 @@ func (w *ours) run(t *testing.T, o operation, records []record) (steps results) 
 		}
 		seen := len(d.Records("out"))
 		check(t, d.Write(input))
-		check(t, d.Settle(t.Context()))
+		check(t, d.Drain(t.Context()))
 		var outputs []string
 		for _, output := range d.Records("out")[seen:] {
 			outputs = append(outputs, o.show(t, output))

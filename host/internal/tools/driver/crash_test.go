@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 // result is an output, with the fields of every pipeline below.
@@ -46,6 +48,10 @@ var lossPipelines = []struct {
 	{"final sessions", `processors: {p: {from: left, plugin: aggregate, stores: [s], config: {` + finalFields + `, window: {gap: 5ms, grace: 10ms}}}}`, coversWindow},
 	{"final windows behind dedupe", `
 processors:
+  once: {from: left, plugin: dedupe, stores: [seen], config: {key: n, within: 1d}, repartition: false}
+  p: {from: once, plugin: aggregate, stores: [s], config: {` + finalFields + `, window: {size: 10ms, grace: 25ms}}}`, coversWindow},
+	{"final windows behind two repartitions", `
+processors:
   once: {from: left, plugin: dedupe, stores: [seen], config: {key: n, within: 1d}}
   p: {from: once, plugin: aggregate, stores: [s], config: {` + finalFields + `, window: {size: 10ms, grace: 25ms}}}`, coversWindow},
 	{"final windows of final windows", `
@@ -54,65 +60,80 @@ processors:
   p: {from: short, plugin: aggregate, stores: [long], config: {` + finalFields + `, window: {size: 20ms, grace: 20ms}}}`, coversWindow},
 }
 
-var crashPoints = []Crash{{In: Outputs}, {In: Puts}, {In: Deletes}, {In: Puts, Stage: 1}, {In: Deletes, Stage: 1}, {In: Offsets}}
+// lose returns a result of want that nothing in got stands for, if there is one.
+func lose(got, want []result, standsFor func(got, want result) bool) (result, bool) {
+	for _, w := range want {
+		if !slices.ContainsFunc(got, func(g result) bool { return standsFor(g, w) }) {
+			return w, true
+		}
+	}
+	return result{}, false
+}
 
-func TestAtLeastOnceLosesNoOutput(t *testing.T) {
+// TestACrashLosesNoOutput kills the instance after each write of a commit in turn, and then at random.
+func TestACrashLosesNoOutput(t *testing.T) {
 	t.Parallel()
-	db := openDB(t, largeCache)
-	for _, p := range lossPipelines {
-		t.Run(p.name, func(t *testing.T) {
-			pipeline := load(t, p.yaml+leftToOut)
-			for seed := range *seeds {
-				random := rand.New(rand.NewPCG(seed, 0))
-				inputs := randomInputs(random, 45, "left")
-				var want []result
-				drive(t, pipeline, db, func(d *Driver) { want = outputsAround(t, d, inputs, func() {}) })
-				if len(want) < 5 {
-					t.Errorf("seed %d gives too few results to show anything", seed)
-				}
-				try := func(name string, crashes func(*Driver)) {
-					drive(t, pipeline, db, func(d *Driver) {
-						got := outputsAround(t, d, inputs, func() { crashes(d) })
-						for _, w := range want {
-							if !slices.ContainsFunc(got, func(g result) bool { return p.standsFor(g, w) }) {
-								t.Fatalf("seed %d, %s: lost %+v\ngot %+v", seed, name, w, got)
-							}
-						}
-					})
-				}
-
-				try("many crashes", func(d *Driver) { crashAtRandom(t, d, random) })
-				for i := 0; seed == 0 && i < len(crashPoints); i++ {
-					crash := crashPoints[i]
-					if crash.Stage >= len(pipeline.Config.Stores) {
-						continue
+	for _, guarantee := range []config.Guarantee{config.AtLeastOnce, config.ExactlyOnceV2} {
+		db := openDB(t, largeCache)
+		for _, p := range lossPipelines {
+			t.Run(string(guarantee)+"/"+p.name, func(t *testing.T) {
+				pipeline := load(t, p.yaml+leftToOut, "processing.guarantee="+string(guarantee))
+				for seed := range *seeds {
+					random := rand.New(rand.NewPCG(seed, 0))
+					inputs := randomInputs(random, 45, "left")
+					var want []result
+					drive(t, pipeline, db, func(d *Driver) { want = outputsAround(t, d, inputs, func() {}) })
+					if len(want) < 5 {
+						t.Errorf("seed %d gives too few results to show anything", seed)
 					}
-					for kept, most := 0, 0; kept <= most; kept++ {
-						try(fmt.Sprintf("crash after %d writes of phase %d, stage %d", kept, crash.In, crash.Stage), func(d *Driver) {
-							check(t, d.Settle(t.Context()))
-							crash.Kept = func(writes int) int {
-								most = max(most, writes)
-								return min(kept, writes)
+					try := func(name string, crashes func(*Driver)) {
+						drive(t, pipeline, db, func(d *Driver) {
+							got := outputsAround(t, d, inputs, func() { crashes(d) })
+							if lost, lacks := lose(got, want, p.standsFor); lacks {
+								t.Fatalf("seed %d, %s: lost %+v\ngot %+v", seed, name, lost, got)
 							}
-							check(t, d.Restart(crash))
+							if guarantee == config.ExactlyOnceV2 && !slices.Equal(got, want) {
+								t.Fatalf("seed %d, %s:\ngot  %+v\nwant %+v", seed, name, got, want)
+							}
 						})
 					}
+					try("many crashes", func(d *Driver) { crashAtRandom(t, d, random) })
+					if seed == 0 {
+						crashAfterEachWrite(t, try)
+					}
 				}
-			}
-		})
+			})
+		}
+	}
+}
+
+func crashAfterEachWrite(t *testing.T, try func(name string, crashes func(*Driver))) {
+	// Kafka keeps no order between partitions.
+	for order, choose := range map[string]func(int) int{"first": func(int) int { return 0 }, "last": func(n int) int { return n - 1 }} {
+		writes := 0
+		for cutShort := true; cutShort; writes++ {
+			try(fmt.Sprintf("a crash after %d writes, with the %s partition ahead", writes, order), func(d *Driver) {
+				networkOf(d).choose = choose
+				cutShort = killAfter(t, d, writes, false, func() { check(t, d.Drain(t.Context())) })
+			})
+		}
+		if writes < 5 {
+			t.Errorf("the commit has only %d writes, which is too few to show anything", writes)
+		}
 	}
 }
 
 func crashAtRandom(t *testing.T, d *Driver, random *rand.Rand) {
+	networkOf(d).choose = random.IntN
 	for range 5 {
-		for left := random.IntN(40); left > 0 && step(t, d); left-- {
-			if random.IntN(30) == 0 {
-				check(t, d.Checkpoint())
+		killAfter(t, d, random.IntN(30), random.IntN(2) == 0, func() {
+			for left := random.IntN(40); left > 0 && step(t, d); left-- {
+				if random.IntN(30) == 0 {
+					check(t, d.thread.Commit(true))
+				}
 			}
-		}
-		crash := crashPoints[random.IntN(len(crashPoints))]
-		crash.Kept, crash.LosesDisk = func(writes int) int { return random.IntN(writes + 1) }, random.IntN(2) == 0
-		check(t, d.Restart(crash))
+			check(t, d.thread.Commit(false))
+		})
 	}
 }
 
@@ -123,11 +144,11 @@ func outputsAround(t *testing.T, d *Driver, inputs []input, crashes func()) (res
 	last := []input{{topic: "left", key: "z", n: 300, time: 1e6}, {topic: "left", key: "z", n: 600, time: 2e6}}
 	for i, round := range [][]input{inputs[:third], inputs[third : 2*third], slices.Concat(inputs[2*third:], last), nil} {
 		write(t, d, round...)
-		if check(t, d.Advance(30*time.Millisecond)); i == 1 {
+		d.Advance(30 * time.Millisecond)
+		if i == 1 {
 			crashes()
 		}
-		check(t, d.Settle(t.Context()))
-		check(t, d.Commit())
+		check(t, d.Drain(t.Context()))
 	}
 	for _, record := range d.Records("out") {
 		r := result{key: string(record.Key), time: record.Timestamp.UnixMilli()}

@@ -1,5 +1,5 @@
-// Package driver runs a whole pipeline through the real task code, with topics
-// in memory and a wall clock that moves only when told.
+// Package driver runs a whole pipeline through the stream loop that `run` uses, with
+// topics in memory and a wall clock that moves only when told.
 package driver
 
 import (
@@ -13,248 +13,235 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog/memory"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // maxStall is how long records may wait for a schema registry.
 const maxStall = 30 * time.Second
 
+var errStalled = fmt.Errorf("a record has waited %v for the schema registry; check schema.registry.url", maxStall)
+
 // Driver is one instance with one thread, and the cluster that it works on.
 type Driver struct {
-	*cluster
 	pipeline *app.Pipeline
-	context  *task.Context
-	cache    *state.Cache
-	tasks    []*activeTask
-	globals  []*global
-	now      int64
-	// FetchSize bounds the records that a task is handed at once. Zero is no bound.
-	FetchSize int
-}
+	db       *state.DB
+	layout   plan.Layout
+	clock    clock
+	broker   *memory.Broker
+	network  memory.Network
+	// committed holds the records of each topic, in the order of their writing.
+	committed map[string][]*kgo.Record
 
-type activeTask struct {
-	*task.StreamTask
-	// fetched is the next offset to hand over, by topic.
-	fetched map[string]int64
-}
-
-type global struct {
-	*task.GlobalTask
-	store *state.Store
-	topic string
-	// applied is the next offset, by partition.
-	applied map[int32]int64
+	// plugins are the thread's. The thread is nil while the instance is down.
+	thread  *stream.Stepper
+	plugins plugin.Set
+	globals *global.StateConsumer
+	// globalsBehind says that a global's topic has records that it may not have read.
+	globalsBehind bool
 }
 
 // New starts pipeline on empty topics, with the wall clock at now, in epoch
 // milliseconds. Db serves one Driver at a time.
-func New(pipeline *app.Pipeline, db *state.DB, now int64) (*Driver, error) {
-	c := newCluster(pipeline)
-	layout, err := pipeline.Plan.Partitions(c.counts)
-	if err != nil {
+func New(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64) (*Driver, error) {
+	return newOnNetwork(ctx, pipeline, db, now, memory.Direct{})
+}
+
+func newOnNetwork(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64, network memory.Network) (d *Driver, err error) {
+	d = &Driver{pipeline: pipeline, db: db, clock: clock{time.UnixMilli(now)}, network: network, committed: map[string][]*kgo.Record{}}
+	d.broker = memory.NewBroker(memory.Config{Now: d.clock.Now, TransactionTimeout: pipeline.Config.Settings.TransactionTimeout, OnCommitted: d.note})
+	if d.layout, err = CreateTopics(d.broker, pipeline); err != nil {
 		return nil, err
 	}
-	for topic, count := range layout.Topics {
-		c.counts[topic] = count
-	}
-	d := &Driver{cluster: c, pipeline: pipeline, context: pipeline.TaskContext(layout, "task"), cache: db.NewCache(), now: now}
-	// Nothing arrives while the driver works, so there is never an input to wait for.
-	d.context.MaxTaskIdle = min(d.context.MaxTaskIdle, 0)
-	if err = d.ReplacePlugins(); err == nil {
-		err = errors.Join(d.openGlobals(db.NewCache()), d.openTasks())
-	}
-	if err != nil {
+	if err := d.start(ctx, false); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-// Close leaves the database empty.
-func (d *Driver) Close() error {
-	for i, g := range d.globals {
-		d.context.Globals.Serve(i, nil)
-		g.store.Close()
-	}
-	d.context.Plugins.Close()
-	return d.closeTasks(true)
+func (d *Driver) note(record *kgo.Record) {
+	d.committed[record.Topic] = append(d.committed[record.Topic], record)
+	d.globalsBehind = d.globalsBehind || slices.ContainsFunc(d.pipeline.Plan.Globals, func(sub *plan.Subtopology) bool { return sub.Reads(record.Topic) })
 }
 
-// ReplacePlugins gives every node new instances of its plugins, as a swap does.
-func (d *Driver) ReplacePlugins() error {
-	t := d.pipeline.Plan
-	plugins, err := d.pipeline.Versions.Start(t, slices.Concat(t.Globals, t.Subtopologies)...)
+// start starts the instance. With losesDisk, its tasks restore from their changelogs alone.
+func (d *Driver) start(ctx context.Context, losesDisk bool) (err error) {
+	p := d.pipeline
+	d.globals, err = global.ConsumeGlobals(p.Config.Settings, d.broker.Connect(memory.Direct{}), d.db, p.Versions, p.TaskContext(d.layout, "global"), d.clock.Now)
 	if err != nil {
 		return err
 	}
-	d.context.Plugins.Close()
-	d.context.Plugins = plugins
-	for _, t := range d.tasks {
-		t.Redecode()
+	if err := d.globals.Initialize(ctx); err != nil {
+		return err
 	}
-	return nil
-}
-
-func (d *Driver) openGlobals(cache *state.Cache) error {
-	for i, sub := range d.pipeline.Plan.Globals {
-		store, err := cache.Open(state.ID{Name: sub.Stores[0].Name, Partition: state.GlobalPartition}, state.Options{})
-		if err != nil {
+	d.globalsBehind = true
+	if losesDisk {
+		if err := d.removeClosedStores(); err != nil {
 			return err
 		}
-		d.globals = append(d.globals, &global{task.NewGlobalTask(d.context, sub, store), store, sub.Sources[0].Topic, map[int32]int64{}})
-		d.context.Globals.Serve(i, store)
 	}
-	return nil
+	return d.startThread(ctx)
 }
+
+func (d *Driver) startThread(ctx context.Context) (err error) {
+	p := d.pipeline
+	env := p.Environment(&d.clock, d.broker.Connect(d.network), d.db, "driver", d.layout)
+	env.Member, env.Topics = soleMember{}, stream.NewTopics(env.Cluster, p.Config, map[string]map[string]string{})
+	// The topics start empty, so there is no earlier record to pass over.
+	env.Settings.AutoOffsetReset = "earliest"
+
+	taskContext := p.TaskContext(d.layout, "task")
+	// Nothing arrives while the driver works, so there is never an input to wait for.
+	taskContext.MaxTaskIdle = min(taskContext.MaxTaskIdle, 0)
+	if d.plugins, err = p.Versions.Start(p.Plan, p.Plan.Subtopologies...); err != nil {
+		return err
+	}
+	taskContext.Plugins = d.plugins
+	if d.thread, err = stream.NewStepper(ctx, env, taskContext, true); err != nil {
+		return err
+	}
+
+	var all group.Assignment
+	for _, info := range env.Tasks() {
+		all.Active = append(all.Active, info.ID)
+	}
+	if err := d.thread.Assign(all); err != nil {
+		return err
+	}
+	return d.thread.AwaitStart()
+}
+
+func (d *Driver) stop() (err error) {
+	if d.thread != nil {
+		err = d.thread.Close()
+	}
+	if d.globals != nil {
+		err = errors.Join(err, d.globals.Close())
+	}
+	d.thread, d.globals = nil, nil
+	return err
+}
+
+func (d *Driver) removeClosedStores() error { return d.db.RemoveUnused(time.Now().Add(time.Hour)) }
+
+// Restart stops the instance, and starts one that has none of its tasks' local state.
+func (d *Driver) Restart(ctx context.Context) error {
+	if err := d.stop(); err != nil {
+		return err
+	}
+	return d.start(ctx, true)
+}
+
+// Close leaves the database empty.
+func (d *Driver) Close() error { return errors.Join(d.stop(), d.removeClosedStores()) }
 
 // Now reads the wall clock.
-func (d *Driver) Now() int64 { return d.now }
+func (d *Driver) Now() int64 { return d.clock.now.UnixMilli() }
 
-// Advance moves the wall clock, and does the upkeep that depends on it.
-func (d *Driver) Advance(span time.Duration) error {
-	d.now += span.Milliseconds()
-	for _, t := range d.tasks {
-		if err := t.Tick(d.now); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// Advance moves the wall clock.
+func (d *Driver) Advance(span time.Duration) { d.clock.now = d.clock.now.Add(span) }
 
-// Settle works until every input is processed and nothing is due.
-func (d *Driver) Settle(ctx context.Context) error {
-	for stalled := time.Duration(0); ctx.Err() == nil; {
-		switch worked, err := d.Step(); {
+// Drain works until every input is processed and nothing is due, and then commits.
+// After a failure it commits all that came before, as a process does when it stops.
+func (d *Driver) Drain(ctx context.Context) error {
+	var stalled time.Duration
+	for committed := false; ctx.Err() == nil; {
+		switch worked, err := d.step(ctx); {
 		case err != nil:
-			return err
+			return errors.Join(err, d.thread.Commit(false))
 		case worked:
-			stalled = 0
-		case !d.behind():
+			stalled, committed = 0, false
+		case !committed:
+			// What the commit writes may be input in turn.
+			if err := d.thread.Commit(false); err != nil {
+				return err
+			}
+			committed = true
+		case !d.thread.HasInput():
 			return nil
 		case stalled >= maxStall:
-			return fmt.Errorf("a record has waited %v for the schema registry; check schema.registry.url", maxStall)
+			return errStalled
 		default:
 			time.Sleep(plugin.RetryDelay)
 			stalled += plugin.RetryDelay
-			if err := d.Advance(plugin.RetryDelay); err != nil {
-				return err
-			}
+			d.Advance(plugin.RetryDelay)
 		}
 	}
 	return ctx.Err()
 }
 
-// Step does one short piece of work, and reports whether there was any. It goes
-// to the globals, or else to the first task that has some, so the order of every
-// task's input is the same however the work is cut up.
-func (d *Driver) Step() (bool, error) {
-	for _, g := range d.globals {
-		if worked, err := d.update(g); worked || err != nil || d.loading(g) {
-			return worked, err
+// step brings the globals up to date, does one short piece of work, and reports whether there was any.
+func (d *Driver) step(ctx context.Context) (worked bool, err error) {
+	if err := d.updateGlobals(ctx); err != nil {
+		return false, err
+	}
+	if worked, err = d.thread.Step(); err != nil {
+		return false, err
+	}
+	// A commit at once keeps the order of every task's input the same, however the work is cut up.
+	for _, sub := range slices.Concat(d.pipeline.Plan.Globals, d.pipeline.Plan.Subtopologies) {
+		if slices.ContainsFunc(sub.Sources, func(source *plan.Node) bool { return d.broker.HasOpenWrites(source.Topic) }) {
+			return true, d.thread.Commit(false)
 		}
 	}
-	for _, t := range d.tasks {
-		d.fetch(t)
-		if worked, err := t.Process(); err != nil {
-			return false, err
-		} else if worked {
-			return true, d.trim()
-		}
-	}
-	return false, nil
+	return worked, nil
 }
 
-func (d *Driver) update(g *global) (worked bool, err error) {
-	for number := int32(0); number < d.count(g.topic) && err == nil; number++ {
-		records := d.from(topiclog.Partition{Topic: g.topic, Number: number}, g.applied[number])
-		_, err = g.Apply(records, d.now, func(next int64) error {
-			worked, g.applied[number] = true, next
-			return nil
-		})
-	}
-	return worked, err
-}
-
-func (d *Driver) loading(g *global) bool {
-	for number := range d.count(g.topic) {
-		if len(d.from(topiclog.Partition{Topic: g.topic, Number: number}, g.applied[number])) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (d *Driver) behind() bool {
-	for _, t := range d.tasks {
-		for input := range t.Inputs() {
-			if input.Buffered > 0 {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(d.globals, d.loading)
-}
-
-// fetch fills the task's empty queues.
-func (d *Driver) fetch(t *activeTask) {
-	for input := range t.Inputs() {
-		partition := topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}
-		next, end := d.ends[partition], d.ends[partition]
-		if input.Buffered > 0 || t.fetched[input.Topic] == end {
-			continue
-		}
-		records := d.from(partition, t.fetched[input.Topic])
-		if d.FetchSize > 0 && len(records) > d.FetchSize {
-			records, next = records[:d.FetchSize], records[d.FetchSize].Offset
-		}
-		t.fetched[input.Topic] = next
-		t.AddRecords(input.Topic, slices.Clip(records), next, end)
-	}
-}
-
-// trim answers a full cache as a stream thread does.
-func (d *Driver) trim() error {
-	if d.cache.Trim() {
+func (d *Driver) updateGlobals(ctx context.Context) (err error) {
+	if !d.globalsBehind {
 		return nil
 	}
-	err := d.Checkpoint()
-	d.cache.Trim()
+	ctx, cancel := context.WithTimeoutCause(ctx, maxStall, errStalled)
+	defer cancel()
+	for err == nil && d.globalsBehind {
+		err = d.globals.PollAndUpdate(ctx)
+		d.globalsBehind = d.globals.Remaining() > 0
+	}
 	return err
 }
+
+// Write appends record to its topic. With a partition of -1 it goes by its key,
+// as Java clients place it, and to partition 0 when it has none.
+func (d *Driver) Write(record *kgo.Record) error {
+	switch count := d.broker.Partitions(record.Topic); {
+	case record.Partition >= count:
+		return fmt.Errorf("topic %s has no partition %d: it has %d; set its partitions under topics", record.Topic, record.Partition, count)
+	case record.Partition < 0:
+		record.Partition = d.broker.Place(record, d.pipeline.Plan.Partitioners[record.Topic])
+	}
+	d.broker.Write(record)
+	return nil
+}
+
+// Records returns what is committed to a topic, in the order of its writing.
+func (d *Driver) Records(topic string) []*kgo.Record { return d.committed[topic] }
 
 // Visit is told of an entry of a store. It must not keep what it is given.
 type Visit func(key []byte, kind abi.Kind, value []byte) bool
 
 // ScanStore visits the entries of a store, one partition after another.
 func (d *Driver) ScanStore(name string, visit Visit) (err error) {
-	for _, t := range d.tasks {
-		for _, store := range t.State.Stores {
-			if store.ID.Name == name && err == nil {
-				err = store.Scan(state.Range{}, t.Now(), visit)
-			}
+	scan := func(store *state.Store, now state.Now) error { return store.Scan(state.Range{}, now, visit) }
+	for _, sub := range d.pipeline.Plan.Subtopologies {
+		index := slices.IndexFunc(sub.Stores, func(store *plan.Store) bool { return store.Name == name })
+		for partition := int32(0); index >= 0 && err == nil && partition < d.layout.Tasks[sub.ID]; partition++ {
+			err = d.thread.Read(stream.Query{Task: plan.TaskID{Subtopology: sub.ID, Partition: partition}, Store: index}, scan)
 		}
 	}
 	return err
 }
 
 // ScanGlobal visits the entries of a global.
-func (d *Driver) ScanGlobal(name string, visit Visit) error {
-	for _, g := range d.globals {
-		if g.store.ID.Name == name {
-			return g.store.Scan(state.Range{}, state.Now{}, visit)
+func (d *Driver) ScanGlobal(name string, visit Visit) (err error) {
+	for i, sub := range d.pipeline.Plan.Globals {
+		if sub.Stores[0].Name == name {
+			d.pipeline.Globals.Read(i, func(store *state.Store) { err = store.Scan(state.Range{}, state.Now{}, visit) })
 		}
 	}
-	return nil
-}
-
-// Write appends record to its topic. With a partition of -1 it goes by its key,
-// as Java clients place it, and to partition 0 when it has none.
-func (d *Driver) Write(record *kgo.Record) error {
-	if count := d.count(record.Topic); record.Partition >= count {
-		return fmt.Errorf("topic %s has no partition %d: it has %d; set its partitions under topics", record.Topic, record.Partition, count)
-	}
-	d.append(record)
-	return nil
+	return err
 }

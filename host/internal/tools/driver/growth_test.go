@@ -11,6 +11,8 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog/memory"
 )
 
 // BenchmarkGrowth runs each pipeline on an input and on ten times as much. Both
@@ -77,10 +79,7 @@ func (g *growth) feed(b *testing.B, pipeline *app.Pipeline, use func(round func(
 	random, changelog, written := rand.New(rand.NewPCG(1, 1)), compacted{sizes: map[string]int{}}, int64(0)
 	drive(b, pipeline, db, func(d *Driver) {
 		use(func() {
-			commit := d.Commit
-			if written%(10*perRound) == 0 {
-				commit = d.Checkpoint
-			}
+			checkpoint := written%(10*perRound) == 0
 			for i := range perRound {
 				now := written / 4
 				key := strconv.FormatInt(1e6+now/10+random.Int64N(500), 10)
@@ -88,14 +87,13 @@ func (g *growth) feed(b *testing.B, pipeline *app.Pipeline, use func(round func(
 				written++
 			}
 			started := time.Now()
-			check(b, d.Settle(b.Context()))
-			check(b, commit())
+			check(b, d.Drain(b.Context()))
+			check(b, d.thread.Commit(checkpoint))
 			g.records, g.busy = g.records+perRound, g.busy+time.Since(started)
 
 			changelog.add(d.Records("a-s-changelog"))
 			g.peakBytes = max(g.peakBytes, changelog.bytes)
-			clear(d.topics)
-			clear(d.partitions)
+			forget(b, d)
 		})
 	})
 }
@@ -115,4 +113,16 @@ func (c *compacted) add(records []*kgo.Record) {
 		}
 		c.bytes += c.sizes[key]
 	}
+}
+
+// forget drops all records, so that the collector's work does not grow with the run.
+func forget(b *testing.B, d *Driver) {
+	ends := map[topiclog.Partition]int64{}
+	for _, records := range d.committed {
+		for _, record := range records {
+			ends[topiclog.Partition{Topic: record.Topic, Number: record.Partition}] = record.Offset + 1
+		}
+	}
+	check(b, d.broker.Connect(memory.Direct{}).DeleteRecords(b.Context(), ends))
+	clear(d.committed)
 }

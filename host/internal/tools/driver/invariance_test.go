@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -87,7 +88,7 @@ func TestResultsDependOnlyOnInputAndClock(t *testing.T) {
 			for seed := range *seeds {
 				var want []string
 				drive(t, pipeline, large, func(d *Driver) {
-					d.FetchSize = 1
+					networkOf(d).fetchLimit = 1
 					want = play(t, d, seed, func() {})
 					if len(d.Records("out")) < 10 {
 						t.Errorf("seed %d gives too few results to show anything", seed)
@@ -114,19 +115,20 @@ func TestResultsDependOnlyOnInputAndClock(t *testing.T) {
 func disturb(t *testing.T, d *Driver, random *rand.Rand, restarts bool) {
 	switch roll := random.IntN(100); {
 	case roll < 10:
-		d.FetchSize = random.IntN(12)
+		networkOf(d).fetchLimit = []int{1, 2, 3, 5, 8, 11, math.MaxInt}[random.IntN(7)]
 	case roll < 20:
-		check(t, d.Commit())
+		check(t, d.thread.Commit(false))
 	case roll < 23:
-		check(t, d.Checkpoint())
-	case roll < 26:
-		check(t, d.Advance(0))
-	case roll < 27:
-		check(t, d.ReplacePlugins())
-	case roll < 28 && restarts:
-		check(t, d.Restart(Crash{LosesDisk: random.IntN(2) == 0}))
-	case roll < 29 && restarts:
-		check(t, d.Restart(Crash{In: Offsets + 1, LosesDisk: random.IntN(2) == 0}))
+		check(t, d.thread.Commit(true))
+	case roll < 24:
+		set, err := d.pipeline.Versions.Start(d.pipeline.Plan, d.pipeline.Plan.Subtopologies...)
+		check(t, err)
+		d.thread.Swap(set, func() {})
+		check(t, d.thread.Commit(false))
+	case roll < 25 && restarts:
+		kill(t, d, random.IntN(2) == 0)
+	case roll < 27 && restarts:
+		killAfter(t, d, random.IntN(12), random.IntN(2) == 0, func() { check(t, d.thread.Commit(false)) })
 	}
 }
 
@@ -146,12 +148,12 @@ func play(t *testing.T, d *Driver, seed uint64, between func()) (committed []str
 	}
 	for _, round := range [][]input{inputs[:40], inputs[40:70], nil, inputs[70:], nil} {
 		write(t, d, round...)
-		check(t, d.Advance(time.Duration(10+random.IntN(40))*time.Millisecond))
+		d.Advance(time.Duration(10+random.IntN(40)) * time.Millisecond)
 		for step(t, d) {
 			between()
 		}
 		// A crash must not take the task back to an earlier reading of the clock.
-		check(t, d.Commit())
+		check(t, d.thread.Commit(false))
 	}
 
 	for _, topic := range []string{"out", "late", "a-dead-letters"} {

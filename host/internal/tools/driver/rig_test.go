@@ -1,8 +1,10 @@
 package driver
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog/memory"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
@@ -29,9 +32,9 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func load(t testing.TB, yaml string) *app.Pipeline {
+func load(t testing.TB, yaml string, sets ...string) *app.Pipeline {
 	t.Helper()
-	cfg, err := config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}\n"+yaml), nil)
+	cfg, err := config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}\n"+yaml), sets)
 	check(t, err)
 	pipeline, err := app.Load(t.Context(), cfg, quiet)
 	check(t, err)
@@ -49,7 +52,7 @@ func openDB(t testing.TB, cacheBytes int64) *state.DB {
 // drive lends use a new Driver.
 func drive(t testing.TB, pipeline *app.Pipeline, db *state.DB, use func(*Driver)) {
 	t.Helper()
-	d, err := New(pipeline, db, start)
+	d, err := newOnNetwork(t.Context(), pipeline, db, start, &network{fetchLimit: math.MaxInt, writesLeft: -1})
 	check(t, err)
 	defer func() { check(t, d.Close()) }()
 	use(d)
@@ -93,7 +96,7 @@ func randomInputs(random *rand.Rand, count int, topics ...string) (inputs []inpu
 
 func step(t testing.TB, d *Driver) bool {
 	t.Helper()
-	worked, err := d.Step()
+	worked, err := d.step(t.Context())
 	check(t, err)
 	return worked
 }
@@ -104,3 +107,61 @@ func values(d *Driver, topic string) (all []string) {
 	}
 	return all
 }
+
+// network can hold writes back, and kill the instance between any two of them.
+type network struct {
+	memory.Direct
+	fetchLimit int
+	// choose, if set, makes writes linger, and then picks the partition whose next record goes alone.
+	choose func(partitions int) int
+	// writesLeft is negative for an instance that is not to die.
+	writesLeft int
+}
+
+func networkOf(d *Driver) *network { return d.network.(*network) }
+
+func (n *network) FetchLimit() int { return n.fetchLimit }
+
+func (n *network) Lingers() bool { return n.choose != nil }
+
+func (n *network) NextBatch(waiting []int) (index, count int) {
+	if n.choose == nil {
+		return n.Direct.NextBatch(waiting)
+	}
+	return n.choose(len(waiting)), 1
+}
+
+type killed struct{}
+
+func (n *network) Call(_ context.Context, request memory.Request, serve func() error) error {
+	if request != memory.Describe {
+		if n.writesLeft--; n.writesLeft == -1 {
+			panic(killed{})
+		}
+	}
+	return serve()
+}
+
+// killAfter runs work, and kills the instance once it has made that many writes, or else
+// when work ends. It starts a new instance, and reports whether work was cut short.
+func killAfter(t testing.TB, d *Driver, writes int, losesDisk bool, work func()) (cutShort bool) {
+	t.Helper()
+	networkOf(d).writesLeft = writes
+	func() {
+		defer func() {
+			cause := recover()
+			if cutShort = cause == (killed{}); cause != nil && !cutShort {
+				panic(cause)
+			}
+		}()
+		work()
+	}()
+	networkOf(d).writesLeft = -1
+	d.plugins.Close()
+	check(t, d.globals.Close())
+	check(t, d.db.Restart())
+	check(t, d.start(t.Context(), losesDisk))
+	return cutShort
+}
+
+func kill(t testing.TB, d *Driver, losesDisk bool) { killAfter(t, d, -1, losesDisk, func() {}) }

@@ -12,7 +12,7 @@ const leftToOut = "\nsources: {left: {topic: left, value: json}}\nsinks: {out: {
 
 func requireValues(t *testing.T, d *Driver, want ...string) {
 	t.Helper()
-	check(t, d.Settle(t.Context()))
+	check(t, d.Drain(t.Context()))
 	if got := values(d, "out"); !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
@@ -26,9 +26,9 @@ processors:
 	drive(t, pipeline, openDB(t, largeCache), func(d *Driver) {
 		write(t, d, input{topic: "left", key: "a"}, input{topic: "left", key: "a", time: 60_000})
 		requireValues(t, d)
-		check(t, d.Advance(4999*time.Millisecond))
+		d.Advance(4999 * time.Millisecond)
 		requireValues(t, d)
-		check(t, d.Advance(time.Millisecond))
+		d.Advance(time.Millisecond)
 		requireValues(t, d, `{"n":2,"window_start":0,"window_end":3600000}`)
 	})
 }
@@ -40,7 +40,7 @@ func TestDueWallTimersFireBeforeTheNextRecord(t *testing.T) {
 		write(t, d, input{topic: "left", n: 16}, input{topic: "left", n: 4}, input{topic: "left", n: 13})
 		requireValues(t, d)
 		write(t, d, input{topic: "left", n: 21})
-		check(t, d.Advance(time.Second))
+		d.Advance(time.Second)
 		requireValues(t, d, `{"n":16}`, `{"n":4}`, `{"n":13}`, `{"n":21}`)
 	})
 }
@@ -50,9 +50,10 @@ func TestAPunctuationThatIsAlwaysDueStarvesNoInput(t *testing.T) {
 	drive(t, pipeline, openDB(t, largeCache), func(d *Driver) {
 		write(t, d, input{topic: "left", n: 21})
 		for range 10 {
-			check(t, d.Advance(5*time.Millisecond))
+			d.Advance(5 * time.Millisecond)
 			step(t, d)
 		}
+		check(t, d.thread.Commit(false))
 		if got := values(d, "out"); !slices.Contains(got, `{"n":21}`) || len(got) < 4 {
 			t.Errorf("got %v, want the record among the punctuations", got)
 		}
@@ -65,7 +66,8 @@ func TestARestartRepeatsAndSkipsNoStreamPunctuation(t *testing.T) {
 		// The record is held, so a punctuation reports 13 and the time.
 		write(t, d, input{topic: "left", n: 13, time: 100})
 		for step(t, d) {
-			check(t, d.Restart(Crash{In: Offsets + 1}))
+			check(t, d.thread.Commit(false))
+			kill(t, d, false)
 			if len(d.Records("out")) > 1 {
 				break
 			}
@@ -80,13 +82,13 @@ func TestExpiredEntriesLeaveTheChangelog(t *testing.T) {
 	drive(t, pipeline, openDB(t, largeCache), func(d *Driver) {
 		write(t, d, input{topic: "left", key: "a", n: 1})
 		requireValues(t, d, `{"n":1}`)
-		check(t, d.Checkpoint())
-		check(t, d.Advance(time.Minute))
+		check(t, d.thread.Commit(true))
+		d.Advance(time.Minute)
+		check(t, d.Drain(t.Context()))
 		check(t, d.ScanStore("s", func(key []byte, _ abi.Kind, _ []byte) bool {
 			t.Errorf("%s is still there", key)
 			return true
 		}))
-		check(t, d.Commit())
 		if log := d.Records("a-s-changelog"); len(log) != 2 || log[1].Value != nil {
 			t.Errorf("the changelog holds %q, want a put and a delete", values(d, "a-s-changelog"))
 		}

@@ -57,7 +57,7 @@ func (f *File) Run(ctx context.Context, log *slog.Logger, report func(Result)) (
 	defer formats.close()
 
 	for _, c := range f.cases {
-		d, err := driver.New(pipeline, db, c.start)
+		d, err := driver.New(ctx, pipeline, db, c.start)
 		if err != nil {
 			return err
 		}
@@ -108,14 +108,12 @@ func (r *run) test(ctx context.Context, c testCase) error {
 // act gives the error with which the pipeline stopped, if it did, and the place of its cause.
 func (r *run) act(ctx context.Context, s step) (pos config.Position, stopped, err error) {
 	if s.restart {
-		if err := errors.Join(r.Commit(), r.Restart(driver.Crash{LosesDisk: true})); err != nil {
+		if err := r.Restart(ctx); err != nil {
 			return s.pos, nil, err
 		}
 	}
-	if err := r.Advance(s.advance); err != nil {
-		return s.pos, nil, err
-	}
-	if stopped = r.Settle(ctx); stopped != nil {
+	r.Advance(s.advance)
+	if stopped = r.Drain(ctx); stopped != nil {
 		return s.pos, stopped, nil
 	}
 	for _, topic := range s.send {
@@ -127,7 +125,7 @@ func (r *run) act(ctx context.Context, s step) (pos config.Position, stopped, er
 			if err != nil {
 				return input.pos, nil, config.Errors{{Pos: input.pos, Message: err.Error()}}
 			}
-			if stopped = r.Settle(ctx); stopped != nil {
+			if stopped = r.Drain(ctx); stopped != nil {
 				return input.pos, stopped, nil
 			}
 		}

@@ -1,0 +1,76 @@
+//go:build ci
+
+package simulation
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// plantedBugs are edits to the engine's source, each of which some seed must catch.
+var plantedBugs = []struct{ name, file, right, wrong string }{
+	{
+		"a new owner does not wait for pending offsets", "stream/opening.go",
+		"env.commits().Read(ctx, true, owned)", "env.commits().Read(ctx, false, owned)",
+	},
+	{
+		"a restore ends at the last stable offset", "stream/opening.go",
+		"ExistingExtents(ctx, topiclog.HighWatermark,", "ExistingExtents(ctx, topiclog.LastStable,",
+	},
+	{
+		"a failed commit leaves its changes in the stores", "stream/recovery.go",
+		"old.State.Rollback()", "",
+	},
+	{
+		"a commit goes on when the group refuses its offsets", "stream/commit.go",
+		"!errors.Is(err, topiclog.ErrStaleGeneration) {\n\t\t\treturn err", "true {\n\t\t\treturn map[bool]error{false: err}[errors.Is(err, topiclog.ErrStaleGeneration)]",
+	},
+	{
+		"a transaction of unknown outcome counts as committed", "stream/commit.go",
+		"AdvanceToMarker, p.EndTransaction()", "AdvanceToMarker, func(error) error { return nil }(p.EndTransaction())",
+	},
+	{
+		"changelogs overtake outputs, at least once", "stream/commit.go",
+		"if p.transactional {\n\t\treturn nil", "if true {\n\t\treturn nil",
+	},
+	{
+		"a task starts before its plugin's version has come", "stream/opening.go",
+		"err = next.awaitVersions(ctx, m.env.Swaps)", "",
+	},
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, bug := range plantedBugs {
+		t.Run(bug.name, func(t *testing.T) {
+			must := func(err error) {
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			path, err := filepath.Abs(filepath.Join("../../engine", bug.file))
+			must(err)
+			source, err := os.ReadFile(path)
+			must(err)
+			if strings.Count(string(source), bug.right) != 1 {
+				t.Fatalf("%s does not have %q exactly once; plant the bug anew", bug.file, bug.right)
+			}
+			edited, overlay := filepath.Join(t.TempDir(), "edited.go"), filepath.Join(t.TempDir(), "overlay.json")
+			must(os.WriteFile(edited, []byte(strings.Replace(string(source), bug.right, bug.wrong, 1)), 0o600))
+			text, err := json.Marshal(map[string]any{"Replace": map[string]string{path: edited}})
+			must(err)
+			must(os.WriteFile(overlay, text, 0o600))
+
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds", ".", "-seeds", "2000").CombinedOutput()
+			caught := regexp.MustCompile(`seed \d+ fails .*`).Find(output)
+			if caught == nil {
+				t.Fatalf("no seed caught it:\n%s", output)
+			}
+			t.Logf("%s", caught)
+		})
+	}
+}

@@ -1,0 +1,168 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+)
+
+// machine is where processes run, one after another.
+type machine struct {
+	db *state.DB
+	// processID is kept in the state directory, and lost with it.
+	processID string
+	running   *process
+}
+
+// process is one life of an instance, with one thread.
+type process struct {
+	*world
+	machine     *machine
+	id          string
+	frozenUntil time.Time
+	stopping    bool
+	// version is that of the swapped plugin on the thread.
+	version int64
+	// plugins holds every instance that a kill must free.
+	plugins []plugin.Set
+}
+
+func (w *world) start(m *machine, losesDisk bool) {
+	if m.running != nil || w.shutDown {
+		return
+	}
+	w.check(m.db.Restart())
+	if losesDisk || m.processID == "" {
+		w.check(m.db.RemoveUnused(time.Now().Add(time.Hour)))
+		w.processes++
+		m.processID = fmt.Sprintf("p%d", w.processes)
+	}
+	// It may start before it has heard of the last swap.
+	p := &process{world: w, machine: m, id: m.processID, version: max(0, w.published-pick[int64](w.scheduler, 0, 1))}
+	m.running = p
+	w.tracef("%s starts", p.id)
+	w.spawn(p, func() {
+		if err := p.run(); err != nil {
+			w.failf("%s stopped with an error: %v", p.id, err)
+		}
+		w.after(0, p.kill)
+	})
+}
+
+// kill ends the process where it stands. Another soon takes its place.
+func (p *process) kill() {
+	if p.machine.running != p {
+		return
+	}
+	p.tracef("%s has ended", p.id)
+	p.stopRoutines(p)
+	for _, set := range p.plugins {
+		set.Close()
+	}
+	p.machine.running = nil
+	switch {
+	case p.faulty:
+		p.after(2*latency+p.upTo(pick(p.scheduler, time.Second, 2*p.settings.SessionTimeout)), func() { p.start(p.machine, p.faulty && p.chance(0.3)) })
+	default:
+		p.after(time.Second, func() { p.start(p.machine, false) })
+	}
+}
+
+func (p *process) freeze() {
+	p.frozenUntil = p.now.Add(p.upTo(pick(p.scheduler, time.Second, 2*p.settings.TransactionTimeout, 2*p.settings.SessionTimeout)))
+}
+
+// run is what the process does until it is told to stop.
+func (p *process) run() error {
+	self := &membership{process: p}
+	thread, err := p.newThread(self)
+	if err != nil {
+		return err
+	}
+	p.Go(self.keepAlive)
+	p.Go(func() { p.followSwaps(thread) })
+	var epoch int64
+	for err == nil && !p.stopping {
+		if generation := self.generation.ID; generation != self.applied || epoch != self.assignment.Epoch {
+			p.tracef("%s is assigned %v", p.id, self.assignment)
+			epoch = self.assignment.Epoch
+			err = thread.Assign(self.assignment)
+			self.applied = generation
+		} else {
+			_, err = thread.Step()
+		}
+	}
+	err = errors.Join(err, thread.Close())
+	p.coordinator.remove(func(m *member) bool { return m.id == self.generation.MemberID })
+	return err
+}
+
+func (p *process) newThread(self *membership) (*stream.Stepper, error) {
+	ctx := context.Background()
+	env := p.pipeline.Environment(p, p.broker.Connect(p), p.machine.db, p.id, p.layout)
+	env.Settings, env.Member, env.Swaps, env.Log = p.settings, self, p, slog.New(traceHandler{p, slog.DiscardHandler})
+	env.Topics = stream.NewTopics(env.Cluster, p.pipeline.Config, p.topicConfigs())
+
+	taskContext := p.pipeline.TaskContext(p.layout, "task")
+	taskContext.Untimed = true
+	taskContext.Plugins = p.startPlugins(p.versionsAt(p.version))
+	return stream.NewStepper(ctx, env, taskContext, false)
+}
+
+func (p *process) startPlugins(versions plugin.Versions) plugin.Set {
+	set, err := versions.Start(p.pipeline.Plan, p.pipeline.Plan.Subtopologies...)
+	p.check(err)
+	p.plugins = append(p.plugins, set)
+	return set
+}
+
+// followSwaps brings each new version to the thread, after a while.
+func (p *process) followSwaps(thread *stream.Stepper) {
+	for {
+		p.wait(forever, func() bool { return p.version < p.published })
+		p.wait(p.upTo(5*time.Second), never)
+		next := p.published
+		thread.Swap(p.startPlugins(plugin.Versions{swapped: p.versionsAt(next)[swapped]}), func() { p.version = next })
+		p.wait(forever, func() bool { return p.version == next })
+	}
+}
+
+// Reach implements stream.Swaps.
+func (p *process) Reach(ctx context.Context, sequences map[string]int64) error {
+	return p.Wait(ctx, forever, func() bool { return p.version >= sequences[swapped] })
+}
+
+// Record implements stream.Swaps.
+func (p *process) Record(c task.Cutover, partition int32) (safe bool) {
+	p.model.noteCutover(partition, c.Sequence, c.Offsets["in"])
+	return p.chance(0.5)
+}
+
+// traceHandler puts a process's log into the trace.
+type traceHandler struct {
+	process *process
+	slog.Handler
+}
+
+func (h traceHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return h.process.trace != nil && level >= slog.LevelDebug
+}
+
+func (h traceHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+
+func (h traceHandler) Handle(_ context.Context, record slog.Record) error {
+	var attrs []slog.Attr
+	record.Attrs(func(attr slog.Attr) bool {
+		attrs = append(attrs, attr)
+		return true
+	})
+	h.process.tracef("%s logs: %s %v", h.process.id, record.Message, attrs)
+	return nil
+}
