@@ -48,7 +48,8 @@ func TestCacheIsReusedAndRepaired(t *testing.T) {
 		if err := os.WriteFile(path, contents, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if load(); !bytes.Equal(must(os.ReadFile(path)), sound) {
+		load()
+		if !bytes.Equal(must(os.ReadFile(path)), sound) {
 			t.Fatalf("damage %d was not repaired", i)
 		}
 	}

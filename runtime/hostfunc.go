@@ -134,7 +134,8 @@ func fillMemory(in *Instance, stack []uint64) error {
 	}
 	return in.inPieces(len(target), func(from, to int) {
 		piece := target[from:to]
-		if piece[0] = byte(stack[1]); piece[0] == 0 {
+		piece[0] = byte(stack[1])
+		if piece[0] == 0 {
 			clear(piece)
 			return
 		}

@@ -131,7 +131,8 @@ func measure(cacheDir string) (f footprint) {
 		var from, to uint64
 		must(fmt.Sscanf(line, "%x-%x", &from, &to))
 		f.mappedMiB += int((to - from) >> 20)
-		if f.mappings++; strings.Contains(line, " r-xp ") { // neighbours merge, so count their pages
+		f.mappings++
+		if strings.Contains(line, " r-xp ") { // neighbours merge, so count their pages
 			f.mappings += int(to-from) / os.Getpagesize()
 		}
 	}
@@ -151,7 +152,8 @@ func TestAThousandSwapsLeaveNothing(t *testing.T) {
 		if (err != nil) != (version%2 == 1) {
 			t.Fatalf("version %d: %v", version, err)
 		}
-		if module.Close(); err == nil {
+		module.Close()
+		if err == nil {
 			in.Close()
 		}
 	}

@@ -28,7 +28,8 @@ func (s *addressSpace) grow(size int) ([]byte, error) {
 
 func (s *addressSpace) release() error {
 	reserved := s.reserved
-	if *s = (addressSpace{}); reserved == nil {
+	*s = (addressSpace{})
+	if reserved == nil {
 		return nil
 	}
 	return unix.Munmap(reserved)

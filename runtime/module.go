@@ -112,7 +112,8 @@ func (m *Module) acquire() error {
 func (m *Module) release() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.users--; m.users > 0 {
+	m.users--
+	if m.users > 0 {
 		return nil
 	}
 	return m.closeRuntime()

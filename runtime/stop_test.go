@@ -200,7 +200,8 @@ func TestRecursionIsBounded(t *testing.T) {
 
 	// A call may pass the limit between yields and return. The next must not pay.
 	for depth := uint64(50_000); depth < 500_000; depth += 10_000 {
-		if _, _ = call(in, "descend", depth); in.Func("descend").stackOverflowed() {
+		_, _ = call(in, "descend", depth)
+		if in.Func("descend").stackOverflowed() {
 			t.Fatalf("depth %d left an overgrown stack", depth)
 		}
 	}

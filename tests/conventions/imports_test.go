@@ -14,7 +14,7 @@ const (
 
 // layers places every package, which may import only from the layers below its own.
 var layers = [][]string{
-	{"tests/...", "plugins/examples/...", "cmd/wasmstreams", host + "suites/conformance", host + "suites/differential"},
+	{"tests/...", "plugins/examples/...", "cmd/wasmstreams", host + "suites/..."},
 	{"tests/harness"},
 
 	{"host"},
@@ -23,13 +23,14 @@ var layers = [][]string{
 	{host + "tools/driver"},
 	{host + "app"},
 	{host + "external/api", host + "tools/reset", host + "tools/repair"},
-	{host + "engine/swap"},
+	{host + "engine/swap", host + "tools/groupreport"},
 	{host + "engine/stream", host + "engine/global"},
 	{host + "engine/commits"},
 	{host + "engine/group", host + "engine/task", host + "tools/jsonlines"},
+	{host + "engine/shadow", host + "engine/groupmeta"},
 	{host + "engine/plugin", host + "external/schema"},
-	{host + "tools/scaffold", host + "tools/toolchain", host + "engine/state", host + "external/kafka"},
-	{host + "external/kafka/embedded", host + "support/logging", host + "pipeline/plan"},
+	{host + "tools/scaffold", host + "tools/toolchain", host + "engine/state", host + "external/kafka", host + "engine/topiclog/memory"},
+	{host + "external/kafka/embedded", host + "support/logging", host + "pipeline/plan", host + "engine/topiclog"},
 	{host + "pipeline/config"},
 	{host + "pipeline/yamlfile"},
 	{host + "support/document", host + "support/textfile", host + "support/gitignore", host + "support/partitioner"},

@@ -59,7 +59,7 @@ func (in *instance) drain(ctx context.Context, inputs targets) error {
 func (in *instance) awaitCommitted(ctx context.Context, ends targets) error {
 	for reached := false; ; {
 		// Timers that the last records made due may outlast the commit of those records.
-		if settled := in.threads.Commit(ctx); settled && (reached || len(ends) == 0) {
+		if caughtUp := in.threads.Commit(ctx); caughtUp && (reached || len(ends) == 0) {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {

@@ -24,8 +24,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/jsonlines"
 )
 
-// farewellTimeout bounds each thing that a stopping process does as a courtesy.
-const farewellTimeout = 5 * time.Second
+// shutdownTimeout bounds each thing that a stopping process does as a courtesy.
+const shutdownTimeout = 5 * time.Second
 
 // Options is the flags of `run`.
 type Options struct {
@@ -135,7 +135,7 @@ func (in *instance) workWithTail(ctx context.Context) error {
 	err = in.work(ctx)
 	if !in.drained {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
 	}
 	if tailErr := tail.Finish(ctx); !errors.Is(tailErr, context.DeadlineExceeded) {
@@ -157,7 +157,7 @@ func (in *instance) work(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
-	go paceCollector(ctx)
+	go paceGC(ctx)
 	loaded, err := in.startGlobals(ctx, parts)
 	if err != nil {
 		return err
@@ -276,7 +276,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 		if err := in.member.Run(membership); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 		defer cancel()
 		if err := in.member.Leave(ctx); err != nil {
 			in.log.Warn("Leaving the group failed; the others will wait for the session to time out", "error", err)

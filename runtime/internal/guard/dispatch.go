@@ -27,7 +27,8 @@ func (m *Module) findDispatch(r reader, loop *instruction, depth int) dispatch {
 		return dispatch{}
 	}
 	d.local, d.open = in.index, d.blocks
-	if m.decode(&r, &in); in.op != opBrTable {
+	m.decode(&r, &in)
+	if in.op != opBrTable {
 		return dispatch{}
 	}
 	d.labels = in.labels

@@ -39,7 +39,8 @@ func (e *emitter) function(f *function) []byte {
 			e.bytes(original...)
 		case opLoop:
 			e.loop(&in, original, loops[0].cost)
-			if loops = loops[1:]; e.jumps.open <= 0 {
+			loops = loops[1:]
+			if e.jumps.open <= 0 {
 				e.jumps = e.findDispatch(r, &in, e.depth())
 			}
 		case opEnd:

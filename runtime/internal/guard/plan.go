@@ -110,7 +110,7 @@ func (g *guard) visit(i int) {
 	}
 }
 
-// price settles a function's probes, and what its callers pay.
+// price decides a function's probes, and what its callers pay.
 func (g *guard) price(f *function, n *node, recursive bool) {
 	var whole, deepest int64
 	for i := range f.regions {

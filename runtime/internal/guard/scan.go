@@ -45,7 +45,8 @@ func (g *guard) scan(f *function) error {
 	straight := true
 	for len(open) > 0 {
 		previous.op, previous.index = in.op, in.index
-		if g.decode(&r, &in); r.err != nil {
+		g.decode(&r, &in)
+		if r.err != nil {
 			return r.err
 		}
 		current := open[len(open)-1]

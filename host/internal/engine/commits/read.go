@@ -49,7 +49,8 @@ func (l Log) Read(ctx context.Context, stable bool, partitions []topiclog.Partit
 func (l Log) ReadAll(ctx context.Context, inputs []topiclog.Partition) (Records, error) {
 	var offsets map[topiclog.Partition]topiclog.Committed
 	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
-		if offsets, err = l.Cluster.Committed(ctx, false, nil); errors.Is(err, topiclog.ErrNoTopic) {
+		offsets, err = l.Cluster.Committed(ctx, false, nil)
+		if errors.Is(err, topiclog.ErrNoTopic) {
 			offsets, err = l.Cluster.Committed(ctx, false, inputs)
 		}
 		return err

@@ -50,7 +50,8 @@ func (t *Thread) rebuild(ctx context.Context, subs []*plan.Subtopology, versions
 			// The old stores stand still for this, so that no reader sees time go back.
 			brief, cancel := context.WithTimeout(ctx, handoverTime)
 			defer cancel()
-			if failure = catchUp(brief, func() bool { return next.task.behind(live) }); failure != nil {
+			failure = catchUp(brief, func() bool { return next.task.behind(live) })
+			if failure != nil {
 				return nil
 			}
 			handedOver = true
@@ -99,7 +100,8 @@ func (t *Thread) adopt(next *StateConsumer, versions plugin.Versions) error {
 		u.Context.Globals.Serve(g.sub.ID, store)
 		t.consumer.seekStores(g)
 		err = old.Wipe()
-		if old.Close(); err != nil {
+		old.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -141,7 +141,8 @@ func TestFlushFollowsTheCommitInterval(t *testing.T) {
 		unflushed int64
 	}{{0, 1}, {999 * time.Millisecond, 2}, {time.Millisecond, 0}, {999 * time.Millisecond, 1}} {
 		r.clock = r.clock.Add(step.after)
-		if r.check(r.deliver(7+int64(i), "3")); r.store().Tail() != step.unflushed {
+		r.check(r.deliver(7+int64(i), "3"))
+		if r.store().Tail() != step.unflushed {
 			t.Errorf("step %d: %d records are not flushed, want %d", i, r.store().Tail(), step.unflushed)
 		}
 	}

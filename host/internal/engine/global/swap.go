@@ -49,15 +49,15 @@ func FedBy(t *plan.Plan, pluginName string) []*plan.Subtopology {
 func storeID(sub *plan.Subtopology, versions plugin.Versions) state.ID {
 	name := sub.Stores[0].Name
 	for _, pluginName := range pluginsOf(sub) {
-		if generation := versions[pluginName].Generation; generation != 0 {
-			name += fmt.Sprintf(".%s.%d", pluginName, generation)
+		if rebuild := versions[pluginName].LastRebuild; rebuild != 0 {
+			name += fmt.Sprintf(".%s.%d", pluginName, rebuild)
 		}
 	}
 	return state.ID{Name: name, Partition: state.GlobalPartition}
 }
 
 // Swap cuts the globals over to version, and returns the first offsets that it
-// gets. For a new Generation it first fills new stores, while the old ones serve.
+// gets. For a new LastRebuild it first fills new stores, while the old ones serve.
 func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, error) {
 	u, name := t.consumer.task, version.Plugin.Name
 	subs := FedBy(u.Context.Plan, name)
@@ -86,7 +86,7 @@ func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, er
 		}
 		return nil
 	}
-	if version.Generation != u.Versions[name].Generation {
+	if version.LastRebuild != u.Versions[name].LastRebuild {
 		ctx, stop := untilRollback(ctx, u.Context.Plan, u.Versions, name)
 		defer stop(nil)
 		err := t.rebuild(ctx, subs, versions, cutOver)

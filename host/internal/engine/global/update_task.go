@@ -198,7 +198,8 @@ func (u *UpdateTask) Update(ctx context.Context, fetched topiclog.Fetched) (err 
 	g := u.table(fetched.Topic)
 	g.ends[fetched.Number] = fetched.End
 	applied := func(next int64) error {
-		if g.store.Advance(fetched.Number, next); g.store.MustCheckpoint() {
+		g.store.Advance(fetched.Number, next)
+		if g.store.MustCheckpoint() {
 			return g.store.Checkpoint()
 		}
 		return ctx.Err()

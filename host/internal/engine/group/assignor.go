@@ -61,12 +61,12 @@ func assign(tasks []taskSpec, members []subscription, p policy) []share {
 	}
 	placements := survey(tasks, members, p)
 	chooseTargets(placements, threads)
-	settled := true
+	inPlace := true
 	for _, t := range placements {
 		t.step(p)
-		settled = settled && !t.withheld && t.runner == t.target
+		inPlace = inPlace && !t.withheld && t.runner == t.target
 	}
-	chooseStandbys(placements, threads, p.Standbys, settled)
+	chooseStandbys(placements, threads, p.Standbys, inPlace)
 	warmups := chooseWarmups(placements, max(p.Warmups, 1))
 
 	shares := make([]share, len(members))

@@ -192,7 +192,7 @@ func (w *world) settle() (moves int) {
 	}
 	w.checkBalance()
 	if w.rebalance() {
-		w.t.Fatalf("a settled assignment changed")
+		w.t.Fatalf("a inPlace assignment changed")
 	}
 	return moves
 }

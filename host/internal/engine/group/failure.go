@@ -39,25 +39,10 @@ func (m *Member) explain(err error) error {
 // foreignGroup says what else uses our group id.
 func (m *Member) foreignGroup(ctx context.Context) error {
 	user := "another kind of client"
-	if g, err := describeGroup(ctx, m.client, m.group); err == nil {
-		user = g.foreignUser()
+	if g, err := Fetch(ctx, m.client, m.group); err == nil {
+		user = ForeignUser(g)
 	}
 	return fmt.Errorf("it is in use by %s: stop that, or choose another application.id", user)
-}
-
-// foreignUser names the kind of client in a group that is not ours.
-func (g *GroupMetadata) foreignUser() string {
-	switch {
-	case g.Protocol == "stream":
-		return "a Kafka Streams application"
-	case g.ProtocolType == protocolType && g.Protocol != "":
-		return fmt.Sprintf("plain consumers (with the assignor %q)", g.Protocol)
-	case g.ProtocolType == protocolType:
-		return "other consumers"
-	case g.ProtocolType != "":
-		return fmt.Sprintf("clients of the protocol type %q", g.ProtocolType)
-	}
-	return "another kind of client"
 }
 
 // failureLog reports an outage as it begins, now and then, and as it ends.

@@ -63,12 +63,3 @@ type Assignment struct {
 	// Epoch rises each time the member has lost its tasks.
 	Epoch int64
 }
-
-// Instance is one process of the group, as of the last assignment.
-type Instance struct {
-	ProcessID string        `json:"process_id,omitempty"`
-	Endpoint  string        `json:"endpoint,omitempty"`
-	Threads   int           `json:"threads,omitempty"`
-	Active    []plan.TaskID `json:"active,omitempty"`
-	Standby   []plan.TaskID `json:"standby,omitempty"`
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -78,7 +79,7 @@ type Member struct {
 	inGroup bool
 	stopped bool
 	fatal   error
-	model   *GroupMetadata
+	model   observedGroup
 	// rosterDue says that model lacks the last assignment's roster.
 	rosterDue bool
 }
@@ -104,7 +105,7 @@ func NewMember(client kmsg.Requestor, cfg MemberConfig) *Member {
 		restored:         map[plan.TaskID]bool{},
 		rejoin:           "starting",
 		abandonRebalance: func() {},
-		model:            NewGroupMetadata(s.ApplicationID),
+		model:            observedGroup{groupmeta.NewGroupMetadata(s.ApplicationID)},
 	}
 }
 
@@ -223,10 +224,10 @@ func (m *Member) Grow(tasks []TaskInfo) {
 // Instances lists the processes of the last assignment, in order of process id.
 // A task that is being handed over is active on none. Do not change the lists
 // of tasks.
-func (m *Member) Instances() []Instance {
+func (m *Member) Instances() []groupmeta.Instance {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var instances []Instance
+	var instances []groupmeta.Instance
 	for _, member := range m.model.Members {
 		if member.ProcessID != "" {
 			instances = append(instances, member.Instance)
@@ -237,10 +238,10 @@ func (m *Member) Instances() []Instance {
 
 // Metadata returns a snapshot of the group as this member has seen it. A member
 // sees no committed offsets.
-func (m *Member) Metadata() *GroupMetadata {
+func (m *Member) Metadata() *groupmeta.GroupMetadata {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.model.clone()
+	return m.model.Clone()
 }
 
 // update changes the shared state and wakes everyone who waits on it.

@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 )
 
 // scenarios run on kfake here, and on Apache Kafka with the tag ci.
@@ -64,7 +66,7 @@ func startsAndLeaves(r *rig) {
 	a.expectCommits()
 	check(r, a.Confirm(r.Context(), 0))
 
-	want := []Instance{{ProcessID: "a", Endpoint: "a:8484", Threads: 1, Active: a.assignment().Active}}
+	want := []groupmeta.Instance{{ProcessID: "a", Endpoint: "a:8484", Threads: 1, Active: a.assignment().Active}}
 	if got := a.Instances(); !reflect.DeepEqual(got, want) {
 		r.Errorf("instances are %+v, want %+v", got, want)
 	}
@@ -78,7 +80,7 @@ func startsAndLeaves(r *rig) {
 	}
 
 	a.stop()
-	if seen, real := a.Metadata().State, r.describe().State; seen != Empty || real != Empty {
+	if seen, real := a.Metadata().State, r.describe().State; seen != groupmeta.Empty || real != groupmeta.Empty {
 		r.Errorf("after leaving, the model is %s and the group %s", seen, real)
 	}
 }
@@ -214,7 +216,9 @@ func missesASync(r *rig) {
 	b.network.refuse.Store(int32(kmsg.SyncGroup))
 	c := r.start("c")
 	r.eventually("b has joined", func() bool { return b.Metadata().Generation >= joined })
-	r.eventually("a has joined again", func() bool { return len(a.assignment().Active) == 2 && r.describe().State == PreparingRebalance })
+	r.eventually("a has joined again", func() bool {
+		return len(a.assignment().Active) == 2 && r.describe().State == groupmeta.PreparingRebalance
+	})
 	b.expectCommits()
 	b.network.refuse.Store(0)
 	r.expect(2, a, b, c)
@@ -341,7 +345,7 @@ func yieldsToItsTwin(r *rig) {
 
 func refusesAForeignGroup(r *rig) {
 	r.newClient(kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(r.input()), kgo.Balancers(kgo.RangeBalancer()))
-	r.eventually("the consumer has joined", func() bool { return r.describe().State == Stable })
+	r.eventually("the consumer has joined", func() bool { return r.describe().State == groupmeta.Stable })
 	expectText(r, r.start("a").failure(), `plain consumers (with the assignor "range")`, "application.id")
 }
 
@@ -460,10 +464,10 @@ func TestLargeRosterComesFromTheCoordinator(t *testing.T) {
 	r.eventually("all know of all", func() bool {
 		return !slices.ContainsFunc(members, func(m *Member) bool {
 			all := m.Instances()
-			return len(all) != 3 || slices.ContainsFunc(all, func(i Instance) bool { return len(i.Active) != each })
+			return len(all) != 3 || slices.ContainsFunc(all, func(i groupmeta.Instance) bool { return len(i.Active) != each })
 		})
 	})
-	if size := len(encodeUserData(members[0].Metadata().roster())); 3*size <= maxRosterBytes {
+	if size := len(encodeUserData(observedGroup{members[0].Metadata()}.roster())); 3*size <= maxRosterBytes {
 		t.Errorf("a roster of %d bytes comes with the assignment", size)
 	}
 }

@@ -4,21 +4,23 @@ import (
 	"context"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// A member sees only some of the coordinator's steps. These methods take its
-// model through those that must have come between.
+// observedGroup is the group as one member has seen it. A member sees only some of
+// the coordinator's steps, so these methods go through those that must have come between.
+type observedGroup struct{ *groupmeta.GroupMetadata }
 
 // observeRebalance notes that a round of joins is open.
-func (g *GroupMetadata) observeRebalance(now time.Time) {
-	if g.State != PreparingRebalance {
-		must(g.TransitionTo(PreparingRebalance, now))
+func (g observedGroup) observeRebalance(now time.Time) {
+	if g.State != groupmeta.PreparingRebalance {
+		must(g.TransitionTo(groupmeta.PreparingRebalance, now))
 	}
 }
 
 // observeJoin notes that the round has ended with self in it.
-func (g *GroupMetadata) observeJoin(self topiclog.Generation, leader string, now time.Time) {
+func (g observedGroup) observeJoin(self topiclog.Generation, leader string, now time.Time) {
 	g.observeRebalance(now)
 	if _, known := g.Member(self.MemberID); !known {
 		member := ourMember(rosterEntry{MemberID: self.MemberID})
@@ -31,16 +33,16 @@ func (g *GroupMetadata) observeJoin(self topiclog.Generation, leader string, now
 
 // observeAssignment notes the end of a rebalance. With no roster, the other
 // members stay as they were last seen.
-func (g *GroupMetadata) observeAssignment(roster []rosterEntry, self rosterEntry, now time.Time) {
+func (g observedGroup) observeAssignment(roster []rosterEntry, self rosterEntry, now time.Time) {
 	if roster != nil {
 		g.observeRoster(roster)
 	}
 	// A restarted member finds its predecessor in the roster.
 	must(g.Add(ourMember(self)))
-	must(g.TransitionTo(Stable, now))
+	must(g.TransitionTo(groupmeta.Stable, now))
 }
 
-func (g *GroupMetadata) observeRoster(roster []rosterEntry) {
+func (g observedGroup) observeRoster(roster []rosterEntry) {
 	g.Members = g.Members[:0]
 	for _, entry := range roster {
 		must(g.Add(ourMember(entry)))
@@ -48,7 +50,7 @@ func (g *GroupMetadata) observeRoster(roster []rosterEntry) {
 }
 
 // observeExit notes that a member has left or was evicted.
-func (g *GroupMetadata) observeExit(memberID string, now time.Time) {
+func (g observedGroup) observeExit(memberID string, now time.Time) {
 	if _, known := g.Member(memberID); !known {
 		return
 	}
@@ -59,16 +61,16 @@ func (g *GroupMetadata) observeExit(memberID string, now time.Time) {
 	}
 }
 
-func ourMember(e rosterEntry) MemberMetadata {
-	return MemberMetadata{
+func ourMember(e rosterEntry) groupmeta.MemberMetadata {
+	return groupmeta.MemberMetadata{
 		MemberID: e.MemberID, InstanceID: e.ProcessID,
 		ProtocolType: protocolType, Protocols: []string{protocolName},
 		Instance: e.instance(),
 	}
 }
 
-func (e rosterEntry) instance() Instance {
-	return Instance{ProcessID: e.ProcessID, Endpoint: e.Endpoint, Threads: e.Threads, Active: e.Active, Standby: e.Standby}
+func (e rosterEntry) instance() groupmeta.Instance {
+	return groupmeta.Instance{ProcessID: e.ProcessID, Endpoint: e.Endpoint, Threads: e.Threads, Active: e.Active, Standby: e.Standby}
 }
 
 // must is for steps that are valid whatever the broker has said.
@@ -83,7 +85,7 @@ func must(err error) {
 func (m *Member) fetchRosters(ctx context.Context) {
 	for {
 		m.mu.Lock()
-		due, generation, changed := m.rosterDue && m.model.State == Stable, m.generation, m.changed
+		due, generation, changed := m.rosterDue && m.model.State == groupmeta.Stable, m.generation, m.changed
 		m.mu.Unlock()
 		if !due {
 			select {
@@ -94,11 +96,11 @@ func (m *Member) fetchRosters(ctx context.Context) {
 			}
 		}
 
-		described, err := describeGroup(ctx, m.client, m.group)
-		if err == nil && described.State == Stable {
+		described, err := Fetch(ctx, m.client, m.group)
+		if err == nil && described.State == groupmeta.Stable {
 			m.update(func() {
-				if m.generation == generation && m.model.State == Stable {
-					m.model.observeRoster(described.roster())
+				if m.generation == generation && m.model.State == groupmeta.Stable {
+					m.model.observeRoster(observedGroup{described}.roster())
 					m.rosterDue = false
 				}
 			})
@@ -108,7 +110,7 @@ func (m *Member) fetchRosters(ctx context.Context) {
 	}
 }
 
-func (g *GroupMetadata) roster() []rosterEntry {
+func (g observedGroup) roster() []rosterEntry {
 	var roster []rosterEntry
 	for _, m := range g.Members {
 		if m.ProcessID != "" {

@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -71,7 +72,7 @@ func newRig(t *testing.T, brokers []string) *rig {
 	t.Cleanup(func() { _, _ = admin.DeleteTopics(context.Background(), r.input(), r.changelog()) })
 	r.eventually("the topics and the coordinator exist", func() bool {
 		ends, err := admin.ListEndOffsets(t.Context(), r.input(), r.changelog())
-		_, coordinatorErr := describeGroup(t.Context(), r.client, r.group)
+		_, coordinatorErr := Fetch(t.Context(), r.client, r.group)
 		return errors.Join(err, ends.Error(), coordinatorErr) == nil
 	})
 	return r
@@ -104,8 +105,8 @@ func (r *rig) tasks(partitions int32) []TaskInfo {
 	return tasks
 }
 
-func (r *rig) describe() *GroupMetadata {
-	g, err := describeGroup(r.Context(), r.client, r.group)
+func (r *rig) describe() *groupmeta.GroupMetadata {
+	g, err := Fetch(r.Context(), r.client, r.group)
 	check(r, err)
 	return g
 }
@@ -124,7 +125,7 @@ func (r *rig) expect(n int, nodes ...*node) {
 	r.Helper()
 	r.eventually(fmt.Sprintf("%d nodes run %d tasks each", len(nodes), n), func() bool {
 		return !slices.ContainsFunc(nodes, func(node *node) bool {
-			return len(node.assignment().Active) != n || node.Metadata().State != Stable
+			return len(node.assignment().Active) != n || node.Metadata().State != groupmeta.Stable
 		})
 	})
 }

@@ -4,8 +4,8 @@ import "slices"
 
 // chooseStandbys gives each stateful task its standbys, on members other than
 // its runner, and for choice where its state already is. Moving a standby costs
-// a restore, so they are evened out only once the active tasks are settled.
-func chooseStandbys(placements []*placement, threads []int, wanted int, settled bool) {
+// a restore, so they are evened out only once the active tasks are in place.
+func chooseStandbys(placements []*placement, threads []int, wanted int, inPlace bool) {
 	wanted = min(wanted, len(threads)-1)
 	load := standbyLoad{threads: threads, count: make([]int, len(threads))}
 	var stateful []*placement
@@ -30,7 +30,7 @@ func chooseStandbys(placements []*placement, threads []int, wanted int, settled 
 			load.count[i]++
 		}
 	}
-	if settled {
+	if inPlace {
 		// A standby with nothing restored yet moves for free.
 		load.evenOut(stateful, func(r replica) bool { return !r.caughtUp })
 		load.evenOut(stateful, func(replica) bool { return true })

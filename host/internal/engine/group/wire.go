@@ -68,7 +68,7 @@ type subscription struct {
 	// Sequence makes each join differ from the last, without which the
 	// coordinator would answer a follower from memory and start no rebalance.
 	Sequence int64
-	// Held is the share that the member has put into effect, and topiclog.Generation
+	// Held is the share that the member has put into effect, and Generation
 	// the one that gave it, or noGeneration.
 	Held       share
 	Generation int32

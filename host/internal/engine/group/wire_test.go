@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 )
 
 func TestAssignmentListsOnlyPartitionsThatExist(t *testing.T) {
@@ -91,5 +93,14 @@ func TestWhichTopologyStands(t *testing.T) {
 		if got := standingProfile(append(c.others, leader), leader.Profile).TopologyHash; got != c.want {
 			t.Errorf("%s: the %s topology stands", name, got)
 		}
+	}
+}
+
+func TestAStoredMemberShowsItsInstance(t *testing.T) {
+	p := profile{ProcessID: "b", Threads: 2, Layout: []subtopology{{Partitions: 1}}}
+	g := groupmeta.NewGroupMetadata("g")
+	AddStored(g, "b1", &p.ProcessID, "", subscription{Profile: p}.encode(), grant{Share: share{Standby: taskList{task(0, 0)}}}.encode(p))
+	if b := g.Members[0]; b.ProcessID != "b" || b.Threads != 2 || len(b.Standby) != 1 {
+		t.Errorf("got %+v", b)
 	}
 }

@@ -39,7 +39,7 @@ type Instance struct {
 	retryAt  int
 	hostErr  error
 
-	// What the calls since the last Settle have used.
+	// What the calls since the last EndAttempt have used.
 	emitted, written int64
 	metrics          pendingMetrics
 
@@ -60,7 +60,7 @@ type Reply struct {
 
 // Call hands the guest a frame. The error is a *Fault when the plugin is to
 // blame, and otherwise the host cannot go on. Scope is for processors, whose
-// callers must also Settle.
+// callers must also EndAttempt.
 func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	if in.guest == nil {
 		if err := in.restart(); err != nil {
@@ -79,7 +79,7 @@ func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	stats.Records.Add(int64(len(frame.Records)))
 	stats.Nanoseconds.Add(int64(elapsed))
 	if in.setup.Role != abi.RoleProcessor {
-		in.Settle(err == nil)
+		in.EndAttempt(err == nil)
 	}
 	return Reply{Records: in.reply, RetryAt: in.retryAt}, err
 }
@@ -94,11 +94,11 @@ func (in *Instance) Renew() {
 // Busy is the time spent in calls so far.
 func (in *Instance) Busy() time.Duration { return in.busy }
 
-// Settle ends an attempt: it starts the emit and write limits afresh, and keeps
+// EndAttempt ends an attempt: it starts the emit and write limits afresh, and keeps
 // or drops the counters that the guest added to.
-func (in *Instance) Settle(keep bool) {
+func (in *Instance) EndAttempt(keep bool) {
 	in.emitted, in.written = 0, 0
-	in.metrics.settle(keep)
+	in.metrics.endAttempt(keep)
 }
 
 func (in *Instance) call(export *runtime.Func, frame *Frame) error {
@@ -118,7 +118,8 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 	fault := faultOf(err)
 	fault.Input, fault.Message = in.current().Input, in.Redact(fault.Message)
 	in.Close()
-	if err, in.hostErr = in.hostErr, nil; err != nil {
+	err, in.hostErr = in.hostErr, nil
+	if err != nil {
 		return err
 	}
 	return fault

@@ -57,7 +57,7 @@ func expiredStore(t testing.TB, count int) *state.Store {
 }
 
 func act(in *Instance, store Store, name string) (Reply, error) {
-	defer in.Settle(false)
+	defer in.EndAttempt(false)
 	frame := Frame{Records: []Record{{Kind: abi.KindBytes, Value: []byte(name), StreamTime: 1000}}}
 	return in.Call(&frame, &Scope{Stores: []Store{store}, MaxEntryBytes: 1 << 20})
 }

@@ -68,8 +68,8 @@ type Version struct {
 	Wasm []byte
 
 	// The rest is zero for the version in the file. Sequence numbers a plugin's
-	// swaps, and Generation is that of the last one to rebuild its globals.
-	Sequence, Generation int64
+	// swaps, and LastRebuild is that of the last one to rebuild its globals.
+	Sequence, LastRebuild int64
 	// NodeConfigs replaces the nodes' own configs, by Node.ID.
 	NodeConfigs map[string]config.PluginConfig
 	Probation   *Probation

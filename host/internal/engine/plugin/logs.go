@@ -33,7 +33,8 @@ func (in *Instance) logLine(level slog.Level, text []byte) {
 		in.log.Log(context.Background(), level, "Plugin says", "text", in.Redact(guestText(text)))
 		return
 	}
-	if stats.DroppedLogs.Add(1); line == limit+1 {
+	stats.DroppedLogs.Add(1)
+	if line == limit+1 {
 		in.log.Warn("Dropping log lines of a plugin for the rest of this second; raise limits.logs to see them", "limit", limit)
 	}
 }

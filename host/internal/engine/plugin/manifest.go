@@ -40,7 +40,8 @@ func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
 	var errs []error
 	for _, slot := range plan.ProcessorSlots(cfg) {
 		instance, err := v.start(slot)
-		if errs = append(errs, err); instance != nil {
+		errs = append(errs, err)
+		if instance != nil {
 			manifests[slot.Node.ID] = instance.Manifest
 			instance.Close()
 		}

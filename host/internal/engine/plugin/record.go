@@ -35,7 +35,8 @@ type Record struct {
 
 // SetBytes makes the value raw bytes, or null when value is nil.
 func (r *Record) SetBytes(value []byte) {
-	if r.Value, r.Kind = value, abi.KindBytes; value == nil {
+	r.Value, r.Kind = value, abi.KindBytes
+	if value == nil {
 		r.Kind = abi.KindNull
 	}
 }

@@ -116,7 +116,7 @@ func (in *Instance) initialize() error {
 
 	record := Record{Kind: abi.KindDocument, Value: context, Offset: -1, StreamTime: -1}
 	err = in.call(export, &Frame{Partition: -1, WallTime: time.Now().UnixMilli(), Records: []Record{record}})
-	in.Settle(err == nil)
+	in.EndAttempt(err == nil)
 	if err != nil {
 		return in.startFailure(err)
 	}

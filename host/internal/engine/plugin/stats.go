@@ -77,7 +77,7 @@ type pendingMetric struct {
 	changed bool
 }
 
-func (p pendingMetrics) settle(keep bool) {
+func (p pendingMetrics) endAttempt(keep bool) {
 	for i := range p {
 		switch m := &p[i]; {
 		case !keep || !m.changed:

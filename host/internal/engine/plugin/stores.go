@@ -61,7 +61,8 @@ func (in *Instance) storeError(err error) error {
 
 func (in *Instance) chargeWrite(bytes int) error {
 	limit := in.Version.Plugin.Limits.WriteBytes
-	if in.written += int64(bytes + writeOverhead); in.written > limit {
+	in.written += int64(bytes + writeOverhead)
+	if in.written > limit {
 		return limitError("it wrote more than its limit of %d bytes for one record; raise limits.write if that is meant", limit)
 	}
 	return nil

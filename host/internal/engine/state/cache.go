@@ -32,13 +32,15 @@ type Cache struct {
 func (db *DB) NewCache() *Cache { return &Cache{db: db} }
 
 func (c *Cache) add(s *Store) {
-	if c.stores = append(c.stores, s); len(c.stores) == 1 {
+	c.stores = append(c.stores, s)
+	if len(c.stores) == 1 {
 		c.db.budget.holders.Add(1)
 	}
 }
 
 func (c *Cache) remove(s *Store) {
-	if c.stores = slices.DeleteFunc(c.stores, func(other *Store) bool { return other == s }); len(c.stores) == 0 {
+	c.stores = slices.DeleteFunc(c.stores, func(other *Store) bool { return other == s })
+	if len(c.stores) == 0 {
 		c.db.budget.holders.Add(-1)
 	}
 }

@@ -58,7 +58,8 @@ func (c Changes) Puts(yield func(key, value []byte) bool) {
 	for _, in := range [...]space{spaceTimers, spaceData} {
 		for _, e := range c.entries {
 			if len(e.value()) > 0 && e.key()[0] == in {
-				if value = append(value[:changelogHeaderSize], e.value()...); !yield(e.key(), value) {
+				value = append(value[:changelogHeaderSize], e.value()...)
+				if !yield(e.key(), value) {
 					return
 				}
 			}

@@ -107,16 +107,16 @@ func (s *Store) Resume(feed Feed, now time.Time) {
 	s.setProgress(s.progress)
 }
 
-// Wipe empties the store at once, by moving it to a new generation.
+// Wipe empties the store at once, by moving it to a new keyspace.
 func (s *Store) Wipe() error {
 	db := s.db
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if err := db.retire(s.saved.Generation, change{key: s.saved.key()}); err != nil {
+	if err := db.retire(s.saved.Keyspace, change{key: s.saved.key()}); err != nil {
 		return err
 	}
-	db.lastGeneration++
-	s.saved.Generation, s.saved.Checkpoint = db.lastGeneration, Checkpoint{}
+	db.lastKeyspace++
+	s.saved.Keyspace, s.saved.Checkpoint = db.lastKeyspace, Checkpoint{}
 	s.Discard()
 	return nil
 }

@@ -34,7 +34,7 @@ func (id ID) String() string {
 // saved is what the database records about one store.
 type saved struct {
 	ID         ID         `json:"id"`
-	Generation uint32     `json:"generation"`
+	Keyspace   uint32     `json:"generation"`
 	Checkpoint Checkpoint `json:"checkpoint"`
 
 	open     *Store
@@ -55,9 +55,9 @@ type DB struct {
 	chunkLimit int
 	log        *slog.Logger
 
-	mu             sync.Mutex
-	stores         map[ID]*saved
-	lastGeneration uint32
+	mu           sync.Mutex
+	stores       map[ID]*saved
+	lastKeyspace uint32
 
 	garbage     chan struct{}
 	stopJanitor context.CancelFunc
@@ -98,24 +98,25 @@ func (db *DB) load() error {
 	var unfinished []*saved
 	err := db.disk.each([]byte{prefixCheckpoint}, func(_, value []byte) bool {
 		s := &saved{lastUsed: time.Now()}
-		if bad = json.Unmarshal(value, s); s.Checkpoint.CaughtUp.IsZero() {
+		bad = json.Unmarshal(value, s)
+		if s.Checkpoint.CaughtUp.IsZero() {
 			unfinished = append(unfinished, s)
 		} else {
 			db.stores[s.ID] = s
 		}
-		db.lastGeneration = max(db.lastGeneration, s.Generation)
+		db.lastKeyspace = max(db.lastKeyspace, s.Keyspace)
 		return bad == nil
 	})
 	if err = errors.Join(err, db.disk.failed("read", bad)); err != nil {
 		return err
 	}
 	for _, s := range unfinished {
-		if err := db.retire(s.Generation, change{key: s.key()}); err != nil {
+		if err := db.retire(s.Keyspace, change{key: s.key()}); err != nil {
 			return err
 		}
 	}
 	return db.disk.each([]byte{prefixGarbage}, func(key, _ []byte) bool {
-		db.lastGeneration = max(db.lastGeneration, binary.BigEndian.Uint32(key[1:]))
+		db.lastKeyspace = max(db.lastKeyspace, binary.BigEndian.Uint32(key[1:]))
 		return true
 	})
 }
@@ -164,7 +165,7 @@ func (db *DB) RemoveUnused(before time.Time) error {
 		if s.open != nil || s.lastUsed.After(before) {
 			continue
 		}
-		if err := db.retire(s.Generation, change{key: s.key()}); err != nil {
+		if err := db.retire(s.Keyspace, change{key: s.key()}); err != nil {
 			return err
 		}
 		delete(db.stores, id)

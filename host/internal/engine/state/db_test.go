@@ -119,7 +119,8 @@ func TestDirectoryIsLockedAndVersioned(t *testing.T) {
 	check(t, first.Close())
 
 	again, err := OpenDir(stateDir, "app")
-	if check(t, err); again.ProcessID != first.ProcessID {
+	check(t, err)
+	if again.ProcessID != first.ProcessID {
 		t.Error("the process id changed")
 	}
 	check(t, again.Close())

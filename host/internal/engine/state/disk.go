@@ -17,8 +17,8 @@ import (
 
 // The first byte of a Badger key.
 const (
-	prefixData       = 'd' // generation, space, key
-	prefixGarbage    = 'g' // generation
+	prefixData       = 'd' // keyspace, space, key
+	prefixGarbage    = 'g' // keyspace
 	prefixLarge      = 'l' // the key that owns the value
 	prefixCheckpoint = 'm' // store id
 	prefixSequence   = 's' // number of a write
@@ -135,7 +135,8 @@ func (d *disk) get(key []byte) (value []byte, err error) {
 	// The janitor may move or delete a large value between the two steps.
 	for range 3 {
 		var item *badger.Item
-		if item, err = d.latest.Get(key); errors.Is(err, badger.ErrKeyNotFound) {
+		item, err = d.latest.Get(key)
+		if errors.Is(err, badger.ErrKeyNotFound) {
 			return nil, nil
 		} else if err == nil {
 			value, err = d.value(item, nil)
@@ -199,8 +200,8 @@ func (c *diskCursor) value() (value []byte, err error) {
 
 func (c *diskCursor) close() { c.it.Close() }
 
-func generationKey(prefix byte, generation uint32) []byte {
-	return binary.BigEndian.AppendUint32([]byte{prefix}, generation)
+func keyspaceKey(prefix byte, keyspace uint32) []byte {
+	return binary.BigEndian.AppendUint32([]byte{prefix}, keyspace)
 }
 
 // badgerLog keeps Badger's routine chatter at debug level.

@@ -50,7 +50,7 @@ func (s *Store) BeginCheckpoint() error {
 	if s.HasUncommitted() {
 		return errors.New("checkpoint of store " + s.ID.String() + " with uncommitted changes")
 	}
-	record := saved{ID: s.ID, Generation: s.saved.Generation, Checkpoint: s.progress.clone()}
+	record := saved{ID: s.ID, Keyspace: s.saved.Keyspace, Checkpoint: s.progress.clone()}
 	last, err := record.change()
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *Store) enqueue(entries []entry, last change) (*receipt, error) {
 	write, whole := disk.load, s.ID.Partition == GlobalPartition
 	if whole {
 		write = disk.commit
-	} else if err := s.claimGeneration(); err != nil {
+	} else if err := s.claimKeyspace(); err != nil {
 		return nil, err
 	}
 	for {
@@ -103,7 +103,8 @@ func (s *Store) enqueue(entries []entry, last change) (*receipt, error) {
 			count = batchLength(entries)
 		}
 		changes := s.copyChanges(entries[:count])
-		if entries = entries[count:]; len(entries) == 0 {
+		entries = entries[count:]
+		if len(entries) == 0 {
 			changes = append(changes, last)
 		}
 		if err := disk.checkSpace(changes); err != nil {
@@ -152,13 +153,13 @@ func (s *Store) copyChanges(entries []entry) []change {
 	return changes
 }
 
-// claimGeneration records a new store before its first data, so that after a
+// claimKeyspace records a new store before its first data, so that after a
 // crash half-way that data is deleted and not taken for another store's.
-func (s *Store) claimGeneration() error {
+func (s *Store) claimKeyspace() error {
 	if !s.saved.Checkpoint.CaughtUp.IsZero() {
 		return nil
 	}
-	record := saved{ID: s.ID, Generation: s.saved.Generation}
+	record := saved{ID: s.ID, Keyspace: s.saved.Keyspace}
 	claim, err := record.change()
 	if err != nil {
 		return err

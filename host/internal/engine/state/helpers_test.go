@@ -88,7 +88,8 @@ var getBuffer = make([]byte, 128<<10)
 func get(t fataler, s *Store, key string, now Now) (string, bool) {
 	t.Helper()
 	size, err := s.Get([]byte(key), now, getBuffer)
-	if check(t, err); size == abi.NotFound {
+	check(t, err)
+	if size == abi.NotFound {
 		return "", false
 	}
 	return string(getBuffer[1:size]), true

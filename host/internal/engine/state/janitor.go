@@ -8,9 +8,9 @@ import (
 
 const sweepInterval = 5 * time.Minute
 
-// retire hands a generation to the janitor, atomically with replacement.
-func (db *DB) retire(generation uint32, replacement change) error {
-	mark := change{key: generationKey(prefixGarbage, generation), value: []byte{1}}
+// retire hands a keyspace to the janitor, atomically with replacement.
+func (db *DB) retire(keyspace uint32, replacement change) error {
+	mark := change{key: keyspaceKey(prefixGarbage, keyspace), value: []byte{1}}
 	if err := db.disk.writeAtomically([]change{mark, replacement}); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (db *DB) runJanitor(ctx context.Context) {
 	}
 }
 
-// deleteRetired deletes generations key by key, since Badger's DropPrefix stops
+// deleteRetired deletes keyspaces key by key, since Badger's DropPrefix stops
 // all writes while it runs.
 func (db *DB) deleteRetired(ctx context.Context) error {
 	return db.disk.eachBatch(ctx, []byte{prefixGarbage}, func(marks []change) error {
@@ -72,7 +72,8 @@ func (d *disk) eachBatch(ctx context.Context, prefix []byte, visit func(deletes 
 			deletes = append(deletes, change{key: bytes.Clone(cursor.key())})
 			cost += writeCost(len(cursor.key()), 0)
 		}
-		if cursor.close(); len(deletes) == 0 {
+		cursor.close()
+		if len(deletes) == 0 {
 			return nil
 		}
 		from = append(bytes.Clone(deletes[len(deletes)-1].key), 0)

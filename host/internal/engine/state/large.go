@@ -38,7 +38,8 @@ func (d *disk) value(item *badger.Item, dst []byte) (value []byte, err error) {
 		if held, ok := d.largeInMemory.Load(string(item.Key())); ok {
 			return append(dst[:0], held.([]byte)...), nil
 		}
-		if item, err = d.latest.Get(largeKey(item.Key())); errors.Is(err, badger.ErrKeyNotFound) {
+		item, err = d.latest.Get(largeKey(item.Key()))
+		if errors.Is(err, badger.ErrKeyNotFound) {
 			return nil, errValueMissing
 		} else if err != nil {
 			return nil, err

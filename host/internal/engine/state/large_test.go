@@ -48,7 +48,8 @@ func TestCollectingTheValueLogBringsNothingBack(t *testing.T) {
 		if got := contents(t, s, Range{}, Now{}); len(got) != 2 || got[0] != "kept="+large || got[1] != "shrunk=small" {
 			t.Errorf("the store holds %.12q", got)
 		}
-		if check(t, s.db.sweepLargeValues(t.Context())); countKeys(t, s.db, prefixLarge) != 1 {
+		check(t, s.db.sweepLargeValues(t.Context()))
+		if countKeys(t, s.db, prefixLarge) != 1 {
 			t.Errorf("%d large values are on disk", countKeys(t, s.db, prefixLarge))
 		}
 	})

@@ -79,7 +79,8 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 
 	var key []byte
 	step := func(pending string) bool {
-		if key = append(key[:0], pending...); !m.within(key) {
+		key = append(key[:0], pending...)
+		if !m.within(key) {
 			// A reverse walk starts on its excluded bound.
 			return bytes.Equal(key, high) && r.Reverse
 		}
@@ -135,7 +136,8 @@ func (m *merge) openDisk() {
 		return
 	}
 	start := slices.Concat(s.prefix, m.high)
-	if m.disk = s.db.disk.open(s.prefix, start, true); m.disk.valid() && bytes.Equal(m.disk.key(), start) {
+	m.disk = s.db.disk.open(s.prefix, start, true)
+	if m.disk.valid() && bytes.Equal(m.disk.key(), start) {
 		m.disk.next()
 	}
 }
@@ -153,7 +155,8 @@ func (m *merge) diskUpTo(bound []byte) bool {
 			continue
 		}
 		var stored []byte
-		if stored, m.err = m.disk.value(); m.err != nil {
+		stored, m.err = m.disk.value()
+		if m.err != nil {
 			m.done = true
 		} else {
 			m.emit(key, stored)

@@ -68,8 +68,8 @@ func (c *Cache) Open(id ID, opts Options) (*Store, error) {
 	defer db.mu.Unlock()
 	record := db.stores[id]
 	if record == nil {
-		db.lastGeneration++
-		record = &saved{ID: id, Generation: db.lastGeneration}
+		db.lastKeyspace++
+		record = &saved{ID: id, Keyspace: db.lastKeyspace}
 		db.stores[id] = record
 	}
 	if record.open != nil {
@@ -98,7 +98,7 @@ func (s *Store) Discard() {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.prefix = generationKey(prefixData, s.saved.Generation)
+	s.prefix = keyspaceKey(prefixData, s.saved.Keyspace)
 	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
 	s.diskChanges++
 	s.table = hashTable{}
@@ -162,7 +162,8 @@ func (s *Store) write(key, stored []byte) error {
 	flags := flagPending | flagUsed | flagUncommitted
 	if s.ID.Partition == GlobalPartition {
 		flags &^= flagUncommitted
-		if s.undo.cost += writeCost(len(key), len(stored)); s.undo.cost > attemptCost {
+		s.undo.cost += writeCost(len(key), len(stored))
+		if s.undo.cost > attemptCost {
 			return ErrTooManyWrites
 		}
 	}

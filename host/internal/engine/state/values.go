@@ -113,7 +113,8 @@ func (s *Store) Expire(now Now, limit int) error {
 	var rewrites []rewrite
 	var next []byte
 	err := s.scan(spaceData, Range{From: s.sweep.from}, func(key, stored []byte) bool {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			next = append([]byte{}, key...)
 			return false
 		}

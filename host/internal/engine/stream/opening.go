@@ -45,7 +45,8 @@ func (m *TaskManager) openCreated() {
 		}
 		old.cancel()
 	}
-	if m.opening = nil; len(next.active)+len(next.standby) == 0 {
+	m.opening = nil
+	if len(next.active)+len(next.standby) == 0 {
 		return
 	}
 

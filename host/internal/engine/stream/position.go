@@ -20,7 +20,8 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 			return err
 		}
 		record := commits.Record{TopicID: extent.ID, Partitions: int32(len(extent.Partitions)), Changelogs: t.changelogs}
-		if record.FirstPartitions = o.firstPartitions(p); record.FirstPartitions == 0 {
+		record.FirstPartitions = o.firstPartitions(p)
+		if record.FirstPartitions == 0 {
 			record.FirstPartitions = record.Partitions
 		}
 		if slices.Contains(m.env.Plan.Repartitions, p.Topic) {

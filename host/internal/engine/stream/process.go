@@ -99,7 +99,7 @@ func (m *TaskManager) logRestoring() {
 	}
 }
 
-// settled reports whether every task is running and has fired all that its input made due.
-func (m *TaskManager) settled() bool {
+// caughtUp reports whether every task is running and has fired all that its input made due.
+func (m *TaskManager) caughtUp() bool {
 	return !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running || t.EventsDue() })
 }

@@ -57,7 +57,8 @@ func (t *thread) publishStatus(now time.Time) {
 	for _, s := range m.standby {
 		entry := TaskStatus{ID: s.ID, Standby: true, Phase: phaseNames[created], RestoreRemaining: m.changelogs.Remaining(s.State)}
 		if s.reading {
-			if entry.Phase = phaseNames[restoring]; s.loaded {
+			entry.Phase = phaseNames[restoring]
+			if s.loaded {
 				entry.Phase = phaseNames[running]
 			}
 		}

@@ -250,7 +250,8 @@ func (m *TaskManager) close() error {
 	for _, t := range m.standby {
 		t.State.Close()
 	}
-	if m.standby = nil; m.opening != nil {
+	m.standby = nil
+	if m.opening != nil {
 		m.opening.cancel()
 	}
 	m.creator.Close()

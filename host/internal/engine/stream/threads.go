@@ -135,18 +135,18 @@ func (s *Threads) Lost(context.Context) {
 
 // Commit has every thread commit early. It reports whether the process has its
 // tasks, and they have done all that their committed input calls for.
-func (s *Threads) Commit(ctx context.Context) (settled bool) {
-	var unsettled atomic.Bool
-	unsettled.Store(!s.assigned.Load())
+func (s *Threads) Commit(ctx context.Context) (caughtUp bool) {
+	var behind atomic.Bool
+	behind.Store(!s.assigned.Load())
 	s.each(func(_ int, t *thread) {
 		err := t.afterCommit(ctx, func() {
-			if !t.tasks.settled() {
-				unsettled.Store(true)
+			if !t.tasks.caughtUp() {
+				behind.Store(true)
 			}
 		})
 		if err != nil {
-			unsettled.Store(true)
+			behind.Store(true)
 		}
 	})
-	return !unsettled.Load()
+	return !behind.Load()
 }

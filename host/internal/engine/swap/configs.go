@@ -56,7 +56,7 @@ func templateOf(c config.PluginConfig) string {
 
 // sources lists the configs that the instance's files have had for a node, or
 // for the plugin itself if node is empty.
-func (m *Manager) sources(t *track, node string) (sources []config.PluginConfig) {
+func (m *Manager) sources(t *localPlugin, node string) (sources []config.PluginConfig) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, c := range t.configs {
@@ -70,7 +70,7 @@ func (m *Manager) sources(t *track, node string) (sources []config.PluginConfig)
 }
 
 // fill returns the configs of c on this instance.
-func (m *Manager) fill(t *track, c code) (filled configs, err error) {
+func (m *Manager) fill(t *localPlugin, c code) (filled configs, err error) {
 	filled.nodes = map[string]config.PluginConfig{}
 	if filled.plugin, err = m.fillTemplate(c.Config, m.sources(t, "")); err != nil {
 		return configs{}, err

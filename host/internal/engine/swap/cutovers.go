@@ -14,10 +14,11 @@ func (m *Manager) Record(c task.Cutover, partition int32) (safe bool) {
 			r := record{Plugin: c.Plugin, Sequence: c.Sequence, Cutover: &Offset{topic, partition, offset}}
 			key := r.key()
 			// A version from before the topic was deleted must not lend its offsets to the next of that number.
-			if b := m.ledger.book(c.Plugin); m.ledger.pageOf[key] != nil || b.expired(c.Sequence) || c.Sequence > b.sequence() {
+			if b := m.ledger.of(c.Plugin); m.ledger.entryOf[key] != nil || b.expired(c.Sequence) || c.Sequence > b.sequence() {
 				continue
 			}
-			if safe = false; !m.queued[key] {
+			safe = false
+			if !m.queued[key] {
 				m.outbox, m.queued[key] = append(m.outbox, r), true
 			}
 		}
@@ -29,7 +30,7 @@ func (m *Manager) Record(c task.Cutover, partition int32) (safe bool) {
 func (m *Manager) Reach(ctx context.Context, sequences map[string]int64) error {
 	behind := func() (name string) {
 		for name, sequence := range sequences {
-			if t := m.tracks[name]; t != nil && t.running.Sequence < sequence {
+			if t := m.plugins[name]; t != nil && t.running.Sequence < sequence {
 				return name
 			}
 		}
@@ -43,12 +44,12 @@ func (m *Manager) Reach(ctx context.Context, sequences map[string]int64) error {
 	}
 
 	m.cfg.Log.Info("Tasks are waiting for the version that their last owner ran", "plugin", name, "version", sequences[name])
-	if err := m.journal.sync(ctx, false); err != nil {
+	if err := m.versionLog.sync(ctx, false); err != nil {
 		return err
 	}
 	return m.await(ctx, func() bool {
 		for name, sequence := range sequences {
-			if known := m.ledger.book(name).sequence(); known < sequence {
+			if known := m.ledger.of(name).sequence(); known < sequence {
 				m.cfg.Log.Warn("The version that a task last ran is no longer in the topic of plugin versions", "plugin", name, "version", sequence)
 				sequences[name] = known
 			}

@@ -18,10 +18,10 @@ import (
 const maxReasonBytes = 4096
 
 // follow runs each version that becomes current, until another does.
-func (m *Manager) follow(ctx context.Context, t *track) {
+func (m *Manager) follow(ctx context.Context, t *localPlugin) {
 	var current *version
 	changed := func() bool {
-		next := m.ledger.book(t.name).current
+		next := m.ledger.of(t.name).current
 		if next == nil || current != nil && next.ID == current.ID {
 			return false
 		}
@@ -29,19 +29,19 @@ func (m *Manager) follow(ctx context.Context, t *track) {
 		return true
 	}
 	for err := m.await(ctx, changed); err == nil; {
-		reign, end := context.WithCancel(ctx)
-		s := &stint{Manager: m, track: t, v: current, life: ctx}
-		s.work.Go(func() { s.run(reign) })
+		whileCurrent, end := context.WithCancel(ctx)
+		s := &rollout{Manager: m, local: t, v: current, life: ctx}
+		s.work.Go(func() { s.run(whileCurrent) })
 		err = m.await(ctx, changed)
 		end()
 		s.work.Wait()
 	}
 }
 
-// stint is what one instance does for one version while that is current.
-type stint struct {
+// rollout is what one instance does for one version while that is current.
+type rollout struct {
 	*Manager
-	track *track
+	local *localPlugin
 	v     *version
 	// life outlasts the version, as the rollback that ends it must.
 	life   context.Context
@@ -51,9 +51,9 @@ type stint struct {
 	failed bool
 }
 
-func (s *stint) run(ctx context.Context) {
+func (s *rollout) run(ctx context.Context) {
 	s.mu.Lock()
-	live, running := s.track.live, s.track.running
+	live, running := s.local.live, s.local.running
 	s.mu.Unlock()
 	if running.ID == s.v.ID {
 		s.work.Go(func() { s.watch(ctx, live.Probation) })
@@ -78,18 +78,18 @@ func (s *stint) run(ctx context.Context) {
 				break
 			}
 		}
-		s.cfg.Log.Info("Plugin passed probation", "plugin", s.track.name, "version", s.v.Sequence)
-		s.update(func() { s.track.state = Live })
-		s.sweep(s.track, s.v, nil)
+		s.cfg.Log.Info("Plugin passed probation", "plugin", s.local.name, "version", s.v.Sequence)
+		s.update(func() { s.local.state = Live })
+		s.sweep(s.local, s.v, nil)
 	}
 	s.tell(Live, "")
 }
 
 // persist cuts over, and returns nil if the version has ended first.
-func (s *stint) persist(ctx context.Context) *plugin.Version {
+func (s *rollout) persist(ctx context.Context) *plugin.Version {
 	for {
 		s.mu.Lock()
-		file := s.track.file
+		file := s.local.file
 		s.mu.Unlock()
 		live, err := s.cutOver(ctx)
 		if err == nil {
@@ -98,20 +98,21 @@ func (s *stint) persist(ctx context.Context) *plugin.Version {
 		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
 			return nil
 		}
-		s.cfg.Log.Error("A new version does not load, and the one before goes on", "plugin", s.track.name, "version", s.v.Sequence, "error", err)
+		s.cfg.Log.Error("A new version does not load, and the one before goes on", "plugin", s.local.name, "version", s.v.Sequence, "error", err)
 		if !errors.Is(err, errDownload) && !errors.Is(err, errUnfilled) {
 			s.fail(ctx, err.Error())
 		}
 		pause, cancel := context.WithTimeout(ctx, retryInterval)
-		_ = s.await(pause, func() bool { return s.track.file != file })
-		if cancel(); ctx.Err() != nil {
+		_ = s.await(pause, func() bool { return s.local.file != file })
+		cancel()
+		if ctx.Err() != nil {
 			return nil
 		}
 	}
 }
 
-func (s *stint) cutOver(ctx context.Context) (*plugin.Version, error) {
-	t, v := s.track, s.v
+func (s *rollout) cutOver(ctx context.Context) (*plugin.Version, error) {
+	t, v := s.local, s.v
 	next, err := s.load(ctx, t, v, v.reversible() && v.probation() > 0)
 	if err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func (s *stint) cutOver(ctx context.Context) (*plugin.Version, error) {
 	s.cutting.RLock()
 	defer s.cutting.RUnlock()
 	if s.globals != nil {
-		if next.Generation != t.live.Generation {
+		if next.LastRebuild != t.live.LastRebuild {
 			s.cfg.Log.Info("Rebuilding the globals of a plugin, while the old ones serve", "plugin", t.name, "version", v.Sequence)
 			s.tell(Rebuilding, "")
 		}
@@ -144,9 +145,10 @@ func (s *stint) cutOver(ctx context.Context) (*plugin.Version, error) {
 }
 
 // install notes that every thread runs live.
-func (m *Manager) install(t *track, v *version, live *plugin.Version) {
+func (m *Manager) install(t *localPlugin, v *version, live *plugin.Version) {
 	m.update(func() {
-		if t.running, t.live, t.state = v, live, Live; live.Probation != nil {
+		t.running, t.live, t.state = v, live, Live
+		if live.Probation != nil {
 			t.state = Probation
 		}
 	})
@@ -165,7 +167,7 @@ func compareOffsets(a, b Offset) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
-func (s *stint) watch(ctx context.Context, p *plugin.Probation) {
+func (s *rollout) watch(ctx context.Context, p *plugin.Probation) {
 	if p == nil {
 		return
 	}
@@ -177,31 +179,31 @@ func (s *stint) watch(ctx context.Context, p *plugin.Probation) {
 }
 
 // fail reports why the version cannot run here, and rolls the fleet back if it may.
-func (s *stint) fail(ctx context.Context, reason string) {
+func (s *rollout) fail(ctx context.Context, reason string) {
 	reason = fmt.Sprintf("%.*s", maxReasonBytes, reason)
 	s.tell(Failed, reason)
 	if !s.v.reversible() {
 		return
 	}
-	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.track.name, "version", s.v.Sequence, "cause", reason)
+	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.local.name, "version", s.v.Sequence, "cause", reason)
 	for {
-		err := s.publish(s.life, s.track, s.v, s.v.rollback(reason), nil)
+		err := s.publish(s.life, s.local, s.v, s.v.rollback(reason), nil)
 		if err == nil || errors.Is(err, errOvertaken) || topiclog.Sleep(ctx, upkeepInterval) != nil {
 			return
 		}
-		s.cfg.Log.Warn("Publishing a rollback failed, and will be retried", "plugin", s.track.name, "error", err)
+		s.cfg.Log.Warn("Publishing a rollback failed, and will be retried", "plugin", s.local.name, "error", err)
 	}
 }
 
 // tell reports to the fleet. A failure stands, and so does the report of an earlier run that went live.
-func (s *stint) tell(state State, reason string) {
+func (s *rollout) tell(state State, reason string) {
 	report := InstanceReport{Process: s.cfg.Dir.ProcessID, Endpoint: s.cfg.Pipeline.Settings.ApplicationServer, State: state, Error: reason}
 	if state != Failed {
 		report.PauseMicros, report.Globals = s.report.PauseMicros, s.report.Globals
 	}
-	r := record{Plugin: s.track.name, Sequence: s.v.Sequence, Report: &report}
+	r := record{Plugin: s.local.name, Sequence: s.v.Sequence, Report: &report}
 	s.update(func() {
-		if p := s.ledger.pageOf[r.key()]; p != nil && state != Failed && p.records[r.key()].Report.State == Live {
+		if p := s.ledger.entryOf[r.key()]; p != nil && state != Failed && p.records[r.key()].Report.State == Live {
 			return
 		}
 		if state == Probation && s.failed {

@@ -17,7 +17,7 @@ const (
 
 // History lists the versions of a plugin, or of all with an empty name, oldest first.
 func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
-	names := slices.Sorted(maps.Keys(m.tracks))
+	names := slices.Sorted(maps.Keys(m.plugins))
 	if name != "" {
 		if _, err := m.find(name); err != nil {
 			return nil, err
@@ -30,7 +30,7 @@ func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
 	if !started {
 		return nil, refuse(NotReady, "the instance is starting or stopping")
 	}
-	if err := m.journal.sync(ctx, false); err != nil {
+	if err := m.versionLog.sync(ctx, false); err != nil {
 		return nil, err
 	}
 
@@ -39,16 +39,16 @@ func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
 	defer m.mu.Unlock()
 	entries := []Entry{}
 	for _, name := range names {
-		b := m.ledger.book(name)
+		b := m.ledger.of(name)
 		file := Entry{Plugin: name, Origin: FromFile, Cutovers: []Offset{}, Instances: []InstanceReport{}}
 		if b.current == nil {
-			file.Digest, file.Outcome = m.tracks[name].live.Digest, Live
+			file.Digest, file.Outcome = m.plugins[name].live.Digest, Live
 			entries = append(entries, file)
 		} else if first := b.version(1); first != nil && len(first.Earlier) > 0 && !b.expired(1) {
 			file.Digest, file.Outcome = first.Earlier[0].Digest, Replaced
 			entries = append(entries, file)
 		}
-		for _, sequence := range slices.Sorted(maps.Keys(b.pages)) {
+		for _, sequence := range slices.Sorted(maps.Keys(b.entries)) {
 			if v := b.version(sequence); v != nil && !b.expired(sequence) {
 				entries = append(entries, b.entry(name, v, fleet))
 			}
@@ -78,14 +78,14 @@ func (m *Manager) fleet() fleet {
 }
 
 // entry describes v, which must have won its sequence number.
-func (b *book) entry(name string, v *version, f fleet) Entry {
+func (b *pluginLedger) entry(name string, v *version, f fleet) Entry {
 	e := Entry{
 		Plugin: name, Sequence: v.Sequence, Digest: v.Code.Digest, Time: v.Time, Origin: v.Origin,
-		Rebuild: v.Code.Generation == v.Sequence, Outcome: Replaced, Cutovers: []Offset{}, Instances: []InstanceReport{},
+		Rebuild: v.Code.LastRebuild == v.Sequence, Outcome: Replaced, Cutovers: []Offset{}, Instances: []InstanceReport{},
 	}
 	current, silent := b.sequence() == v.Sequence, maps.Clone(f.endpoints)
 	var records map[string]record
-	if p := b.pages[v.Sequence]; p != nil {
+	if p := b.entries[v.Sequence]; p != nil {
 		records = p.records
 	}
 	for _, r := range records {
@@ -130,11 +130,11 @@ func worst(reports []InstanceReport) (State, string) {
 }
 
 // result describes v, with wait once its outcome is known or patience has run out.
-func (m *Manager) result(ctx context.Context, t *track, v *version, wait bool, warnings ...string) Result {
+func (m *Manager) result(ctx context.Context, t *localPlugin, v *version, wait bool, warnings ...string) Result {
 	for deadline := time.Now().Add(v.probation() + reportPatience); ; {
 		fleet := m.fleet()
 		m.mu.Lock()
-		b, changed := m.ledger.book(t.name), m.changed
+		b, changed := m.ledger.of(t.name), m.changed
 		entry := b.entry(t.name, v, fleet)
 		outcome := entry.Outcome
 		if outcome == RolledBack {

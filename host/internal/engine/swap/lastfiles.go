@@ -38,7 +38,7 @@ func (m *Manager) saveFiles() {
 	}
 	note := filesNote{Format: filesFormat, Files: map[string]string{}}
 	m.mu.Lock()
-	for name, t := range m.tracks {
+	for name, t := range m.plugins {
 		note.Files[name] = t.file
 	}
 	m.mu.Unlock()

@@ -104,8 +104,8 @@ type code struct {
 	Config  string `json:"config"`
 	// Nodes holds the processors' own configs, by Node.ID.
 	Nodes map[string]string `json:"nodes,omitempty"`
-	// Generation is the sequence number of the last rebuild.
-	Generation int64 `json:"generation,omitempty"`
+	// LastRebuild is the sequence number of the last rebuild.
+	LastRebuild int64 `json:"generation,omitempty"`
 	// Refill is that of the last reload to find another value behind a ${…}.
 	Refill int64 `json:"refill,omitempty"`
 }
@@ -145,33 +145,35 @@ func (c code) fingerprint() string {
 // version, however much has been compacted away: a version counts if its
 // sequence number is higher than all before it.
 type ledger struct {
-	books  map[string]*book
-	pageOf map[string]*page
+	plugins map[string]*pluginLedger
+	entryOf map[string]*entry
 }
 
-// book is the ledger of one plugin.
-type book struct {
+// pluginLedger is the ledger of one plugin.
+type pluginLedger struct {
 	// current is nil for a plugin that was never swapped.
 	current *version
-	pages   map[int64]*page
+	entries map[int64]*entry
 	files   map[string]bool
 }
 
-// page is the records of one sequence number, by key.
-type page struct {
-	book     *book
-	sequence int64
-	version  *version
-	records  map[string]record
+// entry is the records of one sequence number, by key.
+type entry struct {
+	pluginLedger *pluginLedger
+	sequence     int64
+	version      *version
+	records      map[string]record
 }
 
-func newLedger() *ledger { return &ledger{books: map[string]*book{}, pageOf: map[string]*page{}} }
+func newLedger() *ledger {
+	return &ledger{plugins: map[string]*pluginLedger{}, entryOf: map[string]*entry{}}
+}
 
-func (l *ledger) book(name string) *book {
-	if l.books[name] == nil {
-		l.books[name] = &book{pages: map[int64]*page{}, files: map[string]bool{}}
+func (l *ledger) of(name string) *pluginLedger {
+	if l.plugins[name] == nil {
+		l.plugins[name] = &pluginLedger{entries: map[int64]*entry{}, files: map[string]bool{}}
 	}
-	return l.books[name]
+	return l.plugins[name]
 }
 
 var errForeignRecord = errors.New("the record was not written by wasmstreams")
@@ -179,10 +181,11 @@ var errForeignRecord = errors.New("the record was not written by wasmstreams")
 // fold takes the next record. A nil value is a tombstone.
 func (l *ledger) fold(key string, value []byte) error {
 	if value == nil {
-		if p := l.pageOf[key]; p != nil {
-			delete(l.pageOf, key)
-			if delete(p.records, key); len(p.records) == 0 {
-				delete(p.book.pages, p.sequence)
+		if p := l.entryOf[key]; p != nil {
+			delete(l.entryOf, key)
+			delete(p.records, key)
+			if len(p.records) == 0 {
+				delete(p.pluginLedger.entries, p.sequence)
 			}
 		}
 		return nil
@@ -194,17 +197,17 @@ func (l *ledger) fold(key string, value []byte) error {
 		return errForeignRecord
 	}
 
-	b := l.book(r.Plugin)
+	b := l.of(r.Plugin)
 	if r.File != "" {
 		b.files[r.File] = true
 		return nil
 	}
-	p := b.pages[r.Sequence]
+	p := b.entries[r.Sequence]
 	if p == nil {
-		p = &page{book: b, sequence: r.Sequence, records: map[string]record{}}
-		b.pages[r.Sequence] = p
+		p = &entry{pluginLedger: b, sequence: r.Sequence, records: map[string]record{}}
+		b.entries[r.Sequence] = p
 	}
-	p.records[key], l.pageOf[key] = r, p
+	p.records[key], l.entryOf[key] = r, p
 	if v := r.Version; v != nil && r.Sequence > b.sequence() {
 		v.Sequence, b.files[v.File] = r.Sequence, true
 		b.current, p.version = v, v
@@ -212,15 +215,15 @@ func (l *ledger) fold(key string, value []byte) error {
 	return nil
 }
 
-func (b *book) sequence() int64 {
+func (b *pluginLedger) sequence() int64 {
 	if b.current == nil {
 		return 0
 	}
 	return b.current.Sequence
 }
 
-func (b *book) version(sequence int64) *version {
-	if p := b.pages[sequence]; p != nil {
+func (b *pluginLedger) version(sequence int64) *version {
+	if p := b.entries[sequence]; p != nil {
 		return p.version
 	}
 	return nil
@@ -228,7 +231,7 @@ func (b *book) version(sequence int64) *version {
 
 // unproven reports whether an instance that starts on v puts it on probation.
 // Time alone proves nothing: v may have failed just before every instance stopped.
-func (b *book) unproven(v *version) bool {
+func (b *pluginLedger) unproven(v *version) bool {
 	if !v.reversible() || v.probation() == 0 {
 		return false
 	}
@@ -236,8 +239,8 @@ func (b *book) unproven(v *version) bool {
 }
 
 // passed reports whether v needed no probation, or some instance has seen it through.
-func (b *book) passed(v *version) bool {
-	if p := b.pages[v.Sequence]; p != nil {
+func (b *pluginLedger) passed(v *version) bool {
+	if p := b.entries[v.Sequence]; p != nil {
 		for _, r := range p.records {
 			if r.Report != nil && r.Report.State == Live {
 				return true
@@ -247,10 +250,10 @@ func (b *book) passed(v *version) bool {
 	return !v.reversible() || v.probation() == 0
 }
 
-func (b *book) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }
+func (b *pluginLedger) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }
 
-func (b *book) expiredKeys() (keys []string) {
-	for sequence, p := range b.pages {
+func (b *pluginLedger) expiredKeys() (keys []string) {
+	for sequence, p := range b.entries {
 		if b.expired(sequence) {
 			for key := range p.records {
 				keys = append(keys, key)
@@ -264,6 +267,6 @@ func (b *book) expiredKeys() (keys []string) {
 // replaces the current version. It is if nobody has seen it before, or if the
 // instance went to it from the newest deployment, as in a revert. Last is the
 // file that the instance had before, or empty.
-func (b *book) outrankedBy(file, last string) bool {
+func (b *pluginLedger) outrankedBy(file, last string) bool {
 	return file != b.current.File && (!b.files[file] || last == b.current.File)
 }

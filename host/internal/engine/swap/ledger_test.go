@@ -23,7 +23,7 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 			}
 			log = append(log, m)
 		}
-		b, deleted := witness.book("p"), map[string]bool{}
+		b, deleted := witness.of("p"), map[string]bool{}
 		for i := range 600 {
 			staleness := rapid.SampledFrom([]int64{0, 0, 0, 1, 2, 150}).Draw(t, "staleness")
 			r := record{Format: recordFormat, Plugin: "p", Sequence: max(1, b.sequence()+1-staleness), Version: &version{ID: fmt.Sprint(i)}}
@@ -32,7 +32,8 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if write(message{r.key(), value}); wins != (b.current.ID == r.Version.ID) {
+			write(message{r.key(), value})
+			if wins != (b.current.ID == r.Version.ID) {
 				t.Fatalf("%s: the first of a sequence number must win, and no other", r.key())
 			}
 			for _, key := range b.expiredKeys() {
@@ -40,8 +41,8 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 				write(message{key: key})
 			}
 		}
-		if len(b.pages) > keptVersions {
-			t.Fatalf("%d pages are kept", len(b.pages))
+		if len(b.entries) > keptVersions {
+			t.Fatalf("%d entries are kept", len(b.entries))
 		}
 
 		late, compacted := newLedger(), rapid.IntRange(0, len(log)).Draw(t, "compacted")
@@ -53,8 +54,8 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		for sequence := range b.pages {
-			if got := late.book("p").version(sequence); got == nil || got.ID != b.version(sequence).ID {
+		for sequence := range b.entries {
+			if got := late.of("p").version(sequence); got == nil || got.ID != b.version(sequence).ID {
 				t.Fatalf("version %d is %+v, want %+v", sequence, got, b.version(sequence))
 			}
 		}

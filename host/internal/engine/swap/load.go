@@ -25,7 +25,7 @@ func fileFingerprint(c code, p config.Plugin) string {
 }
 
 // module finds the bytes of c.
-func (m *Manager) module(ctx context.Context, t *track, c code) ([]byte, error) {
+func (m *Manager) module(ctx context.Context, t *localPlugin, c code) ([]byte, error) {
 	if c.Builtin != "" {
 		return m.cfg.Loader.Read(ctx, config.Plugin{Builtin: c.Builtin})
 	}
@@ -37,7 +37,7 @@ func (m *Manager) module(ctx context.Context, t *track, c code) ([]byte, error) 
 			return v.Wasm, nil
 		}
 	}
-	wasm, err := m.journal.download(ctx, c.Upload)
+	wasm, err := m.versionLog.download(ctx, c.Upload)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errDownload, err)
 	}
@@ -49,7 +49,7 @@ func (m *Manager) module(ctx context.Context, t *track, c code) ([]byte, error) 
 
 // compile makes a version of c under this instance's limits and pin, and checks
 // that it starts wherever the pipeline names the plugin. Wasm may be nil.
-func (m *Manager) compile(ctx context.Context, t *track, c code, wasm []byte) (v *plugin.Version, err error) {
+func (m *Manager) compile(ctx context.Context, t *localPlugin, c code, wasm []byte) (v *plugin.Version, err error) {
 	if wasm == nil {
 		if wasm, err = m.module(ctx, t, c); err != nil {
 			return nil, err
@@ -87,8 +87,8 @@ func startEverywhere(v *plugin.Version, t *plan.Plan) (plugin.Set, error) {
 	return plugin.Versions{v.Plugin.Name: v}.Start(t, slices.Concat(t.Globals, t.Subtopologies)...)
 }
 
-// compiled is compile for code that the track may have already. The track owns the result.
-func (m *Manager) compiled(ctx context.Context, t *track, c code) (*plugin.Version, error) {
+// compiled is compile for code that the local may have already. The local owns the result.
+func (m *Manager) compiled(ctx context.Context, t *localPlugin, c code) (*plugin.Version, error) {
 	fingerprint := c.fingerprint()
 	if fingerprint == t.originalCode.fingerprint() {
 		return t.original, nil
@@ -104,7 +104,7 @@ func (m *Manager) compiled(ctx context.Context, t *track, c code) (*plugin.Versi
 }
 
 // load returns v as threads run it.
-func (m *Manager) load(ctx context.Context, t *track, v *version, onProbation bool) (*plugin.Version, error) {
+func (m *Manager) load(ctx context.Context, t *localPlugin, v *version, onProbation bool) (*plugin.Version, error) {
 	m.takeOffers(t, v)
 	compiled, err := m.compiled(ctx, t, v.Code)
 	if err != nil {
@@ -112,7 +112,8 @@ func (m *Manager) load(ctx context.Context, t *track, v *version, onProbation bo
 	}
 	// The copy shares the compiled code, which may serve as several versions in turn.
 	loaded := *compiled
-	if loaded.Generation = v.Code.Generation; m.shared() {
+	loaded.LastRebuild = v.Code.LastRebuild
+	if m.shared() {
 		loaded.Sequence = v.Sequence
 	}
 	if onProbation {
@@ -130,7 +131,7 @@ func (m *Manager) load(ctx context.Context, t *track, v *version, onProbation bo
 }
 
 // takeOffers adopts what was compiled for v, and closes what v has overtaken.
-func (m *Manager) takeOffers(t *track, v *version) {
+func (m *Manager) takeOffers(t *localPlugin, v *version) {
 	var unused []*plugin.Version
 	fingerprint := v.Code.fingerprint()
 	m.update(func() {
@@ -150,7 +151,7 @@ func (m *Manager) takeOffers(t *track, v *version) {
 }
 
 // sweep frees all but what every thread now runs, and what its probation needs.
-func (m *Manager) sweep(t *track, v *version, probation *plugin.Probation) {
+func (m *Manager) sweep(t *localPlugin, v *version, probation *plugin.Probation) {
 	needed := []string{v.Code.fingerprint()}
 	if probation != nil {
 		needed = append(needed, v.Earlier[0].fingerprint())

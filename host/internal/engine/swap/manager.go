@@ -43,10 +43,10 @@ type Config struct {
 // Manager keeps one instance on the current version of each plugin. Call
 // Connect, Start and Follow in that order, and Close last.
 type Manager struct {
-	cfg     Config
-	tracks  map[string]*track
-	journal journal
-	// firstSync is the result of reading the journal as the instance starts.
+	cfg        Config
+	plugins    map[string]*localPlugin
+	versionLog versionLog
+	// firstSync is the result of reading the log as the instance starts.
 	firstSync  chan error
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -55,7 +55,7 @@ type Manager struct {
 	// cutting is read-locked during a cut-over.
 	cutting sync.RWMutex
 
-	// mu guards the rest, and the tracks.
+	// mu guards the rest, and the plugins.
 	mu sync.Mutex
 	// changed is closed and replaced at every change.
 	changed chan struct{}
@@ -68,8 +68,8 @@ type Manager struct {
 	queued map[string]bool
 }
 
-// track is one plugin on this instance.
-type track struct {
+// localPlugin is one plugin on this instance.
+type localPlugin struct {
 	name string
 	// original is the version that the file had at the start.
 	original     *plugin.Version
@@ -98,14 +98,14 @@ type offer struct {
 
 // New returns a Manager for the versions of the file.
 func New(cfg Config) *Manager {
-	m := &Manager{cfg: cfg, tracks: map[string]*track{}, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}}
-	m.journal = &localJournal{reader: m}
+	m := &Manager{cfg: cfg, plugins: map[string]*localPlugin{}, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}}
+	m.versionLog = &localLog{reader: m}
 	for name, v := range cfg.Versions {
 		own := configsOf(v.Plugin, cfg.Plan)
 		c := own.code(v.Plugin, v.Digest)
-		t := &track{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), configs: []configs{own}, live: v, state: Live}
+		t := &localPlugin{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), configs: []configs{own}, live: v, state: Live}
 		t.running, t.offers, t.compiled = &version{Origin: FromFile, Code: c}, map[string]offer{}, map[string]*plugin.Version{}
-		m.tracks[name] = t
+		m.plugins[name] = t
 	}
 	return m
 }
@@ -115,20 +115,20 @@ func (m *Manager) shared() bool { return m.cfg.Pipeline.Settings.PluginSwap }
 // Connect begins to read the fleet's versions, while the caller goes on starting.
 func (m *Manager) Connect(ctx context.Context, cluster *kafka.Cluster) {
 	if s := m.cfg.Pipeline.Settings; m.shared() {
-		m.journal = &topicJournal{cluster: cluster, name: topicName(s.ApplicationID), chunkBytes: min(maxChunkBytes, s.MaxRequestSize/2), reader: m}
+		m.versionLog = &topicLog{cluster: cluster, name: topicName(s.ApplicationID), chunkBytes: min(maxChunkBytes, s.MaxRequestSize/2), reader: m}
 	}
 	ctx, m.stop = context.WithCancel(ctx)
 	m.firstSync = make(chan error, 1)
-	m.background.Go(func() { m.firstSync <- m.journal.sync(ctx, false) })
+	m.background.Go(func() { m.firstSync <- m.versionLog.sync(ctx, false) })
 }
 
-// Follow follows the journal in the background until ctx ends, and takes requests
+// Follow follows the log in the background until ctx ends, and takes requests
 // from its return on. Globals is nil in a pipeline with none.
 func (m *Manager) Follow(ctx context.Context, globals *global.Thread) (wait func()) {
 	m.globals = globals
 	m.update(func() { m.started = true })
 	var parts sync.WaitGroup
-	for _, t := range m.tracks {
+	for _, t := range m.plugins {
 		parts.Go(func() { m.follow(ctx, t) })
 	}
 	parts.Go(func() { m.deliver(ctx) })
@@ -152,12 +152,12 @@ func (m *Manager) StartTasks(start func(plugin.Versions) (*stream.Threads, *grou
 func (m *Manager) Close() error {
 	m.stop()
 	m.background.Wait()
-	m.journal.close()
+	m.versionLog.close()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.started = false
 	var errs []error
-	for _, t := range m.tracks {
+	for _, t := range m.plugins {
 		for _, v := range t.compiled {
 			errs = append(errs, v.Close())
 		}
@@ -181,8 +181,8 @@ func (m *Manager) inForce() plugin.Versions {
 func (m *Manager) Plugins() (plugins []Running) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(m.tracks)) {
-		t := m.tracks[name]
+	for _, name := range slices.Sorted(maps.Keys(m.plugins)) {
+		t := m.plugins[name]
 		swappable := m.shared() && t.original.Plugin.SHA256 == ""
 		plugins = append(plugins, Running{
 			Name: name, Sequence: t.running.Sequence, State: t.state, CanRollBack: swappable && len(t.running.Earlier) > 0, Version: t.live,
@@ -220,7 +220,8 @@ func (m *Manager) fold(messages []message) (err error) {
 	foreign := 0
 	m.update(func() {
 		for i := 0; i < len(messages) && err == nil; i++ {
-			if err = m.ledger.fold(messages[i].key, messages[i].value); errors.Is(err, errForeignRecord) {
+			err = m.ledger.fold(messages[i].key, messages[i].value)
+			if errors.Is(err, errForeignRecord) {
 				foreign, err = foreign+1, nil
 			}
 		}
@@ -246,5 +247,5 @@ func (m *Manager) append(ctx context.Context, records ...record) error {
 		}
 		messages[i] = message{r.key(), value}
 	}
-	return m.journal.append(ctx, messages)
+	return m.versionLog.append(ctx, messages)
 }

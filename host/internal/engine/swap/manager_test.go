@@ -38,7 +38,7 @@ func TestProbationOutlastsAStopUntilAnInstanceHasPassed(t *testing.T) {
 	m := New(Config{})
 	old := &version{ID: "old", Origin: FromSwap, Time: time.Now().Add(-time.Hour), ProbationMillis: 1000, Earlier: []code{{}}}
 	mustAppend(t, m, record{Plugin: "p", Sequence: 1, Version: old})
-	b := m.ledger.book("p")
+	b := m.ledger.of("p")
 	for _, reported := range []State{Probation, Failed, Live} {
 		mustAppend(t, m, record{Plugin: "p", Sequence: 1, Report: &InstanceReport{Process: "a", State: reported}})
 		if got := b.unproven(b.current); got != (reported != Live) {

@@ -15,10 +15,10 @@ var errOvertaken = errors.New("another change to the plugin came first, so this 
 
 // head is the version that a new one follows. Before the first swap that is the
 // one running here, whose module the topic does not have.
-func (m *Manager) head(t *track) *version {
+func (m *Manager) head(t *localPlugin) *version {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if current := m.ledger.book(t.name).current; current != nil {
+	if current := m.ledger.of(t.name).current; current != nil {
 		return current
 	}
 	head := &version{Sequence: t.running.Sequence, Origin: FromFile, Code: t.running.Code, File: t.file}
@@ -28,11 +28,11 @@ func (m *Manager) head(t *track) *version {
 
 // successor is the version after base. It passes over a base that is still on
 // probation, so that one bad version is never judged against another, or rolled back to it.
-func (m *Manager) successor(t *track, base *version, origin Origin, c code) *version {
+func (m *Manager) successor(t *localPlugin, base *version, origin Origin, c code) *version {
 	next := base.successor(origin, c)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.ledger.book(t.name).passed(base) {
+	if !m.ledger.of(t.name).passed(base) {
 		next.Earlier = slices.Clone(base.Earlier)
 	}
 	return next
@@ -40,7 +40,7 @@ func (m *Manager) successor(t *track, base *version, origin Origin, c code) *ver
 
 // publish makes next the version after base, or returns errOvertaken. It takes
 // over compiled, which is next's code, or nil for code that is uploaded already.
-func (m *Manager) publish(ctx context.Context, t *track, base, next *version, compiled *plugin.Version) error {
+func (m *Manager) publish(ctx context.Context, t *localPlugin, base, next *version, compiled *plugin.Version) error {
 	if next.reversible() {
 		next.ProbationMillis = m.cfg.Pipeline.Settings.PluginProbation.Milliseconds()
 	}
@@ -55,7 +55,7 @@ func (m *Manager) publish(ctx context.Context, t *track, base, next *version, co
 	var unused []*plugin.Version
 	var tombstones []message
 	m.update(func() {
-		b := m.ledger.book(t.name)
+		b := m.ledger.of(t.name)
 		if winner := b.version(next.Sequence); err == nil && (winner == nil || winner.ID != next.ID) {
 			err = errOvertaken
 		}
@@ -76,9 +76,9 @@ func (m *Manager) publish(ctx context.Context, t *track, base, next *version, co
 	} else if err != nil {
 		return err
 	}
-	failure := m.journal.discard(ctx, garbage)
+	failure := m.versionLog.discard(ctx, garbage)
 	if failure == nil && len(tombstones) > 0 {
-		failure = m.journal.append(ctx, tombstones)
+		failure = m.versionLog.append(ctx, tombstones)
 	}
 	if failure != nil && ctx.Err() == nil {
 		m.cfg.Log.Warn("Deleting old versions failed", "plugin", t.name, "error", failure)
@@ -86,14 +86,14 @@ func (m *Manager) publish(ctx context.Context, t *track, base, next *version, co
 	return err
 }
 
-func (m *Manager) uploadModules(ctx context.Context, t *track, v *version, compiled *plugin.Version) (err error) {
+func (m *Manager) uploadModules(ctx context.Context, t *localPlugin, v *version, compiled *plugin.Version) (err error) {
 	missing := func(c code) bool { return c.Builtin == "" && c.Upload == upload{} }
 	for i := range v.Earlier {
 		c := &v.Earlier[i]
 		if missing(*c) {
 			wasm, err := m.module(ctx, t, *c)
 			if err == nil {
-				c.Upload, err = m.journal.upload(ctx, wasm)
+				c.Upload, err = m.versionLog.upload(ctx, wasm)
 			}
 			if err != nil {
 				return err
@@ -104,19 +104,19 @@ func (m *Manager) uploadModules(ctx context.Context, t *track, v *version, compi
 		}
 	}
 	if missing(v.Code) {
-		v.Code.Upload, err = m.journal.upload(ctx, compiled.Wasm)
+		v.Code.Upload, err = m.versionLog.upload(ctx, compiled.Wasm)
 	}
 	return err
 }
 
 // deploy publishes the code of an instance's files, unless that ranks below the
 // current version. It returns what it published. Compile is as for publish.
-func (m *Manager) deploy(ctx context.Context, t *track, origin Origin, c code, last string, compile func() (*plugin.Version, error)) (*version, error) {
+func (m *Manager) deploy(ctx context.Context, t *localPlugin, origin Origin, c code, last string, compile func() (*plugin.Version, error)) (*version, error) {
 	file := fileFingerprint(c, t.original.Plugin)
 	for {
 		base := m.head(t)
 		m.mu.Lock()
-		b := m.ledger.book(t.name)
+		b := m.ledger.of(t.name)
 		wanted := b.current == nil && origin == FromReload || b.current != nil && b.outrankedBy(file, last)
 		m.mu.Unlock()
 		if !wanted {
@@ -126,7 +126,7 @@ func (m *Manager) deploy(ctx context.Context, t *track, origin Origin, c code, l
 		if err != nil {
 			return nil, err
 		}
-		c.Generation, c.Refill = base.Code.Generation, max(c.Refill, base.Code.Refill)
+		c.LastRebuild, c.Refill = base.Code.LastRebuild, max(c.Refill, base.Code.Refill)
 		next := m.successor(t, base, origin, c)
 		next.File = file
 		if err := m.publish(ctx, t, base, next, compiled); !errors.Is(err, errOvertaken) {
@@ -149,7 +149,7 @@ func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range m.tracks {
+	for _, t := range m.plugins {
 		_, err := m.deploy(ctx, t, FromDeployment, t.originalCode, last[t.name], func() (*plugin.Version, error) { return t.original, nil })
 		if err == nil {
 			err = m.resume(ctx, t)
@@ -162,14 +162,14 @@ func (m *Manager) Start(ctx context.Context) (plugin.Versions, error) {
 	return m.inForce(), nil
 }
 
-func (m *Manager) resume(ctx context.Context, t *track) error {
+func (m *Manager) resume(ctx context.Context, t *localPlugin) error {
 	for {
 		v := m.head(t)
 		if v.Origin == FromFile {
 			return nil
 		}
 		m.mu.Lock()
-		unproven := m.ledger.book(t.name).unproven(v)
+		unproven := m.ledger.of(t.name).unproven(v)
 		m.mu.Unlock()
 		live, err := m.load(ctx, t, v, unproven)
 		if err == nil {

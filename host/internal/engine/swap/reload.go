@@ -51,7 +51,7 @@ func restartOnly(path []string, before, after *yamlfile.Value) (names []string) 
 
 // revision is a plugin whose files have changed.
 type revision struct {
-	track   *track
+	local   *localPlugin
 	code    code
 	wasm    []byte
 	configs configs
@@ -93,13 +93,13 @@ func (m *Manager) reload(ctx context.Context, cfg *config.Config, still func() b
 		return nil
 	}
 
-	if err := m.journal.sync(ctx, true); err != nil {
+	if err := m.versionLog.sync(ctx, true); err != nil {
 		return err
 	}
 	defer m.saveFiles()
 	for _, r := range revisions {
 		if err := m.publishRevision(ctx, r); err != nil {
-			return fmt.Errorf("plugin %q: %w", r.track.name, err)
+			return fmt.Errorf("plugin %q: %w", r.local.name, err)
 		}
 	}
 	return nil
@@ -107,7 +107,7 @@ func (m *Manager) reload(ctx context.Context, cfg *config.Config, still func() b
 
 // revise returns nil for a plugin that is as it was.
 func (m *Manager) revise(ctx context.Context, p config.Plugin, topo *plan.Plan) (*revision, error) {
-	t := m.tracks[p.Name]
+	t := m.plugins[p.Name]
 	if t == nil {
 		return nil, errors.New("adding a plugin needs a restart")
 	}
@@ -115,10 +115,11 @@ func (m *Manager) revise(ctx context.Context, p config.Plugin, topo *plan.Plan) 
 	if err != nil {
 		return nil, err
 	}
-	r := &revision{track: t, wasm: wasm, configs: configsOf(p, topo)}
+	r := &revision{local: t, wasm: wasm, configs: configsOf(p, topo)}
 	r.code = r.configs.code(p, plugin.Digest(wasm))
 	before, err := m.fill(t, r.code)
-	if r.refill = err == nil && !before.equal(r.configs); !r.refill && fileFingerprint(r.code, p) == t.file {
+	r.refill = err == nil && !before.equal(r.configs)
+	if !r.refill && fileFingerprint(r.code, p) == t.file {
 		return nil, nil
 	}
 	if p.SHA256 != "" {
@@ -130,7 +131,7 @@ func (m *Manager) revise(ctx context.Context, p config.Plugin, topo *plan.Plan) 
 }
 
 func (m *Manager) publishRevision(ctx context.Context, r *revision) (err error) {
-	t, earlier := r.track, r.track.configs
+	t, earlier := r.local, r.local.configs
 	m.update(func() { t.configs = append([]configs{r.configs}, earlier[:min(len(earlier), keptCode)]...) })
 	defer func() {
 		// The next reload must still see what has changed.
@@ -147,7 +148,8 @@ func (m *Manager) publishRevision(ctx context.Context, r *revision) (err error) 
 		return err
 	}
 	next, err := m.deploy(ctx, t, FromReload, r.code, t.file, func() (compiled *plugin.Version, err error) {
-		if compiled, r.compiled = r.compiled, nil; compiled == nil {
+		compiled, r.compiled = r.compiled, nil
+		if compiled == nil {
 			return m.compile(ctx, t, r.code, r.wasm)
 		}
 		return compiled, nil
@@ -170,7 +172,7 @@ func (m *Manager) publishRevision(ctx context.Context, r *revision) (err error) 
 }
 
 // refill publishes the current code again, so that it starts anew with the values that each instance has now.
-func (m *Manager) refill(ctx context.Context, t *track) (*version, error) {
+func (m *Manager) refill(ctx context.Context, t *localPlugin) (*version, error) {
 	for {
 		base := m.head(t)
 		c := base.Code

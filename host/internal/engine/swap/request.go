@@ -65,15 +65,15 @@ func (m *Manager) ModuleLimit(name string) (int64, error) {
 	return t.original.Plugin.Limits.ModuleBytes, nil
 }
 
-func (m *Manager) find(name string) (*track, error) {
-	if t := m.tracks[name]; t != nil {
+func (m *Manager) find(name string) (*localPlugin, error) {
+	if t := m.plugins[name]; t != nil {
 		return t, nil
 	}
-	return nil, refuse(Unknown, "there is no plugin %q; the pipeline has %s", name, strings.Join(slices.Sorted(maps.Keys(m.tracks)), ", "))
+	return nil, refuse(Unknown, "there is no plugin %q; the pipeline has %s", name, strings.Join(slices.Sorted(maps.Keys(m.plugins)), ", "))
 }
 
 // admit finds a plugin that a remote caller may change.
-func (m *Manager) admit(name string) (*track, error) {
+func (m *Manager) admit(name string) (*localPlugin, error) {
 	t, err := m.find(name)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -91,10 +91,10 @@ func (m *Manager) admit(name string) (*track, error) {
 }
 
 // latest is admit, and also finds the version to build on.
-func (m *Manager) latest(ctx context.Context, name string) (*track, *version, error) {
+func (m *Manager) latest(ctx context.Context, name string) (*localPlugin, *version, error) {
 	t, err := m.admit(name)
 	if err == nil {
-		err = m.journal.sync(ctx, true)
+		err = m.versionLog.sync(ctx, true)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -103,7 +103,7 @@ func (m *Manager) latest(ctx context.Context, name string) (*track, *version, er
 }
 
 // amend returns c with the candidate's changes.
-func (m *Manager) amend(t *track, c code, candidate Candidate) (code, error) {
+func (m *Manager) amend(t *localPlugin, c code, candidate Candidate) (code, error) {
 	if candidate.Module == nil && candidate.Config == nil {
 		return c, refuse(Unfit, "there is neither a module nor a config")
 	}
@@ -139,14 +139,15 @@ func (m *Manager) amend(t *track, c code, candidate Candidate) (code, error) {
 }
 
 // findNode returns the ID of the plugin's node with that name or ID, or "" for "".
-func (m *Manager) findNode(t *track, name string) (string, error) {
+func (m *Manager) findNode(t *localPlugin, name string) (string, error) {
 	if name == "" {
 		return "", nil
 	}
 	var ids, names []string
 	for _, slot := range m.cfg.Plan.Slots {
 		if node := slot.Node; slot.Plugin.Name == t.name && slot == node.Processor {
-			if names = append(names, node.Name); node.Name == name || node.ID == name {
+			names = append(names, node.Name)
+			if node.Name == name || node.ID == name {
 				ids = append(ids, node.ID)
 			}
 		}
@@ -161,7 +162,7 @@ func (m *Manager) findNode(t *track, name string) (string, error) {
 }
 
 // examine is compile for a caller who is to be told what is wrong.
-func (m *Manager) examine(ctx context.Context, t *track, c code, wasm []byte) (*plugin.Version, error) {
+func (m *Manager) examine(ctx context.Context, t *localPlugin, c code, wasm []byte) (*plugin.Version, error) {
 	compiled, err := m.compile(ctx, t, c, wasm)
 	if err != nil && !errors.Is(err, errDownload) {
 		return nil, refuse(Unfit, "the new version of plugin %q was refused, and nothing has changed:\n%v", t.name, err)
@@ -186,7 +187,7 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 		if len(global.FedBy(m.cfg.Plan, name)) == 0 {
 			return Result{}, refuse(Unfit, "plugin %q feeds no global, so there is nothing to rebuild", name)
 		}
-		c.Generation = base.Sequence + 1
+		c.LastRebuild = base.Sequence + 1
 	} else if base.Origin != FromFile && c.fingerprint() == base.Code.fingerprint() {
 		return m.result(ctx, t, base, options.Wait, "The plugin has this version already."), nil
 	}
@@ -214,7 +215,7 @@ func (m *Manager) Rollback(ctx context.Context, name string, wait bool) (Result,
 	return m.propose(ctx, t, base, next, compiled, wait)
 }
 
-func (m *Manager) propose(ctx context.Context, t *track, base, next *version, compiled *plugin.Version, wait bool) (Result, error) {
+func (m *Manager) propose(ctx context.Context, t *localPlugin, base, next *version, compiled *plugin.Version, wait bool) (Result, error) {
 	if err := m.publish(ctx, t, base, next, compiled); errors.Is(err, errOvertaken) {
 		return Result{}, refuse(Conflict, "%v; see `wasmstreams plugin history`", err)
 	} else if err != nil {
@@ -223,8 +224,8 @@ func (m *Manager) propose(ctx context.Context, t *track, base, next *version, co
 	return m.result(ctx, t, next, wait, m.warnings(t, base, next)...), nil
 }
 
-func (m *Manager) warnings(t *track, base, next *version) (warnings []string) {
-	if next.Code.Generation != base.Code.Generation {
+func (m *Manager) warnings(t *localPlugin, base, next *version) (warnings []string) {
+	if next.Code.LastRebuild != base.Code.LastRebuild {
 		return nil
 	}
 	for _, sub := range global.FedBy(m.cfg.Plan, t.name) {

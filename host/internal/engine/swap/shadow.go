@@ -9,7 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/shadow"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
@@ -158,7 +158,7 @@ func recordText(r *plugin.Record) string {
 	return string(text)
 }
 
-func (report *ShadowReport) compare(sample *task.Sample, replay task.Replay) {
+func (report *ShadowReport) compare(sample *shadow.Sample, replay shadow.Replay) {
 	role, inputs := sample.Slot.Role, sample.Frame.Records
 	live, candidate := answers(role, sample.Outputs), map[int32]answer{}
 	if fault := replay.Fault; fault != nil {
@@ -177,7 +177,8 @@ func (report *ShadowReport) compare(sample *task.Sample, replay task.Replay) {
 		a, b := live[input.Input], candidate[input.Input]
 		report.Compared++
 		if (a.failure == "") != (b.failure == "") || !slices.Equal(a.outputs, b.outputs) {
-			if report.Differing++; b.failure != "" {
+			report.Differing++
+			if b.failure != "" {
 				report.Errors++
 			}
 			if len(report.Samples) < maxDifferences {

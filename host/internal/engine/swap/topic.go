@@ -29,8 +29,8 @@ const (
 
 func topicName(applicationID string) string { return applicationID + "-plugins" }
 
-// topicJournal is the journal of a fleet.
-type topicJournal struct {
+// topicLog is the log of a fleet.
+type topicLog struct {
 	cluster    *kafka.Cluster
 	name       string
 	chunkBytes int
@@ -55,7 +55,7 @@ type session struct {
 	moved chan struct{}
 }
 
-func (j *topicJournal) following() bool {
+func (j *topicLog) following() bool {
 	s := j.session.Load()
 	if s == nil {
 		return false
@@ -68,7 +68,7 @@ func (j *topicJournal) following() bool {
 	}
 }
 
-func (j *topicJournal) extent(ctx context.Context) (extent topiclog.Extent, err error) {
+func (j *topicLog) extent(ctx context.Context) (extent topiclog.Extent, err error) {
 	err = j.cluster.Persist(ctx, "looking up topic "+j.name, func() error {
 		extents, err := j.cluster.Extents(ctx, topiclog.HighWatermark, j.name)
 		extent = extents[j.name]
@@ -77,7 +77,7 @@ func (j *topicJournal) extent(ctx context.Context) (extent topiclog.Extent, err 
 	return extent, err
 }
 
-func (j *topicJournal) sync(ctx context.Context, write bool) error {
+func (j *topicLog) sync(ctx context.Context, write bool) error {
 	extent, err := j.extent(ctx)
 	if errors.Is(err, topiclog.ErrNoTopic) {
 		if !write {
@@ -102,7 +102,7 @@ func (j *topicJournal) sync(ctx context.Context, write bool) error {
 }
 
 // open returns a session that follows the topic of extent.
-func (j *topicJournal) open(extent topiclog.Extent) (*session, error) {
+func (j *topicLog) open(extent topiclog.Extent) (*session, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	old, bounds := j.session.Load(), extent.Partitions[recordPartition]
@@ -195,7 +195,7 @@ func (s *session) close() {
 	}
 }
 
-func (j *topicJournal) close() {
+func (j *topicLog) close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if s := j.session.Load(); s != nil {
@@ -204,7 +204,7 @@ func (j *topicJournal) close() {
 }
 
 // openProducer first makes sure that the topic is fit to be written.
-func (j *topicJournal) openProducer(ctx context.Context, s *session, extent topiclog.Extent) error {
+func (j *topicLog) openProducer(ctx context.Context, s *session, extent topiclog.Extent) error {
 	configs, err := j.cluster.TopicConfigs(ctx, j.name)
 	if err != nil {
 		return err
@@ -224,7 +224,7 @@ func (j *topicJournal) openProducer(ctx context.Context, s *session, extent topi
 }
 
 // produce returns the session that it wrote through, and the records with their offsets.
-func (j *topicJournal) produce(ctx context.Context, partition int32, messages []message) (*session, []*kgo.Record, error) {
+func (j *topicLog) produce(ctx context.Context, partition int32, messages []message) (*session, []*kgo.Record, error) {
 	if !j.following() || j.session.Load().producer.Load() == nil {
 		if err := j.sync(ctx, true); err != nil {
 			return nil, nil, err
@@ -253,7 +253,7 @@ func (j *topicJournal) produce(ctx context.Context, partition int32, messages []
 	}
 }
 
-func (j *topicJournal) append(ctx context.Context, messages []message) error {
+func (j *topicLog) append(ctx context.Context, messages []message) error {
 	s, records, err := j.produce(ctx, recordPartition, messages)
 	if err != nil {
 		return err
@@ -261,7 +261,7 @@ func (j *topicJournal) append(ctx context.Context, messages []message) error {
 	return s.reach(ctx, records[len(records)-1].Offset+1)
 }
 
-func (j *topicJournal) upload(ctx context.Context, wasm []byte) (upload, error) {
+func (j *topicLog) upload(ctx context.Context, wasm []byte) (upload, error) {
 	u := upload{ID: rand.Text()}
 	var chunks []message
 	for chunk := range slices.Chunk(wasm, j.chunkBytes) {
@@ -274,7 +274,7 @@ func (j *topicJournal) upload(ctx context.Context, wasm []byte) (upload, error) 
 	return u, err
 }
 
-func (j *topicJournal) download(ctx context.Context, u upload) (wasm []byte, err error) {
+func (j *topicLog) download(ctx context.Context, u upload) (wasm []byte, err error) {
 	extent, err := j.extent(ctx)
 	if err != nil {
 		return nil, err
@@ -304,7 +304,7 @@ func (j *topicJournal) download(ctx context.Context, u upload) (wasm []byte, err
 	return wasm, err
 }
 
-func (j *topicJournal) discard(ctx context.Context, uploads []upload) error {
+func (j *topicLog) discard(ctx context.Context, uploads []upload) error {
 	var tombstones []message
 	for _, u := range uploads {
 		for chunk := range u.Chunks {

@@ -7,19 +7,21 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// upkeep keeps the journal followed, and this instance's files known in it:
+// upkeep keeps the log followed, and this instance's files known in it:
 // were they not, it would pass for a deployment when it next starts.
 func (m *Manager) upkeep(ctx context.Context) {
 	for wait, warned := upkeepInterval, false; topiclog.Sleep(ctx, wait) == nil; {
 		var err error
-		if !m.journal.following() {
-			err = m.journal.sync(ctx, true)
+		if !m.versionLog.following() {
+			err = m.versionLog.sync(ctx, true)
 		}
 		if files := m.unknownFiles(); err == nil && len(files) > 0 {
 			err = m.append(ctx, files...)
 		}
-		if wait = upkeepInterval; err != nil && ctx.Err() == nil {
-			if wait = retryInterval; !warned {
+		wait = upkeepInterval
+		if err != nil && ctx.Err() == nil {
+			wait = retryInterval
+			if !warned {
 				m.cfg.Log.Warn("Swaps will not work on this instance; to run without them, set plugins.swap: false", "error", err)
 			}
 		}
@@ -30,8 +32,8 @@ func (m *Manager) upkeep(ctx context.Context) {
 func (m *Manager) unknownFiles() (files []record) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for name, t := range m.tracks {
-		if !m.ledger.book(name).files[t.file] {
+	for name, t := range m.plugins {
+		if !m.ledger.of(name).files[t.file] {
 			files = append(files, record{Plugin: name, File: t.file})
 		}
 	}

@@ -101,7 +101,8 @@ func (w *Watcher) reread(ctx context.Context, m *Manager) error {
 		return err
 	}
 	// If the file names other modules now, this starts over with those.
-	if w.cfg = cfg; !still() {
+	w.cfg = cfg
+	if !still() {
 		return errFilesMoved
 	}
 	if names := restartOnly(nil, w.original.Root, file.Root); names != nil {

@@ -64,7 +64,8 @@ func (c *nodeClocks) reading(clock abi.Clock) int64 {
 
 func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
 	if to > c.watermark {
-		if c.watermark = to; to >= c.timers[abi.ClockWatermark].due {
+		c.watermark = to
+		if to >= c.timers[abi.ClockWatermark].due {
 			c.runner.stopAfter(cause)
 		}
 	}
@@ -77,7 +78,7 @@ func (c *nodeClocks) CancelSchedule(index int) {
 	}
 }
 
-func (c *nodeClocks) settle(keep bool) {
+func (c *nodeClocks) endAttempt(keep bool) {
 	if !keep {
 		c.watermark = c.keptWatermark
 	}

@@ -110,11 +110,12 @@ func (c *RecordCollector) stage(out *topiclog.Output) {
 	c.staged = append(c.staged, *out)
 }
 
-func (c *RecordCollector) settle(keep bool) {
+func (c *RecordCollector) endAttempt(keep bool) {
 	for i := 0; keep && i < len(c.staged); i++ {
 		c.producer.Send(&c.staged[i])
 	}
-	if c.staged = c.staged[:0]; cap(c.staged) > 16*maxBatchRecords {
+	c.staged = c.staged[:0]
+	if cap(c.staged) > 16*maxBatchRecords {
 		c.staged = nil
 	}
 	c.bytes.reset()
@@ -139,7 +140,8 @@ func (a *arena) copy(data []byte) []byte {
 func (a *arena) since(start int) []byte { return (*a)[start:len(*a):len(*a)] }
 
 func (a *arena) reset() {
-	if *a = (*a)[:0]; cap(*a) > 4*maxBatchBytes {
+	*a = (*a)[:0]
+	if cap(*a) > 4*maxBatchBytes {
 		*a = nil
 	}
 }

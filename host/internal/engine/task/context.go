@@ -60,7 +60,8 @@ func (g *Globals) Serve(index int, store *state.Store) {
 func (g *Globals) Read(index int, read func(*state.Store)) (loaded bool) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	if loaded = g.stores[index] != nil; loaded {
+	loaded = g.stores[index] != nil
+	if loaded {
 		read(g.stores[index])
 	}
 	return loaded

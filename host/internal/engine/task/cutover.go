@@ -53,7 +53,8 @@ func (t *StreamTask) noteCutovers() {
 		if version.Sequence == 0 || sequences[name] != 0 {
 			continue
 		}
-		if sequences[name] = version.Sequence; t.sequences[name] == version.Sequence {
+		sequences[name] = version.Sequence
+		if t.sequences[name] == version.Sequence {
 			continue
 		}
 		cutover := Cutover{Plugin: name, Sequence: version.Sequence, Offsets: map[string]int64{}}

@@ -19,7 +19,8 @@ func (r *runner) decode(q *queue) error {
 	}
 	d, size := q.head, 0
 	for i, raw := range q.raw[:min(len(q.raw), q.decoding.limit())] {
-		if size += len(raw.Key) + len(raw.Value); i > 0 && size > maxBatchBytes {
+		size += len(raw.Key) + len(raw.Value)
+		if i > 0 && size > maxBatchBytes {
 			break
 		}
 		d.records, d.failures = append(d.records, wireRecord(raw, &d.bytes)), append(d.failures, nil)
@@ -107,8 +108,10 @@ func (r *runner) deserializePart(q *queue, slot *plan.Slot) error {
 func (d *decoded) setKey(record, result *plugin.Record) error {
 	start := len(d.bytes)
 	text, present, err := plugin.KeyText(d.bytes, result)
-	if d.bytes, record.Key = text, nil; present {
-		if record.Key = d.bytes.since(start); record.Key == nil {
+	d.bytes, record.Key = text, nil
+	if present {
+		record.Key = d.bytes.since(start)
+		if record.Key == nil {
 			record.Key = []byte{}
 		}
 	}
@@ -134,7 +137,8 @@ func (r *runner) formatInputs(records []plugin.Record, failures []*Failure, isKe
 	inputs := r.ctx.scratch[:0]
 	for i := range records {
 		if wanted(i) {
-			if inputs = append(inputs, records[i]); isKey {
+			inputs = append(inputs, records[i])
+			if isKey {
 				inputs[len(inputs)-1].SetBytes(records[i].Key)
 			}
 		}

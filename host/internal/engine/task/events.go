@@ -64,7 +64,8 @@ func (t *StreamTask) punctuate(n *node, index int, now int64) error {
 	done, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs})
 	if s := &n.clocks.schedules[index]; done && s.due != never {
 		// Missed ticks collapse. An overflow is a stream time at the end of time.
-		if s.due += ((now-s.due)/s.Interval + 1) * s.Interval; s.due <= now {
+		s.due += ((now-s.due)/s.Interval + 1) * s.Interval
+		if s.due <= now {
 			s.due = never
 		}
 	}

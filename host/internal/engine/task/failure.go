@@ -39,7 +39,7 @@ type Failure struct {
 	advice string
 
 	// The rest is set as the failure goes to its handler. Topic is empty for a
-	// timer or punctuation. Key and Value are cut to sampleSize.
+	// timer or punctuation. Key and Value are cut to excerptSize.
 	Topic      string
 	Partition  int32
 	Offset     int64
@@ -48,7 +48,7 @@ type Failure struct {
 	Verdict    abi.Status
 }
 
-const sampleSize = 1024
+const excerptSize = 1024
 
 // failure blames a node for err, unless that is the host's own.
 func failure(err error, stage Stage, node *plan.Node, slot *plan.Slot) error {
@@ -105,7 +105,7 @@ func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Re
 		// The host quotes keys and topics, which a plugin may have made from its config.
 		f.Message = r.ctx.Plugins[f.Node.OnError.ID].Redact(f.Message)
 	}
-	f.Key, f.Value = sample(raw.Key), sample(raw.Value)
+	f.Key, f.Value = excerpt(raw.Key), excerpt(raw.Value)
 	err := r.askHandler(f, raw)
 	if errors.Is(err, errRetry) {
 		return err
@@ -144,7 +144,7 @@ func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Re
 	return nil
 }
 
-func sample(data []byte) []byte { return bytes.Clone(data[:min(len(data), sampleSize)]) }
+func excerpt(data []byte) []byte { return bytes.Clone(data[:min(len(data), excerptSize)]) }
 
 func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
 	f.Verdict = abi.StatusError

@@ -76,7 +76,8 @@ func moveResults(store *state.Store, key []byte, results []plugin.Record) error 
 	}
 	for i := 0; err == nil && i < len(before); i++ {
 		var owner []byte
-		if owner, err = store.Note(noteName(noteOwner, before[i])); bytes.Equal(owner, self) {
+		owner, err = store.Note(noteName(noteOwner, before[i]))
+		if bytes.Equal(owner, self) {
 			err = errors.Join(store.Put(before[i], abi.KindNull, nil, state.Now{}), store.SetNote(noteName(noteOwner, before[i]), nil))
 		}
 	}

@@ -70,7 +70,7 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 	for _, n := range t.nodes {
 		if watermark, found := m.Watermarks[n.Name]; found && n.clocks != nil {
 			n.clocks.watermark = max(n.clocks.watermark, watermark)
-			n.clocks.settle(true)
+			n.clocks.endAttempt(true)
 		}
 		if ticks, found := m.Ticks[n.Name]; found && n.clocks != nil {
 			n.clocks.resumeTicks(ticks)

@@ -195,12 +195,12 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 	return r.forward(n, reply.Records, named)
 }
 
-func (r *runner) settleNode(n *node, keep bool) {
+func (r *runner) endAttemptAt(n *node, keep bool) {
 	if n.Kind == plan.Processor {
-		r.ctx.Plugins[n.Processor.ID].Settle(keep)
+		r.ctx.Plugins[n.Processor.ID].EndAttempt(keep)
 	}
 	if n.clocks != nil {
-		n.clocks.settle(keep)
+		n.clocks.endAttempt(keep)
 	}
 	if keep && n.in+n.out > 0 {
 		n.stats.In.Add(int64(n.in))

@@ -70,10 +70,12 @@ func (d *decoded) setSpelling(index int32, s spelling) {
 
 func (r *runner) pop(q *queue, count int) {
 	q.source.stats.In.Add(int64(count))
-	if q.raw = q.raw[count:]; len(q.raw) == 0 {
+	q.raw = q.raw[count:]
+	if len(q.raw) == 0 {
 		q.raw = nil
 	}
-	if q.head.next += count; q.head.next == len(q.head.records) {
+	q.head.next += count
+	if q.head.next == len(q.head.records) {
 		r.release(q)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/shadow"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -30,8 +31,9 @@ type runner struct {
 
 	// held waits for a rollback, and onTrial undoes every attempt.
 	held, onTrial bool
-	// journal is set while a tap samples the processors.
-	journal *storeJournal
+	// history is set while historyTap samples the processors.
+	history    *shadow.History
+	historyTap *shadow.Tap
 
 	// skips is what handlers have said to leave out of the input in hand.
 	skips []skip
@@ -68,8 +70,8 @@ func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, colle
 func (r *runner) call(slot *plan.Slot, frame *plugin.Frame, scope *plugin.Scope) (plugin.Reply, error) {
 	instance := r.ctx.Plugins[slot.ID]
 	frame.WallTime = r.wallTime
-	var sample *Sample
-	if tap := r.ctx.Stats.tap.Load(); tap != nil || r.journal != nil {
+	var sample *shadow.Sample
+	if tap := r.ctx.Stats.tap.Load(); tap != nil || r.history != nil {
 		sample = r.sample(tap, slot, frame)
 	}
 	before := instance.Busy()
@@ -78,7 +80,7 @@ func (r *runner) call(slot *plan.Slot, frame *plugin.Frame, scope *plugin.Scope)
 		r.busy += instance.Busy() - before
 	}
 	if sample != nil {
-		sample.finish(reply, err, instance.Busy()-before)
+		sample.Finish(reply, err, instance.Busy()-before)
 	}
 	if err != nil {
 		instance.Version.Probation.Suspect()
@@ -133,7 +135,7 @@ func (r *runner) attemptOnce(b batch) error {
 	if r.collector == nil {
 		globals.mu.Lock()
 		defer globals.mu.Unlock()
-		return r.settle(r.enter())
+		return r.endAttempt(r.enter())
 	}
 
 	var err error
@@ -147,7 +149,7 @@ func (r *runner) attemptOnce(b batch) error {
 	} else {
 		err = r.enter()
 	}
-	return r.settle(err)
+	return r.endAttempt(err)
 }
 
 func (r *runner) bindGlobals() error {
@@ -172,7 +174,7 @@ func (r *runner) retryAt(record *plugin.Record) error {
 	return errRetry
 }
 
-func (r *runner) settle(err error) error {
+func (r *runner) endAttempt(err error) error {
 	if f, failed := errors.AsType[*Failure](err); failed {
 		f.ordinal = r.nodes[f.Node.Index].in
 	}
@@ -185,10 +187,10 @@ func (r *runner) settle(err error) error {
 		}
 	}
 	for _, n := range r.nodes {
-		r.settleNode(n, keep)
+		r.endAttemptAt(n, keep)
 	}
 	if r.collector != nil {
-		r.collector.settle(keep)
+		r.collector.endAttempt(keep)
 	}
 	r.batch = batch{}
 	return err
@@ -207,7 +209,8 @@ func (r *runner) step(q *queue, count int) error {
 			r.processed(q, inputs[:done])
 		}
 		var failed bool
-		if f, failed = errors.AsType[*Failure](err); !failed {
+		f, failed = errors.AsType[*Failure](err)
+		if !failed {
 			return err
 		}
 	} else {

@@ -37,7 +37,8 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 	for i := range records {
 		record := &records[i]
 		if limits == nil || n.Topic == "" && out.Topic != string(record.Target) {
-			if out.Topic = n.Topic; n.Topic == "" {
+			out.Topic = n.Topic
+			if n.Topic == "" {
 				out.Topic = string(record.Target)
 			}
 			if limits, err = r.limitsOf(out.Topic); err != nil {
@@ -139,7 +140,8 @@ func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
 // repartition places a record by out.Key, its key's wire form, and sends the text form.
 func (r *runner) repartition(record *plugin.Record, out *topiclog.Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
-	if out.Partition = r.partition % count; out.Key != nil {
+	out.Partition = r.partition % count
+	if out.Key != nil {
 		out.Partition = r.ctx.Plan.Partitioners[out.Topic].Partition(out.Key, count)
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record))

@@ -47,7 +47,8 @@ func (r *runner) resolve(f *Failure, b batch, raw plugin.Record, again func() er
 			err = r.attempt(b)
 		}
 		var failed bool
-		if f, failed = errors.AsType[*Failure](err); !failed {
+		f, failed = errors.AsType[*Failure](err)
+		if !failed {
 			return err == nil, err
 		}
 	}

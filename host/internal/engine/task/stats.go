@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/shadow"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -23,7 +24,7 @@ type NodeStats struct {
 // Stats is shared by the threads of a process.
 type Stats struct {
 	nodes map[*plan.Node]*NodeStats
-	tap   atomic.Pointer[Tap]
+	tap   atomic.Pointer[shadow.Tap]
 
 	mu     sync.Mutex
 	recent []*Failure

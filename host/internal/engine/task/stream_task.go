@@ -187,7 +187,8 @@ func (t *StreamTask) nextWork() (bool, error) {
 		}
 	}
 	var err error
-	if t.firingWall, err = t.fire(abi.ClockWall); t.firingWall || err != nil {
+	t.firingWall, err = t.fire(abi.ClockWall)
+	if t.firingWall || err != nil {
 		return t.firingWall, err
 	}
 	if worked, err := t.takeInput(); worked || err != nil {
@@ -201,7 +202,8 @@ func (t *StreamTask) nextWork() (bool, error) {
 func (t *StreamTask) closeIdle() (bool, error) {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && c.idle {
-			if c.idle = false; t.lastInput < t.wallTime && c.timers[abi.ClockWatermark].due != never {
+			c.idle = false
+			if t.lastInput < t.wallTime && c.timers[abi.ClockWatermark].due != never {
 				return true, c.closeAll()
 			}
 		}

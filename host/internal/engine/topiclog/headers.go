@@ -40,7 +40,8 @@ func (h Headers) cut() (name, value []byte, rest Headers, ok bool) {
 		return nil, nil, nil, false
 	}
 	nameLen, valueLen := int64(binary.LittleEndian.Uint32(h)), int64(int32(binary.LittleEndian.Uint32(h[4:])))
-	if h = h[8:]; valueLen < -1 || nameLen+max(valueLen, 0) > int64(len(h)) {
+	h = h[8:]
+	if valueLen < -1 || nameLen+max(valueLen, 0) > int64(len(h)) {
 		return nil, nil, nil, false
 	}
 	if valueLen >= 0 {

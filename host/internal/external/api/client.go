@@ -46,7 +46,8 @@ func ClientFor(settings config.Settings, fallbackToken string) (*Client, error) 
 	generated, _ := readLine(filepath.Join(dir, tokenFile))
 	url := localURL(settings.API, settings.ApplicationServer, settings.API.Listen)
 	if settings.ApplicationServer == "" || strings.HasSuffix(url, ":0") {
-		if url, _ = readLine(filepath.Join(dir, urlFile)); url == "" && settings.ApplicationServer == "" {
+		url, _ = readLine(filepath.Join(dir, urlFile))
+		if url == "" && settings.ApplicationServer == "" {
 			return nil, ErrNoServer
 		} else if url == "" {
 			return nil, fmt.Errorf("no instance is running on the state directory %s", dir)

@@ -87,7 +87,8 @@ func (s *Server) noteUnready(h *Health, parts Parts) {
 		if task.Standby {
 			continue
 		}
-		if active++; task.State != "running" {
+		active++
+		if task.State != "running" {
 			restoring, remaining = restoring+1, remaining+task.RestoreRemaining
 		}
 	}

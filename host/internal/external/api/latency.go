@@ -34,7 +34,8 @@ func (h *histogram) observe(seconds float64, times int) {
 func (h *histogram) metric(desc *prometheus.Desc, labels ...string) prometheus.Metric {
 	count, buckets := uint64(0), map[float64]uint64{}
 	for i := range h.counts {
-		if count += h.counts[i].Load(); i < len(latencyBuckets) {
+		count += h.counts[i].Load()
+		if i < len(latencyBuckets) {
 			buckets[latencyBuckets[i]] = count
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 )
 
 const metricPrefix = "wasmstreams_"
@@ -121,8 +121,8 @@ func collectPlugins(all series, plugins []PluginStatus) {
 	}
 }
 
-func collectGroup(all series, g *group.GroupMetadata) {
-	for _, state := range []group.State{group.Empty, group.PreparingRebalance, group.CompletingRebalance, group.Stable, group.Dead} {
+func collectGroup(all series, g *groupmeta.GroupMetadata) {
+	for _, state := range []groupmeta.State{groupmeta.Empty, groupmeta.PreparingRebalance, groupmeta.CompletingRebalance, groupmeta.Stable, groupmeta.Dead} {
 		all.with("state", string(state)).gauge("group_state", "1 for the state of the group, as this instance sees it.", oneIf(g.State == state))
 	}
 	all.gauge("group_generation", "The generation of the group, which rises with each rebalance.", int64(g.Generation))

@@ -7,14 +7,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 )
 
 // reportTimeout keeps one frozen instance from holding up the report of the rest.
 const reportTimeout = 2 * time.Second
 
 // others lists the other instances of the group.
-func (s *Server) others() (others []group.Instance) {
+func (s *Server) others() (others []groupmeta.Instance) {
 	if member := s.parts().Member; member != nil {
 		for _, instance := range member.Instances() {
 			if instance.ProcessID != s.cfg.Dir.ProcessID {
@@ -35,7 +35,7 @@ func (s *Server) peer(endpoint string) (*Client, error) {
 }
 
 type report[T any] struct {
-	instance group.Instance
+	instance groupmeta.Instance
 	body     T
 	err      error
 }
@@ -52,7 +52,8 @@ func askOthers[T any](ctx context.Context, s *Server, path string) []report[T] {
 			r := &reports[i]
 			r.instance = instance
 			var client *Client
-			if client, r.err = s.peer(instance.Endpoint); r.err == nil {
+			client, r.err = s.peer(instance.Endpoint)
+			if r.err == nil {
 				r.err = client.Do(ctx, "GET", path, nil, &r.body)
 			}
 		})

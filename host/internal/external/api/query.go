@@ -141,7 +141,8 @@ func queryHandler(find func(name string) (table, error), answer func(http.Respon
 func get(w http.ResponseWriter, r *http.Request, t table) error {
 	p := readParameters(r, "encoding", "partition", "stale")
 	q := t.query(p)
-	if q.Key = p.key("the key", r.PathValue("key")); p.err != nil {
+	q.Key = p.key("the key", r.PathValue("key"))
+	if p.err != nil {
 		return p.err
 	}
 	all := q.Partitions

@@ -41,12 +41,14 @@ func TestPagesSkipNothingWhereverPiecesAreCut(t *testing.T) {
 				if len(got) > 0 && at.compare(got[len(got)-1]) <= 0 {
 					continue
 				}
-				if p.More = len(p.Entries) == room[at.Partition]; !p.More {
+				p.More = len(p.Entries) == room[at.Partition]
+				if !p.More {
 					p.Entries = append(p.Entries, stored{position: at})
 				}
 			}
 			var page []stored
-			if page, more = merge(pieces, limit); len(page) > limit || more && len(page) == 0 {
+			page, more = merge(pieces, limit)
+			if len(page) > limit || more && len(page) == 0 {
 				t.Fatalf("a page of %d entries, with a limit of %d", len(page), limit)
 			}
 			for _, entry := range page {

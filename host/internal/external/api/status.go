@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -218,9 +218,9 @@ func (s *Server) getTopology(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, http.StatusOK, s.cfg.Plan.View())
 }
 
-func (s *Server) groupOf(parts Parts) *group.GroupMetadata {
+func (s *Server) groupOf(parts Parts) *groupmeta.GroupMetadata {
 	if parts.Member == nil {
-		return group.NewGroupMetadata(s.cfg.Settings.ApplicationID)
+		return groupmeta.NewGroupMetadata(s.cfg.Settings.ApplicationID)
 	}
 	return parts.Member.Metadata()
 }

@@ -49,12 +49,14 @@ func (q query) read(store *state.Store, partition int32, now state.Now) (p piece
 
 	keys, size := state.Range{From: q.From, To: q.To}, 0
 	if q.After != nil && bytes.Compare(q.After.Key, keys.From) >= 0 {
-		if keys.From = q.After.Key; partition <= q.After.Partition {
+		keys.From = q.After.Key
+		if partition <= q.After.Partition {
 			keys.From = append(bytes.Clone(keys.From), 0)
 		}
 	}
 	err = store.Scan(keys, now, func(key []byte, kind abi.Kind, value []byte) bool {
-		if p.More = len(p.Entries) >= q.Limit || size >= maxPageBytes; !p.More {
+		p.More = len(p.Entries) >= q.Limit || size >= maxPageBytes
+		if !p.More {
 			p.Entries = append(p.Entries, stored{position{bytes.Clone(key), partition}, kind, bytes.Clone(value)})
 			size += len(key) + len(value)
 		}

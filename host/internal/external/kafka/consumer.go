@@ -110,7 +110,8 @@ func (c *consumer) Pause(p topiclog.Partition, paused bool) {
 	if at == nil || at.paused == paused {
 		return
 	}
-	if at.paused, at.moved = paused, time.Now(); paused {
+	at.paused, at.moved = paused, time.Now()
+	if paused {
 		c.client.PauseFetchPartitions(map[string][]int32{p.Topic: {p.Number}})
 	} else {
 		c.client.ResumeFetchPartitions(map[string][]int32{p.Topic: {p.Number}})
@@ -120,7 +121,8 @@ func (c *consumer) Pause(p topiclog.Partition, paused bool) {
 func (c *consumer) Wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.woken = true; c.interrupt != nil {
+	c.woken = true
+	if c.interrupt != nil {
 		c.interrupt()
 	}
 }
@@ -171,7 +173,8 @@ func (c *consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	c.mu.Lock()
-	if c.interrupt = cancel; c.woken {
+	c.interrupt = cancel
+	if c.woken {
 		cancel()
 	}
 	c.mu.Unlock()

@@ -42,9 +42,9 @@ func (c *Cluster) ExistingExtents(ctx context.Context, end topiclog.End, names .
 	return extents, err
 }
 
-// ListBounds is Extents for a command: it settles, and leaves out the topics that do not exist.
+// ListBounds is Extents for a command: it retries briefly, and leaves out the topics that do not exist.
 func (c *Cluster) ListBounds(ctx context.Context, end topiclog.End, names ...string) (bounds map[topiclog.Partition]topiclog.Bounds, err error) {
-	err = Settle(ctx, func() error {
+	err = RetryBriefly(ctx, func() error {
 		topics, err := c.describe(ctx, names)
 		if err == nil {
 			bounds, err = c.boundsOf(ctx, topics, end)

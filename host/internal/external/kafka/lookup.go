@@ -35,7 +35,7 @@ func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg
 	ask := func(ctx context.Context, whom kmsg.Requestor) (*kmsg.MetadataResponse, error) {
 		return metadataRequest(names...).RequestWith(ctx, whom)
 	}
-	err = Settle(ctx, func() error {
+	err = RetryBriefly(ctx, func() error {
 		response, err := ask(ctx, c.admin)
 		if err != nil {
 			return fmt.Errorf("describing topics: %w", Explain(err))

@@ -81,7 +81,8 @@ func (c *Cluster) askAll(ctx context.Context, addresses []string, grace time.Dur
 	var asking sync.WaitGroup
 	for i, address := range addresses {
 		asking.Go(func() {
-			if answers[i], failures[i] = c.ask(ctx, address); failures[i] == nil {
+			answers[i], failures[i] = c.ask(ctx, address)
+			if failures[i] == nil {
 				time.AfterFunc(grace, cancel)
 			}
 		})

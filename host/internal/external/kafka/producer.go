@@ -202,7 +202,8 @@ func (p *producer) SendNoting(out *topiclog.Output, written func(offset int64)) 
 	}
 	record := &kgo.Record{Topic: out.Topic, Partition: out.Partition, Key: bytes.Clone(out.Key), Value: bytes.Clone(out.Value), Timestamp: time.UnixMilli(out.Timestamp)}
 	p.client.Produce(p.ctx, record, func(record *kgo.Record, err error) {
-		if p.answered(record, err); err == nil {
+		p.answered(record, err)
+		if err == nil {
 			written(record.Offset)
 		}
 	})
@@ -230,7 +231,8 @@ func (p *producer) Overdue() bool {
 func (p *producer) headerName(name []byte) string {
 	text, known := p.headerNames[string(name)]
 	if !known {
-		if text = string(name); len(p.headerNames) < maxHeaderNames && len(text) < 256 {
+		text = string(name)
+		if len(p.headerNames) < maxHeaderNames && len(text) < 256 {
 			p.headerNames[text] = text
 		}
 	}

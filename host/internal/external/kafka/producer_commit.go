@@ -69,7 +69,8 @@ func (p *producer) EndTransaction() error {
 	}
 	// Before transaction.version 2, the broker would take a late request for part
 	// of the next transaction, and might commit half of it. A new producer shuts it out.
-	if p.open = nil; p.unanswered.any() {
+	p.open = nil
+	if p.unanswered.any() {
 		return errUnansweredCommit
 	}
 	return nil

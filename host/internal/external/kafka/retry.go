@@ -13,8 +13,8 @@ import (
 
 const (
 	retryInterval = 100 * time.Millisecond
-	// settleTimeout bounds the wait for a new topic to reach every broker.
-	settleTimeout = time.Minute
+	// briefRetryTimeout bounds the wait for a new topic to reach every broker.
+	briefRetryTimeout = time.Minute
 )
 
 // Transient reports whether a request that ended in err is worth repeating as it is.
@@ -46,12 +46,12 @@ func (c *Cluster) Persist(ctx context.Context, what string, attempt func() error
 	}
 }
 
-// Settle is Persist for a command, which must end: it repeats attempt for up to
+// RetryBriefly is Persist for a command, which must end: it repeats attempt for up to
 // a minute, and only while a broker answers with an error that Kafka calls passing.
-func Settle(ctx context.Context, attempt func() error) error {
+func RetryBriefly(ctx context.Context, attempt func() error) error {
 	for started := time.Now(); ; {
 		err := attempt()
-		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > settleTimeout {
+		if !kerr.IsRetriable(err) || Fatal(err) || time.Since(started) > briefRetryTimeout {
 			return err
 		}
 		if err := topiclog.Sleep(ctx, retryInterval); err != nil {

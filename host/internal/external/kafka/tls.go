@@ -82,7 +82,8 @@ func readKey(path string, password config.Secret) (*pem.Block, error) {
 	}
 	for {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			return nil, fmt.Errorf("%s holds no private key in PEM form", path)
 		}
 		switch {

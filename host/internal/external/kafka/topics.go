@@ -64,7 +64,7 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 	}
 	request := kmsg.NewPtrCreateTopicsRequest()
 	// The default would leave no time to ask again.
-	request.TimeoutMillis = int32(settleTimeout.Milliseconds() / 4)
+	request.TimeoutMillis = int32(briefRetryTimeout.Milliseconds() / 4)
 	var missing []string
 	for _, spec := range specs {
 		if _, ok := existing[spec.Name]; !ok && !slices.Contains(missing, spec.Name) {
@@ -75,7 +75,7 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 	if len(missing) == 0 {
 		return nil, nil
 	}
-	if err := Settle(ctx, func() error {
+	if err := RetryBriefly(ctx, func() error {
 		more, err := c.create(ctx, request)
 		created = slices.Sorted(slices.Values(append(created, more...)))
 		return err
@@ -132,7 +132,7 @@ func (c *Cluster) Grow(ctx context.Context, topic string, count int32) error {
 
 func (c *Cluster) awaitLeaders(ctx context.Context, partitions int, names ...string) error {
 	leaderless := func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 }
-	return Settle(ctx, func() error {
+	return RetryBriefly(ctx, func() error {
 		topics, err := c.describe(ctx, names)
 		if err != nil {
 			return err
@@ -159,7 +159,7 @@ func (c *Cluster) TopicConfigs(ctx context.Context, names ...string) (map[string
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name})
 	}
-	err := Settle(ctx, func() error {
+	err := RetryBriefly(ctx, func() error {
 		response, err := request.RequestWith(ctx, c.admin)
 		if err != nil {
 			return fmt.Errorf("reading the configuration of topics: %w", Explain(err))

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// settleTime is how long the registry must deny a schema before that is
+	// denialTime is how long the registry must deny a schema before that is
 	// believed: one of its nodes may not yet know what another has just accepted.
-	settleTime = time.Second
+	denialTime = time.Second
 	// refusalTime is how long a denial is repeated before the registry is asked again.
 	refusalTime = time.Second
 	// idleTime is how long an open question is kept when nobody asks it.
@@ -80,13 +80,13 @@ func (c *cache) get(k key, fetch func() ([]byte, error)) (encoded []byte, ready 
 		c.fetching++
 		go func() {
 			found, err := fetch()
-			c.settle(k, q, now, found, err)
+			c.noteAnswer(k, q, now, found, err)
 		}()
 	}
 	return nil, false
 }
 
-func (c *cache) settle(k key, q *inquiry, started time.Time, found []byte, err error) {
+func (c *cache) noteAnswer(k key, q *inquiry, started time.Time, found []byte, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	q.fetching = false
@@ -100,9 +100,9 @@ func (c *cache) settle(k key, q *inquiry, started time.Time, found []byte, err e
 		q.pause = min(max(2*q.pause, firstPause), longestPause)
 		q.due = now.Add(q.pause)
 	case q.denied.IsZero():
-		q.denied, q.due = now, now.Add(settleTime/4)
-	case started.Sub(q.denied) < settleTime:
-		q.due = q.denied.Add(settleTime)
+		q.denied, q.due = now, now.Add(denialTime/4)
+	case started.Sub(q.denied) < denialTime:
+		q.due = q.denied.Add(denialTime)
 	default:
 		q.refusal, q.asked = refuse(err), now
 	}

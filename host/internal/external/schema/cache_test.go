@@ -24,7 +24,8 @@ func poll(c *cache, k key, fetch func() ([]byte, error)) string {
 func foundAfter(wait time.Duration, err error, calls *atomic.Int32) func() ([]byte, error) {
 	from := time.Now().Add(wait)
 	return func() ([]byte, error) {
-		if calls.Add(1); time.Now().Before(from) {
+		calls.Add(1)
+		if time.Now().Before(from) {
 			return nil, err
 		}
 		return []byte("schema"), nil
@@ -48,7 +49,7 @@ func TestOutageIsNeverAnAnswer(t *testing.T) {
 
 func TestSchemaRegisteredAMomentAgoIsFound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		if got := poll(newCache(), key{id: 1}, foundAfter(settleTime, denial("no"), new(atomic.Int32))); got != "schema" {
+		if got := poll(newCache(), key{id: 1}, foundAfter(denialTime, denial("no"), new(atomic.Int32))); got != "schema" {
 			t.Fatalf("got %q", got)
 		}
 	})

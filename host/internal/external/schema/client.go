@@ -77,7 +77,8 @@ func (c client) complete(ctx context.Context, id int, schema sr.Schema) (answer,
 			if seen[ref.Name] {
 				continue
 			}
-			if seen[ref.Name] = true; len(seen) > maxReferences {
+			seen[ref.Name] = true
+			if len(seen) > maxReferences {
 				return denialf("schema %d has more than %d references", id, maxReferences)
 			}
 			// Old records outlive the deletion of a version that their schema uses.

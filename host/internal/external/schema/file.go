@@ -109,7 +109,8 @@ func (f *file) addImports(folder *os.Root, of *source, seen map[string]bool) err
 			} else if err != nil {
 				return fmt.Errorf("%s imports %q: %w", of.name, name, err)
 			}
-			if seen[name] = true; len(seen) > maxReferences {
+			seen[name] = true
+			if len(seen) > maxReferences {
 				return fmt.Errorf("%s imports more than %d files", f.name, maxReferences)
 			}
 			imported := source{name: name, text: text}

@@ -26,7 +26,8 @@ func eachPart(v *yamlfile.Value, visit func(item *yamlfile.Value, part string)) 
 			item.Secret()
 		}
 		for part := range strings.SplitSeq(item.Text(), ",") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				visit(item, part)
 			}
 		}
@@ -61,7 +62,8 @@ func (s *Settings) readBootstrapServers(v *yamlfile.Value) {
 		_, nearEmbedded := yamlfile.Suggest(host, []string{embedded})
 		switch {
 		case ok && strings.EqualFold(host, embedded):
-			if s.Embedded = true; hasPort {
+			s.Embedded = true
+			if hasPort {
 				s.EmbeddedPort = port
 			}
 		case ok && nearEmbedded && !hasPort:

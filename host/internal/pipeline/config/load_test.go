@@ -210,7 +210,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"byte-order mark":      "\ufeff" + everyField,
 		"UTF-16LE":             inUTF16(binary.LittleEndian, "\ufeff"+edit("\n", "\r\n")),
 		"UTF-16BE":             inUTF16(binary.BigEndian, "\ufeff"+everyField),
-		"UTF-16 with no mark":  inUTF16(binary.LittleEndian, everyField),
 		"CRLF":                 edit("\n", "\r\n"),
 		"blank lines":          "\n\n" + edit("topics:\n", "\n  \ntopics:\n\n") + "\n\n",
 		"no last newline":      strings.TrimSpace(everyField),

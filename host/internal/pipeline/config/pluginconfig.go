@@ -67,7 +67,8 @@ func (c PluginConfig) Locate(dottedPath string) (Position, bool) {
 	path, _ := document.ParsePath(dottedPath)
 	for _, name := range path {
 		var found bool
-		if value, found = value.Lookup(name); !found {
+		value, found = value.Lookup(name)
+		if !found {
 			break
 		}
 		pos = value.NamePos

@@ -31,7 +31,8 @@ func (s *Settings) complete(given givenSettings) {
 func (s *Settings) completeTimes(given givenSettings) {
 	exactlyOnce := s.Guarantee == ExactlyOnceV2 || s.Guarantee == ExactlyOnceAlpha
 	if !given.has("commit.interval.ms") {
-		if s.CommitInterval = 30 * time.Second; exactlyOnce {
+		s.CommitInterval = 30 * time.Second
+		if exactlyOnce {
 			s.CommitInterval = 100 * time.Millisecond
 		}
 	}

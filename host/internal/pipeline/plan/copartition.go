@@ -46,9 +46,9 @@ func (b *builder) copartition() {
 	for _, nodes := range meet.partition(b.nodes) {
 		if slices.ContainsFunc(nodes, func(n *Node) bool { return n.Kind == Source }) {
 			g := b.newGroup(nodes)
-			b.settleKeys(g)
-			b.settlePartitions(g)
-			b.settlePlacement(g, nodes)
+			b.chooseKeys(g)
+			b.choosePartitions(g)
+			b.choosePlacement(g, nodes)
 			b.plan.groups = append(b.plan.groups, g)
 		}
 	}
@@ -74,8 +74,8 @@ func (b *builder) newGroup(nodes []*Node) *copartitionGroup {
 	return g
 }
 
-// settleKeys checks the group's key formats, and gives one to each repartition.
-func (b *builder) settleKeys(g *copartitionGroup) {
+// chooseKeys checks the group's key formats, and gives one to each repartition.
+func (b *builder) chooseKeys(g *copartitionGroup) {
 	model, format := b.keyModel(g)
 	for _, source := range g.direct {
 		if own := source.keyFormat(); b.wireForm(own) != b.wireForm(format) {
@@ -144,7 +144,7 @@ func (b *builder) wireForm(format config.Ref) string {
 	}
 }
 
-func (b *builder) settlePartitions(g *copartitionGroup) {
+func (b *builder) choosePartitions(g *copartitionGroup) {
 	var first *Node
 	for _, source := range g.repartitioned {
 		switch count := b.repartitions[source].processor.Repartition.Partitions; {

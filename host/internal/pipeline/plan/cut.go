@@ -147,7 +147,8 @@ func (s disjointSets) find(node *Node) *Node {
 }
 
 func (s disjointSets) join(a, b *Node) {
-	if a, b = s.find(a), s.find(b); a != b {
+	a, b = s.find(a), s.find(b)
+	if a != b {
 		s[a] = b
 	}
 }

@@ -25,9 +25,9 @@ type Placement struct {
 	Meeting string
 }
 
-// settlePlacement gives the group's repartitions the partitioner of the topics that
+// choosePlacement gives the group's repartitions the partitioner of the topics that
 // they meet, and says what to check of those topics' keys.
-func (b *builder) settlePlacement(g *copartitionGroup, nodes []*Node) {
+func (b *builder) choosePlacement(g *copartitionGroup, nodes []*Node) {
 	declaring := b.declaringSource(g)
 	placement := &Placement{Allowed: partitioner.Known, Declared: declaring != nil, Meeting: g.meeting()}
 	by := partitioner.Murmur2

@@ -92,7 +92,8 @@ func TestEveryTopologyKeepsItsPromises(t *testing.T) {
 				}
 			}
 			for _, store := range sub.Stores {
-				if storeHomes[store.Name]++; storeHomes[store.Name] > 1 {
+				storeHomes[store.Name]++
+				if storeHomes[store.Name] > 1 {
 					t.Fatalf("store %s is in two subtopologies", store.Name)
 				}
 			}

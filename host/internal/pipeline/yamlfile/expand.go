@@ -23,7 +23,8 @@ func (v *Value) expand() {
 	if v.expanded || v.failed || !v.file.options.Expand {
 		return
 	}
-	if v.expanded = true; strings.Contains(v.text, "${") {
+	v.expanded = true
+	if strings.Contains(v.text, "${") {
 		v.written = v.text
 	}
 	text, err := v.expandText(v.text, 0)
@@ -59,7 +60,8 @@ func (v *Value) expandText(text string, depth int) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if v.file.textBytes += len(replacement); v.file.textBytes > maxTextBytes {
+		v.file.textBytes += len(replacement)
+		if v.file.textBytes > maxTextBytes {
 			return "", fmt.Errorf("takes the file past the limit of %s of text: refer to less", humanize.IBytes(maxTextBytes))
 		}
 		out.WriteString(replacement)
@@ -74,7 +76,8 @@ func closingBrace(text string) int {
 		case '{':
 			open++
 		case '}':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i
 			}
 		}

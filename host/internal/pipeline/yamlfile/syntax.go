@@ -67,7 +67,8 @@ func locate(text []byte, at int) (line, column int) {
 // splitLine returns a line's text before the column, and from it on.
 func splitLine(text []byte, line, column int) (before, after string) {
 	for content := range bytes.Lines(text) {
-		if line--; line == 0 {
+		line--
+		if line == 0 {
 			characters := bytes.Runes(content)
 			at := min(max(column-1, 0), len(characters))
 			return string(characters[:at]), string(characters[at:])

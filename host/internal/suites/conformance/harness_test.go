@@ -210,7 +210,7 @@ func frameOf(records ...record) *plugin.Frame {
 
 func (n *node) try(frame *plugin.Frame) (plugin.Reply, error) {
 	reply, err := n.Call(frame, n.scope)
-	n.Settle(err == nil)
+	n.EndAttempt(err == nil)
 	for _, store := range n.stores {
 		store.Keep()
 	}

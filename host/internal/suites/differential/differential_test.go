@@ -62,7 +62,8 @@ func TestAgainstKafkaStreams(t *testing.T) {
 				}
 				inputs, outputs = inputs+len(c.records), outputs+len(slices.Concat(want...))
 			}
-			if t.Logf("%d inputs, %d results", inputs, outputs); outputs < 3**seeds {
+			t.Logf("%d inputs, %d results", inputs, outputs)
+			if outputs < 3**seeds {
 				t.Error("too few results to show anything")
 			}
 		})
@@ -104,7 +105,8 @@ func (c testCase) compare(here, there results) error {
 		}
 	}
 	slices.Sort(unmatchedHere)
-	if slices.Sort(unmatchedThere); !slices.Equal(unmatchedHere, unmatchedThere) {
+	slices.Sort(unmatchedThere)
+	if !slices.Equal(unmatchedHere, unmatchedThere) {
 		return fmt.Errorf("the unmatched results are\n%q, and in Kafka Streams\n%q", unmatchedHere, unmatchedThere)
 	}
 	return nil

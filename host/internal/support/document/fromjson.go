@@ -114,7 +114,8 @@ func (c *converter) string() error {
 			return errors.New("invalid UTF-8")
 		}
 		if r == '\\' {
-			if r, size = unescape(c.text[c.at:]); size == 0 {
+			r, size = unescape(c.text[c.at:])
+			if size == 0 {
 				return errors.New("half of a surrogate pair")
 			}
 		}
@@ -136,11 +137,13 @@ func unescape(text []byte) (r rune, size int) {
 	default:
 		return rune(bytes.IndexByte(shortEscapes[:], text[1])), 2
 	}
-	if r = hexRune(text[2:6]); !utf16.IsSurrogate(r) {
+	r = hexRune(text[2:6])
+	if !utf16.IsSurrogate(r) {
 		return r, 6
 	}
 	if bytes.HasPrefix(text[6:], []byte(`\u`)) {
-		if r = utf16.DecodeRune(r, hexRune(text[8:12])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, hexRune(text[8:12]))
+		if r != utf8.RuneError {
 			return r, 12
 		}
 	}

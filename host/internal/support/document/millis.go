@@ -47,7 +47,8 @@ func parseTime(text []byte) (t time.Time, ok bool) {
 	}
 	// RFC 3339 also admits lower case, a space for the T, and leap seconds.
 	const afterDate, seconds = len("2006-01-02"), len("2006-01-02T15:04:")
-	if text = bytes.ToUpper(text); len(text) < seconds+2 {
+	text = bytes.ToUpper(text)
+	if len(text) < seconds+2 {
 		return t, false
 	}
 	if text[afterDate] == ' ' {

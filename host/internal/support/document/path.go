@@ -35,7 +35,8 @@ func ParsePath(text string) ([]string, error) {
 // Find does not allocate, and checks only what it passes over.
 func Find(doc []byte, path []string) (item []byte, found bool, err error) {
 	for _, name := range path {
-		if doc, found, err = findField(doc, name); !found {
+		doc, found, err = findField(doc, name)
+		if !found {
 			return nil, false, err
 		}
 	}
@@ -75,7 +76,8 @@ func findField(b []byte, name string) (value []byte, found bool, err error) {
 func findElement(b []byte, count uint64, name string) (value []byte, found bool, err error) {
 	var index uint64
 	for _, digit := range []byte(name) {
-		if index = index*10 + uint64(digit-'0'); digit < '0' || digit > '9' || index >= count {
+		index = index*10 + uint64(digit-'0')
+		if digit < '0' || digit > '9' || index >= count {
 			return nil, false, nil
 		}
 	}

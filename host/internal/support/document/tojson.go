@@ -81,7 +81,8 @@ func (p printer) item(dst, b []byte) (out, rest []byte, err error) {
 }
 
 func (p printer) container(dst []byte, h head, b []byte) (out, rest []byte, err error) {
-	if p.depth++; p.depth > abi.MaxDocumentDepth {
+	p.depth++
+	if p.depth > abi.MaxDocumentDepth {
 		return nil, nil, errTooDeep
 	}
 	if h.major == majorMap && p.sortFields {

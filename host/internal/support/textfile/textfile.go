@@ -5,12 +5,12 @@ package textfile
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = '\ufeff'
@@ -34,18 +34,16 @@ func Decode(data []byte) ([]byte, error) {
 	return text, nil
 }
 
-// NewReader converts UTF-8, or UTF-16 of either byte order, with or without a
-// byte-order mark, whose lines end in LF, CRLF or CR. It guesses at no other
-// encoding: after the text that precedes the fault, it returns an *Error. It
-// hands over what has arrived without waiting for more, so it suits a pipe.
+// NewReader converts UTF-8, or UTF-16 with a byte-order mark, whose lines end in LF, CRLF
+// or CR. It guesses at no other encoding: after the text that precedes the fault, it returns
+// an *Error. It hands over what has arrived without waiting for more, so it suits a pipe.
 func NewReader(r io.Reader) io.Reader {
-	return &reader{in: bufio.NewReaderSize(r, 64<<10), line: 1}
+	return &reader{in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), line: 1}
 }
 
+// reader checks UTF-8, and gives it plain line ends.
 type reader struct {
-	in *bufio.Reader
-	// readRune is nil until the first bytes have told the encoding.
-	readRune     func() (rune, error)
+	in           *bufio.Reader
 	line, column int
 	afterCR      bool
 	// pending is decoded text that the caller has yet to take.
@@ -54,9 +52,6 @@ type reader struct {
 }
 
 func (r *reader) Read(p []byte) (int, error) {
-	if r.readRune == nil {
-		r.detect()
-	}
 	for r.err == nil && r.pending.Len() < len(p) && (r.pending.Len() == 0 || r.hasCharacter()) {
 		r.err = r.convertRune()
 	}
@@ -69,32 +64,18 @@ func (r *reader) Read(p []byte) (int, error) {
 // hasCharacter reports that the next read cannot block.
 func (r *reader) hasCharacter() bool { return r.in.Buffered() >= utf8.UTFMax }
 
-// detect relies on a mark, or else on the first character being ASCII, as it is
-// in nearly all YAML and JSON.
-func (r *reader) detect() {
-	r.readRune = r.readUTF8
-	start, err := r.in.Peek(2)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		r.err = err
-	case err != nil:
-	case string(start) == "\xfe\xff", start[0] == 0:
-		r.readRune = func() (rune, error) { return r.readUTF16(binary.BigEndian) }
-	case string(start) == "\xff\xfe", start[1] == 0:
-		r.readRune = func() (rune, error) { return r.readUTF16(binary.LittleEndian) }
-	}
-}
-
 func (r *reader) convertRune() error {
-	c, err := r.readRune()
+	c, size, err := r.in.ReadRune()
 	if err != nil {
 		return err
 	}
 	afterCR := r.afterCR
 	r.afterCR = c == '\r'
 	switch {
+	case c == utf8.RuneError && size == 1:
+		return r.fault("not valid UTF-8: the file may be in a legacy encoding such as Windows-1252; save it as UTF-8")
 	case c == 0:
-		return r.fault("a NUL character: this is not a text file, or it is in UTF-32; save it as UTF-8")
+		return r.fault("a NUL character: this is not a text file, or it is in UTF-32, or in UTF-16 with no byte-order mark; save it as UTF-8")
 	case c == '\n' && afterCR:
 	case c == byteOrderMark && r.column == 0:
 		// Files joined end to end have a mark at the start of each.
@@ -110,40 +91,4 @@ func (r *reader) convertRune() error {
 
 func (r *reader) fault(reason string) error {
 	return &Error{Line: r.line, Column: r.column + 1, Reason: reason}
-}
-
-func (r *reader) readUTF8() (rune, error) {
-	c, size, err := r.in.ReadRune()
-	if c == utf8.RuneError && size == 1 {
-		return 0, r.fault("not valid UTF-8: the file may be in a legacy encoding such as Windows-1252; save it as UTF-8")
-	}
-	return c, err
-}
-
-func (r *reader) readUTF16(order binary.ByteOrder) (rune, error) {
-	first, err := r.readUnit(order)
-	if err != nil || !utf16.IsSurrogate(first) {
-		return first, err
-	}
-	second, err := r.readUnit(order)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 0, err
-	}
-	if c := utf16.DecodeRune(first, second); c != utf8.RuneError {
-		return c, nil
-	}
-	return 0, r.fault("not valid UTF-16: half of a surrogate pair; save the file as UTF-8")
-}
-
-func (r *reader) readUnit(order binary.ByteOrder) (rune, error) {
-	unit, err := r.in.Peek(2)
-	if len(unit) == 1 && errors.Is(err, io.EOF) {
-		return 0, r.fault("not valid UTF-16: the file ends in the middle of a character; save it as UTF-8")
-	}
-	if err != nil {
-		return 0, err
-	}
-	c := rune(order.Uint16(unit))
-	_, err = r.in.Discard(2)
-	return c, err
 }

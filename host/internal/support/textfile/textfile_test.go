@@ -27,8 +27,9 @@ func TestEveryFormGivesTheSameText(t *testing.T) {
 	encodings := []func(string) []byte{func(text string) []byte { return []byte(text) }, inUTF16(binary.LittleEndian), inUTF16(binary.BigEndian)}
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.StringMatching(`[a{#\n][a \t\né水😀\x{fffd}]*`).Draw(t, "text")
-		for _, encode := range encodings {
-			for _, mark := range []string{"", "\ufeff"} {
+		for i, encode := range encodings {
+			// Only UTF-8 can do without a mark.
+			for _, mark := range []string{"", "\ufeff"}[min(i, 1):] {
 				for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 					data := encode(mark + strings.ReplaceAll(want, "\n", lineEnd))
 					if got, err := Decode(data); string(got) != want || err != nil {
@@ -57,11 +58,9 @@ func TestWhatIsNotText(t *testing.T) {
 	for _, c := range []struct{ data, before, want string }{
 		{"a\r\nZo\xeb\n", "a\nZo", "line 2, column 3: not valid UTF-8"},
 		{"ab\xc3", "ab", "line 1, column 3: not valid UTF-8"},
-		{"\x00asm\x01\x00\x00\x00", "a獭Ā", "line 1, column 4: a NUL character"},
+		{"\x00asm\x01\x00\x00\x00", "", "line 1, column 1: a NUL character"},
 		{"\xff\xfe\x00\x00a\x00\x00\x00", "", "line 1, column 1: a NUL character"},
-		{"a\x00b", "a", "line 1, column 2: not valid UTF-16: the file ends"},
-		{"a\x00\x3d\xd8b\x00", "a", "line 1, column 2: not valid UTF-16: half"},
-		{"a\x00\x3d\xd8", "a", "line 1, column 2: not valid UTF-16: half"},
+		{"a\x00b\x00", "a", "line 1, column 2: a NUL character: this is not a text file, or it is in UTF-32, or in UTF-16 with no byte-order mark"},
 	} {
 		got, err := io.ReadAll(NewReader(strings.NewReader(c.data)))
 		if _, ok := errors.AsType[*Error](err); !ok || string(got) != c.before || !strings.HasPrefix(err.Error(), c.want) {
@@ -72,7 +71,7 @@ func TestWhatIsNotText(t *testing.T) {
 
 func TestReadErrorsPassThrough(t *testing.T) {
 	broken := errors.New("broken")
-	for _, start := range []string{"", "abc", "a\x00"} {
+	for _, start := range []string{"", "abc", "\xff\xfea\x00"} {
 		if _, err := io.ReadAll(NewReader(io.MultiReader(strings.NewReader(start), iotest.ErrReader(broken)))); !errors.Is(err, broken) {
 			t.Errorf("after %q: got %v", start, err)
 		}

@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 func newGroupDescribeCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func newGroupDescribeCommand() *cobra.Command {
 	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.withApplication(cmd, args[0], func(a application) error {
-			d, err := group.Describe(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID, a.cfg.InputTopics())
+			d, err := groupreport.Describe(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID, a.cfg.InputTopics())
 			if err != nil {
 				return err
 			}
@@ -34,18 +35,18 @@ func newGroupDescribeCommand() *cobra.Command {
 	return cmd
 }
 
-func printGroup(w io.Writer, d *group.Description) {
+func printGroup(w io.Writer, d *groupreport.Description) {
 	fmt.Fprintf(w, "Group %s is %s, with a lag of %d.\n", d.ID, logging.Printable(string(d.State)), d.Lag)
 	switch {
 	case d.Foreign != "":
 		fmt.Fprintf(w, "It is in use by %s, not by wasmstreams.\n", d.Foreign)
-	case d.State == group.Dead:
+	case d.State == groupmeta.Dead:
 		fmt.Fprintln(w, "The broker does not know it: the application has never run, or its offsets have expired.")
-	case d.State == group.Empty && !d.HasOffsets:
+	case d.State == groupmeta.Empty && !d.HasOffsets:
 		fmt.Fprintln(w, "No instance is running, and nothing is committed.")
-	case d.State == group.Empty:
+	case d.State == groupmeta.Empty:
 		fmt.Fprintln(w, "No instance is running.")
-	case d.State != group.Stable:
+	case d.State != groupmeta.Stable:
 		fmt.Fprintln(w, "The broker shows tasks only once the rebalance is over.")
 	}
 

@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 type groupHistoryReport struct {
-	Group      *group.GroupMetadata `json:"group"`
-	HasOffsets bool                 `json:"has_offsets"`
-	History    []group.Change       `json:"history"`
+	Group      *groupmeta.GroupMetadata `json:"group"`
+	HasOffsets bool                     `json:"has_offsets"`
+	History    []groupreport.Change     `json:"history"`
 }
 
 func newGroupHistoryCommand() *cobra.Command {
@@ -30,7 +31,7 @@ compacts that topic, so older generations disappear in time.`,
 	flags, asJSON := addConfigFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return flags.withApplication(cmd, args[0], func(a application) error {
-			g, changes, err := group.History(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID)
+			g, changes, err := groupreport.History(cmd.Context(), a.cluster, a.cfg.Settings.ApplicationID)
 			if err != nil {
 				return err
 			}
@@ -44,7 +45,7 @@ compacts that topic, so older generations disappear in time.`,
 	return cmd
 }
 
-func printGroupHistory(w io.Writer, g *group.GroupMetadata, changes []group.Change) {
+func printGroupHistory(w io.Writer, g *groupmeta.GroupMetadata, changes []groupreport.Change) {
 	if len(changes) == 0 {
 		fmt.Fprintf(w, "The broker has no record of any generation of group %s.\n", g.ID)
 		return

@@ -44,7 +44,8 @@ A PATH is a file of test cases, or a folder to search for *.test.yaml. The defau
 		var report testReport
 		out := cmd.OutOrStdout()
 		add := func(result pipetest.Result) {
-			if report.Tests = append(report.Tests, result); result.Passed {
+			report.Tests = append(report.Tests, result)
+			if result.Passed {
 				report.Passed++
 			} else {
 				report.Failed++

@@ -108,7 +108,8 @@ func (c *compacted) add(records []*kgo.Record) {
 	for _, record := range records {
 		key := string(record.Key)
 		c.bytes -= c.sizes[key]
-		if delete(c.sizes, key); record.Value != nil {
+		delete(c.sizes, key)
+		if record.Value != nil {
 			c.sizes[key] = len(key) + len(record.Value)
 		}
 		c.bytes += c.sizes[key]

@@ -86,7 +86,8 @@ func randomInputs(random *rand.Rand, count int, topics ...string) (inputs []inpu
 	for n := range int64(count) {
 		in := input{topic: topics[random.IntN(len(topics))], key: string(rune('a' + random.IntN(5))), n: n + 1}
 		now += random.Int64N(4)
-		if in.time = now; random.IntN(4) == 0 {
+		in.time = now
+		if random.IntN(4) == 0 {
 			in.time = max(0, now-random.Int64N(25))
 		}
 		inputs = append(inputs, in)
@@ -135,7 +136,8 @@ type killed struct{}
 
 func (n *network) Call(_ context.Context, request memory.Request, serve func() error) error {
 	if request != memory.Describe {
-		if n.writesLeft--; n.writesLeft == -1 {
+		n.writesLeft--
+		if n.writesLeft == -1 {
 			panic(killed{})
 		}
 	}
@@ -150,7 +152,8 @@ func killAfter(t testing.TB, d *Driver, writes int, losesDisk bool, work func())
 	func() {
 		defer func() {
 			cause := recover()
-			if cutShort = cause == (killed{}); cause != nil && !cutShort {
+			cutShort = cause == (killed{})
+			if cause != nil && !cutShort {
 				panic(cause)
 			}
 		}()

@@ -93,7 +93,8 @@ func skipSpace(text *bufio.Reader, skipped *bytes.Buffer) (byte, error) {
 func readLine(text *bufio.Reader) (line []byte, err error) {
 	for {
 		part, err := text.ReadSlice('\n')
-		if line = append(line, part...); len(line) > maxEntryBytes {
+		line = append(line, part...)
+		if len(line) > maxEntryBytes {
 			return line, errEntryTooLong
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

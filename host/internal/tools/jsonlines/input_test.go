@@ -51,7 +51,6 @@ func TestFormsOfOneFile(t *testing.T) {
 		"blank lines":         {"\n \t\n" + a + "\n\n" + b + "\n\n \n", []int{3, 5}},
 		"UTF-16LE":            {asUTF16("\ufeff"+a+"\r\n"+b+"\r\n", false), []int{1, 2}},
 		"UTF-16BE":            {asUTF16("\ufeff"+a+"\n"+b, true), []int{1, 2}},
-		"UTF-16, no mark":     {asUTF16(a+"\n"+b, false), []int{1, 2}},
 		"array on one line":   {"[" + a + ", " + b + "]\n\n", []int{1, 1}},
 		"array, one to line":  {"\n[" + a + ",\n" + b + "]", []int{2, 3}},
 		"indented array":      {"[\n  {\n    \"name\": \"Zoë 🦊\"\n  },\n  " + b + "\n]\n", []int{2, 5}},

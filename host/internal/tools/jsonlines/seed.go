@@ -48,7 +48,7 @@ func Seed(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, loade
 		return err
 	}
 	defer client.Close()
-	// Getting the id aborts a predecessor's half-loaded seed, and settles the ledger.
+	// Getting the id aborts a predecessor's half-loaded seed, and ends its transaction.
 	if _, _, err := client.ProducerID(ctx); err != nil {
 		return err
 	}

@@ -80,7 +80,8 @@ func (f *fixture) expect(want ...string) {
 		}
 		return nil
 	}))
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		f.Fatalf("got %q, want %q", got, want)
 	}
 }
@@ -149,7 +150,8 @@ func TestTailOutlastsItsContextAndCatchesUp(t *testing.T) {
 		f.check(json.Unmarshal([]byte(line), &record))
 		keys = append(keys, record.Key)
 	}
-	if slices.Sort(keys); !slices.Equal(keys, []string{"1", "2", "3"}) {
+	slices.Sort(keys)
+	if !slices.Equal(keys, []string{"1", "2", "3"}) {
 		t.Fatalf("printed %s", &out)
 	}
 }

@@ -19,7 +19,8 @@ func (f *File) checkNames(report *yamlfile.Report) {
 		inputs, globals = append(inputs, global.Topic.Name), append(globals, global.Name)
 	}
 	for _, sink := range f.Config.Sinks {
-		if outputs = append(outputs, sink.Topics...); sink.Topic.Name != "" {
+		outputs = append(outputs, sink.Topics...)
+		if sink.Topic.Name != "" {
 			outputs = append(outputs, sink.Topic.Name)
 		}
 	}

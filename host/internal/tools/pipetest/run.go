@@ -113,7 +113,8 @@ func (r *run) act(ctx context.Context, s step) (pos config.Position, stopped, er
 		}
 	}
 	r.Advance(s.advance)
-	if stopped = r.Drain(ctx); stopped != nil {
+	stopped = r.Drain(ctx)
+	if stopped != nil {
 		return s.pos, stopped, nil
 	}
 	for _, topic := range s.send {
@@ -125,7 +126,8 @@ func (r *run) act(ctx context.Context, s step) (pos config.Position, stopped, er
 			if err != nil {
 				return input.pos, nil, config.Errors{{Pos: input.pos, Message: err.Error()}}
 			}
-			if stopped = r.Drain(ctx); stopped != nil {
+			stopped = r.Drain(ctx)
+			if stopped != nil {
 				return input.pos, stopped, nil
 			}
 		}
@@ -171,7 +173,8 @@ func (r *run) checkStore(want group, scan func(string, driver.Visit) error, noun
 	var got []observed
 	err := scan(want.Name, func(key []byte, kind abi.Kind, value []byte) bool {
 		o := observed{key: append([]byte{}, key...), kind: kind, value: nullOr(kind, value)}
-		if o.wire = (&kgo.Record{Value: o.value}); kind == abi.KindDocument {
+		o.wire = (&kgo.Record{Value: o.value})
+		if kind == abi.KindDocument {
 			o.wire.Value, _ = document.AppendJSON(nil, value)
 		}
 		got = append(got, o)

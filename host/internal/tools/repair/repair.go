@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
@@ -20,6 +19,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 // repair is one run of the command.
@@ -40,7 +40,7 @@ type repair struct {
 // reports each. The application must be stopped. Its error lists those that are left.
 func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report io.Writer) (err error) {
 	settings := cfg.Settings
-	if _, err := group.DescribeStopped(ctx, cluster, "repair", settings.ApplicationID, nil); err != nil {
+	if _, err := groupreport.DescribeStopped(ctx, cluster, "repair", settings.ApplicationID, nil); err != nil {
 		return err
 	}
 	r := &repair{settings: settings, cluster: cluster, log: commits.Log{Cluster: cluster, Topic: settings.CommitsTopic()}, report: report}
@@ -115,7 +115,8 @@ func (r *repair) eachPartition(ctx context.Context, store *plan.Store, work part
 			return err
 		}
 		err = work(ctx, states.Stores[0], inputs[partition], count)
-		if states.Close(); err != nil {
+		states.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -88,7 +88,7 @@ func (r *repair) commit(ctx context.Context, inputs []topiclog.Partition, topic 
 		return err
 	}
 	// The coordinator takes these only while the group has no members.
-	return kafka.Settle(ctx, func() error {
+	return kafka.RetryBriefly(ctx, func() error {
 		committed, err := r.cluster.Admin().CommitOffsets(ctx, r.settings.ApplicationID, request)
 		return cmp.Or(err, committed.Error())
 	})

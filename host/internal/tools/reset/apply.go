@@ -11,16 +11,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 // Apply carries the plan out. What can refuse comes before what cannot be
 // undone: local state is only a copy, and the coordinator takes our offsets
 // only while the group has no members.
 func (p *Plan) Apply(ctx context.Context) error {
-	if _, err := group.DescribeStopped(ctx, p.cluster, "reset", p.Application, nil); err != nil {
+	if _, err := groupreport.DescribeStopped(ctx, p.cluster, "reset", p.Application, nil); err != nil {
 		return err
 	}
 	if err := state.Wipe(p.stateDir, p.Application); err != nil {
@@ -31,7 +31,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 		steps = append(steps, p.forgetOffsets, p.deleteTopics, p.awaitDeletion)
 	}
 	for _, step := range steps {
-		if err := kafka.Settle(ctx, func() error { return step(ctx) }); err != nil {
+		if err := kafka.RetryBriefly(ctx, func() error { return step(ctx) }); err != nil {
 			// Not wrapped, so that an interruption gets this advice too.
 			return errors.New(kafka.Explain(err).Error() +
 				"\n  the reset is incomplete, and offsets may not match state: run it again before starting the application")
@@ -50,7 +50,8 @@ func (p *Plan) commitOffsets(ctx context.Context) error {
 		offsets.Add(kadm.Offset{Topic: o.Topic, Partition: o.Partition, At: o.To, LeaderEpoch: -1})
 	}
 	committed, err := p.cluster.Admin().CommitOffsets(ctx, p.Application, offsets)
-	if err = cmp.Or(err, committed.Error()); errors.Is(err, kerr.UnknownMemberID) {
+	err = cmp.Or(err, committed.Error())
+	if errors.Is(err, kerr.UnknownMemberID) {
 		return fmt.Errorf("an instance of %q has started meanwhile: stop it", p.Application)
 	} else if err != nil {
 		return fmt.Errorf("committing offsets: %w", err)

@@ -13,10 +13,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 // Target is where inputs are to be read from. The zero Target is their start.
@@ -69,7 +69,7 @@ type Offset struct {
 func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to Target) (*Plan, error) {
 	app, stateDir := cfg.Settings.ApplicationID, cfg.Settings.StateDir
 	roles := newTopicRoles(cfg)
-	described, err := group.DescribeStopped(ctx, cluster, "reset", app, roles.inputs)
+	described, err := groupreport.DescribeStopped(ctx, cluster, "reset", app, roles.inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to
 	return p, err
 }
 
-func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *group.Description, inputs []string, to Target) ([]Offset, error) {
+func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *groupreport.Description, inputs []string, to Target) ([]Offset, error) {
 	bounds, err := cluster.ListBounds(ctx, topiclog.LastStable, inputs...)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func planOffsets(ctx context.Context, cluster *kafka.Cluster, d *group.Descripti
 // listAtTime finds each partition's first record from t on, or else its end.
 func listAtTime(ctx context.Context, cluster *kafka.Cluster, topic string, t time.Time) (map[int32]kadm.ListedOffset, error) {
 	var listed kadm.ListedOffsets
-	if err := kafka.Settle(ctx, func() (err error) {
+	if err := kafka.RetryBriefly(ctx, func() (err error) {
 		listed, err = cluster.Admin().ListOffsetsAfterMilli(ctx, t.UnixMilli(), topic)
 		return cmp.Or(err, listed.Error())
 	}); err != nil {

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
 )
 
 // KeptTopic is named like an internal topic, but is not safe to delete.
@@ -113,7 +114,7 @@ func shorterNeighbour(ctx context.Context, cluster *kafka.Cluster, app string) s
 		if app[i] != '-' {
 			continue
 		}
-		if d, err := group.Describe(ctx, cluster, app[:i], nil); err != nil || d.State != group.Dead {
+		if d, err := groupreport.Describe(ctx, cluster, app[:i], nil); err != nil || d.State != groupmeta.Dead {
 			return app[:i]
 		}
 	}

@@ -121,7 +121,8 @@ var unfitForName = regexp.MustCompile(`[^a-z0-9]+`)
 func projectName(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	name := unfitForName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-")
-	if name = strings.TrimRight(strings.TrimLeft(name, "-0123456789"), "-"); name == "" {
+	name = strings.TrimRight(strings.TrimLeft(name, "-0123456789"), "-")
+	if name == "" {
 		name = "my"
 	}
 	return name + "-app", err

@@ -62,7 +62,8 @@ func (p *producer) Fence(ctx context.Context) error {
 			epoch, err = p.broker.nextEpoch(p.TransactionalID)
 			return err
 		})
-		if p.held = err != nil; err == nil {
+		p.held = err != nil
+		if err == nil {
 			p.epoch = epoch
 		}
 		return err
@@ -109,12 +110,14 @@ func (p *producer) writeBatch() {
 	i, count := p.network.NextBatch(waiting)
 	b := p.unsent[i]
 	batch := b.records[:count]
-	if b.records = b.records[count:]; len(b.records) == 0 {
+	b.records = b.records[count:]
+	if len(b.records) == 0 {
 		p.unsent = slices.Delete(p.unsent, i, i+1)
 	}
 
 	if p.TransactionalID == "" {
-		if p.failure = p.Confirm(p.ctx); p.failure != nil {
+		p.failure = p.Confirm(p.ctx)
+		if p.failure != nil {
 			return
 		}
 	}

@@ -47,7 +47,8 @@ func (b *Broker) nextEpoch(id string) (int, error) {
 		b.writers[id] = &writer{}
 	}
 	w := b.writers[id]
-	if b.abort(w); w.current != nil {
+	b.abort(w)
+	if w.current != nil {
 		return 0, errEnding
 	}
 	w.epoch++
@@ -79,7 +80,8 @@ func (b *Broker) abort(w *writer) {
 // end decides a transaction. Its markers follow one by one, and each shows the outcome to the readers of one partition.
 func (b *Broker) end(w *writer, outcome outcome) {
 	t := w.current
-	if t.outcome = outcome; outcome == committed {
+	t.outcome = outcome
+	if outcome == committed {
 		for _, record := range t.records {
 			b.config.OnCommitted(record)
 		}
@@ -90,7 +92,8 @@ func (b *Broker) end(w *writer, outcome outcome) {
 	later := func(write func()) {
 		b.config.Later(func() {
 			write()
-			if markersLeft--; markersLeft == 0 {
+			markersLeft--
+			if markersLeft == 0 {
 				w.current = nil
 			}
 		})

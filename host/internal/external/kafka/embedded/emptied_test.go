@@ -27,7 +27,8 @@ func TestEmptiedPartitionKeepsItsEnd(t *testing.T) {
 		client := connect(t, address)
 		writeBoth(t, client, "next")
 		ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), "out")
-		if check(t, err); ends["out"][0].Offset != 4 {
+		check(t, err)
+		if ends["out"][0].Offset != 4 {
 			t.Errorf("the partition ends at %d, want 4", ends["out"][0].Offset)
 		}
 		expectCommitted(t, address, "next")

@@ -23,7 +23,8 @@ func TestAFetchCutShortHidesAbortedRecords(t *testing.T) {
 		fetches := consumer.PollFetches(t.Context())
 		check(t, fetches.Err())
 		for record := range fetches.RecordsAll() {
-			if seen++; string(record.Key) != "committed" {
+			seen++
+			if string(record.Key) != "committed" {
 				t.Fatalf("offset %d was %s", record.Offset, record.Key)
 			}
 		}

@@ -31,10 +31,10 @@ type pendingCommit struct {
 type commitJournal struct {
 	dir string
 
-	mu      sync.Mutex
-	file    *os.File
-	active  bool
-	settled int64
+	mu        sync.Mutex
+	file      *os.File
+	active    bool
+	lastEnded int64
 }
 
 func openCommitJournal(dir string) (*commitJournal, error) {
@@ -55,11 +55,11 @@ func (j *commitJournal) beforeRequest(request kmsg.Request) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.active {
-		j.settled = time.Now().UnixMilli()
+		j.lastEnded = time.Now().UnixMilli()
 	}
 	var commit pendingCommit
 	if end, ok := request.(*kmsg.EndTxnRequest); ok && end.Commit {
-		if time.Now().UnixMilli() == j.settled {
+		if time.Now().UnixMilli() == j.lastEnded {
 			time.Sleep(time.Millisecond)
 		}
 		commit = pendingCommit{

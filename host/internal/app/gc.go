@@ -11,10 +11,10 @@ import (
 // minHeadroom is the least garbage that may gather between two collections.
 const minHeadroom = 32 << 20
 
-// paceCollector lets the heap grow by a tenth between collections, where Go
+// paceGC lets the heap grow by a tenth between collections, where Go
 // lets it double. Most of it is cache, which has no pointers and so costs a
 // collection nothing, and a budget that doubled would be no budget. GOGC overrides this.
-func paceCollector(ctx context.Context) {
+func paceGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}

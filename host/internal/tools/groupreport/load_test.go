@@ -1,15 +1,25 @@
-package group
+package groupreport
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 )
 
-func load(records ...*kgo.Record) (*GroupMetadata, []Change, error) {
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func load(records ...*kgo.Record) (*groupmeta.GroupMetadata, []Change, error) {
 	return LoadGroup("g", func(yield func(*kgo.Record, error) bool) {
 		for _, record := range records {
 			if !yield(record, nil) {
@@ -21,15 +31,10 @@ func load(records ...*kgo.Record) (*GroupMetadata, []Change, error) {
 
 // groupRecord takes member ids, whose first letters are their instance ids.
 func groupRecord(id string, generation int32, members ...string) *kgo.Record {
-	value := kmsg.GroupMetadataValue{Version: 3, ProtocolType: protocolType, Generation: generation, CurrentStateTimestamp: 1000}
+	value := kmsg.GroupMetadataValue{Version: 3, ProtocolType: "consumer", Generation: generation, CurrentStateTimestamp: 1000}
 	for _, member := range members {
-		p := profile{ProcessID: member[:1], Threads: 2, Layout: []subtopology{{Partitions: 1}}}
-		value.Leader, value.Protocol = &members[0], kmsg.StringPtr(protocolName)
-		value.Members = append(value.Members, kmsg.GroupMetadataValueMember{
-			MemberID: member, InstanceID: &p.ProcessID,
-			Subscription: subscription{Profile: p}.encode(),
-			Assignment:   grant{Share: share{Standby: taskList{task(0, 0)}}}.encode(p),
-		})
+		value.Leader, value.Protocol = &members[0], kmsg.StringPtr("wasmstreams")
+		value.Members = append(value.Members, kmsg.GroupMetadataValueMember{MemberID: member, InstanceID: kmsg.StringPtr(member[:1])})
 	}
 	key := kmsg.GroupMetadataKey{Version: groupKeyVersion, Group: id}
 	return &kgo.Record{Key: key.AppendTo(nil), Value: value.AppendTo(nil)}
@@ -55,19 +60,19 @@ func TestLoadGroupReplaysGenerations(t *testing.T) {
 	g, _, err := load(records[:5]...)
 	check(t, err)
 	b, _ := g.Member(g.Leader)
-	if g.State != Stable || g.Generation != 2 || g.Protocol != protocolName || !g.StateSince.Equal(time.UnixMilli(1000)) ||
-		b.ProcessID != "b" || b.Threads != 2 || len(b.Standby) != 1 {
+	if g.State != groupmeta.Stable || g.Generation != 2 || g.Protocol != "wasmstreams" || !g.StateSince.Equal(time.UnixMilli(1000)) ||
+		b.InstanceID != "b" {
 		t.Errorf("loaded %+v", g)
 	}
 
 	_, changes, err := load(records...)
 	check(t, err)
 	want := []Change{
-		{Generation: 1, State: Stable, Leader: "a", Members: []string{"a"}, Joined: []string{"a"}},
-		{Generation: 2, State: Stable, Leader: "b", Members: []string{"a", "b"}, Joined: []string{"b"}},
-		{Generation: 2, State: Stable, Leader: "b", Members: []string{"a", "b"}, Restarted: []string{"a"}},
-		{Generation: 3, State: Empty, Members: []string{}, Left: []string{"a", "b"}},
-		{State: Dead, Members: []string{}},
+		{Generation: 1, State: groupmeta.Stable, Leader: "a", Members: []string{"a"}, Joined: []string{"a"}},
+		{Generation: 2, State: groupmeta.Stable, Leader: "b", Members: []string{"a", "b"}, Joined: []string{"b"}},
+		{Generation: 2, State: groupmeta.Stable, Leader: "b", Members: []string{"a", "b"}, Restarted: []string{"a"}},
+		{Generation: 3, State: groupmeta.Empty, Members: []string{}, Left: []string{"a", "b"}},
+		{State: groupmeta.Dead, Members: []string{}},
 	}
 	if !reflect.DeepEqual(changes, want) {
 		t.Errorf("got  %+v\nwant %+v", changes, want)
@@ -97,7 +102,7 @@ func TestLoadGroupFollowsOffsets(t *testing.T) {
 	} {
 		g, _, err := load(c.records...)
 		check(t, err)
-		if g.HasOffsets() != c.want || (g.State == Empty) != c.want {
+		if g.HasOffsets() != c.want || (g.State == groupmeta.Empty) != c.want {
 			t.Errorf("%s: loaded %+v", name, g)
 		}
 	}
@@ -106,10 +111,8 @@ func TestLoadGroupFollowsOffsets(t *testing.T) {
 func TestLoadGroupNamesADamagedRecord(t *testing.T) {
 	record := groupRecord("g", 1, "a1")
 	record.Value, record.Partition, record.Offset = record.Value[:20], 3, 17
-	if _, _, err := load(record); err == nil {
-		t.Error("no error")
-	} else {
-		expectText(t, err.Error(), "__consumer_offsets[3] offset 17")
+	if _, _, err := load(record); err == nil || !strings.Contains(err.Error(), "__consumer_offsets[3] offset 17") {
+		t.Errorf("got %v", err)
 	}
 }
 

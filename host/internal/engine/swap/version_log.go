@@ -13,10 +13,10 @@ type message struct {
 	value []byte
 }
 
-// journal puts versions in one order for all who share it, and holds their modules.
-type journal interface {
-	// sync returns once all that the journal holds now is folded. With write, it
-	// also makes the journal ready for the methods that write.
+// versionLog puts versions in one order for all who share it, and holds their modules.
+type versionLog interface {
+	// sync returns once all that the log holds now is folded. With write, it
+	// also makes the log ready for the methods that write.
 	sync(ctx context.Context, write bool) error
 	// following reports whether new records are folded as they come.
 	following() bool
@@ -28,43 +28,43 @@ type journal interface {
 	close()
 }
 
-// reader is what a journal hands its records to.
+// reader is what a log hands its records to.
 type reader interface {
 	fold(messages []message) error
-	// forget says that the journal was lost, and starts again from nothing.
+	// forget says that the log was lost, and starts again from nothing.
 	forget()
 }
 
 var errModuleGone = errors.New("its module is no longer in the topic")
 
-// localJournal serves an instance with plugins.swap: false, which still reloads its own files.
-type localJournal struct {
+// localLog serves an instance with plugins.swap: false, which still reloads its own files.
+type localLog struct {
 	reader  reader
 	modules sync.Map
 }
 
-func (*localJournal) sync(context.Context, bool) error { return nil }
-func (*localJournal) following() bool                  { return true }
-func (*localJournal) close()                           {}
+func (*localLog) sync(context.Context, bool) error { return nil }
+func (*localLog) following() bool                  { return true }
+func (*localLog) close()                           {}
 
-func (j *localJournal) append(_ context.Context, messages []message) error {
+func (j *localLog) append(_ context.Context, messages []message) error {
 	return j.reader.fold(messages)
 }
 
-func (j *localJournal) upload(_ context.Context, wasm []byte) (upload, error) {
+func (j *localLog) upload(_ context.Context, wasm []byte) (upload, error) {
 	u := upload{ID: rand.Text()}
 	j.modules.Store(u, wasm)
 	return u, nil
 }
 
-func (j *localJournal) download(_ context.Context, u upload) ([]byte, error) {
+func (j *localLog) download(_ context.Context, u upload) ([]byte, error) {
 	if wasm, found := j.modules.Load(u); found {
 		return wasm.([]byte), nil
 	}
 	return nil, errModuleGone
 }
 
-func (j *localJournal) discard(_ context.Context, uploads []upload) error {
+func (j *localLog) discard(_ context.Context, uploads []upload) error {
 	for _, u := range uploads {
 		j.modules.Delete(u)
 	}

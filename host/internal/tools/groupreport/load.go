@@ -1,4 +1,4 @@
-package group
+package groupreport
 
 import (
 	"encoding/binary"
@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
@@ -24,13 +26,13 @@ const (
 // Change is one stored state of a group, and how it differs from the one
 // before. Members go by their Name.
 type Change struct {
-	Time       time.Time `json:"time"`
-	Generation int32     `json:"generation"`
-	State      State     `json:"state"`
-	Leader     string    `json:"leader,omitempty"`
-	Members    []string  `json:"members"`
-	Joined     []string  `json:"joined,omitempty"`
-	Left       []string  `json:"left,omitempty"`
+	Time       time.Time       `json:"time"`
+	Generation int32           `json:"generation"`
+	State      groupmeta.State `json:"state"`
+	Leader     string          `json:"leader,omitempty"`
+	Members    []string        `json:"members"`
+	Joined     []string        `json:"joined,omitempty"`
+	Left       []string        `json:"left,omitempty"`
 	// Restarted lists static members that came back under a new member id.
 	Restarted []string `json:"restarted,omitempty"`
 }
@@ -39,9 +41,9 @@ type Change struct {
 // __consumer_offsets, as a coordinator does, and returns the changes that led
 // there. The records include uncommitted ones and transaction markers. A group
 // that they do not mention is Dead.
-func LoadGroup(id string, records iter.Seq2[*kgo.Record, error]) (*GroupMetadata, []Change, error) {
-	l := loader{group: NewGroupMetadata(id), pending: map[int64]map[topiclog.Partition]int64{}, changes: []Change{}}
-	l.group.State = Dead
+func LoadGroup(id string, records iter.Seq2[*kgo.Record, error]) (*groupmeta.GroupMetadata, []Change, error) {
+	l := loader{group: groupmeta.NewGroupMetadata(id), pending: map[int64]map[topiclog.Partition]int64{}, changes: []Change{}}
+	l.group.State = groupmeta.Dead
 	for record, err := range records {
 		if err != nil {
 			return nil, nil, err
@@ -51,17 +53,17 @@ func LoadGroup(id string, records iter.Seq2[*kgo.Record, error]) (*GroupMetadata
 		}
 	}
 	for _, offsets := range l.pending {
-		maps.Copy(l.group.offsets, offsets)
+		maps.Copy(l.group.Offsets, offsets)
 	}
 	// Offsets alone make a group, as when a tool commits them.
-	if l.group.State == Dead && l.group.HasOffsets() {
-		l.group.State = Empty
+	if l.group.State == groupmeta.Dead && l.group.HasOffsets() {
+		l.group.State = groupmeta.Empty
 	}
 	return l.group, l.changes, nil
 }
 
 type loader struct {
-	group *GroupMetadata
+	group *groupmeta.GroupMetadata
 	// pending holds the offsets of open transactions, by producer id.
 	pending map[int64]map[topiclog.Partition]int64
 	changes []Change
@@ -74,7 +76,7 @@ func (l *loader) apply(record *kgo.Record) error {
 			return err
 		}
 		if marker.Type == kmsg.ControlRecordKeyTypeCommit {
-			maps.Copy(l.group.offsets, l.pending[record.ProducerID])
+			maps.Copy(l.group.Offsets, l.pending[record.ProducerID])
 		}
 		delete(l.pending, record.ProducerID)
 		return nil
@@ -98,14 +100,14 @@ func (l *loader) applyOffset(record *kgo.Record) error {
 	}
 	p := topiclog.Partition{Topic: key.Topic, Number: key.Partition}
 	if record.Value == nil {
-		delete(l.group.offsets, p)
+		delete(l.group.Offsets, p)
 		return nil
 	}
 	var value kmsg.OffsetCommitValue
 	if err := value.ReadFrom(record.Value); err != nil {
 		return err
 	}
-	offsets := l.group.offsets
+	offsets := l.group.Offsets
 	if record.Attrs.IsTransactional() {
 		if l.pending[record.ProducerID] == nil {
 			l.pending[record.ProducerID] = map[topiclog.Partition]int64{}
@@ -121,11 +123,11 @@ func (l *loader) applyGroup(record *kgo.Record) error {
 	if err := key.ReadFrom(record.Key); err != nil || key.Group != l.group.ID {
 		return err
 	}
-	next := NewGroupMetadata(l.group.ID)
-	next.offsets, next.StateSince = l.group.offsets, record.Timestamp
+	next := groupmeta.NewGroupMetadata(l.group.ID)
+	next.Offsets, next.StateSince = l.group.Offsets, record.Timestamp
 	if record.Value == nil {
-		must(next.TransitionTo(Dead, record.Timestamp))
-	} else if err := next.restore(record.Value); err != nil {
+		next.State = groupmeta.Dead
+	} else if err := restore(next, record.Value); err != nil {
 		return err
 	}
 	l.changes = append(l.changes, compare(l.group, next, record.Timestamp))
@@ -134,7 +136,7 @@ func (l *loader) applyGroup(record *kgo.Record) error {
 }
 
 // restore sets the state outright: only Empty and Stable groups are stored.
-func (g *GroupMetadata) restore(data []byte) error {
+func restore(g *groupmeta.GroupMetadata, data []byte) error {
 	var value kmsg.GroupMetadataValue
 	if err := value.ReadFrom(data); err != nil {
 		return err
@@ -147,8 +149,8 @@ func (g *GroupMetadata) restore(data []byte) error {
 		g.Protocol = *value.Protocol
 	}
 	for _, m := range value.Members {
-		g.State = Stable
-		g.addStored(m.MemberID, m.InstanceID, m.ClientHost, m.Subscription, m.Assignment)
+		g.State = groupmeta.Stable
+		group.AddStored(g, m.MemberID, m.InstanceID, m.ClientHost, m.Subscription, m.Assignment)
 	}
 	if value.Leader != nil {
 		g.Leader = *value.Leader
@@ -156,7 +158,7 @@ func (g *GroupMetadata) restore(data []byte) error {
 	return nil
 }
 
-func compare(before, after *GroupMetadata, at time.Time) Change {
+func compare(before, after *groupmeta.GroupMetadata, at time.Time) Change {
 	leader, _ := after.Member(after.Leader)
 	c := Change{Time: at.UTC(), Generation: after.Generation, State: after.State, Leader: leader.Name(), Members: []string{}}
 	gone := map[string]string{}

@@ -17,13 +17,14 @@ func TestTheCollectorsPaceFollowsTheHeap(t *testing.T) {
 	defer pacer.Wait()
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	pacer.Go(func() { paceCollector(ctx) })
+	pacer.Go(func() { paceGC(ctx) })
 
 	await := func(want uint64) {
 		t.Helper()
 		percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		for deadline := time.Now().Add(time.Minute); ; runtime.GC() {
-			if metrics.Read(percent); percent[0].Value.Uint64() == want {
+			metrics.Read(percent)
+			if percent[0].Value.Uint64() == want {
 				return
 			} else if time.Now().After(deadline) {
 				t.Fatalf("the heap may grow by %d%%, want %d%%", percent[0].Value.Uint64(), want)

@@ -1,4 +1,4 @@
-package task
+package shadow
 
 import (
 	"log/slog"
@@ -27,22 +27,23 @@ func TestAReplaySeesItsMomentAndItsOwnWrites(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer store.Close()
-		journal := &storeJournal{stores: []*state.Store{store}}
+		history := &History{stores: []*state.Store{store}}
 		// An empty value in a model stands for none.
-		stores, models := []plugin.Store{journaledStore{store, journal, 0}}, []map[string]string{{}}
+		stores, models := []plugin.Store{recordedStore{store, history, 0}}, []map[string]string{{}}
 		pick := func(t *rapid.T) (plugin.Store, map[string]string) {
 			i := max(0, rapid.IntRange(-2, len(stores)-1).Draw(t, "view"))
 			return stores[i], models[i]
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"sample": func(*rapid.T) {
-				sample := &Sample{journal: journal, moment: journal.begin(), writes: make(storeMaps, 1)}
+				sample := &Sample{history: history, moment: history.begin(), writes: make(storeMaps, 1)}
 				stores, models = append(stores, overlay{sample, 0}), append(models, maps.Clone(models[0]))
 			},
 			"put": func(t *rapid.T) {
 				view, model := pick(t)
 				key, value, kind := keys.Draw(t, "key"), keys.Draw(t, "value"), abi.KindBytes
-				if model[key] = value; value == "" {
+				model[key] = value
+				if value == "" {
 					kind = abi.KindNull
 				}
 				if err := view.Put([]byte(key), kind, []byte(value), state.Now{}); err != nil {
@@ -77,7 +78,8 @@ func TestAReplaySeesItsMomentAndItsOwnWrites(t *testing.T) {
 					got = append(got, string(key)+"="+string(value))
 					return len(got) < limit
 				})
-				if want = want[:min(len(want), limit)]; err != nil || !slices.Equal(got, want) {
+				want = want[:min(len(want), limit)]
+				if err != nil || !slices.Equal(got, want) {
 					t.Fatalf("got %q (%v), want %q", got, err, want)
 				}
 			},

@@ -1,4 +1,6 @@
-package task
+// Package shadow copies the calls to a live plugin, so that another version can be tried on
+// them, over the same state and with no effect.
+package shadow
 
 import (
 	"bytes"
@@ -28,17 +30,10 @@ type Tap struct {
 	bytes  atomic.Int64
 }
 
-// StartTap returns nil while another tap is open.
-func (s *Stats) StartTap(pluginName string) *Tap {
-	tap := &Tap{Samples: make(chan *Sample, maxSamples), plugin: pluginName}
-	if !s.tap.CompareAndSwap(nil, tap) {
-		return nil
-	}
-	return tap
+// NewTap returns a Tap on the plugin of that name.
+func NewTap(pluginName string) *Tap {
+	return &Tap{Samples: make(chan *Sample, maxSamples), plugin: pluginName}
 }
-
-// StopTap ends the open tap.
-func (s *Stats) StopTap() { s.tap.Store(nil) }
 
 // Sample is one call to the live version.
 type Sample struct {
@@ -52,7 +47,7 @@ type Sample struct {
 	// The rest is for a processor.
 	scope   *plugin.Scope
 	writes  storeMaps
-	journal *storeJournal
+	history *History
 	moment  *moment
 }
 
@@ -70,59 +65,52 @@ type Replay struct {
 // version found them. It returns false when there is nothing to compare.
 func (s *Sample) Replay(instance *plugin.Instance) (Replay, bool) {
 	defer s.tap.bytes.Add(-s.bytes)
-	if s.journal != nil {
-		defer s.journal.forget(s.moment)
+	if s.history != nil {
+		defer s.history.forget(s.moment)
 	}
 	before := instance.Busy()
 	reply, err := instance.Call(&s.Frame, s.scope)
-	instance.Settle(false)
+	instance.EndAttempt(false)
 	replay := Replay{Outputs: reply.Records, Took: instance.Busy() - before}
 	if err != nil {
 		replay.Fault, _ = errors.AsType[*plugin.Fault](err)
 		return replay, replay.Fault != nil
 	}
-	if s.journal != nil {
+	if s.history != nil {
 		replay.DifferingWrites = s.writes.differences(s.moment.written)
 	}
 	return replay, reply.RetryAt < 0
 }
 
-// sample begins a Sample of the call that is about to be made, if tap wants one.
-func (r *runner) sample(tap *Tap, slot *plan.Slot, frame *plugin.Frame) *Sample {
-	if r.journal != nil && r.journal.tap != tap {
-		r.AbandonSamples()
-	}
-	if tap == nil || tap.plugin != slot.Plugin.Name || r.onTrial || len(tap.Samples) == maxSamples || tap.bytes.Load() > maxSampleBytes {
+// Begin starts a Sample of the call that is about to be made, or returns nil if the tap wants none.
+func (t *Tap) Begin(slot *plan.Slot, frame *plugin.Frame) *Sample {
+	if t.plugin != slot.Plugin.Name || len(t.Samples) == maxSamples || t.bytes.Load() > maxSampleBytes {
 		return nil
 	}
-	s := &Sample{Slot: slot, Frame: *frame, tap: tap}
+	s := &Sample{Slot: slot, Frame: *frame, tap: t}
 	s.Frame.Records = s.copyRecords(frame.Records)
-	if slot.Role != abi.RoleProcessor {
-		return s
-	}
-
-	if r.journal == nil {
-		r.startJournal(tap)
-	}
-	n := r.nodes[slot.Node.Index]
-	s.journal, s.moment, s.writes = r.journal, r.journal.begin(), make(storeMaps, len(r.stores))
-	s.scope = &plugin.Scope{MaxEntryBytes: n.scope.MaxEntryBytes}
-	for _, index := range n.Stores {
-		s.scope.Stores = append(s.scope.Stores, overlay{s, index})
-	}
-	for _, index := range n.Globals {
-		s.scope.Globals = append(s.scope.Globals, globalView{r.ctx.Globals, index})
-	}
-	if n.clocks != nil {
-		s.scope.Clocks = &idleClocks{n.clocks.watermark}
-	}
 	return s
 }
 
-// finish queues the sample, if the live version answered in full.
-func (s *Sample) finish(reply plugin.Reply, err error, took time.Duration) {
-	if s.journal != nil {
-		s.journal.calling = nil
+// KeepState lets the replay of a processor see what live, the scope of the call, shows now.
+func (s *Sample) KeepState(history *History, live *plugin.Scope, globals []Global, watermark int64) {
+	s.history, s.moment, s.writes = history, history.begin(), make(storeMaps, len(history.stores))
+	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes}
+	for _, index := range s.Slot.Node.Stores {
+		s.scope.Stores = append(s.scope.Stores, overlay{s, index})
+	}
+	for _, global := range globals {
+		s.scope.Globals = append(s.scope.Globals, globalView{global})
+	}
+	if live.Clocks != nil {
+		s.scope.Clocks = &idleClocks{watermark}
+	}
+}
+
+// Finish queues the sample, if the live version answered in full.
+func (s *Sample) Finish(reply plugin.Reply, err error, took time.Duration) {
+	if s.history != nil {
+		s.history.calling = nil
 	}
 	if err != nil || reply.RetryAt >= 0 {
 		return

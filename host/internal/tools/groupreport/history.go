@@ -1,4 +1,4 @@
-package group
+package groupreport
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
@@ -23,7 +24,7 @@ const (
 
 // History loads a group from the cluster's __consumer_offsets, with as many of
 // its changes as compaction has left.
-func History(ctx context.Context, cluster *kafka.Cluster, id string) (*GroupMetadata, []Change, error) {
+func History(ctx context.Context, cluster *kafka.Cluster, id string) (*groupmeta.GroupMetadata, []Change, error) {
 	bounds, err := cluster.ListBounds(ctx, topiclog.HighWatermark, offsetsTopic)
 	if err != nil {
 		return nil, nil, err
@@ -62,7 +63,8 @@ func readRange(ctx context.Context, client *kgo.Client, next, end int64) iter.Se
 				return
 			}
 			for record := range fetches.RecordsAll() {
-				if next = record.Offset + 1; !yield(record, nil) {
+				next = record.Offset + 1
+				if !yield(record, nil) {
 					return
 				}
 			}

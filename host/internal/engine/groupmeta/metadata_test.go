@@ -1,10 +1,17 @@
-package group
+package groupmeta
 
 import (
 	"slices"
 	"testing"
 	"time"
 )
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestTransitions(t *testing.T) {
 	states := []State{Empty, PreparingRebalance, CompletingRebalance, Stable, Dead}

@@ -1,4 +1,5 @@
-package group
+// Package groupmeta models what Kafka's coordinator knows of a group.
+package groupmeta
 
 import (
 	"cmp"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // State is a state of the coordinator's group, by Kafka's name for it.
@@ -51,7 +53,8 @@ type GroupMetadata struct {
 	// Members is ordered by instance id, then member id.
 	Members []MemberMetadata `json:"members"`
 
-	offsets map[topiclog.Partition]int64
+	// Offsets includes those of open transactions.
+	Offsets map[topiclog.Partition]int64 `json:"-"`
 }
 
 // MemberMetadata is one member of a group.
@@ -67,13 +70,25 @@ type MemberMetadata struct {
 	// Protocols lists what the member speaks, best first.
 	Protocols []string `json:"-"`
 
-	// partitions is known only from the coordinator's own records.
-	partitions []topiclog.Partition
+	// Partitions is known only from the coordinator's own records.
+	Partitions []topiclog.Partition `json:"-"`
+}
+
+// Name is what tells a member from others across its restarts.
+func (m MemberMetadata) Name() string { return cmp.Or(m.InstanceID, m.MemberID) }
+
+// Instance is one process of the group, as of the last assignment.
+type Instance struct {
+	ProcessID string        `json:"process_id,omitempty"`
+	Endpoint  string        `json:"endpoint,omitempty"`
+	Threads   int           `json:"threads,omitempty"`
+	Active    []plan.TaskID `json:"active,omitempty"`
+	Standby   []plan.TaskID `json:"standby,omitempty"`
 }
 
 // NewGroupMetadata returns an Empty group in generation 0.
 func NewGroupMetadata(id string) *GroupMetadata {
-	return &GroupMetadata{ID: id, State: Empty, Members: []MemberMetadata{}, offsets: map[topiclog.Partition]int64{}}
+	return &GroupMetadata{ID: id, State: Empty, Members: []MemberMetadata{}, Offsets: map[topiclog.Partition]int64{}}
 }
 
 // TransitionTo changes the state, if the coordinator could have.
@@ -146,7 +161,8 @@ func (g *GroupMetadata) InitNextGeneration(now time.Time) error {
 	votes := map[string]int{}
 	for _, m := range g.Members {
 		choice := m.Protocols[slices.IndexFunc(m.Protocols, g.allSpeak)]
-		if votes[choice]++; votes[choice] > votes[g.Protocol] {
+		votes[choice]++
+		if votes[choice] > votes[g.Protocol] {
 			g.Protocol = choice
 		}
 	}
@@ -155,15 +171,15 @@ func (g *GroupMetadata) InitNextGeneration(now time.Time) error {
 
 // HasOffsets reports whether the group has offsets, committed or still in an
 // open transaction. The coordinator deletes an Empty group that has none.
-func (g *GroupMetadata) HasOffsets() bool { return len(g.offsets) > 0 }
+func (g *GroupMetadata) HasOffsets() bool { return len(g.Offsets) > 0 }
 
 func (g *GroupMetadata) allSpeak(protocol string) bool {
 	return !slices.ContainsFunc(g.Members, func(m MemberMetadata) bool { return !slices.Contains(m.Protocols, protocol) })
 }
 
-// clone shares the members' lists, which never change in place.
-func (g *GroupMetadata) clone() *GroupMetadata {
+// Clone shares the members' lists, which never change in place.
+func (g *GroupMetadata) Clone() *GroupMetadata {
 	c := *g
-	c.Members, c.offsets = slices.Clone(g.Members), maps.Clone(g.offsets)
+	c.Members, c.Offsets = slices.Clone(g.Members), maps.Clone(g.Offsets)
 	return &c
 }

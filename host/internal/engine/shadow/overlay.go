@@ -1,4 +1,4 @@
-package task
+package shadow
 
 import (
 	"errors"
@@ -25,12 +25,12 @@ func (o overlay) Put(key []byte, kind abi.Kind, value []byte, _ state.Now) error
 // read calls read with the maps that lie over the live store, topmost first.
 func (o overlay) read(read func(layers []*btree.Map[string, []byte], live *state.Store) error) error {
 	s := o.sample
-	return s.journal.read(s.moment, func(since []*moment) error {
+	return s.history.read(s.moment, func(since []*moment) error {
 		layers := []*btree.Map[string, []byte]{&s.writes[o.index]}
 		for _, m := range since {
 			layers = append(layers, &m.before[o.index])
 		}
-		return read(layers, s.journal.stores[o.index])
+		return read(layers, s.history.stores[o.index])
 	})
 }
 
@@ -41,7 +41,8 @@ func (o overlay) Get(key []byte, now state.Now, dst []byte) (size int, err error
 			if !known {
 				continue
 			}
-			if size = len(stored); stored == nil {
+			size = len(stored)
+			if stored == nil {
 				size = abi.NotFound
 			} else if size <= len(dst) {
 				copy(dst, stored)
@@ -89,15 +90,15 @@ func (o overlay) Scan(r state.Range, now state.Now, visit func(key []byte, kind 
 	})
 }
 
+// Global calls read with a global store, and holds its lock meanwhile, unless that is not loaded.
+type Global func(read func(*state.Store))
+
 // globalView reads a global as it is now, and holds its lock for one call only.
-type globalView struct {
-	globals *Globals
-	index   int
-}
+type globalView struct{ global Global }
 
 func (g globalView) read(read func(*state.Store) error) error {
 	err := errSampleLost
-	g.globals.Read(g.index, func(store *state.Store) { err = read(store) })
+	g.global(func(store *state.Store) { err = read(store) })
 	return err
 }
 
