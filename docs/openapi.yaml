@@ -524,6 +524,7 @@ components:
               name: {type: string}
               kind: {type: string, enum: [source, processor, sink]}
               subtopology: {type: integer}
+              subtopology_name: {type: string, description: "Unlike the number, it stays when other parts of the pipeline change."}
               global: {type: boolean}
               repartition: {type: boolean}
               topic: {type: string}
@@ -535,6 +536,9 @@ components:
               on_error: {type: string}
               stores: {type: array, items: {type: string}}
               globals: {type: array, items: {type: string}}
+              gives: {type: string, enum: [events, table]}
+              routed_by: {type: string, description: "The field of the value that a repartition goes by, if not the key."}
+              repartition_added_because: {type: string}
         edges:
           type: array
           items:

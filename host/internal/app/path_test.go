@@ -65,7 +65,7 @@ func newPath(t testing.TB, yaml string) *path {
 	cfg := must(config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}"+yaml), nil))
 	pipeline, db := must(Load(t.Context(), cfg, log)), must(state.Open(nil, 64<<20, log))
 	sub, cache := pipeline.Plan.Subtopologies[0], db.NewCache()
-	ctx := pipeline.TaskContext(plan.Layout{}, "task")
+	ctx := pipeline.TaskContext(plan.Layout{Tasks: []int32{1}}, "task")
 	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Plan, sub))
 	t.Cleanup(func() { must(0, errors.Join(db.Close(), pipeline.Close())) })
 

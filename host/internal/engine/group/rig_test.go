@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,6 +24,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -38,6 +40,7 @@ const (
 // ever hold the same task.
 type rig struct {
 	*testing.T
+	cluster *kafka.Cluster
 	brokers []string
 	// fake is nil on Apache Kafka.
 	fake   *kfake.Cluster
@@ -66,8 +69,13 @@ func newFakeRig(t *testing.T) *rig {
 func newRig(t *testing.T, brokers []string) *rig {
 	r := &rig{T: t, brokers: brokers, group: "g" + rand.Text()[:10], holders: map[plan.TaskID]holder{}}
 	r.client = r.newClient()
+	cfg, err := config.Parse("pipeline.yaml", []byte("sources: {in: {topic: in}}"), []string{"application.id=" + r.group, "bootstrap.servers=" + strings.Join(brokers, ",")})
+	check(t, err)
+	r.cluster, err = kafka.Connect(t.Context(), cfg.Settings, slog.New(slog.DiscardHandler))
+	check(t, err)
+	t.Cleanup(func() { check(t, r.cluster.Close()) })
 	admin := kadm.NewClient(r.client)
-	_, err := admin.CreateTopics(t.Context(), 6, 1, nil, r.input(), r.changelog())
+	_, err = admin.CreateTopics(t.Context(), 6, 1, nil, r.input(), r.changelog())
 	check(t, err)
 	t.Cleanup(func() { _, _ = admin.DeleteTopics(context.Background(), r.input(), r.changelog()) })
 	r.eventually("the topics and the coordinator exist", func() bool {
@@ -177,7 +185,7 @@ func (r *rig) prepare(name string, options ...option) *node {
 			SessionTimeout: 2 * patience, MaxPollInterval: 2 * patience, HeartbeatInterval: 50 * time.Millisecond,
 			ProbingRebalanceInterval: time.Hour,
 		},
-		ProcessID: name, TopologyHash: "one", Tasks: r.tasks(6), Host: n,
+		ProcessID: name, TopologyHash: "one", Tasks: r.tasks(6), Host: n, Cluster: r.cluster,
 		Log: slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelDebug})).With("node", name),
 	}
 	for _, change := range options {

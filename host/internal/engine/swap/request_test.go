@@ -82,7 +82,9 @@ func TestARefusedSwapChangesNothing(t *testing.T) {
 
 func TestASwapAndItsRollback(t *testing.T) {
 	m := startManager(t)
+	// The cut-over follows a request's answer.
 	inForce := func() (int64, string) {
+		check(t, m.await(t.Context(), func() bool { return m.plugins["count"].running.Sequence == m.ledger.of("count").sequence() }))
 		version := m.inForce()["count"]
 		return version.Sequence, templateOf(version.Plugin.Config)
 	}
