@@ -50,7 +50,7 @@ func complete(fragment object) object {
 	addSource := func(name string) { fillIn(sources, name, object{"topic": name + "-topic", "value": "json"}) }
 	addProcessor := func(name string) object {
 		addSource("input")
-		processors[name] = object{"from": "input", "plugin": "jq", "config": object{"program": "."}}
+		processors[name] = object{"from": "input", "plugin": "jq", "config": object{"program": ".", "record": true}}
 		return section(processors, name)
 	}
 	stored := map[string]bool{}

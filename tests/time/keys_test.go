@@ -3,7 +3,6 @@ package time
 import (
 	"encoding/binary"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -29,7 +28,7 @@ sources:
 processors:
   by-id: {from: orders, plugin: rekey, config: {key: n}}
   moved: {from: by-id, repartition: true, plugin: table, stores: [moved]}
-  paid: {from: [moved, payments], plugin: join, stores: [paid], config: {left: moved, right: payments, after: 1s, grace: 1h}}
+  paid: {from: [moved, payments], plugin: join, stores: [paid], config: {left: moved, right: payments, after: 1s, grace: 1h, input: events}}
 sinks:
   out: {from: paid, topic: "{{out}}", value: json}
 `))
@@ -38,28 +37,6 @@ sinks:
 		if got, want := joined[fmt.Sprint(id)], fmt.Sprintf(`{"left":{"n":%d},"right":{"n":%[1]d}}`, id); got != want {
 			t.Fatalf("order %d gave %q, want %s", id, got, want)
 		}
-	}
-}
-
-func TestChangingKeysAheadOfAStoreWarnsOnce(t *testing.T) {
-	for repartition, warnings := range map[string]int{"": 1, "repartition: false,": 0, "repartition: true,": 0} {
-		t.Run(repartition, func(t *testing.T) {
-			env := start(t, 2, "in", "out")
-			env.ProduceTo("in", 0, at("a", 21), at("a", 42))
-			env.ProduceTo("in", 1, at("b", 63))
-			log := env.Drain("a", env.Pipeline(`
-sources:
-  in: {topic: "{{in}}", value: json}
-processors:
-  keyed: {from: in, plugin: jq, config: {record: true, program: .key = .value.n}}
-  latest: {from: keyed, `+repartition+` plugin: table, stores: [latest]}
-sinks:
-  out: {from: latest, topic: "{{out}}", value: json}
-`)).Log()
-			if got := strings.Count(log, "changes keys ahead of a store"); got != warnings {
-				t.Errorf("%d warnings, want %d:\n%s", got, warnings, log)
-			}
-		})
 	}
 }
 
@@ -118,13 +95,4 @@ processors:
 sinks: {out: {from: [windows, pairs, once, shaped, found, keyed], topic: out, value: json}}
 `)
 	harness.Run(t, dir, "check", "p.yaml").ExpectExit(2, "p.yaml:10:", "p.yaml:13:", "p.yaml:20:", "p.yaml:22:", "p.yaml:23:", "p.yaml:24:", "p.yaml:25:")
-
-	harness.WriteFile(t, dir+"/p.yaml", `settings: {application.id: a, bootstrap.servers: embedded}
-sources: {a: {topic: a, value: json}}
-processors:
-  keyed: {from: a, plugin: rekey, config: {key: n}}
-  counts: {from: keyed, plugin: aggregate, stores: [counts], config: {fields: {n: count}}}
-sinks: {out: {from: counts, topic: out, value: json}}
-`)
-	harness.Run(t, dir, "check", "p.yaml").ExpectExit(2, "p.yaml:5:", "add repartition: true")
 }

@@ -57,7 +57,7 @@ func storeID(sub *plan.Subtopology, versions plugin.Versions) state.ID {
 }
 
 // Swap cuts the globals over to version, and returns the first offsets that it
-// gets. For a new LastRebuild it first fills new stores, while the old ones serve.
+// gets. For a rebuild it first fills new stores, while the old ones serve.
 func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, error) {
 	u, name := t.consumer.task, version.Plugin.Name
 	subs := FedBy(u.Context.Plan, name)

@@ -148,7 +148,7 @@ func (s recordedStore) Put(key []byte, kind abi.Kind, value []byte, now state.No
 	if len(h.moments) > 0 {
 		before := &h.moments[len(h.moments)-1].before[s.index]
 		if _, known := before.Get(string(key)); !known {
-			old, err := s.get(key, now)
+			old, err := s.Load(key, now)
 			if err != nil {
 				return err
 			}
@@ -157,14 +157,4 @@ func (s recordedStore) Put(key []byte, kind abi.Kind, value []byte, now state.No
 		}
 	}
 	return s.Store.Put(key, kind, value, now)
-}
-
-func (s recordedStore) get(key []byte, now state.Now) ([]byte, error) {
-	size, err := s.Get(key, now, nil)
-	if err != nil || size == abi.NotFound {
-		return nil, err
-	}
-	stored := make([]byte, size)
-	_, err = s.Get(key, now, stored)
-	return stored, err
 }

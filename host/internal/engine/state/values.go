@@ -59,6 +59,17 @@ func (s *Store) Get(key []byte, now Now, dst []byte) (int, error) {
 	return 1 + len(value), nil
 }
 
+// Load returns a copy of what Get would write, or nil.
+func (s *Store) Load(key []byte, now Now) ([]byte, error) {
+	size, err := s.Get(key, now, nil)
+	if err != nil || size == abi.NotFound {
+		return nil, err
+	}
+	stored := make([]byte, size)
+	_, err = s.Get(key, now, stored)
+	return stored, err
+}
+
 // Put sets the value of key, which is at most abi.MaxStoreKeySize long. KindNull deletes.
 func (s *Store) Put(key []byte, kind abi.Kind, value []byte, now Now) error {
 	s.mu.Lock()
@@ -132,7 +143,6 @@ func (s *Store) Expire(now Now, limit int) error {
 	return err
 }
 
-// timerValue stands for a timer, which is all key.
 // SetTimer adds or removes a key among the store's timers, which plugins and
 // queries do not see as data. A timer keeps note for the host.
 func (s *Store) SetTimer(key, note []byte, set bool) error {

@@ -87,7 +87,7 @@ func startEverywhere(v *plugin.Version, t *plan.Plan) (plugin.Set, error) {
 	return plugin.Versions{v.Plugin.Name: v}.Start(t, slices.Concat(t.Globals, t.Subtopologies)...)
 }
 
-// compiled is compile for code that the local may have already. The local owns the result.
+// compiled is compile for code that t may have already. T owns the result.
 func (m *Manager) compiled(ctx context.Context, t *localPlugin, c code) (*plugin.Version, error) {
 	fingerprint := c.fingerprint()
 	if fingerprint == t.originalCode.fingerprint() {

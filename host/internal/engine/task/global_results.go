@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -14,13 +15,23 @@ import (
 
 // A global whose processor gives results holds those of each key's latest record, and no
 // others. Compaction leaves a new instance only that record, so nothing else could be the
-// same everywhere. Where results have keys of their own, two notes keep track of them.
+// same everywhere. Where results have keys of their own, several records may claim one. The
+// claim with the highest timestamp wins, and notes keep the others in case it is taken back.
 const (
-	// noteResults lists the keys of a record's results, under the record's key.
+	// noteResults holds a record's claims, under the record's key.
 	noteResults = 'r'
-	// noteOwner holds the key of the record that gave a result, under the result's key.
-	noteOwner = 'o'
+	// noteWinner holds the claim that is in the store, under the result's key.
+	noteWinner = 'o'
+	// noteRunnerUp holds the kind and value of any other claim, under the result's key and that claim.
+	noteRunnerUp = 'u'
 )
+
+// claims is the keys of a record's results. Its Rank, a timestamp and a hash of the record's key, orders it among rivals.
+type claims struct {
+	_    struct{} `cbor:",toarray"`
+	Rank []byte
+	Keys [][]byte
+}
 
 // storeResults replaces, in the global, the results of the record before each of inputs.
 func (r *runner) storeResults(n *node, inputs, results []plugin.Record, keysKept bool) error {
@@ -34,7 +45,7 @@ func (r *runner) storeResults(n *node, inputs, results []plugin.Record, keysKept
 				return refuse(&inputs[i], StageProcess, n.Node, n.Processor, "a result with a key of %d bytes and a value of %d is too large to store", len(result.Key), len(result.Value))
 			}
 		}
-		err := replaceResults(r.stores[0], inputs[i].Key, results[:count], keysKept)
+		err := replaceResults(r.stores[0], &inputs[i], results[:count], keysKept)
 		if errors.Is(err, state.ErrTooManyWrites) {
 			return refuse(&inputs[i], StageProcess, n.Node, n.Processor, "%v", err)
 		} else if err != nil {
@@ -45,52 +56,89 @@ func (r *runner) storeResults(n *node, inputs, results []plugin.Record, keysKept
 	return nil
 }
 
-func replaceResults(store *state.Store, key []byte, results []plugin.Record, keysKept bool) error {
-	if key != nil && !keysKept {
-		if err := moveResults(store, key, results); err != nil {
-			return err
-		}
-	} else if key != nil && len(results) == 0 {
-		return store.Put(key, abi.KindNull, nil, state.Now{})
+func replaceResults(store *state.Store, input *plugin.Record, results []plugin.Record, keysKept bool) (err error) {
+	switch {
+	case input.Key == nil && keysKept:
+		return nil
+	case !keysKept:
+		return moveResults(store, input, results)
+	case len(results) == 0:
+		return store.Put(input.Key, abi.KindNull, nil, state.Now{})
 	}
-	for _, result := range results {
-		// Where keys may change, a tombstone for the record's own key only takes back its results.
-		passedOn := !keysKept && result.Kind == abi.KindNull && bytes.Equal(result.Key, key)
-		if result.Key == nil || passedOn {
-			continue
-		}
-		if err := store.Put(result.Key, result.Kind, result.Value, state.Now{}); err != nil {
-			return err
-		}
-	}
-	return nil
+	last := &results[len(results)-1]
+	return store.Put(input.Key, last.Kind, last.Value, state.Now{})
 }
 
-// moveResults deletes the last results of key, unless another record has replaced them since, and notes the new ones.
-func moveResults(store *state.Store, key []byte, results []plugin.Record) error {
-	self := noteName(noteResults, key)
+// moveResults takes back the claims of the last record with input's key, and makes those of results.
+// A record with no key has no successor, so its claims stand.
+func moveResults(store *state.Store, input *plugin.Record, results []plugin.Record) error {
+	self := noteName(noteResults, input.Key)
+	if input.Key == nil {
+		self = noteName(noteResults, input.Value)
+	}
+	var before claims
 	note, err := store.Note(self)
-	var before, after [][]byte
 	if err == nil && len(note) > 0 {
 		err = document.Unmarshal(note, &before)
 	}
-	for i := 0; err == nil && i < len(before); i++ {
-		var owner []byte
-		owner, err = store.Note(noteName(noteOwner, before[i]))
-		if bytes.Equal(owner, self) {
-			err = errors.Join(store.Put(before[i], abi.KindNull, nil, state.Now{}), store.SetNote(noteName(noteOwner, before[i]), nil))
-		}
+	for i := 0; err == nil && i < len(before.Keys); i++ {
+		err = withdraw(store, before.Keys[i], before.Rank)
 	}
+
+	after := claims{Rank: append(binary.BigEndian.AppendUint64(nil, uint64(max(0, input.Timestamp))), self[1:]...)}
 	for _, result := range results {
 		if err == nil && result.Key != nil && result.Kind != abi.KindNull {
-			after, err = append(after, result.Key), store.SetNote(noteName(noteOwner, result.Key), self)
+			after.Keys, err = append(after.Keys, result.Key), claim(store, &result, after.Rank)
 		}
 	}
 	note = nil
-	if err == nil && after != nil {
+	if err == nil && after.Keys != nil {
 		note, err = document.Marshal(after)
 	}
 	return errors.Join(err, store.SetNote(self, note))
+}
+
+// A winner's note is its rank, and then this byte if there may be runners-up.
+const contested = 1
+
+func claim(store *state.Store, result *plugin.Record, rank []byte) error {
+	name, runnersUp := noteName(noteWinner, result.Key), noteName(noteRunnerUp, result.Key)
+	winner, err := store.Note(name)
+	if err != nil {
+		return err
+	}
+	if winner == nil || bytes.HasPrefix(winner, rank) {
+		if winner == nil {
+			winner = rank
+		}
+		return errors.Join(store.SetNote(name, winner), store.Put(result.Key, result.Kind, result.Value, state.Now{}))
+	}
+	winner = winner[:len(rank)]
+	if bytes.Compare(rank, winner) < 0 {
+		return errors.Join(store.SetNote(name, append(winner, contested)), store.SetNote(append(runnersUp, rank...), append([]byte{byte(result.Kind)}, result.Value...)))
+	}
+	displaced, err := store.Load(result.Key, state.Now{})
+	return errors.Join(err, store.SetNote(append(runnersUp, winner...), displaced),
+		store.SetNote(name, append(slices.Clone(rank), contested)), store.Put(result.Key, result.Kind, result.Value, state.Now{}))
+}
+
+func withdraw(store *state.Store, key, rank []byte) error {
+	name, runnersUp := noteName(noteWinner, key), noteName(noteRunnerUp, key)
+	winner, err := store.Note(name)
+	if err != nil || !bytes.HasPrefix(winner, rank) {
+		return errors.Join(err, store.SetNote(append(runnersUp, rank...), nil))
+	}
+	var next, value []byte
+	if len(winner) > len(rank) {
+		err = store.ScanTimers(state.Range{From: runnersUp, To: append(slices.Clone(runnersUp), 0xFF), Reverse: true}, func(stored, note []byte) bool {
+			next, value = slices.Clone(stored), slices.Clone(note)
+			return false
+		})
+	}
+	if next == nil {
+		return errors.Join(err, store.SetNote(name, nil), store.Put(key, abi.KindNull, nil, state.Now{}))
+	}
+	return errors.Join(store.SetNote(next, nil), store.SetNote(name, append(next[len(runnersUp):], contested)), store.Put(key, abi.Kind(value[0]), value[1:], state.Now{}))
 }
 
 func noteName(kind byte, key []byte) []byte {

@@ -179,6 +179,9 @@ func (r *runner) serialize(n *node, slot *plan.Slot, records []plugin.Record) ([
 			f := refuse(result, StageSerialize, n.Node, slot, "it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
 			f.Kind = plugin.KindLimit
 			return nil, f
+		case result.Status != abi.StatusResult && n.Route != nil:
+			// No entry has a key that the format cannot write, so any task may look for it.
+			result.Value = nil
 		case result.Status != abi.StatusResult:
 			return nil, failure(result.Fault(), StageSerialize, n.Node, slot)
 		case result.Kind == abi.KindDocument:

@@ -2,26 +2,25 @@ package task
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// maxSkips bounds how often one input is run again. Past it, a node that fails
-// is left out for all the rest of what that input brings it.
-const maxSkips = 100
+// maxSkips bounds how often one input is run again, since the cost grows with its square.
+const maxSkips = 1000
 
 // skip is a record that a node is not to get. An input that is alone goes through the
 // nodes one record at a time, and in the same order each time, so its number finds it.
 type skip struct {
 	node    *node
 	ordinal int
-	andRest bool
 }
 
 func (r *runner) isSkipped(n *node) bool {
-	return slices.ContainsFunc(r.skips, func(s skip) bool { return s.node == n && (s.ordinal == n.in || s.andRest && s.ordinal < n.in) })
+	return slices.Contains(r.skips, skip{n, n.in})
 }
 
 // resolve does what the handlers say about f, a failure on the first input of b. A skip
@@ -38,7 +37,11 @@ func (r *runner) resolve(f *Failure, b batch, raw plugin.Record, again func() er
 		if f.Verdict != abi.StatusSkip || failing == b.start || alone {
 			return false, nil
 		}
-		r.skips, b.inputs = append(r.skips, skip{failing, f.ordinal, len(r.skips) >= maxSkips}), b.inputs[:1]
+		if len(r.skips) == maxSkips {
+			f.advice = fmt.Sprintf("more than %d records that came of this one input have failed; filter them out above %s, or give it on_error: dead-letter", maxSkips, f.Node.Label)
+			return false, f
+		}
+		r.skips, b.inputs = append(r.skips, skip{failing, f.ordinal}), b.inputs[:1]
 
 		err := r.attempt(b)
 		if next, failed := errors.AsType[*Failure](err); failed && next.Kind != plugin.KindError {

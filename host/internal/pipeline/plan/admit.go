@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
@@ -57,6 +58,11 @@ func (p *Plan) differsFrom(next *Plan) error {
 			return fmt.Errorf("the input of %s would have to be routed otherwise, since %s, and a swap cannot do that\n"+
 				"  put the change in the pipeline's file, stop every instance and start them again",
 				node.Label, cmp.Or(node.Pinned, node.AddedBecause, "it finds its state in another way"))
+		}
+		checked := func(was, is *Node) bool { return was != nil || is == nil }
+		if node.ByKey && !old.ByKey || !slices.EqualFunc(old.Owners, node.Owners, checked) {
+			return fmt.Errorf("%s would use its stores in a way that the running tasks do not check\n"+
+				"  put the change in the pipeline's file, and restart the instances", node.Label)
 		}
 	}
 	return nil

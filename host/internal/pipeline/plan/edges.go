@@ -14,6 +14,10 @@ type edgeType struct {
 	table *Node
 	// movedBy is a node after which records may lie elsewhere than their keys belong, or nil.
 	movedBy *Node
+	// scatteredBy is a node whose route has parted the records of one key, and reorderedBy one
+	// whose route may have changed their order. addedFor is a node whose repartition the planner
+	// adds for the first time. Each may be nil.
+	scatteredBy, reorderedBy, addedFor *Node
 	// keyPath is the field of the value that the key is known to equal, or nil.
 	keyPath *Route
 	// topics are those that the records were last read from.
@@ -42,6 +46,7 @@ func (b *builder) typeEdges() {
 				node.Gives = Table
 			}
 		}
+		b.checkOrder(node, in)
 	}
 }
 
@@ -60,6 +65,7 @@ func (b *builder) inputOf(node *Node, types map[*Node]nodeTypes) (in edgeType) {
 		}
 		in = edgeType{
 			table: cmp.Or(in.table, edge.table), movedBy: cmp.Or(in.movedBy, edge.movedBy),
+			scatteredBy: cmp.Or(in.scatteredBy, edge.scatteredBy), reorderedBy: cmp.Or(in.reorderedBy, edge.reorderedBy), addedFor: cmp.Or(in.addedFor, edge.addedFor),
 			keyPath: edge.keyPath, topics: slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.topics, edge.topics)))),
 		}
 	}
@@ -67,20 +73,31 @@ func (b *builder) inputOf(node *Node, types map[*Node]nodeTypes) (in edgeType) {
 }
 
 func outputOf(node *Node, in edgeType) edgeType {
-	m, out := node.Manifest, edgeType{table: in.table, movedBy: in.movedBy, topics: in.topics}
+	m, out := node.Manifest, in
+	out.keyPath = nil
 	if m.Keys == KeysChanged {
-		out.movedBy = node
+		out.movedBy, out.reorderedBy = node, nil
 	}
 	if m.KeyPath != nil {
 		out.keyPath = &Route{m.KeyPath}
 	}
 	switch m.Gives {
 	case Table:
-		out.table = node
+		out.table, out.reorderedBy = node, nil
 	case Events:
 		out.table = nil
 	}
 	return out
+}
+
+// checkOrder refuses to keep the last record of a key whose records may have overtaken each other.
+func (b *builder) checkOrder(node *Node, in edgeType) {
+	keepsLast := node.Manifest.Gives == Table && node.Manifest.Takes != Events ||
+		node.Kind == Sink && (in.table != nil || slices.ContainsFunc(b.config.Topics, func(t config.Topic) bool { return t.Name == node.Topic && t.Compacted() }))
+	if by := in.reorderedBy; by != nil && keepsLast {
+		b.report.Addf(b.from[node][0].Pos, "%s needs each key's records in their order, and %s spreads them over partitions by %s: "+
+			"give %q repartition: false if equal values of that lie in one partition already, or else rekey by it", node.Label, by.Label, by.Route, by.Name)
+	}
 }
 
 // checkOutput catches an output that would stay silent for ever.

@@ -90,7 +90,7 @@ func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 }
 
 func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
-	const table = "t: {from: in, plugin: latest, stores: t}; "
+	const table, byID = "t: {from: in, plugin: latest, stores: t}; ", "f: {from: in, plugin: findid, stores: f}; "
 	for processors, want := range map[string]string{
 		table + "s: {from: t, plugin: sum, stores: s}":                                           `every update of the table that processor "t" gives`,
 		table + "j: {from: t, plugin: unknown}; s: {from: [more, j], plugin: sum, stores: s}":    "every update of the table",
@@ -106,6 +106,13 @@ func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
 		"a: {from: in, plugin: sum, stores: s}; b: {from: more, plugin: find, stores: s}":    "",
 		"a: {from: in, plugin: sum, stores: s}; b: {from: more, plugin: unknown, stores: s}": "",
 		table + "b: {from: more, plugin: latest, stores: t}":                                 "",
+
+		byID + "t: {from: f, plugin: latest, stores: t}":                                                                  "needs each key's records in their order",
+		byID + "s: {from: f, plugin: sum, stores: s}\nsinks: {out: {from: s, topic: out}}":                                "",
+		byID + "k: {from: f, plugin: move}; t: {from: k, plugin: latest, stores: t}":                                      "",
+		byID + "j: {from: f, plugin: keep}\ntopics: {out: {compact: true}}\nsinks: {out: {from: j, topic: out}}":          "in their order",
+		table + "f: {from: t, plugin: findid, stores: f}\nsinks: {out: {from: f, topic: out}}":                            "in their order",
+		byID + "j: {from: f, plugin: keep, repartition: false}; s: {from: j, plugin: sum, stores: s, repartition: false}": "spreads each key's records",
 
 		"f: {from: in, plugin: findodd, stores: s}":     "cannot be routed by",
 		"f: {from: in, plugin: findid, stores: [a, b]}": "in different ways",
@@ -147,6 +154,7 @@ func TestKeysNeverMoveUnderExistingStateUnasked(t *testing.T) {
 		{byPath + ", repartition: true}", built(true, "", repartition), "s by key, s pinned"},
 		{byPath + "}", built(true, "$value.other", repartition), "error"},
 		{plain + "}", built(true, "$value.id", repartition), "error"},
+		{"f: {from: in, plugin: findid, stores: f}; s: {from: f, plugin: sum, stores: s}", built(true, "", "in"), "error"},
 	} {
 		got := "error"
 		if p, err := planOf(t, c.processors, c.history); err == nil {

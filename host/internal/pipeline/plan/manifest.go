@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -97,6 +98,9 @@ func (m Manifest) Check(stores int) error {
 	}
 	for _, use := range m.Stores {
 		problems = append(problems, oneOf("by", use.By, ByPath, ByOther, ByTask), oneOf("access", use.Access, AccessRead, AccessExclusive))
+		if use.By == ByPath && use.Path == nil {
+			problems = append(problems, errors.New("by is path, and there is no path; an empty list means the whole value"))
+		}
 	}
 	if len(m.Stores) > stores {
 		problems = append(problems, fmt.Errorf("it describes %d stores, and the node names %d", len(m.Stores), stores))

@@ -21,7 +21,21 @@ func (r *Route) String() string {
 // stores, and returns the input as node then gets it.
 func (b *builder) route(node *Node, in edgeType) edgeType {
 	processor := b.processors[node]
+	var changelogs []string
+	for _, store := range node.storeNames() {
+		changelogs = append(changelogs, b.config.ChangelogTopic(store))
+	}
+	topic := b.config.RepartitionTopic(node.Name)
+	wasRepartitioned, wasDirect := b.history.fedBy(changelogs, []string{topic}), b.history.fedBy(changelogs, in.topics)
+	if by := in.addedFor; by != nil && !wasRepartitioned && !wasDirect && !processor.Repartitioned() && b.history.anyFilled(changelogs) {
+		b.report.Addf(processor.Pos, "%s has state, and the repartition that %s needs would move its keys: "+
+			"give %q repartition: false if its input is already partitioned to suit it, or run `wasmstreams reset`", node.Label, by.Label, by.Name)
+	}
 	if r := processor.Repartition; r != nil && !r.Enabled {
+		if by := in.scatteredBy; by != nil && len(changelogs) > 0 && node.Manifest.use(0).By == "" {
+			b.report.Addf(r.Pos, "%s says repartition: false, but %s above it spreads each key's records over partitions by %s: "+
+				"remove it here, or say it there too if the input is partitioned by that", node.Label, by.Label, by.Route)
+		}
 		node.KeysStayPut, in.movedBy = true, nil
 		return in
 	}
@@ -35,12 +49,6 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 		cause = fmt.Sprintf("%s moves keys", in.movedBy.Label)
 	}
 
-	var changelogs []string
-	for _, store := range node.storeNames() {
-		changelogs = append(changelogs, b.config.ChangelogTopic(store))
-	}
-	topic := b.config.RepartitionTopic(node.Name)
-	wasRepartitioned, wasDirect := b.history.fedBy(changelogs, []string{topic}), b.history.fedBy(changelogs, in.topics)
 	switch {
 	case processor.Repartitioned():
 		cause = ""
@@ -51,7 +59,7 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	case wasDirect && !wasRepartitioned && b.history.anyFilled(changelogs) && !slices.Contains(b.kept, topic):
 		// The state may be right as it is, if the keys never really moved. The task stops at the first that does.
 		node.Pinned, node.CheckPath = cause, route
-		if in.movedBy != nil && in.movedBy.Route != nil {
+		if in.scatteredBy != nil {
 			b.report.Addf(processor.Pos, "%s has state that was built with no repartition, and now %s: add repartition: true", node.Label, cause)
 		}
 		in.movedBy = nil
@@ -66,9 +74,12 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	}
 	node.Route, node.AddedBecause = route, cause
 	b.addRepartition(node, processor)
-	in.movedBy, in.topics = nil, []string{topic}
+	in.movedBy, in.scatteredBy, in.addedFor, in.topics = nil, nil, nil, []string{topic}
+	if _, read := b.history.Routes[topic]; cause != "" && !read {
+		in.addedFor = node
+	}
 	if route != nil {
-		node.ByKey, in.movedBy = false, node
+		node.ByKey, in.movedBy, in.scatteredBy, in.reorderedBy = false, node, node, node
 	}
 	return in
 }

@@ -28,3 +28,18 @@ tests:
         globals: {by-email: {y: three, z: one}}
       - send: {users: [{key: "1", value: null}, {key: y, value: null}]}
         globals: {by-email: {y: three}}
+
+  - name: of two results with one key the later counts, until it is taken back
+    steps:
+      - send:
+          users:
+            - {key: "1", value: {email: x, name: one}, timestamp: 1000}
+            - {key: "2", value: {email: x, name: two}, timestamp: 3000}
+            - {key: "3", value: {email: x, name: three}, timestamp: 2000}
+        globals: {by-email: {x: two}}
+      - send: {users: [{key: "2", value: {email: y, name: two}}]}
+        globals: {by-email: {x: three, y: two}}
+      - send: {users: [{key: "3", value: null}]}
+        globals: {by-email: {x: one, y: two}}
+      - send: {users: [{key: "1", value: null}]}
+        globals: {by-email: {y: two}}
