@@ -28,7 +28,7 @@ sources:
 processors:
   by-id: {from: orders, plugin: rekey, config: {key: n}}
   moved: {from: by-id, repartition: true, plugin: table, stores: [moved]}
-  paid: {from: [moved, payments], plugin: join, stores: [paid], config: {left: moved, right: payments, after: 1s, grace: 1h, input: events}}
+  paid: {from: [moved, payments], plugin: join, stores: [paid], config: {left: moved, right: payments, after: 1s, input: events}}
 sinks:
   out: {from: paid, topic: "{{out}}", value: json}
 `))

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
@@ -43,6 +44,11 @@ func (in *instance) drain(ctx context.Context, inputs targets) error {
 	if err := in.awaitCommitted(ctx, inputs); err != nil {
 		return err
 	}
+	for in.options.Finish && !in.threads.Commit(ctx, false).Finished {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
 	for _, topic := range in.Plan.Repartitions {
 		// The upstream's offsets can show as committed before its records turn stable.
 		ends, err := in.sampleEnds(ctx, topiclog.HighWatermark, topic)
@@ -53,31 +59,55 @@ func (in *instance) drain(ctx context.Context, inputs targets) error {
 			return err
 		}
 	}
+	in.openWindows = in.threads.OpenWindows()
 	return nil
 }
 
-func (in *instance) awaitCommitted(ctx context.Context, ends targets) error {
-	for reached := false; ; {
+func (in *instance) awaitCommitted(ctx context.Context, ends targets) (err error) {
+	for reached := len(ends) == 0; err == nil; {
 		// Timers that the last records made due may outlast the commit of those records.
-		if caughtUp := in.threads.Commit(ctx); caughtUp && (reached || len(ends) == 0) {
+		if in.threads.Commit(ctx, reached).CaughtUp && reached {
 			return nil
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if len(ends) == 0 {
-			continue
-		}
-		err := in.cluster.Persist(ctx, "reading the group's offsets", func() error {
-			committed, err := in.cluster.Committed(ctx, false, slices.Collect(maps.Keys(ends)))
-			reached = err == nil
-			for partition, end := range ends {
-				reached = reached && committed[partition].Offset >= end
-			}
-			return err
-		})
-		if err != nil {
-			return err
+		if err = ctx.Err(); err == nil && !reached {
+			reached, err = in.hasReached(ctx, ends)
 		}
 	}
+	return err
+}
+
+// hasReached reports whether each partition is committed up to its end, or as far as it can be with no new input.
+func (in *instance) hasReached(ctx context.Context, ends targets) (bool, error) {
+	var committed map[topiclog.Partition]topiclog.Committed
+	if err := in.cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
+		committed, err = in.cluster.Committed(ctx, false, slices.Collect(maps.Keys(ends)))
+		return err
+	}); err != nil {
+		return false, err
+	}
+	var behind []topiclog.Partition
+	for p, end := range ends {
+		if offset, found := committed[p]; offset.Offset < end {
+			if !found || !in.Plan.Source(p.Topic).Timed {
+				return false, nil
+			}
+			behind = append(behind, p)
+		}
+	}
+	// One partition that is still at work is enough, and usually the first is.
+	slices.SortFunc(behind, topiclog.Partition.Compare)
+	for _, p := range behind {
+		last, err := in.commitLog().Read(ctx, false, []topiclog.Partition{p})
+		if err != nil {
+			return false, err
+		}
+		// The task reports metadata that it cannot read.
+		if metadata, _ := task.ParseMetadata(string(last[p].Task)); metadata.Inputs[p.Topic].StalledAt < in.began {
+			return false, nil
+		}
+	}
+	if len(behind) > 0 {
+		in.log.Warn("Some records are left for later, since they wait for the open windows of a partition that ended earlier; --finish closes those", "topic", behind[0].Topic)
+	}
+	return true, nil
 }

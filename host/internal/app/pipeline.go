@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
@@ -29,7 +30,12 @@ type Pipeline struct {
 	Globals  *task.Globals
 	Stats    *task.Stats
 	log      *slog.Logger
+	// spillDir is empty where there is no state directory.
+	spillDir string
 }
+
+// waitingBytes is the memory of one thread for repartitioned records that wait for their turn.
+const waitingBytes = 32 << 20
 
 // Load checks cfg. Its config.Errors holds every mistake that it can find at once.
 func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {
@@ -77,6 +83,7 @@ func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Conte
 	}
 	return &task.Context{
 		Plan: p.Plan, Layout: layout, Globals: p.Globals, Stats: p.Stats,
+		Spill: progress.NewSpill(p.spillDir, waitingBytes), DeadLetterTopic: s.DeadLetterTopic,
 		MaxTaskIdle: idle, MaxRecordBytes: s.MaxRequestSize, Log: logging.Component(p.log, component),
 	}
 }

@@ -29,7 +29,8 @@ const shutdownTimeout = 5 * time.Second
 
 // Options is the flags of `run`.
 type Options struct {
-	Drain bool
+	// Finish is Drain, and then closes every window.
+	Drain, Finish bool
 	// Tail names a topic to print to Output.
 	Tail               string
 	Output             io.Writer
@@ -59,17 +60,22 @@ type instance struct {
 	member     *group.Member
 	placements task.Placements
 
-	drained bool
+	// began is when the process did, in epoch milliseconds.
+	began       int64
+	drained     bool
+	openWindows int64
 }
 
 // Run runs cfg until ctx ends, it fails, or a drain is done.
 func Run(ctx context.Context, cfg *config.Config, options Options, log *slog.Logger) error {
-	in := &instance{options: options, log: logging.Component(log, "app")}
+	options.Drain = options.Drain || options.Finish
+	in := &instance{options: options, began: time.Now().UnixMilli(), log: logging.Component(log, "app")}
 	err := in.run(ctx, cfg, log)
 	switch {
 	case in.drained && err == nil:
 		totals := in.Stats.Totals(in.Plan)
-		in.log.Info("Drained", "in", totals.In, "out", totals.Out, "skipped", totals.Skipped, "dead_lettered", totals.DeadLettered, "late", totals.Late)
+		in.log.Info("Drained", "in", totals.In, "out", totals.Out, "skipped", totals.Skipped, "dead_lettered", totals.DeadLettered, "late", totals.Late,
+			"dropped", totals.Dropped, "open_windows", in.openWindows)
 	case ctx.Err() != nil && (err == nil || errors.Is(err, context.Canceled)):
 		in.log.Info("Stopped")
 		return nil
@@ -90,6 +96,7 @@ func (in *instance) run(ctx context.Context, cfg *config.Config, log *slog.Logge
 		return err
 	}
 	defer closing(in.dir)
+	in.spillDir = in.dir.Path
 	in.swaps = in.newSwaps()
 	if err := in.startAPI(ctx); err != nil {
 		return err
@@ -233,6 +240,9 @@ func (in *instance) prepareTasks(ctx context.Context) error {
 		return err
 	}
 	in.env.Topics = stream.NewTopics(in.cluster, in.Config, configs)
+	if in.Plan.DeadLetterTopic == "" {
+		in.env.Topics.CreateDeadLetters = func(ctx context.Context) error { return in.create(ctx, []kafka.TopicSpec{in.deadLetterTopic(ctx)}) }
+	}
 	if s.Guarantee != config.AtLeastOnce {
 		return in.cluster.PrepareTransactions(ctx)
 	}
@@ -245,7 +255,8 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group, versi
 	contexts := make([]*task.Context, s.Threads)
 	for i := range contexts {
 		contexts[i] = in.TaskContext(in.layout, "task")
-		contexts[i].Placements = in.placements
+		contexts[i].Placements, contexts[i].Began = in.placements, in.began
+		contexts[i].Drains, contexts[i].Finishes, contexts[i].InputIsWhole = in.options.Drain, in.options.Finish, in.options.Finish
 		if contexts[i].Plugins, err = versions.Start(in.Plan, in.Plan.Subtopologies...); err != nil {
 			return err
 		}

@@ -99,7 +99,7 @@ func (in *instance) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
 		limit, _ := strconv.Atoi(configs["max.message.bytes"])
 		largest = max(largest, limit)
 	}
-	spec := kafka.TopicSpec{Name: in.Plan.DeadLetterTopic, Configs: config.KeepForever()}
+	spec := kafka.TopicSpec{Name: in.Config.Settings.DeadLetterTopic, Configs: config.KeepForever()}
 	spec.Configs["max.message.bytes"] = strconv.Itoa(min(largest, math.MaxInt32-headerBytes) + headerBytes)
 	return spec
 }

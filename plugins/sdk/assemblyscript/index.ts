@@ -29,6 +29,6 @@ export {
 export { Level, addToCounter, getSchema, log, setGauge } from "./internal/services";
 export { Direction, Global, Scan, Store } from "./internal/store";
 export {
-  Clock, advanceWatermark, advanceWatermarkWhenIdle, cancelSchedule, cancelTimer, schedule, setTimer,
+  Clock, UNKNOWN_ZONE, advanceWatermark, advanceWatermarkWhenIdle, cancelSchedule, cancelTimer, highestTime, schedule, setTimer, zoneOffset,
 } from "./internal/time";
 export { Kind, Value } from "./internal/value";

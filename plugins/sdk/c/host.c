@@ -23,6 +23,8 @@ void IMPORT(store_put)(int32_t store, const char *key, size_t key_len, ws_kind k
                        const char *value, size_t value_len);
 void IMPORT(store_delete)(int32_t store, const char *key, size_t key_len);
 int64_t IMPORT(watermark_advance)(int64_t time);
+int64_t IMPORT(watermark_highest)(void);
+int64_t IMPORT(zone_offset)(const char *zone, size_t len, int64_t time);
 void IMPORT(watermark_idle)(int64_t after);
 int32_t IMPORT(schedule)(ws_clock clock, int64_t interval);
 void IMPORT(schedule_cancel)(int32_t schedule);
@@ -178,6 +180,9 @@ void ws_declare(const ws_manifest *manifest) {
   ws_put_text(&out, "global", ws_str(fillings[manifest->global]));
   put_names(&out, "key_path", manifest->key_path);
   put_names(&out, "outputs", manifest->outputs);
+  ws_put_bool(&out, "keeps_time", manifest->keeps_time);
+  ws_put_int(&out, "delay", manifest->delay_ms);
+  ws_put_bool(&out, "any_order", manifest->any_order);
   ws_begin_array(&out, "stores");
   for (size_t i = 0; i < manifest->store_count; i++) {
     const ws_store_use *store = &manifest->stores[i];
@@ -186,6 +191,7 @@ void ws_declare(const ws_manifest *manifest) {
     ws_put_text(&out, "access", ws_str(accesses[store->access]));
     if (store->layout) ws_put_text(&out, "layout", ws_str(store->layout));
     put_names(&out, "path", store->path);
+    ws_put_int(&out, "history", store->history_ms);
     ws_end(&out);
   }
   ws_end(&out);
@@ -205,7 +211,14 @@ void ws_timer_cancel(ws_clock clock, int64_t due, ws_bytes key) {
 }
 
 int64_t ws_watermark_advance(int64_t time) { return ws_host_watermark_advance(time); }
+int64_t ws_watermark_highest(void) { return ws_host_watermark_highest(); }
 void ws_watermark_idle(int64_t after_ms) { ws_host_watermark_idle(after_ms); }
+
+bool ws_zone_offset(ws_bytes zone, int64_t time, int64_t *offset_ms) {
+  int64_t offset = ws_host_zone_offset(zone.data, zone.len, time);
+  if (offset != INT64_MIN) *offset_ms = offset;
+  return offset != INT64_MIN;
+}
 int ws_schedule(ws_clock clock, int64_t interval_ms) { return ws_host_schedule(clock, interval_ms); }
 void ws_schedule_cancel(int schedule) { ws_host_schedule_cancel(schedule); }
 

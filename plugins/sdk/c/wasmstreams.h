@@ -299,6 +299,8 @@ typedef struct {
   const char *const *path; // Into the value, for WS_BY_PATH.
   ws_access access;
   const char *layout; // What the entries are. Nodes that share a store must agree on it.
+  // With read access: gets answer as of the record's time, if it is at most this far out of order.
+  int64_t history_ms;
 } ws_store_use;
 
 // Lets the host repartition where that is needed, and refuse a pipeline that
@@ -312,6 +314,11 @@ typedef struct {
   ws_filling global;
   const ws_store_use *stores; // The node's stores, in their order.
   size_t store_count;
+  // Each result has its record's timestamp or its timer's due time, less delay_ms at
+  // most, and the watermark is advanced to records' timestamps.
+  bool keeps_time;
+  int64_t delay_ms;
+  bool any_order; // What is stored in the end does not depend on the order of the records.
 } ws_manifest;
 
 // For a processor's WS_INIT only.
@@ -324,6 +331,11 @@ void ws_timer_set(ws_clock clock, int64_t due, ws_bytes key);
 void ws_timer_cancel(ws_clock clock, int64_t due, ws_bytes key);
 // Raises the watermark if time is higher, and returns the watermark.
 int64_t ws_watermark_advance(int64_t time);
+// The highest time passed to that, or the watermark if that is higher.
+int64_t ws_watermark_highest(void);
+// Gives how far the clocks of a zone, such as Europe/Berlin, are ahead of UTC at
+// a time. Returns false for an unknown zone.
+bool ws_zone_offset(ws_bytes zone, int64_t time, int64_t *offset_ms);
 // These two are for WS_INIT only. ws_schedule returns the schedule's number.
 void ws_watermark_idle(int64_t after_ms);
 int ws_schedule(ws_clock clock, int64_t interval_ms);

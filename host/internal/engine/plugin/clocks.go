@@ -3,8 +3,11 @@ package plugin
 import (
 	"errors"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/eventtime"
 )
 
 // Clocks is the timers, watermark and schedules of one node of one task. Cause
@@ -12,6 +15,7 @@ import (
 type Clocks interface {
 	SetTimer(clock abi.Clock, due int64, key []byte, set bool, cause *Record) error
 	AdvanceWatermark(to int64, cause *Record) int64
+	HighestTime() int64
 	CancelSchedule(schedule int)
 }
 
@@ -70,7 +74,7 @@ func (in *Instance) timer(a args, set bool) error {
 	if err := in.chargeWrite(len(key)); err != nil {
 		return err
 	}
-	if err := clocks.SetTimer(abi.Clock(a.u32(0)), a.i64(1), key, set, in.current()); err != nil {
+	if err := clocks.SetTimer(abi.Clock(a.u32(0)), a.i64(1), key, set, in.Current()); err != nil {
 		return in.storeError(err)
 	}
 	return nil
@@ -79,9 +83,47 @@ func (in *Instance) timer(a args, set bool) error {
 func (in *Instance) watermarkAdvance(a args) error {
 	clocks, err := in.clocks()
 	if err == nil {
-		a.stack[0] = uint64(clocks.AdvanceWatermark(a.i64(0), in.current()))
+		a.stack[0] = uint64(clocks.AdvanceWatermark(a.i64(0), in.Current()))
 	}
 	return err
+}
+
+func (in *Instance) watermarkHighest(a args) error {
+	clocks, err := in.clocks()
+	if err == nil {
+		a.stack[0] = uint64(clocks.HighestTime())
+	}
+	return err
+}
+
+// maxZones bounds what a guest can make the host look up and keep.
+const maxZones, maxZoneName = 1024, 64
+
+func (in *Instance) zoneOffset(a args) error {
+	name, err := a.bytes(0)
+	if err != nil {
+		return err
+	}
+	name = name[:min(len(name), maxZoneName)]
+	zone, known := in.zones[string(name)]
+	if !known {
+		if len(in.zones) == maxZones {
+			return limitError("a plugin may ask about %d time zones", maxZones)
+		}
+		// An unknown zone is an answer, not a fault.
+		zone, _ = eventtime.LoadZone(string(name))
+		if in.zones == nil {
+			in.zones = map[string]*time.Location{}
+		}
+		in.zones[string(name)] = zone
+	}
+	offset := int64(math.MinInt64)
+	if zone != nil {
+		_, seconds := time.UnixMilli(a.i64(2)).In(zone).Zone()
+		offset = int64(seconds) * 1000
+	}
+	a.stack[0] = uint64(offset)
+	return nil
 }
 
 func (in *Instance) checkInterval(interval int64) error {

@@ -143,7 +143,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 		dst = append(dst, Record{})
 		r, input := &dst[len(dst)-1], &inputs[index]
 		r.Offset, r.StreamTime, r.Input = input.Offset, input.StreamTime, input.Input
-		r.Cause, r.RekeyedBy = uint16(index), input.RekeyedBy
+		r.Cause, r.RekeyedBy, r.Progress = uint16(index), input.RekeyedBy, input.Progress
 		r.Timestamp, r.Kind, r.Status = int64(le.Uint64(entry[24:])), abi.Kind(entry[32]), abi.Status(entry[33])
 		if le.Uint32(entry[4:]) != nullLength {
 			r.Key = spans.read(entry[0:])

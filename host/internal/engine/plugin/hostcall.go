@@ -21,6 +21,8 @@ func hostCalls() []runtime.HostFunc {
 		hostCall("timer_cancel", "iIii", "", (*Instance).timerCancel),
 		hostCall("watermark_advance", "I", "I", (*Instance).watermarkAdvance),
 		hostCall("watermark_idle", "I", "", (*Instance).watermarkIdle),
+		hostCall("watermark_highest", "", "I", (*Instance).watermarkHighest),
+		hostCall("zone_offset", "iiI", "I", (*Instance).zoneOffset),
 		hostCall("schedule", "iI", "i", (*Instance).schedule),
 		hostCall("schedule_cancel", "i", "", (*Instance).scheduleCancel),
 		hostCall("declare", "ii", "", (*Instance).declare),

@@ -39,6 +39,9 @@ type Instance struct {
 	retryAt  int
 	hostErr  error
 
+	// zones holds nil for a name that is no zone's.
+	zones map[string]*time.Location
+
 	// What the calls since the last EndAttempt have used.
 	emitted, written int64
 	metrics          pendingMetrics
@@ -116,7 +119,7 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 	}
 
 	fault := faultOf(err)
-	fault.Input, fault.Message = in.current().Input, in.Redact(fault.Message)
+	fault.Input, fault.Message = in.Current().Input, in.Redact(fault.Message)
 	in.Close()
 	err, in.hostErr = in.hostErr, nil
 	if err != nil {
@@ -181,7 +184,8 @@ func (in *Instance) cursor() int {
 	return int(min(le.Uint32(in.guest.Memory()[in.buffer+cursorOffset:]), uint32(len(in.frame.Records)-1)))
 }
 
-func (in *Instance) current() *Record { return &in.frame.Records[in.cursor()] }
+// Current is the record that the guest is working on. It is only for the time of a call.
+func (in *Instance) Current() *Record { return &in.frame.Records[in.cursor()] }
 
 func (in *Instance) noteMemory(size int) {
 	in.Version.Stats.MemoryBytes.Add(int64(size - in.memoryBytes))

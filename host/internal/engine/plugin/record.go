@@ -22,6 +22,9 @@ type Record struct {
 	Offset, StreamTime int64
 	Input              int32
 
+	// Progress is for the caller to note how far event time had come. Replies inherit it.
+	Progress int64
+
 	// Cause is, in a reply, the index in the frame of the record that it answers.
 	Cause uint16
 	// RekeyedBy is for the caller to note who has changed the key. Replies inherit it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -87,6 +88,17 @@ func (p pendingMetrics) endAttempt(keep bool) {
 			m.shared.Add(m.value)
 		}
 		p[i].value, p[i].changed = 0, false
+	}
+}
+
+// Drops visits what the attempt in progress has added to the counters named dropped_REASON.
+func (in *Instance) Drops(visit func(reason string, count int64)) {
+	for i := range in.metrics {
+		if m := &in.metrics[i]; m.value > 0 && !m.gauge {
+			if reason, isDrop := strings.CutPrefix(m.name, "dropped_"); isDrop {
+				visit(reason, m.value)
+			}
+		}
 	}
 }
 

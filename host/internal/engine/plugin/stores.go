@@ -45,7 +45,7 @@ func (in *Instance) reach(global bool, index uint32) (Store, error) {
 }
 
 func (in *Instance) now() state.Now {
-	return state.Now{Stream: in.current().StreamTime, Wall: in.frame.WallTime}
+	return state.Now{Stream: in.Current().StreamTime, Wall: in.frame.WallTime}
 }
 
 // storeError tells the plugin's mistakes from the failures of the disk.

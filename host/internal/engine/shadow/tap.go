@@ -5,6 +5,7 @@ package shadow
 import (
 	"bytes"
 	"errors"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -141,6 +142,9 @@ type idleClocks struct{ watermark int64 }
 
 func (*idleClocks) SetTimer(abi.Clock, int64, []byte, bool, *plugin.Record) error { return nil }
 func (*idleClocks) CancelSchedule(int)                                            {}
+
+// HighestTime does not know, which costs a replay only a longer scan.
+func (*idleClocks) HighestTime() int64 { return math.MaxInt64 / 2 }
 
 func (c *idleClocks) AdvanceWatermark(to int64, _ *plugin.Record) int64 {
 	c.watermark = max(c.watermark, to)

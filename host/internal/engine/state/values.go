@@ -164,8 +164,7 @@ func (s *Store) ScanTimers(r Range, visit func(key, note []byte) bool) error {
 	return s.scan(spaceTimers, r, func(key, stored []byte) bool { return visit(key, stored[1:]) })
 }
 
-// SetNote keeps something for the host in a global, which has no timers to take up that space.
-// Nil removes it.
+// SetNote keeps something for the host among the timers, under a key that none has. Nil removes it.
 func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, note != nil) }
 
 // Note returns what SetNote was last given, or nil.

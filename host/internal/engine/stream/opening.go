@@ -107,12 +107,17 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 		}
 	}
 
-	return env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
+	err = env.Cluster.Persist(ctx, "finding out where new tasks stand", func() (err error) {
 		if o.readable, err = env.Cluster.ExistingExtents(ctx, topiclog.LastStable, inputs...); err == nil {
 			o.extents, err = env.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, slices.Concat(inputs, topics)...)
 		}
 		return err
 	})
+	if err != nil || len(o.active) == 0 {
+		return err
+	}
+	// Otherwise a new owner may have gone on and purged meanwhile, which would look like a loss.
+	return env.Member.Confirm(ctx, epoch)
 }
 
 func appendChangelogs(topics []string, states *task.StateManager) []string {

@@ -20,8 +20,8 @@ func (m *TaskManager) poll(wait time.Duration) error {
 	}
 	for _, t := range m.active {
 		if t.phase == running {
-			for input := range t.Inputs() {
-				m.consumer.Pause(topiclog.Partition{Topic: input.Topic, Number: t.ID.Partition}, input.Buffered > mayWait)
+			for topic, backlog := range t.Backlogs() {
+				m.consumer.Pause(topiclog.Partition{Topic: topic, Number: t.ID.Partition}, backlog > mayWait)
 			}
 		}
 	}
@@ -29,15 +29,21 @@ func (m *TaskManager) poll(wait time.Duration) error {
 	if err != nil {
 		return err
 	}
+	m.fetched = len(polled) > 0
 	// Whatever an invalid offset undoes, the rest of this poll must not reach its successor.
 	var invalid []topiclog.Fetched
+	now := m.env.Now().UnixMilli()
 	for _, fetched := range polled {
 		if fetched.Invalid != nil {
 			invalid = append(invalid, fetched)
 		} else if t := m.readers[fetched.Partition]; t != nil {
-			t.AddRecords(fetched.Topic, fetched.Records, fetched.Next, fetched.End)
-		} else if err := m.changelogs.Apply(fetched); err != nil {
-			return err
+			err = t.AddRecords(fetched.Topic, fetched.Records, fetched.Next, fetched.End, now)
+		} else {
+			err = m.changelogs.Apply(fetched)
+		}
+		if err != nil {
+			// The records that a task failed to take would be passed over by its next commit.
+			return errors.Join(err, m.dropActive())
 		}
 	}
 	for _, fetched := range invalid {

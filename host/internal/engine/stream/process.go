@@ -99,7 +99,15 @@ func (m *TaskManager) logRestoring() {
 	}
 }
 
-// caughtUp reports whether every task is running and has fired all that its input made due.
-func (m *TaskManager) caughtUp() bool {
-	return !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running || t.EventsDue() })
+// Standing is how far the tasks of a process have come.
+type Standing struct {
+	// CaughtUp says that the process has its tasks, and they have fired all that their input made due.
+	CaughtUp bool
+	// Finished says that they have also closed all that they can under task.Context.Finishes.
+	Finished bool
+}
+
+func (m *TaskManager) standing() Standing {
+	caughtUp := !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running || t.EventsDue() })
+	return Standing{caughtUp, caughtUp && !slices.ContainsFunc(m.active, func(t *activeTask) bool { return !t.Finished() })}
 }

@@ -33,7 +33,7 @@ func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name
 		// What an evicted instance still has buffered must not overwrite the work of the tasks' new owner.
 		Confirm: func(ctx context.Context) error { return env.Member.Confirm(ctx, epoch) },
 	}
-	if topic := env.Plan.DeadLetterTopic; !env.Plan.SinkMayWrite(topic) {
+	if topic := env.Settings.DeadLetterTopic; !env.Plan.SinkMayWrite(topic) {
 		config.LargeRecords = topic
 	}
 	p.Producer, err = env.Cluster.Producer(ctx, config)

@@ -23,7 +23,8 @@ type TaskStatus struct {
 	// RestoreTotal the most that were left in this restore.
 	RestoreRemaining, RestoreTotal int64
 	// Inputs is empty unless an active task is running.
-	Inputs []task.Input
+	Inputs     []task.Input
+	Watermarks []task.Watermark
 	// producerHeld says that the last transaction of the task's producer has not ended.
 	producerHeld bool
 }
@@ -50,7 +51,7 @@ func (t *thread) publishStatus(now time.Time) {
 		entry := TaskStatus{ID: a.ID, Phase: phaseNames[a.phase], Since: a.since, RestoreRemaining: m.changelogs.Remaining(a.State)}
 		entry.producerHeld = a.producer.Held()
 		if a.phase == running {
-			entry.Inputs = slices.Collect(a.Inputs())
+			entry.Inputs, entry.Watermarks = slices.Collect(a.Inputs()), a.Watermarks()
 		}
 		status.Tasks = append(status.Tasks, entry)
 	}

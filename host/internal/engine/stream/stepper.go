@@ -28,7 +28,7 @@ func NewStepper(ctx context.Context, env *Environment, taskContext *task.Context
 // Step goes round the loop once, and reports whether there may be more to do at once.
 func (s *Stepper) Step() (bool, error) {
 	err := s.thread.runOnce()
-	return s.thread.backlog || s.thread.tasks.starting(), err
+	return s.thread.backlog || s.thread.tasks.fetched || s.thread.tasks.starting(), err
 }
 
 // Assign is Threads.Assign.
@@ -61,11 +61,9 @@ func (s *Stepper) Commit(checkpoint bool) error {
 	return s.thread.commit(s.thread.env.Now(), checkpoint)
 }
 
-// HasInput reports whether a task holds records that it has not processed.
-func (s *Stepper) HasInput() bool {
-	return slices.ContainsFunc(s.thread.tasks.active, func(t *activeTask) bool {
-		return slices.ContainsFunc(slices.Collect(t.Inputs()), func(input task.Input) bool { return input.Buffered > 0 })
-	})
+// Paused reports whether a task waits for something that a record needs, such as its schema.
+func (s *Stepper) Paused() bool {
+	return slices.ContainsFunc(s.thread.tasks.active, func(t *activeTask) bool { return t.Paused() })
 }
 
 // Read is Threads.Read, but shows uncommitted changes too.

@@ -38,7 +38,7 @@ func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Durat
 	pauses := make([]time.Duration, len(s.threads))
 	s.each(func(i int, t *thread) {
 		// Giving up on a cut-over that is still to come would close its instances under it.
-		errs[i] = t.afterCommit(context.WithoutCancel(ctx), func() {
+		errs[i] = t.afterCommit(context.WithoutCancel(ctx), false, func() {
 			started := time.Now()
 			t.cutOver(sets[i])
 			pauses[i] = time.Since(started)

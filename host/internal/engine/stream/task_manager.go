@@ -45,6 +45,9 @@ type TaskManager struct {
 	// smallCommitsLeft counts the commits that are still to follow a single step of work each.
 	smallCommitsLeft int
 	purger           purger
+	reporter         reporter
+	// fetched says that the last poll brought something.
+	fetched bool
 	// inOrder is as in NewStepper.
 	inOrder bool
 	// turn is the task that process starts with, and turns its scratch.
@@ -154,7 +157,9 @@ func (m *TaskManager) detach(t *activeTask) {
 		delete(m.readers, input)
 	}
 	m.changelogs.Unregister(t.State)
-	t.AbandonSamples()
+	t.Close()
+	// Its last reports may have been aborted.
+	clear(m.reporter.sent)
 	m.creator.CloseTaskProducer(t)
 	m.env.Stats.TasksClosed.Add(1)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 const (
@@ -36,10 +37,12 @@ type thread struct {
 
 	status atomic.Pointer[ThreadStatus]
 
+	// reportWanted has the next commit carry all progress so far.
+	reportWanted bool
 	// backlog says that the last round left work undone.
 	backlog bool
 
-	lastPoll, lastCommit, lastProgress time.Time
+	lastPoll, lastCommit, lastProgress, lastReport time.Time
 }
 
 // newThread takes over taskContext. Once ctx ends, the thread no longer waits for the broker.
@@ -58,6 +61,7 @@ func newThread(ctx context.Context, env *Environment, number int, taskContext *t
 	t.tasks = &TaskManager{
 		ctx: ctx, env: env, creator: creator, changelogs: newChangelogReader(env, consumer, log),
 		consumer: consumer, cache: cache, log: log, post: t.post, readers: map[topiclog.Partition]*activeTask{},
+		reporter: reporter{sent: map[string]*sentReports{}},
 	}
 	t.lastCommit = env.Now()
 	t.publishStatus(t.lastCommit)
@@ -94,9 +98,10 @@ func (t *thread) do(work func() error) {
 
 // afterCommit runs work on the thread right after an early commit, when no
 // store holds anything uncommitted.
-func (t *thread) afterCommit(ctx context.Context, work func()) error {
+func (t *thread) afterCommit(ctx context.Context, withReports bool, work func()) error {
 	finished := make(chan struct{})
 	t.post(func() error {
+		t.reportWanted = t.reportWanted || withReports
 		t.atNextCommit(func() {
 			work()
 			close(finished)
@@ -190,6 +195,13 @@ func (t *thread) upkeep(now time.Time) error {
 	if now.Sub(t.lastProgress) >= progressInterval {
 		t.lastProgress = now
 		t.tasks.logRestoring()
+		t.tasks.logLongWaits()
+	}
+	t.tasks.proveQuiet(now)
+	// A transaction's reports are seen only when it ends, so they wait for that.
+	if t.tasks.inOrder || t.env.Settings.Guarantee == config.AtLeastOnce && now.Sub(t.lastReport) >= reportInterval {
+		t.lastReport = now
+		t.backlog = t.tasks.reportProgress(now, t.tasks.inOrder) || t.backlog
 	}
 	cacheFull := !t.tasks.cache.Trim()
 	if !cacheFull && t.tasks.smallCommitsLeft == 0 && t.untilCommit(now) > 0 {
@@ -201,6 +213,8 @@ func (t *thread) upkeep(now time.Time) error {
 // commit commits, and then does what had to wait for that. With checkpointAll, every store is written to disk.
 func (t *thread) commit(now time.Time, checkpointAll bool) error {
 	t.commitWanted.Store(false)
+	t.tasks.reportProgress(now, t.reportWanted)
+	t.reportWanted = false
 	if err := t.tasks.commit(); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -133,20 +134,38 @@ func (s *Threads) Lost(context.Context) {
 	s.each(func(_ int, t *thread) { t.do(t.tasks.lose) })
 }
 
-// Commit has every thread commit early. It reports whether the process has its
-// tasks, and they have done all that their committed input calls for.
-func (s *Threads) Commit(ctx context.Context) (caughtUp bool) {
-	var behind atomic.Bool
-	behind.Store(!s.assigned.Load())
-	s.each(func(_ int, t *thread) {
-		err := t.afterCommit(ctx, func() {
-			if !t.tasks.caughtUp() {
-				behind.Store(true)
-			}
-		})
-		if err != nil {
-			behind.Store(true)
-		}
+// Commit has every thread commit early. With withReports, that carries all the progress that their tasks have made.
+func (s *Threads) Commit(ctx context.Context, withReports bool) Standing {
+	assigned, standings := s.assigned.Load(), make([]atomic.Pointer[Standing], len(s.threads))
+	s.each(func(i int, t *thread) {
+		// A thread that does not answer leaves its standing nil.
+		_ = t.afterCommit(ctx, withReports, func() { standings[i].Store(new(t.tasks.standing())) })
 	})
-	return !behind.Load()
+	all := Standing{assigned, assigned}
+	for i := range standings {
+		one := cmp.Or(standings[i].Load(), &Standing{})
+		all = Standing{all.CaughtUp && one.CaughtUp, all.Finished && one.Finished}
+	}
+	return all
+}
+
+// OpenWindows counts those of the running tasks.
+func (s *Threads) OpenWindows() int64 {
+	var total atomic.Int64
+	s.each(func(_ int, t *thread) {
+		t.do(func() error {
+			for _, a := range t.tasks.active {
+				if a.phase != running {
+					continue
+				}
+				count, err := a.OpenWindows()
+				if err != nil {
+					return err
+				}
+				total.Add(count)
+			}
+			return nil
+		})
+	})
+	return total.Load()
 }

@@ -42,6 +42,11 @@ func (s *Threads) Grow(layout plan.Layout) {
 	s.each(func(_ int, t *thread) {
 		t.do(func() error {
 			t.taskContext.Layout = layout
+			for _, a := range t.tasks.active {
+				if a.phase == running {
+					a.Grown()
+				}
+			}
 			return t.tasks.takeUpInputs()
 		})
 	})

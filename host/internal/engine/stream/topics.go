@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -18,6 +19,8 @@ import (
 type Topics struct {
 	cluster topiclog.Log
 	cfg     *config.Config
+	// CreateDeadLetters, if set, creates that topic when a late record is the first to need it.
+	CreateDeadLetters func(context.Context) error
 
 	mu      sync.Mutex
 	configs map[string]map[string]string
@@ -39,6 +42,11 @@ func (t *Topics) known(topic string) (map[string]string, bool) {
 func (t *Topics) lookUp(ctx context.Context, topic string) (task.TopicLimits, error) {
 	if _, known := t.known(topic); known {
 		return t.limits(topic), nil
+	}
+	if topic == t.cfg.Settings.DeadLetterTopic && t.CreateDeadLetters != nil {
+		if err := t.CreateDeadLetters(ctx); err != nil {
+			return task.TopicLimits{}, fmt.Errorf("a late record needs the dead-letter topic: %w\n  create it, or give the node late: drop", err)
+		}
 	}
 	err := t.cluster.Persist(ctx, "looking up topic "+topic, func() error {
 		configs, exists, err := t.cluster.VisibleConfigs(ctx, topic)

@@ -66,7 +66,7 @@ func (s *rollout) run(ctx context.Context) {
 	s.mu.Unlock()
 	// This makes the cut-overs true, also in partitions with nothing to process.
 	if threads != nil {
-		threads.Commit(ctx)
+		threads.Commit(ctx, false)
 	}
 	if p := live.Probation; p != nil {
 		s.tell(Probation, "")

@@ -88,11 +88,12 @@ func routeKey(dst []byte, record *plugin.Record, route *plan.Route) []byte {
 
 // readOnly is a store that another node alone may write.
 type readOnly struct {
-	*state.Store
+	plugin.Store
+	name          string
 	reader, owner *plan.Node
 }
 
 // Put implements plugin.Store.
 func (s readOnly) Put([]byte, abi.Kind, []byte, state.Now) error {
-	return fmt.Errorf("%s writes to store %q, which %s must be the only one to write\n  give each a store of its own", s.reader.Label, s.ID.Name, s.owner.Label)
+	return fmt.Errorf("%s writes to store %q, which %s must be the only one to write\n  give each a store of its own", s.reader.Label, s.name, s.owner.Label)
 }

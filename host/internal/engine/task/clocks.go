@@ -6,10 +6,10 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
-const never = math.MaxInt64
+const never = progress.Never
 
 // nodeClocks is the timers, watermark and schedules of one node of one task.
 type nodeClocks struct {
@@ -17,10 +17,13 @@ type nodeClocks struct {
 	node   *node
 
 	timers [abi.ClockWatermark + 1]timerLane
-	// keptWatermark is the watermark before the attempt in progress.
+	// watermark is what the module has asked for, and highest the latest time that it has named. The
+	// kept ones are from before the attempt in progress.
 	watermark, keptWatermark int64
-	// idle says that the last tick found the task quiet for as long as the plugin asked.
-	idle bool
+	highest, keptHighest     int64
+	// closings counts the times that closeWindows has raised the watermark in closingRound.
+	closings     int
+	closingRound int64
 
 	schedules []schedule
 	// scheduledBy is the instance whose schedules these are.
@@ -41,7 +44,7 @@ type schedule struct {
 }
 
 func newNodeClocks(r *runner, n *node) *nodeClocks {
-	c := &nodeClocks{runner: r, node: n, watermark: -1, keptWatermark: -1}
+	c := &nodeClocks{runner: r, node: n, watermark: -1, keptWatermark: -1, highest: -1, keptHighest: -1}
 	for clock := range c.timers {
 		c.timers[clock].due = never
 		if len(n.Stores) > 0 {
@@ -59,18 +62,22 @@ func (c *nodeClocks) reading(clock abi.Clock) int64 {
 	case abi.ClockWall:
 		return c.runner.wallTime
 	}
-	return c.watermark
+	return max(c.watermark, c.node.followed())
 }
 
 func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
+	c.highest = max(c.highest, to)
+	to = c.runner.watermarkFor(c.node, to, cause)
 	if to > c.watermark {
 		c.watermark = to
 		if to >= c.timers[abi.ClockWatermark].due {
 			c.runner.stopAfter(cause)
 		}
 	}
-	return c.watermark
+	return c.reading(abi.ClockWatermark)
 }
+
+func (c *nodeClocks) HighestTime() int64 { return max(c.highest, c.reading(abi.ClockWatermark)) }
 
 func (c *nodeClocks) CancelSchedule(index int) {
 	if index < len(c.schedules) {
@@ -80,9 +87,9 @@ func (c *nodeClocks) CancelSchedule(index int) {
 
 func (c *nodeClocks) endAttempt(keep bool) {
 	if !keep {
-		c.watermark = c.keptWatermark
+		c.watermark, c.highest = c.keptWatermark, c.keptHighest
 	}
-	c.keptWatermark = c.watermark
+	c.keptWatermark, c.keptHighest = c.watermark, c.highest
 	for i := range c.schedules {
 		if s := &c.schedules[i]; s.cancelled && keep {
 			s.due = never
@@ -126,21 +133,10 @@ func (c *nodeClocks) nextTicks() (ticks []int64) {
 func (c *nodeClocks) resumeTicks(ticks []int64) {
 	c.syncSchedules()
 	for i, due := range ticks[:min(len(ticks), len(c.schedules))] {
-		if s := &c.schedules[i]; s.Clock == abi.ClockStream && due%s.Interval == 0 && due-s.Interval <= c.runner.streamTime {
+		if s := &c.schedules[i]; s.Clock == abi.ClockStream && due%s.Interval == 0 && due-s.Interval <= c.runner.recordTime {
 			s.due = max(s.due, due)
 		}
 	}
-}
-
-// closeAll raises the watermark to the last of its timers.
-func (c *nodeClocks) closeAll() error {
-	lane := &c.timers[abi.ClockWatermark]
-	return lane.store.ScanTimers(state.Range{From: lane.from, To: lane.end(), Reverse: true}, func(stored, _ []byte) bool {
-		due, _ := lane.parse(stored)
-		c.watermark = max(c.watermark, due)
-		c.keptWatermark = c.watermark
-		return false
-	})
 }
 
 // nextDue gives the earliest stream time and watermark at which something may be due.
@@ -150,7 +146,7 @@ func (r *runner) nextDue() (stream, watermark int64) {
 		if c := n.clocks; c != nil {
 			stream = min(stream, c.timers[abi.ClockStream].due)
 			// A watermark that trails stream time, as behind a filter, would end every batch after one record.
-			if due := c.timers[abi.ClockWatermark].due; due > r.streamTime {
+			if due := c.timers[abi.ClockWatermark].due; due > r.streamTime && !n.follows {
 				watermark = min(watermark, due)
 			}
 			for _, s := range c.schedules {

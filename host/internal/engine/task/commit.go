@@ -2,6 +2,7 @@ package task
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
@@ -42,7 +43,7 @@ func (t *StreamTask) NeedsCommit() bool {
 			return true
 		}
 	}
-	return t.changed || t.State.HasUncommitted()
+	return t.changed || !maps.Equal(t.stalls(), t.committedStalls) || t.State.HasUncommitted()
 }
 
 // PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
@@ -62,7 +63,7 @@ func (t *StreamTask) PrepareCommit() (Commit, error) {
 		}
 		commit.Steps = append(commit.Steps, puts, deletes)
 	}
-	t.changed = false
+	t.changed, t.committedStalls = false, t.stalls()
 	return commit, err
 }
 

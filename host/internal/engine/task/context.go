@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -23,6 +24,19 @@ type Context struct {
 	Placements Placements
 	// MaxTaskIdle is in milliseconds, and negative to never wait for an empty input.
 	MaxTaskIdle int64
+	// Spill holds the repartitioned records that wait for their turn.
+	Spill *progress.Spill
+	// Drains says that the input at a task's start is all that there is to wait for.
+	// InputIsWhole says the same of every record, and that an empty input is sure to be.
+	Drains, InputIsWhole bool
+	// Finishes closes every window once the inputs are read to where they ended at a task's
+	// start. Began is the wall time before which no proof of that counts.
+	Finishes bool
+	Began    int64
+	// EarliestPresent keeps records from being taken for the future in a test, whose wall clock may be set back.
+	EarliestPresent int64
+	// DeadLetterTopic takes late records, also where the plan has none for handlers.
+	DeadLetterTopic string
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger

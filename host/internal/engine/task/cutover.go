@@ -39,7 +39,8 @@ func (t *StreamTask) Swapped() {
 	for _, q := range t.queues {
 		q.decoding, q.processing = pacer{size: q.decoding.size}, pacer{size: q.processing.size}
 	}
-	t.firing, t.held = pacer{}, false
+	t.firing, t.held, t.rests = pacer{}, false, false
+	t.anchorNodes()
 	t.noteCutovers()
 }
 

@@ -31,7 +31,7 @@ func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
 	} {
 		about = about.Append(errorHeaderPrefix+header[0], []byte(header[1]))
 	}
-	letter := topiclog.Output{Topic: r.ctx.Plan.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: slices.Concat(raw.Headers, about), Timestamp: raw.Timestamp}
+	letter := topiclog.Output{Topic: r.ctx.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: slices.Concat(raw.Headers, about), Timestamp: raw.Timestamp}
 	limits, err := r.collector.lookUp(letter.Topic)
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
-	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
 // decode tries to fill q.head. It leaves it nil after a fault that calls for another try.
@@ -25,6 +24,10 @@ func (r *runner) decode(q *queue) error {
 		}
 		d.records, d.failures = append(d.records, wireRecord(raw, &d.bytes)), append(d.failures, nil)
 		d.records[i].Input = int32(i)
+		d.times = append(d.times, -1)
+		if i < len(q.stamps) {
+			d.times[i] = q.stamps[i].Time
+		}
 	}
 
 	q.decoding.prepare(r.ctx.Plugins)
@@ -145,46 +148,4 @@ func (r *runner) formatInputs(records []plugin.Record, failures []*Failure, isKe
 	}
 	r.ctx.scratch = inputs
 	return inputs
-}
-
-// stamp gives each record its event time. A tombstone has no value to take it from.
-func (r *runner) stamp(q *queue) {
-	if r.collector == nil {
-		return
-	}
-	d, path := q.head, q.source.Timestamp
-	for i := range d.records {
-		record := &d.records[i]
-		if d.failures[i] != nil {
-			continue
-		}
-		var err error
-		if path != nil && record.Kind != abi.KindNull {
-			record.Timestamp, err = eventTime(record, path)
-		}
-		if err == nil && record.Timestamp < 0 {
-			err = fmt.Errorf("the timestamp %d is before 1970", record.Timestamp)
-		}
-		if err != nil {
-			d.failures[i] = refuse(record, StageTimestamp, q.source.Node, nil, "%v", err)
-		}
-	}
-}
-
-func eventTime(record *plugin.Record, path []string) (int64, error) {
-	if record.Kind != abi.KindDocument {
-		return 0, errors.New("the value is raw bytes, so it has no timestamp field; give the source a value format")
-	}
-	item, found, err := document.Find(record.Value, path)
-	if err == nil && !found {
-		err = errors.New("the value has no such field")
-	}
-	var millis int64
-	if err == nil {
-		millis, err = document.Millis(item)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("timestamp %q: %w", path[len(path)-1], err)
-	}
-	return millis, nil
 }

@@ -27,6 +27,10 @@ func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 					return true, t.fireTimers(n, clock, keys, spellings)
 				}
 			}
+			// Missed ticks collapse, so they go by records: when reports come is a matter of timing.
+			if clock == abi.ClockStream {
+				now = t.recordTime
+			}
 			for i := range c.schedules {
 				if s := &c.schedules[i]; s.Clock == clock && s.due <= now && s.due != never {
 					return true, t.punctuate(n, i, now)
@@ -38,7 +42,7 @@ func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 }
 
 func (t *StreamTask) event(event abi.Event, number int, timestamp int64) plugin.Record {
-	return plugin.Record{Event: event, Parent: uint16(number), Timestamp: timestamp, Offset: -1, StreamTime: t.streamTime}
+	return plugin.Record{Event: event, Parent: uint16(number), Timestamp: timestamp, Offset: -1, StreamTime: t.streamTime, Progress: timestamp}
 }
 
 func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte, spellings []spelling) error {

@@ -26,8 +26,8 @@ func TestUnknownMetadataIsRefused(t *testing.T) {
 
 func TestUnknownRepartitionRecordsAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
-		"\xf7R\x03\x01\x00\x00v": newer,
-		"\xf7R\x03":              newer,
+		"\xf7R\x04\x01\x00\x00v": newer,
+		"\xf7R\x04":              newer,
 		"\xf7R\x02\x01\x00\x00v": foreign,
 		"\xf7R\x00\x01\x00\x00v": foreign,
 		"\xf7R\x01\x7f\x00\x00v": foreign,

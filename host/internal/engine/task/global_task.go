@@ -19,7 +19,7 @@ type GlobalTask struct {
 // NewGlobalTask makes the task that fills store.
 func NewGlobalTask(ctx *Context, sub *plan.Subtopology, store *state.Store) *GlobalTask {
 	r := newRunner(ctx, sub, []*state.Store{store}, nil)
-	return &GlobalTask{runner: r, queue: queue{source: r.nodes[sub.Sources[0].Index]}}
+	return &GlobalTask{runner: r, queue: queue{source: r.nodes[sub.Sources[0].Index], clock: r.clocks[0]}}
 }
 
 // Apply takes records of one partition, and calls applied with the offset after
@@ -31,7 +31,7 @@ func (g *GlobalTask) Apply(records []*kgo.Record, now int64, applied func(next i
 	}
 	q := &g.queue
 	g.wallTime, q.partition = now, records[0].Partition
-	q.add(records, records[len(records)-1].Offset+1)
+	q.raw, q.fetched = records, records[len(records)-1].Offset+1
 	defer func() {
 		g.release(q)
 		q.raw, q.decoding.suspect, q.processing.suspect = nil, 0, 0

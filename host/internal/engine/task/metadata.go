@@ -3,6 +3,9 @@ package task
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
 const metadataVersion = 1
@@ -13,6 +16,12 @@ type Metadata struct {
 	StreamTime int64 `json:"time"`
 	// Watermarks is by node name.
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
+	// Highest holds, by node name, the latest time that it has named, if that is past its watermark.
+	Highest map[string]int64 `json:"highest,omitempty"`
+	// Observed is by node name.
+	Observed map[string]Observed `json:"observed,omitempty"`
+	// Inputs is by topic, for those that are timed.
+	Inputs map[string]InputMetadata `json:"inputs,omitempty"`
 	// Ticks holds, by node name, when each of its stream schedules is next due.
 	Ticks map[string][]int64 `json:"ticks,omitempty"`
 	// Changelogs is by store name. It shows when a store has gone from the pipeline.
@@ -21,6 +30,17 @@ type Metadata struct {
 	Plugins map[string]int64 `json:"plugins,omitempty"`
 	// Cutovers holds those that the history of swaps may not have yet.
 	Cutovers []Cutover `json:"cutovers,omitempty"`
+}
+
+// InputMetadata is how far a task has come in one input.
+type InputMetadata struct {
+	// Time is that of the input's event clock.
+	Time int64 `json:"time"`
+	// Processed lists the records from Offset on that are, as progress.Merger.Save gives them.
+	Offset    int64  `json:"offset,omitempty"`
+	Processed []byte `json:"processed,omitempty"`
+	// StalledAt, unless zero, is a wall time at which its records waited for a quiet partition's open window.
+	StalledAt int64 `json:"stalled_at,omitempty"`
 }
 
 // ParseMetadata reads the metadata of a commit. It is empty when a tool has moved the offset.
@@ -42,13 +62,34 @@ func ParseMetadata(text string) (Metadata, error) {
 }
 
 func (t *StreamTask) metadata() (string, error) {
-	m := Metadata{Version: metadataVersion, StreamTime: t.streamTime, Watermarks: map[string]int64{}, Ticks: map[string][]int64{}, Changelogs: map[string]string{}}
+	m := Metadata{Version: metadataVersion, StreamTime: t.recordTime, Watermarks: map[string]int64{}, Ticks: map[string][]int64{}, Changelogs: map[string]string{}}
+	m.Highest, m.Observed, m.Inputs = map[string]int64{}, map[string]Observed{}, map[string]InputMetadata{}
+	stalls := t.stalls()
+	for _, q := range t.queues {
+		input := InputMetadata{Time: q.clock.time, StalledAt: stalls[q.source.Topic]}
+		if q.merger != nil {
+			input.Offset = q.position()
+			input.Processed = q.merger.Save(input.Offset)
+		}
+		if input.Processed == nil {
+			input.Offset = 0
+		}
+		if q.source.Timed || input.Processed != nil {
+			m.Inputs[q.source.Topic] = input
+		}
+	}
 	for _, n := range t.nodes {
+		if observed := n.observed; observed.Progress > 0 || !n.declared && observed != (Observed{}) {
+			m.Observed[n.Name] = observed
+		}
 		if n.clocks == nil {
 			continue
 		}
-		if n.clocks.watermark >= 0 {
-			m.Watermarks[n.Name] = n.clocks.watermark
+		if n.clocks.highest >= 0 || n.clocks.watermark >= 0 {
+			m.Watermarks[n.Name] = n.clocks.reading(abi.ClockWatermark)
+		}
+		if n.clocks.highest > m.Watermarks[n.Name] {
+			m.Highest[n.Name] = n.clocks.highest
 		}
 		if ticks := n.clocks.nextTicks(); ticks != nil {
 			m.Ticks[n.Name] = ticks
@@ -63,17 +104,41 @@ func (t *StreamTask) metadata() (string, error) {
 }
 
 func (t *StreamTask) resumeFrom(m Metadata) {
-	t.streamTime = max(t.streamTime, m.StreamTime)
+	// A release that had no Inputs let records move time past the present.
+	t.recordTime = max(t.recordTime, min(m.StreamTime, t.present()))
+	t.streamTime = max(t.streamTime, t.recordTime)
 	if m.Plugins != nil {
 		t.sequences, t.cutovers = m.Plugins, m.Cutovers
 	}
 	for _, n := range t.nodes {
 		if watermark, found := m.Watermarks[n.Name]; found && n.clocks != nil {
-			n.clocks.watermark = max(n.clocks.watermark, watermark)
+			if m.Inputs == nil {
+				watermark = min(watermark, t.present())
+			}
+			n.clocks.watermark, n.clocks.highest = max(n.clocks.watermark, watermark), max(n.clocks.highest, watermark, m.Highest[n.Name])
 			n.clocks.endAttempt(true)
+		}
+		if observed, found := m.Observed[n.Name]; found {
+			n.observed = observed
 		}
 		if ticks, found := m.Ticks[n.Name]; found && n.clocks != nil {
 			n.clocks.resumeTicks(ticks)
 		}
 	}
+}
+
+// resumeQueue sets q's clock, and gives it a merger if it needs one.
+func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
+	input, found := m.Inputs[q.source.Topic]
+	switch {
+	case found:
+		t.moveClock(q.clock, input.Time, 0)
+	case !q.source.Repartition && len(t.queues) == 1:
+		q.clock.time = t.recordTime
+	}
+	if !q.source.Repartition || !q.source.Timed && input.Processed == nil {
+		return nil
+	}
+	q.merger = progress.NewMerger(t.ctx.Spill)
+	return q.merger.Resume(input.Processed, input.Offset)
 }

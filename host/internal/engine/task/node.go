@@ -8,9 +8,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// lateOutput is the one named output that may go unread.
-const lateOutput = "late"
-
 // storeEntryOverhead is what a changelog record may add to a key and value.
 const storeEntryOverhead = 1024
 
@@ -20,12 +17,19 @@ type node struct {
 	stats  *NodeStats
 	scope  plugin.Scope
 	clocks *nodeClocks
+	nodeTime
+	// belowProcessor says that some parent is no source.
+	belowProcessor bool
+	// sentDeadline is that of the last record of a timed sink that is not anchored.
+	sentDeadline int64
 	// stepwise is set when a batch that starts here must go one record at a
 	// time to get the results of depth-first order.
 	stepwise bool
 
 	// routed is scratch for the records of one edge.
 	routed []plugin.Record
+	// unanswered holds the inputs of the call in progress that asked for a forgotten value.
+	unanswered []*plugin.Record
 	// in, out and late count the attempt in progress.
 	in, out, late int
 	// serialized is the bytes that a sink's formats have returned in that attempt.
@@ -36,13 +40,6 @@ func (r *runner) newNode(spec *plan.Node) *node {
 	n := &node{Node: spec, stats: r.ctx.Stats.Of(spec)}
 	n.stepwise = pathsMeet(spec)
 	n.scope = plugin.Scope{Globals: make([]plugin.Store, len(spec.Globals)), MaxEntryBytes: r.ctx.MaxRecordBytes - storeEntryOverhead}
-	for i, index := range spec.Stores {
-		var store plugin.Store = r.stores[index]
-		if !spec.Global && spec.Owners[i] != nil {
-			store = readOnly{r.stores[index], spec, spec.Owners[i]}
-		}
-		n.scope.Stores = append(n.scope.Stores, store)
-	}
 	if spec.Kind == plan.Processor && r.collector != nil {
 		n.clocks = newNodeClocks(r, n)
 		n.scope.Clocks = n.clocks
@@ -160,12 +157,16 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 }
 
 func (r *runner) process(n *node, records []plugin.Record) error {
+	n.unanswered = nil
 	reply, err := r.call(n.Processor, &plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}, &n.scope)
 	if err != nil {
 		return failure(err, StageProcess, n.Node, n.Processor)
 	}
 	if reply.RetryAt >= 0 {
 		return r.retryAt(&records[reply.RetryAt])
+	}
+	if n.unanswered != nil {
+		reply.Records = n.withUnansweredLate(records, reply.Records)
 	}
 
 	named := false
@@ -178,9 +179,11 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 			continue
 		}
 		named = true
-		if string(output.Output) == lateOutput {
-			n.late++
-		} else if !slices.ContainsFunc(n.Children, func(e plan.Edge) bool { return e.Output == string(output.Output) }) {
+		if string(output.Output) == plan.LateOutput {
+			if err := r.noteLate(n, output); err != nil {
+				return err
+			}
+		} else if !n.IsRead(string(output.Output)) {
 			return refuse(output, StageProcess, n.Node, n.Processor, "it emitted to the output %.100q, which nothing reads; add a node with from: %s.NAME", output.Output, n.Name)
 		}
 	}
@@ -188,6 +191,9 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 	manifest := &r.ctx.Plugins[n.Processor.ID].Manifest
 	if n.Global && manifest.Global == plan.FillsResults {
 		return r.storeResults(n, records, reply.Records, manifest.Keys == plan.KeysKept)
+	}
+	if n.Timed {
+		r.noteProgress(n, records, reply.Records)
 	}
 	if n.FeedsStore && r.partitioned {
 		noteNewKeys(n, records, reply.Records, manifest.Keys)
@@ -197,7 +203,11 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 
 func (r *runner) endAttemptAt(n *node, keep bool) {
 	if n.Kind == plan.Processor {
-		r.ctx.Plugins[n.Processor.ID].EndAttempt(keep)
+		instance := r.ctx.Plugins[n.Processor.ID]
+		if keep {
+			r.countDrops(n, instance)
+		}
+		instance.EndAttempt(keep)
 	}
 	if n.clocks != nil {
 		n.clocks.endAttempt(keep)
@@ -207,9 +217,12 @@ func (r *runner) endAttemptAt(n *node, keep bool) {
 		n.stats.Out.Add(int64(n.out))
 	}
 	if keep && n.late > 0 {
-		if total := n.stats.Late.Add(int64(n.late)); n.stats.lateLog.allow(r.wallTime, 1) {
-			r.ctx.Log.Warn("Records came after their window had closed; raise grace, or read them from the late output", "node", n.Name, "late", total)
-		}
+		r.countLate(n)
+	}
+	if keep {
+		n.keptObserved = n.observed
+	} else {
+		n.observed = n.keptObserved
 	}
 	n.in, n.out, n.late, n.serialized = 0, 0, 0, 0
 }

@@ -105,7 +105,8 @@ func (r *runner) tryPrevious(suspects []suspect, f *Failure, raw plugin.Record, 
 
 // retryHead takes the first record of q from its wire form through every node.
 func (r *runner) retryHead(q *queue) error {
-	probe := &queue{source: q.source, partition: q.partition, raw: q.raw[:1]}
+	probe := new(*q)
+	probe.raw, probe.head, probe.times, probe.decoding, probe.processing = q.raw[:1], nil, nil, pacer{}, pacer{}
 	defer r.release(probe)
 	for probe.head == nil {
 		if err := r.decode(probe); err != nil {
@@ -115,7 +116,7 @@ func (r *runner) retryHead(q *queue) error {
 	if f := probe.head.failures[0]; f != nil {
 		return f
 	}
-	return r.attempt(probe.batch(r.takeInputs(probe, 1)))
+	return r.attempt(r.takeInputs(probe, 1))
 }
 
 // retryEvent makes another attempt at the first event of b.

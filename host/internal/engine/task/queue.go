@@ -1,10 +1,13 @@
 package task
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
@@ -13,6 +16,9 @@ import (
 type queue struct {
 	source    *node
 	partition int32
+	clock     *eventClock
+	// rank is its index among the task's queues.
+	rank int64
 
 	raw []*kgo.Record
 	// unchecked counts the last records of raw whose placement is not checked yet.
@@ -22,10 +28,26 @@ type queue struct {
 	// fetched is the offset after the last that was fetched, and end the last
 	// known end of the partition.
 	fetched, end, committed int64
-	// emptySince is when the task began to wait for this partition, or 0.
-	emptySince int64
+
+	// A merger, if there is one, takes what is fetched. raw and stamps are then the rest of its last release.
+	merger  *progress.Merger
+	release progress.Release
+	stamps  []progress.Stamp
+	reports []progress.Report
+	// input stands in for a merger's senders in a topic that is read directly.
+	input progress.Input
+	// deadline is the latest of the items that are processed.
+	deadline int64
+	// stall is set while the next item waits for another input's open window.
+	stall progress.Quiet
+	// lastAhead is the offset of the last record from the future, or -1.
+	lastAhead int64
+	// emptySince is when the task began to wait for this partition, and waitingSince when this began to wait for another, or 0.
+	emptySince, waitingSince int64
 
 	decoding, processing pacer
+	// times is scratch for a batch.
+	times []int64
 }
 
 // decoded is deserialized records. Those that failed wait their turn too, so
@@ -33,33 +55,105 @@ type queue struct {
 type decoded struct {
 	records  []plugin.Record
 	failures []*Failure
+	// times says how far each record moves the clock, or is -1.
+	times []int64
 	// spellings is indexed like records, and ends with the last that has one.
 	spellings []spelling
 	next      int
 	bytes     arena
 }
 
-// position is the offset to commit: the first that is not processed.
+// position is the offset to commit: the first that is not processed. Behind a merger, later ones may be.
 func (q *queue) position() int64 {
-	if len(q.raw) > 0 {
-		return q.raw[0].Offset
+	if q.merger == nil {
+		if len(q.raw) > 0 {
+			return q.raw[0].Offset
+		}
+		return q.fetched
 	}
-	return q.fetched
+	first := min(q.fetched, q.merger.FirstHeld(), q.release.ReportOffset)
+	for _, record := range q.raw {
+		first = min(first, record.Offset)
+	}
+	return first
 }
 
-func (q *queue) add(records []*kgo.Record, next int64) {
+func (q *queue) add(records []*kgo.Record, next int64) error {
+	q.fetched = next
+	if q.merger != nil {
+		return q.merge(records)
+	}
+	if q.source.Repartition {
+		records = slices.DeleteFunc(records, isReports)
+	}
 	if len(q.raw) == 0 {
 		q.raw = records
 	} else {
 		q.raw = append(q.raw[:len(q.raw):len(q.raw)], records...)
 	}
-	q.fetched, q.unchecked = next, q.unchecked+len(records)
+	q.unchecked += len(records)
+	return nil
+}
+
+// merge leaves a record that it cannot read to fail when it is decoded.
+func (q *queue) merge(records []*kgo.Record) (err error) {
+	for _, record := range records {
+		var areReports bool
+		q.reports, areReports = parseReports(q.reports[:0], record)
+		if stamp, stamped := stampOf(record); stamped {
+			err = q.merger.Add(stamp, record)
+		} else if !areReports {
+			err = q.merger.AddUnstamped(record)
+		}
+		for i := 0; areReports && err == nil && i < len(q.reports); i++ {
+			err = q.merger.AddReport(q.reports[i], record.Offset)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasNext reports whether there is an item at hand: a record, or a time that reports have reached.
+func (q *queue) hasNext() bool {
+	return len(q.raw) > 0 || q.merger != nil && q.release.Reached.Time > q.clock.time
+}
+
+// refill takes the next release of a merger, once the last is used up.
+func (q *queue) refill() error {
+	if q.merger == nil || q.hasNext() {
+		return nil
+	}
+	err := q.merger.Release(&q.release)
+	q.raw, q.stamps = q.release.Records, q.release.Stamps
+	if !q.hasNext() {
+		q.reportsApplied()
+	}
+	return err
+}
+
+func (q *queue) reportsApplied() {
+	q.deadline = max(q.deadline, q.release.Reached.Deadline)
+	q.release.Reached.Time, q.release.ReportOffset = -1, progress.Never
+}
+
+// place returns that of one of the next items. They must be decoded.
+func (q *queue) place(index int) progress.Place {
+	time := q.release.Reached.Time
+	if len(q.raw) > 0 {
+		time = q.head.times[q.head.next+index]
+	}
+	if q.source.Timed {
+		time = max(time, q.clock.time)
+	}
+	return progress.Place{Time: time, Rank: q.rank}
 }
 
 // batch makes one of inputs, which are the next records of the head.
-func (q *queue) batch(inputs []plugin.Record) batch {
+func (q *queue) batch(inputs []plugin.Record, times []int64) batch {
 	spellings := q.head.spellings[min(q.head.next, len(q.head.spellings)):]
-	return batch{start: q.source, topic: q.source.Topic, partition: q.partition, inputs: inputs, spellings: spellings}
+	return batch{start: q.source, queue: q, topic: q.source.Topic, partition: q.partition, inputs: inputs, times: times, spellings: spellings}
 }
 
 func (d *decoded) setSpelling(index int32, s spelling) {
@@ -70,6 +164,15 @@ func (d *decoded) setSpelling(index int32, s spelling) {
 
 func (r *runner) pop(q *queue, count int) {
 	q.source.stats.In.Add(int64(count))
+	if q.source.Timed {
+		q.deadline, q.clock.lastInput = max(q.deadline, r.deadlineOf(q, count-1)), r.wallTime
+	}
+	if q.merger != nil {
+		for i, stamp := range q.stamps[:count] {
+			q.merger.Processed(stamp, q.raw[i].Offset)
+		}
+		q.stamps, r.changed = q.stamps[count:], true
+	}
 	q.raw = q.raw[count:]
 	if len(q.raw) == 0 {
 		q.raw = nil
@@ -85,7 +188,7 @@ func (r *runner) release(q *queue) {
 	if d := q.head; d != nil {
 		clear(d.records)
 		clear(d.failures)
-		d.records, d.failures, d.spellings, d.next = d.records[:0], d.failures[:0], nil, 0
+		d.records, d.failures, d.times, d.spellings, d.next = d.records[:0], d.failures[:0], d.times[:0], nil, 0
 		d.bytes.reset()
 		q.head, r.ctx.spare = nil, append(r.ctx.spare, d)
 	}
@@ -104,14 +207,22 @@ func wireRecord(raw *kgo.Record, bytes *arena) plugin.Record {
 	return record
 }
 
-// original is the head of q as handlers and dead letters get it. Nobody can
+// original is one of the next records of q as handlers and dead letters get it. Nobody can
 // read a repartition's format, so there the value becomes JSON.
-func (q *queue) original() plugin.Record {
-	record := wireRecord(q.raw[0], new(arena))
+func (q *queue) original(index int) plugin.Record {
+	record := wireRecord(q.raw[index], new(arena))
 	if !q.source.Repartition {
 		return record
 	}
-	if _, err := unwrapRepartitioned(&record); err == nil && record.Kind == abi.KindDocument {
+	if _, err := unwrapRepartitioned(&record); err != nil {
+		return record
+	}
+	return asJSON(record)
+}
+
+// asJSON makes bytes of a document.
+func asJSON(record plugin.Record) plugin.Record {
+	if record.Kind == abi.KindDocument {
 		if text, err := document.AppendJSON(nil, record.Value); err == nil {
 			record.Value = text
 		}

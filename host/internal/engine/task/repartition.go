@@ -5,35 +5,82 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
-// A repartition record's key is the key's text form. Its value is
-// repartitionMagic, the format version, the value's kind, the index of the
-// parent that sent it (2 bytes, big-endian), then the value. Version 2 is for a
-// key with a spelling, which comes before the value, after its length as a varint.
+// A repartition record's key is the key's text form. Its value is repartitionMagic, the
+// format version, the value's kind, the index of the parent that sent it (2 bytes, big-endian),
+// and then the value. The oldest version that will do is written.
+//
+// In version 2 the key's spelling comes before the value, after its length as a varint. In
+// version 3 a progress.Stamp comes before that. There the kind may also be kindReports, and
+// progress.Reports then take the place of all that follows the parent.
 var repartitionMagic = []byte{0xF7, 'R'}
 
 const (
-	repartitionVersion    = 2
+	repartitionVersion    = 3
+	spelledVersion        = 2
 	repartitionHeaderSize = 6
+	kindReports           = 0x80
+	// reportsPerRecord keeps a record of reports within some tens of kilobytes.
+	reportsPerRecord = 1000
 )
 
 var errForeignRepartition = errors.New("the record was not written by wasmstreams; if Kafka Streams or another program uses this topic, choose another application.id")
 
-func appendRepartitioned(dst []byte, record *plugin.Record, key spelling) []byte {
+// appendRepartitioned takes a nil stamp for a repartition that is not timed.
+func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp *progress.Stamp) []byte {
 	var version byte = 1
-	if key.json != nil {
+	if stamp != nil {
 		version = repartitionVersion
+	} else if key.json != nil {
+		version = spelledVersion
 	}
 	dst = append(append(dst, repartitionMagic...), version, byte(record.Kind))
 	dst = binary.BigEndian.AppendUint16(dst, record.Parent)
-	if key.json != nil {
+	if stamp != nil {
+		dst = progress.AppendStamp(dst, *stamp, record.Timestamp)
+	}
+	if version >= spelledVersion {
 		dst = append(binary.AppendUvarint(dst, uint64(len(key.json))), key.json...)
 	}
 	return append(dst, record.Value...)
+}
+
+// ReportRecords returns the values of the repartition records that carry reports.
+func ReportRecords(reports []progress.Report) (values [][]byte) {
+	for some := range slices.Chunk(reports, reportsPerRecord) {
+		values = append(values, progress.AppendReports(slices.Concat(repartitionMagic, []byte{repartitionVersion, kindReports, 0, 0}), some))
+	}
+	return values
+}
+
+func hasProgress(value []byte) bool {
+	return len(value) >= repartitionHeaderSize && bytes.HasPrefix(value, repartitionMagic) && value[2] == repartitionVersion
+}
+
+func isReports(record *kgo.Record) bool {
+	return hasProgress(record.Value) && record.Value[3] == kindReports
+}
+
+func parseReports(dst []progress.Report, record *kgo.Record) ([]progress.Report, bool) {
+	if !isReports(record) {
+		return dst, false
+	}
+	return progress.ParseReports(dst, record.Value[repartitionHeaderSize:])
+}
+
+func stampOf(record *kgo.Record) (stamp progress.Stamp, stamped bool) {
+	if hasProgress(record.Value) && !isReports(record) {
+		stamp, _, stamped = progress.CutStamp(record.Value[repartitionHeaderSize:], record.Timestamp.UnixMilli())
+	}
+	return stamp, stamped
 }
 
 // unwrapRepartitioned turns a record as it was read into the one that was sent.
@@ -48,11 +95,19 @@ func unwrapRepartitioned(record *plugin.Record) (key spelling, err error) {
 	}
 	body := value[repartitionHeaderSize:]
 	if rest[0] == repartitionVersion {
+		if _, body, ours = progress.CutStamp(body, record.Timestamp); !ours {
+			return key, errForeignRepartition
+		}
+	}
+	if rest[0] >= spelledVersion {
 		length, n := binary.Uvarint(body)
 		if n <= 0 || length > uint64(len(body)-n) {
 			return key, errForeignRepartition
 		}
-		key, body = spelling{text: record.Key, json: body[n:][:length]}, body[n:][length:]
+		if length > 0 {
+			key = spelling{text: record.Key, json: body[n:][:length]}
+		}
+		body = body[n:][length:]
 	}
 	record.Kind, record.Parent, record.Value = abi.Kind(value[3]), binary.BigEndian.Uint16(value[4:]), body
 	switch record.Kind {

@@ -64,7 +64,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	layout, err := p.Partitions(counts)
 	check(t, err)
 	r := &rig{t: t, offsets: map[string]int64{}}
-	ctx := &Context{Plan: p, Layout: layout, Plugins: plugins, Stats: NewStats(p), MaxRecordBytes: 1 << 20, Log: quiet}
+	ctx := &Context{Plan: p, Layout: layout, Plugins: plugins, Stats: NewStats(p), MaxRecordBytes: 1 << 20, DeadLetterTopic: cfg.Settings.DeadLetterTopic, Log: quiet}
 	r.StreamTask = NewStreamTask(ctx, plan.TaskID{}, topics, states, NewRecordCollector(r))
 	check(t, r.Start(nil, wallTime))
 	return r
@@ -87,7 +87,7 @@ func (*rig) Limits(string) (TopicLimits, error) {
 func (r *rig) fetch(topic string, timestamp int64, value string, unfetched int64) {
 	record := &kgo.Record{Topic: topic, Offset: r.offsets[topic], Key: []byte("k"), Value: []byte(value), Timestamp: time.UnixMilli(timestamp)}
 	r.offsets[topic]++
-	r.AddRecords(topic, []*kgo.Record{record}, r.offsets[topic], r.offsets[topic]+unfetched)
+	check(r.t, r.AddRecords(topic, []*kgo.Record{record}, r.offsets[topic], r.offsets[topic]+unfetched, wallTime))
 }
 
 func (r *rig) work() error {

@@ -25,7 +25,18 @@ type runner struct {
 	// partitioned says that the subtopology has other tasks, so that it matters where a record lies.
 	partitioned bool
 
-	streamTime, wallTime int64
+	taskPartition int32
+
+	// clocks is indexed like the subtopology's sources, some of which share one.
+	clocks []*eventClock
+	// histories is indexed like stores, and nil for most.
+	histories []*history
+	// recordTime is streamTime as of the last record. They differ once reports have moved time on.
+	streamTime, recordTime, wallTime int64
+	// observedChanged calls for anchorNodes.
+	observedChanged bool
+	// changed says that there is more to commit than offsets and stores.
+	changed bool
 	// busy is the time spent in plugins.
 	busy time.Duration
 
@@ -42,12 +53,18 @@ type runner struct {
 	batch
 	// last is the last input that may be kept: something must happen right after it.
 	last int32
+	// deadline is the progress.Stamp.Deadline of its inputs.
+	deadline    int64
+	lateLetters []lateLetter
 }
 
 // batch is inputs for one attempt, numbered by their Input.
 type batch struct {
 	// start is a source, or the processor whose events these are.
-	start     *node
+	start *node
+	// queue holds the inputs, and times what each moves its clock to. Both are nil for events.
+	queue     *queue
+	times     []int64
 	topic     string
 	partition int32
 	inputs    []plugin.Record
@@ -58,12 +75,24 @@ type batch struct {
 }
 
 func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, collector *RecordCollector) *runner {
-	r := &runner{ctx: ctx, stores: stores, collector: collector, streamTime: -1}
+	r := &runner{ctx: ctx, stores: stores, collector: collector, streamTime: -1, recordTime: -1}
 	r.partitioned = collector != nil && ctx.Layout.Tasks[sub.ID] > 1
-	for _, spec := range sub.Nodes {
-		r.nodes = append(r.nodes, r.newNode(spec))
-		r.readsGlobals = r.readsGlobals || len(spec.Globals) > 0
+	for range sub.Sources {
+		r.clocks = append(r.clocks, &eventClock{time: -1})
 	}
+	for _, spec := range sub.Nodes {
+		n := r.newNode(spec)
+		n.clock = r.clocks[spec.Clock]
+		r.nodes, r.readsGlobals = append(r.nodes, n), r.readsGlobals || len(spec.Globals) > 0
+	}
+	for _, n := range r.nodes {
+		for _, edge := range n.Children {
+			child := r.nodes[edge.To.Index]
+			child.belowProcessor = child.belowProcessor || n.Kind == plan.Processor
+		}
+	}
+	r.openHistories(sub)
+	r.bindStores(func(index int) plugin.Store { return stores[index] })
 	return r
 }
 
@@ -130,7 +159,10 @@ func (r *runner) attempt(b batch) error {
 }
 
 func (r *runner) attemptOnce(b batch) error {
-	r.batch, r.last = b, int32(len(b.inputs)-1)
+	r.batch, r.last, r.deadline = b, int32(len(b.inputs)-1), 0
+	if b.queue != nil {
+		r.deadline = r.deadlineOf(b.queue, len(b.inputs)-1)
+	}
 	globals := r.ctx.Globals
 	if r.collector == nil {
 		globals.mu.Lock()
@@ -179,6 +211,11 @@ func (r *runner) endAttempt(err error) error {
 		f.ordinal = r.nodes[f.Node.Index].in
 	}
 	keep := err == nil && !r.onTrial && int(r.last) == len(r.inputs)-1
+	if keep && r.lateLetters != nil {
+		err = r.sendLateLetters()
+		keep = err == nil
+	}
+	r.lateLetters = nil
 	for _, store := range r.stores {
 		if keep {
 			store.Keep()
@@ -201,12 +238,12 @@ func (r *runner) endAttempt(err error) error {
 func (r *runner) step(q *queue, count int) error {
 	d := q.head
 	f := d.failures[d.next]
-	var inputs []plugin.Record
+	var b batch
 	if f == nil {
-		inputs = r.takeInputs(q, count)
-		done, err := r.run(q.batch(inputs), &q.processing)
+		b = r.takeInputs(q, count)
+		done, err := r.run(b, &q.processing)
 		if done > 0 {
-			r.processed(q, inputs[:done])
+			r.processed(b, done)
 		}
 		var failed bool
 		f, failed = errors.AsType[*Failure](err)
@@ -214,49 +251,50 @@ func (r *runner) step(q *queue, count int) error {
 			return err
 		}
 	} else {
+		b = q.batch(nil, nil)
 		q.processing.passed(1)
 	}
 
-	kept, err := r.resolve(f, q.batch(inputs), q.original(), func() error { return r.retryHead(q) })
+	kept, err := r.resolve(f, b, q.original(0), func() error { return r.retryHead(q) })
 	switch {
 	case err != nil:
 		return err
 	case kept:
-		r.processed(q, inputs[:1])
+		r.processed(b, 1)
 	default:
 		r.pop(q, 1)
 	}
 	return nil
 }
 
-// processed moves past inputs, whose effects were kept.
-func (r *runner) processed(q *queue, inputs []plugin.Record) {
-	r.streamTime = inputs[len(inputs)-1].StreamTime
+// processed moves past the first inputs of b, whose effects were kept.
+func (r *runner) processed(b batch, count int) {
+	q := b.queue
+	r.streamTime = b.inputs[count-1].StreamTime
+	r.recordTime = r.streamTime
+	r.moveClock(q.clock, b.times[count-1], r.deadlineOf(q, count-1))
 	if r.ctx.OnProcessed != nil {
-		r.ctx.OnProcessed(q.source.Node, len(inputs), r.wallTime-inputs[0].Timestamp)
+		r.ctx.OnProcessed(q.source.Node, count, r.wallTime-b.inputs[0].Timestamp)
 	}
-	r.pop(q, len(inputs))
+	r.pop(q, count)
 }
 
 // takeInputs numbers the next records, and stops where a timer or punctuation is likely due.
-func (r *runner) takeInputs(q *queue, count int) []plugin.Record {
+func (r *runner) takeInputs(q *queue, count int) batch {
 	d := q.head
 	inputs := d.records[d.next:]
 	inputs = inputs[:min(len(inputs), count, q.processing.limit())]
-	streamTime := r.streamTime
+	streamTime, time, times := r.streamTime, q.clock.time, q.times[:0]
 	streamDue, watermarkDue := r.nextDue()
-	for i := range inputs {
-		if d.failures[d.next+i] != nil {
-			return inputs[:i]
-		}
+	for i := 0; i < len(inputs) && d.failures[d.next+i] == nil; i++ {
 		record := &inputs[i]
-		if r.collector != nil {
-			streamTime = max(streamTime, record.Timestamp)
-		}
-		record.Input, record.StreamTime = int32(i), streamTime
-		if streamTime >= streamDue || record.Timestamp >= watermarkDue {
-			return inputs[:i+1]
+		time = max(time, d.times[d.next+i])
+		streamTime, times = max(streamTime, time), append(times, time)
+		record.Input, record.StreamTime, record.Progress = int32(i), streamTime, time
+		if streamTime >= streamDue || min(record.Timestamp, time) >= watermarkDue {
+			break
 		}
 	}
-	return inputs
+	q.times = times
+	return q.batch(inputs[:len(times)], times)
 }

@@ -43,7 +43,7 @@ func (r *runner) sample(tap *shadow.Tap, slot *plan.Slot, frame *plugin.Frame) *
 	}
 	var watermark int64
 	if n.clocks != nil {
-		watermark = n.clocks.watermark
+		watermark = n.clocks.reading(abi.ClockWatermark)
 	}
 	sample.KeepState(r.history, &n.scope, globals, watermark)
 	return sample
@@ -62,14 +62,6 @@ func (r *runner) startHistory(tap *shadow.Tap) {
 	}
 	r.history, r.historyTap = shadow.NewHistory(r.stores, global), tap
 	r.bindStores(r.history.Store)
-}
-
-func (r *runner) bindStores(store func(index int) plugin.Store) {
-	for _, n := range r.nodes {
-		for i, index := range n.Stores {
-			n.scope.Stores[i] = store(index)
-		}
-	}
 }
 
 // AbandonSamples keeps replays away from the task's stores. Call it before they are discarded or closed.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -54,7 +55,7 @@ func (r *runner) sink(n *node, records []plugin.Record) error {
 		}
 		switch {
 		case n.Repartition:
-			r.repartition(record, &out)
+			r.repartition(n, record, &out)
 		case n.Value != nil && record.Kind != abi.KindNull:
 			out.Value, values = values[0].Value, values[1:]
 		case record.Kind == abi.KindDocument:
@@ -138,13 +139,21 @@ func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
 }
 
 // repartition places a record by out.Key, its key's wire form, and sends the text form.
-func (r *runner) repartition(record *plugin.Record, out *topiclog.Output) {
+func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
 	out.Partition = r.partition % count
 	if out.Key != nil {
 		out.Partition = r.ctx.Plan.Partitioners[out.Topic].Partition(out.Key, count)
 	}
-	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record))
+	var stamp *progress.Stamp
+	if n.Timed {
+		stamp = &progress.Stamp{Sender: r.senderOf(n), Time: r.progressAt(n, record), Deadline: max(r.deadline, n.clock.deadline)}
+		if !n.anchored {
+			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline
+			stamp.Time = n.observed.Progress
+		}
+	}
+	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record), stamp)
 	out.Key, out.Value = record.Key, r.ctx.wrapped
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/shadow"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -14,11 +15,13 @@ import (
 type NodeStats struct {
 	In, Out               atomic.Int64
 	Skipped, DeadLettered atomic.Int64
-	Late                  atomic.Int64
+	// Dropped counts what the plugin says that it has dropped by a rule.
+	Late, Dropped atomic.Int64
 
 	warnedOfRetention atomic.Bool
 	failureLog        throttle
 	lateLog           throttle
+	dropLog           throttle
 }
 
 // Stats is shared by the threads of a process.
@@ -64,13 +67,14 @@ func (s *Stats) remember(f *Failure) {
 
 // Totals counts what went into and out of the pipeline's tasks, leaving out its
 // repartitions. Skipped includes the records that globals skipped.
-type Totals struct{ In, Out, Skipped, DeadLettered, Late int64 }
+type Totals struct{ In, Out, Skipped, DeadLettered, Late, Dropped int64 }
 
 // Totals sums the counters of t's nodes.
 func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
 	for _, stats := range s.nodes {
 		totals.Skipped += stats.Skipped.Load()
 		totals.DeadLettered += stats.DeadLettered.Load()
+		totals.Dropped += stats.Dropped.Load()
 		totals.Late += stats.Late.Load()
 	}
 	for _, sub := range t.Subtopologies {
@@ -85,6 +89,17 @@ func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
 		}
 	}
 	return totals
+}
+
+// countDrops takes the drops of an attempt that is kept.
+func (r *runner) countDrops(n *node, instance *plugin.Instance) {
+	instance.Drops(func(reason string, count int64) {
+		total := n.stats.Dropped.Add(count)
+		// One line each minute.
+		if n.stats.dropLog.allow(r.wallTime/6, 1) {
+			r.ctx.Log.Info("A node has dropped records by its rules", "node", n.Name, "reason", reason, "dropped", total)
+		}
+	})
 }
 
 // throttle keeps a stream of bad records from flooding the log.

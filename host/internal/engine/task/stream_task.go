@@ -1,10 +1,11 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
-	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -23,13 +24,21 @@ type StreamTask struct {
 	queues []*queue
 	firing pacer
 
-	// changed says that there is more to commit than offsets and stores.
-	changed     bool
+	// topLevel is the highest plan.Timing.Level of the queues.
+	topLevel int
+	// senders are the sinks of timed repartitions.
+	senders []*node
+	// rests says that the last search for work found none, and nothing has come since.
+	rests bool
+	// blocker is the input that the next record waits for, or nil.
+	blocker *queue
+	// committedStalls is as in Metadata.
+	committedStalls map[string]int64
+
 	pausedUntil int64
 	// Wall-clock events go before input. When the clock moves on while they are
 	// still firing, the inputs get a turn, or a slow punctuation would starve them.
 	firingWall, inputsTurn bool
-	lastInput              int64
 	// sweepDebt is how many entries Tick should look at for expiry.
 	sweepDebt int
 
@@ -46,14 +55,32 @@ func NewStreamTask(ctx *Context, id plan.TaskID, topics []string, states *StateM
 		stores[i] = store.Store
 	}
 	t := &StreamTask{ID: id, State: states, runner: newRunner(ctx, sub, stores, collector)}
-	for _, source := range sub.Sources {
-		for _, topic := range topics {
-			if topic == source.Topic {
-				t.queues = append(t.queues, &queue{source: t.nodes[source.Index], partition: id.Partition})
-			}
+	t.taskPartition = id.Partition
+	for _, source := range slices.SortedStableFunc(slices.Values(sub.Sources), func(a, b *plan.Node) int { return cmp.Or(a.Level-b.Level, a.Rank-b.Rank) }) {
+		if slices.Contains(topics, source.Topic) {
+			n := t.nodes[source.Index]
+			q := &queue{source: n, partition: id.Partition, clock: n.clock, rank: int64(len(t.queues)), lastAhead: -1}
+			q.reportsApplied()
+			t.queues, n.clock.queues, t.topLevel = append(t.queues, q), append(n.clock.queues, q), source.Level
+			n.clock.repartitioned = n.clock.repartitioned || source.Repartition && source.Timed
+		}
+	}
+	for _, n := range t.nodes {
+		if n.Kind == plan.Sink && n.Timed {
+			t.senders = append(t.senders, n)
 		}
 	}
 	return t
+}
+
+// Close frees what the task holds beside its stores.
+func (t *StreamTask) Close() {
+	t.AbandonSamples()
+	for _, q := range t.queues {
+		if q.merger != nil {
+			q.merger.Close()
+		}
+	}
 }
 
 // InputStart says where a task begins to read one of its topics.
@@ -70,16 +97,23 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	if err := t.State.AwaitCheckpoint(); err != nil {
 		return err
 	}
-	t.wallTime, t.lastInput = now, now
+	t.wallTime = now
 	for _, q := range t.queues {
 		start := starts[q.source.Topic]
-		q.fetched, q.end, q.committed = start.Offset, start.End, start.Committed
+		q.fetched, q.end, q.committed, q.clock.lastInput = start.Offset, start.End, start.Committed, now
+		q.input.Saw(start.End, now, t.ctx.Drains || t.ctx.InputIsWhole)
 		m, err := ParseMetadata(start.Metadata)
+		if err == nil {
+			t.resumeFrom(m)
+			err = t.resumeQueue(q, m)
+		}
 		if err != nil {
 			return fmt.Errorf("%s[%d]: %w", q.source.Topic, q.partition, err)
 		}
-		t.resumeFrom(m)
 	}
+	t.expectSenders()
+	t.anchorNodes()
+	t.resumeHistories()
 	t.noteCutovers()
 	current, err := t.metadata()
 	for _, q := range t.queues {
@@ -105,11 +139,28 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 
 // AddRecords queues records of topic, which the task then owns. Next is the
 // offset after all that was fetched, and end the partition's last stable offset.
-func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end int64) {
-	for _, q := range t.queues {
-		if q.source.Topic == topic {
-			q.add(records, next)
-			q.end = end
+func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, now int64) error {
+	q := t.queues[slices.IndexFunc(t.queues, func(q *queue) bool { return q.source.Topic == topic })]
+	if t.ctx.Finishes && !q.source.Repartition {
+		// What came after the start is for the next run.
+		first, _ := slices.BinarySearchFunc(records, q.end, func(r *kgo.Record, end int64) int { return cmp.Compare(r.Offset, end) })
+		records, next, end = records[:first], min(next, max(q.fetched, q.end)), q.end
+	}
+	q.end, t.rests = end, false
+	if q.source.Timed && q.merger == nil {
+		t.completeAt(q)
+		q.input.Saw(end, now, t.ctx.InputIsWhole)
+	}
+	return q.add(records, next)
+}
+
+// Backlogs yields, for each of the task's topics, how many records are ready to be processed.
+func (t *StreamTask) Backlogs() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for _, q := range t.queues {
+			if !yield(q.source.Topic, len(q.raw)) {
+				return
+			}
 		}
 	}
 }
@@ -119,14 +170,13 @@ type Input struct {
 	Topic string
 	// Position is the first offset that is not processed.
 	Position, End int64
-	Buffered      int
 }
 
 // Inputs yields each of the task's topics.
 func (t *StreamTask) Inputs() iter.Seq[Input] {
 	return func(yield func(Input) bool) {
 		for _, q := range t.queues {
-			if !yield(Input{Topic: q.source.Topic, Position: q.position(), End: q.end, Buffered: len(q.raw)}) {
+			if !yield(Input{Topic: q.source.Topic, Position: q.position(), End: q.end}) {
 				return
 			}
 		}
@@ -145,30 +195,25 @@ func (t *StreamTask) Tick(now int64) error {
 			return err
 		}
 	}
+	err := t.sweepHistories(max(maxBatchRecords, t.sweepDebt))
 	t.sweepDebt = 0
-
-	for _, q := range t.queues {
-		if q.position() < q.end {
-			t.lastInput = now
-		}
-	}
-	for _, n := range t.nodes {
-		if n.clocks == nil {
-			continue
-		}
-		after := t.ctx.Plugins[n.Processor.ID].IdleAfter
-		n.clocks.idle = after > 0 && now-t.lastInput >= after
-	}
-	return nil
+	return err
 }
+
+// Paused reports whether the task waits for something that a record needs.
+func (t *StreamTask) Paused() bool { return t.wallTime < t.pausedUntil }
 
 // Process does one short piece of work, and reports whether there was any.
 // After a *Failure, all before the failed record can still be committed.
 func (t *StreamTask) Process() (bool, error) {
-	if t.wallTime < t.pausedUntil || t.held {
+	if t.Paused() || t.held {
 		return false, nil
 	}
 	worked, err := t.nextWork()
+	t.rests = !worked && err == nil
+	if t.observedChanged {
+		t.anchorNodes()
+	}
 	if errors.Is(err, errRetry) {
 		t.pausedUntil = t.wallTime + plugin.RetryDelay.Milliseconds()
 		return false, nil
@@ -194,126 +239,18 @@ func (t *StreamTask) nextWork() (bool, error) {
 	if worked, err := t.takeInput(); worked || err != nil {
 		return worked, err
 	}
-	return t.closeIdle()
-}
-
-// closeIdle takes one node at a time, upstream first, so that the last results
-// of one are not late for the next.
-func (t *StreamTask) closeIdle() (bool, error) {
-	for _, n := range t.nodes {
-		if c := n.clocks; c != nil && c.idle {
-			c.idle = false
-			if t.lastInput < t.wallTime && c.timers[abi.ClockWatermark].due != never {
-				return true, c.closeAll()
-			}
-		}
-	}
-	return false, nil
-}
-
-func (t *StreamTask) takeInput() (bool, error) {
-	if !t.ready() {
-		return false, nil
-	}
-	for _, q := range t.queues {
-		if len(q.raw) > 0 && q.head == nil {
-			if err := t.checkPlacement(q); err != nil {
-				return true, err
-			}
-			if err := t.decode(q); err != nil || q.head == nil {
-				return true, err
-			}
-		}
-	}
-	q, count := t.earliest()
-	buffered := len(q.raw)
-	err := t.step(q, count)
-	t.lastInput = t.wallTime
-	t.sweepDebt += 4 * (buffered - len(q.raw))
-	return true, err
-}
-
-// checkPlacement looks at the keys that have come since it last did.
-func (t *StreamTask) checkPlacement(q *queue) error {
-	if q.unchecked == 0 {
-		return nil
-	}
-	err := t.ctx.Placements.Check(q.source.Node, q.raw[max(0, len(q.raw)-q.unchecked):], t.ctx.Layout.Topics[q.source.Topic])
-	if err == nil {
-		q.unchecked = 0
-	}
-	return err
-}
-
-// ready applies max.task.idle.ms: records wait for an empty input that may
-// still bring earlier ones.
-func (t *StreamTask) ready() bool {
-	hasRecords := false
-	for _, q := range t.queues {
-		if len(q.raw) > 0 {
-			hasRecords, q.emptySince = true, 0
-		}
-	}
-	if !hasRecords || t.ctx.MaxTaskIdle < 0 {
-		return hasRecords
-	}
-	ready := true
-	for _, q := range t.queues {
-		if len(q.raw) > 0 {
-			continue
-		}
-		if q.fetched < q.end {
-			ready, q.emptySince = false, 0
-			continue
-		}
-		if q.emptySince == 0 {
-			q.emptySince = t.wallTime
-		}
-		ready = ready && t.wallTime-q.emptySince >= t.ctx.MaxTaskIdle
-	}
-	return ready
-}
-
-// earliest returns the queue whose head has the lowest timestamp, and how many
-// of its records come before the head of any other. Ties go to the first source.
-func (t *StreamTask) earliest() (best *queue, count int) {
-	// A record that failed has no time, and goes at once.
-	headTime := func(q *queue) int64 {
-		if q.head.failures[q.head.next] != nil {
-			return -1
-		}
-		return q.head.records[q.head.next].Timestamp
-	}
-	latest := int64(math.MaxInt64)
-	for _, q := range t.queues {
-		switch {
-		case q.head == nil:
-		case best == nil:
-			best = q
-		case headTime(q) < headTime(best):
-			best, latest = q, headTime(best)-1
-		default:
-			latest = min(latest, headTime(q))
-		}
-	}
-	records := best.head.records[best.head.next:]
-	if latest == math.MaxInt64 {
-		return best, len(records)
-	}
-	for count = 1; count < len(records) && records[count].Timestamp <= latest; count++ {
-	}
-	return best, count
+	return t.closeWindows()
 }
 
 // EventsDue reports whether the input so far may have timers or punctuations left to fire.
 func (t *StreamTask) EventsDue() bool {
 	for _, n := range t.nodes {
-		if c := n.clocks; c != nil && c.timers[abi.ClockWatermark].dueAt(c.watermark) {
+		if c := n.clocks; c != nil && c.timers[abi.ClockWatermark].dueAt(c.reading(abi.ClockWatermark)) {
 			return true
 		}
 	}
 	stream, _ := t.nextDue()
-	return stream <= t.streamTime && stream != never
+	return stream <= t.streamTime && stream != never && !t.rests
 }
 
 // Redecode drops what is deserialized and not yet processed, for a new deserializer to do again.

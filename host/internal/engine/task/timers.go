@@ -3,6 +3,7 @@ package task
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -30,6 +31,8 @@ type timerLane struct {
 	// low, which costs a scan and no more.
 	from []byte
 	due  int64
+	// exact says that they are not.
+	exact bool
 }
 
 func (l *timerLane) appendKey(dst []byte, due int64, key []byte) []byte {
@@ -43,6 +46,19 @@ func (l *timerLane) parse(stored []byte) (due int64, key []byte) {
 
 func (l *timerLane) dueAt(now int64) bool { return l.due <= now && l.due != never }
 
+// first returns when the first timer is due, or never. If the disk fails, it returns an earlier time.
+func (l *timerLane) first() int64 {
+	if !l.exact && l.due != never {
+		from, due := slices.Clone(l.from), l.due
+		if _, _, err := l.page(math.MinInt64, 1); err != nil {
+			l.from, l.due = from, due
+		} else {
+			l.exact = true
+		}
+	}
+	return l.due
+}
+
 // end is the first key after the lane.
 func (l *timerLane) end() []byte {
 	end := slices.Clone(l.prefix)
@@ -53,6 +69,7 @@ func (l *timerLane) end() []byte {
 // page returns up to limit timers that are due at now.
 func (l *timerLane) page(now int64, limit int) (keys [][]byte, spellings []spelling, err error) {
 	from := slices.Clone(l.from)
+	l.exact = false
 	l.from, l.due = append(l.from[:0], l.end()...), never
 	err = l.store.ScanTimers(state.Range{From: from, To: l.end()}, func(stored, note []byte) bool {
 		due, _ := l.parse(stored)
@@ -74,20 +91,37 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 		return plugin.ErrTimerCycle
 	}
 	r, lane := c.runner, &c.timers[clock]
-	c.key = lane.appendKey(c.key[:0], due, key)
+	c.key, lane.exact = lane.appendKey(c.key[:0], due, key), false
 	if set && bytes.Compare(c.key, lane.from) < 0 {
 		lane.from, lane.due = append(lane.from[:0], c.key...), due
 	}
 	if due <= c.reading(clock) {
 		r.stopAfter(cause)
-	} else if rest := r.inputs[cause.Input:]; set && clock == abi.ClockStream && due <= rest[len(rest)-1].StreamTime {
-		r.stopAfter(&rest[slices.IndexFunc(rest, func(input plugin.Record) bool { return input.StreamTime >= due })])
+	} else if set {
+		c.stopForTimer(clock, due, cause)
 	}
 	note := r.spellingOf(cause).append(nil)
 	if len(c.key)+len(note) > c.node.scope.MaxEntryBytes {
 		note = nil
 	}
 	return lane.store.SetTimer(c.key, note, set)
+}
+
+// stopForTimer ends the batch where a later input makes a new timer due.
+func (c *nodeClocks) stopForTimer(clock abi.Clock, due int64, cause *plugin.Record) {
+	r, n := c.runner, c.node
+	first := int(cause.Input)
+	leads := r.times != nil && (clock == abi.ClockStream && r.start.clock.repartitioned || clock == abi.ClockWatermark && n.follows && n.clock == r.start.clock)
+	if leads {
+		// The timer fires before that input.
+		if clock == abi.ClockWatermark {
+			due = n.clockTimeOf(due)
+		}
+		next, _ := slices.BinarySearch(r.times[:len(r.inputs)], due)
+		r.stopAfter(&r.inputs[max(first, next-1)])
+	} else if rest := r.inputs[first:]; clock == abi.ClockStream && due <= rest[len(rest)-1].StreamTime {
+		r.stopAfter(&rest[slices.IndexFunc(rest, func(input plugin.Record) bool { return input.StreamTime >= due })])
+	}
 }
 
 // cycles notes that cause sets timer, and reports whether timers have gone round

@@ -49,6 +49,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		of.counter("records_skipped_total", "Records that failed at a node and were skipped.", node.Skipped)
 		of.counter("records_dead_lettered_total", "Records that failed at a node and were dead-lettered.", node.DeadLettered)
 		of.counter("records_late_total", "Records that came after their window had closed.", node.Late)
+		of.counter("records_dropped_total", "Records that a node dropped by a rule of its own.", node.Dropped)
 	}
 	for source, latency := range c.latencies.sources {
 		all.with("node", source.ID).histogram("end_to_end_latency_seconds", "Time from a record's timestamp until its task processed it.", latency)
@@ -91,6 +92,13 @@ func collectTasks(all series, status *Status, parts Parts) {
 		}
 		counts[[2]string{role, task.State}]++
 		all.with("task", task.ID.String()).with("role", role).gauge("restore_remaining_offsets", "Changelog offsets that a task has left to read.", task.RestoreRemaining)
+		for _, w := range task.Watermarks {
+			of := all.with("node", w.Node).with("task", task.ID.String())
+			of.with("partition", w.HeldBackBy).gauge("watermark_held_back_info", "Always 1. The labels name the partition that a watermark waits for.", 1)
+			if w.Time != nil {
+				of.send("watermark_timestamp_seconds", "How far event time has come at a node.", prometheus.GaugeValue, float64(*w.Time)/1000)
+			}
+		}
 		for _, input := range task.Inputs {
 			all.with("topic", input.Topic).with("partition", strconv.Itoa(int(task.ID.Partition))).gauge("lag_offsets", "Offsets that a running task has left to process.", input.Lag)
 		}

@@ -43,6 +43,7 @@ type Records struct {
 	Skipped      int64 `json:"skipped"`
 	DeadLettered int64 `json:"dead_lettered"`
 	Late         int64 `json:"late"`
+	Dropped      int64 `json:"dropped"`
 }
 
 // NodeStatus is one node. Only a source has lag.
@@ -60,10 +61,20 @@ type TaskStatus struct {
 	// State is created, restoring or running.
 	State string `json:"state"`
 	// RestoreRemaining and RestoreTotal count changelog offsets.
-	RestoreRemaining int64         `json:"restore_remaining"`
-	RestoreTotal     int64         `json:"restore_total"`
-	Lag              int64         `json:"lag"`
-	Inputs           []InputStatus `json:"inputs"`
+	RestoreRemaining int64             `json:"restore_remaining"`
+	RestoreTotal     int64             `json:"restore_total"`
+	Lag              int64             `json:"lag"`
+	Inputs           []InputStatus     `json:"inputs"`
+	Watermarks       []WatermarkStatus `json:"watermarks,omitempty"`
+}
+
+// WatermarkStatus is how far event time has come at one node of a task.
+type WatermarkStatus struct {
+	Node string `json:"node"`
+	// Time is in epoch milliseconds, or nil before there is any.
+	Time *int64 `json:"time"`
+	// HeldBackBy is the partition that must move on for Time to, as in orders[2].
+	HeldBackBy string `json:"held_back_by"`
 }
 
 // InputStatus is how far a task has come in its partition of a topic.
@@ -134,6 +145,13 @@ func tasksOf(parts Parts) []TaskStatus {
 				ID: t.ID, Thread: i + 1, Standby: t.Standby, State: t.Phase,
 				RestoreRemaining: t.RestoreRemaining, RestoreTotal: t.RestoreTotal, Inputs: []InputStatus{},
 			}
+			for _, w := range t.Watermarks {
+				watermark := WatermarkStatus{Node: w.Node.ID, HeldBackBy: w.HeldBackBy.String()}
+				if w.Time >= 0 {
+					watermark.Time = &w.Time
+				}
+				task.Watermarks = append(task.Watermarks, watermark)
+			}
 			for _, input := range t.Inputs {
 				lag := max(0, input.End-input.Position)
 				task.Lag, task.Inputs = task.Lag+lag, append(task.Inputs, InputStatus{Topic: input.Topic, Position: input.Position, Lag: lag})
@@ -178,6 +196,7 @@ func (s *Server) nodes(status *Status) (nodes []NodeStatus) {
 			stats := s.cfg.Stats.Of(node)
 			nodes = append(nodes, NodeStatus{ID: node.ID, Lag: lags[node], Records: Records{
 				In: stats.In.Load(), Out: stats.Out.Load(), Skipped: stats.Skipped.Load(), DeadLettered: stats.DeadLettered.Load(), Late: stats.Late.Load(),
+				Dropped: stats.Dropped.Load(),
 			}})
 		}
 	}

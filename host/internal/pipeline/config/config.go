@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/eventtime"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -105,7 +106,10 @@ type Source struct {
 	Topic               Ref
 	Key, Value, OnError Ref
 	// Timestamp is a path into the value, or empty for the Kafka timestamp.
-	Timestamp string
+	Timestamp  string
+	TimeFormat eventtime.Format
+	// MaxAhead is how far ahead of the present a record's time may be.
+	MaxAhead time.Duration
 	// Partitioner names how the topic's writers place keys, if the file says.
 	Partitioner Ref
 }
@@ -119,7 +123,9 @@ type Processor struct {
 	Stores, Globals []Ref
 	// Repartition is nil when the file does not mention it.
 	Repartition *Repartition
-	Config      PluginConfig
+	// DropsLate is late: drop.
+	DropsLate bool
+	Config    PluginConfig
 }
 
 // Repartition routes a processor's input by key through an internal topic.

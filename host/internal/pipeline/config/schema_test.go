@@ -163,6 +163,12 @@ func (w schemaWriter) field(name, rowName string) object {
 		return w.mapOf(name, rowName+".")
 	case "repartition":
 		return w.mapOf(name, rowName+".", "boolean", "string")
+	case "timestamp":
+		return w.mapOf(name, rowName+".", "string", "number")
+	case "unit":
+		return offering("s", "ms", "us", "ns")
+	case "late":
+		return offering("dead-letter", "drop")
 	case "config":
 		return typed("object")
 	case "from", "stores", "globals", "topics":

@@ -23,7 +23,8 @@ var fields = map[string][]string{
 	"global":      {"topic", "key", "value", "plugin", "on_error", "config"},
 	"store":       {"ttl", "clock", "changelog"},
 	"source":      {"topic", "key", "value", "timestamp", "partitioner", "on_error"},
-	"processor":   {"from", "plugin", "stores", "globals", "repartition", "on_error", "config"},
+	"processor":   {"from", "plugin", "stores", "globals", "repartition", "late", "on_error", "config"},
+	"timestamp":   {"path", "unit", "format", "zone", "max_ahead"},
 	"repartition": {"key", "partitions"},
 	"sink":        {"from", "topic", "topics", "key", "value", "on_error"},
 }
@@ -135,13 +136,13 @@ func readGlobal(name Ref, v *yamlfile.Value) Global {
 
 func readSource(name Ref, v *yamlfile.Value) Source {
 	source := Source{
-		Ref:       name,
-		Topic:     readTopicRef(v.Get("topic").Required(name.Name)),
-		Key:       readRef(v.Get("key")),
-		Value:     readRef(v.Get("value")),
-		OnError:   readHandler(v),
-		Timestamp: readValuePath(v.Get("timestamp")),
+		Ref:     name,
+		Topic:   readTopicRef(v.Get("topic").Required(name.Name)),
+		Key:     readRef(v.Get("key")),
+		Value:   readRef(v.Get("value")),
+		OnError: readHandler(v),
 	}
+	source.readTimestamp(v.Get("timestamp"))
 	if name := v.Get("partitioner"); name.IsSet() {
 		source.Partitioner = Ref{Name: readChoice(name, partitioner.Names()), Pos: name.Pos}
 	}
@@ -160,6 +161,7 @@ func readProcessor(name Ref, v *yamlfile.Value) Processor {
 		Stores:      readRefs(v.Get("stores")),
 		Globals:     readRefs(v.Get("globals")),
 		Repartition: readRepartition(v.Get("repartition")),
+		DropsLate:   v.Get("late").OneOf("dead-letter", "drop") == "drop",
 		Config:      readPluginConfig(v.Get("config")),
 	}
 }

@@ -60,10 +60,18 @@ func (p *Plan) differsFrom(next *Plan) error {
 				node.Label, cmp.Or(node.Pinned, node.AddedBecause, "it finds its state in another way"))
 		}
 		checked := func(was, is *Node) bool { return was != nil || is == nil }
+		if node.Timed && !old.Timed || readsAsOf(node) && !readsAsOf(old) {
+			return fmt.Errorf("%s would need its records in time order, and a swap cannot bring that about\n"+
+				"  put the change in the pipeline's file, stop every instance and start them again", node.Label)
+		}
 		if node.ByKey && !old.ByKey || !slices.EqualFunc(old.Owners, node.Owners, checked) {
 			return fmt.Errorf("%s would use its stores in a way that the running tasks do not check\n"+
 				"  put the change in the pipeline's file, and restart the instances", node.Label)
 		}
 	}
 	return nil
+}
+
+func readsAsOf(node *Node) bool {
+	return slices.ContainsFunc(node.Manifest.Stores, func(use StoreUse) bool { return use.History > 0 })
 }

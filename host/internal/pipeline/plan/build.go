@@ -100,6 +100,7 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 		return nil, err
 	}
 	b.number()
+	b.planTime()
 	if slices.ContainsFunc(b.nodes, b.mayDeadLetter) {
 		b.plan.DeadLetterTopic = c.Settings.DeadLetterTopic
 	}
@@ -161,6 +162,7 @@ func (b *builder) addNodes() {
 		node.setFormats(abi.RoleDeserializer, source.Key, source.Value)
 		// Only the empty path fails here, and that means none.
 		node.Timestamp, _ = document.ParsePath(source.Timestamp)
+		node.TimeFormat, node.MaxAhead = source.TimeFormat, source.MaxAhead
 		b.nodes, b.named[node.Name], b.places[node] = append(b.nodes, node), node, source.Pos
 	}
 	for _, processor := range b.config.Processors {
@@ -176,7 +178,7 @@ func (b *builder) addNodes() {
 
 func (b *builder) addProcessor(processor config.Processor) {
 	node := newNode(Processor, processor.Name, processor.OnError)
-	node.Parents = names(processor.From)
+	node.Parents, node.DropsLate = names(processor.From), processor.DropsLate
 	slot := node.slot(processor.Plugin, abi.RoleProcessor, "")
 	slot.Config, slot.Stores, slot.Globals = processor.Config, names(processor.Stores), names(processor.Globals)
 	node.Processor = slot

@@ -103,7 +103,7 @@ func (b *builder) checkOrder(node *Node, in edgeType) {
 // checkOutput catches an output that would stay silent for ever.
 func (b *builder) checkOutput(node, parent *Node, output string, pos config.Position) {
 	switch outputs := parent.Manifest.Outputs; {
-	case outputs == nil || slices.Contains(outputs, output):
+	case outputs == nil || slices.Contains(outputs, output) || output == LateOutput && len(parent.storeNames()) > 0:
 	case len(outputs) == 0:
 		b.report.Addf(pos, "%s: %s has no output %q, since %s has only its main one: write from: %s", node.Label, parent.Label, output, parent.Processor.Plugin.Name, parent.Name)
 	default:

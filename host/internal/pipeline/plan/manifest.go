@@ -18,6 +18,12 @@ type Manifest struct {
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `cbor:"outputs"`
 	Global  Filling  `cbor:"global"`
+	// KeepsTime says that no result's timestamp is more than Delay milliseconds behind that of its record
+	// or the due time of its timer, and that it raises its watermark to its records' timestamps.
+	KeepsTime bool  `cbor:"keeps_time"`
+	Delay     int64 `cbor:"delay"`
+	// AnyOrder says that what it stores in the end does not depend on the order of its records.
+	AnyOrder bool `cbor:"any_order"`
 	// Stores is indexed like the node's stores, and may be shorter.
 	Stores []StoreUse `cbor:"stores"`
 }
@@ -64,6 +70,9 @@ type StoreUse struct {
 	Access Access   `cbor:"access"`
 	// Layout names what the entries are. Nodes that share a store must agree on it.
 	Layout string `cbor:"layout"`
+	// History, unless zero, has a reader get each entry as of its record's timestamp. It
+	// is how many milliseconds that may be behind the node's progress.
+	History int64 `cbor:"history"`
 }
 
 // Reach says what picks the entries that a record needs. By default that is its key.
@@ -88,6 +97,9 @@ const (
 	AccessExclusive Access = "exclusive"
 )
 
+// maxSpan, far more than any window, keeps sums of times from overflowing.
+const maxSpan = 1 << 55
+
 // Check returns an error for a value that the ABI does not have.
 func (m Manifest) Check(stores int) error {
 	problems := []error{
@@ -102,6 +114,9 @@ func (m Manifest) Check(stores int) error {
 			problems = append(problems, errors.New("by is path, and there is no path; an empty list means the whole value"))
 		}
 	}
+	if m.Delay < 0 || m.Delay > maxSpan || slices.ContainsFunc(m.Stores, func(use StoreUse) bool { return use.History < 0 || use.History > maxSpan }) {
+		problems = append(problems, fmt.Errorf("a delay or a history must be from 0 to %d ms", maxSpan))
+	}
 	if len(m.Stores) > stores {
 		problems = append(problems, fmt.Errorf("it describes %d stores, and the node names %d", len(m.Stores), stores))
 	}
@@ -115,8 +130,8 @@ func oneOf[T ~string](field string, value T, choices ...T) error {
 	return fmt.Errorf("%s is %.40q, and must be one of %q or be left out", field, value, choices)
 }
 
-// use returns how the processor uses its store of that index.
-func (m Manifest) use(index int) StoreUse {
+// Use returns how the processor uses its store of that index.
+func (m Manifest) Use(index int) StoreUse {
 	if index < len(m.Stores) {
 		return m.Stores[index]
 	}

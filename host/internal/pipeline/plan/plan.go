@@ -66,6 +66,8 @@ type Store struct {
 	Options config.Store
 	// Changelog is empty for a global.
 	Changelog string
+	// ReadAsOf lists the nodes that read it as of their records' times.
+	ReadAsOf []*Node
 }
 
 // NodeKind tells sources, processors and sinks apart.
@@ -128,6 +130,8 @@ type Node struct {
 	Pinned string
 	// KeysStayPut marks a processor that says repartition: false.
 	KeysStayPut bool
+
+	Timing
 
 	// The rest is for the task to check what the planner could not.
 

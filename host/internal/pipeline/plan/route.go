@@ -32,7 +32,7 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 			"give %q repartition: false if its input is already partitioned to suit it, or run `wasmstreams reset`", node.Label, by.Label, by.Name)
 	}
 	if r := processor.Repartition; r != nil && !r.Enabled {
-		if by := in.scatteredBy; by != nil && len(changelogs) > 0 && node.Manifest.use(0).By == "" {
+		if by := in.scatteredBy; by != nil && len(changelogs) > 0 && node.Manifest.Use(0).By == "" {
 			b.report.Addf(r.Pos, "%s says repartition: false, but %s above it spreads each key's records over partitions by %s: "+
 				"remove it here, or say it there too if the input is partitioned by that", node.Label, by.Label, by.Route)
 		}
@@ -88,7 +88,7 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 func (b *builder) routeFor(node *Node, in edgeType) (route *Route, keyed bool) {
 	var routes []string
 	for i, store := range node.storeNames() {
-		use := node.Manifest.use(i)
+		use := node.Manifest.Use(i)
 		if use.By == ByTask {
 			continue
 		}

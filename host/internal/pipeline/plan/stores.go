@@ -15,7 +15,7 @@ func (b *builder) checkSharing() {
 	for _, node := range b.nodes {
 		node.Owners = make([]*Node, len(node.storeNames()))
 		for i, store := range node.storeNames() {
-			user := storeUser{node, i, node.Manifest.use(i)}
+			user := storeUser{node, i, node.Manifest.Use(i)}
 			for _, other := range users[store] {
 				if !b.checkPair(store, other, user) {
 					break

@@ -192,6 +192,8 @@ func (c *clockLog) AdvanceWatermark(to int64, _ *plugin.Record) int64 {
 	return c.watermark
 }
 
+func (c *clockLog) HighestTime() int64 { return c.watermark + 1 }
+
 func (c *clockLog) CancelSchedule(schedule int) {
 	c.calls = append(c.calls, fmt.Sprintf("cancel schedule %d", schedule))
 }

@@ -37,7 +37,8 @@ func TestManifest(t *testing.T) {
 	eachGuest(t, func(g guest) {
 		want := plan.Manifest{
 			Keys: plan.KeysChanged, KeyPath: []string{"a", "b"}, Takes: plan.Events, Gives: plan.Table, Outputs: []string{}, Global: plan.FillsResults,
-			Stores: []plan.StoreUse{{By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes"}},
+			KeepsTime: true, Delay: 5, AnyOrder: true,
+			Stores: []plan.StoreUse{{By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes", History: 7}},
 		}
 		if got := g.processor("declare: true").Manifest; !reflect.DeepEqual(got, want) {
 			g.Errorf("the guest declared %#v", got)
@@ -56,6 +57,20 @@ func TestWatermark(t *testing.T) {
 		}
 		advance := func(to int64) record { return doc(fmt.Sprintf(`{"time":%d}`, to)).op("watermark") }
 		n.expect(n.send(advance(-1), advance(1<<41), advance(7)), doc("-1"), doc("2199023255552").from(1), doc("2199023255552").from(2))
+		n.expect(n.send(doc("{}").op("highest")), doc("2199023255553"))
+	})
+}
+
+func TestZoneOffsets(t *testing.T) {
+	eachGuest(t, func(g guest) {
+		const winter, summer = 1735689600000, 1751328000000
+		n := g.processor("idle: 1")
+		for _, c := range []struct {
+			zone       string
+			time, want int64
+		}{{"Europe/Berlin", winter, 3600000}, {"Europe/Berlin", summer, 7200000}, {"America/St_Johns", winter, -12600000}, {"Mars/Olympus", 0, -1}, {"../zoneinfo/UTC", 0, -1}} {
+			n.expect(n.send(doc(fmt.Sprintf(`{"time":%d}`, c.time)).op("zone").key(c.zone)), doc(fmt.Sprint(c.want)).key(c.zone))
+		}
 	})
 }
 

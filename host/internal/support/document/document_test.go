@@ -74,36 +74,6 @@ func TestFind(t *testing.T) {
 	}
 }
 
-func TestMillis(t *testing.T) {
-	for text, want := range map[string]int64{
-		`0`: 0, `1738315800123`: 1738315800123, `-5`: -5, `1738315800123.0`: 1738315800123, `1.7e12`: 1700000000000,
-		`"2025-01-31T09:30:00Z"`:             1738315800000,
-		`"2025-01-31T10:30:00.123999+01:00"`: 1738315800123,
-		`"2025-01-31 09:30:00z"`:             1738315800000,
-		`"2016-12-31T23:59:60Z"`:             1483228799000,
-		`"1969-12-31T23:59:59.999Z"`:         -1,
-	} {
-		if got, err := Millis(fromJSON(t, text)); got != want || err != nil {
-			t.Errorf("Millis(%s) = %d, %v; want %d", text, got, err, want)
-		}
-	}
-	for _, text := range []string{
-		`null`, `true`, `{}`, `""`, `"2025-01-31"`, `"2025-01-31T09:30:00"`, `"2025-02-30T09:30:00Z"`, `"20250131"`,
-		`1738315800.5`, `9223372036854775808`, `-9223372036854775809`, `1e400`,
-	} {
-		if got, err := Millis(fromJSON(t, text)); err == nil || !strings.HasPrefix(err.Error(), text+" is not a time") {
-			t.Errorf("Millis(%s) = %d, %v; want an error", text, got, err)
-		}
-	}
-}
-
-func TestMillisDoesNotPrintAHugeItem(t *testing.T) {
-	huge := fromJSON(t, "["+strings.Repeat("1e-64,", 10_000)+"0]")
-	if _, err := Millis(huge); err == nil || !strings.Contains(err.Error(), "bytes is not a time") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestMarshal(t *testing.T) {
 	type detail struct {
 		Role    string   `cbor:"role"`
@@ -133,14 +103,11 @@ func TestMarshal(t *testing.T) {
 func hotPaths(t testing.TB) map[string]func() error {
 	doc, text, number := fromJSON(t, order), fromJSON(t, `"customer-42"`), fromJSON(t, `-1234567`)
 	path, buffer := []string{"at"}, make([]byte, 0, 256)
-	at, _, _ := Find(doc, path)
 	return map[string]func() error{
-		"TextKey":      func() error { _, _, err := AppendKeyText(buffer, text); return err },
-		"IntegerKey":   func() error { _, _, err := AppendKeyText(buffer, number); return err },
-		"Find":         func() error { _, _, err := Find(doc, path); return err },
-		"MillisText":   func() error { _, err := Millis(at); return err },
-		"MillisNumber": func() error { _, err := Millis(number); return err },
-		"AppendJSON":   func() error { _, err := AppendJSON(buffer, doc); return err },
+		"TextKey":    func() error { _, _, err := AppendKeyText(buffer, text); return err },
+		"IntegerKey": func() error { _, _, err := AppendKeyText(buffer, number); return err },
+		"Find":       func() error { _, _, err := Find(doc, path); return err },
+		"AppendJSON": func() error { _, err := AppendJSON(buffer, doc); return err },
 	}
 }
 

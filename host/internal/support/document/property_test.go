@@ -104,7 +104,8 @@ func FuzzDocument(f *testing.F) {
 			t.Fatalf("as JSON: %v; as a key: %v", err, keyErr)
 		}
 		item, found, findErr := Find(doc, []string{name})
-		_, _ = Millis(doc)
+		_, _ = Text(doc)
+		_, _ = Int(doc)
 		_ = Unmarshal(doc, new(any))
 		if err != nil {
 			return

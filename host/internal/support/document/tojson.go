@@ -41,6 +41,27 @@ func AppendKeyText(dst, doc []byte) (text []byte, null bool, err error) {
 // IsText reports whether doc is a text string.
 func IsText(doc []byte) bool { return len(doc) > 0 && doc[0]>>5 == majorText }
 
+// Text returns the text that an item is, if it is that.
+func Text(item []byte) ([]byte, bool) {
+	h, rest, err := readItemHead(item)
+	if err != nil || h.major != majorText {
+		return nil, false
+	}
+	return rest[:h.arg], true
+}
+
+// Int returns the integer that an item is, if it is one that fits.
+func Int(item []byte) (int64, bool) {
+	switch h, _, err := readItemHead(item); {
+	case err != nil || h.arg > math.MaxInt64:
+	case h.major == majorUnsigned:
+		return int64(h.arg), true
+	case h.major == majorNegative:
+		return ^int64(h.arg), true
+	}
+	return 0, false
+}
+
 // printer's methods take the output so far and the unread input, and return both.
 type printer struct {
 	sortFields bool

@@ -16,6 +16,7 @@ func newRunCommand() *cobra.Command {
 	}
 	flags := addConfigFlags(cmd)
 	var options app.Options
+	cmd.Flags().BoolVar(&options.Finish, "finish", false, "like --drain, and then close every open window, as at the end of a batch")
 	cmd.Flags().BoolVar(&options.Drain, "drain", false, "process what the inputs hold now, through every repartition, then commit and exit")
 	cmd.Flags().StringVar(&options.Tail, "tail", "", "print the committed records of this `TOPIC`, from its beginning")
 	cmd.Flags().StringArrayVar(&options.AllowDroppedStores, "allow-dropped-store", nil, "start although the store `NAME` has gone from the file (repeatable)")

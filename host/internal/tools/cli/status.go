@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,8 +59,8 @@ func printStatus(w io.Writer, s *api.Status) {
 		fmt.Fprintln(w, "  it cannot connect to the broker", logging.Printable(broker))
 	}
 	r := s.Records
-	fmt.Fprintf(w, "In %v: %d in, %d out, %d skipped, %d dead-lettered, %d late; %d commits, %d aborts.\n",
-		s.Time.Sub(s.Started).Round(time.Second), r.In, r.Out, r.Skipped, r.DeadLettered, r.Late, s.Commits, s.Aborts)
+	fmt.Fprintf(w, "In %v: %d in, %d out, %d skipped, %d dead-lettered, %d late, %d dropped; %d commits, %d aborts.\n",
+		s.Time.Sub(s.Started).Round(time.Second), r.In, r.Out, r.Skipped, r.DeadLettered, r.Late, r.Dropped, s.Commits, s.Aborts)
 
 	var tasks, globals, nodes, plugins [][]any
 	for _, t := range s.Tasks {
@@ -72,7 +74,7 @@ func printStatus(w io.Writer, s *api.Status) {
 		globals = append(globals, []any{g.Name, g.Loaded, g.Lag})
 	}
 	for _, n := range s.Nodes {
-		nodes = append(nodes, []any{n.ID, n.In, n.Out, n.Skipped, n.DeadLettered, n.Late})
+		nodes = append(nodes, []any{n.ID, n.In, n.Out, n.Skipped, n.DeadLettered, n.Late, n.Dropped})
 	}
 	for _, p := range s.Plugins {
 		spent := time.Duration(p.Seconds * float64(time.Second)).Round(time.Millisecond)
@@ -80,8 +82,29 @@ func printStatus(w io.Writer, s *api.Status) {
 	}
 	printSection(w, "TASK\tROLE\tSTATE\tTHREAD\tLAG\tTO-RESTORE", tasks)
 	printSection(w, "GLOBAL\tLOADED\tLAG", globals)
-	printSection(w, "NODE\tIN\tOUT\tSKIPPED\tDEAD-LETTERED\tLATE", nodes)
+	printSection(w, "NODE\tIN\tOUT\tSKIPPED\tDEAD-LETTERED\tLATE\tDROPPED", nodes)
+	printSection(w, "NODE\tWATERMARK\tHELD-BACK-BY", lowestWatermarks(s))
 	printSection(w, "PLUGIN\tSHA256\tRECORDS\tTIME\tERRORS", plugins)
+}
+
+// lowestWatermarks has a row for each node, from the task that is furthest behind there.
+func lowestWatermarks(s *api.Status) (rows [][]any) {
+	lowest := map[string]api.WatermarkStatus{}
+	for _, t := range s.Tasks {
+		for _, w := range t.Watermarks {
+			if other, seen := lowest[w.Node]; !seen || other.Time != nil && (w.Time == nil || *w.Time < *other.Time) {
+				lowest[w.Node] = w
+			}
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(lowest)) {
+		w, text := lowest[node], "none"
+		if w.Time != nil {
+			text = time.UnixMilli(*w.Time).UTC().Format(time.RFC3339Nano)
+		}
+		rows = append(rows, []any{node, text, w.HeldBackBy})
+	}
+	return rows
 }
 
 func printOtherInstances(w io.Writer, others []api.FleetInstance) {

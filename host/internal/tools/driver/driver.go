@@ -97,7 +97,8 @@ func (d *Driver) startThread(ctx context.Context) (err error) {
 
 	taskContext := p.TaskContext(d.layout, "task")
 	// Nothing arrives while the driver works, so there is never an input to wait for.
-	taskContext.MaxTaskIdle = min(taskContext.MaxTaskIdle, 0)
+	taskContext.MaxTaskIdle, taskContext.InputIsWhole = min(taskContext.MaxTaskIdle, 0), true
+	taskContext.EarliestPresent = time.Now().UnixMilli()
 	if d.plugins, err = p.Versions.Start(p.Plan, p.Plan.Subtopologies...); err != nil {
 		return err
 	}
@@ -162,7 +163,7 @@ func (d *Driver) Drain(ctx context.Context) error {
 				return err
 			}
 			committed = true
-		case !d.thread.HasInput():
+		case !d.thread.Paused():
 			return nil
 		case stalled >= maxStall:
 			return errStalled

@@ -24,6 +24,7 @@ processors:
   minutes: {from: left, plugin: aggregate, stores: [minutes], config: {fields: {n: count}, window: {size: 1m}, emit: final, idle: 5s}}
   p: {from: minutes, plugin: aggregate, stores: [hours], config: {fields: {n: sum(n)}, window: {size: 1h}, emit: final, idle: 5s}}`+leftToOut)
 	drive(t, pipeline, openDB(t, largeCache), func(d *Driver) {
+		d.Advance(time.Hour)
 		write(t, d, input{topic: "left", key: "a"}, input{topic: "left", key: "a", time: 60_000})
 		requireValues(t, d)
 		d.Advance(4999 * time.Millisecond)

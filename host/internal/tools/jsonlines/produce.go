@@ -53,6 +53,12 @@ func Produce(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, lo
 	if err := createIfDeclared(ctx, cluster, cfg, topic.Name); err != nil {
 		return 0, err
 	}
+	if !input.Whole {
+		var err error
+		if encode, err = withEventTimes(ctx, cluster, cfg, topic.Name, encode); err != nil {
+			return 0, err
+		}
+	}
 	client, err := cluster.Client("produce", kgo.MaxBufferedBytes(maxBufferedBytes), placeKeys(cfg))
 	if err != nil {
 		return 0, err

@@ -115,6 +115,9 @@ func (s *seeder) loadOnce(ctx context.Context, topic config.Topic) error {
 		}
 		return record, err
 	}
+	if encode, err = withEventTimes(ctx, s.cluster, s.cfg, topic.Name, encode); err != nil {
+		return err
+	}
 	if err := s.client.BeginTransaction(); err != nil {
 		return err
 	}

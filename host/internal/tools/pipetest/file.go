@@ -15,6 +15,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/eventtime"
 )
 
 // defaultStart is 2025-01-01T00:00:00Z.
@@ -235,8 +236,7 @@ func readStores(v *yamlfile.Value) (stores []group) {
 func readTime(v *yamlfile.Value) int64 {
 	millis, err := strconv.ParseInt(v.Text(), 10, 64)
 	if err != nil {
-		text, _ := document.Marshal(v.Text()) // Text always marshals.
-		millis, err = document.Millis(text)
+		millis, err = eventtime.Format{}.Parse(v.Text())
 	}
 	if err != nil {
 		v.Expected("epoch milliseconds, or a time such as 2025-01-31T09:30:00Z")

@@ -152,7 +152,7 @@ func (r *run) check(ctx context.Context, s step) (err error) {
 }
 
 func (r *run) checkDeadLetters(ctx context.Context, want group, message string) error {
-	return r.checkTopic(ctx, r.formats.pipeline.Plan.DeadLetterTopic, want, message)
+	return r.checkTopic(ctx, r.formats.pipeline.Config.Settings.DeadLetterTopic, want, message)
 }
 
 func (r *run) checkTopic(ctx context.Context, topic string, want group, message string) error {

@@ -3,18 +3,21 @@
 use common::{LATE, slots};
 use wasmstreams::{Clock, Output, Record, Result, host};
 
+use crate::grid::Grid;
 use crate::state::State;
+use crate::totals::Bounds;
 
 pub struct Hopping {
-    size: i64,
-    advance: i64,
+    pub grid: Grid,
     grace: i64,
+    /// Those of the current record.
+    windows: Vec<Bounds>,
     name: Vec<u8>,
 }
 
 impl Hopping {
-    pub fn new(size: i64, advance: i64, grace: i64) -> Self {
-        Self { size, advance, grace, name: Vec::new() }
+    pub fn new(grid: Grid, grace: i64) -> Self {
+        Self { grid, grace, windows: Vec::new(), name: Vec::new() }
     }
 
     pub fn closing_time(&self, end: i64) -> i64 {
@@ -32,15 +35,15 @@ impl Hopping {
         let time = record.timestamp();
         let watermark = host::advance_watermark(time);
         let (mut open, mut closed) = (0, 0);
-        for start in slots::covering(time - self.size + self.advance, time, self.advance) {
-            let end = start.saturating_add(self.size);
+        self.grid.covering(time, &mut self.windows);
+        for &(start, end) in &self.windows {
             let closing_time = self.closing_time(end);
             if closing_time <= watermark {
                 closed += 1;
                 continue;
             }
             open += 1;
-            let name = slots::name(&mut self.name, key, start);
+            let name = slots::name(&mut self.name, key, start.max(0));
             if state.add(name, Some((start, end)), record, out)? {
                 Clock::Watermark.set_timer(closing_time, name);
             }
@@ -48,7 +51,7 @@ impl Hopping {
         if open == 0 {
             out.emit(record.to(LATE));
         } else if closed > 0 {
-            host::counter_add("partly_late", 1);
+            crate::window::count_partly_late();
         }
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! `aggregate`: counts, sums and extremes for each key, over all time or in windows.
 
 mod field;
+mod grid;
 mod hopping;
 mod number;
 mod session;
+mod sliding;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -25,18 +27,26 @@ struct Aggregate {
     state: State,
 }
 
+/// Updates come at once whatever the grace, so waiting costs them nothing.
+const GRACE_OF_UPDATES: i64 = 60_000;
+
 fn manifest(window: Option<&Window>, only_final: bool) -> Manifest {
-    let mut manifest = Manifest::new().keeps_keys().takes_events().outputs(&[common::LATE]);
+    let mut manifest = Manifest::new().keeps_keys().takes_events();
     manifest = if only_final { manifest.gives_events() } else { manifest.gives_table() };
     let layout = match window {
         None => common::KEYED_ENTRIES,
         Some(Window::Hopping(_)) => "windows",
         Some(Window::Session(_)) => "sessions",
+        Some(Window::Sliding(_)) => "totals by the millisecond",
     };
-    if window.is_some() {
-        // A global has no timers to close windows with.
-        manifest = manifest.fills_no_global();
-    }
+    manifest = match window {
+        None => manifest.keeps_time(0).any_order().outputs(&[]),
+        Some(window) => {
+            let delay = if only_final { window.delay() } else { 0 };
+            // A global has no timers to close windows with.
+            manifest.keeps_time(delay).outputs(&[common::LATE]).fills_no_global()
+        }
+    };
     manifest.store(StoreUse::new().exclusive().layout(layout))
 }
 
@@ -47,9 +57,10 @@ impl Processor for Aggregate {
         let fields = config.required("fields", "{orders: count, revenue: sum(amount)}", |doc| {
             config::named(doc, Field::read)
         });
-        let window = config.optional("window", Window::read);
         let emit = [("updates", false), ("final", true)];
         let only_final = config.optional("emit", |doc| config::choice(doc, &emit)) == Some(true);
+        let grace = if only_final { 0 } else { GRACE_OF_UPDATES };
+        let window = config.optional("window", |doc| Window::read(doc, grace));
         let idle = config.optional("idle", config::positive_span);
         // Only the host acts on this, when it checks what lies upstream.
         config.optional("input", |doc| config::choice(doc, &[("events", ())]));
@@ -89,13 +100,21 @@ impl Processor for Aggregate {
             None => self.state.add(key, None, record, out).map(drop),
             Some(Window::Hopping(windows)) => windows.add(&mut self.state, key, record, out),
             Some(Window::Session(sessions)) => sessions.add(&mut self.state, key, record, out),
+            Some(Window::Sliding(windows)) => windows.add(&mut self.state, key, record, out),
         }
     }
 
     fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
-        match &self.window {
+        let state = &mut self.state;
+        match &mut self.window {
             None => Ok(()),
-            Some(window) => self.state.close(timer, |end| window.closing_time(end), out),
+            Some(Window::Hopping(windows)) => {
+                state.close(timer, |end| windows.closing_time(end), out)
+            }
+            Some(Window::Session(windows)) => {
+                state.close(timer, |end| windows.closing_time(end), out)
+            }
+            Some(Window::Sliding(windows)) => windows.close(state, timer, out),
         }
     }
 }

@@ -45,7 +45,7 @@ impl Sessions {
     ) -> Result<()> {
         let time = record.timestamp();
         let watermark = host::advance_watermark(time);
-        self.gather(state, key, time, watermark)?;
+        self.gather(state, key, time, host::highest_time())?;
         let (start, end) =
             self.joined.iter().fold((time, time), |a, b| (a.0.min(b.0), a.1.max(b.1)));
         if self.closing_time(end) <= watermark {
@@ -85,15 +85,15 @@ impl Sessions {
 
     /// Loads the sum of the sessions within a gap of `time`, and lists them in `joined`.
     ///
-    /// One that holds `time` may end anywhere up to the watermark, so this looks on until it meets
+    /// One that holds `time` may end anywhere up to the latest record, so this looks on until it meets
     /// a session that reaches past the gap. For a record in order, that is two slots.
-    fn gather(&mut self, state: &mut State, key: &[u8], time: i64, watermark: i64) -> Result<()> {
+    fn gather(&mut self, state: &mut State, key: &[u8], time: i64, latest: i64) -> Result<()> {
         self.joined.clear();
         state.totals.load(Value::Null)?;
         let reach = (time - self.gap, time.saturating_add(self.gap));
         let width = self.gap + 1;
-        if (watermark - time) / width + 2 <= MAX_GETS {
-            for slot in slots::covering(reach.0, watermark, width) {
+        if (latest - time) / width + 2 <= MAX_GETS {
+            for slot in slots::covering(reach.0, latest, width) {
                 let stored =
                     state.store.get(slots::name(&mut self.name, key, slot), &mut state.buffer);
                 if !stored.is_null() && !self.consider(stored, reach, &mut state.totals)? {
@@ -104,7 +104,7 @@ impl Sessions {
         }
         let first = self.slot(reach.0);
         let from = slots::name(&mut self.name, key, first).clone();
-        let to = slots::name(&mut self.name, key, watermark);
+        let to = slots::name(&mut self.name, key, latest);
         to.push(0);
         let mut scan = state.store.scan(&from, Some(to));
         while let Some((name, stored)) = scan.next_entry() {

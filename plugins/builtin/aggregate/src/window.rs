@@ -1,8 +1,10 @@
 use common::{Config, config};
-use wasmstreams::{Doc, Result};
+use wasmstreams::{Doc, Result, host};
 
+use crate::grid::{Grid, Zone};
 use crate::hopping::Hopping;
 use crate::session::Sessions;
+use crate::sliding::Sliding;
 
 /// Each window costs a record a read and a write, and this many stay well within the host's limits.
 const MAX_OVERLAP: i64 = 10_000;
@@ -11,16 +13,37 @@ pub enum Window {
     /// Tumbling windows too, which advance by their size.
     Hopping(Hopping),
     Session(Sessions),
+    Sliding(Sliding),
+}
+
+/// Notes a record that has missed some of its windows, but not all.
+pub fn count_partly_late() {
+    host::counter_add("partly_late", 1);
+    host::counter_add("dropped_from_closed_windows", 1);
 }
 
 impl Window {
-    pub fn read(doc: Doc) -> Result<Self> {
+    pub fn read(doc: Doc, default_grace: i64) -> Result<Self> {
         config::map(doc)?;
         let mut config = Config::new(doc);
         let size = config.optional("size", config::positive_span);
         let advance = config.optional("advance", config::positive_span);
         let gap = config.optional("gap", config::span);
-        let grace = config.optional("grace", config::span).unwrap_or(0);
+        let grace = config.optional("grace", config::span).unwrap_or(default_grace);
+        let offset = config.optional("offset", config::span).unwrap_or(0);
+        let zone = config.optional("zone", Zone::read);
+        let sliding = config.optional("sliding", config::boolean) == Some(true);
+        if sliding && config.has("gap") {
+            config.refuse("sliding", "sessions do not slide");
+        }
+        for name in ["offset", "zone"] {
+            if config.has(name) && (sliding || config.has("gap")) {
+                config.refuse(name, "these windows begin where their records do");
+            }
+        }
+        if sliding && config.has("advance") {
+            config.refuse("advance", "sliding windows begin where their records do");
+        }
         match (config.has("size"), config.has("gap")) {
             (false, false) => config.refuse("", "a window needs a size, or a gap for sessions"),
             (true, true) => config.refuse("gap", "a window has a size or a gap, not both"),
@@ -45,16 +68,21 @@ impl Window {
             _ => {}
         }
         config.finish(|| match size {
-            Some(size) => Some(Self::Hopping(Hopping::new(size, advance.unwrap_or(size), grace))),
+            Some(size) if sliding => Some(Self::Sliding(Sliding::new(size, grace))),
+            Some(size) => {
+                let grid = Grid { size, advance: advance.unwrap_or(size), offset, zone };
+                Some(Self::Hopping(Hopping::new(grid, grace)))
+            }
             None => Some(Self::Session(Sessions::new(gap?, grace))),
         })
     }
 
-    /// The watermark from which a window with this end takes no more records.
-    pub fn closing_time(&self, end: i64) -> i64 {
+    /// How far a final result's timestamp can be behind the watermark that closes its window.
+    pub fn delay(&self) -> i64 {
         match self {
-            Self::Hopping(windows) => windows.closing_time(end),
-            Self::Session(sessions) => sessions.closing_time(end),
+            Self::Hopping(windows) => windows.closing_time(windows.grid.longest()),
+            Self::Session(sessions) => sessions.closing_time(0),
+            Self::Sliding(windows) => windows.closing_time(0),
         }
     }
 }

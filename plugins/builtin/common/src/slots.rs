@@ -24,6 +24,11 @@ pub fn key_of(name: &[u8]) -> &[u8] {
     &name[..name.len().saturating_sub(SUFFIX.len())]
 }
 
+/// The time in a store key that [`name`] made.
+pub fn time_of(name: &[u8]) -> Option<i64> {
+    str::from_utf8(&name[name.len().checked_sub(DIGITS)?..]).ok()?.parse().ok()
+}
+
 /// The start of the slot of this width that holds `time`, or of the first slot for an earlier time.
 #[inline]
 pub fn floor(time: i64, width: i64) -> i64 {

@@ -19,7 +19,7 @@ impl Tombstones {
 
     /// Passes on or drops a tombstone as configured, and says whether that is the end of the record.
     #[inline]
-    pub fn settle(self, record: Record, out: &mut Output) -> bool {
+    pub fn handle(self, record: Record, out: &mut Output) -> bool {
         if !record.value().is_null() {
             return false;
         }

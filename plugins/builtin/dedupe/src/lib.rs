@@ -48,7 +48,8 @@ impl Processor for Dedupe {
         let within = config.required("within", "1h", config::span);
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
         if store.is_some() {
-            let manifest = Manifest::new().keeps_keys().outputs(&[common::LATE]).fills_no_global();
+            let manifest =
+                Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
             init.declare(&manifest.store(key.store_use().exclusive()));
         }
         config.finish(|| {
@@ -65,7 +66,7 @@ impl Processor for Dedupe {
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        if self.tombstones.settle(record, out) {
+        if self.tombstones.handle(record, out) {
             return Ok(());
         }
         let Some(key) = self.key.key(record, &mut self.key_buffer)? else {
@@ -78,11 +79,12 @@ impl Processor for Dedupe {
         let seen = Seen::read(self.store.get(key, &mut self.seen_buffer))?;
         if seen.as_ref().is_some_and(|seen| (time - seen.timestamp).abs() <= self.within) {
             host::counter_add("duplicates", 1);
+            host::counter_add("dropped_duplicates", 1);
             return Ok(());
         }
         if seen.is_none_or(|seen| seen.timestamp < time) {
             // Counted from the watermark, so that the repeats of a late record are caught too.
-            let expires = watermark.saturating_add(self.within + 1);
+            let expires = watermark.max(time).saturating_add(self.within + 1);
             Clock::Watermark.set_timer(expires, key);
             self.doc.clear().map(2).text("timestamp").int(time).text("expires").int(expires);
             self.store.put(key, self.doc.finish());

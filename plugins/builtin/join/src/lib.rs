@@ -46,6 +46,7 @@ impl Processor for Join {
         config.optional("input", |doc| config::choice(doc, &[("events", ())]));
         if store.is_some() {
             let manifest = Manifest::new().keeps_keys().takes_events().gives_events();
+            let manifest = manifest.keeps_time(rules.as_ref().map_or(0, Rules::delay));
             let waiting = StoreUse::new().exclusive().layout("records that wait for a partner");
             init.declare(&manifest.outputs(&[LATE]).fills_no_global().store(waiting));
         }
@@ -151,7 +152,7 @@ impl Join {
         let (from, to) = self.rules.partners(side, record.timestamp());
         let is_partner =
             |time| (from..=to).contains(&time) && self.rules.expiry(side.other(), time) > watermark;
-        for slot in slots::covering(from, to.min(watermark), self.rules.slot_width()) {
+        for slot in slots::covering(from, to.min(host::highest_time()), self.rules.slot_width()) {
             let (mut number, mut last) = (0, 0);
             while number <= last {
                 let name = chunk::name(&mut self.name, key, slot, side.other(), number);

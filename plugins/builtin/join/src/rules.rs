@@ -83,6 +83,13 @@ impl Rules {
         time.saturating_add(self.reach(side) + self.grace + 1)
     }
 
+    /// How far an unmatched result's timestamp can be behind the watermark that gives it.
+    pub fn delay(&self) -> i64 {
+        let waiting =
+            [Side::Left, Side::Right].into_iter().filter(|&side| self.keeps_unmatched(side));
+        waiting.map(|side| self.closing_time(side, 0)).max().unwrap_or(0)
+    }
+
     /// The watermark from which no partner finds a record. Kafka Streams keeps one as long, but
     /// this is never before it has stopped waiting.
     pub fn expiry(&self, side: Side, time: i64) -> i64 {

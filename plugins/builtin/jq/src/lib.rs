@@ -35,7 +35,7 @@ impl Processor for Jq {
         let manifest = Manifest::new().fills_global_with_results();
         let code = init.config.get("program")?.and_then(|program| program.as_str());
         init.declare(&match whole_record {
-            false => manifest.keeps_keys().outputs(&[]),
+            false => manifest.keeps_keys().keeps_time(0).outputs(&[]),
             true if code.is_some_and(keys::are_set) => manifest.changes_keys(),
             true => manifest,
         });
@@ -45,7 +45,7 @@ impl Processor for Jq {
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        if self.tombstones.settle(record, out) {
+        if self.tombstones.handle(record, out) {
             return Ok(());
         }
         let value = convert::to_jaq(record.value())?;

@@ -10,6 +10,8 @@ use wasmstreams::{
 
 wasmstreams::export!(processor: Lookup);
 
+const DEFAULT_HISTORY: i64 = 3_600_000;
+
 struct Lookup {
     table: Table,
     key: Path,
@@ -30,11 +32,20 @@ impl Processor for Lookup {
         let keep_missing = config
             .optional("missing", |doc| config::choice(doc, &[("keep", true), ("drop", false)]));
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
-        let manifest = Manifest::new().keeps_keys().outputs(&[]).fills_no_global();
+        let latest = config
+            .optional("as_of", |doc| config::choice(doc, &[("record", false), ("latest", true)]));
+        let history = config.optional("history", config::positive_span).unwrap_or(DEFAULT_HISTORY);
+        for name in ["as_of", "history"] {
+            if config.has(name) && init.stores.is_empty() {
+                config.refuse(name, "a global has only its latest values");
+            }
+        }
+        let manifest = Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
         if init.stores.is_empty() {
             init.declare(&manifest);
         } else {
-            init.declare(&manifest.store(key.store_use().read_only()));
+            let history = if latest == Some(true) { 0 } else { history };
+            init.declare(&manifest.store(key.store_use().read_only().as_of(history)));
         }
         config.finish(|| {
             Some(Self {
@@ -51,7 +62,7 @@ impl Processor for Lookup {
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        if self.tombstones.settle(record, out) {
+        if self.tombstones.handle(record, out) {
             return Ok(());
         }
         let value = if record.value().is_null() { Doc::EMPTY_MAP } else { record.value().doc()? };
@@ -64,6 +75,7 @@ impl Processor for Lookup {
         if found.is_null() {
             host::counter_add("misses", 1);
             if !self.keep_missing {
+                host::counter_add("dropped_misses", 1);
                 return Ok(());
             }
         }

@@ -31,7 +31,8 @@ impl Processor for Rekey {
             Ok(Key::Structure(fields))
         });
         let tombstones = Tombstones::read(&mut config, Tombstones::Process);
-        let mut manifest = Manifest::new().changes_keys().outputs(&[]).fills_global_with_results();
+        let mut manifest =
+            Manifest::new().changes_keys().keeps_time(0).outputs(&[]).fills_global_with_results();
         if let Some(Key::Single(path)) = &key
             && let Some(steps) = path.within_value()
         {
@@ -42,7 +43,7 @@ impl Processor for Rekey {
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
-        if self.tombstones.settle(record, out) {
+        if self.tombstones.handle(record, out) {
             return Ok(());
         }
         let buffer = &mut self.buffer;

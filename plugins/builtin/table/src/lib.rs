@@ -17,7 +17,7 @@ impl Processor for Table {
         let mut config = Config::new(init.config);
         let store = config.check(init.first_store());
         let table = config.finish(|| Some(Self { store: store? }))?;
-        let manifest = Manifest::new().keeps_keys().gives_table().outputs(&[]);
+        let manifest = Manifest::new().keeps_keys().keeps_time(0).gives_table().outputs(&[]);
         let entries = StoreUse::new().layout(common::KEYED_ENTRIES);
         init.declare(&manifest.fills_global_with_latest().store(entries));
         Ok(table)

@@ -23,6 +23,10 @@ export declare function timerSet(clock: i32, due: i64, key: usize, keyLen: i32):
 export declare function timerCancel(clock: i32, due: i64, key: usize, keyLen: i32): void;
 @external("wasmstreams", "watermark_advance")
 export declare function watermarkAdvance(time: i64): i64;
+@external("wasmstreams", "watermark_highest")
+export declare function watermarkHighest(): i64;
+@external("wasmstreams", "zone_offset")
+export declare function zoneOffset(zone: usize, len: i32, time: i64): i64;
 @external("wasmstreams", "watermark_idle")
 export declare function watermarkIdle(after: i64): void;
 @external("wasmstreams", "schedule")

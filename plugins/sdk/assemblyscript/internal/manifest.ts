@@ -21,6 +21,8 @@ export class StoreUse {
   access: Access = Access.Write;
   /** Names what the entries are. Nodes that share a store must agree on it. */
   layout: string = "";
+  /** With Access.Read: gets answer as of the record's time, if it is at most this many milliseconds out of order. */
+  history: i64 = 0;
 }
 
 /** Lets the host repartition where that is needed, and refuse a pipeline that would go wrong. Every field may be left out. */
@@ -35,6 +37,11 @@ export class Manifest {
   /** The named outputs. Null allows any. */
   outputs: string[] | null = null;
   global: Filling = Filling.Writes;
+  /** Each result has its record's timestamp or its timer's due time, less `delay` at most, and the watermark is advanced to records' timestamps. */
+  keepsTime: bool = false;
+  delay: i64 = 0;
+  /** What is stored in the end does not depend on the order of the records. */
+  anyOrder: bool = false;
   /** The node's stores, in their order. */
   stores: StoreUse[] = [];
 }
@@ -55,11 +62,12 @@ export function declareManifest(manifest: Manifest): void {
   out.set("global", ["", "latest", "results", "never"][manifest.global]);
   setNames(out, "key_path", manifest.keyPath);
   setNames(out, "outputs", manifest.outputs);
+  out.set("keeps_time", manifest.keepsTime).set("delay", manifest.delay).set("any_order", manifest.anyOrder);
   out.name("stores").beginArray();
   for (let i = 0; i < manifest.stores.length; i++) {
     const store = manifest.stores[i];
     out.beginMap().set("by", ["", "path", "other", "task"][store.by]);
-    out.set("access", ["", "read", "exclusive"][store.access]).set("layout", store.layout);
+    out.set("access", ["", "read", "exclusive"][store.access]).set("layout", store.layout).set("history", store.history);
     setNames(out, "path", store.path);
     out.end();
   }

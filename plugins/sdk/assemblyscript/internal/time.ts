@@ -20,6 +20,19 @@ export function advanceWatermark(time: i64): i64 {
   return host.watermarkAdvance(time);
 }
 
+/** The highest time passed to `advanceWatermark`, or the watermark if that is higher. */
+export function highestTime(): i64 {
+  return host.watermarkHighest();
+}
+
+export const UNKNOWN_ZONE: i64 = i64.MIN_VALUE;
+
+/** How far the clocks of a zone, such as Europe/Berlin, are ahead of UTC at `time`, or UNKNOWN_ZONE. */
+export function zoneOffset(zone: string, time: i64): i64 {
+  const name = Uint8Array.wrap(String.UTF8.encode(zone));
+  return host.zoneOffset(name.dataStart, name.length, time);
+}
+
 /** Only in `onInit`. After that long with no input and no lag, the watermark rises to the last timer. */
 export function advanceWatermarkWhenIdle(after: i64): void {
   host.watermarkIdle(after);

@@ -5,6 +5,7 @@ package plugintest
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -170,6 +171,17 @@ func (f *fake) AdvanceWatermark(time int64) int64 {
 
 func (f *fake) Declare(value.Value) {
 	require(f.phase == settingUp, "Declare works only in the setup function")
+}
+
+func (f *fake) HighestTime() int64 { return f.watermark }
+
+func (f *fake) ZoneOffset(zone string, millis int64) int64 {
+	location, err := time.LoadLocation(zone)
+	if err != nil {
+		return math.MinInt64
+	}
+	_, seconds := time.UnixMilli(millis).In(location).Zone()
+	return int64(seconds) * 1000
 }
 
 func (f *fake) IdleWatermark(after int64) {

@@ -18,6 +18,12 @@ type Manifest struct {
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `doc:"outputs"`
 	Global  Filling  `doc:"global"`
+	// KeepsTime says that each result has its record's timestamp or its timer's due time, less Delay
+	// milliseconds at most, and that the watermark is advanced to records' timestamps.
+	KeepsTime bool  `doc:"keeps_time"`
+	Delay     int64 `doc:"delay"`
+	// AnyOrder says that what is stored in the end does not depend on the order of the records.
+	AnyOrder bool `doc:"any_order"`
 	// Stores describes the node's stores, in their order.
 	Stores []StoreUse `doc:"stores"`
 }
@@ -61,6 +67,8 @@ type StoreUse struct {
 	Access Access   `doc:"access"`
 	// Layout names what the entries are. Nodes that share a store must agree on it.
 	Layout string `doc:"layout"`
+	// History, with AccessRead, has Get answer as of the record's timestamp, for a record up to this many milliseconds out of order.
+	History int64 `doc:"history"`
 }
 
 // Reach says what picks the entries that a record needs. By default that is its key.

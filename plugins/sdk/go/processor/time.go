@@ -2,6 +2,7 @@ package processor
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/internal/guest"
@@ -43,6 +44,16 @@ func (c *Context) CancelTimer(t Timer) { host.Calls.CancelTimer(int32(t.Clock), 
 // AdvanceWatermark raises the watermark to time, if that is higher, and returns
 // the watermark. It is -1 at first.
 func (c *Context) AdvanceWatermark(time int64) int64 { return host.Calls.AdvanceWatermark(time) }
+
+// HighestTime is the highest time passed to [Context.AdvanceWatermark], or the watermark if
+// that is higher. The watermark stays behind a record that comes ahead of its time.
+func (c *Context) HighestTime() int64 { return host.Calls.HighestTime() }
+
+// ZoneOffset returns how many milliseconds the clocks of a zone, such as Europe/Berlin, are ahead of UTC at a time.
+func ZoneOffset(zone string, time int64) (offset int64, known bool) {
+	offset = host.Calls.ZoneOffset(zone, time)
+	return offset, offset != math.MinInt64
+}
 
 // AdvanceWatermarkWhenIdle has the host raise the watermark to the last timer
 // once a task has had no input and no lag for that long.

@@ -18,6 +18,8 @@ pub struct Manifest {
     gives: &'static str,
     outputs: Option<Vec<String>>,
     global: &'static str,
+    delay: Option<i64>,
+    any_order: bool,
     stores: Vec<StoreUse>,
 }
 
@@ -29,6 +31,7 @@ pub struct StoreUse {
     path: Option<Vec<String>>,
     access: &'static str,
     layout: String,
+    history: i64,
 }
 
 fn owned(names: &[impl AsRef<str>]) -> Option<Vec<String>> {
@@ -91,6 +94,17 @@ impl Manifest {
         Self { global: "never", ..self }
     }
 
+    /// Each result has its record's timestamp or its timer's due time, less `delay` milliseconds at
+    /// most, and the watermark is advanced to records' timestamps.
+    pub fn keeps_time(self, delay: i64) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+
+    /// What it stores in the end does not depend on the order of its records.
+    pub fn any_order(self) -> Self {
+        Self { any_order: true, ..self }
+    }
+
     /// Describes the next of the node's stores.
     pub fn store(mut self, store: StoreUse) -> Self {
         self.stores.push(store);
@@ -98,13 +112,16 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(7).text("keys").text(self.keys).text("takes").text(self.takes);
+        out.map(10).text("keeps_time").bool(self.delay.is_some());
+        out.text("delay").int(self.delay.unwrap_or(0)).text("any_order").bool(self.any_order);
+        out.text("keys").text(self.keys).text("takes").text(self.takes);
         out.text("gives").text(self.gives).text("global").text(self.global);
         write_names(out.text("key_path"), self.key_path.as_deref());
         write_names(out.text("outputs"), self.outputs.as_deref());
         out.text("stores").array(self.stores.len());
         for store in &self.stores {
-            out.map(4).text("by").text(store.by).text("access").text(store.access);
+            out.map(5).text("history").int(store.history);
+            out.text("by").text(store.by).text("access").text(store.access);
             write_names(out.text("layout").text(&store.layout).text("path"), store.path.as_deref());
         }
     }
@@ -141,6 +158,12 @@ impl StoreUse {
     /// It never writes.
     pub fn read_only(self) -> Self {
         Self { access: "read", ..self }
+    }
+
+    /// With [`read_only`](Self::read_only), gets answer as of the record's timestamp, for a record
+    /// that is up to `history` milliseconds out of order.
+    pub fn as_of(self, history: i64) -> Self {
+        Self { history, ..self }
     }
 
     /// It must be the only writer.

@@ -12,6 +12,8 @@ type Fake interface {
 	SetTimer(clock int32, due int64, key []byte)
 	CancelTimer(clock int32, due int64, key []byte)
 	AdvanceWatermark(time int64) int64
+	HighestTime() int64
+	ZoneOffset(zone string, time int64) int64
 	IdleWatermark(after int64)
 	Schedule(clock int32, interval int64) int32
 	CancelSchedule(schedule int32)

@@ -121,6 +121,8 @@ func (wasm) CancelTimer(clock int32, due int64, key []byte) {
 }
 
 func (wasm) AdvanceWatermark(time int64) int64          { return watermarkAdvance(time) }
+func (wasm) HighestTime() int64                         { return watermarkHighest() }
+func (wasm) ZoneOffset(zone string, time int64) int64   { return zoneOffset(zone, time) }
 func (wasm) IdleWatermark(after int64)                  { watermarkIdle(after) }
 func (wasm) Schedule(clock int32, interval int64) int32 { return schedule(clock, interval) }
 func (wasm) CancelSchedule(schedule int32)              { scheduleCancel(schedule) }

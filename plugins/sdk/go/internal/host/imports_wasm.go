@@ -39,6 +39,12 @@ func timerCancel(clock int32, due int64, key unsafe.Pointer, keySize int32)
 //go:wasmimport wasmstreams watermark_advance
 func watermarkAdvance(time int64) int64
 
+//go:wasmimport wasmstreams watermark_highest
+func watermarkHighest() int64
+
+//go:wasmimport wasmstreams zone_offset
+func zoneOffset(zone string, time int64) int64
+
 //go:wasmimport wasmstreams watermark_idle
 func watermarkIdle(after int64)
 

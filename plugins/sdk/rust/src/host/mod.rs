@@ -50,6 +50,20 @@ pub fn advance_watermark(time: i64) -> i64 {
     unsafe { sys::watermark_advance(time) }
 }
 
+/// The highest time passed to [`advance_watermark`], or the watermark if that is higher. The
+/// watermark stays behind a record that comes ahead of its time.
+#[inline]
+pub fn highest_time() -> i64 {
+    unsafe { sys::watermark_highest() }
+}
+
+/// How many milliseconds the clocks of a zone, such as `Europe/Berlin`, are ahead of UTC at `time`.
+/// The host in memory knows only `UTC`.
+pub fn zone_offset(zone: &str, time: i64) -> Option<i64> {
+    let offset = unsafe { sys::zone_offset(zone.as_ptr(), zone.len(), time) };
+    (offset != i64::MIN).then_some(offset)
+}
+
 /// A series of punctuations, from [`Init::schedule`](crate::Init::schedule).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Schedule(pub(crate) u32);

@@ -50,6 +50,8 @@ unsafe extern "C" {
     pub fn timer_set(clock: u32, due: i64, key: *const u8, key_len: usize);
     pub fn timer_cancel(clock: u32, due: i64, key: *const u8, key_len: usize);
     pub fn watermark_advance(time: i64) -> i64;
+    pub fn watermark_highest() -> i64;
+    pub fn zone_offset(zone: *const u8, zone_len: usize, time: i64) -> i64;
     pub fn watermark_idle(after: i64);
     pub fn schedule(clock: u32, interval: i64) -> u32;
     pub fn schedule_cancel(schedule: u32);

@@ -148,6 +148,14 @@ pub unsafe fn watermark_advance(time: i64) -> i64 {
     })
 }
 
+pub unsafe fn watermark_highest() -> i64 {
+    current(|host| host.progress.watermark.unwrap_or(-1))
+}
+
+pub unsafe fn zone_offset(zone: *const u8, len: usize, _time: i64) -> i64 {
+    if unsafe { std::slice::from_raw_parts(zone, len) } == b"UTC" { 0 } else { i64::MIN }
+}
+
 pub unsafe fn declare(_manifest: *const u8, _len: usize) {
     current(|host| assert!(host.starting, "declare is only for a plugin that is starting"));
 }

@@ -5,7 +5,7 @@ import {
   getSchema, log, onDeserialize, onError, onInit, onProcess, onSerialize, refuse, schedule, setGauge, setTimer, text,
   toJSON, toKey, utf8,
 } from "wasmstreams";
-import { Access, Filling, Keys, Reach, Records, declareManifest } from "wasmstreams";
+import { Access, Filling, Keys, Reach, Records, UNKNOWN_ZONE, declareManifest, highestTime, zoneOffset } from "wasmstreams";
 
 export * from "wasmstreams/deserializer";
 export * from "wasmstreams/handler";
@@ -33,7 +33,8 @@ onInit((given: Setup): void => {
   if (!config.get("declare").present) return;
   declareManifest({
     keys: Keys.Changed, keyPath: ["a", "b"], takes: Records.Events, gives: Records.Table, outputs: [], global: Filling.Results,
-    stores: [{ by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes" }],
+    stores: [{ by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes", history: 7 }],
+    keepsTime: true, delay: 5, anyOrder: true,
   });
 });
 
@@ -130,6 +131,12 @@ function runOnDocument(record: Record, op: string, doc: Doc): void {
     setTimer(<Clock>doc.get("clock").asI64(), doc.get("due").asI64(), record.key);
   } else if (op == "timer_cancel") {
     cancelTimer(<Clock>doc.get("clock").asI64(), doc.get("due").asI64(), record.key);
+  } else if (op == "highest") {
+    answer(record, new Builder().add(highestTime()).toValue());
+  } else if (op == "zone") {
+    const key = record.key!;
+    const offset = zoneOffset(String.UTF8.decodeUnsafe(key.dataStart, key.length), doc.get("time").asI64());
+    answer(record, new Builder().add<i64>(offset == UNKNOWN_ZONE ? -1 : offset).toValue());
   } else if (op == "watermark") {
     answer(record, new Builder().add(advanceWatermark(doc.get("time").asI64())).toValue());
   } else if (op == "schedule_cancel") {

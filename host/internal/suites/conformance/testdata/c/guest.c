@@ -31,7 +31,7 @@ static void init(const ws_setup *given) {
   }
   if (idle > 0) ws_watermark_idle(idle);
   if (ws_doc_type(ws_doc_get(setup->config, "declare")) == WS_TYPE_MISSING) return;
-  ws_store_use use = {WS_BY_PATH, (const char *[]){"id", NULL}, WS_ACCESS_EXCLUSIVE, "notes"};
+  ws_store_use use = {WS_BY_PATH, (const char *[]){"id", NULL}, WS_ACCESS_EXCLUSIVE, "notes", 7};
   ws_declare(&(ws_manifest){
       .keys = WS_KEYS_CHANGED,
       .key_path = (const char *[]){"a", "b", NULL},
@@ -39,6 +39,9 @@ static void init(const ws_setup *given) {
       .gives = WS_RECORDS_TABLE,
       .outputs = (const char *[]){NULL},
       .global = WS_FILLS_RESULTS,
+      .keeps_time = true,
+      .delay_ms = 5,
+      .any_order = true,
       .stores = &use,
       .store_count = 1,
   });
@@ -174,6 +177,12 @@ static ws_error run_on_document(const ws_record *record, ws_bytes op, ws_doc doc
     ws_timer_set(int_field(doc, "clock"), int_field(doc, "due"), record->key);
   } else if (ws_equals(op, "timer_cancel")) {
     ws_timer_cancel(int_field(doc, "clock"), int_field(doc, "due"), record->key);
+  } else if (ws_equals(op, "highest")) {
+    answer_int(record, ws_watermark_highest());
+  } else if (ws_equals(op, "zone")) {
+    int64_t offset = -1;
+    ws_zone_offset(record->key, int_field(doc, "time"), &offset);
+    answer_int(record, offset);
   } else if (ws_equals(op, "watermark")) {
     answer_int(record, ws_watermark_advance(int_field(doc, "time")));
   } else if (ws_equals(op, "schedule_cancel")) {

@@ -42,7 +42,8 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 	if config.Declare {
 		err = errors.Join(err, s.Declare(processor.Manifest{
 			Keys: processor.KeysChanged, KeyPath: []string{"a", "b"}, Takes: processor.Events, Gives: processor.Table, Outputs: []string{}, Global: processor.FillsResults,
-			Stores: []processor.StoreUse{{By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes"}},
+			KeepsTime: true, Delay: 5, AnyOrder: true,
+			Stores: []processor.StoreUse{{By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes", History: 7}},
 		}))
 	}
 	return g.process, errors.Join(err, notesErr, ratesErr)
@@ -166,6 +167,13 @@ func (g *guest) runWithArguments(c *processor.Context, r *plugin.Record, op stri
 		c.SetTimer(processor.Timer{Clock: a.Clock, Due: a.Due, Key: r.Key})
 	case "timer_cancel":
 		c.CancelTimer(processor.Timer{Clock: a.Clock, Due: a.Due, Key: r.Key})
+	case "highest":
+		return answer(c, r, c.HighestTime())
+	case "zone":
+		if offset, known := processor.ZoneOffset(string(r.Key), a.Time); known {
+			return answer(c, r, offset)
+		}
+		return answer(c, r, -1)
 	case "watermark":
 		return answer(c, r, c.AdvanceWatermark(a.Time))
 	case "schedule_cancel":

@@ -89,9 +89,10 @@ impl Processor for Guest {
             vec![init.schedule(Clock::Stream, every), init.schedule(Clock::Wall, every)]
         });
         if config.declare {
-            let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes");
+            let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes").as_of(7);
             let manifest =
                 Manifest::new().takes_keys_from(&["a", "b"]).takes_events().gives_table();
+            let manifest = manifest.keeps_time(5).any_order();
             init.declare(&manifest.outputs(&[]).fills_global_with_results().store(notes));
         }
         if let Some(idle) = config.idle {
@@ -194,6 +195,12 @@ impl Guest {
             "global_scan" => scan(&self.rates, &a, record, out),
             "timer_set" => CLOCKS[a.clock].set_timer(a.due, key),
             "timer_cancel" => CLOCKS[a.clock].cancel_timer(a.due, key),
+            "highest" => out.emit(answer(record, self.doc.encode(&host::highest_time())?)),
+            "zone" => {
+                let zone = String::from_utf8_lossy(record.key().unwrap_or_default());
+                let offset = host::zone_offset(&zone, a.time).unwrap_or(-1);
+                out.emit(answer(record, self.doc.encode(&offset)?));
+            }
             "watermark" => {
                 out.emit(answer(record, self.doc.encode(&host::advance_watermark(a.time))?));
             }

@@ -1,0 +1,72 @@
+package progress
+
+// A record may pass a partition that has no input only after a wait, since that partition's
+// own records may be on their way. Live records come close behind their timestamps. Old
+// ones come from a bulk load, whose partitions can be seconds apart.
+const shortestWait, longestWait = 500, 5000
+
+// maxArrivals bounds the memory of an Input.
+const maxArrivals = 64
+
+// Input knows when the records of a partition appeared, and when it had no others.
+type Input struct {
+	arrivals []arrival
+	// pending is a proof whose records are not all processed yet.
+	pending arrival
+	// completeAt is a wall time by which no record had come that is not processed.
+	completeAt int64
+}
+
+// arrival says that the offsets below end were there at a wall time.
+type arrival struct {
+	end, at int64
+	// whole says that no earlier record of any partition is on its way.
+	whole bool
+}
+
+// Saw notes where the partition ends. With whole, its records need not wait.
+func (in *Input) Saw(end, now int64, whole bool) {
+	n := len(in.arrivals)
+	switch {
+	case n > 0 && end <= in.arrivals[n-1].end:
+	case n == maxArrivals:
+		in.arrivals[n-1] = arrival{end, now, whole}
+	default:
+		in.arrivals = append(in.arrivals, arrival{end, now, whole})
+	}
+}
+
+// Deadline returns the Stamp.Deadline of a record that the partition was seen to hold. Least is the shortest wait that the user allows.
+func (in *Input) Deadline(offset, timestamp, least int64) int64 {
+	i := 0
+	for i < len(in.arrivals)-1 && in.arrivals[i].end <= offset {
+		i++
+	}
+	a := in.arrivals[i]
+	if a.whole {
+		return a.at
+	}
+	return a.at + max(least, min(longestWait, max(shortestWait, a.at-timestamp)))
+}
+
+// Prove notes that the partition ended no later than end when the wall clock read at.
+func (in *Input) Prove(end, at int64) {
+	if in.pending.at == 0 {
+		in.pending = arrival{end: end, at: at}
+	}
+}
+
+// CompleteAt takes the first offset that is not processed, and returns the last wall time at which
+// the partition was proven to hold nothing from there on, or 0.
+func (in *Input) CompleteAt(position int64) int64 {
+	for len(in.arrivals) > 1 && in.arrivals[0].end <= position {
+		in.arrivals = in.arrivals[1:]
+	}
+	if in.pending.at > 0 && in.pending.end <= position {
+		in.completeAt, in.pending = in.pending.at, arrival{}
+	}
+	return in.completeAt
+}
+
+// Behind returns a wall time up to which all input is processed, given the deadline of the last record that was.
+func Behind(deadline, least int64) int64 { return deadline - max(least, longestWait) - 1 }

@@ -1,0 +1,114 @@
+// Package progress puts records from several senders into one order that depends on the
+// input alone, and says how far event time has come.
+//
+// A sender is a task that writes a repartition topic. It stamps each record with its own
+// event time, which never falls, and now and then reports that time to every partition. The
+// reader takes records in the order of their stamps, and takes one only when every other
+// sender has passed it. So a sender that is dead or behind holds the reader back. One that
+// has no input would do so for ever, and is passed over while it keeps confirming that.
+package progress
+
+import (
+	"cmp"
+	"math"
+)
+
+// Never is a time that no clock reaches. Times are epoch milliseconds, and -1 is none yet.
+const Never = math.MaxInt64
+
+// Sender is a task that writes a repartition.
+type Sender struct {
+	// Parent is the first entry of the reader's from list that the task runs.
+	Parent    uint16
+	Partition int32
+}
+
+func (s Sender) rank() int64 { return int64(s.Parent)<<32 | int64(s.Partition) }
+
+// Stamp says that its sender has nothing earlier than Time left to send.
+type Stamp struct {
+	Sender Sender
+	Time   int64
+	// Deadline is a wall time. The stamp may pass another sender only if that has had no input up to then.
+	Deadline int64
+}
+
+// Quiet says that something has had no input lately. The zero Quiet says nothing.
+type Quiet struct {
+	// At is the wall time of the proof.
+	At int64
+	// Hold is the earliest time of a result that may still come with no new input, as from an open window, or Never.
+	Hold int64
+}
+
+// And returns what is known of two inputs together.
+func (q Quiet) And(other Quiet) Quiet { return Quiet{min(q.At, other.At), min(q.Hold, other.Hold)} }
+
+// Report is a sender's progress with no record.
+type Report struct {
+	Stamp
+	Quiet Quiet
+}
+
+// Place is where something stands in the order. Rank decides between equal times.
+type Place struct{ Time, Rank int64 }
+
+// Compare orders places.
+func (p Place) Compare(other Place) int {
+	return cmp.Or(cmp.Compare(p.Time, other.Time), cmp.Compare(p.Rank, other.Rank))
+}
+
+// Before reports whether p comes first.
+func (p Place) Before(other Place) bool {
+	return p.Time < other.Time || p.Time == other.Time && p.Rank < other.Rank
+}
+
+// Gate says how far a reader may go, given the inputs that have nothing at hand.
+type Gate struct {
+	// firm may not be passed. held says that it is the Hold of a quiet input.
+	firm Place
+	held bool
+	// soft may be passed with a deadline no later than quietAt.
+	soft    Place
+	quietAt int64
+}
+
+// OpenGate admits everything.
+func OpenGate() Gate {
+	return Gate{firm: Place{Never, Never}, soft: Place{Never, Never}, quietAt: Never}
+}
+
+// Await adds an input whose next record can be no earlier than next.
+func (g *Gate) Await(next Place, quiet Quiet) {
+	firm := next
+	if quiet.At > 0 {
+		firm.Time, g.quietAt = max(next.Time, quiet.Hold), min(g.quietAt, quiet.At)
+		if next.Before(g.soft) {
+			g.soft = next
+		}
+	}
+	if firm.Time != Never && firm.Before(g.firm) {
+		g.firm, g.held = firm, quiet.At > 0
+	}
+}
+
+// Admits reports whether a record may be taken.
+func (g *Gate) Admits(at Place, deadline int64) bool {
+	return at.Before(g.firm) && (at.Before(g.soft) || deadline <= g.quietAt)
+}
+
+// Blocker returns the rank of the input that keeps a record at that place waiting.
+func (g *Gate) Blocker(at Place) int64 {
+	if at.Before(g.firm) {
+		return g.soft.Rank
+	}
+	return g.firm.Rank
+}
+
+// Stall says why a record that is not admitted waits, if only new input can end that.
+func (g *Gate) Stall(deadline int64) Quiet {
+	if !g.held || deadline > g.quietAt {
+		return Quiet{}
+	}
+	return Quiet{g.quietAt, g.firm.Time}
+}

@@ -1,0 +1,99 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// maxClosings bounds how often a node's windows are closed in a row. A timer may set a
+// later one, and a module that always does would never let its task rest.
+const maxClosings = 8
+
+func (t *StreamTask) closesIdleWindows() bool {
+	return slices.ContainsFunc(t.nodes, func(n *node) bool { return n.clocks != nil && t.ctx.Plugins[n.Processor.ID].IdleAfter > 0 })
+}
+
+// closeWindows raises the watermark of a node that will get no more records, or none
+// for now. It takes one node at a time, upstream first, so that the last results of one
+// are not late for the next.
+func (t *StreamTask) closeWindows() (bool, error) {
+	if !t.ctx.Finishes && !t.closesIdleWindows() {
+		return false, nil
+	}
+	if !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At > 0 }) {
+		return false, nil
+	}
+	t.findHolds()
+	for _, n := range t.nodes {
+		c := n.clocks
+		if c == nil || !n.Timed || c.timers[abi.ClockWatermark].due == never {
+			continue
+		}
+		limit, round := t.closingLimit(n)
+		if round != c.closingRound {
+			c.closingRound, c.closings = round, 0
+		}
+		if limit < 0 || limit < c.timers[abi.ClockWatermark].first() || c.closings == maxClosings {
+			continue
+		}
+		c.closings++
+		t.changed = true
+		return true, c.closeUpTo(limit)
+	}
+	return false, nil
+}
+
+// closingLimit returns how far n's watermark may be raised with no input, or -1. Round changes with each new reason to.
+func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
+	quiet, after := t.quietAt(n), t.ctx.Plugins[n.Processor.ID].IdleAfter
+	switch {
+	case t.ctx.Finishes && quiet.At >= t.ctx.Began && quiet.Hold == never:
+		return never, n.clock.lastInput
+	case after == 0 || quiet.At-n.clock.lastInput < after:
+		return -1, 0
+	}
+	present := quiet.At
+	if n.clocks.reading(abi.ClockWatermark) > present {
+		// Only in a test are records later than the wall clock.
+		present = t.present()
+	}
+	return min(present, quiet.Hold), quiet.At
+}
+
+// closeUpTo raises the watermark to the last of its timers that is no later than limit.
+func (c *nodeClocks) closeUpTo(limit int64) error {
+	lane := &c.timers[abi.ClockWatermark]
+	end := lane.end()
+	if limit != never {
+		end = lane.appendKey(nil, limit+1, nil)
+	}
+	err := lane.store.ScanTimers(state.Range{From: lane.from, To: end, Reverse: true}, func(stored, _ []byte) bool {
+		due, _ := lane.parse(stored)
+		c.watermark = max(c.watermark, due)
+		return false
+	})
+	c.keptWatermark = c.watermark
+	return err
+}
+
+// Finished reports whether a task under Context.Finishes has closed all that it can.
+func (t *StreamTask) Finished() bool {
+	return t.rests && !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At < t.ctx.Began })
+}
+
+// OpenWindows counts the watermark timers of the nodes that may still give a result for one.
+func (t *StreamTask) OpenWindows() (count int64, err error) {
+	for _, n := range t.nodes {
+		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && (!n.declared || slices.Contains(n.Manifest.Outputs, plan.LateOutput)) {
+			lane := &c.timers[abi.ClockWatermark]
+			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end()}, func(_, _ []byte) bool {
+				count++
+				return true
+			})
+		}
+	}
+	return count, err
+}

@@ -1,0 +1,88 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// clockSkew is how far ahead of the present a timestamp may be, and still count as the present.
+const clockSkew = 60_000
+
+// stamp gives each record of q's head its event time, and decides how far it moves the clock.
+func (r *runner) stamp(q *queue) {
+	d := q.head
+	for i := range d.records {
+		record := &d.records[i]
+		switch {
+		case r.collector == nil || d.failures[i] != nil:
+		case q.merger != nil && q.source.Timed:
+			// Its stamp has said.
+		case q.source.Repartition:
+			d.times[i] = r.plausible(record.Timestamp)
+		case q.source.Timestamp != nil && record.Kind == abi.KindNull:
+			// A tombstone has no field to take a time from, and Kafka's timestamp may be of another age.
+		default:
+			if err := r.readTime(q.source.Node, record); err != nil {
+				d.failures[i] = refuse(record, StageTimestamp, q.source.Node, nil, "%v", err)
+			} else {
+				d.times[i] = r.clockTime(q, record)
+			}
+		}
+	}
+}
+
+func (r *runner) readTime(source *plan.Node, record *plugin.Record) (err error) {
+	if source.Timestamp != nil {
+		if record.Timestamp, err = timeField(source, record); err != nil {
+			return err
+		}
+	}
+	if record.Timestamp < 0 {
+		return fmt.Errorf("the timestamp %d is before 1970", record.Timestamp)
+	}
+	if record.Timestamp-r.present() > source.MaxAhead.Milliseconds() {
+		return fmt.Errorf("its time, %s, is more than %v ahead of the present; if that is no mistake, give the source's timestamp a longer max_ahead",
+			time.UnixMilli(record.Timestamp).UTC().Format(time.RFC3339), source.MaxAhead)
+	}
+	return nil
+}
+
+func timeField(source *plan.Node, record *plugin.Record) (int64, error) {
+	if record.Kind != abi.KindDocument {
+		return 0, errors.New("the value is raw bytes, so it has no timestamp field; give the source a value format")
+	}
+	millis, err := source.TimeFormat.Find(record.Value, source.Timestamp)
+	if err != nil {
+		return 0, fmt.Errorf("timestamp %q: %w", source.Timestamp[len(source.Timestamp)-1], err)
+	}
+	return millis, nil
+}
+
+// plausible returns how far a timestamp may move a clock, or -1. One from the future comes from
+// a bad clock. It does not even move time to the present, since a backlog may lie behind it.
+func (r *runner) plausible(timestamp int64) int64 {
+	if timestamp-r.present() > clockSkew {
+		return -1
+	}
+	return min(timestamp, r.present())
+}
+
+// clockTime is plausible, but keeps time going in a partition whose every record is from the future.
+func (r *runner) clockTime(q *queue, record *plugin.Record) int64 {
+	time := r.plausible(record.Timestamp)
+	if time >= 0 {
+		return time
+	}
+	// A transaction's marker may lie between two records, and after the last.
+	follows, isLast := q.lastAhead >= 0 && q.lastAhead < record.Offset && record.Offset-q.lastAhead <= 2, q.end-record.Offset <= 2
+	q.lastAhead = record.Offset
+	if follows && isLast {
+		return r.present()
+	}
+	return -1
+}

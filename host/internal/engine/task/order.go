@@ -1,0 +1,192 @@
+package task
+
+import (
+	"math"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
+)
+
+// takeInput processes the records that come next in time, if it is sure that none can come before them.
+func (t *StreamTask) takeInput() (bool, error) {
+	for _, q := range t.queues {
+		if err := q.refill(); err != nil {
+			return false, err
+		}
+	}
+	if !t.ready() {
+		return false, nil
+	}
+	for _, q := range t.queues {
+		if len(q.raw) > 0 && q.head == nil {
+			if err := t.checkPlacement(q); err != nil {
+				return true, err
+			}
+			if err := t.decode(q); err != nil || q.head == nil {
+				return true, err
+			}
+		}
+	}
+
+	t.blocker = nil
+	// Higher levels go first, so that what the task sends itself does not pile up.
+	for level := t.topLevel; level >= 0; level-- {
+		q := t.earliest(level)
+		if q == nil {
+			continue
+		}
+		gate, at, deadline := t.gateFor(q), q.place(0), t.deadlineOf(q, 0)
+		if !gate.Admits(at, deadline) {
+			t.noteBlocked(q, &gate)
+			continue
+		}
+		q.stall = progress.Quiet{}
+		if !t.advanceClocks(q, at.Time, deadline) {
+			return true, nil
+		}
+		if len(q.raw) == 0 {
+			t.moveClock(q.clock, at.Time, deadline)
+			q.reportsApplied()
+			return true, nil
+		}
+		buffered := len(q.raw)
+		err := t.step(q, t.runLength(q, &gate))
+		t.sweepDebt += 4 * (buffered - len(q.raw))
+		return true, err
+	}
+	return false, nil
+}
+
+// checkPlacement looks at the keys that have come since it last did.
+func (t *StreamTask) checkPlacement(q *queue) error {
+	if q.unchecked == 0 {
+		return nil
+	}
+	err := t.ctx.Placements.Check(q.source.Node, q.raw[max(0, len(q.raw)-q.unchecked):], t.ctx.Layout.Topics[q.source.Topic])
+	if err == nil {
+		q.unchecked = 0
+	}
+	return err
+}
+
+// ready applies max.task.idle.ms to inputs whose order changes no stored result: records
+// wait for one that is empty while it has lag, and then as long as the setting says.
+func (t *StreamTask) ready() bool {
+	hasNext, hasUntimed := false, false
+	for _, q := range t.queues {
+		if q.hasNext() {
+			hasNext, q.emptySince = true, 0
+		}
+		hasUntimed = hasUntimed || !q.source.Timed
+	}
+	if !hasNext || !hasUntimed || t.ctx.MaxTaskIdle < 0 {
+		return hasNext
+	}
+	ready := true
+	for _, q := range t.queues {
+		switch {
+		case q.hasNext():
+		case q.fetched < q.end:
+			ready, q.emptySince = false, 0
+		case !q.source.Timed:
+			if q.emptySince == 0 {
+				q.emptySince = t.wallTime
+			}
+			ready = ready && t.wallTime-q.emptySince >= t.ctx.MaxTaskIdle
+		}
+	}
+	return ready
+}
+
+func (t *StreamTask) earliest(level int) (best *queue) {
+	for _, q := range t.queues {
+		if q.source.Level == level && q.hasNext() && (best == nil || q.place(0).Before(best.place(0))) {
+			best = q
+		}
+	}
+	return best
+}
+
+// gateFor says how far the other inputs let q go.
+func (t *StreamTask) gateFor(q *queue) progress.Gate {
+	gate := progress.OpenGate()
+	for _, other := range t.queues {
+		switch {
+		case other == q || other.source.Level > q.source.Level:
+		case other.hasNext():
+			gate.Await(other.place(0), progress.Quiet{})
+		case q.source.Timed && other.source.Timed && t.ctx.MaxTaskIdle >= 0:
+			gate.Await(progress.Place{Time: other.clock.time, Rank: other.rank}, t.quietOf(other))
+		}
+	}
+	return gate
+}
+
+func (t *StreamTask) noteBlocked(q *queue, gate *progress.Gate) {
+	t.blocker = t.queues[gate.Blocker(q.place(0))]
+	stall := gate.Stall(t.deadlineOf(q, 0))
+	for _, other := range t.queues {
+		if other.source.Level == q.source.Level && other.hasNext() {
+			other.stall = stall
+		}
+	}
+}
+
+// runLength counts the first records of q that pass the gate, and come before any timer that a clock leads to.
+func (t *StreamTask) runLength(q *queue, gate *progress.Gate) int {
+	available, due := len(q.head.records)-q.head.next, int64(never)
+	for _, c := range t.clocks {
+		if c.leads() && (c == q.clock || c.time >= q.place(0).Time) {
+			due = min(due, t.nextDueOn(c))
+		}
+	}
+	if due == never && len(t.queues) == 1 {
+		return available
+	}
+	count, at := 1, q.place(0)
+	for ; count < available; count++ {
+		at.Time = max(at.Time, q.place(count).Time)
+		// Most records pass with any deadline, so theirs is not worked out.
+		if at.Time >= due || !gate.Admits(at, math.MaxInt64) && !gate.Admits(at, t.deadlineOf(q, count)) {
+			break
+		}
+	}
+	return count
+}
+
+// deadlineOf returns the progress.Stamp.Deadline of one of the next items of q.
+func (r *runner) deadlineOf(q *queue, index int) int64 {
+	switch {
+	case !q.source.Timed:
+		return 0
+	case q.merger == nil:
+		record := &q.head.records[q.head.next+index]
+		return q.input.Deadline(record.Offset, record.Timestamp, r.ctx.MaxTaskIdle)
+	case index < len(q.stamps):
+		return q.stamps[index].Deadline
+	}
+	return q.release.Reached.Deadline
+}
+
+// quietOf says whether a timed input will bring anything more, unless new records are written.
+func (t *StreamTask) quietOf(q *queue) progress.Quiet {
+	switch {
+	case q.hasNext() && q.stall.At == 0:
+		return progress.Quiet{}
+	case q.hasNext():
+		return progress.Quiet{At: q.stall.At, Hold: q.clock.time}
+	case q.merger != nil:
+		return q.merger.Quiet()
+	}
+	if at := t.completeAt(q); q.fetched >= q.end && at >= q.deadline {
+		return progress.Quiet{At: at, Hold: never}
+	}
+	return progress.Quiet{}
+}
+
+// completeAt is a wall time by which a directly read input had no record that is not processed, or 0.
+func (t *StreamTask) completeAt(q *queue) int64 {
+	if position := q.position(); position < q.end || !t.ctx.InputIsWhole {
+		return q.input.CompleteAt(position)
+	}
+	return max(1, t.wallTime)
+}

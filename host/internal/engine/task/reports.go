@@ -1,0 +1,256 @@
+package task
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// hold is what the open windows above a node may still send it with no new input.
+type hold struct {
+	// until is the reading of the node's clock at which the first of them closes, or never.
+	until int64
+	// unknown says that there is one whose results have no known time.
+	unknown bool
+}
+
+// findHolds sets each node's hold.
+func (t *StreamTask) findHolds() {
+	for _, n := range t.nodes {
+		n.hold = hold{until: never}
+	}
+	for _, n := range t.nodes {
+		below := n.hold
+		delays := n.delay > 0 || !n.declared && n.observed.Timestamps != keepsTimestamps
+		if n.clocks != nil && delays && n.clocks.timers[abi.ClockWatermark].first() != never {
+			if n.follows && n.declared {
+				below.until = min(below.until, n.clockTimeOf(n.clocks.timers[abi.ClockWatermark].due))
+			} else {
+				below.unknown = true
+			}
+		}
+		for _, edge := range n.Children {
+			child := &t.nodes[edge.To.Index].hold
+			child.until, child.unknown = min(child.until, below.until), child.unknown || below.unknown
+		}
+	}
+}
+
+// quietAt says whether n will get anything more, unless new records are written. It needs findHolds.
+func (t *StreamTask) quietAt(n *node) progress.Quiet {
+	quiet := progress.Quiet{At: max(1, t.wallTime), Hold: n.hold.until}
+	for _, q := range n.clock.queues {
+		quiet = quiet.And(t.quietOf(q))
+	}
+	switch {
+	case quiet.At == 0:
+		return progress.Quiet{}
+	case n.anchored && !n.hold.unknown:
+		quiet.Hold = later(quiet.Hold, -n.lag)
+	case n.hold.unknown || quiet.Hold != never:
+		quiet.Hold = t.progressOf(n) + 1
+	}
+	return quiet
+}
+
+// progressOf returns that of a sink between two records.
+func (t *StreamTask) progressOf(n *node) int64 {
+	if n.anchored {
+		return max(-1, n.clock.time-n.lag)
+	}
+	return n.observed.Progress
+}
+
+// Reports yields the task's progress for each timed repartition that it writes, with the topic.
+func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
+	return func(yield func(string, progress.Report) bool) {
+		if len(t.senders) > 0 && t.rests {
+			t.findHolds()
+		}
+		for _, n := range t.senders {
+			report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: t.progressOf(n), Deadline: n.clock.deadline}}
+			if t.rests {
+				report.Quiet = t.quietAt(n)
+			}
+			if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes {
+				report.Quiet = t.silence(n)
+			}
+			if !yield(n.Topic, report) {
+				return
+			}
+		}
+	}
+}
+
+// silence stands in for quiet at a sink that is not anchored. Its progress moves only with its records,
+// so one that keeps up with its input and sends nothing would otherwise hold time back for ever.
+func (t *StreamTask) silence(n *node) progress.Quiet {
+	at := t.wallTime
+	for _, q := range n.clock.queues {
+		switch quiet := t.quietOf(q); {
+		case quiet.At > 0 && quiet.Hold != never:
+			return progress.Quiet{}
+		case quiet.At > 0:
+			at = min(at, quiet.At)
+		case q.merger != nil:
+			at = min(at, progress.Behind(q.deadline, t.ctx.MaxTaskIdle))
+		default:
+			at = min(at, t.completeAt(q))
+		}
+	}
+	if at <= max(0, n.sentDeadline) {
+		return progress.Quiet{}
+	}
+	return progress.Quiet{At: at, Hold: never}
+}
+
+func (r *runner) senderOf(sink *node) progress.Sender {
+	return progress.Sender{Parent: sink.FirstParent, Partition: r.taskPartition}
+}
+
+// Reported tells the task that its reports are being written, and so need a commit.
+func (t *StreamTask) Reported() { t.changed = true }
+
+// expectSenders has each timed repartition wait for all the tasks that write it.
+func (t *StreamTask) expectSenders() {
+	for _, q := range t.queues {
+		for i := 0; q.source.Timed && i < len(q.source.Senders); i++ {
+			sender := q.source.Senders[i]
+			for partition := range t.ctx.Layout.Tasks[sender.Subtopology.ID] {
+				q.merger.Expect(progress.Sender{Parent: sender.Sink.FirstParent, Partition: partition})
+			}
+		}
+	}
+}
+
+// Grown tells a started task that Context.Layout has changed.
+func (t *StreamTask) Grown() { t.expectSenders() }
+
+// Unproven yields the directly read topics for which the task needs proof that they have no more records.
+func (t *StreamTask) Unproven() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		silent := slices.ContainsFunc(t.senders, func(n *node) bool { return !n.anchored && n.sentDeadline < t.wallTime })
+		waits := len(t.senders) > 0 || len(t.queues) > 1 || t.closesIdleWindows()
+		for _, q := range t.queues {
+			empty := len(q.raw) == 0 && q.fetched >= q.end && q.deadline <= t.wallTime
+			if q.source.Timed && q.merger == nil && !t.ctx.InputIsWhole && (silent || waits && empty) && !yield(q.source.Topic) {
+				return
+			}
+		}
+	}
+}
+
+// Prove tells the task where its partition of a topic ended, open transactions included, when the wall clock read at.
+func (t *StreamTask) Prove(topic string, end, at int64) {
+	for _, q := range t.queues {
+		if q.source.Topic == topic {
+			t.completeAt(q)
+			q.input.Prove(end, at)
+			t.rests = false
+		}
+	}
+}
+
+// Waits reports whether records wait for an input that may yet prove to be quiet.
+func (t *StreamTask) Waits() bool {
+	return slices.ContainsFunc(t.queues, func(q *queue) bool {
+		if q.hasNext() || q.merger == nil {
+			return q.source.Timed && q.hasNext() && q.stall.At == 0
+		}
+		holds, stalled := q.merger.Holds()
+		return holds && !stalled
+	})
+}
+
+// ReadsReports reports whether one of the inputs is a timed repartition.
+func (t *StreamTask) ReadsReports() bool {
+	return slices.ContainsFunc(t.clocks, func(c *eventClock) bool { return c.repartitioned })
+}
+
+// stalls gives, for each topic whose records wait for a quiet partition's open window, the time of the proof.
+func (t *StreamTask) stalls() (stalls map[string]int64) {
+	for _, q := range t.queues {
+		var at int64
+		if q.hasNext() {
+			at = q.stall.At
+		} else if q.merger != nil {
+			if _, stalled := q.merger.Holds(); stalled {
+				at = q.merger.Quiet().At
+			}
+		}
+		if at > 0 && t.rests {
+			if stalls == nil {
+				stalls = map[string]int64{}
+			}
+			stalls[q.source.Topic] = at
+		}
+	}
+	return stalls
+}
+
+// Watermark is how far event time has come at one node of a task.
+type Watermark struct {
+	Node *plan.Node
+	// Time is -1 before there is any.
+	Time int64
+	// HeldBackBy is the partition that must move on for Time to.
+	HeldBackBy topiclog.Partition
+}
+
+// Watermarks returns that of each node whose results depend on time.
+func (t *StreamTask) Watermarks() (all []Watermark) {
+	for _, n := range t.nodes {
+		if !n.Timed || len(n.Stores) == 0 || len(n.clock.queues) == 0 {
+			continue
+		}
+		time := n.clocks.reading(abi.ClockWatermark)
+		if time < 0 && n.anchored {
+			time = t.progressOf(n)
+		}
+		all = append(all, Watermark{Node: n.Node, Time: time, HeldBackBy: t.slowest(n.clock)})
+	}
+	return all
+}
+
+// slowest returns the partition that a clock waits for.
+func (t *StreamTask) slowest(c *eventClock) topiclog.Partition {
+	q := t.blocker
+	if q == nil {
+		q = c.queues[max(0, slices.IndexFunc(c.queues, func(q *queue) bool { return !q.hasNext() }))]
+	}
+	if q.merger != nil && q.source.Timed {
+		slowest := q.merger.Slowest()
+		for _, sender := range q.source.Senders {
+			if sender.Sink.FirstParent == slowest.Parent {
+				return topiclog.Partition{Topic: sender.Subtopology.Sources[sender.Sink.Clock].Topic, Number: slowest.Partition}
+			}
+		}
+	}
+	return topiclog.Partition{Topic: q.source.Topic, Number: q.partition}
+}
+
+// longWait is how long records wait before that is worth a warning.
+const longWait = 60_000
+
+// LongWait returns the partition for which records have waited for a long time, if there is one.
+func (t *StreamTask) LongWait() (slowest topiclog.Partition, waits bool) {
+	for _, q := range t.queues {
+		holds := q.hasNext()
+		if !holds && q.merger != nil {
+			holds, _ = q.merger.Holds()
+		}
+		if !holds || !t.rests {
+			q.waitingSince = 0
+		} else if q.waitingSince == 0 || q.clock.lastInput > q.waitingSince {
+			q.waitingSince = t.wallTime
+		} else if t.wallTime-q.waitingSince > longWait {
+			q.waitingSince = 0
+			return t.slowest(q.clock), true
+		}
+	}
+	return slowest, false
+}

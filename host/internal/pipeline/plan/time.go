@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/support/eventtime"
+)
+
+// LateOutput is the output for records that come after their window has closed.
+const LateOutput = "late"
+
+// Timing is a node's part in event time.
+type Timing struct {
+	// Timed marks a node whose results depend on the order or the time of its records, and all
+	// that feed one. Timed sources are read in time order, and timed repartitions carry progress.
+	Timed bool
+	// Clock numbers the event clock of the task that the node goes by. Timed sources share one if their records meet.
+	Clock int
+	// Level is above 0 only in a subtopology that feeds itself. There a source cannot
+	// wait for those of a higher level, since they wait for it.
+	Level int
+	// Rank decides which source goes first at equal times: a table before what looks it up.
+	Rank int
+
+	// TimeFormat and MaxAhead are a source's.
+	TimeFormat eventtime.Format
+	MaxAhead   time.Duration
+	// Senders are the sinks that write a repartition's source.
+	Senders []Sender
+	// FirstParent, on a repartition's sink, is the first entry of Parents that leads to it.
+	FirstParent uint16
+	// DropsLate marks a processor that says late: drop.
+	DropsLate bool
+}
+
+// Sender is a repartition's sink.
+type Sender struct {
+	Subtopology *Subtopology
+	Sink        *Node
+}
+
+// planTime decides where the order of records matters, and what keeps it.
+func (b *builder) planTime() {
+	b.markTimed()
+	for _, sub := range b.plan.Subtopologies {
+		for _, source := range sub.Sources {
+			if r := b.repartitions[source]; r != nil {
+				for _, sink := range r.sinks {
+					source.Senders = append(source.Senders, Sender{b.subtopologyOf[sink], sink})
+					sink.FirstParent = uint16(slices.IndexFunc(b.senders(source), func(n *Node) bool { return b.subtopologyOf[n] == b.subtopologyOf[sink] }))
+				}
+			}
+		}
+		if slices.Contains(ancestorsFirst(b.feeders(sub), b.feeders), sub) {
+			depths := map[*Node]int{}
+			for _, source := range sub.Sources {
+				source.Level = b.depth(source, depths)
+			}
+		}
+		assignClocks(sub)
+		keepHistories(sub)
+	}
+}
+
+func (b *builder) markTimed() {
+	ordered := map[string]bool{}
+	for _, node := range b.nodes {
+		for _, store := range node.storeNames() {
+			options := b.config.Stores[store]
+			ordered[store] = ordered[store] || !node.Manifest.AnyOrder || options.TTL > 0 && !options.WallClock
+		}
+	}
+	users := slices.DeleteFunc(slices.Clone(b.nodes), func(n *Node) bool {
+		return !slices.ContainsFunc(n.storeNames(), func(store string) bool { return ordered[store] })
+	})
+	for _, node := range ancestorsFirst(users, b.senders) {
+		node.Timed = true
+		if node.Repartition {
+			for _, sink := range b.repartitions[node].sinks {
+				sink.Timed = true
+			}
+		}
+	}
+}
+
+// depth counts the repartitions on the longest way to node.
+func (b *builder) depth(node *Node, known map[*Node]int) int {
+	depth, found := known[node]
+	if found {
+		return depth
+	}
+	for _, sender := range b.senders(node) {
+		depth = max(depth, b.depth(sender, known))
+	}
+	if node.Repartition {
+		depth++
+	}
+	known[node] = depth
+	return depth
+}
+
+// assignClocks has each node go by its sources of the highest level.
+func assignClocks(sub *Subtopology) {
+	shared, goesBy := disjointSets{}, map[*Node]*Node{}
+	for _, node := range sub.Nodes {
+		source := cmp.Or(goesBy[node], node)
+		goesBy[node], node.Level = source, source.Level
+		for _, edge := range node.Children {
+			switch other := goesBy[edge.To]; {
+			case other == nil || other.Level < source.Level:
+				goesBy[edge.To] = source
+			case other.Level == source.Level && edge.To.Timed:
+				shared.join(source, other)
+			}
+		}
+	}
+	for _, node := range sub.Nodes {
+		node.Clock = slices.Index(sub.Sources, shared.find(goesBy[node]))
+	}
+}
+
+// keepHistories finds the stores that are read as of another clock's time than they are written by.
+func keepHistories(sub *Subtopology) {
+	writers := make([][]*Node, len(sub.Stores))
+	for _, node := range sub.Nodes {
+		for i, index := range node.Stores {
+			if node.Manifest.Use(i).Access != AccessRead {
+				writers[index] = append(writers[index], node)
+			}
+		}
+	}
+	for _, node := range sub.Nodes {
+		for i, index := range node.Stores {
+			use := node.Manifest.Use(i)
+			elsewhere := len(writers[index]) > 0 && !slices.ContainsFunc(writers[index], func(writer *Node) bool { return writer.Clock == node.Clock })
+			if use.Access != AccessRead || !elsewhere {
+				continue
+			}
+			if use.History > 0 {
+				sub.Stores[index].ReadAsOf = append(sub.Stores[index].ReadAsOf, node)
+			}
+			for _, source := range sub.Sources {
+				if source.Clock == node.Clock {
+					source.Rank = 1
+				}
+			}
+		}
+	}
+}
+
+// IsRead reports whether some node reads that output.
+func (n *Node) IsRead(output string) bool {
+	return slices.ContainsFunc(n.Children, func(e Edge) bool { return e.Output == output })
+}
