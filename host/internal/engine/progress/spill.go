@@ -55,6 +55,13 @@ func (p *Spill) remove(s *sender) {
 	delete(p.senders, s)
 }
 
+// Close drops what its Mergers hold, if they were not closed themselves.
+func (p *Spill) Close() {
+	for s := range p.senders {
+		p.remove(s)
+	}
+}
+
 func (p *Spill) keepBudget() error {
 	if p.inMemory <= p.budget {
 		return nil

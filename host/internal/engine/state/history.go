@@ -52,9 +52,12 @@ func cutTime(change []byte) (key []byte, time int64) {
 
 // Replace keeps the value of key, which is about to be changed at that time.
 func (h *History) Replace(key []byte, time int64, now Now) error {
+	// A change that is no later than the key's last counts as a part of that.
+	if _, changed, err := h.Find(key, time); err != nil || changed {
+		return err
+	}
 	change := h.keyOf(key, time)
 	if time <= h.latest {
-		// Of the changes at one time, only the first replaces a value that anyone can ask for.
 		if note, err := h.store.Note(change); err != nil || note != nil {
 			return err
 		}

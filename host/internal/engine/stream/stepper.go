@@ -66,6 +66,9 @@ func (s *Stepper) Paused() bool {
 	return slices.ContainsFunc(s.thread.tasks.active, func(t *activeTask) bool { return t.Paused() })
 }
 
+// Standing is as from Threads.Commit.
+func (s *Stepper) Standing() Standing { return s.thread.tasks.standing() }
+
 // Read is Threads.Read, but shows uncommitted changes too.
 func (s *Stepper) Read(q Query, read func(*state.Store, state.Now) error) error {
 	store, now := s.thread.tasks.queryable(q)

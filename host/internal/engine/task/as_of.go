@@ -33,7 +33,7 @@ func (r *runner) openHistories(sub *plan.Subtopology) {
 		h := &history{History: state.NewHistory(r.stores[index]), index: index}
 		for _, n := range r.nodes {
 			if i := slices.Index(n.Stores, index); slices.Contains(store.ReadAsOf, n.Node) {
-				h.readers = append(h.readers, n)
+				h.readers, n.clock.looksUp = append(h.readers, n), true
 			} else if i >= 0 && n.Manifest.Use(i).Access != plan.AccessRead {
 				h.writers = append(h.writers, n)
 			}
@@ -45,15 +45,6 @@ func (r *runner) openHistories(sub *plan.Subtopology) {
 // span is how far behind its latest record a reader may look. A swap may change it.
 func (r *runner) span(h *history, reader *node) int64 {
 	return r.ctx.Plugins[reader.Processor.ID].Manifest.Use(slices.Index(reader.Stores, h.index)).History
-}
-
-// resumeHistories says that no store has a change later than its writers' clocks.
-func (r *runner) resumeHistories() {
-	for _, h := range r.histories {
-		for i := 0; h != nil && i < len(h.writers); i++ {
-			h.Resume(max(h.writers[i].clock.time, h.writers[i].observed.Progress))
-		}
-	}
 }
 
 func (r *runner) sweepHistories(limit int) error {
@@ -85,12 +76,18 @@ type recordingStore struct {
 	history *history
 }
 
-// Put counts a change from the time at which it is made, so that a table means the same here as to a record in order.
+// Put counts a change from its record's timestamp, or from when it is made if that is later. So
+// a table means the same to a record that is out of order as to one that is not.
 func (s recordingStore) Put(key []byte, kind abi.Kind, value []byte, now state.Now) error {
 	r, n := s.runner, s.node
-	time := r.progressAt(n, r.ctx.Plugins[n.Processor.ID].Current())
+	record := r.ctx.Plugins[n.Processor.ID].Current()
+	time := r.progressAt(n, record)
 	if n.anchored {
 		time += n.lag
+	}
+	// A tombstone's timestamp may be of another age.
+	if record.Kind != abi.KindNull {
+		time = max(time, r.plausible(record.Timestamp))
 	}
 	if err := s.history.Replace(key, time, now); err != nil {
 		return err

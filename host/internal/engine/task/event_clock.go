@@ -17,6 +17,10 @@ type eventClock struct {
 	// repartitioned says that one of the inputs is a timed repartition. The clock then moves
 	// with no record too, and takes stream time along.
 	repartitioned bool
+	// looksUp says that a node reads another clock's table as of its records' timestamps. Below a node with
+	// a delay, those are ahead of the clock, so the clock's inputs take their turns that much later.
+	looksUp bool
+	ahead   int64
 	// followers are the nodes whose watermarks follow the clock.
 	followers []*node
 	// lastInput is the wall time at which it last had input.
@@ -48,26 +52,27 @@ func (r *runner) moveClock(c *eventClock, time, deadline int64) {
 	}
 }
 
-// advanceClocks moves the clocks that lead up to the time of the next item of q, or only as far
+// advanceClocks moves the clocks that lead up to the turn of the next item of q, or only as far
 // as the first timer on the way. It reports whether it has got there with no timer due.
-func (t *StreamTask) advanceClocks(q *queue, time, deadline int64) (arrived bool) {
+func (t *StreamTask) advanceClocks(q *queue, turn, deadline int64) (arrived bool) {
 	// A clock whose inputs are all quiet was passed over, and stays.
 	moves := func(c *eventClock) bool {
-		return c.leads() && c.time < time && len(c.queues) > 0 && c.queues[0].source.Level == q.source.Level && (c == q.clock || q.source.Timed && slices.ContainsFunc(c.queues, (*queue).hasNext))
+		return c.leads() && c.time+c.ahead < turn && len(c.queues) > 0 && c.queues[0].source.Level == q.source.Level &&
+			(c == q.clock || q.source.Timed && slices.ContainsFunc(c.queues, (*queue).hasNext))
 	}
 	stop := int64(never)
 	for _, c := range t.clocks {
 		if moves(c) {
-			stop = min(stop, max(c.time+1, t.nextDueOn(c)))
+			stop = min(stop, later(max(c.time+1, t.nextDueOn(c)), c.ahead))
 		}
 	}
 	for _, c := range t.clocks {
 		if moves(c) {
-			t.moveClock(c, min(stop, time), deadline)
+			t.moveClock(c, min(stop, turn)-c.ahead, deadline)
 			t.changed = true
 		}
 	}
-	return stop > time
+	return stop > turn
 }
 
 // present is the latest time that a record may move a clock to.

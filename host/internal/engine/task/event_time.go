@@ -16,12 +16,15 @@ const clockSkew = 60_000
 // stamp gives each record of q's head its event time, and decides how far it moves the clock.
 func (r *runner) stamp(q *queue) {
 	d := q.head
+	q.ahead = 0
 	for i := range d.records {
 		record := &d.records[i]
 		switch {
 		case r.collector == nil || d.failures[i] != nil:
 		case q.merger != nil && q.source.Timed:
-			// Its stamp has said.
+			if q.clock.looksUp && record.Kind != abi.KindNull && d.times[i] >= 0 {
+				q.ahead = max(q.ahead, r.plausible(record.Timestamp)-d.times[i])
+			}
 		case q.source.Repartition:
 			d.times[i] = r.plausible(record.Timestamp)
 		case q.source.Timestamp != nil && record.Kind == abi.KindNull:
@@ -33,6 +36,10 @@ func (r *runner) stamp(q *queue) {
 				d.times[i] = r.clockTime(q, record)
 			}
 		}
+	}
+	q.clock.ahead = 0
+	for _, other := range q.clock.queues {
+		q.clock.ahead = max(q.clock.ahead, other.ahead)
 	}
 }
 

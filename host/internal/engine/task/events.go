@@ -59,7 +59,12 @@ func (t *StreamTask) fireTimers(n *node, clock abi.Clock, keys [][]byte, spellin
 		}
 		return err
 	}
-	_, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs, spellings: spellings, consume: remove})
+	b := batch{start: n, partition: t.ID.Partition, inputs: inputs, spellings: spellings, consume: remove}
+	// A window that is closed early gives its result the place in the order that it would have had.
+	for i := 0; clock == abi.ClockWatermark && n.follows && i < len(inputs); i++ {
+		b.times = append(b.times, max(n.clock.time, n.clockTimeOf(inputs[i].Timestamp)))
+	}
+	_, err := t.runEvents(b)
 	return err
 }
 

@@ -20,6 +20,8 @@ type Metadata struct {
 	Highest map[string]int64 `json:"highest,omitempty"`
 	// Observed is by node name.
 	Observed map[string]Observed `json:"observed,omitempty"`
+	// Changes holds, for each store with a history, a time that no change is later than.
+	Changes map[string]int64 `json:"changes,omitempty"`
 	// Inputs is by topic, for those that are timed.
 	Inputs map[string]InputMetadata `json:"inputs,omitempty"`
 	// Ticks holds, by node name, when each of its stream schedules is next due.
@@ -95,8 +97,12 @@ func (t *StreamTask) metadata() (string, error) {
 			m.Ticks[n.Name] = ticks
 		}
 	}
-	for _, store := range t.State.Stores {
+	m.Changes = map[string]int64{}
+	for index, store := range t.State.Stores {
 		m.Changelogs[store.ID.Name] = store.Changelog.Topic
+		if h := t.histories[index]; h != nil && h.Latest() >= 0 {
+			m.Changes[store.ID.Name] = h.Latest()
+		}
 	}
 	m.Plugins, m.Cutovers = t.sequences, t.cutovers
 	text, err := json.Marshal(m)
@@ -107,6 +113,11 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 	// A release that had no Inputs let records move time past the present.
 	t.recordTime = max(t.recordTime, min(m.StreamTime, t.present()))
 	t.streamTime = max(t.streamTime, t.recordTime)
+	for index, h := range t.histories {
+		if latest, found := m.Changes[t.stores[index].ID.Name]; found && h != nil {
+			h.Resume(latest)
+		}
+	}
 	if m.Plugins != nil {
 		t.sequences, t.cutovers = m.Plugins, m.Cutovers
 	}

@@ -44,7 +44,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 			return true, nil
 		}
 		if len(q.raw) == 0 {
-			t.moveClock(q.clock, at.Time, deadline)
+			t.moveClock(q.clock, q.release.Reached.Time, deadline)
 			q.reportsApplied()
 			return true, nil
 		}
@@ -115,7 +115,9 @@ func (t *StreamTask) gateFor(q *queue) progress.Gate {
 		case other.hasNext():
 			gate.Await(other.place(0), progress.Quiet{})
 		case q.source.Timed && other.source.Timed && t.ctx.MaxTaskIdle >= 0:
-			gate.Await(progress.Place{Time: other.clock.time, Rank: other.rank}, t.quietOf(other))
+			quiet := t.quietOf(other)
+			quiet.Hold = later(quiet.Hold, other.clock.ahead)
+			gate.Await(progress.Place{Time: other.clock.time + other.clock.ahead, Rank: other.rank}, quiet)
 		}
 	}
 	return gate
@@ -135,8 +137,8 @@ func (t *StreamTask) noteBlocked(q *queue, gate *progress.Gate) {
 func (t *StreamTask) runLength(q *queue, gate *progress.Gate) int {
 	available, due := len(q.head.records)-q.head.next, int64(never)
 	for _, c := range t.clocks {
-		if c.leads() && (c == q.clock || c.time >= q.place(0).Time) {
-			due = min(due, t.nextDueOn(c))
+		if c.leads() && (c == q.clock || c.time+c.ahead >= q.place(0).Time) {
+			due = min(due, later(t.nextDueOn(c), c.ahead))
 		}
 	}
 	if due == never && len(t.queues) == 1 {

@@ -40,6 +40,8 @@ type queue struct {
 	deadline int64
 	// stall is set while the next item waits for another input's open window.
 	stall progress.Quiet
+	// ahead is how far the timestamps of the head are ahead of their stamps.
+	ahead int64
 	// lastAhead is the offset of the last record from the future, or -1.
 	lastAhead int64
 	// emptySince is when the task began to wait for this partition, and waitingSince when this began to wait for another, or 0.
@@ -145,7 +147,7 @@ func (q *queue) place(index int) progress.Place {
 		time = q.head.times[q.head.next+index]
 	}
 	if q.source.Timed {
-		time = max(time, q.clock.time)
+		time = max(time, q.clock.time) + q.clock.ahead
 	}
 	return progress.Place{Time: time, Rank: q.rank}
 }

@@ -113,7 +113,6 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	}
 	t.expectSenders()
 	t.anchorNodes()
-	t.resumeHistories()
 	t.noteCutovers()
 	current, err := t.metadata()
 	for _, q := range t.queues {

@@ -111,7 +111,7 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 func (c *nodeClocks) stopForTimer(clock abi.Clock, due int64, cause *plugin.Record) {
 	r, n := c.runner, c.node
 	first := int(cause.Input)
-	leads := r.times != nil && (clock == abi.ClockStream && r.start.clock.repartitioned || clock == abi.ClockWatermark && n.follows && n.clock == r.start.clock)
+	leads := r.queue != nil && (clock == abi.ClockStream && r.start.clock.repartitioned || clock == abi.ClockWatermark && n.follows && n.clock == r.start.clock)
 	if leads {
 		// The timer fires before that input.
 		if clock == abi.ClockWatermark {

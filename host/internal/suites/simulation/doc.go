@@ -3,7 +3,7 @@
 // and stores. The brokers, the network, the group and the clock are simulated.
 //
 //	go test ./host/internal/suites/simulation -timeout 0 -seeds 10000
-//	go test ./host/internal/suites/simulation -run Seeds -v -seed 17
+//	go test ./host/internal/suites/simulation -run Seeds/time -v -seed 17
 //
 // The second command replays one seed, and prints all that happens.
 package simulation

@@ -13,34 +13,46 @@ import (
 )
 
 // plantedBugs are edits to the engine's source, each of which some seed must catch.
-var plantedBugs = []struct{ name, file, right, wrong string }{
+var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 	{
-		"a new owner does not wait for pending offsets", "stream/opening.go",
+		"a new owner does not wait for pending offsets", "counting", "stream/opening.go",
 		"env.commits().Read(ctx, true, owned)", "env.commits().Read(ctx, false, owned)",
 	},
 	{
-		"a restore ends at the last stable offset", "stream/opening.go",
+		"a restore ends at the last stable offset", "counting", "stream/opening.go",
 		"ExistingExtents(ctx, topiclog.HighWatermark,", "ExistingExtents(ctx, topiclog.LastStable,",
 	},
 	{
-		"a failed commit leaves its changes in the stores", "stream/recovery.go",
+		"a failed commit leaves its changes in the stores", "counting", "stream/recovery.go",
 		"old.State.Rollback()", "",
 	},
 	{
-		"a commit goes on when the group refuses its offsets", "stream/commit.go",
+		"a commit goes on when the group refuses its offsets", "counting", "stream/commit.go",
 		"!errors.Is(err, topiclog.ErrStaleGeneration) {\n\t\t\treturn err", "true {\n\t\t\treturn map[bool]error{false: err}[errors.Is(err, topiclog.ErrStaleGeneration)]",
 	},
 	{
-		"a transaction of unknown outcome counts as committed", "stream/commit.go",
+		"a transaction of unknown outcome counts as committed", "counting", "stream/commit.go",
 		"AdvanceToMarker, p.EndTransaction()", "AdvanceToMarker, func(error) error { return nil }(p.EndTransaction())",
 	},
 	{
-		"changelogs overtake outputs, at least once", "stream/commit.go",
+		"changelogs overtake outputs, at least once", "counting", "stream/commit.go",
 		"if p.transactional {\n\t\treturn nil", "if true {\n\t\treturn nil",
 	},
 	{
-		"a task starts before its plugin's version has come", "stream/opening.go",
+		"a task starts before its plugin's version has come", "counting", "stream/opening.go",
 		"err = next.awaitVersions(ctx, m.env.Swaps)", "",
+	},
+	{
+		"a new owner forgets which waiting records were processed", "time", "progress/merger.go",
+		"record != nil && e.offset < s.done", "false",
+	},
+	{
+		"a quiet sender is passed over on an old proof", "time", "progress/progress.go",
+		"deadline <= g.quietAt)", "g.quietAt != Never)",
+	},
+	{
+		"open windows hold nothing back", "time", "task/reports.go",
+		"Hold: n.hold.until}", "Hold: never}",
 	},
 }
 
@@ -65,7 +77,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			must(err)
 			must(os.WriteFile(overlay, text, 0o600))
 
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds", ".", "-seeds", "2000").CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds/"+bug.scenario, ".", "-seeds", "2000").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ fails .*`).Find(output)
 			if caught == nil {
 				t.Fatalf("no seed caught it:\n%s", output)

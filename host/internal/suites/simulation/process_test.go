@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
@@ -28,10 +29,13 @@ type process struct {
 	id          string
 	frozenUntil time.Time
 	stopping    bool
+	// finished says that its tasks have closed all that they can.
+	finished bool
 	// version is that of the swapped plugin on the thread.
 	version int64
 	// plugins holds every instance that a kill must free.
 	plugins []plugin.Set
+	spill   *progress.Spill
 }
 
 func (w *world) start(m *machine, losesDisk bool) {
@@ -66,6 +70,9 @@ func (p *process) kill() {
 	for _, set := range p.plugins {
 		set.Close()
 	}
+	if p.spill != nil {
+		p.spill.Close()
+	}
 	p.machine.running = nil
 	switch {
 	case p.faulty:
@@ -97,6 +104,7 @@ func (p *process) run() error {
 			self.applied = generation
 		} else {
 			_, err = thread.Step()
+			p.finished = p.finishes && len(self.assignment.Active) > 0 && thread.Standing().Finished
 		}
 	}
 	err = errors.Join(err, thread.Close())
@@ -111,7 +119,11 @@ func (p *process) newThread(self *membership) (*stream.Stepper, error) {
 	env.Topics = stream.NewTopics(env.Cluster, p.pipeline.Config, p.topicConfigs())
 
 	taskContext := p.pipeline.TaskContext(p.layout, "task")
-	taskContext.Untimed = true
+	taskContext.Untimed, taskContext.Began = true, p.now.UnixMilli()
+	taskContext.Drains, taskContext.Finishes, taskContext.InputIsWhole = p.finishes, p.finishes, p.finishes
+	// So small a budget sends the records that wait to disk.
+	taskContext.Spill = progress.NewSpill("", pick(p.scheduler, 1<<20, 1<<20, 2<<10))
+	p.spill = taskContext.Spill
 	taskContext.Plugins = p.startPlugins(p.versionsAt(p.version))
 	return stream.NewStepper(ctx, env, taskContext, false)
 }
@@ -141,7 +153,7 @@ func (p *process) Reach(ctx context.Context, sequences map[string]int64) error {
 
 // Record implements stream.Swaps.
 func (p *process) Record(c task.Cutover, partition int32) (safe bool) {
-	p.model.noteCutover(partition, c.Sequence, c.Offsets["in"])
+	p.onCutover(partition, c.Sequence, c.Offsets["in"])
 	return p.chance(0.5)
 }
 

@@ -1,24 +1,22 @@
 package simulation
 
 import (
-	"errors"
+	"context"
 	"flag"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 300, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 200, "how many seeds to run")
 	firstSeed = flag.Uint64("first", 1, "the first of them")
 	oneSeed   = flag.Uint64("seed", 0, "run this seed alone, and log all that happens")
 )
@@ -26,116 +24,127 @@ var (
 // seedsPerRig bounds what deleted stores leave behind in a rig's disks.
 const seedsPerRig = 100
 
+// scenarios are each run with every seed.
+var scenarios = map[string]func(r *rig, seed uint64, trace tracer) *world{"counting": runCounting, "time": runTimed}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // rig is what seeds can share, one after another.
 type rig struct {
+	disks []*state.DB
+	// pipeline is the last that was loaded, and number says which that is.
 	pipeline *app.Pipeline
-	disks    []*state.DB
-	// stamps holds the config of the node stamped in each version.
-	stamps []config.PluginConfig
+	number   uint64
+	// reference is what it gives with no faults, if that is known.
+	reference []string
 }
 
-func parse(version int, sets ...string) (*config.Config, error) {
-	return config.Parse("pipeline.yaml", fmt.Appendf(nil, pipelineFile, version), sets)
-}
+var quiet = slog.New(slog.DiscardHandler)
 
 func newRig(t *testing.T) *rig {
-	r, quiet := &rig{}, slog.New(slog.DiscardHandler)
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	for version := range versions {
-		cfg, err := parse(version)
-		must(err)
-		r.stamps = append(r.stamps, cfg.Processors[len(cfg.Processors)-1].Config)
-		if version == 0 {
-			r.pipeline, err = app.Load(t.Context(), cfg, quiet)
-			must(err)
-		}
-	}
+	r := &rig{}
 	// A cache of one byte commits and writes to disk after every piece of work.
 	for _, cacheBytes := range []int64{64 << 20, 1, 64 << 20} {
-		db, err := state.Open(nil, cacheBytes, quiet)
-		must(err)
-		r.disks = append(r.disks, db)
+		r.disks = append(r.disks, must(state.Open(nil, cacheBytes, quiet)))
 	}
 	t.Cleanup(func() {
-		errs := []error{r.pipeline.Close()}
+		r.unload()
 		for _, db := range r.disks {
-			errs = append(errs, db.Close())
+			must(0, db.Close())
 		}
-		must(errors.Join(errs...))
 	})
 	return r
 }
 
-// versionsAt returns the plugins as they are after that many swaps.
-func (r *rig) versionsAt(sequence int64) plugin.Versions {
-	all, version := maps.Clone(r.pipeline.Versions), *r.pipeline.Versions[swapped]
-	version.Sequence, version.NodeConfigs = sequence, map[string]config.PluginConfig{"processor:stamped": r.stamps[sequence]}
-	all[swapped] = &version
-	return all
+func (r *rig) load(cfg *config.Config, number uint64) *app.Pipeline {
+	if r.pipeline == nil || r.number != number {
+		r.unload()
+		r.pipeline, r.number, r.reference = must(app.Load(context.Background(), cfg, quiet)), number, nil
+	}
+	return r.pipeline
+}
+
+func (r *rig) unload() {
+	if r.pipeline != nil {
+		must(0, r.pipeline.Close())
+	}
 }
 
 func TestSeeds(t *testing.T) {
-	if *oneSeed != 0 {
-		if err := newWorld(newRig(t), *oneSeed, t.Logf).run(); err != nil {
-			t.Fatal(err)
-		}
-		return
-	}
-
-	var mu sync.Mutex
-	var failed atomic.Bool
-	happened := map[string]int{}
-	t.Run("from", func(t *testing.T) {
-		for first, end := *firstSeed, *firstSeed+*seeds; first < end; first += seedsPerRig {
-			t.Run(fmt.Sprint(first), func(t *testing.T) {
-				t.Parallel()
-				if failed.Load() {
-					return
-				}
-				r := newRig(t)
-				for seed := first; seed < min(first+seedsPerRig, end) && !failed.Load(); seed++ {
-					w := newWorld(r, seed, nil)
-					if err := w.run(); err != nil {
-						failed.Store(true)
-						t.Fatalf("seed %d fails %v\nreplay it: go test ./host/internal/suites/simulation -run Seeds -v -seed %[1]d", seed, err)
-					}
-					mu.Lock()
-					for fault, count := range w.happened {
-						happened[fault] += count
-					}
-					mu.Unlock()
+	for name, run := range scenarios {
+		if *oneSeed != 0 {
+			t.Run(name, func(t *testing.T) {
+				if err := run(newRig(t), *oneSeed, t.Logf).failure; err != nil {
+					t.Fatal(err)
 				}
 			})
+			continue
 		}
-	})
-	t.Logf("faults: %v", happened)
-	for _, fault := range slices.Concat(callFaults, disturbances, []string{"eviction"}) {
-		if happened[fault] == 0 && *seeds >= seedsPerRig && !t.Failed() {
-			t.Errorf("no seed had the fault %q", fault)
+		var happened map[string]int
+		t.Run(name, func(t *testing.T) { happened = runSeeds(t, name) })
+		if len(happened) == 0 || t.Failed() {
+			continue
+		}
+		t.Logf("%s: %v", name, happened)
+		for _, fault := range slices.Concat(callFaults, disturbances, []string{"eviction"}) {
+			if happened[fault] == 0 && *seeds >= seedsPerRig {
+				t.Errorf("%s: no seed had the fault %q", name, fault)
+			}
 		}
 	}
 }
 
-func TestASeedReplaysExactly(t *testing.T) {
-	used := newRig(t)
-	digests := map[uint64]bool{}
-	for seed := range uint64(20) {
-		first := newWorld(used, seed, nil)
-		err := first.run()
-		// As in a replay: on other disks, and with a trace.
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			again := newWorld(newRig(t), seed, func(string, ...any) {})
-			if againErr := again.run(); fmt.Sprint(err) != fmt.Sprint(againErr) || first.digest.Sum64() != again.digest.Sum64() || !first.now.Equal(again.now) {
-				t.Errorf("one run ended at %v with %v, and the next at %v with %v", first.now, err, again.now, againErr)
+// runSeeds returns the count of each kind of fault, which is complete when t's subtests are.
+func runSeeds(t *testing.T, scenario string) map[string]int {
+	var mu sync.Mutex
+	var failed atomic.Bool
+	happened := map[string]int{}
+	for first, end := *firstSeed, *firstSeed+*seeds; first < end; first += seedsPerRig {
+		t.Run(fmt.Sprint(first), func(t *testing.T) {
+			t.Parallel()
+			if failed.Load() {
+				return
+			}
+			r := newRig(t)
+			for seed := first; seed < min(first+seedsPerRig, end) && !failed.Load(); seed++ {
+				w := scenarios[scenario](r, seed, nil)
+				if w.failure != nil {
+					failed.Store(true)
+					t.Fatalf("seed %d fails %v\nreplay it: go test ./host/internal/suites/simulation -run Seeds/%s -v -seed %[1]d", seed, w.failure, scenario)
+				}
+				mu.Lock()
+				for fault, count := range w.happened {
+					happened[fault] += count
+				}
+				mu.Unlock()
 			}
 		})
-		digests[first.digest.Sum64()] = true
 	}
-	if len(digests) != 20 {
-		t.Errorf("20 seeds gave only %d different runs", len(digests))
+	return happened
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	const count = 10
+	for name, run := range scenarios {
+		used, digests := newRig(t), map[uint64]bool{}
+		for seed := uint64(1); seed < 7*count; seed += 7 {
+			first := run(used, seed, nil)
+			// As in a replay: on other disks, and with a trace.
+			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
+				again := run(newRig(t), seed, func(string, ...any) {})
+				if fmt.Sprint(first.failure) != fmt.Sprint(again.failure) || first.digest.Sum64() != again.digest.Sum64() || !first.now.Equal(again.now) {
+					t.Errorf("one run ended at %v with %v, and the next at %v with %v", first.now, first.failure, again.now, again.failure)
+				}
+			})
+			digests[first.digest.Sum64()] = true
+		}
+		if len(digests) != count {
+			t.Errorf("%s: %d seeds gave only %d different runs", name, count, len(digests))
+		}
 	}
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"hash"
 	"hash/fnv"
@@ -13,30 +14,45 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/app"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog/memory"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/driver"
 )
 
-const (
-	users = 5
-	// patience is how long results may take once the faults have ended.
-	patience = 5 * time.Minute
-)
+// patience is how long results may take once the faults have ended.
+const patience = 5 * time.Minute
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+const (
+	settings = "settings: {application.id: a, bootstrap.servers: embedded}\n"
+	// swapped is the plugin that gets new versions.
+	swapped  = "rekey"
+	versions = 6
+)
+
+type tracer func(format string, args ...any)
 
 // world is all that one seed runs.
 type world struct {
 	*scheduler
-	*rig
+	pipeline    *app.Pipeline
 	settings    config.Settings
 	layout      plan.Layout
 	broker      *memory.Broker
 	coordinator *coordinator
 	machines    []*machine
-	model       *model
+	// onOutput and onCutover are told of all that is committed.
+	onOutput  func(*kgo.Record)
+	onCutover func(partition int32, version, offset int64)
+	// configsAt returns what a version of the swapped plugin changes.
+	configsAt func(version int64) map[string]config.PluginConfig
+	// finishes starts processes as run --finish does.
+	finishes bool
 
 	// faulty says that faults still happen, and shutDown that no process may start.
 	faulty, shutDown bool
@@ -48,44 +64,49 @@ type world struct {
 	// happened counts faults by kind. Digest covers all that was committed, and when.
 	happened map[string]int
 	digest   hash.Hash64
-	trace    func(format string, args ...any)
+	trace    tracer
 	failure  error
 }
 
-func newWorld(r *rig, seed uint64, trace func(string, ...any)) *world {
+// newWorld starts no process yet. Its guarantee is one of those given.
+func newWorld(pipeline *app.Pipeline, disks []*state.DB, seed uint64, trace tracer, guarantees ...string) *world {
 	s := &scheduler{random: rand.New(rand.NewPCG(seed, 0)), now: epoch}
-	w := &world{scheduler: s, rig: r, faulty: true, happened: map[string]int{}, digest: fnv.New64(), trace: trace}
+	w := &world{scheduler: s, pipeline: pipeline, happened: map[string]int{}, digest: fnv.New64(), trace: trace}
+	w.onCutover, w.configsAt = func(int32, int64, int64) {}, func(int64) map[string]config.PluginConfig { return nil }
 	w.faultsPerCall, w.slowness = pick(s, 0.003, 0.01, 0.04), pick(s, 50*time.Microsecond, 3*time.Millisecond)
 	sets := []string{
-		"processing.guarantee=" + pick(s, "exactly_once_v2", "exactly_once_v2", "exactly_once_v2", "exactly_once_alpha", "at_least_once"),
+		"processing.guarantee=" + pick(s, guarantees...),
 		"session.timeout.ms=" + pick(s, "45s", "6s", "6s"),
 		"repartition.purge.interval.ms=" + pick(s, "30s", "100"),
 	}
 	w.tracef("settings: %v", sets)
-	cfg, err := parse(0, sets...)
-	if err != nil {
-		w.failure = err
-		return w
-	}
-	w.settings = cfg.Settings
-	w.model = newModel(w.transactional(), w.failf)
+	w.settings = must(config.Parse("pipeline.yaml", []byte(settings+"sources: {in: {topic: in}}"), sets)).Settings
 
 	w.coordinator = &coordinator{scheduler: s, sessionTimeout: w.settings.SessionTimeout}
 	w.broker = memory.NewBroker(memory.Config{
 		Now: func() time.Time { return s.now }, TransactionTimeout: w.settings.TransactionTimeout,
 		Later: w.writeMarker, IsCurrent: w.coordinator.isCurrent, OnCommitted: w.committed,
 	})
-	w.layout, err = driver.CreateTopics(w.broker, r.pipeline)
-	w.check(err)
+	w.layout = must(driver.CreateTopics(w.broker, pipeline))
 	for sub, count := range w.layout.Tasks {
 		for partition := range count {
 			w.coordinator.tasks = append(w.coordinator.tasks, &placement{id: plan.TaskID{Subtopology: sub, Partition: partition}})
 		}
 	}
-	for _, db := range r.disks[:1+s.random.IntN(len(r.disks))] {
+	for _, db := range disks[:1+s.random.IntN(len(disks))] {
 		w.machines = append(w.machines, &machine{db: db})
 	}
+	w.every(time.Second, w.coordinator.evictSilent)
+	w.every(time.Second, w.broker.AbortOverdue)
 	return w
+}
+
+// versionsAt returns the plugins as they are after that many swaps.
+func (w *world) versionsAt(sequence int64) plugin.Versions {
+	all, version := maps.Clone(w.pipeline.Versions), *w.pipeline.Versions[swapped]
+	version.Sequence, version.NodeConfigs = sequence, w.configsAt(sequence)
+	all[swapped] = &version
+	return all
 }
 
 func (w *world) transactional() bool { return w.settings.Guarantee != config.AtLeastOnce }
@@ -126,34 +147,26 @@ func (w *world) writeMarker(write func()) {
 }
 
 func (w *world) committed(record *kgo.Record) {
-	text := fmt.Sprintf("%s[%d] offset %d: %q = %q", record.Topic, record.Partition, record.Offset, record.Key, record.Value)
-	_, _ = fmt.Fprint(w.digest, w.now.UnixNano(), text)
-	w.tracef("committed %s", text)
-	w.model.output(record)
+	_, _ = w.digest.Write(binary.AppendVarint(slices.Concat([]byte(record.Topic), record.Key, record.Value), w.now.UnixNano()))
+	if w.trace != nil {
+		w.tracef("committed %s[%d] offset %d: %q = %q", record.Topic, record.Partition, record.Offset, record.Key, record.Value)
+	}
+	w.onOutput(record)
 }
 
-// run writes input through a spell of faults, and then sees that every result comes.
-func (w *world) run() error {
-	if w.failure != nil {
-		return w.failure
-	}
-	defer w.killAll()
-	w.every(time.Second, w.coordinator.evictSilent)
-	w.every(time.Second, w.broker.AbortOverdue)
-	spell := 20*time.Second + w.upTo(2*w.settings.SessionTimeout)
-	for range 60 {
-		w.after(w.upTo(spell), w.writeBurst)
-	}
+// suffer runs through a spell of faults.
+func (w *world) suffer(spell time.Duration) {
 	for range w.random.IntN(20) {
 		w.after(w.upTo(spell), w.disturb)
 	}
+	w.faulty = true
 	w.startAll(false)
 	w.runFor(spell, never)
-
 	w.faulty = false
 	w.startAll(false)
-	w.awaitResults("with the local state")
+}
 
+func (w *world) stopAll() {
 	w.shutDown = true
 	for _, m := range w.machines {
 		if m.running != nil {
@@ -166,10 +179,6 @@ func (w *world) run() error {
 		w.failf("an instance does not stop")
 	}
 	w.shutDown = false
-	w.startAll(true)
-	w.awaitResults("from the changelogs alone")
-	w.model.checkCutovers()
-	return w.failure
 }
 
 func (w *world) startAll(losesDisk bool) {
@@ -197,29 +206,6 @@ func (w *world) runFor(d time.Duration, done func() bool) bool {
 		}
 	}
 	return false
-}
-
-// awaitResults shows all the state: a record for each user gives its total, and closes the windows.
-func (w *world) awaitResults(how string) {
-	w.runFor(windowMillis*time.Millisecond, never)
-	for user := range users {
-		w.write(int32(user%partitions), user)
-	}
-	if !w.runFor(patience, func() bool { return w.model.missing() == "" }) {
-		w.failf("%s, %s", how, w.model.missing())
-	}
-}
-
-func (w *world) writeBurst() {
-	for range 1 + w.random.IntN(8) {
-		w.write(w.random.Int32N(partitions), w.random.IntN(users))
-	}
-}
-
-func (w *world) write(partition int32, user int) {
-	key := fmt.Sprintf("k%d-%d", partition, w.random.IntN(2))
-	value := w.model.input(partition, key, fmt.Sprintf("u%d", user), 1+w.random.Int64N(1000), w.now.UnixMilli())
-	w.broker.Write(&kgo.Record{Topic: "in", Partition: partition, Key: []byte(key), Value: value, Timestamp: time.UnixMilli(w.now.UnixMilli())})
 }
 
 var disturbances = []string{"kill", "freeze", "stop", "rebalance", "swap", "compact", "expire the offsets"}

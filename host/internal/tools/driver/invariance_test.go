@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"maps"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 )
@@ -156,9 +159,14 @@ func play(t *testing.T, d *Driver, seed uint64, between func()) (committed []str
 		check(t, d.thread.Commit(false))
 	}
 
+	// Tasks write side by side, so there is an order only for each key, and for dead letters not even that.
 	for _, topic := range []string{"out", "late", "a-dead-letters"} {
-		for _, r := range d.Records(topic) {
+		first := len(committed)
+		for _, r := range slices.SortedStableFunc(slices.Values(d.Records(topic)), func(a, b *kgo.Record) int { return bytes.Compare(a.Key, b.Key) }) {
 			committed = append(committed, fmt.Sprintf("%s %q %q @%d", topic, r.Key, r.Value, r.Timestamp.UnixMilli()))
+		}
+		if topic == "a-dead-letters" {
+			slices.Sort(committed[first:])
 		}
 	}
 	for _, store := range slices.Sorted(maps.Keys(d.pipeline.Config.Stores)) {

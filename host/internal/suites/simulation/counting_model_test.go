@@ -15,14 +15,10 @@ import (
 const (
 	partitions   = 3
 	windowMillis = 2000
-	versions     = 6
-	// swapped is the plugin whose versions show in the keys of the topic stamped.
-	swapped = "rekey"
 )
 
-// pipelineFile takes the field that the node stamped makes its key.
-const pipelineFile = `
-settings: {application.id: a, bootstrap.servers: embedded}
+// countingPipeline takes the field that the node stamped makes its key.
+const countingPipeline = `
 topics: {in: {partitions: 3}, totals: {partitions: 2}}
 sources: {in: {topic: in, value: json}}
 processors:
@@ -52,7 +48,7 @@ type place struct {
 	Offset    int64
 }
 
-type model struct {
+type countingModel struct {
 	exactlyOnce bool
 	failf       func(format string, args ...any)
 
@@ -72,8 +68,8 @@ type model struct {
 	cutovers [partitions]map[int64]int64
 }
 
-func newModel(exactlyOnce bool, failf func(string, ...any)) *model {
-	m := &model{
+func newCountingModel(exactlyOnce bool, failf func(string, ...any)) *countingModel {
+	m := &countingModel{
 		exactlyOnce: exactlyOnce, failf: failf,
 		totals: map[string]tally{}, windows: map[window]tally{}, partitions: map[window]int32{},
 		gotTotals: map[string]tally{}, gotWindows: map[window]tally{}, gotStamps: map[place]int64{},
@@ -85,7 +81,7 @@ func newModel(exactlyOnce bool, failf func(string, ...any)) *model {
 }
 
 // input notes a record, and returns its value. Times must not fall within a partition.
-func (m *model) input(partition int32, key, user string, n, timestamp int64) []byte {
+func (m *countingModel) input(partition int32, key, user string, n, timestamp int64) []byte {
 	w := window{key, timestamp - timestamp%windowMillis}
 	m.totals[user], m.windows[w], m.partitions[w] = m.totals[user].plus(n), m.windows[w].plus(n), partition
 	value := fmt.Appendf(nil, `{"partition":%d,"offset":%d,"user":%q,"n":%d`, partition, m.inputs[partition], user, n)
@@ -98,7 +94,7 @@ func (m *model) input(partition int32, key, user string, n, timestamp int64) []b
 }
 
 // output takes each committed record, and fails at the first that is wrong.
-func (m *model) output(record *kgo.Record) {
+func (m *countingModel) output(record *kgo.Record) {
 	var value struct {
 		tally
 		place
@@ -118,14 +114,14 @@ func (m *model) output(record *kgo.Record) {
 	see(string(record.Key))
 }
 
-func (m *model) seeTotal(user string, got tally) {
+func (m *countingModel) seeTotal(user string, got tally) {
 	if last := m.gotTotals[user]; m.exactlyOnce && (got.Count != last.Count+1 || !m.totals[user].covers(got)) {
 		m.failf("the total of %s went from %v to %v, with %v written", user, last, got, m.totals[user])
 	}
 	m.gotTotals[user] = got
 }
 
-func (m *model) seeWindow(w window, got tally) {
+func (m *countingModel) seeWindow(w window, got tally) {
 	last, repeated := m.gotWindows[w]
 	if m.exactlyOnce && (repeated || got != m.windows[w]) {
 		m.failf("the window %v gave %v after %v, and should give %v once", w, got, last, m.windows[w])
@@ -135,7 +131,7 @@ func (m *model) seeWindow(w window, got tally) {
 	}
 }
 
-func (m *model) seeStamp(at place, key string) {
+func (m *countingModel) seeStamp(at place, key string) {
 	version, err := strconv.ParseInt(key, 10, 64)
 	_, repeated := m.gotStamps[at]
 	if err != nil || m.exactlyOnce && (repeated || version < m.lastStamp[at.Partition]) {
@@ -144,7 +140,7 @@ func (m *model) seeStamp(at place, key string) {
 	m.gotStamps[at], m.lastStamp[at.Partition] = version, version
 }
 
-func (m *model) noteCutover(partition int32, version, offset int64) {
+func (m *countingModel) noteCutover(partition int32, version, offset int64) {
 	if earlier, known := m.cutovers[partition][version]; m.exactlyOnce && known && earlier != offset {
 		m.failf("version %d took over partition %d at offset %d, and again at %d", version, partition, earlier, offset)
 	}
@@ -152,7 +148,7 @@ func (m *model) noteCutover(partition int32, version, offset int64) {
 }
 
 // missing names a result that should have come by now, if there is one.
-func (m *model) missing() string {
+func (m *countingModel) missing() string {
 	for partition, count := range m.inputs {
 		for offset := range count {
 			if _, came := m.gotStamps[place{int32(partition), offset}]; !came {
@@ -177,7 +173,7 @@ func (m *model) missing() string {
 }
 
 // checkCutovers compares where each version says that it took over with what it wrote.
-func (m *model) checkCutovers() {
+func (m *countingModel) checkCutovers() {
 	for partition, count := range m.inputs {
 		for offset := int64(0); m.exactlyOnce && offset < count; offset++ {
 			got := m.gotStamps[place{int32(partition), offset}]
