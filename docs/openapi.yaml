@@ -371,6 +371,7 @@ components:
             skipped: {type: integer}
             dead_lettered: {type: integer}
             late: {type: integer}
+            dropped: {type: integer}
         commits: {type: integer}
         aborts: {type: integer}
         tasks: {type: array, items: {$ref: "#/components/schemas/Task"}}
@@ -390,6 +391,7 @@ components:
               skipped: {type: integer}
               dead_lettered: {type: integer}
               late: {type: integer}
+              dropped: {type: integer}
               lag: {type: integer}
         plugins: {type: array, items: {$ref: "#/components/schemas/Plugin"}}
         cache_bytes: {type: integer}
@@ -410,6 +412,14 @@ components:
           items:
             type: object
             properties: {topic: {type: string}, position: {type: integer}, lag: {type: integer}}
+        watermarks:
+          type: array
+          items:
+            type: object
+            properties:
+              node: {type: string}
+              time: {type: [integer, "null"], description: In epoch milliseconds.}
+              held_back_by: {type: string, description: The partition that must move on for the time to., examples: ["orders[2]"]}
     Fleet:
       type: object
       required: [instances]

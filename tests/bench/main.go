@@ -91,6 +91,7 @@ func run(ctx context.Context, o options) (err error) {
 	fmt.Printf("%s\n", b.describeMachine())
 	b.throughput()
 	b.comparisons()
+	b.progress()
 	b.alone()
 	b.print()
 	return nil

@@ -23,6 +23,8 @@ var (
 	tailLatency    = target{name: "Latency, 99th percentile", most: 1}
 	restoreTime    = target{name: "Restore", most: 1}
 	recoveryTime   = target{name: "Back to output after `kill -9`, to its defaults", most: 0.1}
+	narrowProgress = target{name: "Time order, to any order, at 4 partitions", least: 0.95}
+	wideProgress   = target{name: "The same at 256 partitions", least: 0.85}
 	// Reads may overshoot by a quarter until the next trim.
 	cacheSize  = target{name: "Peak of the cache, to its budget", most: 1.25}
 	idleShare  = target{name: "Percent of a core when idle", most: 2}

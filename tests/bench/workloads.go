@@ -41,7 +41,7 @@ var (
 		`last: {from: in, ` + totals + `}}`,
 		`last: {from: in, plugin: go, stores: [totals], config: {mode: aggregate}}`}
 	window = workload{"window", "Windowed aggregate after a repartition", 10, 32, 256,
-		`keyed: {from: in, plugin: rekey, config: {key: product}}, last: {from: keyed, repartition: true, ` + totals + `, window: {size: 5m, grace: 1h}}}`, ""}
+		`keyed: {from: in, plugin: rekey, config: {key: product}}, last: {from: keyed, ` + totals + `, window: {size: 5m}}}`, ""}
 	large = workload{"large", "Aggregate, state ten times the cache", 50, 2, 192, aggregate.native, ""}
 
 	passThrough = workload{"pass", "Pass-through", 10, 10, 0, `last: {from: in, plugin: rust, config: {mode: pass}}`, ""}
@@ -53,6 +53,8 @@ type job struct {
 	app, guarantee       string
 	input, table, output string
 	outputs              int64
+	// stores is that section of the pipeline, if it has one.
+	stores string
 	// settings go to every contender, and streamsSettings to Kafka Streams alone.
 	settings, streamsSettings map[string]string
 }
@@ -105,6 +107,9 @@ func (j *job) pipeline(processors string, modules map[string]string) string {
 	}
 	for language, path := range modules {
 		text += fmt.Sprintf("plugins: {%s: {module: %q}}\n", language, path)
+	}
+	if j.stores != "" {
+		text += fmt.Sprintf("stores: {%s}\n", j.stores)
 	}
 	if j.table != "" {
 		text += fmt.Sprintf("globals: {customers: {topic: %s, value: json}}\n", j.table)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -98,6 +99,7 @@ func TestACopyThatIsBehindIsWrittenBackOnlyOnRequest(t *testing.T) {
 func TestRepairKeepsTimers(t *testing.T) {
 	a := newApp(t, 1, strings.Replace(counting, "{fields:", "{window: {size: 1m}, emit: final, fields:", 1))
 	first := harness.Record("early", "{}")
+	first.Timestamp = time.Now().Add(-time.Hour)
 	a.Produce("in", first)
 	a.drain()
 	a.deleteTopic(changelog)

@@ -90,7 +90,7 @@ func newPath(t testing.TB, yaml string) *path {
 
 func (p *path) run(count int) {
 	p.sent = 0
-	must(0, p.task.AddRecords("in", p.fetched[:count], int64(count), int64(count), time.Now().UnixMilli()))
+	p.task.AddRecords("in", p.fetched[:count], int64(count), int64(count), time.Now().UnixMilli())
 	for must(p.task.Process()) {
 	}
 	if p.sent != count {

@@ -35,7 +35,7 @@ type Pipeline struct {
 }
 
 // waitingBytes is the memory of one thread for repartitioned records that wait for their turn.
-const waitingBytes = 32 << 20
+const waitingBytes = 64 << 20
 
 // Load checks cfg. Its config.Errors holds every mistake that it can find at once.
 func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {

@@ -1,7 +1,7 @@
 package progress
 
 import (
-	"container/heap"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -10,119 +10,125 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// maxRelease bounds the bytes that one Release brings into memory.
-const maxRelease = 1 << 20
+// One Release brings at most this much into memory.
+const maxReleaseRecords, maxReleaseBytes = 1024, 1 << 20
+
+// unstamped stands for the sender of the records that have no stamp. It has the lowest rank.
+var unstamped = Sender{Partition: -1}
 
 // Merger holds the records of one partition of a repartition until their turn has come.
 type Merger struct {
 	spill *Spill
-	// senders is in the order of rank. The first has the records with no stamp.
-	senders []*sender
-	// waiting holds the senders that have entries, the earliest first.
-	waiting senderHeap
-	last    *sender
-	// changed says that a Release may find something.
-	changed bool
+	// senders is in the order of rank.
+	senders []sender
+	// What waits is in fresh as it was fetched, or else in runs, on disk.
+	fresh freshEntries
+	runs  minHeap[*run]
+	held  int
+	// changed says that a Release may find something, and cutShort that the last left some.
+	changed, cutShort bool
 
 	// These are as of the last Release.
 	quiet   Quiet
 	stalled bool
 	blocker int64
-
-	records []kgo.Record
 }
 
 type sender struct {
-	id   Sender
 	rank int64
-	// expected says that others must wait for it.
-	expected bool
 	// time is the latest that it has reached, and quiet what it has said since its last record.
 	time  int64
 	quiet Quiet
 	// done is the offset after its last record that is processed.
 	done int64
-	fifo
+	// last is its last fresh entry, or 0.
+	last int32
+	// expected says that others must wait for it.
+	expected bool
 }
-
-func (s *sender) place() Place { return Place{s.head.time, s.rank} }
 
 // NewMerger returns a Merger that waits for no sender yet. It must be closed.
 func NewMerger(spill *Spill) *Merger {
-	m := &Merger{spill: spill, senders: []*sender{{rank: -1, time: -1}}, changed: true}
-	m.last = m.senders[0]
-	spill.add(m.last)
+	m := &Merger{spill: spill, changed: true}
+	m.sender(unstamped.rank())
+	spill.mergers = append(spill.mergers, m)
 	return m
 }
 
 // Close drops all that is held.
 func (m *Merger) Close() {
-	for _, s := range m.senders {
-		m.spill.remove(s)
+	for _, r := range m.runs {
+		m.spill.release(r.value.file)
 	}
+	m.runs, m.fresh, m.held = nil, freshEntries{}, 0
+	m.spill.mergers = slices.DeleteFunc(m.spill.mergers, func(other *Merger) bool { return other == m })
 }
 
-func (m *Merger) sender(id Sender) *sender {
-	rank := id.rank()
-	if m.last.rank == rank {
-		return m.last
+// sender's result is valid until it is next called.
+func (m *Merger) sender(rank int64) *sender {
+	// With one subtopology upstream, the partition gives the index.
+	if i := rank + 1; i < int64(len(m.senders)) && m.senders[i].rank == rank {
+		return &m.senders[i]
 	}
-	i := int(id.Partition) + 1
-	if i >= len(m.senders) || m.senders[i].rank != rank {
-		var known bool
-		i, known = slices.BinarySearchFunc(m.senders, rank, func(s *sender, rank int64) int { return int(max(-1, min(1, s.rank-rank))) })
-		if !known {
-			m.senders = slices.Insert(m.senders, i, &sender{id: id, rank: rank, time: -1})
-			m.spill.add(m.senders[i])
-		}
+	i, known := slices.BinarySearchFunc(m.senders, rank, func(s sender, rank int64) int { return cmp.Compare(s.rank, rank) })
+	if !known {
+		m.senders = slices.Insert(m.senders, i, sender{rank: rank, time: -1})
 	}
-	m.last = m.senders[i]
-	return m.last
+	return &m.senders[i]
 }
 
 // Expect has records wait for a sender.
-func (m *Merger) Expect(id Sender) { m.sender(id).expected, m.changed = true, true }
+func (m *Merger) Expect(id Sender) { m.sender(id.rank()).expected, m.changed = true, true }
 
-// Add copies a record. One that was processed before the task started is passed over.
-func (m *Merger) Add(stamp Stamp, record *kgo.Record) error {
-	s := m.sender(stamp.Sender)
+// Add takes a record. One that was processed before the task started is passed over.
+func (m *Merger) Add(stamp Stamp, record *kgo.Record) {
+	s := m.sender(stamp.Sender.rank())
 	// At least once, a sender that has crashed goes back in time.
-	s.time, s.quiet = max(s.time, stamp.Time), Quiet{}
-	return m.push(s, entry{offset: record.Offset, time: s.time, deadline: stamp.Deadline}, record)
+	s.time, s.quiet, m.changed = max(s.time, stamp.Time), Quiet{}, true
+	if record.Offset >= s.done {
+		m.hold(s, record.Offset, stamp.Deadline, record)
+	}
 }
 
-// AddUnstamped copies a record that has no place in the order, and so goes first.
-func (m *Merger) AddUnstamped(record *kgo.Record) error {
-	return m.push(m.senders[0], entry{offset: record.Offset, time: -1}, record)
-}
+// AddUnstamped takes a record that has no place in the order, and so goes first.
+func (m *Merger) AddUnstamped(record *kgo.Record) { m.Add(Stamp{Sender: unstamped, Time: -1}, record) }
 
 // AddReport takes a report that was read at offset.
-func (m *Merger) AddReport(report Report, offset int64) error {
-	s := m.sender(report.Sender)
+func (m *Merger) AddReport(report Report, offset int64) {
+	s := m.sender(report.Sender.rank())
 	s.quiet, m.changed = report.Quiet, true
-	if report.Time <= s.time {
-		return nil
+	if report.Time > s.time {
+		s.time = report.Time
+		m.hold(s, offset, report.Deadline, nil)
+		m.spill.fetched += entrySize
 	}
-	s.time = report.Time
-	return m.push(s, entry{offset: offset, time: s.time, deadline: report.Deadline}, nil)
 }
 
-func (m *Merger) push(s *sender, e entry, record *kgo.Record) error {
-	m.changed = true
-	if record != nil && e.offset < s.done {
-		return nil
-	}
-	m.spill.inMemory += s.push(e, record)
-	if s.count == 1 {
-		heap.Push(&m.waiting, s)
-	}
-	return m.spill.keepBudget()
+func (m *Merger) hold(s *sender, offset, deadline int64, record *kgo.Record) {
+	s.last = m.fresh.push(s.last, entry{key{Place{s.time, s.rank}, offset}, deadline, record})
+	m.held++
 }
 
-// Release is records whose turn has come. They last until the next Release.
+// next returns the earliest entry, with no record if that is on disk.
+func (m *Merger) next() (e *entry, onDisk bool) {
+	if len(m.runs) > 0 && (len(m.fresh.heads) == 0 || m.runs[0].key.before(m.fresh.heads[0].key)) {
+		return &m.runs[0].value.head, true
+	}
+	return m.fresh.first(), false
+}
+
+func (m *Merger) popFresh() entry {
+	e, wasLast := m.fresh.pop()
+	if wasLast {
+		m.sender(e.Rank).last = 0
+	}
+	return e
+}
+
+// Release is records whose turn has come.
 type Release struct {
 	Records []*kgo.Record
-	// Stamps is indexed like Records. The Sender of a record that had none has the Partition -1.
+	// Stamps is indexed like Records.
 	Stamps []Stamp
 	// Reached is how far time has come after the records, and ReportOffset the
 	// first of the reports that say so, or Never.
@@ -130,72 +136,65 @@ type Release struct {
 	ReportOffset int64
 }
 
-// Release takes out what no sender can still come before. It uses the memory of the last one again.
-func (m *Merger) Release(r *Release) error {
+// Release takes out what no sender can still come before. It uses the memory of r again.
+func (m *Merger) Release(r *Release) (err error) {
+	clear(r.Records)
 	*r = Release{Records: r.Records[:0], Stamps: r.Stamps[:0], Reached: Stamp{Time: -1}, ReportOffset: Never}
 	if !m.changed {
 		return nil
 	}
 	gate := OpenGate()
-	m.quiet, m.stalled = Quiet{Never, Never}, false
-	for _, s := range m.senders {
-		if s.count == 0 {
-			m.await(&gate, s)
+	m.quiet = Quiet{Never, Never}
+	for i := range m.senders {
+		if s := &m.senders[i]; s.expected {
+			gate.Await(Place{s.time, s.rank}, s.quiet)
+			m.quiet = m.quiet.And(s.quiet)
 		}
 	}
 
-	clear(m.records)
-	m.records = m.records[:0]
-	size := 0
-	for len(m.waiting) > 0 && size < maxRelease && gate.Admits(m.waiting[0].place(), m.waiting[0].head.deadline) {
-		s := m.waiting[0]
-		e := s.head
-		body, err := m.spill.pop(s)
-		if err != nil {
-			return err
+	m.cutShort = false
+	for size := 0; m.held > 0 && !m.cutShort; m.held-- {
+		next, onDisk := m.next()
+		if !gate.Admits(next.Place, next.deadline) {
+			break
 		}
-		r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, e.time), max(r.Reached.Deadline, e.deadline)
-		if len(body) == 0 {
-			r.ReportOffset = min(r.ReportOffset, e.offset)
-		} else {
-			stamp := Stamp{s.id, e.time, e.deadline}
-			if s.rank < 0 {
-				stamp.Sender.Partition = -1
+		var e entry
+		if onDisk {
+			if e, err = m.popRun(); err != nil {
+				// What r holds so far is sound, and the run still has the entry.
+				return err
 			}
-			m.records, r.Stamps = append(m.records, parseRecord(body, e.offset)), append(r.Stamps, stamp)
+		} else {
+			e = m.popFresh()
 		}
-		size += entryHeaderSize + len(body)
-		if s.count == 0 {
-			heap.Pop(&m.waiting)
-			m.await(&gate, s)
-		} else if s.head.time != e.time {
-			heap.Fix(&m.waiting, 0)
+		r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, e.Time), max(r.Reached.Deadline, e.deadline)
+		if e.record == nil {
+			r.ReportOffset = min(r.ReportOffset, e.offset)
+			continue
 		}
-	}
-	for i := range m.records {
-		r.Records = append(r.Records, &m.records[i])
+		r.Records, r.Stamps = append(r.Records, e.record), append(r.Stamps, Stamp{senderOf(e.Rank), e.Time, e.deadline})
+		size += len(e.record.Value)
+		m.cutShort = size >= maxReleaseBytes || len(r.Records) == maxReleaseRecords
 	}
 
-	m.changed, m.blocker = size >= maxRelease, gate.Blocker(Place{Never - 1, 0})
-	if len(m.waiting) > 0 {
-		m.quiet = Quiet{}
-	}
-	if len(m.waiting) > 0 && !m.changed {
-		next := m.waiting[0]
-		m.quiet, m.blocker = gate.Stall(next.head.deadline), gate.Blocker(next.place())
+	m.changed, m.stalled, m.blocker = m.cutShort, false, gate.Blocker(Place{Never - 1, 0})
+	if m.held > 0 && !m.cutShort {
+		next, _ := m.next()
+		m.quiet, m.blocker = gate.Stall(next.Place, next.deadline), gate.Blocker(next.Place)
 		m.stalled = m.quiet.At > 0
 		if m.stalled {
-			r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, m.quiet.Hold), max(r.Reached.Deadline, next.head.deadline)
+			r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, m.quiet.Hold), max(r.Reached.Deadline, next.deadline)
 		}
 	}
 	return nil
 }
 
-func (m *Merger) await(gate *Gate, s *sender) {
-	if s.expected {
-		gate.Await(Place{s.time, s.rank}, s.quiet)
-		m.quiet = m.quiet.And(s.quiet)
+// Backlog counts the entries that wait, if the next of them could be released at once.
+func (m *Merger) Backlog() int {
+	if m.cutShort {
+		return m.held
 	}
+	return 0
 }
 
 // Quiet says whether anything is left to release, if no sender gets new input.
@@ -207,40 +206,39 @@ func (m *Merger) Quiet() Quiet {
 }
 
 // Holds reports whether records or reports are waiting, and stalled whether for a quiet sender's open window.
-func (m *Merger) Holds() (holds, stalled bool) { return len(m.waiting) > 0, m.stalled && !m.changed }
+func (m *Merger) Holds() (holds, stalled bool) { return m.held > 0, m.stalled && !m.changed }
 
 // Slowest returns the sender that time waits for.
 func (m *Merger) Slowest() Sender {
 	if m.blocker == Never {
-		return m.last.id
+		return senderOf(m.senders[len(m.senders)-1].rank)
 	}
-	return Sender{Parent: uint16(m.blocker >> 32), Partition: int32(m.blocker)}
+	return senderOf(m.blocker)
 }
 
-// FirstHeld returns the lowest offset that is not released, or Never.
+// FirstHeld returns an offset below which all is released, or Never.
 func (m *Merger) FirstHeld() int64 {
 	first := int64(Never)
-	for _, s := range m.waiting {
-		first = min(first, s.head.offset)
+	for _, head := range m.fresh.heads {
+		first = min(first, head.key.offset)
+	}
+	for _, r := range m.runs {
+		first = min(first, r.value.firstOffset)
 	}
 	return first
 }
 
 // Processed notes that a released record is done with.
 func (m *Merger) Processed(stamp Stamp, offset int64) {
-	s := m.senders[0]
-	if stamp.Sender.Partition >= 0 {
-		s = m.sender(stamp.Sender)
-	}
-	s.done = offset + 1
+	m.sender(stamp.Sender.rank()).done = offset + 1
 }
 
 // Save says which records from offset on are processed, or is nil for none. For each such sender,
 // two varints give how far its rank is past the last one's, and how far it is past offset.
 func (m *Merger) Save(offset int64) (saved []byte) {
-	last := int64(-1)
-	for _, s := range m.senders {
-		if s.done > offset {
+	last := unstamped.rank()
+	for i := range m.senders {
+		if s := &m.senders[i]; s.done > offset {
 			saved = binary.AppendUvarint(binary.AppendUvarint(saved, uint64(s.rank-last)), uint64(s.done-offset))
 			last = s.rank
 		}
@@ -250,30 +248,14 @@ func (m *Merger) Save(offset int64) (saved []byte) {
 
 // Resume takes what Save returned for offset.
 func (m *Merger) Resume(saved []byte, offset int64) error {
+	const ranks = 1 << 48
 	r := reader{data: saved}
-	for rank := int64(-1); len(r.data) > 0 && !r.damaged; {
-		rank += int64(r.unsigned(math.MaxUint16 << 33))
-		s := m.senders[0]
-		if rank >= 0 {
-			s = m.sender(Sender{Parent: uint16(rank >> 32), Partition: int32(rank & math.MaxInt32)})
-		}
-		s.done = offset + int64(r.unsigned(math.MaxInt64/2))
+	for rank := unstamped.rank(); len(r.data) > 0 && !r.damaged; {
+		rank += int64(r.unsigned(uint64(ranks - rank)))
+		m.sender(rank).done = offset + int64(r.unsigned(math.MaxInt64/2))
 	}
 	if r.damaged {
 		return errors.New("its commit's list of processed records is damaged")
 	}
 	return nil
-}
-
-type senderHeap []*sender
-
-func (h senderHeap) Len() int           { return len(h) }
-func (h senderHeap) Less(i, j int) bool { return h[i].place().Before(h[j].place()) }
-func (h senderHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *senderHeap) Push(s any)        { *h = append(*h, s.(*sender)) }
-
-func (h *senderHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

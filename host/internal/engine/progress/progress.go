@@ -9,7 +9,6 @@
 package progress
 
 import (
-	"cmp"
 	"math"
 )
 
@@ -24,6 +23,10 @@ type Sender struct {
 }
 
 func (s Sender) rank() int64 { return int64(s.Parent)<<32 | int64(s.Partition) }
+
+func senderOf(rank int64) Sender {
+	return Sender{Parent: uint16(max(0, rank) >> 32), Partition: int32(rank)}
+}
 
 // Stamp says that its sender has nothing earlier than Time left to send.
 type Stamp struct {
@@ -53,17 +56,12 @@ type Report struct {
 // Place is where something stands in the order. Rank decides between equal times.
 type Place struct{ Time, Rank int64 }
 
-// Compare orders places.
-func (p Place) Compare(other Place) int {
-	return cmp.Or(cmp.Compare(p.Time, other.Time), cmp.Compare(p.Rank, other.Rank))
-}
-
 // Before reports whether p comes first.
 func (p Place) Before(other Place) bool {
 	return p.Time < other.Time || p.Time == other.Time && p.Rank < other.Rank
 }
 
-// Gate says how far a reader may go, given the inputs that have nothing at hand.
+// Gate says how far a reader may go, given how far each input has come.
 type Gate struct {
 	// firm may not be passed. held says that it is the Hold of a quiet input.
 	firm Place
@@ -92,22 +90,22 @@ func (g *Gate) Await(next Place, quiet Quiet) {
 	}
 }
 
-// Admits reports whether a record may be taken.
+// Admits reports whether a record may be taken. One in the very place of an input is that input's own.
 func (g *Gate) Admits(at Place, deadline int64) bool {
-	return at.Before(g.firm) && (at.Before(g.soft) || deadline <= g.quietAt)
+	return !g.firm.Before(at) && (!g.soft.Before(at) || deadline <= g.quietAt)
 }
 
 // Blocker returns the rank of the input that keeps a record at that place waiting.
 func (g *Gate) Blocker(at Place) int64 {
-	if at.Before(g.firm) {
-		return g.soft.Rank
+	if g.firm.Before(at) {
+		return g.firm.Rank
 	}
-	return g.firm.Rank
+	return g.soft.Rank
 }
 
-// Stall says why a record that is not admitted waits, if only new input can end that.
-func (g *Gate) Stall(deadline int64) Quiet {
-	if !g.held || deadline > g.quietAt {
+// Stall says why a record waits, if only new input can end that.
+func (g *Gate) Stall(at Place, deadline int64) Quiet {
+	if !g.held || !g.firm.Before(at) || deadline > g.quietAt {
 		return Quiet{}
 	}
 	return Quiet{g.quietAt, g.firm.Time}

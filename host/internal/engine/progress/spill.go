@@ -2,134 +2,233 @@ package progress
 
 import (
 	"bufio"
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Reading back less than this would cost a system call for every few records.
-const minRead, maxRead = 2 << 10, 256 << 10
+// Reading back less than minRead would cost a system call for every few records.
+const minRead, maxRead = 2 << 10, 64 << 10
 
-// Spill keeps the Mergers of one thread within a budget, by moving what waits to disk.
+// Spill bounds the memory of one thread's Mergers, by moving to disk what has waited long.
 // Nothing there outlives the process: after a crash the records are fetched again.
+//
+// A record keeps the whole fetch alive that it came in. So the measure of its wait is
+// how much the thread has fetched since, from any topic.
 type Spill struct {
-	dir      string
-	budget   int
-	inMemory int
-	senders  map[*sender]bool
+	dir             string
+	budget, fetched int
+	mergers         []*Merger
+	// runs counts those of all Mergers.
+	runs int
 }
 
 // NewSpill returns a Spill that writes to dir, or to the system's folder for temporary files.
-func NewSpill(dir string, budget int) *Spill {
-	return &Spill{dir: dir, budget: budget, senders: map[*sender]bool{}}
+func NewSpill(dir string, budget int) *Spill { return &Spill{dir: dir, budget: budget} }
+
+// Close closes the Mergers that are still open.
+func (p *Spill) Close() {
+	for _, m := range slices.Clone(p.mergers) {
+		m.Close()
+	}
 }
 
-// spillFile is closed when none of its extents is left.
+// Fetched tells the Spill of records that the thread has been given. After an error, its Mergers are of no use.
+func (p *Spill) Fetched(records []*kgo.Record) error {
+	const recordOverhead = 200
+	if len(p.mergers) == 0 {
+		return nil
+	}
+	for _, record := range records {
+		p.fetched += recordOverhead + len(record.Key) + len(record.Value)
+	}
+	if p.fetched < p.budget/2 {
+		return nil
+	}
+	p.fetched = 0
+	old := slices.DeleteFunc(slices.Clone(p.mergers), func(m *Merger) bool { return m.fresh.old == 0 })
+	if err := p.write(old); err != nil {
+		return fmt.Errorf("cannot set aside the repartitioned records that wait for a slower partition: %w", err)
+	}
+	for _, m := range p.mergers {
+		m.fresh.grow()
+	}
+	return nil
+}
+
+// spillFile is closed when none of its runs is left.
 type spillFile struct {
 	*os.File
-	extents int
+	runs int
 }
 
-type extent struct {
-	file       *spillFile
-	start, end int64
-}
-
-func (f *spillFile) release() {
-	f.extents--
-	if f.extents == 0 {
+func (p *Spill) release(f *spillFile) {
+	p.runs--
+	f.runs--
+	if f.runs == 0 {
 		// Nothing in it is needed any more, so a failure costs nothing.
 		_ = f.Close()
 		_ = os.Remove(f.Name())
 	}
 }
 
-func (p *Spill) add(s *sender) { p.senders[s] = true }
-
-func (p *Spill) remove(s *sender) {
-	for _, e := range s.spilled {
-		e.file.release()
-	}
-	p.inMemory -= len(s.recent)
-	s.fifo = fifo{}
-	delete(p.senders, s)
+// run is entries on disk, in their order. Each is a header, and for a record then its key, value and headers.
+type run struct {
+	file *spillFile
+	// loaded is what was read of the file before start.
+	loaded     []byte
+	start, end int64
+	// head is the first entry, and header the rest of what is known of it before its body is read.
+	head   entry
+	header header
+	// firstOffset is the lowest of any entry that it has had.
+	firstOffset int64
+	records     []kgo.Record
 }
 
-// Close drops what its Mergers hold, if they were not closed themselves.
-func (p *Spill) Close() {
-	for s := range p.senders {
-		p.remove(s)
-	}
+// header has a valueSize of -2 for a report. A size of -1 is null.
+type header struct {
+	timestamp                       int64
+	keySize, valueSize, headersSize int32
 }
 
-func (p *Spill) keepBudget() error {
-	if p.inMemory <= p.budget {
+const (
+	headerSize = 5*8 + 3*4
+	noRecord   = -2
+)
+
+var le = binary.LittleEndian
+
+// write makes a run of the fresh entries of each of mergers.
+func (p *Spill) write(mergers []*Merger) error {
+	if len(mergers) == 0 {
 		return nil
 	}
-	if err := p.writeAll(); err != nil {
-		return fmt.Errorf("cannot set aside the repartitioned records that wait for a slower partition: %w", err)
-	}
-	return nil
-}
-
-func (p *Spill) writeAll() error {
 	created, err := os.CreateTemp(p.dir, "waiting-")
 	if err != nil {
 		return err
 	}
 	// Where an open file can be removed, not even a crash leaves it behind.
 	_ = os.Remove(created.Name())
-	file, out := &spillFile{File: created}, bufio.NewWriterSize(created, maxRead)
+	file, out := &spillFile{File: created}, bufio.NewWriterSize(created, 4*maxRead)
 	var end int64
-	for s := range p.senders {
-		if len(s.recent) > 0 {
+	for _, m := range mergers {
+		r := &run{file: file, start: end + headerSize, firstOffset: Never}
+		for first := true; m.fresh.count > 0; first = false {
+			e := m.popFresh()
+			data := appendEntry(out.AvailableBuffer(), &e)
+			if first {
+				r.parseHead(data)
+			}
 			// Flush reports a failure.
-			_, _ = out.Write(s.recent)
-			s.spilled = append(s.spilled, extent{file, end, end + int64(len(s.recent))})
-			end, s.recent = end+int64(len(s.recent)), nil
-			file.extents++
+			_, _ = out.Write(data)
+			end, r.firstOffset = end+int64(len(data)), min(r.firstOffset, e.offset)
 		}
+		r.end = end
+		m.runs.push(r.head.key, r)
+		file.runs++
+		p.runs++
 	}
-	p.inMemory = 0
 	return out.Flush()
 }
 
-// pop removes the first entry of s, and returns its body. Later calls leave those bytes alone.
-func (p *Spill) pop(s *sender) ([]byte, error) {
-	body, err := p.take(s, s.head.bodySize)
-	s.count--
-	if s.count == 0 {
-		s.loaded, s.recent = nil, nil
-		return body, err
+func appendEntry(dst []byte, e *entry) []byte {
+	size := func(data []byte) int32 {
+		if data == nil {
+			return -1
+		}
+		return int32(len(data))
 	}
-	header, headerErr := p.take(s, entryHeaderSize)
-	if err != nil || headerErr != nil {
-		return nil, fmt.Errorf("cannot read back the repartitioned records that were set aside: %w", errors.Join(err, headerErr))
+	h, record := header{valueSize: noRecord}, e.record
+	var headers topiclog.Headers
+	if record != nil {
+		for _, header := range record.Headers {
+			headers = headers.Append(header.Key, header.Value)
+		}
+		h = header{record.Timestamp.UnixMilli(), size(record.Key), size(record.Value), int32(len(headers))}
 	}
-	s.head = parseEntry(header)
-	return body, nil
+	for _, field := range [...]int64{e.Time, e.Rank, e.offset, e.deadline, h.timestamp} {
+		dst = le.AppendUint64(dst, uint64(field))
+	}
+	dst = le.AppendUint32(le.AppendUint32(le.AppendUint32(dst, uint32(h.keySize)), uint32(h.valueSize)), uint32(h.headersSize))
+	if record == nil {
+		return dst
+	}
+	return append(append(append(dst, record.Key...), record.Value...), headers...)
 }
 
-// take returns the next size bytes of s. No header or body lies across two extents.
-func (p *Spill) take(s *sender, size int) (data []byte, err error) {
-	if len(s.loaded) == 0 && len(s.spilled) == 0 {
-		data, s.recent = s.recent[:size:size], s.recent[size:]
-		p.inMemory -= size
-		return data, nil
+func (r *run) parseHead(data []byte) {
+	field := func(i int) int64 { return int64(le.Uint64(data[8*i:])) }
+	r.head = entry{key: key{Place{field(0), field(1)}, field(2)}, deadline: field(3)}
+	r.header = header{field(4), int32(le.Uint32(data[40:])), int32(le.Uint32(data[44:])), int32(le.Uint32(data[48:]))}
+}
+
+// popRun removes the earliest entry that is on disk.
+func (m *Merger) popRun() (entry, error) {
+	r := m.runs[0].value
+	e, h := r.head, r.header
+	// The next header comes with the body, if there is one.
+	size := int(max(0, h.keySize) + max(0, h.valueSize) + h.headersSize)
+	isLast := int64(len(r.loaded))+r.end-r.start == int64(size)
+	if !isLast {
+		size += headerSize
 	}
-	if len(s.loaded) < size {
-		e := &s.spilled[0]
-		more := min(e.end-e.start, int64(max(size, min(maxRead, max(minRead, p.budget/len(p.senders))))))
-		loaded := make([]byte, len(s.loaded)+int(more))
-		if _, err := e.file.ReadAt(loaded[copy(loaded, s.loaded):], e.start); err != nil {
-			return nil, err
+	if err := r.load(size, min(maxRead, max(minRead, m.spill.budget/4/m.spill.runs))); err != nil {
+		return e, fmt.Errorf("cannot read back the repartitioned records that were set aside: %w", err)
+	}
+
+	if h.valueSize != noRecord {
+		if len(r.records) == 0 {
+			r.records = make([]kgo.Record, 1+min(63, len(r.loaded)/max(1, size)))
 		}
-		s.loaded, e.start = loaded, e.start+more
-		if e.start == e.end {
-			e.file.release()
-			s.spilled = s.spilled[1:]
+		e.record, r.records = &r.records[0], r.records[1:]
+		e.record.Offset, e.record.Timestamp = e.offset, time.UnixMilli(h.timestamp)
+		e.record.Key = r.cut(h.keySize)
+		e.record.Value = r.cut(h.valueSize)
+		if h.headersSize > 0 {
+			e.record.Headers = parseHeaders(r.cut(h.headersSize))
 		}
 	}
-	data, s.loaded = s.loaded[:size:size], s.loaded[size:]
-	return data, nil
+	if isLast {
+		m.runs.pop()
+		m.spill.release(r.file)
+	} else {
+		r.parseHead(r.cut(headerSize))
+		m.runs.replace(r.head.key, r)
+	}
+	return e, nil
+}
+
+// load reads on until size bytes are at hand. It leaves the bytes alone that were cut before.
+func (r *run) load(size, ahead int) error {
+	if len(r.loaded) >= size && r.loaded != nil {
+		return nil
+	}
+	more := min(r.end-r.start, int64(max(size, ahead)))
+	loaded := make([]byte, len(r.loaded)+int(more))
+	_, err := r.file.ReadAt(loaded[copy(loaded, r.loaded):], r.start)
+	if err == nil {
+		r.loaded, r.start = loaded, r.start+more
+	}
+	return err
+}
+
+func (r *run) cut(size int32) (data []byte) {
+	if size >= 0 {
+		data, r.loaded = r.loaded[:size:size], r.loaded[size:]
+	}
+	return data
+}
+
+func parseHeaders(headers topiclog.Headers) (parsed []kgo.RecordHeader) {
+	for name, value := range headers.All() {
+		parsed = append(parsed, kgo.RecordHeader{Key: string(name), Value: value})
+	}
+	return parsed
 }

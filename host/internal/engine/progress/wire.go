@@ -44,8 +44,10 @@ const (
 	holding
 )
 
-// ParseReports appends to dst what AppendReports wrote.
-func ParseReports(dst []Report, data []byte) (_ []Report, ok bool) {
+// ParseReports reads what AppendReports wrote.
+func ParseReports(data []byte) (reports []Report, ok bool) {
+	const leastSize = 5
+	reports = make([]Report, 0, len(data)/leastSize)
 	r := reader{data: data}
 	var last Stamp
 	for len(r.data) > 0 && !r.damaged {
@@ -57,9 +59,9 @@ func ParseReports(dst []Report, data []byte) (_ []Report, ok bool) {
 		if state == holding {
 			report.Quiet.Hold = last.Time + r.signed()
 		}
-		dst = append(dst, report)
+		reports = append(reports, report)
 	}
-	return dst, !r.damaged
+	return reports, !r.damaged
 }
 
 // reader reads varints, and remembers if one was damaged.

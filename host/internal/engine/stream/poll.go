@@ -34,16 +34,16 @@ func (m *TaskManager) poll(wait time.Duration) error {
 	var invalid []topiclog.Fetched
 	now := m.env.Now().UnixMilli()
 	for _, fetched := range polled {
+		if err := m.creator.taskContext.Spill.Fetched(fetched.Records); err != nil {
+			// A commit would pass over the records that were lost.
+			return errors.Join(err, m.dropActive())
+		}
 		if fetched.Invalid != nil {
 			invalid = append(invalid, fetched)
 		} else if t := m.readers[fetched.Partition]; t != nil {
-			err = t.AddRecords(fetched.Topic, fetched.Records, fetched.Next, fetched.End, now)
-		} else {
-			err = m.changelogs.Apply(fetched)
-		}
-		if err != nil {
-			// The records that a task failed to take would be passed over by its next commit.
-			return errors.Join(err, m.dropActive())
+			t.AddRecords(fetched.Topic, fetched.Records, fetched.Next, fetched.End, now)
+		} else if err := m.changelogs.Apply(fetched); err != nil {
+			return err
 		}
 	}
 	for _, fetched := range invalid {

@@ -125,7 +125,7 @@ func (t *StreamTask) gateFor(q *queue) progress.Gate {
 
 func (t *StreamTask) noteBlocked(q *queue, gate *progress.Gate) {
 	t.blocker = t.queues[gate.Blocker(q.place(0))]
-	stall := gate.Stall(t.deadlineOf(q, 0))
+	stall := gate.Stall(q.place(0), t.deadlineOf(q, 0))
 	for _, other := range t.queues {
 		if other.source.Level == q.source.Level && other.hasNext() {
 			other.stall = stall

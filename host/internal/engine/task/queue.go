@@ -33,7 +33,6 @@ type queue struct {
 	merger  *progress.Merger
 	release progress.Release
 	stamps  []progress.Stamp
-	reports []progress.Report
 	// input stands in for a merger's senders in a topic that is read directly.
 	input progress.Input
 	// deadline is the latest of the items that are processed.
@@ -80,10 +79,11 @@ func (q *queue) position() int64 {
 	return first
 }
 
-func (q *queue) add(records []*kgo.Record, next int64) error {
+func (q *queue) add(records []*kgo.Record, next int64) {
 	q.fetched = next
 	if q.merger != nil {
-		return q.merge(records)
+		q.merge(records)
+		return
 	}
 	if q.source.Repartition {
 		records = slices.DeleteFunc(records, isReports)
@@ -94,27 +94,31 @@ func (q *queue) add(records []*kgo.Record, next int64) error {
 		q.raw = append(q.raw[:len(q.raw):len(q.raw)], records...)
 	}
 	q.unchecked += len(records)
-	return nil
 }
 
 // merge leaves a record that it cannot read to fail when it is decoded.
-func (q *queue) merge(records []*kgo.Record) (err error) {
+func (q *queue) merge(records []*kgo.Record) {
 	for _, record := range records {
-		var areReports bool
-		q.reports, areReports = parseReports(q.reports[:0], record)
 		if stamp, stamped := stampOf(record); stamped {
-			err = q.merger.Add(stamp, record)
-		} else if !areReports {
-			err = q.merger.AddUnstamped(record)
+			q.merger.Add(stamp, record)
+			continue
 		}
-		for i := 0; areReports && err == nil && i < len(q.reports); i++ {
-			err = q.merger.AddReport(q.reports[i], record.Offset)
+		reports, areReports := parseReports(record)
+		if !areReports {
+			q.merger.AddUnstamped(record)
 		}
-		if err != nil {
-			return err
+		for i := 0; areReports && i < len(reports); i++ {
+			q.merger.AddReport(reports[i], record.Offset)
 		}
 	}
-	return nil
+}
+
+// backlog counts the records that are ready to be processed.
+func (q *queue) backlog() int {
+	if q.merger == nil {
+		return len(q.raw)
+	}
+	return len(q.raw) + q.merger.Backlog()
 }
 
 // hasNext reports whether there is an item at hand: a record, or a time that reports have reached.

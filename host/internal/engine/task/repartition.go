@@ -69,11 +69,11 @@ func isReports(record *kgo.Record) bool {
 	return hasProgress(record.Value) && record.Value[3] == kindReports
 }
 
-func parseReports(dst []progress.Report, record *kgo.Record) ([]progress.Report, bool) {
+func parseReports(record *kgo.Record) ([]progress.Report, bool) {
 	if !isReports(record) {
-		return dst, false
+		return nil, false
 	}
-	return progress.ParseReports(dst, record.Value[repartitionHeaderSize:])
+	return progress.ParseReports(record.Value[repartitionHeaderSize:])
 }
 
 func stampOf(record *kgo.Record) (stamp progress.Stamp, stamped bool) {

@@ -87,7 +87,7 @@ func (*rig) Limits(string) (TopicLimits, error) {
 func (r *rig) fetch(topic string, timestamp int64, value string, unfetched int64) {
 	record := &kgo.Record{Topic: topic, Offset: r.offsets[topic], Key: []byte("k"), Value: []byte(value), Timestamp: time.UnixMilli(timestamp)}
 	r.offsets[topic]++
-	check(r.t, r.AddRecords(topic, []*kgo.Record{record}, r.offsets[topic], r.offsets[topic]+unfetched, wallTime))
+	r.AddRecords(topic, []*kgo.Record{record}, r.offsets[topic], r.offsets[topic]+unfetched, wallTime)
 }
 
 func (r *rig) work() error {

@@ -62,8 +62,9 @@ type runner struct {
 type batch struct {
 	// start is a source, or the processor whose events these are.
 	start *node
-	// queue holds the inputs, and times what each moves its clock to. Both are nil for events.
-	queue     *queue
+	// queue holds the inputs, unless they are events.
+	queue *queue
+	// times is the reading of the clock for each input, or nil if that is the same for all.
 	times     []int64
 	topic     string
 	partition int32

@@ -138,7 +138,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 
 // AddRecords queues records of topic, which the task then owns. Next is the
 // offset after all that was fetched, and end the partition's last stable offset.
-func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, now int64) error {
+func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, now int64) {
 	q := t.queues[slices.IndexFunc(t.queues, func(q *queue) bool { return q.source.Topic == topic })]
 	if t.ctx.Finishes && !q.source.Repartition {
 		// What came after the start is for the next run.
@@ -150,14 +150,14 @@ func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, 
 		t.completeAt(q)
 		q.input.Saw(end, now, t.ctx.InputIsWhole)
 	}
-	return q.add(records, next)
+	q.add(records, next)
 }
 
 // Backlogs yields, for each of the task's topics, how many records are ready to be processed.
 func (t *StreamTask) Backlogs() iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
 		for _, q := range t.queues {
-			if !yield(q.source.Topic, len(q.raw)) {
+			if !yield(q.source.Topic, q.backlog()) {
 				return
 			}
 		}

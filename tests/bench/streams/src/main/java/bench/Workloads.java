@@ -21,6 +21,7 @@ import org.apache.kafka.streams.state.WindowStore;
 public final class Workloads {
   private static final String STORE = "totals";
   private static final Duration WINDOW = Duration.ofMinutes(5);
+  // Behind a repartition, Kafka Streams would drop the records of the slower upstream tasks with less.
   private static final Duration GRACE = Duration.ofHours(1);
   private static final Serde<String> KEYS = Serdes.String();
 
