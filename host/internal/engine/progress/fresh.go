@@ -1,6 +1,10 @@
 package progress
 
-import "github.com/twmb/franz-go/pkg/kgo"
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
 
 // key gives entries one order. Those of a sender keep the order of their offsets.
 type key struct {
@@ -20,76 +24,86 @@ type entry struct {
 }
 
 // entrySize is about the memory of an entry.
-const entrySize = 48
+const entrySize = 56
 
 // keptEntries is the most that a Merger with nothing to hold keeps room for.
 const keptEntries = 1 << 14
 
 // freshEntries is a list for each sender, all in one slice: a wide repartition has very many short ones.
+// An entry's number counts from 1 in the order of arrival, and 0 stands for none.
 type freshEntries struct {
-	// links has no entry at index 0, which stands for none.
-	links []link
-	// free is the first of a list of unused links.
-	free int32
-	// heads has the first link of each list.
-	heads minHeap[int32]
-	// age tells which entries came before the last call of grow, and old counts them.
-	age        bool
-	count, old int
+	// links starts with the entry whose number is dropped+1. Those before index start are all gone.
+	links          []link
+	dropped, start int
+	// heads has the first number of each list.
+	heads minHeap[int]
+	// lastOld is the last number given before the last call of grow.
+	lastOld int
 }
 
 type link struct {
 	entry
-	next int32
-	age  bool
+	// next is gone once the entry is popped.
+	next int
 }
 
-// push puts e after the link last, or in a new list if that is 0, and returns its link.
-func (f *freshEntries) push(last int32, e entry) int32 {
-	if len(f.links) == 0 {
-		f.links = append(f.links, link{})
+const gone = -1
+
+func (f *freshEntries) link(number int) *link { return &f.links[number-1-f.dropped] }
+
+// push puts e after the entry last, or in a new list if that is 0, and returns its number.
+func (f *freshEntries) push(last int, e entry) int {
+	if len(f.links) == cap(f.links) && f.start > len(f.links)/2 {
+		f.links, f.dropped, f.start = slices.Delete(f.links, 0, f.start), f.dropped+f.start, 0
 	}
-	i := f.free
-	if i == 0 {
-		i, f.links = int32(len(f.links)), append(f.links, link{})
-	}
-	f.free, f.links[i] = f.links[i].next, link{entry: e, age: f.age}
+	f.links = append(f.links, link{entry: e})
+	number := f.dropped + len(f.links)
 	if last == 0 {
-		f.heads.push(e.key, i)
+		f.heads.push(e.key, number)
 	} else {
-		f.links[last].next = i
+		f.link(last).next = number
 	}
-	f.count++
-	return i
+	return number
 }
 
-func (f *freshEntries) first() *entry { return &f.links[f.heads[0].value].entry }
+func (f *freshEntries) empty() bool { return len(f.heads) == 0 }
+
+func (f *freshEntries) first() *entry { return &f.link(f.heads[0].value).entry }
+
+// firstOffset is the lowest of any entry, or Never.
+func (f *freshEntries) firstOffset() int64 {
+	if f.empty() {
+		return Never
+	}
+	return f.links[f.start].offset
+}
 
 // pop removes the earliest entry, and reports whether that has ended its list.
 func (f *freshEntries) pop() (e entry, wasLast bool) {
-	i := f.heads[0].value
-	popped := f.links[i]
-	f.links[i], f.free = link{next: f.free}, i
-	if popped.next == 0 {
+	popped := f.link(f.heads[0].value)
+	e, wasLast = popped.entry, popped.next == 0
+	if wasLast {
 		f.heads.pop()
 	} else {
-		f.heads.replace(f.links[popped.next].key, popped.next)
+		f.heads.replace(f.link(popped.next).key, popped.next)
 	}
-	f.count--
-	if popped.age != f.age {
-		f.old--
+	popped.record, popped.next = nil, gone
+	for f.start < len(f.links) && f.links[f.start].next == gone {
+		f.start++
 	}
-	if f.count == 0 {
-		f.links, f.free = f.links[:0], 0
+	if f.empty() {
+		f.links, f.dropped, f.start = f.links[:0], f.dropped+len(f.links), 0
 		if cap(f.links) > keptEntries {
 			f.links = nil
 		}
 	}
-	return popped.entry, popped.next == 0
+	return e, wasLast
 }
 
-// grow makes every entry old. There must be no old one yet.
-func (f *freshEntries) grow() { f.age, f.old = !f.age, f.count }
+// grow makes every entry old.
+func (f *freshEntries) grow() { f.lastOld = f.dropped + len(f.links) }
+
+func (f *freshEntries) hasOld() bool { return f.dropped+f.start < f.lastOld }
 
 // minHeap has the item with the earliest key first. container/heap would make a call for each comparison.
 type minHeap[T any] []heapItem[T]

@@ -42,7 +42,7 @@ type sender struct {
 	// done is the offset after its last record that is processed.
 	done int64
 	// last is its last fresh entry, or 0.
-	last int32
+	last int
 	// expected says that others must wait for it.
 	expected bool
 }
@@ -111,7 +111,7 @@ func (m *Merger) hold(s *sender, offset, deadline int64, record *kgo.Record) {
 
 // next returns the earliest entry, with no record if that is on disk.
 func (m *Merger) next() (e *entry, onDisk bool) {
-	if len(m.runs) > 0 && (len(m.fresh.heads) == 0 || m.runs[0].key.before(m.fresh.heads[0].key)) {
+	if len(m.runs) > 0 && (m.fresh.empty() || m.runs[0].key.before(m.fresh.heads[0].key)) {
 		return &m.runs[0].value.head, true
 	}
 	return m.fresh.first(), false
@@ -218,10 +218,7 @@ func (m *Merger) Slowest() Sender {
 
 // FirstHeld returns an offset below which all is released, or Never.
 func (m *Merger) FirstHeld() int64 {
-	first := int64(Never)
-	for _, head := range m.fresh.heads {
-		first = min(first, head.key.offset)
-	}
+	first := m.fresh.firstOffset()
 	for _, r := range m.runs {
 		first = min(first, r.value.firstOffset)
 	}

@@ -52,7 +52,7 @@ func (p *Spill) Fetched(records []*kgo.Record) error {
 		return nil
 	}
 	p.fetched = 0
-	old := slices.DeleteFunc(slices.Clone(p.mergers), func(m *Merger) bool { return m.fresh.old == 0 })
+	old := slices.DeleteFunc(slices.Clone(p.mergers), func(m *Merger) bool { return !m.fresh.hasOld() })
 	if err := p.write(old); err != nil {
 		return fmt.Errorf("cannot set aside the repartitioned records that wait for a slower partition: %w", err)
 	}
@@ -120,7 +120,7 @@ func (p *Spill) write(mergers []*Merger) error {
 	var end int64
 	for _, m := range mergers {
 		r := &run{file: file, start: end + headerSize, firstOffset: Never}
-		for first := true; m.fresh.count > 0; first = false {
+		for first := true; !m.fresh.empty(); first = false {
 			e := m.popFresh()
 			data := appendEntry(out.AvailableBuffer(), &e)
 			if first {

@@ -37,6 +37,7 @@ type consumer struct {
 	// invalid is for the next poll to return.
 	invalid     []topiclog.Fetched
 	heard       fetchClock
+	share       fetchShare
 	lastProbe   time.Time
 	lastWarning time.Time
 
@@ -72,7 +73,7 @@ func (c *Cluster) newConsumer(name string, wait time.Duration) (*consumer, error
 		// A batch comes whole however large it is, and an input's are not ours to limit.
 		kgo.BrokerMaxReadBytes(maxFrameLimit),
 		kgo.FetchMaxWait(wait),
-		kgo.WithHooks(&consumer.heard),
+		kgo.WithHooks(&consumer.heard, &consumer.share),
 	)
 	return consumer, err
 }
@@ -128,6 +129,7 @@ func (c *consumer) Wake() {
 }
 
 func (c *consumer) Poll(ctx context.Context, wait time.Duration) ([]topiclog.Fetched, error) {
+	c.client.UpdateFetchMaxBytes(fetchBytes, c.share.bytes(len(c.cursors)))
 	c.applyChanges()
 	results := c.invalid
 	c.invalid = nil
