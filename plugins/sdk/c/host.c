@@ -183,6 +183,7 @@ void ws_declare(const ws_manifest *manifest) {
   ws_put_bool(&out, "keeps_time", manifest->keeps_time);
   ws_put_int(&out, "delay", manifest->delay_ms);
   ws_put_bool(&out, "any_order", manifest->any_order);
+  ws_put_bool(&out, "silent_timers", manifest->silent_timers);
   ws_begin_array(&out, "stores");
   for (size_t i = 0; i < manifest->store_count; i++) {
     const ws_store_use *store = &manifest->stores[i];

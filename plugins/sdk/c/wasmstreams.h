@@ -319,6 +319,7 @@ typedef struct {
   bool keeps_time;
   int64_t delay_ms;
   bool any_order; // What is stored in the end does not depend on the order of the records.
+  bool silent_timers; // Timers only delete what has expired, so the end of a batch leaves them.
 } ws_manifest;
 
 // For a processor's WS_INIT only.

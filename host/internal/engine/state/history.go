@@ -52,9 +52,10 @@ func cutTime(change []byte) (key []byte, time int64) {
 
 // Replace keeps the value of key, which is about to be changed at that time.
 func (h *History) Replace(key []byte, time int64, now Now) error {
-	// A change that is no later than the key's last counts as a part of that.
-	if _, changed, err := h.Find(key, time); err != nil || changed {
+	if later, changed, err := h.Find(key, time); err != nil {
 		return err
+	} else if changed {
+		return h.replaceOutOfOrder(key, time, later, now)
 	}
 	change := h.keyOf(key, time)
 	if time <= h.latest {
@@ -71,6 +72,24 @@ func (h *History) Replace(key []byte, time int64, now Now) error {
 		return err
 	}
 	return h.store.SetNote(change, stored)
+}
+
+// replaceOutOfOrder has a change count as a part of the key's last. But a delete goes by Kafka's timestamp,
+// which may be of another age than the rows' times. It was no later than the row that follows it.
+func (h *History) replaceOutOfOrder(key []byte, time int64, later Earlier, now Now) error {
+	if _, more, err := h.Find(key, later.Until); err != nil || more || later.Forgotten || later.Stored == nil {
+		return err
+	}
+	if size, err := h.store.Get(key, now, nil); err != nil || size != abi.NotFound {
+		return err
+	}
+	if err := h.store.SetNote(h.keyOf(key, later.Until), nil); err != nil {
+		return err
+	}
+	if note, err := h.store.Note(h.keyOf(key, time)); err != nil || note != nil {
+		return err
+	}
+	return h.store.SetNote(h.keyOf(key, time), later.Stored)
 }
 
 // Earlier is a value that has been replaced.
@@ -103,10 +122,7 @@ func (h *History) Find(key []byte, time int64) (earlier Earlier, changed bool, e
 // An entry that still exists keeps a mark of the last, so that no reader takes it for unchanged.
 func (h *History) Sweep(horizon, wall int64, limit int) error {
 	if h.sweepFrom == nil {
-		if h.sweptAt == 0 {
-			h.sweptAt = wall
-		}
-		if wall-h.sweptAt < historySweepInterval || horizon <= h.sweptTo {
+		if h.sweptAt > 0 && wall-h.sweptAt < historySweepInterval || horizon <= h.sweptTo {
 			return nil
 		}
 		h.sweptAt, h.sweptTo, h.sweepFrom = wall, horizon, []byte{historyPrefix}

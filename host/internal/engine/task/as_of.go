@@ -52,14 +52,17 @@ func (r *runner) sweepHistories(limit int) error {
 		if h == nil {
 			continue
 		}
-		needed := int64(never)
+		needed, written := int64(never), int64(never)
+		for _, writer := range h.writers {
+			written = min(written, writer.clock.time)
+		}
 		for _, reader := range h.readers {
 			reached := reader.observed.Progress
 			if reader.anchored {
 				reached = reader.clock.time - reader.lag
 			}
 			span := r.span(h, reader)
-			needed = min(needed, max(reached-span, h.Latest()-max(span, longestHistory)))
+			needed = min(needed, max(reached-span, min(written, h.Latest())-max(span, longestHistory)))
 		}
 		if err := h.Sweep(needed, r.wallTime, limit); err != nil {
 			return err
@@ -85,11 +88,7 @@ func (s recordingStore) Put(key []byte, kind abi.Kind, value []byte, now state.N
 	if n.anchored {
 		time += n.lag
 	}
-	// A tombstone's timestamp may be of another age.
-	if record.Kind != abi.KindNull {
-		time = max(time, r.plausible(record.Timestamp))
-	}
-	if err := s.history.Replace(key, time, now); err != nil {
+	if err := s.history.Replace(key, max(time, r.plausible(record.Timestamp)), now); err != nil {
 		return err
 	}
 	return s.Store.Put(key, kind, value, now)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // maxClosings bounds how often a node's windows are closed in a row. A timer may set a
@@ -14,6 +13,10 @@ const maxClosings = 8
 
 func (t *StreamTask) closesIdleWindows() bool {
 	return slices.ContainsFunc(t.nodes, func(n *node) bool { return n.clocks != nil && t.ctx.Plugins[n.Processor.ID].IdleAfter > 0 })
+}
+
+func (t *StreamTask) hasSilentTimers(n *node) bool {
+	return t.ctx.Plugins[n.Processor.ID].Manifest.SilentTimers
 }
 
 // closeWindows raises the watermark of a node that will get no more records, or none
@@ -50,7 +53,7 @@ func (t *StreamTask) closeWindows() (bool, error) {
 func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 	quiet, after := t.quietAt(n), t.ctx.Plugins[n.Processor.ID].IdleAfter
 	switch {
-	case t.ctx.Finishes && quiet.At >= t.ctx.Began && quiet.Hold == never:
+	case t.ctx.Finishes && !t.hasSilentTimers(n) && quiet.At >= t.ctx.Began && quiet.Hold == never:
 		return never, n.clock.lastInput
 	case after == 0 || quiet.At-n.clock.lastInput < after:
 		return -1, 0
@@ -87,7 +90,7 @@ func (t *StreamTask) Finished() bool {
 // OpenWindows counts the watermark timers of the nodes that may still give a result for one.
 func (t *StreamTask) OpenWindows() (count int64, err error) {
 	for _, n := range t.nodes {
-		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && (!n.declared || slices.Contains(n.Manifest.Outputs, plan.LateOutput)) {
+		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && !t.hasSilentTimers(n) {
 			lane := &c.timers[abi.ClockWatermark]
 			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end()}, func(_, _ []byte) bool {
 				count++

@@ -13,6 +13,12 @@ import (
 // clockSkew is how far ahead of the present a timestamp may be, and still count as the present.
 const clockSkew = 60_000
 
+// longRun is how many records in a row must be ahead of their time before that counts as the partition's habit.
+const longRun = 256
+
+// A table whose rows go back by more than dumpDisorder is taken for a dump, until dumpRows have come in order.
+const dumpDisorder, dumpRows = 60_000, 1024
+
 // stamp gives each record of q's head its event time, and decides how far it moves the clock.
 func (r *runner) stamp(q *queue) {
 	d := q.head
@@ -33,9 +39,12 @@ func (r *runner) stamp(q *queue) {
 			if err := r.readTime(q.source.Node, record); err != nil {
 				d.failures[i] = refuse(record, StageTimestamp, q.source.Node, nil, "%v", err)
 			} else {
-				d.times[i] = r.clockTime(q, record)
+				d.times[i] = r.clockTime(q, record, q.raw[i].Timestamp.UnixMilli())
 			}
 		}
+	}
+	if q.source.FillsTables && !q.source.Repartition {
+		q.allowForDump()
 	}
 	q.clock.ahead = 0
 	for _, other := range q.clock.queues {
@@ -79,17 +88,40 @@ func (r *runner) plausible(timestamp int64) int64 {
 	return min(timestamp, r.present())
 }
 
-// clockTime is plausible, but keeps time going in a partition whose every record is from the future.
-func (r *runner) clockTime(q *queue, record *plugin.Record) int64 {
+// clockTime is plausible for a record that Kafka has stamped as written. One that is ahead of that stamp
+// had a bad clock too, however long ago. Time still moves in a partition where every record is ahead.
+func (r *runner) clockTime(q *queue, record *plugin.Record, written int64) int64 {
 	time := r.plausible(record.Timestamp)
-	if time >= 0 {
+	if time >= 0 && record.Timestamp-max(written, r.ctx.EarliestPresent) <= clockSkew {
+		q.afterSound = record.Offset + 1
 		return time
 	}
 	// A transaction's marker may lie between two records, and after the last.
 	follows, isLast := q.lastAhead >= 0 && q.lastAhead < record.Offset && record.Offset-q.lastAhead <= 2, q.end-record.Offset <= 2
 	q.lastAhead = record.Offset
-	if follows && isLast {
+	switch {
+	case q.afterSound > 0 && record.Offset-q.afterSound < longRun:
+		return -1
+	case time < 0 && follows && isLast:
 		return r.present()
 	}
-	return -1
+	return time
+}
+
+// allowForDump keeps the clock still while a table's rows come in no order of time, as in a dump by key.
+// Look-ups then wait for all of them, where one recent row would have let them pass the rest.
+func (q *queue) allowForDump() {
+	d, highest, scrambled := q.head, int64(-1), false
+	for i, time := range d.times {
+		if time >= 0 && time < highest-dumpDisorder {
+			q.dumpEnd, scrambled = d.records[i].Offset+dumpRows, true
+		}
+		highest = max(highest, time)
+	}
+	hasMore := q.end-d.records[len(d.records)-1].Offset > 2
+	if scrambled || hasMore && d.records[0].Offset < q.dumpEnd {
+		for i := range d.times {
+			d.times[i] = -1
+		}
+	}
 }

@@ -28,8 +28,8 @@ func (r *runner) noteLate(n *node, record *plugin.Record) error {
 	if _, err := r.limitsOf(r.ctx.DeadLetterTopic); err != nil {
 		return err
 	}
-	f := refuse(record, StageProcess, n.Node, nil, "it is late: its time is %s, and the watermark has reached %s; raise grace, or give %s late: drop",
-		timeText(record.Timestamp), timeText(n.clocks.reading(abi.ClockWatermark)), n.Label)
+	f := refuse(record, StageProcess, n.Node, nil, "it is late: its time is %s, and the watermark has reached %s; raise %s, or give %s late: drop",
+		timeText(record.Timestamp), timeText(r.reached(n, record)), n.patience(), n.Label)
 	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topic, r.partition, record.Offset
 
 	// Below another processor, one input may have become many records, or a part of one.
@@ -39,6 +39,22 @@ func (r *runner) noteLate(n *node, record *plugin.Record) error {
 	}
 	r.lateLetters = append(r.lateLetters, lateLetter{f, asJSON(letter)})
 	return nil
+}
+
+// reached is the time that record has come too late for. A look-up has no watermark of its own.
+func (r *runner) reached(n *node, record *plugin.Record) int64 {
+	if watermark := n.clocks.reading(abi.ClockWatermark); watermark >= 0 {
+		return watermark
+	}
+	return r.progressAt(n, record)
+}
+
+// patience names the setting that would have taken a late record in.
+func (n *node) patience() string {
+	if n.ReadsAsOf() {
+		return "history"
+	}
+	return "grace"
 }
 
 func timeText(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
@@ -64,5 +80,5 @@ func (r *runner) countLate(n *node) {
 	} else if n.DropsLate {
 		fate = "dropped"
 	}
-	r.ctx.Log.Warn("Records came after their window had closed; a longer grace would take them in", "node", n.Name, "late", total, "fate", fate)
+	r.ctx.Log.Warn("Records came after their window had closed; a longer "+n.patience()+" would take them in", "node", n.Name, "late", total, "fate", fate)
 }

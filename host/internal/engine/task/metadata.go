@@ -41,6 +41,8 @@ type InputMetadata struct {
 	// Processed lists the records from Offset on that are, as progress.Merger.Save gives them.
 	Offset    int64  `json:"offset,omitempty"`
 	Processed []byte `json:"processed,omitempty"`
+	// AfterSound is the offset after the last record whose time was not ahead, or 0.
+	AfterSound int64 `json:"after_sound,omitempty"`
 	// StalledAt, unless zero, is a wall time at which its records waited for a quiet partition's open window.
 	StalledAt int64 `json:"stalled_at,omitempty"`
 }
@@ -68,7 +70,7 @@ func (t *StreamTask) metadata() (string, error) {
 	m.Highest, m.Observed, m.Inputs = map[string]int64{}, map[string]Observed{}, map[string]InputMetadata{}
 	stalls := t.stalls()
 	for _, q := range t.queues {
-		input := InputMetadata{Time: q.clock.time, StalledAt: stalls[q.source.Topic]}
+		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterSound, StalledAt: stalls[q.source.Topic]}
 		if q.merger != nil {
 			input.Offset = q.position()
 			input.Processed = q.merger.Save(input.Offset)
@@ -144,6 +146,7 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	switch {
 	case found:
 		t.moveClock(q.clock, input.Time, 0)
+		q.afterSound = input.AfterSound
 	case !q.source.Repartition && len(t.queues) == 1:
 		q.clock.time = t.recordTime
 	}

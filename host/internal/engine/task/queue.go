@@ -41,8 +41,10 @@ type queue struct {
 	stall progress.Quiet
 	// ahead is how far the timestamps of the head are ahead of their stamps.
 	ahead int64
-	// lastAhead is the offset of the last record from the future, or -1.
-	lastAhead int64
+	// lastAhead is the offset of the last record that was ahead of its time, or -1, and afterSound that after the last other one, or 0.
+	lastAhead, afterSound int64
+	// dumpEnd is the offset up to which a table's rows are taken for a dump.
+	dumpEnd int64
 	// emptySince is when the task began to wait for this partition, and waitingSince when this began to wait for another, or 0.
 	emptySince, waitingSince int64
 
@@ -171,7 +173,15 @@ func (d *decoded) setSpelling(index int32, s spelling) {
 func (r *runner) pop(q *queue, count int) {
 	q.source.stats.In.Add(int64(count))
 	if q.source.Timed {
-		q.deadline, q.clock.lastInput = max(q.deadline, r.deadlineOf(q, count-1)), r.wallTime
+		q.clock.lastInput = r.wallTime
+		// Records that are out of order, or have no time, are no reason for other partitions to wait.
+		last := count - 1
+		for q.merger == nil && last >= 0 && q.head.times[q.head.next+last] < max(0, q.clock.time) {
+			last--
+		}
+		if last >= 0 {
+			q.deadline = max(q.deadline, r.deadlineOf(q, last))
+		}
 	}
 	if q.merger != nil {
 		for i, stamp := range q.stamps[:count] {

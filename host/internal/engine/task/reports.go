@@ -211,6 +211,10 @@ func (t *StreamTask) Watermarks() (all []Watermark) {
 		if time < 0 && n.anchored {
 			time = t.progressOf(n)
 		}
+		// A sender that has had no result yet holds time at its very beginning.
+		if time <= 1 {
+			time = -1
+		}
 		all = append(all, Watermark{Node: n.Node, Time: time, HeldBackBy: t.slowest(n.clock)})
 	}
 	return all

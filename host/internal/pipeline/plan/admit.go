@@ -60,7 +60,7 @@ func (p *Plan) differsFrom(next *Plan) error {
 				node.Label, cmp.Or(node.Pinned, node.AddedBecause, "it finds its state in another way"))
 		}
 		checked := func(was, is *Node) bool { return was != nil || is == nil }
-		if node.Timed && !old.Timed || readsAsOf(node) && !readsAsOf(old) {
+		if node.Timed && !old.Timed || node.ReadsAsOf() && !old.ReadsAsOf() {
 			return fmt.Errorf("%s would need its records in time order, and a swap cannot bring that about\n"+
 				"  put the change in the pipeline's file, stop every instance and start them again", node.Label)
 		}
@@ -70,8 +70,4 @@ func (p *Plan) differsFrom(next *Plan) error {
 		}
 	}
 	return nil
-}
-
-func readsAsOf(node *Node) bool {
-	return slices.ContainsFunc(node.Manifest.Stores, func(use StoreUse) bool { return use.History > 0 })
 }

@@ -18,8 +18,10 @@ type builder struct {
 	manifests Manifests
 	history   History
 	// kept lists the repartitions of a running plan, which stay whatever the manifests say.
-	kept   []string
-	report yamlfile.Report
+	kept []string
+	// waiting names the processors that get a repartition so that they can wait for their tables.
+	waiting []string
+	report  yamlfile.Report
 
 	// nodes holds the nodes of tasks, but for the sinks of repartitions, in the
 	// order of the file.
@@ -86,9 +88,9 @@ func newBuilder(c *config.Config, manifests Manifests) *builder {
 	return b
 }
 
-func buildKeeping(c *config.Config, manifests Manifests, history History, kept []string) (*Plan, error) {
+func buildKeeping(c *config.Config, manifests Manifests, history History, kept []string, waiting ...string) (*Plan, error) {
 	b := newBuilder(c, manifests)
-	b.history, b.plan.history, b.kept = history, history, kept
+	b.history, b.plan.history, b.kept, b.waiting = history, history, kept, waiting
 	b.checkGlobals()
 	b.checkSharing()
 	b.typeEdges()
@@ -101,6 +103,12 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 	}
 	b.number()
 	b.planTime()
+	if more := b.readersAheadOfTables(); more != nil {
+		return buildKeeping(c, manifests, history, kept, slices.Concat(waiting, more)...)
+	}
+	if err := b.report.Err(); err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(b.nodes, b.mayDeadLetter) {
 		b.plan.DeadLetterTopic = c.Settings.DeadLetterTopic
 	}

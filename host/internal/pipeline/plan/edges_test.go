@@ -11,17 +11,18 @@ import (
 
 // declared holds the manifests of the test's plugins, none of which is built in.
 var declared = map[string]Manifest{
-	"unknown": {},
-	"keep":    {Keys: KeysKept, Outputs: []string{}},
-	"move":    {Keys: KeysChanged},
-	"byid":    {Keys: KeysChanged, KeyPath: []string{"id"}},
-	"latest":  {Keys: KeysKept, Gives: Table, Stores: []StoreUse{{Layout: "rows"}}},
-	"sum":     {Keys: KeysKept, Takes: Events, Gives: Table, Outputs: []string{"late"}, Stores: []StoreUse{{Layout: "rows", Access: AccessExclusive}}},
-	"final":   {Keys: KeysKept, Takes: Events, Gives: Events, Global: FillsNever, Stores: []StoreUse{{Layout: "windows", Access: AccessExclusive}}},
-	"find":    {Keys: KeysKept, Stores: []StoreUse{{Layout: "rows", Access: AccessRead}}},
-	"findid":  {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Path: []string{"id"}}}},
-	"findodd": {Keys: KeysKept, Stores: []StoreUse{{By: ByOther}}},
-	"tally":   {Keys: KeysKept, Stores: []StoreUse{{By: ByTask}}},
+	"unknown":  {},
+	"keep":     {Keys: KeysKept, Outputs: []string{}},
+	"move":     {Keys: KeysChanged},
+	"byid":     {Keys: KeysChanged, KeyPath: []string{"id"}},
+	"latest":   {Keys: KeysKept, Gives: Table, Stores: []StoreUse{{Layout: "rows"}}},
+	"sum":      {Keys: KeysKept, Takes: Events, Gives: Table, Outputs: []string{"late"}, Stores: []StoreUse{{Layout: "rows", Access: AccessExclusive}}},
+	"final":    {Keys: KeysKept, Takes: Events, Gives: Events, Global: FillsNever, Stores: []StoreUse{{Layout: "windows", Access: AccessExclusive}}},
+	"find":     {Keys: KeysKept, Stores: []StoreUse{{Layout: "rows", Access: AccessRead}}},
+	"findasof": {Keys: KeysKept, Stores: []StoreUse{{Access: AccessRead, History: 1}}},
+	"findid":   {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Path: []string{"id"}}}},
+	"findodd":  {Keys: KeysKept, Stores: []StoreUse{{By: ByOther}}},
+	"tally":    {Keys: KeysKept, Stores: []StoreUse{{By: ByTask}}},
 }
 
 // planOf plans processors, which may read the sources in and more.
@@ -71,6 +72,9 @@ func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 		moved + "n: {from: k, plugin: tally, stores: n}; s: {from: n, plugin: sum, stores: s}":        "s by key",
 		"k: {from: in, plugin: unknown}; s: {from: k, plugin: sum, stores: s}":                        "",
 
+		moved + "t: {from: k, plugin: latest, stores: t}; f: {from: in, plugin: findasof, stores: t}":   "t by key, f by key",
+		moved + "t: {from: k, plugin: latest, stores: t}; f: {from: more, plugin: findasof, stores: t}": "t by key",
+
 		"f: {from: in, plugin: findid, stores: s}":                                                         "f by $value.id",
 		"f: {from: in, plugin: findid, stores: s, repartition: true}":                                      "f by $value.id",
 		"f: {from: in, plugin: findid, stores: s, repartition: false}":                                     "",
@@ -113,6 +117,9 @@ func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
 		byID + "j: {from: f, plugin: keep}\ntopics: {out: {compact: true}}\nsinks: {out: {from: j, topic: out}}":          "in their order",
 		table + "f: {from: t, plugin: findid, stores: f}\nsinks: {out: {from: f, topic: out}}":                            "in their order",
 		byID + "j: {from: f, plugin: keep, repartition: false}; s: {from: j, plugin: sum, stores: s, repartition: false}": "spreads each key's records",
+
+		"f: {from: in, plugin: findasof, stores: t}; k: {from: f, plugin: move}; t: {from: k, plugin: latest, stores: t}": `"f" cannot wait for processor "t"`,
+		"f: {from: in, plugin: find, stores: t}; k: {from: f, plugin: move}; t: {from: k, plugin: latest, stores: t}":     "",
 
 		"f: {from: in, plugin: findodd, stores: s}":     "cannot be routed by",
 		"f: {from: in, plugin: findid, stores: [a, b]}": "in different ways",

@@ -24,6 +24,8 @@ type Manifest struct {
 	Delay     int64 `cbor:"delay"`
 	// AnyOrder says that what it stores in the end does not depend on the order of its records.
 	AnyOrder bool `cbor:"any_order"`
+	// SilentTimers says that its timers only delete what has expired, so the end of a batch leaves them.
+	SilentTimers bool `cbor:"silent_timers"`
 	// Stores is indexed like the node's stores, and may be shorter.
 	Stores []StoreUse `cbor:"stores"`
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -52,6 +53,9 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	switch {
 	case processor.Repartitioned():
 		cause = ""
+	case slices.Contains(b.waiting, node.Name):
+		// It only reads, so no state moves.
+		cause = cmp.Or(cause, "it must wait for a table that is filled from the same input")
 	case cause == "" && (slices.Contains(b.kept, topic) || wasRepartitioned && !wasDirect):
 		cause = "its state was built behind it"
 	case cause == "":

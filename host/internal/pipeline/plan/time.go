@@ -27,6 +27,8 @@ type Timing struct {
 	// TimeFormat and MaxAhead are a source's.
 	TimeFormat eventtime.Format
 	MaxAhead   time.Duration
+	// FillsTables marks a source whose order matters only to tables that are read as of a time.
+	FillsTables bool
 	// Senders are the sinks that write a repartition's source.
 	Senders []Sender
 	// FirstParent, on a repartition's sink, is the first entry of Parents that leads to it.
@@ -62,6 +64,7 @@ func (b *builder) planTime() {
 		assignClocks(sub)
 		keepHistories(sub)
 	}
+	b.markTableSources()
 }
 
 func (b *builder) markTimed() {
@@ -121,8 +124,8 @@ func assignClocks(sub *Subtopology) {
 	}
 }
 
-// keepHistories finds the stores that are read as of another clock's time than they are written by.
-func keepHistories(sub *Subtopology) {
+// writersOf is indexed like the stores of sub.
+func writersOf(sub *Subtopology) [][]*Node {
 	writers := make([][]*Node, len(sub.Stores))
 	for _, node := range sub.Nodes {
 		for i, index := range node.Stores {
@@ -131,6 +134,12 @@ func keepHistories(sub *Subtopology) {
 			}
 		}
 	}
+	return writers
+}
+
+// keepHistories finds the stores that are read as of another clock's time than they are written by.
+func keepHistories(sub *Subtopology) {
+	writers := writersOf(sub)
 	for _, node := range sub.Nodes {
 		for i, index := range node.Stores {
 			use := node.Manifest.Use(i)
@@ -150,7 +159,56 @@ func keepHistories(sub *Subtopology) {
 	}
 }
 
+func (b *builder) markTableSources() {
+	var tables, others []*Node
+	for _, node := range b.nodes {
+		isTable := node.Manifest.Gives == Table && node.Manifest.Takes != Events && !slices.ContainsFunc(node.Stores, func(index int) bool {
+			store := b.subtopologyOf[node].Stores[index]
+			return store.ReadAsOf == nil || store.Options.TTL > 0
+		})
+		switch {
+		case !node.Timed || len(node.Stores) == 0:
+		case isTable:
+			tables = append(tables, node)
+		default:
+			others = append(others, node)
+		}
+	}
+	others = ancestorsFirst(others, b.senders)
+	for _, node := range ancestorsFirst(tables, b.senders) {
+		node.FillsTables = node.Kind == Source && !slices.Contains(others, node)
+	}
+}
+
+// readersAheadOfTables names the processors that would look in a table before its records have come
+// round through a repartition. It reports those that a repartition of their own cannot help.
+func (b *builder) readersAheadOfTables() (names []string) {
+	for _, sub := range b.plan.Subtopologies {
+		writers := writersOf(sub)
+		for _, node := range sub.Nodes {
+			for i, index := range node.Stores {
+				ahead := slices.IndexFunc(writers[index], func(writer *Node) bool { return writer.Level > node.Level })
+				switch {
+				case ahead < 0 || node.Manifest.Use(i).Access != AccessRead:
+				case len(node.Stores) == 1 && b.repartitions[node] == nil && !node.KeysStayPut:
+					names = append(names, node.Name)
+				case node.ReadsAsOf():
+					b.report.Addf(b.processors[node].Pos, "%s cannot wait for %s to fill store %q, since that waits for the same input: "+
+						"let it have a repartition, fill the store from other records than its results, or say as_of: latest to take whatever is there",
+						node.Label, writers[index][ahead].Label, sub.Stores[index].Name)
+				}
+			}
+		}
+	}
+	return names
+}
+
 // IsRead reports whether some node reads that output.
 func (n *Node) IsRead(output string) bool {
 	return slices.ContainsFunc(n.Children, func(e Edge) bool { return e.Output == output })
+}
+
+// ReadsAsOf reports whether the node reads a store as of its records' timestamps.
+func (n *Node) ReadsAsOf() bool {
+	return slices.ContainsFunc(n.Manifest.Stores, func(use StoreUse) bool { return use.History > 0 })
 }

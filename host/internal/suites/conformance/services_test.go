@@ -37,7 +37,7 @@ func TestManifest(t *testing.T) {
 	eachGuest(t, func(g guest) {
 		want := plan.Manifest{
 			Keys: plan.KeysChanged, KeyPath: []string{"a", "b"}, Takes: plan.Events, Gives: plan.Table, Outputs: []string{}, Global: plan.FillsResults,
-			KeepsTime: true, Delay: 5, AnyOrder: true,
+			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true,
 			Stores: []plan.StoreUse{{By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes", History: 7}},
 		}
 		if got := g.processor("declare: true").Manifest; !reflect.DeepEqual(got, want) {

@@ -21,9 +21,11 @@ var kinds = []struct {
 	{"total", []string{"updates"}, [][3]int64{{}}},
 	{"tumbling", []string{"updates", "final"}, [][3]int64{{10, 10, 0}, {10, 10, 5}, {1, 1, 3}, {7, 7, 20}}},
 	{"hopping", []string{"updates", "final"}, [][3]int64{{10, 5, 0}, {10, 3, 4}, {4, 1, 1}, {12, 8, 15}}},
+	{"sliding", []string{"updates", "final"}, [][3]int64{{10, 0, 0}, {5, 0, 4}, {1, 0, 3}, {7, 0, 20}}},
 	{"session", []string{"updates", "final"}, [][3]int64{{5, 0, 0}, {3, 0, 6}, {1, 0, 25}, {8, 0, 2}}},
 	{"join", []string{"inner", "left", "outer"}, [][3]int64{{5, 5, 0}, {0, 6, 4}, {7, 2, 10}, {3, 3, 40}}},
 	{"table", []string{"inner", "left"}, [][3]int64{{}}},
+	{"versioned", []string{"inner", "left"}, [][3]int64{{}}},
 }
 
 type testCase struct {
@@ -100,6 +102,10 @@ func (c testCase) compare(here, there results) error {
 		if c.kind == "session" && c.mode == "final" {
 			want = byKeyWithinEachEnd(want)
 		}
+		if c.kind == "sliding" {
+			// Kafka Streams has an order of its own, and gives some updates twice.
+			got, want = slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(want)))
+		}
 		if !slices.Equal(got, want) {
 			return fmt.Errorf("record %d, %v, gave %q, and in Kafka Streams %q", i, c.records[i], got, want)
 		}
@@ -161,6 +167,16 @@ var differences = []struct {
 		"sessions that end together come in the order of their keys",
 		testCase{operation{"session", "final", 5, 0, 0}, []record{{"left", "b", 1, "1"}, {"left", "a", 2, "2"}, {"left", "b", 2, "3"}, {"left", "z", 100, "4"}}},
 		"[[] [] [] [a 2-2=1/2 @2 b 1-2=2/4 @2]]", "[[] [] [] [b 1-2=2/4 @2 a 2-2=1/2 @2]]",
+	},
+	{
+		"a late record begins no sliding window",
+		testCase{operation{"sliding", "updates", 5, 0, 4}, []record{{"left", "a", 52, "1"}, {"left", "z", 57, "2"}, {"left", "a", 48, "3"}}},
+		"[[a 47-52=1/1 @52] [z 52-57=1/2 @57] []]", "[[a 47-52=1/1 @52] [z 52-57=1/2 @57] [a 49-54=1/1 @52]]",
+	},
+	{
+		"an update that is out of order replaces a table's value",
+		testCase{operation{"versioned", "inner", 0, 0, 0}, []record{{"right", "a", 20, "1"}, {"right", "a", 10, "2"}, {"left", "a", 30, "3"}}},
+		"[[] [] [a 3+2 @30]]", "[[] [] [a 3+1 @30]]",
 	},
 	{
 		"a record within its grace waits for a partner",

@@ -19,6 +19,10 @@ func (o operation) String() string {
 	return fmt.Sprintf("%s %s %d %d %d", o.kind, o.mode, o.a, o.b, o.grace)
 }
 
+func (o operation) hasTwoInputs() bool {
+	return o.kind == "join" || o.kind == "table" || o.kind == "versioned"
+}
+
 const null = "null"
 
 type record struct {
@@ -42,7 +46,7 @@ func randomInput(o operation, seed uint64) (records []record) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	topics := []string{"left"}
-	if o.kind == "join" || o.kind == "table" {
+	if o.hasTwoInputs() {
 		topics = append(topics, "right")
 	}
 	var now int64
@@ -63,7 +67,7 @@ func randomInput(o operation, seed uint64) (records []record) {
 		if random.IntN(10) == 0 {
 			r.value = null
 		}
-		if o.kind != "join" || !o.differsOnPurpose(records, r) {
+		if !o.differsOnPurpose(records, r) {
 			records = append(records, r)
 		}
 	}
@@ -104,10 +108,23 @@ func latest(records []record, counts func(record) bool) int64 {
 
 func watermark(records []record) int64 { return latest(records, func(record) bool { return true }) }
 
-// differsOnPurpose reports whether next would meet an earlier partner in one of
-// the ways that docs/kafka-streams.md lists. It looks at the input alone, and
-// differences pins what each side does there.
+// differsOnPurpose reports whether next is one of the cases that docs/kafka-streams.md
+// lists. It looks at the input alone, and differences pins what each side does there.
 func (o operation) differsOnPurpose(earlier []record, next record) bool {
+	switch o.kind {
+	case "join":
+		return o.meetsPartnerOtherwise(earlier, next)
+	case "sliding":
+		// The window that ends with it has closed, and the one after it has not.
+		now := latest(earlier, record.joins)
+		return max(next.time, o.a)+o.grace < now && next.time+o.a+o.grace+1 >= now
+	case "versioned":
+		return next.topic == "right" && next.time < latest(earlier, func(r record) bool { return r.topic == "right" })
+	}
+	return false
+}
+
+func (o operation) meetsPartnerOtherwise(earlier []record, next record) bool {
 	retention := o.a + o.b + o.grace
 	now := max(watermark(earlier), next.time)
 	for i, partner := range earlier {

@@ -74,13 +74,16 @@ func (o operation) processors() string {
 	case "join":
 		return fmt.Sprintf("p: {from: [left, right], plugin: join, stores: [s], config: "+
 			"{left: left, right: right, type: %s, before: %dms, after: %dms, grace: %dms}}", o.mode, o.a, o.b, o.grace)
-	case "table":
+	case "table", "versioned":
 		return fmt.Sprintf("t: {from: right, plugin: table, stores: [s]}, p: {from: left, plugin: lookup, stores: [s], config: "+
-			"{into: right, tombstones: drop, missing: %s}}", map[string]string{"inner": "drop", "left": "keep"}[o.mode])
+			"{into: right, tombstones: drop, missing: %s, as_of: %s}}",
+			map[string]string{"inner": "drop", "left": "keep"}[o.mode], map[string]string{"table": "latest", "versioned": "record"}[o.kind])
 	case "total":
 		return "p: {from: left, plugin: aggregate, stores: [s], config: {fields: {count: count, sum: sum(n)}}}"
 	case "tumbling", "unfiltered":
 		window = fmt.Sprintf("size: %dms", o.a)
+	case "sliding":
+		window = fmt.Sprintf("size: %dms, sliding: true", o.a)
 	case "session":
 		window = fmt.Sprintf("gap: %dms", o.a)
 	}
@@ -112,7 +115,7 @@ func newOurs(t *testing.T) *ours {
 func (w *ours) pipeline(t *testing.T, o operation) *app.Pipeline {
 	if w.pipelines[o] == nil {
 		sources := "left: {topic: left, value: json}"
-		if o.kind == "join" || o.kind == "table" {
+		if o.hasTwoInputs() {
 			sources += ", right: {topic: right, value: json}"
 		}
 		cfg, err := config.Parse("pipeline.yaml", fmt.Appendf(nil, "settings: {application.id: a, bootstrap.servers: embedded}\n"+
@@ -177,7 +180,7 @@ func (o operation) show(t *testing.T, output *kgo.Record) string {
 		value = fmt.Sprintf("%d/%d", v.Count, v.Sum)
 	case o.kind == "join":
 		value = fmt.Sprintf("%v+%v", number(v.Left), number(v.Right))
-	case o.kind == "table":
+	case o.hasTwoInputs():
 		value = fmt.Sprintf("%d+%v", v.N, number(v.Right))
 	}
 	return fmt.Sprintf("%s %s @%d", key, value, output.Timestamp.UnixMilli())

@@ -151,10 +151,16 @@ func (f Format) fromPattern(text string) (int64, error) {
 		zone = time.UTC
 	}
 	t, err := timefmt.ParseInLocation(text, f.Pattern, zone)
-	if err != nil {
+	if err != nil || t.Day() <= 3 && f.overflowsMonth(text, t.Day(), zone) {
 		return 0, fmt.Errorf("%q does not fit the format %q", text, f.Pattern)
 	}
 	return t.UnixMilli(), nil
+}
+
+// overflowsMonth catches 30 February, which the library takes for a day in March. January has every day.
+func (f Format) overflowsMonth(text string, day int, zone *time.Location) bool {
+	inJanuary, err := timefmt.ParseInLocation(text+" 01", f.Pattern+" %m", zone)
+	return err == nil && inJanuary.Day() != day
 }
 
 // iso has the groups year, month, day, hour, minute, second, fraction, offset, and the offset's hours and minutes.

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,7 +56,7 @@ A PATH is a file of test cases, or a folder to search for *.test.yaml. The defau
 			}
 		}
 		for _, file := range files {
-			if err := file.Run(cmd.Context(), logging.New(cmd.ErrOrStderr(), file.Config.Settings), add); err != nil {
+			if err := file.Run(cmd.Context(), testLogger(cmd.ErrOrStderr(), file.Config.Settings), add); err != nil {
 				return err
 			}
 		}
@@ -85,4 +86,14 @@ func printTestResult(w io.Writer, result pipetest.Result) {
 		}
 	}
 	fmt.Fprintln(w, printableLines(strings.Join(lines, "\n")))
+}
+
+// testLogger leaves out that tasks start and stop, which they do for every test.
+func testLogger(w io.Writer, s config.Settings) *slog.Logger {
+	for _, component := range []string{"stream", "state", "global"} {
+		if _, set := s.LogLevels[component]; !set && s.LogLevel == slog.LevelInfo {
+			s.LogLevels[component] = slog.LevelWarn
+		}
+	}
+	return logging.New(w, s)
 }

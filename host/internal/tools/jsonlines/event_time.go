@@ -16,7 +16,7 @@ import (
 )
 
 // withEventTimes gives each record that encode makes the time that its source would read from
-// it, so that Kafka finds it by that time. It passes over a time that the source would refuse,
+// it, so that Kafka finds it by that time. It passes over a time in the future,
 // and one for which the topic would refuse the record or soon delete it.
 func withEventTimes(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, topic string, encode encodeFunc) (encodeFunc, error) {
 	i := slices.IndexFunc(cfg.Sources, func(s config.Source) bool { return s.Topic.Name == topic && s.Timestamp != "" })
@@ -38,7 +38,7 @@ func withEventTimes(ctx context.Context, cluster *kafka.Cluster, cfg *config.Con
 		}
 		return most
 	}
-	behind, ahead := limit("message.timestamp.before.max.ms", math.MaxInt64), limit("message.timestamp.after.max.ms", source.MaxAhead.Milliseconds())
+	behind := limit("message.timestamp.before.max.ms", math.MaxInt64)
 	if topiclog.Expires(configs) && cluster.DeletesByAge() {
 		// Half the retention is left for reading it.
 		behind = min(behind, limit("retention.ms", math.MaxInt64)/2)
@@ -53,7 +53,7 @@ func withEventTimes(ctx context.Context, cluster *kafka.Cluster, cfg *config.Con
 		}
 		millis, timeErr := source.TimeFormat.Find(doc, path)
 		switch age := time.Now().UnixMilli() - millis; {
-		case timeErr != nil || millis < 0 || -age > ahead:
+		case timeErr != nil || millis < 0 || age < 0:
 		case age <= behind:
 			record.Timestamp = time.UnixMilli(millis)
 		case !warned:

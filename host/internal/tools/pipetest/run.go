@@ -17,6 +17,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/driver"
 )
 
@@ -48,7 +49,7 @@ func (f *File) Run(ctx context.Context, log *slog.Logger, report func(Result)) (
 		return err
 	}
 	defer func() { err = errors.Join(err, pipeline.Close()) }()
-	db, err := state.Open(nil, cacheBytes, log)
+	db, err := state.Open(nil, cacheBytes, logging.Component(log, "state"))
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ impl Processor for Dedupe {
         if store.is_some() {
             let manifest =
                 Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
-            init.declare(&manifest.store(key.store_use().exclusive()));
+            init.declare(&manifest.silent_timers().store(key.store_use().exclusive()));
         }
         config.finish(|| {
             Some(Self {

@@ -42,6 +42,8 @@ export class Manifest {
   delay: i64 = 0;
   /** What is stored in the end does not depend on the order of the records. */
   anyOrder: bool = false;
+  /** Timers only delete what has expired, so the end of a batch leaves them. */
+  silentTimers: bool = false;
   /** The node's stores, in their order. */
   stores: StoreUse[] = [];
 }
@@ -63,6 +65,7 @@ export function declareManifest(manifest: Manifest): void {
   setNames(out, "key_path", manifest.keyPath);
   setNames(out, "outputs", manifest.outputs);
   out.set("keeps_time", manifest.keepsTime).set("delay", manifest.delay).set("any_order", manifest.anyOrder);
+  out.set("silent_timers", manifest.silentTimers);
   out.name("stores").beginArray();
   for (let i = 0; i < manifest.stores.length; i++) {
     const store = manifest.stores[i];

@@ -24,6 +24,8 @@ type Manifest struct {
 	Delay     int64 `doc:"delay"`
 	// AnyOrder says that what is stored in the end does not depend on the order of the records.
 	AnyOrder bool `doc:"any_order"`
+	// SilentTimers says that timers only delete what has expired, so that the end of a batch leaves them.
+	SilentTimers bool `doc:"silent_timers"`
 	// Stores describes the node's stores, in their order.
 	Stores []StoreUse `doc:"stores"`
 }

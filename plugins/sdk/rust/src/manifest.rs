@@ -20,6 +20,7 @@ pub struct Manifest {
     global: &'static str,
     delay: Option<i64>,
     any_order: bool,
+    silent_timers: bool,
     stores: Vec<StoreUse>,
 }
 
@@ -105,6 +106,11 @@ impl Manifest {
         Self { any_order: true, ..self }
     }
 
+    /// Its timers only delete what has expired, so the end of a batch leaves them.
+    pub fn silent_timers(self) -> Self {
+        Self { silent_timers: true, ..self }
+    }
+
     /// Describes the next of the node's stores.
     pub fn store(mut self, store: StoreUse) -> Self {
         self.stores.push(store);
@@ -112,7 +118,8 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(10).text("keeps_time").bool(self.delay.is_some());
+        out.map(11).text("keeps_time").bool(self.delay.is_some());
+        out.text("silent_timers").bool(self.silent_timers);
         out.text("delay").int(self.delay.unwrap_or(0)).text("any_order").bool(self.any_order);
         out.text("keys").text(self.keys).text("takes").text(self.takes);
         out.text("gives").text(self.gives).text("global").text(self.global);

@@ -80,6 +80,11 @@ public class Reference {
                     .windowedBy(TimeWindows.ofSizeAndGrace(a, grace).advanceBy(b)).emitStrategy(emit)
                     .aggregate(() -> "0/0", Reference::add,
                         Reference.<WindowStore<Bytes, byte[]>>inMemory().withRetention(Duration.ofDays(1))));
+            case "sliding":
+                return describe(events(left)
+                    .windowedBy(SlidingWindows.ofTimeDifferenceAndGrace(a, grace)).emitStrategy(emit)
+                    .aggregate(() -> "0/0", Reference::add,
+                        Reference.<WindowStore<Bytes, byte[]>>inMemory().withRetention(Duration.ofDays(1))));
             case "session":
                 // The default retention forgets a session one millisecond before it closes. The
                 // store in memory forgets it before its final result, so that mode takes RocksDB.
@@ -100,7 +105,9 @@ public class Reference {
                     default -> left.outerJoin(right, pair, windows, stores);
                 };
             default:
-                KTable<String, String> table = builder.table("right", Reference.<KeyValueStore<Bytes, byte[]>>inMemory());
+                KTable<String, String> table = builder.table("right", kind.equals("versioned")
+                    ? Materialized.<String, String>as(Stores.persistentVersionedKeyValueStore("right", Duration.ofDays(1))).withLoggingDisabled()
+                    : Reference.<KeyValueStore<Bytes, byte[]>>inMemory());
                 return mode.equals("inner") ? left.join(table, pair) : left.leftJoin(table, pair);
         }
     }

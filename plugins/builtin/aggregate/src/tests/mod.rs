@@ -112,9 +112,9 @@ fn reports_all_mistakes() {
         [
             r#"fields.a\.b: unknown function "summ" (did you mean "sum"?)"#,
             "fields.c: min needs a path, such as min(amount)",
+            r#"emit: unknown value "last" (expected one of: updates, final)"#,
             "window.size: expected a span of time such as 500ms, 30s, 10m, 1h30m or 7d, found a number",
             r#"window.grase: unknown setting "grase" (did you mean "grace"?)"#,
-            r#"emit: unknown value "last" (expected one of: updates, final)"#,
         ]
     );
     let refusals = [

@@ -34,7 +34,7 @@ onInit((given: Setup): void => {
   declareManifest({
     keys: Keys.Changed, keyPath: ["a", "b"], takes: Records.Events, gives: Records.Table, outputs: [], global: Filling.Results,
     stores: [{ by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes", history: 7 }],
-    keepsTime: true, delay: 5, anyOrder: true,
+    keepsTime: true, delay: 5, anyOrder: true, silentTimers: true,
   });
 });
 

@@ -42,6 +42,7 @@ static void init(const ws_setup *given) {
       .keeps_time = true,
       .delay_ms = 5,
       .any_order = true,
+      .silent_timers = true,
       .stores = &use,
       .store_count = 1,
   });

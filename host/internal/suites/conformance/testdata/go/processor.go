@@ -42,7 +42,7 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 	if config.Declare {
 		err = errors.Join(err, s.Declare(processor.Manifest{
 			Keys: processor.KeysChanged, KeyPath: []string{"a", "b"}, Takes: processor.Events, Gives: processor.Table, Outputs: []string{}, Global: processor.FillsResults,
-			KeepsTime: true, Delay: 5, AnyOrder: true,
+			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true,
 			Stores: []processor.StoreUse{{By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes", History: 7}},
 		}))
 	}

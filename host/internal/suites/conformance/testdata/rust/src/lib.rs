@@ -92,7 +92,7 @@ impl Processor for Guest {
             let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes").as_of(7);
             let manifest =
                 Manifest::new().takes_keys_from(&["a", "b"]).takes_events().gives_table();
-            let manifest = manifest.keeps_time(5).any_order();
+            let manifest = manifest.keeps_time(5).any_order().silent_timers();
             init.declare(&manifest.outputs(&[]).fills_global_with_results().store(notes));
         }
         if let Some(idle) = config.idle {
