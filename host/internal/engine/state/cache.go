@@ -87,12 +87,12 @@ func (s *Store) account() usage {
 	defer s.mu.Unlock()
 	if t := &s.table; t.deadBytes > 4*chunkSize && t.deadBytes > t.chunkBytes/2 {
 		for n := len(t.order); n > 0 && t.deadBytes > t.chunkBytes/4; n-- {
-			t.evictOldest()
+			s.evictOldest()
 		}
 	}
 	// Two rounds at most: the first takes away second chances.
 	for t, n := &s.table, 2*len(s.table.order); n > 0 && len(t.order) > s.db.chunkLimit && s.pendingBytes < t.chunkBytes*2/3; n-- {
-		t.evictOldest()
+		s.evictOldest()
 	}
 	s.charge()
 	s.db.budget.hits.Add(s.hits)
@@ -107,10 +107,15 @@ func (s *Store) evict(floor int64) int64 {
 	defer s.mu.Unlock()
 	before := s.charged
 	if before >= floor && len(s.table.order) > 0 {
-		s.table.evictOldest()
+		s.evictOldest()
 		s.charge()
 	}
 	return before - s.charged
+}
+
+func (s *Store) evictOldest() {
+	s.table.evictOldest()
+	s.onlyOnDisk = s.onDisk
 }
 
 func (s *Store) charge() {

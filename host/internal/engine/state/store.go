@@ -45,8 +45,8 @@ type Store struct {
 
 	mu     sync.Mutex
 	prefix []byte
-	// onDisk is false while the disk has nothing to look for.
-	onDisk bool
+	// onDisk is false while the disk has nothing, and onlyOnDisk while it has nothing that the cache lacks.
+	onDisk, onlyOnDisk bool
 	// diskChanges counts what outdates a read of the disk that is under way.
 	diskChanges int
 	table       hashTable
@@ -100,6 +100,7 @@ func (s *Store) Discard() {
 	defer s.mu.Unlock()
 	s.prefix = keyspaceKey(prefixData, s.saved.Keyspace)
 	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
+	s.onlyOnDisk = s.onDisk
 	s.diskChanges++
 	s.table = hashTable{}
 	s.uncommitted = nil
@@ -128,7 +129,7 @@ func (s *Store) read(key []byte) ([]byte, error) {
 		return e.value(), nil
 	}
 	s.misses++
-	if !s.onDisk {
+	if !s.onlyOnDisk {
 		return nil, nil
 	}
 

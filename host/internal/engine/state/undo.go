@@ -38,7 +38,8 @@ func (s *Store) Keep() {
 }
 
 func (u *undoLog) reset() {
-	if cap(u.bytes) > 4*chunkSize {
+	// A log that was well used is likely to be needed again.
+	if cap(u.bytes) > 4*max(chunkSize, len(u.bytes)) {
 		*u = undoLog{}
 	}
 	u.steps, u.bytes, u.cost = u.steps[:0], u.bytes[:0], 0
@@ -73,6 +74,7 @@ func (s *Store) Rollback() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.takeBack(&s.rollback)
+	s.onlyOnDisk = s.onDisk
 	s.rollback, s.uncommitted, s.sweep = undoLog{}, nil, sweep{}
 	s.charge()
 }

@@ -56,14 +56,15 @@ func (t *StreamTask) takeInput() (bool, error) {
 	return false, nil
 }
 
-// checkPlacement looks at the keys that have come since it last did.
+// checkPlacement looks at the keys of the next batch.
 func (t *StreamTask) checkPlacement(q *queue) error {
-	if q.unchecked == 0 {
+	first, end := max(0, len(q.raw)-q.unchecked), min(len(q.raw), maxBatchRecords)
+	if first >= end {
 		return nil
 	}
-	err := t.ctx.Placements.Check(q.source.Node, q.raw[max(0, len(q.raw)-q.unchecked):], t.ctx.Layout.Topics[q.source.Topic])
+	err := t.ctx.Placements.Check(q.source.Node, q.raw[first:end], t.ctx.Layout.Topics[q.source.Topic])
 	if err == nil {
-		q.unchecked = 0
+		q.unchecked = len(q.raw) - end
 	}
 	return err
 }
