@@ -171,10 +171,10 @@ func TestCheckerFailsWhenTheGuaranteeIsWeakened(t *testing.T) {
 
 	t.Run("at least once is not exactly once", func(t *testing.T) {
 		env, pipeline := prepare(t)
-		killed := env.Start("a", pipeline, "--set", "commit.interval.ms=3600000")
+		killed := env.Start("a", pipeline, "--set", "processing.guarantee=at_least_once", "--set", "commit.interval.ms=3600000")
 		env.WaitForRecords("out", records)
 		killed.Kill()
-		env.Drain("a", pipeline)
+		env.Drain("a", pipeline, "--set", "processing.guarantee=at_least_once")
 		f := audit(t, env, records)
 		harness.Check(t, f.atLeastOnce())
 		if err := f.exactlyOnce(); !errors.Is(err, errRepeated) || !errors.Is(err, errMiscounted) {

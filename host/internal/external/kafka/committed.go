@@ -36,7 +36,7 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []topic
 	answered := map[topiclog.Partition]bool{}
 	for _, topic := range answer.Topics {
 		for _, partition := range topic.Partitions {
-			p := topiclog.Partition{topic.Topic, partition.Partition}
+			p := topiclog.Partition{Topic: topic.Topic, Number: partition.Partition}
 			answered[p] = true
 			if err := kerr.ErrorForCode(partition.ErrorCode); errors.Is(err, kerr.UnstableOffsetCommit) {
 				return nil, fmt.Errorf("%s: %w", p, topiclog.ErrUnstable)

@@ -193,7 +193,7 @@ func (c *consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 }
 
 func (c *consumer) accept(results []topiclog.Fetched, topic string, fetched *kgo.FetchPartition) ([]topiclog.Fetched, error) {
-	p, err := topiclog.Partition{topic, fetched.Partition}, fetched.Err
+	p, err := topiclog.Partition{Topic: topic, Number: fetched.Partition}, fetched.Err
 	if Fatal(err) {
 		return nil, TopicError(topic, "Read", err)
 	}

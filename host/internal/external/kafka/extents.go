@@ -112,7 +112,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataRespons
 					return nil, TopicError(topic.Topic, "Describe", err)
 				}
 				if partition.Offset >= 0 {
-					offsets[topiclog.Partition{topic.Topic, partition.Partition}] = partition.Offset
+					offsets[topiclog.Partition{Topic: topic.Topic, Number: partition.Partition}] = partition.Offset
 				}
 			}
 		}

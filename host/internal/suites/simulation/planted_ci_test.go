@@ -44,7 +44,7 @@ var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 	},
 	{
 		"a new owner forgets which waiting records were processed", "time", "progress/merger.go",
-		"record != nil && e.offset < s.done", "false",
+		"record.Offset >= s.done", "true",
 	},
 	{
 		"a quiet sender is passed over on an old proof", "time", "progress/progress.go",
