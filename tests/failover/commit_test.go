@@ -159,13 +159,14 @@ func TestALateEndOfATransactionCannotCommitHalfOfTheNext(t *testing.T) {
 
 func TestWorkTooSlowForOneTransactionStillGetsDone(t *testing.T) {
 	a := newApp(t, v2, 1, "transaction.timeout.ms=1000", "commit.interval.ms=900", "max.request.size=2048")
-	// A step of the task fits in a transaction, and all of them together do not.
+	// A step of the task fits in a transaction, and all of them together do not. They take
+	// several times the timeout, since the broker looks for overdue transactions only once a second.
 	a.intercept(func(e *proxy.Exchange) {
 		if e.Key == kmsg.Produce {
 			time.Sleep(50 * time.Millisecond)
 		}
 	})
-	for range 200 {
+	for range 600 {
 		a.send(20)
 	}
 	a.startBehindProxy("a").WaitForLog("outlasted transaction.timeout.ms")
