@@ -67,6 +67,3 @@ func (in *Input) CompleteAt(position int64) int64 {
 	}
 	return in.completeAt
 }
-
-// Behind returns a wall time up to which all input is processed, given the deadline of the last record that was.
-func Behind(deadline, least int64) int64 { return deadline - max(least, longestWait) - 1 }

@@ -32,6 +32,9 @@ type Merger struct {
 	quiet   Quiet
 	stalled bool
 	blocker int64
+	// These are from before it, and so cover only what is processed: the least deadline that a
+	// sender had reached, and the oldest proof of those that were quiet with nothing waiting.
+	leastDeadline, oldestProof int64
 }
 
 type sender struct {
@@ -41,8 +44,10 @@ type sender struct {
 	quiet Quiet
 	// done is the offset after its last record that is processed.
 	done int64
-	// last is its last fresh entry, or 0.
-	last int
+	// deadline is the latest of its entries that are released.
+	deadline int64
+	// waiting counts its entries, and last is its last fresh one, or 0.
+	waiting, last int
 	// expected says that others must wait for it.
 	expected bool
 }
@@ -106,6 +111,7 @@ func (m *Merger) AddReport(report Report, offset int64) {
 
 func (m *Merger) hold(s *sender, offset, deadline int64, record *kgo.Record) {
 	s.last = m.fresh.push(s.last, entry{key{Place{s.time, s.rank}, offset}, deadline, record})
+	s.waiting++
 	m.held++
 }
 
@@ -143,15 +149,7 @@ func (m *Merger) Release(r *Release) (err error) {
 	if !m.changed {
 		return nil
 	}
-	gate := OpenGate()
-	m.quiet = Quiet{Never, Never}
-	for i := range m.senders {
-		if s := &m.senders[i]; s.expected {
-			gate.Await(Place{s.time, s.rank}, s.quiet)
-			m.quiet = m.quiet.And(s.quiet)
-		}
-	}
-
+	gate := m.surveySenders()
 	m.cutShort = false
 	for size := 0; m.held > 0 && !m.cutShort; m.held-- {
 		next, onDisk := m.next()
@@ -167,6 +165,8 @@ func (m *Merger) Release(r *Release) (err error) {
 		} else {
 			e = m.popFresh()
 		}
+		s := m.sender(e.Rank)
+		s.waiting, s.deadline = s.waiting-1, max(s.deadline, e.deadline)
 		r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, e.Time), max(r.Reached.Deadline, e.deadline)
 		if e.record == nil {
 			r.ReportOffset = min(r.ReportOffset, e.offset)
@@ -187,6 +187,32 @@ func (m *Merger) Release(r *Release) (err error) {
 		}
 	}
 	return nil
+}
+
+// surveySenders sums up where the senders stand, and returns how far they let records go.
+func (m *Merger) surveySenders() Gate {
+	gate := OpenGate()
+	m.quiet, m.leastDeadline, m.oldestProof = Quiet{Never, Never}, Never, Never
+	for i := range m.senders {
+		s := &m.senders[i]
+		if !s.expected {
+			continue
+		}
+		gate.Await(Place{s.time, s.rank}, s.quiet)
+		m.quiet = m.quiet.And(s.quiet)
+		if s.quiet.At > 0 && s.waiting == 0 {
+			m.oldestProof = min(m.oldestProof, s.quiet.At)
+		} else {
+			m.leastDeadline = min(m.leastDeadline, s.deadline)
+		}
+	}
+	return gate
+}
+
+// CompleteAt returns a wall time up to which the input of every sender is processed. One sender's
+// deadlines say nothing of another's, which may have started much earlier. Least is as in Input.Deadline.
+func (m *Merger) CompleteAt(least int64) int64 {
+	return min(m.oldestProof, m.leastDeadline-max(least, longestWait)-1)
 }
 
 // Backlog counts the entries that wait, if the next of them could be released at once.

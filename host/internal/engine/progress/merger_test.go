@@ -154,3 +154,28 @@ func FuzzReports(f *testing.F) {
 		}
 	})
 }
+
+func TestOneSendersLateDeadlineDoesNotCoverAnothersRecords(t *testing.T) {
+	const early, late, later = 100_000, 200_000, 300_000
+	m := NewMerger(NewSpill(t.TempDir(), 1<<20))
+	defer m.Close()
+	m.Expect(from(0))
+	m.Expect(from(1))
+	m.Add(Stamp{from(0), 1, late}, &kgo.Record{Offset: 0})
+	m.Add(Stamp{from(1), 5, early}, &kgo.Record{Offset: 1})
+	m.AddReport(Report{Stamp{from(1), 5, early}, Quiet{later, Never}}, 2)
+	drain(t, m, 9)
+	m.AddReport(Report{Stamp: Stamp{from(0), 2, late}}, 3)
+	drain(t, m, 9)
+	if at := m.CompleteAt(0); at >= early-longestWait {
+		t.Errorf("complete at %d while a record with the deadline %d waits", at, early)
+	}
+
+	m.AddReport(Report{Stamp: Stamp{from(0), 6, late}}, 4)
+	drain(t, m, 9)
+	m.AddReport(Report{Stamp: Stamp{from(0), 7, late}}, 5)
+	drain(t, m, 9)
+	if at, want := m.CompleteAt(0), int64(late-longestWait-1); at != want {
+		t.Errorf("complete at %d with nothing waiting, want %d", at, want)
+	}
+}

@@ -38,6 +38,8 @@ type Metadata struct {
 type InputMetadata struct {
 	// Time is that of the input's event clock.
 	Time int64 `json:"time"`
+	// Deadline is the clock's too, if the task passes it on from one repartition to another. Readers rely on it not to fall.
+	Deadline int64 `json:"deadline,omitempty"`
 	// Processed lists the records from Offset on that are, as progress.Merger.Save gives them.
 	Offset    int64  `json:"offset,omitempty"`
 	Processed []byte `json:"processed,omitempty"`
@@ -71,6 +73,9 @@ func (t *StreamTask) metadata() (string, error) {
 	stalls := t.stalls()
 	for _, q := range t.queues {
 		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterSound, StalledAt: stalls[q.source.Topic]}
+		if q.clock.repartitioned && len(t.senders) > 0 {
+			input.Deadline = q.clock.deadline
+		}
 		if q.merger != nil {
 			input.Offset = q.position()
 			input.Processed = q.merger.Save(input.Offset)
@@ -145,7 +150,8 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	input, found := m.Inputs[q.source.Topic]
 	switch {
 	case found:
-		t.moveClock(q.clock, input.Time, 0)
+		// A deadline from an instance whose wall clock was ahead must not last.
+		t.moveClock(q.clock, input.Time, min(input.Deadline, t.wallTime))
 		q.afterSound = input.AfterSound
 	case !q.source.Repartition && len(t.queues) == 1:
 		q.clock.time = t.recordTime

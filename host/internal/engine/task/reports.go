@@ -97,12 +97,12 @@ func (t *StreamTask) silence(n *node) progress.Quiet {
 		case quiet.At > 0:
 			at = min(at, quiet.At)
 		case q.merger != nil:
-			at = min(at, progress.Behind(q.deadline, t.ctx.MaxTaskIdle))
+			at = min(at, q.merger.CompleteAt(t.ctx.MaxTaskIdle))
 		default:
 			at = min(at, t.completeAt(q))
 		}
 	}
-	if at <= max(0, n.sentDeadline) {
+	if at <= max(0, n.sentDeadline) || t.EventsDue() {
 		return progress.Quiet{}
 	}
 	return progress.Quiet{At: at, Hold: never}

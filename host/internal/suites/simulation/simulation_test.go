@@ -99,6 +99,13 @@ func TestSeeds(t *testing.T) {
 	}
 }
 
+func TestASilentSenderIsNotPassedOverEarly(t *testing.T) {
+	// This seed has a sender with no result yet, behind two whose deadlines are far apart.
+	if err := runTimed(newRig(t), 7190, nil).failure; err != nil {
+		t.Fatal(err)
+	}
+}
+
 // runSeeds returns the count of each kind of fault, which is complete when t's subtests are.
 func runSeeds(t *testing.T, scenario string) map[string]int {
 	var mu sync.Mutex
