@@ -57,12 +57,8 @@ func (r *runner) sweepHistories(limit int) error {
 			written = min(written, writer.clock.time)
 		}
 		for _, reader := range h.readers {
-			reached := reader.observed.Progress
-			if reader.anchored {
-				reached = reader.clock.time - reader.lag
-			}
 			span := r.span(h, reader)
-			needed = min(needed, max(reached-span, min(written, h.Latest())-max(span, longestHistory)))
+			needed = min(needed, max(reader.progress()-span, min(written, h.Latest())-max(span, longestHistory)))
 		}
 		if err := h.Sweep(needed, r.wallTime, limit); err != nil {
 			return err

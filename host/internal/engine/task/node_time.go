@@ -100,6 +100,14 @@ func (r *runner) anchorNodes() {
 	}
 }
 
+// progress is n's between two records.
+func (n *node) progress() int64 {
+	if n.anchored {
+		return max(-1, n.clock.time-n.lag)
+	}
+	return n.observed.Progress
+}
+
 // progressAt is n's progress as it gets record.
 func (r *runner) progressAt(n *node, record *plugin.Record) int64 {
 	switch {
@@ -108,7 +116,7 @@ func (r *runner) progressAt(n *node, record *plugin.Record) int64 {
 	case n.clock == r.start.clock && r.times != nil:
 		return max(-1, r.times[record.Input]-n.lag)
 	}
-	return max(-1, n.clock.time-n.lag)
+	return n.progress()
 }
 
 // followed is the watermark that n's progress calls for, or -1.

@@ -35,7 +35,7 @@ type queue struct {
 	stamps  []progress.Stamp
 	// input stands in for a merger's senders in a topic that is read directly.
 	input progress.Input
-	// deadline is the latest of the items that are processed.
+	// deadline is the latest of its records that are processed.
 	deadline int64
 	// stall is set while the next item waits for another input's open window.
 	stall progress.Quiet
@@ -142,7 +142,6 @@ func (q *queue) refill() error {
 }
 
 func (q *queue) reportsApplied() {
-	q.deadline = max(q.deadline, q.release.Reached.Deadline)
 	q.release.Reached.Time, q.release.ReportOffset = -1, progress.Never
 }
 
@@ -174,9 +173,11 @@ func (r *runner) pop(q *queue, count int) {
 	q.source.stats.In.Add(int64(count))
 	if q.source.Timed {
 		q.clock.lastInput = r.wallTime
+	}
+	if q.source.Timed && q.merger == nil {
 		// Records that are out of order, or have no time, are no reason for other partitions to wait.
 		last := count - 1
-		for q.merger == nil && last >= 0 && q.head.times[q.head.next+last] < max(0, q.clock.time) {
+		for last >= 0 && q.head.times[q.head.next+last] < max(0, q.clock.time) {
 			last--
 		}
 		if last >= 0 {

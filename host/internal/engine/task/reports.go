@@ -52,17 +52,9 @@ func (t *StreamTask) quietAt(n *node) progress.Quiet {
 	case n.anchored && !n.hold.unknown:
 		quiet.Hold = later(quiet.Hold, -n.lag)
 	case n.hold.unknown || quiet.Hold != never:
-		quiet.Hold = t.progressOf(n) + 1
+		quiet.Hold = n.progress() + 1
 	}
 	return quiet
-}
-
-// progressOf returns that of a sink between two records.
-func (t *StreamTask) progressOf(n *node) int64 {
-	if n.anchored {
-		return max(-1, n.clock.time-n.lag)
-	}
-	return n.observed.Progress
 }
 
 // Reports yields the task's progress for each timed repartition that it writes, with the topic.
@@ -72,7 +64,7 @@ func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 			t.findHolds()
 		}
 		for _, n := range t.senders {
-			report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: t.progressOf(n), Deadline: n.clock.deadline}}
+			report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: n.progress(), Deadline: n.clock.deadline}}
 			if t.rests {
 				report.Quiet = t.quietAt(n)
 			}
@@ -209,7 +201,7 @@ func (t *StreamTask) Watermarks() (all []Watermark) {
 		}
 		time := n.clocks.reading(abi.ClockWatermark)
 		if time < 0 && n.anchored {
-			time = t.progressOf(n)
+			time = n.progress()
 		}
 		// A sender that has had no result yet holds time at its very beginning.
 		if time <= 1 {
