@@ -24,7 +24,7 @@ func (in *instance) planUnderHistory(ctx context.Context) error {
 	if err != nil || next == in.Plan {
 		return err
 	}
-	in.Plan, in.Stats = next, task.NewStats(next)
+	in.Plan, in.Stats = next, &task.Stats{}
 	for _, slot := range next.Slots {
 		if node := slot.Node; node.Pinned != "" && slot == node.Processor {
 			in.log.Info("A processor keeps its input as its state was built, and stops at a record that is in the wrong task", "node", node.Name, "cause", node.Pinned)

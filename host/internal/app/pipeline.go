@@ -61,7 +61,7 @@ func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline,
 	if err := config.Join(planErr, loadErr, declareErr, startErr); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	p.Globals, p.Stats = task.NewGlobals(len(p.Plan.Globals)), task.NewStats(p.Plan)
+	p.Globals, p.Stats = task.NewGlobals(len(p.Plan.Globals)), &task.Stats{}
 	return p, nil
 }
 

@@ -25,7 +25,7 @@ func (t *Thread) rebuild(ctx context.Context, subs []*plan.Subtopology, versions
 	live := t.consumer.task
 	// The next generation has its own lock and counters, so that tasks notice nothing of it.
 	topo, taskContext := *live.Context.Plan, task.Context{MaxRecordBytes: live.Context.MaxRecordBytes, Log: live.Context.Log}
-	taskContext.Globals, taskContext.Stats = task.NewGlobals(len(topo.Globals)), task.NewStats(&topo)
+	taskContext.Globals, taskContext.Stats = task.NewGlobals(len(topo.Globals)), &task.Stats{}
 	topo.Globals, taskContext.Plan = subs, &topo
 	next, err := t.newConsumer(UpdateTaskConfig{Context: &taskContext, Versions: versions, Feed: live.Feed, AcceptDataLoss: live.AcceptDataLoss, Now: live.Now})
 	if err != nil {

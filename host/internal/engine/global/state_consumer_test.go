@@ -71,7 +71,7 @@ globals:
 
 	now := func() time.Time { return r.clock }
 	r.update = NewUpdateTask(UpdateTaskConfig{
-		Context:  &task.Context{Plan: graph, Globals: task.NewGlobals(1), Stats: task.NewStats(graph), MaxRecordBytes: 1 << 20, Log: log},
+		Context:  &task.Context{Plan: graph, Globals: task.NewGlobals(1), Stats: &task.Stats{}, MaxRecordBytes: 1 << 20, Log: log},
 		Versions: versions, Cache: db.NewCache(), Now: now, FailOnInvalidOffset: cfg.Settings.FailOnInvalidGlobalOffset,
 		Feed: func(context.Context, string) (state.Feed, error) {
 			return state.Feed{Topic: "t", Partitions: r.ends}, nil

@@ -124,7 +124,7 @@ func (r *rig) start(processID string, a group.Assignment) *Stepper {
 	plugins, err := r.versions.Start(r.plan, r.plan.Subtopologies...)
 	check(t, err)
 	t.Cleanup(plugins.Close)
-	s, err := NewStepper(t.Context(), env, &task.Context{Plan: r.plan, Layout: layout, Plugins: plugins, Stats: task.NewStats(r.plan), Spill: progress.NewSpill("", 1<<20), MaxRecordBytes: 1 << 20, Log: quiet}, false)
+	s, err := NewStepper(t.Context(), env, &task.Context{Plan: r.plan, Layout: layout, Plugins: plugins, Stats: &task.Stats{}, Spill: progress.NewSpill("", 1<<20), MaxRecordBytes: 1 << 20, Log: quiet}, false)
 	check(t, err)
 	check(t, s.Assign(a))
 	r.work(s)

@@ -40,7 +40,7 @@ processors: {totals: {from: in, plugin: count, stores: [totals]}}`), nil)
 	p, err := plan.Build(cfg, manifests, plan.History{})
 	check(t, err)
 
-	m := New(Config{Pipeline: cfg, Plan: p, Loader: loader, Versions: versions, Stats: task.NewStats(p), Dir: &state.Dir{Path: t.TempDir()}, Log: quiet})
+	m := New(Config{Pipeline: cfg, Plan: p, Loader: loader, Versions: versions, Stats: &task.Stats{}, Dir: &state.Dir{Path: t.TempDir()}, Log: quiet})
 	ctx, stop := context.WithCancel(t.Context())
 	wait := m.Follow(ctx, nil)
 	t.Cleanup(func() {

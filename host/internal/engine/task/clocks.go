@@ -48,7 +48,7 @@ func newNodeClocks(r *runner, n *node) *nodeClocks {
 	for clock := range c.timers {
 		c.timers[clock].due = never
 		if len(n.Stores) > 0 {
-			prefix := append([]byte(n.Name), 0, byte(clock))
+			prefix := append([]byte(n.StoredName), 0, byte(clock))
 			c.timers[clock] = timerLane{store: r.stores[n.Stores[0]], prefix: prefix, from: slices.Clone(prefix), due: math.MinInt64}
 		}
 	}

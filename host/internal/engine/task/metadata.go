@@ -89,19 +89,19 @@ func (t *StreamTask) metadata() (string, error) {
 	}
 	for _, n := range t.nodes {
 		if observed := n.observed; observed.Progress > 0 || !n.declared && observed != (Observed{}) {
-			m.Observed[n.Name] = observed
+			m.Observed[n.StoredName] = observed
 		}
 		if n.clocks == nil {
 			continue
 		}
 		if n.clocks.highest >= 0 || n.clocks.watermark >= 0 {
-			m.Watermarks[n.Name] = n.clocks.reading(abi.ClockWatermark)
+			m.Watermarks[n.StoredName] = n.clocks.reading(abi.ClockWatermark)
 		}
-		if n.clocks.highest > m.Watermarks[n.Name] {
-			m.Highest[n.Name] = n.clocks.highest
+		if n.clocks.highest > m.Watermarks[n.StoredName] {
+			m.Highest[n.StoredName] = n.clocks.highest
 		}
 		if ticks := n.clocks.nextTicks(); ticks != nil {
-			m.Ticks[n.Name] = ticks
+			m.Ticks[n.StoredName] = ticks
 		}
 	}
 	m.Changes = map[string]int64{}
@@ -129,17 +129,17 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 		t.sequences, t.cutovers = m.Plugins, m.Cutovers
 	}
 	for _, n := range t.nodes {
-		if watermark, found := m.Watermarks[n.Name]; found && n.clocks != nil {
+		if watermark, found := m.Watermarks[n.StoredName]; found && n.clocks != nil {
 			if m.Inputs == nil {
 				watermark = min(watermark, t.present())
 			}
-			n.clocks.watermark, n.clocks.highest = max(n.clocks.watermark, watermark), max(n.clocks.highest, watermark, m.Highest[n.Name])
+			n.clocks.watermark, n.clocks.highest = max(n.clocks.watermark, watermark), max(n.clocks.highest, watermark, m.Highest[n.StoredName])
 			n.clocks.endAttempt(true)
 		}
-		if observed, found := m.Observed[n.Name]; found {
+		if observed, found := m.Observed[n.StoredName]; found {
 			n.observed = observed
 		}
-		if ticks, found := m.Ticks[n.Name]; found && n.clocks != nil {
+		if ticks, found := m.Ticks[n.StoredName]; found && n.clocks != nil {
 			n.clocks.resumeTicks(ticks)
 		}
 	}

@@ -64,7 +64,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	layout, err := p.Partitions(counts)
 	check(t, err)
 	r := &rig{t: t, offsets: map[string]int64{}}
-	ctx := &Context{Plan: p, Layout: layout, Plugins: plugins, Stats: NewStats(p), MaxRecordBytes: 1 << 20, DeadLetterTopic: cfg.Settings.DeadLetterTopic, Log: quiet}
+	ctx := &Context{Plan: p, Layout: layout, Plugins: plugins, Stats: &Stats{}, MaxRecordBytes: 1 << 20, DeadLetterTopic: cfg.Settings.DeadLetterTopic, Log: quiet}
 	r.StreamTask = NewStreamTask(ctx, plan.TaskID{}, topics, states, NewRecordCollector(r))
 	check(t, r.Start(nil, wallTime))
 	return r

@@ -26,7 +26,8 @@ type NodeStats struct {
 
 // Stats is shared by the threads of a process.
 type Stats struct {
-	nodes map[*plan.Node]*NodeStats
+	// nodes holds a *NodeStats by Node.ID, so that counts outlast a deployment.
+	nodes sync.Map
 	tap   atomic.Pointer[shadow.Tap]
 
 	mu     sync.Mutex
@@ -35,19 +36,14 @@ type Stats struct {
 
 const recentFailures = 100
 
-// NewStats returns zeroed counters for each node of t.
-func NewStats(t *plan.Plan) *Stats {
-	s := &Stats{nodes: map[*plan.Node]*NodeStats{}}
-	for _, sub := range slices.Concat(t.Subtopologies, t.Globals) {
-		for _, node := range sub.Nodes {
-			s.nodes[node] = &NodeStats{}
-		}
-	}
-	return s
-}
-
 // Of returns the counters of node.
-func (s *Stats) Of(node *plan.Node) *NodeStats { return s.nodes[node] }
+func (s *Stats) Of(node *plan.Node) *NodeStats {
+	stats, found := s.nodes.Load(node.ID)
+	if !found {
+		stats, _ = s.nodes.LoadOrStore(node.ID, &NodeStats{})
+	}
+	return stats.(*NodeStats)
+}
 
 // RecentFailures returns the last failures that reached a handler, oldest first.
 func (s *Stats) RecentFailures() []*Failure {
@@ -71,7 +67,8 @@ type Totals struct{ In, Out, Skipped, DeadLettered, Late, Dropped int64 }
 
 // Totals sums the counters of t's nodes.
 func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
-	for _, stats := range s.nodes {
+	for _, value := range s.nodes.Range {
+		stats := value.(*NodeStats)
 		totals.Skipped += stats.Skipped.Load()
 		totals.DeadLettered += stats.DeadLettered.Load()
 		totals.Dropped += stats.Dropped.Load()
@@ -82,9 +79,9 @@ func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
 			switch {
 			case node.Repartition:
 			case node.Kind == plan.Source:
-				totals.In += s.nodes[node].In.Load()
+				totals.In += s.Of(node).In.Load()
 			case node.Kind == plan.Sink:
-				totals.Out += s.nodes[node].Out.Load()
+				totals.Out += s.Of(node).Out.Load()
 			}
 		}
 	}

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -22,10 +23,12 @@ type Config struct {
 	Plugins map[string]Plugin
 	Globals []Global
 	// Stores holds every store that a processor names.
-	Stores     map[string]Store
-	Sources    []Source
-	Processors []Processor
-	Sinks      []Sink
+	Stores map[string]Store
+	// DroppedStores holds those that say drop: true.
+	DroppedStores []Store
+	Sources       []Source
+	Processors    []Processor
+	Sinks         []Sink
 }
 
 // Position is a place in a file. Line and Column count from 1.
@@ -98,7 +101,19 @@ type Store struct {
 	WallClock bool
 	// Changelog is empty for the default topic name.
 	Changelog string
+	// Version is 1 unless the file raises it.
+	Version int64
+	// Migration is MigrateKeep, MigrateEmpty or a plugin. The zero Ref means the plugin that writes the store.
+	Migration Ref
+	// Dropped is set only in Config.DroppedStores.
+	Dropped bool
 }
+
+// The migrations that need no plugin.
+const (
+	MigrateKeep  = "keep"
+	MigrateEmpty = "empty"
+)
 
 // Source reads a topic.
 type Source struct {
@@ -117,6 +132,8 @@ type Source struct {
 // Processor runs a plugin on the records of its parents.
 type Processor struct {
 	Ref
+	// Was is the name that it first had, if it was renamed.
+	Was Ref
 	// From holds NODE or NODE.OUTPUT.
 	From            []Ref
 	Plugin, OnError Ref
@@ -199,9 +216,12 @@ func (c *Config) ChangelogTopic(store string) string {
 }
 
 // RepartitionTopic names the topic that repartitions a processor's input.
-func (c *Config) RepartitionTopic(processor string) string {
-	return c.Settings.ApplicationID + "-" + processor + "-repartition"
+func (c *Config) RepartitionTopic(p Processor) string {
+	return c.Settings.ApplicationID + "-" + p.StoredName() + "-repartition"
 }
+
+// StoredName is what p's timers, clocks and repartition go by.
+func (p Processor) StoredName() string { return cmp.Or(p.Was.Name, p.Name) }
 
 // Repartitioned reports that p's input passes through an internal topic.
 func (p Processor) Repartitioned() bool { return p.Repartition != nil && p.Repartition.Enabled }
@@ -215,7 +235,7 @@ func (p Processor) MayRepartition() bool {
 func (c *Config) RepartitionTopics() (topics []string) {
 	for _, p := range c.Processors {
 		if p.MayRepartition() {
-			topics = append(topics, c.RepartitionTopic(p.Name))
+			topics = append(topics, c.RepartitionTopic(p))
 		}
 	}
 	return topics

@@ -73,6 +73,7 @@ func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
 	report := &file.Report
 	c.resolvePlugins(report)
 	c.resolveStores(report)
+	c.checkRenames(report)
 	c.checkGraph(report)
 	c.checkTopics(report)
 	if err := report.Err(); err != nil {

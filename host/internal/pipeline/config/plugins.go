@@ -120,6 +120,11 @@ func (c *Config) resolvePlugins(report *yamlfile.Report) {
 			use(node, formatJob, p.Repartition.Key)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.Stores)) {
+		if migration := c.Stores[name].Migration; migration.Name != MigrateKeep && migration.Name != MigrateEmpty {
+			use(label("store", name), processorJob, migration)
+		}
+	}
 	for _, s := range c.Sinks {
 		use(label("sink", s.Name), formatJob, s.Key, s.Value)
 		use(label("sink", s.Name), handlerJob, s.OnError)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -21,9 +22,9 @@ var fields = map[string][]string{
 	"plugin":      {"builtin", "module", "source", "sha256", "limits", "config"},
 	"limits":      {"memory", "time", "emit", "write", "logs", "module"},
 	"global":      {"topic", "key", "value", "plugin", "on_error", "config"},
-	"store":       {"ttl", "clock", "changelog"},
+	"store":       {"ttl", "clock", "changelog", "version", "migration", "drop"},
 	"source":      {"topic", "key", "value", "timestamp", "partitioner", "on_error"},
-	"processor":   {"from", "plugin", "stores", "globals", "repartition", "late", "on_error", "config"},
+	"processor":   {"from", "was", "plugin", "stores", "globals", "repartition", "late", "on_error", "config"},
 	"timestamp":   {"path", "unit", "format", "zone", "max_ahead"},
 	"repartition": {"key", "partitions"},
 	"sink":        {"from", "topic", "topics", "key", "value", "on_error"},
@@ -115,6 +116,12 @@ func readStore(name Ref, v *yamlfile.Value) Store {
 		TTL:       v.Get("ttl").Span(time.Millisecond),
 		WallClock: v.Get("clock").OneOf("stream", "wall") == "wall",
 		Changelog: readTopicRef(v.Get("changelog")).Name,
+		Version:   cmp.Or(v.Get("version").Int(1, math.MaxInt32), 1),
+		Migration: readRef(v.Get("migration")),
+		Dropped:   v.Get("drop").Bool(),
+	}
+	if migration := v.Get("migration"); migration.IsSet() && store.Version == 1 {
+		migration.Errorf("runs when the store's version is raised: add version: 2, or remove it")
 	}
 	if clock := v.Get("clock"); clock.IsSet() && !v.Get("ttl").IsSet() {
 		clock.Errorf("would not be used: add a ttl, or remove it")
@@ -156,6 +163,7 @@ func readProcessor(name Ref, v *yamlfile.Value) Processor {
 	return Processor{
 		Ref:         name,
 		From:        readFrom(v),
+		Was:         readRef(v.Get("was")),
 		Plugin:      readRef(v.Get("plugin").Required("jq")),
 		OnError:     readHandler(v),
 		Stores:      readRefs(v.Get("stores")),

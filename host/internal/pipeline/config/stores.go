@@ -32,15 +32,37 @@ func (c *Config) resolveStores(report *yamlfile.Report) {
 		}
 	}
 	names := slices.Sorted(maps.Keys(used))
-	for name, store := range c.Stores {
-		if _, ok := used[name]; !ok {
+	for _, name := range slices.Sorted(maps.Keys(c.Stores)) {
+		store := c.Stores[name]
+		switch _, isUsed := used[name]; {
+		case isUsed && store.Dropped:
+			report.Addf(store.Pos, "%s says drop: true, and a processor still names it: remove one of the two", label("store", name))
+		case store.Dropped:
+			c.DroppedStores = append(c.DroppedStores, store)
+			delete(c.Stores, name)
+		case !isUsed:
 			report.Unknown(store.Pos, "stores: no processor names the store", name, names)
 		}
 	}
 	for name, ref := range used {
 		if _, declared := c.Stores[name]; !declared {
 			checkName(report, "store", ref)
-			c.Stores[name] = Store{Ref: ref}
+			c.Stores[name] = Store{Ref: ref, Version: 1}
+		}
+	}
+}
+
+// checkRenames keeps two processors from sharing timers or a repartition.
+func (c *Config) checkRenames(report *yamlfile.Report) {
+	for i, p := range c.Processors {
+		if p.Was.Name == "" {
+			continue
+		}
+		checkName(report, "processor", p.Was)
+		for j, other := range c.Processors {
+			if i != j && other.StoredName() == p.Was.Name {
+				report.Addf(p.Was.Pos, "%s was %q, and %s goes by that name too: give that one another name", label("processor", p.Name), p.Was.Name, label("processor", other.Name))
+			}
 		}
 	}
 }

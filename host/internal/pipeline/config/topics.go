@@ -67,7 +67,7 @@ func (c *Config) topicUses() []topicUse {
 	}
 	for _, p := range c.Processors {
 		if p.Repartitioned() {
-			uses = append(uses, topicUse{topic: Ref{c.RepartitionTopic(p.Name), p.Pos}, by: label("processor", p.Name), internal: true})
+			uses = append(uses, topicUse{topic: Ref{c.RepartitionTopic(p), p.Pos}, by: label("processor", p.Name), internal: true})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Stores)) {

@@ -117,7 +117,7 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 }
 
 func newNode(kind NodeKind, name string, onError config.Ref) *Node {
-	node := &Node{Kind: kind, ID: kind.String() + ":" + name, Name: name, Label: fmt.Sprintf("%s %q", kind, name)}
+	node := &Node{Kind: kind, ID: kind.String() + ":" + name, Name: name, StoredName: name, Label: fmt.Sprintf("%s %q", kind, name)}
 	node.OnError = node.slot(onError, abi.RoleHandler, "")
 	return node
 }
@@ -186,7 +186,7 @@ func (b *builder) addNodes() {
 
 func (b *builder) addProcessor(processor config.Processor) {
 	node := newNode(Processor, processor.Name, processor.OnError)
-	node.Parents, node.DropsLate = names(processor.From), processor.DropsLate
+	node.Parents, node.DropsLate, node.StoredName = names(processor.From), processor.DropsLate, processor.StoredName()
 	slot := node.slot(processor.Plugin, abi.RoleProcessor, "")
 	slot.Config, slot.Stores, slot.Globals = processor.Config, names(processor.Stores), names(processor.Globals)
 	node.Processor = slot
@@ -202,8 +202,8 @@ const repartitionSuffix = ".repartition"
 
 func (b *builder) repartitionEnd(kind NodeKind, processor config.Processor) *Node {
 	node := newNode(kind, processor.Name+repartitionSuffix, processor.OnError)
-	node.Label = fmt.Sprintf("repartition of processor %q", processor.Name)
-	node.Topic, node.Repartition = b.config.RepartitionTopic(processor.Name), true
+	node.Label, node.StoredName = fmt.Sprintf("repartition of processor %q", processor.Name), processor.StoredName()+repartitionSuffix
+	node.Topic, node.Repartition = b.config.RepartitionTopic(processor), true
 	return node
 }
 

@@ -13,8 +13,10 @@ type Manifest struct {
 	Keys Keys `cbor:"keys"`
 	// KeyPath is the field of the value that each result's key is taken from, or nil.
 	KeyPath []string `cbor:"key_path"`
-	Takes   Kind     `cbor:"takes"`
-	Gives   Kind     `cbor:"gives"`
+	// KeyFrom says in words what a changed key is made from.
+	KeyFrom string `cbor:"key_from"`
+	Takes   Kind   `cbor:"takes"`
+	Gives   Kind   `cbor:"gives"`
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `cbor:"outputs"`
 	Global  Filling  `cbor:"global"`
@@ -72,6 +74,8 @@ type StoreUse struct {
 	Access Access   `cbor:"access"`
 	// Layout names what the entries are. Nodes that share a store must agree on it.
 	Layout string `cbor:"layout"`
+	// Meaning names each setting that gives the entries their meaning, as in window: size 1h.
+	Meaning map[string]string `cbor:"meaning"`
 	// History, unless zero, has a reader get each entry as of its record's timestamp. It
 	// is how many milliseconds that may be behind the node's progress.
 	History int64 `cbor:"history"`

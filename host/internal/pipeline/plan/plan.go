@@ -86,8 +86,10 @@ type Node struct {
 	// ID is unique in the plan, as in source:orders. It is made of names alone.
 	ID string
 	// Name is the one in the file. The ends of a repartition are PROCESSOR.repartition.
-	Name  string
-	Index int
+	Name string
+	// StoredName is what its timers and clocks go by. It outlasts a rename.
+	StoredName string
+	Index      int
 	// Label names the node in messages, as in `source "orders"`.
 	Label string
 	// Global marks the two nodes of a global.

@@ -26,7 +26,7 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	for _, store := range node.storeNames() {
 		changelogs = append(changelogs, b.config.ChangelogTopic(store))
 	}
-	topic := b.config.RepartitionTopic(node.Name)
+	topic := b.config.RepartitionTopic(processor)
 	wasRepartitioned, wasDirect := b.history.fedBy(changelogs, []string{topic}), b.history.fedBy(changelogs, in.topics)
 	if by := in.addedFor; by != nil && !wasRepartitioned && !wasDirect && !processor.Repartitioned() && b.history.anyFilled(changelogs) {
 		b.report.Addf(processor.Pos, "%s has state, and the repartition that %s needs would move its keys: "+
