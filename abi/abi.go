@@ -14,6 +14,7 @@ const (
 	ExportSerialize   = "ws_serialize"
 	ExportProcess     = "ws_process"
 	ExportHandleError = "ws_handle_error"
+	ExportMigrate     = "ws_migrate"
 	HostModule        = "wasmstreams"
 )
 
@@ -26,6 +27,7 @@ const (
 	RoleSerializer   Role = "serializer"
 	RoleProcessor    Role = "processor"
 	RoleHandler      Role = "handler"
+	RoleMigration    Role = "migration"
 )
 
 // Kind says how to read a value.

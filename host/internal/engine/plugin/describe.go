@@ -16,6 +16,7 @@ var roleExports = map[abi.Role]string{
 	abi.RoleSerializer:   abi.ExportSerialize,
 	abi.RoleProcessor:    abi.ExportProcess,
 	abi.RoleHandler:      abi.ExportHandleError,
+	abi.RoleMigration:    abi.ExportMigrate,
 }
 
 // Interface is what a module offers and needs.
@@ -93,8 +94,8 @@ func roles(module runtime.Interface) ([]abi.Role, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("the module has no role; export %s, %s, %s or %s",
-			abi.ExportProcess, abi.ExportDeserialize, abi.ExportSerialize, abi.ExportHandleError)
+		return nil, fmt.Errorf("the module has no role; export %s, %s, %s, %s or %s",
+			abi.ExportProcess, abi.ExportDeserialize, abi.ExportSerialize, abi.ExportHandleError, abi.ExportMigrate)
 	}
 	slices.Sort(found)
 	return found, nil

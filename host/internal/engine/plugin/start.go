@@ -28,6 +28,8 @@ type Setup struct {
 	Parents []string `cbor:"parents"`
 	Stores  []string `cbor:"stores"`
 	Globals []string `cbor:"globals"`
+	// StoreVersion is the version that a migration brings entries to.
+	StoreVersion int64 `cbor:"version,omitempty"`
 	// Global marks the plugins that fill a global.
 	Global bool `cbor:"-"`
 	// Config is the node's own, to lay over the plugin's.

@@ -3,7 +3,7 @@
 //
 // A plugin is a main package with an empty main function. From an init function
 // it calls Register in the package of each role that it has: deserializer,
-// processor, serializer or handler.
+// processor, serializer, handler or migration.
 //
 // The host may drop an instance at any time and may hand it a record again, so
 // variables are only a cache. Keep state in stores, and start no goroutines.

@@ -36,6 +36,8 @@ type Host struct {
 	Parents []string
 	// Stores and Globals hold the live contents. The plugin sees their names sorted.
 	Stores, Globals Tables
+	// Version is the store's, which [Host.Migrate] brings entries to. It is 2 unless set.
+	Version int64
 	// FindSchema answers [plugin.FindSchema].
 	FindSchema func(plugin.SchemaQuery) (plugin.Schema, error)
 	// WallTime is the clock, in milliseconds since the Unix epoch.
@@ -103,6 +105,14 @@ func (h *Host) Handle(r plugin.Record, f handler.Failure) (handler.Decision, err
 	return handler.Stop, err
 }
 
+// Migrate runs the migration on an entry that is at version from. Nothing, the zero
+// Value, means that it is deleted. The store is the first of Stores, or else "test".
+func (h *Host) Migrate(key string, old value.Value, from int64) (value.Value, error) {
+	entry := plugin.Record{Key: []byte(key), Value: old, Origin: plugin.Origin{Offset: from}}
+	answer, err := h.ask(guest.Migration, entry, value.Value{})
+	return answer.Value, err
+}
+
 // ask runs a role that has one answer for a record.
 func (h *Host) ask(role string, r plugin.Record, detail value.Value) (Emitted, error) {
 	defer h.connect()()
@@ -143,6 +153,8 @@ func (f *fake) start(role string) (guest.Step, error) {
 		setup.Parents, setup.Stores, setup.Globals = f.Parents, f.stores, f.globals
 	case guest.Deserializer, guest.Serializer:
 		setup.Part, setup.Topic = cmp.Or(f.Part, "value"), f.Topic
+	case guest.Migration:
+		setup.Stores, setup.Version = append(slices.Sorted(maps.Keys(f.Stores)), "test")[:1], cmp.Or(f.Version, 2)
 	}
 	f.phase = settingUp
 	defer func() { f.phase = idle }()

@@ -15,6 +15,7 @@ const (
 	Serializer   = "serializer"
 	Processor    = "processor"
 	Handler      = "handler"
+	Migration    = "migration"
 )
 
 // The ABI's events.
@@ -39,6 +40,7 @@ type Setup struct {
 	Parents []string `doc:"parents"`
 	Stores  []string `doc:"stores"`
 	Globals []string `doc:"globals"`
+	Version int64    `doc:"version"`
 }
 
 // Event is one record of a frame.
