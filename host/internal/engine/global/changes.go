@@ -22,6 +22,9 @@ const (
 func (u *UpdateTask) FollowChanges(ctx context.Context) (Offsets, error) {
 	offsets := Offsets{}
 	for _, g := range u.tables {
+		if u.interruption() != nil {
+			break
+		}
 		looking, cancel := context.WithTimeout(ctx, lookTimeout)
 		feed, err := u.feedOf(looking, g)
 		cancel()

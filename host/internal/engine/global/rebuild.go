@@ -3,126 +3,116 @@ package global
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 const (
-	// handoverLag is how many offsets a rebuild may be behind when it asks to take over.
-	handoverLag = 10_000
-	// handoverTime is how long the thread waits for it at a time.
+	// handoverLag is how many offsets a rebuild may be behind when it counts as caught up.
+	handoverLag = 1000
+	// handoverTime is how long the live thread stands still for it at a time.
 	handoverTime = time.Second
 )
 
-// rebuild fills new stores for subs on the caller's goroutine, and hands them to the thread.
-func (t *Thread) rebuild(ctx context.Context, subs []*plan.Subtopology, versions plugin.Versions, cutOver func() error) error {
-	live := t.consumer.task
-	// The next generation has its own lock and counters, so that tasks notice nothing of it.
-	topo, taskContext := *live.Context.Plan, task.Context{MaxRecordBytes: live.Context.MaxRecordBytes, Log: live.Context.Log}
-	taskContext.Globals, taskContext.Stats = task.NewGlobals(len(topo.Globals)), &task.Stats{}
-	topo.Globals, taskContext.Plan = subs, &topo
-	next, err := t.newConsumer(UpdateTaskConfig{Context: &taskContext, Versions: versions, Feed: live.Feed, AcceptDataLoss: live.AcceptDataLoss, Now: live.Now})
-	if err != nil {
-		return err
-	}
-	catchUp := func(ctx context.Context, behind func() bool) (err error) {
-		for err == nil && behind() {
-			err = errors.Join(next.PollAndUpdate(ctx), ctx.Err())
-		}
-		return err
-	}
+var (
+	errBehind = errors.New("the new globals have fallen behind their topics; try again")
+	// errHandedOver ends the thread of a rebuild.
+	errHandedOver = errors.New("handed over")
+)
 
-	if err = next.Initialize(ctx); err == nil {
-		err = catchUp(ctx, func() bool {
-			return slices.ContainsFunc(next.task.tables, func(g *table) bool { return !g.served || g.remaining(g.ends) > handoverLag })
-		})
-	}
-	handedOver := false
-	for err == nil && !handedOver {
-		var failure error
-		err = t.do(func() error {
-			// The old stores stand still for this, so that no reader sees time go back.
-			brief, cancel := context.WithTimeout(ctx, handoverTime)
-			defer cancel()
-			failure = catchUp(brief, func() bool { return next.task.behind(live) })
-			if failure != nil {
-				return nil
-			}
-			handedOver = true
-			return errors.Join(t.adopt(next, versions), cutOver())
-		})
-		if errors.Is(failure, context.DeadlineExceeded) && ctx.Err() == nil {
-			next.seekStores(next.task.tables...)
-		} else {
-			err = errors.Join(err, failure)
-		}
-	}
-	if handedOver {
-		return err
-	}
-	for _, g := range next.task.tables {
-		err = errors.Join(err, g.store.Wipe())
-	}
-	return errors.Join(err, next.Close())
+// rebuild is a second thread that loads globals beside the live ones, and then follows their
+// topics. When it ends, it deletes the stores that it has not handed over.
+type rebuild struct {
+	*Thread
+	stop context.CancelFunc
 }
 
-func (u *UpdateTask) behind(live *UpdateTask) bool {
-	for _, g := range u.tables {
+// startRebuild starts to load subs, which are globals of like's plan.
+func (t *Thread) startRebuild(like *task.Context, subs []*plan.Subtopology, versions plugin.Versions) (*rebuild, error) {
+	part := *like.Plan
+	part.Globals = subs
+	// It has its own lock and counters, so that tasks notice nothing of it.
+	taskContext := &task.Context{Plan: &part, Globals: task.NewGlobals(len(like.Plan.Globals)), Stats: &task.Stats{}, MaxRecordBytes: like.MaxRecordBytes, Log: like.Log}
+	thread := newThread(t.settings, t.cluster, t.db, versions, taskContext)
+	thread.update.rebuilding = true
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.life.Err() != nil {
+		return nil, errStopped
+	}
+	if err := thread.connect("rebuild"); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(t.life)
+	// The thread keeps its error, for whoever waits for it.
+	t.rebuilds.Go(func() { _ = thread.Run(ctx) })
+	return &rebuild{thread, stop}, nil
+}
+
+// await returns once every global has loaded, and is close to the end of its topic.
+func (r *rebuild) await(ctx context.Context) error {
+	for {
+		tables := r.Status().Tables
+		if len(tables) > 0 && !slices.ContainsFunc(tables, func(g TableStatus) bool { return !g.Loaded || g.Lag > handoverLag }) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-r.done:
+			return r.stopped()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// catchUp reads as far as live has, so that no reader sees time go back. It runs
+// on the rebuild's thread while live stands still.
+func (r *rebuild) catchUp(ctx context.Context, live *UpdateTask) (caughtUp bool, err error) {
+	u := r.update
+	u.deadline = time.Now().Add(handoverTime)
+	defer func() { u.deadline = time.Time{} }()
+	for slices.ContainsFunc(u.tables, func(g *table) bool { return g.behind(live) }) {
+		if u.interruption() != nil {
+			return false, nil
+		}
+		if err := errors.Join(r.consumer.PollAndUpdate(ctx), ctx.Err()); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (g *table) behind(live *UpdateTask) bool {
+	for _, old := range live.tables {
 		for number := range g.ends {
-			if g.store.Offset(number) < live.tables[g.sub.ID].store.Offset(number) {
+			if old.topic == g.topic && old.served && g.store.Offset(number) < old.store.Offset(number) {
 				return true
 			}
 		}
 	}
-	return false
+	return !g.served
 }
 
-// adopt closes next, and serves its stores in place of the thread's own.
-func (t *Thread) adopt(next *StateConsumer, versions plugin.Versions) error {
-	u, tables := t.consumer.task, next.task.tables
-	if err := next.Close(); err != nil {
-		return err
+// heldError ends a rebuild at a record that has shown up a version on probation.
+type heldError struct{ plugin, reason string }
+
+func (e *heldError) Error() string { return e.reason }
+
+// failIfHeld keeps a rebuild from waiting for a rollback, which only the live thread would get.
+func (u *UpdateTask) failIfHeld(g *table) error {
+	if !u.rebuilding || !g.task.Held() {
+		return nil
 	}
-	for _, g := range tables {
-		store, err := u.Cache.Open(storeID(g.sub, versions), state.Options{})
-		if err != nil {
-			return err
-		}
-		old := u.tables[g.sub.ID].store
-		g.store, g.task, g.served = store, task.NewGlobalTask(u.Context, g.sub, store), true
-		u.tables[g.sub.ID] = g
-		u.Context.Globals.Serve(g.sub.ID, store)
-		t.consumer.seekStores(g)
-		err = old.Wipe()
-		old.Close()
-		if err != nil {
-			return err
+	for _, name := range pluginsOf(g.sub) {
+		if version := u.Versions[name]; hasFailed(version) {
+			return &heldError{name, version.Probation.Reason()}
 		}
 	}
 	return nil
-}
-
-// untilRollback ends a rebuild when another plugin of the globals fails its
-// probation. That rollback needs the turn, and the rebuild may be waiting for it.
-func untilRollback(ctx context.Context, t *plan.Plan, versions plugin.Versions, rebuilt string) (context.Context, context.CancelCauseFunc) {
-	ctx, stop := context.WithCancelCause(ctx)
-	for name, version := range versions {
-		if name == rebuilt || version.Probation == nil || len(FedBy(t, name)) == 0 {
-			continue
-		}
-		go func() {
-			select {
-			case <-version.Probation.Failed():
-				stop(fmt.Errorf("the rebuild gave way to the rollback of plugin %q; swap again", name))
-			case <-ctx.Done():
-			}
-		}()
-	}
-	return ctx, stop
 }

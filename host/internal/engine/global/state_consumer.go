@@ -2,7 +2,11 @@ package global
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
@@ -11,6 +15,7 @@ import (
 // StateConsumer feeds an UpdateTask from every partition of the global topics.
 // It is in no group, and commits nothing: the stores hold their own offsets.
 type StateConsumer struct {
+	// consumer is nil in a Thread that has had no globals yet.
 	consumer            topiclog.Consumer
 	task                *UpdateTask
 	poll, flushInterval time.Duration
@@ -18,6 +23,8 @@ type StateConsumer struct {
 
 	lastFlush, lastLook time.Time
 	remaining           int64
+	// polled is what an interruption has left of the last poll.
+	polled []topiclog.Fetched
 }
 
 // NewStateConsumer returns a StateConsumer that owns c and task.
@@ -49,30 +56,16 @@ func (s *StateConsumer) Remaining() int64 { return s.remaining }
 // PollAndUpdate polls once, hands the records to the task, and flushes if the
 // commit interval has passed.
 func (s *StateConsumer) PollAndUpdate(ctx context.Context) error {
-	polled, err := s.consumer.Poll(ctx, s.poll)
-	if err != nil {
-		return err
-	}
-	rebuilt := map[string]bool{}
-	for _, fetched := range polled {
-		switch {
-		case rebuilt[fetched.Topic]:
-		case fetched.Invalid != nil:
-			var offsets Offsets
-			offsets, err = s.task.Rebuild(ctx, fetched.Topic, fetched.Invalid)
-			s.seek(offsets)
-			rebuilt[fetched.Topic] = true
-		case s.task.Scatters(fetched):
-			var offsets Offsets
-			offsets, err = s.task.LoadScattered(ctx, fetched.Topic)
-			s.seek(offsets)
-			rebuilt[fetched.Topic] = true
-		default:
-			err = s.task.Update(ctx, fetched)
-		}
-		if err != nil {
+	var err error
+	if len(s.polled) == 0 {
+		if s.polled, err = s.consumer.Poll(ctx, s.poll); err != nil {
 			return err
 		}
+	}
+	if err := s.update(ctx); errors.Is(err, errInterrupted) {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	if now := s.now(); now.Sub(s.lastLook) >= lookInterval {
 		s.lastLook = now
@@ -93,8 +86,52 @@ func (s *StateConsumer) PollAndUpdate(ctx context.Context) error {
 	return nil
 }
 
+// update works through polled.
+func (s *StateConsumer) update(ctx context.Context) error {
+	for len(s.polled) > 0 {
+		fetched := &s.polled[0]
+		var offsets Offsets
+		var err error
+		switch {
+		case fetched.Invalid != nil:
+			offsets, err = s.task.Rebuild(ctx, fetched.Topic, fetched.Invalid)
+		case s.task.Scatters(*fetched):
+			offsets, err = s.task.LoadScattered(ctx, fetched.Topic)
+		default:
+			err = s.task.Update(ctx, *fetched)
+		}
+		switch {
+		case err != nil:
+			next := s.task.table(fetched.Topic).store.Offset(fetched.Number)
+			fetched.Records = slices.DeleteFunc(fetched.Records, func(r *kgo.Record) bool { return r.Offset < next })
+			return err
+		case offsets != nil:
+			s.forget(fetched.Topic)
+			s.seek(offsets)
+		default:
+			s.polled = s.polled[1:]
+		}
+	}
+	s.polled = nil
+	return s.task.interruption()
+}
+
+func (s *StateConsumer) forget(topic string) {
+	s.polled = slices.DeleteFunc(s.polled, func(f topiclog.Fetched) bool { return f.Topic == topic })
+}
+
+// drop stops reading g's topic.
+func (s *StateConsumer) drop(g *table) {
+	s.forget(g.topic)
+	for number := range g.ends {
+		s.consumer.Unassign(topiclog.Partition{Topic: g.topic, Number: number})
+	}
+}
+
 // Close closes the consumer and then the task.
 func (s *StateConsumer) Close() error {
-	s.consumer.Close()
+	if s.consumer != nil {
+		s.consumer.Close()
+	}
 	return s.task.Close()
 }

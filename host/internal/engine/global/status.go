@@ -1,28 +1,41 @@
 package global
 
-import "time"
+import (
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
 
 // Status is a snapshot of the global thread. One that is stuck takes no new ones.
 type Status struct {
-	At time.Time
+	At   time.Time
+	Plan *plan.Plan
 	// Tables is indexed like Plan.Globals, and empty before the stores are open.
 	Tables []TableStatus
 }
 
 // TableStatus is how far one global has come.
 type TableStatus struct {
+	Name   string
 	Loaded bool
 	// Lag counts the offsets left to read.
 	Lag int64
 }
 
 // Status returns the last snapshot. Any goroutine may call it.
-func (t *Thread) Status() Status { return *t.update.status.Load() }
+func (t *Thread) Status() Status {
+	status := *t.update.status.Load()
+	// A thread with no globals sleeps, and is not stuck.
+	if len(status.Plan.Globals) == 0 {
+		status.At = time.Now()
+	}
+	return status
+}
 
 func (u *UpdateTask) publishStatus() {
-	status := &Status{At: time.Now()}
+	status := &Status{At: time.Now(), Plan: u.Context.Plan}
 	for _, g := range u.tables {
-		status.Tables = append(status.Tables, TableStatus{Loaded: g.served, Lag: g.remaining(g.ends)})
+		status.Tables = append(status.Tables, TableStatus{Name: g.sub.Stores[0].Name, Loaded: g.served, Lag: g.remaining(g.ends)})
 	}
 	u.status.Store(status)
 }

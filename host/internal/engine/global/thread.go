@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
@@ -17,29 +18,68 @@ import (
 
 // Thread is the one goroutine that writes the globals.
 type Thread struct {
+	settings config.Settings
+	cluster  topiclog.Log
+	db       *state.DB
 	consumer *StateConsumer
 	update   *UpdateTask
-	log      *slog.Logger
-	loaded   chan struct{}
-	swapper
+
+	loaded, done chan struct{}
+	// failure is what Run returned.
+	failure error
+	// turn admits one swap at a time, so that a rebuild sees no other.
+	turn chan struct{}
+
+	// mu lets other goroutines read the thread's plan, versions and Kafka client, and start rebuilds.
+	mu sync.Mutex
+	// context is a copy of update.Context with no Plugins, which only the thread may touch.
+	context task.Context
+	// life ends the rebuilds with the thread.
+	life     context.Context
+	end      context.CancelFunc
+	rebuilds sync.WaitGroup
 }
 
-// NewThread returns a Thread, which must be Run. It takes over taskContext.
+// NewThread returns a Thread, which must be Run. It takes over taskContext, whose plan may have no globals.
 func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context) (*Thread, error) {
-	consumer, err := ConsumeGlobals(settings, cluster, db, versions, taskContext, time.Now)
-	if err != nil {
-		return nil, err
+	t := newThread(settings, cluster, db, maps.Clone(versions), taskContext)
+	if len(taskContext.Plan.Globals) == 0 {
+		return t, nil
 	}
-	update := consumer.task
+	return t, t.connect("global")
+}
+
+func newThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context) *Thread {
+	update := updateTaskOn(settings, cluster, db, versions, taskContext, time.Now)
+	update.mail, update.woken = make(chan job, 1), make(chan struct{}, 1)
 	update.publishStatus()
-	update.mail = make(chan func() error, 1)
-	swaps := swapper{turn: make(chan struct{}, 1), mail: update.mail, done: make(chan struct{}), wake: consumer.consumer.Wake}
-	swaps.newConsumer = func(cfg UpdateTaskConfig) (*StateConsumer, error) {
-		cfg.Cache = db.NewCache()
-		consumer, err := cluster.Consumer("rebuild")
-		return NewStateConsumer(consumer, NewUpdateTask(cfg), settings, time.Now), err
+	t := &Thread{
+		settings: settings, cluster: cluster, db: db, consumer: NewStateConsumer(nil, update, settings, time.Now), update: update,
+		loaded: make(chan struct{}), done: make(chan struct{}), turn: make(chan struct{}, 1), context: *taskContext,
 	}
-	return &Thread{update: update, consumer: consumer, log: taskContext.Log, loaded: make(chan struct{}), swapper: swaps}, nil
+	t.life, t.end = context.WithCancel(context.Background())
+	return t
+}
+
+// connect gives the thread a Kafka client, unless it has one.
+func (t *Thread) connect(name string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.consumer.consumer != nil {
+		return nil
+	}
+	consumer, err := t.cluster.Consumer(name)
+	if err == nil {
+		t.consumer.consumer = consumer
+	}
+	return err
+}
+
+// running returns what the thread runs now.
+func (t *Thread) running() (task.Context, plugin.Versions) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.context, t.update.Versions
 }
 
 // ConsumeGlobals returns the StateConsumer of a pipeline's globals, which must be initialized. It takes over taskContext.
@@ -48,7 +88,11 @@ func ConsumeGlobals(settings config.Settings, cluster topiclog.Log, db *state.DB
 	if err != nil {
 		return nil, err
 	}
-	update := NewUpdateTask(UpdateTaskConfig{
+	return NewStateConsumer(consumer, updateTaskOn(settings, cluster, db, versions, taskContext, now), settings, now), nil
+}
+
+func updateTaskOn(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context, now func() time.Time) *UpdateTask {
+	return NewUpdateTask(UpdateTaskConfig{
 		Context:  taskContext,
 		Versions: versions,
 		Cache:    db.NewCache(),
@@ -59,7 +103,6 @@ func ConsumeGlobals(settings config.Settings, cluster topiclog.Log, db *state.DB
 		AcceptDataLoss:      settings.AcceptDataLoss,
 		Now:                 now,
 	})
-	return NewStateConsumer(consumer, update, settings, now), nil
 }
 
 func describeFeed(ctx context.Context, cluster topiclog.Log, topic string) (feed state.Feed, err error) {
@@ -89,6 +132,10 @@ func (t *Thread) Run(ctx context.Context) error {
 	if err == nil {
 		err = t.load(ctx)
 	}
+	// Until now, going back to an earlier recipe would have found its store.
+	if err == nil && !t.update.rebuilding {
+		err = t.db.RemoveClosedGlobals()
+	}
 	if err == nil {
 		close(t.loaded)
 	}
@@ -100,13 +147,39 @@ func (t *Thread) Run(ctx context.Context) error {
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	return errors.Join(err, t.consumer.Close())
+	t.mu.Lock()
+	t.end()
+	t.mu.Unlock()
+	t.rebuilds.Wait()
+	t.failure = errors.Join(err, t.consumer.Close())
+	return t.failure
+}
+
+// step is PollAndUpdate, and then any job that waits.
+func (t *Thread) step(ctx context.Context) error {
+	if len(t.update.tables) == 0 {
+		t.consumer.remaining = 0
+		select {
+		case work := <-t.update.mail:
+			return work(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := t.consumer.PollAndUpdate(ctx); err != nil || len(t.update.mail) == 0 {
+		return err
+	}
+	return (<-t.update.mail)(ctx)
 }
 
 func (t *Thread) load(ctx context.Context) error {
+	if len(t.update.tables) == 0 {
+		return nil
+	}
+	log := t.update.Context.Log
 	total, started := t.consumer.Remaining(), time.Now()
 	if total > 0 {
-		progress := logging.NewProgress(t.log, "Loading global state", total)
+		progress := logging.NewProgress(log, "Loading global state", total)
 		defer progress.Finish()
 		for t.consumer.Remaining() > 0 {
 			if err := errors.Join(t.step(ctx), ctx.Err()); err != nil {
@@ -115,6 +188,6 @@ func (t *Thread) load(ctx context.Context) error {
 			progress.Set(max(0, total-t.consumer.Remaining()))
 		}
 	}
-	t.log.Info("Loaded global state", "offsets", total, "took", time.Since(started).Round(time.Millisecond))
+	log.Info("Loaded global state", "offsets", total, "took", time.Since(started).Round(time.Millisecond))
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -41,21 +41,58 @@ type UpdateTask struct {
 	UpdateTaskConfig
 	// tables is indexed like Plan.Globals.
 	tables []*table
-	// mail holds a swap that waits for the thread.
-	mail   chan func() error
-	status atomic.Pointer[Status]
+	// rebuilding marks the task of a rebuild, whose stores end with it.
+	rebuilding bool
+	// mail holds a job that waits for the thread, and woken ends a pause for it.
+	mail  chan job
+	woken chan struct{}
+	// deadline, if set, interrupts as mail does.
+	deadline time.Time
+	status   atomic.Pointer[Status]
 }
 
 // table is one global.
 type table struct {
-	sub   *plan.Subtopology
-	topic string
-	store *state.Store
-	task  *task.GlobalTask
+	sub       *plan.Subtopology
+	topic     string
+	storeName string
+	store     *state.Store
+	task      *task.GlobalTask
 	// targets holds the ends that the store must reach before it is served,
 	// and ends the last that are known.
 	targets, ends map[int32]int64
 	served        bool
+	// places is where readers find the store: one for each plan that is still in use.
+	places []place
+}
+
+type place struct {
+	globals *task.Globals
+	index   int
+}
+
+// serve tells every reader whether the store has loaded.
+func (g *table) serve(loaded bool) {
+	g.served = loaded
+	var store *state.Store
+	if loaded {
+		store = g.store
+	}
+	g.places = slices.DeleteFunc(g.places, func(p place) bool { return !p.globals.Serve(p.index, store) })
+}
+
+// serveIn adds the readers of globals, which is indexed like the plan of g.sub.
+func (g *table) serveIn(globals *task.Globals) {
+	if p := (place{globals, g.sub.ID}); !slices.Contains(g.places, p) {
+		g.places = append(g.places, p)
+	}
+	g.serve(g.served)
+}
+
+func (g *table) noteOffsets(offsets Offsets) {
+	for number, end := range g.ends {
+		offsets[topiclog.Partition{Topic: g.topic, Number: number}] = topiclog.Bounds{Start: g.store.Offset(number), End: end}
+	}
 }
 
 // NewUpdateTask returns a task that is ready for Initialize.
@@ -65,19 +102,26 @@ func NewUpdateTask(cfg UpdateTaskConfig) *UpdateTask { return &UpdateTask{Update
 // processor, and returns where to read on.
 func (u *UpdateTask) Initialize(ctx context.Context) (Offsets, error) {
 	t := u.Context.Plan
-	var err error
-	if u.Context.Plugins, err = u.Versions.Start(t, t.Globals...); err != nil {
+	plugins, err := u.Versions.Start(t, t.Globals...)
+	if err != nil {
 		return nil, err
 	}
+	u.Context.Plugins = plugins
 	offsets := Offsets{}
 	for _, sub := range t.Globals {
-		store, err := u.Cache.Open(storeID(sub, u.Versions), state.Options{})
+		g := &table{sub: sub, topic: sub.Sources[0].Topic, storeName: storeName(sub, u.Versions)}
+		feed, err := u.feedOf(ctx, g)
+		if err == nil && !u.rebuilding {
+			err = u.upgrade(g, feed)
+		}
 		if err != nil {
 			return nil, err
 		}
-		g := &table{sub: sub, topic: sub.Sources[0].Topic, store: store, task: task.NewGlobalTask(u.Context, sub, store)}
+		g.store = u.Cache.OpenGlobal(g.storeName)
+		g.task = task.NewGlobalTask(u.Context, sub, g.store)
+		g.serveIn(u.Context.Globals)
 		u.tables = append(u.tables, g)
-		if err := u.resume(ctx, g, offsets); err != nil {
+		if err := u.resumeIn(feed, g, offsets); err != nil {
 			return nil, err
 		}
 	}
@@ -89,19 +133,10 @@ func (u *UpdateTask) feedOf(ctx context.Context, g *table) (state.Feed, error) {
 	if err != nil {
 		return feed, fmt.Errorf("global %q: %w", g.sub.Stores[0].Name, err)
 	}
-	feed.Origin += " " + recipe(g.sub)
 	if u.manifest(g).Global == plan.FillsResults {
 		feed.Origin += " results"
 	}
 	return feed, nil
-}
-
-func (u *UpdateTask) resume(ctx context.Context, g *table, offsets Offsets) error {
-	feed, err := u.feedOf(ctx, g)
-	if err != nil {
-		return err
-	}
-	return u.resumeIn(feed, g, offsets)
 }
 
 // resumeIn adds to offsets where to read on in each partition of feed.
@@ -124,19 +159,6 @@ func (u *UpdateTask) resumeIn(feed state.Feed, g *table, offsets Offsets) error 
 	return nil
 }
 
-// recipe names the plugins that shape a global, so that naming others rebuilds it.
-func recipe(sub *plan.Subtopology) string {
-	var names []string
-	for _, node := range sub.Nodes {
-		for _, slot := range []*plan.Slot{node.Key, node.Value, node.Processor} {
-			if slot != nil {
-				names = append(names, slot.Part+":"+slot.Plugin.Name)
-			}
-		}
-	}
-	return strings.Join(names, ",")
-}
-
 func (u *UpdateTask) wipe(g *table, cause error) error {
 	name := g.sub.Stores[0].Name
 	if u.FailOnInvalidOffset {
@@ -149,8 +171,7 @@ func (u *UpdateTask) wipe(g *table, cause error) error {
 
 // empty has tasks that need g wait until it has loaded again.
 func (u *UpdateTask) empty(g *table) error {
-	u.Context.Globals.Serve(g.sub.ID, nil)
-	g.served = false
+	g.serve(false)
 	return g.store.Wipe()
 }
 
@@ -177,7 +198,7 @@ func (u *UpdateTask) Rebuild(ctx context.Context, topic string, cause error) (Of
 		if waited%40 == 0 {
 			u.Context.Log.Warn("Waiting for a global's topic to be created again", "topic", topic)
 		}
-		if err := topiclog.Sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := u.pause(ctx, 250*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}
@@ -200,9 +221,11 @@ func (u *UpdateTask) Update(ctx context.Context, fetched topiclog.Fetched) (err 
 	applied := func(next int64) error {
 		g.store.Advance(fetched.Number, next)
 		if g.store.MustCheckpoint() {
-			return g.store.Checkpoint()
+			if err := g.store.Checkpoint(); err != nil {
+				return err
+			}
 		}
-		return ctx.Err()
+		return errors.Join(ctx.Err(), u.interruption())
 	}
 	apply := func(records []*kgo.Record) ([]*kgo.Record, error) {
 		return g.task.Apply(records, u.Now().UnixMilli(), applied)
@@ -215,10 +238,10 @@ func (u *UpdateTask) Update(ctx context.Context, fetched topiclog.Fetched) (err 
 	}
 	rest, err = apply(rest)
 	for err == nil && len(rest) > 0 {
-		if len(u.mail) > 0 {
-			return errInterrupted
+		if err := u.failIfHeld(g); err != nil {
+			return err
 		}
-		if err = topiclog.Sleep(ctx, plugin.RetryDelay); err == nil {
+		if err = u.pause(ctx, plugin.RetryDelay); err == nil {
 			rest, err = apply(rest)
 		}
 	}
@@ -262,8 +285,7 @@ func (u *UpdateTask) Serve(heard time.Time) (remaining int64, err error) {
 		if err := g.store.Checkpoint(); err != nil {
 			return 0, err
 		}
-		u.Context.Globals.Serve(g.sub.ID, g.store)
-		g.served = true
+		g.serve(true)
 	}
 	u.publishStatus()
 	// Readers fill the cache too.
@@ -282,12 +304,18 @@ func (u *UpdateTask) FlushState() error {
 	return nil
 }
 
-// Close checkpoints and closes the stores, and ends the plugins.
-func (u *UpdateTask) Close() error {
-	err := u.FlushState()
+// Close checkpoints and closes the stores, or deletes those of a rebuild, and ends the plugins.
+func (u *UpdateTask) Close() (err error) {
+	if !u.rebuilding {
+		err = u.FlushState()
+	}
 	for _, g := range u.tables {
-		u.Context.Globals.Serve(g.sub.ID, nil)
-		g.store.Close()
+		g.serve(false)
+		if u.rebuilding {
+			err = errors.Join(err, g.store.Remove())
+		} else {
+			g.store.Close()
+		}
 	}
 	u.tables = nil
 	u.Context.Plugins.Close()

@@ -22,6 +22,9 @@ func NewGlobalTask(ctx *Context, sub *plan.Subtopology, store *state.Store) *Glo
 	return &GlobalTask{runner: r, queue: queue{source: r.nodes[sub.Sources[0].Index], clock: r.clocks[0]}}
 }
 
+// Held reports whether the task stands before a record until a rollback arrives.
+func (g *GlobalTask) Held() bool { return g.held }
+
 // Apply takes records of one partition, and calls applied with the offset after
 // each batch, at which point the store holds whole records only. It returns the
 // records that must be handed over again later.

@@ -1,0 +1,59 @@
+package global
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// Recipe is a hash of all that decides what a global holds: its topic, and the module and config
+// of its formats and its processor. A global is loaded afresh exactly when this changes.
+func Recipe(sub *plan.Subtopology, versions plugin.Versions) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q", sub.Sources[0].Topic)
+	for _, slot := range shapingSlots(sub) {
+		version := versions[slot.Plugin.Name]
+		// A built-in goes by its name, so that a new release loads nothing again.
+		module := version.Plugin.Builtin
+		if module == "" {
+			module = version.Digest
+		}
+		own := slot.Config
+		if swapped, found := version.NodeConfigs[slot.Node.ID]; found && slot == slot.Node.Processor {
+			own = swapped
+		}
+		fmt.Fprintf(hash, " %q %q %x %d", slot.Part, module, own.Over(version.Plugin.Config).Document(), version.LastRebuild)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
+
+// shapingSlots leaves out the error handler, which can only leave a record out or stop.
+func shapingSlots(sub *plan.Subtopology) []*plan.Slot {
+	slots := []*plan.Slot{sub.Sources[0].Key, sub.Sources[0].Value, sub.Nodes[1].Processor}
+	return slices.DeleteFunc(slots, func(slot *plan.Slot) bool { return slot == nil })
+}
+
+// storeName gives each recipe a store of its own. An instance that missed
+// a change thus finds none, and loads one as it starts.
+func storeName(sub *plan.Subtopology, versions plugin.Versions) string {
+	return sub.Stores[0].Name + "@" + Recipe(sub, versions)
+}
+
+func pluginsOf(sub *plan.Subtopology) (names []string) {
+	for _, node := range sub.Nodes {
+		for _, slot := range node.Slots() {
+			names = append(names, slot.Plugin.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// FedBy returns the globals that name a plugin.
+func FedBy(t *plan.Plan, pluginName string) []*plan.Subtopology {
+	return slices.DeleteFunc(slices.Clone(t.Globals), func(sub *plan.Subtopology) bool { return !slices.Contains(pluginsOf(sub), pluginName) })
+}
