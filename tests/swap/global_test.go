@@ -2,6 +2,7 @@ package swap_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,7 +37,7 @@ func (in *instance) awaitValue(key, want string) {
 	})
 }
 
-func TestRebuildReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
+func TestASwapReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2, globalAlone)
 	const keys = 10_000
@@ -48,18 +49,18 @@ func TestRebuildReplaysAGlobalWhileTheOldOneServes(t *testing.T) {
 	a := r.start("a")
 	r.Drain("away", r.pipeline)
 
-	a.swap(stamping("keep")).ExpectExit(0, "--rebuild")
+	a.swap(stamping("keep")).ExpectExit(0)
 	r.Produce("in", harness.Record("late", "v"))
 	a.awaitValue("late", "keep 2")
-	equal(t, a.lookUp("early"), "file 1")
+	equal(t, a.lookUp("early"), "keep 1")
 
 	stop := r.load(10)
-	command := a.swap(stamping("anew"), "--rebuild")
+	command := a.swap(stamping("anew"))
 	for switched := false; !command.Exited(); {
 		// Every key is there at all times, and none is old once one is new.
 		for _, key := range []string{"early", fmt.Sprint(keys - 1)} {
 			got := a.lookUp(key)
-			if switched = switched || got != "file 1"; switched {
+			if switched = switched || got != "keep 1"; switched {
 				equal(t, got, "anew 1")
 			}
 		}
@@ -92,13 +93,15 @@ func TestAGlobalLosesNoRecordToAFlawedVersion(t *testing.T) {
 	r.Produce("in", harness.Record("key", "v"))
 	a := r.start("a", probation(time.Minute)...)
 
+	// The rebuild passes, and a later record shows the flaw.
 	command := a.swap(marked("trapt1"))
 	a.WaitForLog("Swapped plugin")
 	r.Produce("in", harness.Record("key", "!"), harness.Record("key", "v"))
 	command.ExpectExit(1, "was rolled back")
 	a.awaitValue("key", "file 3")
 
-	a.swap(marked("trapt1"), "--rebuild").ExpectExit(1, "was rolled back")
+	// Now the rebuild meets that record.
+	a.swap(marked("trapt1")).ExpectExit(1, "was rolled back")
 	r.Produce("in", harness.Record("key", "v"))
 	a.awaitValue("key", "file 4")
 }
@@ -118,8 +121,20 @@ globals:
 	a.WaitForLog("Swapped plugin")
 
 	// Only the rebuild meets the record that shows up the new handler.
-	a.swap(stamping("anew"), "--rebuild").ExpectExit(1, "was rolled back", "gave way")
+	a.swap(stamping("anew")).ExpectExit(1, "was rolled back", "gave way")
 	a.WaitForLog("plugin=triage version=2 origin=rollback")
 	r.Produce("in", harness.Record("key", "#"), harness.Record("key", "v"))
 	a.awaitValue("key", "file 2")
+}
+
+func TestRebuildForcesAReplayWithTheSamePlugin(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2, globalAlone)
+	r.Produce("in", harness.Record("key", "v"))
+	a := r.start("a")
+	for _, flags := range [][]string{nil, {"--rebuild"}} {
+		a.swap(stamping("same"), flags...).ExpectExit(0)
+	}
+	equal(t, a.lookUp("key"), "same 1")
+	equal(t, strings.Count(a.Log(), "Loaded global state"), 3)
 }

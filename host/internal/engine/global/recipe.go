@@ -10,8 +10,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Recipe is a hash of all that decides what a global holds: its topic, and the module and config
-// of its formats and its processor. A global is loaded afresh exactly when this changes.
+// Recipe is a hash of all that decides what a global holds: its topic, and the module, config and schema
+// file of its formats and its processor. A global is loaded afresh exactly when this changes.
 func Recipe(sub *plan.Subtopology, versions plugin.Versions) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", sub.Sources[0].Topic)
@@ -26,7 +26,8 @@ func Recipe(sub *plan.Subtopology, versions plugin.Versions) string {
 		if swapped, found := version.NodeConfigs[slot.Node.ID]; found && slot == slot.Node.Processor {
 			own = swapped
 		}
-		fmt.Fprintf(hash, " %q %q %x %d", slot.Part, module, own.Over(version.Plugin.Config).Document(), version.LastRebuild)
+		effective := own.Over(version.Plugin.Config)
+		fmt.Fprintf(hash, " %q %q %x %x %d", slot.Part, module, effective.Document(), version.SchemaFile(effective), version.LastRebuild)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
