@@ -10,8 +10,8 @@
 // next frame overwrites. Keep state in stores: the host may drop the instance
 // at any time.
 //
-// The API is what this file exports, less the constructors of Doc, Failure, Scan
-// and Setup, which only the SDK calls.
+// The API is what this file exports, less the constructors of Doc, Failure,
+// OldEntry, Scan and Setup, which only the SDK calls.
 import "./internal/environment";
 
 export { Builder } from "./internal/builder";
@@ -23,8 +23,8 @@ export { toJSON, toKey } from "./internal/json";
 export { Access, Filling, Keys, Manifest, Reach, Records, StoreUse, declareManifest } from "./internal/manifest";
 export { Event, Header, Headers, Record } from "./internal/record";
 export {
-  Decision, Failure, Setup,
-  onDeserialize, onError, onInit, onProcess, onSerialize, refuse,
+  Decision, Failure, OldEntry, Setup,
+  onDeserialize, onError, onInit, onMigrate, onProcess, onSerialize, refuse,
 } from "./internal/roles";
 export { Level, addToCounter, getSchema, log, setGauge } from "./internal/services";
 export { Direction, Global, Scan, Store } from "./internal/store";

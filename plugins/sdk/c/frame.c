@@ -316,8 +316,17 @@ const void *ws_run_init_(void *address, ws_init_fn *init) {
       .stores = ws_doc_get(doc, "stores"),
       .globals = ws_doc_get(doc, "globals"),
   };
+  ws_doc_int(ws_doc_get(doc, "version"), &setup.version);
   init(&setup);
   return &reply;
+}
+
+static void answer(ws_error error, ws_value result) {
+  if (error) {
+    add_error(error);
+  } else {
+    add_entry(STATUS_RESULT, result);
+  }
 }
 
 const void *ws_run_convert_(void *address, ws_convert_fn *convert) {
@@ -327,11 +336,20 @@ const void *ws_run_convert_(void *address, ws_convert_fn *convert) {
     begin_record(i, &record);
     ws_value out = WS_TOMBSTONE;
     ws_error error = convert(&record, &out);
-    if (error) {
-      add_error(error);
-    } else {
-      add_entry(STATUS_RESULT, out);
-    }
+    answer(error, out);
+  }
+  return &reply;
+}
+
+const void *ws_run_migrate_(void *address, ws_migrate_fn *migrate) {
+  begin_frame(address);
+  for (uint32_t i = 0; i < frame->count; i++) {
+    ws_record record;
+    begin_record(i, &record);
+    ws_old_entry entry = {.key = record.key, .value = record.value, .version = record.offset};
+    ws_value out = WS_TOMBSTONE;
+    ws_error error = migrate(&entry, &out);
+    answer(error, out);
   }
   return &reply;
 }

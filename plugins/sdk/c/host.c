@@ -179,6 +179,7 @@ void ws_declare(const ws_manifest *manifest) {
   ws_put_text(&out, "gives", ws_str(records[manifest->gives]));
   ws_put_text(&out, "global", ws_str(fillings[manifest->global]));
   put_names(&out, "key_path", manifest->key_path);
+  if (manifest->key_from) ws_put_text(&out, "key_from", ws_str(manifest->key_from));
   put_names(&out, "outputs", manifest->outputs);
   ws_put_bool(&out, "keeps_time", manifest->keeps_time);
   ws_put_int(&out, "delay", manifest->delay_ms);
@@ -193,6 +194,11 @@ void ws_declare(const ws_manifest *manifest) {
     if (store->layout) ws_put_text(&out, "layout", ws_str(store->layout));
     put_names(&out, "path", store->path);
     ws_put_int(&out, "history", store->history_ms);
+    ws_begin_map(&out, "meaning");
+    for (const ws_meaning *part = store->meaning; part && part->name; part++) {
+      ws_put_text(&out, part->name, ws_str(part->text));
+    }
+    ws_end(&out);
     ws_end(&out);
   }
   ws_end(&out);

@@ -214,6 +214,7 @@ typedef struct {
   ws_bytes role, plugin, node, part, topic;
   ws_doc config;
   ws_doc parents, stores, globals; // Arrays of names.
+  int64_t version; // That a migration brings the entries of its one store to.
 } ws_setup;
 
 // Refuses the configuration. The path is dotted within `config`, or NULL. Call
@@ -228,18 +229,29 @@ typedef struct {
 
 typedef enum { WS_STOP = 1, WS_SKIP, WS_DEAD_LETTER } ws_decision;
 
+// An entry of a store that is to be migrated.
+typedef struct {
+  ws_bytes key;
+  ws_value value;  // Never null.
+  int64_t version; // That it is at. It may be more than one below ws_setup.version.
+} ws_old_entry;
+
 typedef void ws_init_fn(const ws_setup *setup);
 // The data to convert is record->value, for keys too. It is never null.
 typedef ws_error ws_convert_fn(const ws_record *record, ws_value *out);
 // Gets timers and punctuations too, if the plugin asks for any: see record->event.
 typedef ws_error ws_process_fn(const ws_record *record);
 typedef ws_decision ws_handle_fn(const ws_record *record, const ws_failure *failure);
+// Sets *out to the entry's new value, or to a tombstone to delete it. An error fails the
+// migration. It reaches no store, and must give the same result each time that it is asked.
+typedef ws_error ws_migrate_fn(const ws_old_entry *entry, ws_value *out);
 
 #define WS_INIT(fn) WS_EXPORT_(ws_init, ws_run_init_, fn)
 #define WS_DESERIALIZER(fn) WS_EXPORT_(ws_deserialize, ws_run_convert_, fn)
 #define WS_SERIALIZER(fn) WS_EXPORT_(ws_serialize, ws_run_convert_, fn)
 #define WS_PROCESSOR(fn) WS_EXPORT_(ws_process, ws_run_process_, fn)
 #define WS_ERROR_HANDLER(fn) WS_EXPORT_(ws_handle_error, ws_run_handle_, fn)
+#define WS_MIGRATION(fn) WS_EXPORT_(ws_migrate, ws_run_migrate_, fn)
 
 // ---- Stores ----
 
@@ -293,6 +305,11 @@ typedef enum { WS_BY_KEY, WS_BY_PATH, WS_BY_OTHER, WS_BY_TASK } ws_reach;
 // With exclusive access, the processor must be the only writer.
 typedef enum { WS_ACCESS_WRITE, WS_ACCESS_READ, WS_ACCESS_EXCLUSIVE } ws_access;
 
+// A setting that gives a store's entries their meaning, such as {"window", "1h"}.
+typedef struct {
+  const char *name, *text;
+} ws_meaning;
+
 // Lists of names end in NULL.
 typedef struct {
   ws_reach by;
@@ -301,6 +318,9 @@ typedef struct {
   const char *layout; // What the entries are. Nodes that share a store must agree on it.
   // With read access: gets answer as of the record's time, if it is at most this far out of order.
   int64_t history_ms;
+  // Ends in {0}. An edit that changes the text under a name is refused while the
+  // store has state. Adding or removing a name is harmless.
+  const ws_meaning *meaning;
 } ws_store_use;
 
 // Lets the host repartition where that is needed, and refuse a pipeline that
@@ -320,6 +340,9 @@ typedef struct {
   int64_t delay_ms;
   bool any_order; // What is stored in the end does not depend on the order of the records.
   bool silent_timers; // Timers only delete what has expired, so the end of a batch leaves them.
+  // What a changed key is made from, in words. An edit that changes this text is
+  // refused where a store below has entries under the old keys.
+  const char *key_from;
 } ws_manifest;
 
 // For a processor's WS_INIT only.
@@ -363,5 +386,6 @@ const void *ws_run_init_(void *frame, ws_init_fn *init);
 const void *ws_run_convert_(void *frame, ws_convert_fn *convert);
 const void *ws_run_process_(void *frame, ws_process_fn *process);
 const void *ws_run_handle_(void *frame, ws_handle_fn *handle);
+const void *ws_run_migrate_(void *frame, ws_migrate_fn *migrate);
 
 #endif

@@ -23,6 +23,11 @@ export class StoreUse {
   layout: string = "";
   /** With Access.Read: gets answer as of the record's time, if it is at most this many milliseconds out of order. */
   history: i64 = 0;
+  /**
+   * Each setting that gives the entries their meaning, as in `meaning.set("window", "1h")`. An edit that changes the
+   * text under a name is refused while the store has state. Adding or removing a name is harmless.
+   */
+  meaning: Map<string, string> = new Map<string, string>();
 }
 
 /** Lets the host repartition where that is needed, and refuse a pipeline that would go wrong. Every field may be left out. */
@@ -30,6 +35,8 @@ export class Manifest {
   keys: Keys = Keys.Unknown;
   /** The field of the value that each result's key is taken from. */
   keyPath: string[] | null = null;
+  /** What a changed key is made from, in words. An edit that changes this text is refused where a store below has entries. */
+  keyFrom: string = "";
   /** Events, if the processor adds up or pairs its records, which would be wrong for a table's updates. */
   takes: Records = Records.Any;
   /** What the main output carries. Any is what came in. */
@@ -63,6 +70,7 @@ export function declareManifest(manifest: Manifest): void {
   out.set("takes", records[manifest.takes]).set("gives", records[manifest.gives]);
   out.set("global", ["", "latest", "results", "never"][manifest.global]);
   setNames(out, "key_path", manifest.keyPath);
+  out.set("key_from", manifest.keyFrom);
   setNames(out, "outputs", manifest.outputs);
   out.set("keeps_time", manifest.keepsTime).set("delay", manifest.delay).set("any_order", manifest.anyOrder);
   out.set("silent_timers", manifest.silentTimers);
@@ -72,7 +80,10 @@ export function declareManifest(manifest: Manifest): void {
     out.beginMap().set("by", ["", "path", "other", "task"][store.by]);
     out.set("access", ["", "read", "exclusive"][store.access]).set("layout", store.layout).set("history", store.history);
     setNames(out, "path", store.path);
-    out.end();
+    out.name("meaning").beginMap();
+    const names = store.meaning.keys();
+    for (let j = 0; j < names.length; j++) out.set(names[j], store.meaning.get(names[j]));
+    out.end().end();
   }
   const encoded = out.end().end().toDoc().encoded;
   host.declareManifest(encoded.dataStart, encoded.length);

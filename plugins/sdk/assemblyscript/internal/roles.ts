@@ -33,6 +33,8 @@ export class Setup {
   readonly parents: string[];
   readonly stores: string[];
   readonly globals: string[];
+  /** For a migration, the version that it brings the entries of its one store to. */
+  readonly version: i64;
 
   constructor(doc: Doc) {
     this.role = optionalText(doc.get("role"));
@@ -44,6 +46,8 @@ export class Setup {
     this.parents = names(doc.get("parents"));
     this.stores = names(doc.get("stores"));
     this.globals = names(doc.get("globals"));
+    const version = doc.get("version");
+    this.version = version.present ? version.asI64() : 0;
   }
 
   /** Refuses the configuration if the node does not list that store. */
@@ -77,16 +81,23 @@ export class Failure {
 
 export enum Decision { Stop = 1, Skip, DeadLetter }
 
+/** An entry of a store that is to be migrated. The version that it is at may be more than one below `Setup.version`. */
+export class OldEntry {
+  constructor(readonly key: Uint8Array, readonly value: Value, readonly version: i64) {}
+}
+
 type Init = (setup: Setup) => void;
 type Convert = (record: Record) => Value;
 type Process = (record: Record) => void;
 type Handle = (record: Record, failure: Failure) => Decision;
+type Migrate = (entry: OldEntry) => Value;
 
 let init: Init | null = null;
 let deserialize: Convert | null = null;
 let serialize: Convert | null = null;
 let process: Process | null = null;
 let handle: Handle | null = null;
+let migrate: Migrate | null = null;
 
 /** Runs once for each instance, before any record. */
 export function onInit(callback: Init): void {
@@ -111,6 +122,14 @@ export function onProcess(callback: Process): void {
 /** A handler that fails stops the application. */
 export function onError(callback: Handle): void {
   handle = callback;
+}
+
+/**
+ * Returns the entry's new value, or a tombstone to delete it. A failure fails the migration.
+ * It reaches no store, and must give the same result each time that it is asked.
+ */
+export function onMigrate(callback: Migrate): void {
+  migrate = callback;
 }
 
 /** In `onInit`, refuses the field of `config` at a dotted path. Call it once for each mistake. */
@@ -144,6 +163,13 @@ export function ws_deserialize(frame: usize): usize {
 
 export function ws_serialize(frame: usize): usize {
   return convertAll(frame, assert(serialize, "the plugin must call onSerialize"));
+}
+
+export function ws_migrate(frame: usize): usize {
+  return convertAll(frame, (record: Record): Value => {
+    const callback = assert(migrate, "the plugin must call onMigrate");
+    return callback(new OldEntry(record.key!, record.value, record.offset));
+  });
 }
 
 export function ws_process(frame: usize): usize {

@@ -11,6 +11,9 @@ type Manifest struct {
 	Keys Keys `doc:"keys"`
 	// KeyPath is the field of the value that each result's key is taken from.
 	KeyPath []string `doc:"key_path"`
+	// KeyFrom says in words what a changed key is made from. An edit that changes
+	// this text is refused where a store below has entries under the old keys.
+	KeyFrom string `doc:"key_from"`
 	// Takes is Events if the processor adds up or pairs its records, which would be wrong for a table's updates.
 	Takes Kind `doc:"takes"`
 	// Gives is what the main output carries. By default that is what came in.
@@ -69,6 +72,10 @@ type StoreUse struct {
 	Access Access   `doc:"access"`
 	// Layout names what the entries are. Nodes that share a store must agree on it.
 	Layout string `doc:"layout"`
+	// Meaning names each setting that gives the entries their meaning, as in {"window": "1h"}.
+	// An edit that changes the text under a name is refused while the store has state.
+	// Adding or removing a name is harmless.
+	Meaning map[string]string `doc:"meaning"`
 	// History, with AccessRead, has Get answer as of the record's timestamp, for a record up to this many milliseconds out of order.
 	History int64 `doc:"history"`
 }

@@ -3,8 +3,8 @@
 use crate::abi::{self, Span};
 pub use crate::abi::{Frame, Reply};
 use crate::{
-    Builder, Clock, Deserializer, Error, Failure, Handler, Init, Message, Output, Processor,
-    Punctuation, Record, Result, Schedule, Serializer, Timer, Value,
+    Builder, Clock, Deserializer, Error, Failure, Handler, Init, Message, Migration, OldEntry,
+    Output, Processor, Punctuation, Record, Result, Schedule, Serializer, Timer, Value,
 };
 
 /// The buffers that an instance keeps from call to call.
@@ -112,6 +112,18 @@ impl<'a> Call<'a> {
         })
     }
 
+    pub fn migration(self, plugin: &mut impl Migration) -> &'a Reply {
+        self.each(|record, Driver { out, doc, .. }| {
+            let key = record.key().unwrap_or_default();
+            let entry = OldEntry { key, value: record.value(), version: record.offset() };
+            match plugin.migrate(entry, doc.clear()) {
+                Ok(value) => out.emit(Message::new(None, value, 0)),
+                Err(error) => fail(out, error),
+            }
+            true
+        })
+    }
+
     pub fn handler(self, plugin: &mut impl Handler) -> &'a Reply {
         self.each(|record, driver| {
             let field = |name| record.detail().text_field(name);
@@ -160,8 +172,8 @@ pub fn report_panics() {
     std::panic::set_hook(Box::new(|panic| crate::host::abort(&panic.to_string())));
 }
 
-/// Exports a module's roles: any of `processor`, `deserializer`, `serializer` and `handler`, each
-/// with the type that implements it. Use it once in a crate.
+/// Exports a module's roles: any of `processor`, `deserializer`, `serializer`, `handler` and
+/// `migration`, each with the type that implements it. Use it once in a crate.
 ///
 /// ```text
 /// wasmstreams::export!(deserializer: Csv, serializer: Csv);
@@ -172,10 +184,12 @@ macro_rules! export {
     (@name deserializer) => { "ws_deserialize" };
     (@name serializer) => { "ws_serialize" };
     (@name handler) => { "ws_handle_error" };
+    (@name migration) => { "ws_migrate" };
     (@new processor $plugin:ty) => { <$plugin as $crate::Processor>::new };
     (@new deserializer $plugin:ty) => { <$plugin as $crate::Deserializer>::new };
     (@new serializer $plugin:ty) => { <$plugin as $crate::Serializer>::new };
     (@new handler $plugin:ty) => { <$plugin as $crate::Handler>::new };
+    (@new migration $plugin:ty) => { <$plugin as $crate::Migration>::new };
     ($($role:ident: $plugin:ty),+ $(,)?) => {
         // Compiled but not exported on other targets, where the plugin would count as dead code.
         #[allow(dead_code)]

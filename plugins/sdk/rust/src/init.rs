@@ -5,7 +5,7 @@ use crate::{Builder, Clock, Doc, Item, Manifest, Result, Schedule, Store, Table,
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Init<'a> {
-    /// `deserializer`, `serializer`, `processor` or `handler`.
+    /// `deserializer`, `serializer`, `processor`, `handler` or `migration`.
     pub role: &'a str,
     /// The plugin's name in the pipeline.
     pub plugin: &'a str,
@@ -19,10 +19,12 @@ pub struct Init<'a> {
     pub config: Doc<'a>,
     /// A processor's `from` list.
     pub parents: Vec<&'a str>,
-    /// The names of the stores that a processor may reach.
+    /// The names of the stores that a processor may reach, or of the one that a migration is for.
     pub stores: Vec<&'a str>,
     /// The names of the globals that a processor may read.
     pub globals: Vec<&'a str>,
+    /// The version that a migration brings entries to. 0 in other roles.
+    pub version: i64,
 }
 
 impl<'a> Init<'a> {
@@ -43,6 +45,7 @@ impl<'a> Init<'a> {
             parents: names("parents")?,
             stores: names("stores")?,
             globals: names("globals")?,
+            version: doc.get("version")?.and_then(Doc::as_i64).unwrap_or(0),
         })
     }
 

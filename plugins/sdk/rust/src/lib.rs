@@ -1,8 +1,8 @@
 //! Write wasmstreams plugins in Rust.
 //!
-//! Implement [`Processor`], [`Deserializer`], [`Serializer`] or [`Handler`], name the type in
-//! [`export!`], and build a `cdylib` for `wasm32-unknown-unknown`. On any other target the same
-//! code runs against the in-memory host in [`testing`].
+//! Implement [`Processor`], [`Deserializer`], [`Serializer`], [`Handler`] or [`Migration`], name
+//! the type in [`export!`], and build a `cdylib` for `wasm32-unknown-unknown`. On any other target
+//! the same code runs against the in-memory host in [`testing`].
 //!
 //! ```
 //! use wasmstreams::testing::{Input, Setup};
@@ -66,5 +66,6 @@ pub use manifest::{Manifest, StoreUse};
 pub use output::{Message, Output};
 pub use record::{Record, Value};
 pub use roles::{
-    Decision, Deserializer, Failure, Handler, Processor, Punctuation, Serializer, Timer,
+    Decision, Deserializer, Failure, Handler, Migration, OldEntry, Processor, Punctuation,
+    Serializer, Timer,
 };

@@ -14,6 +14,7 @@ use crate::Builder;
 pub struct Manifest {
     keys: &'static str,
     key_path: Option<Vec<String>>,
+    key_from: String,
     takes: &'static str,
     gives: &'static str,
     outputs: Option<Vec<String>>,
@@ -32,6 +33,7 @@ pub struct StoreUse {
     path: Option<Vec<String>>,
     access: &'static str,
     layout: String,
+    meaning: Vec<(String, String)>,
     history: i64,
 }
 
@@ -58,6 +60,12 @@ impl Manifest {
     /// Each result's key is this field of its value.
     pub fn takes_keys_from(self, path: &[impl AsRef<str>]) -> Self {
         Self { key_path: owned(path), ..self.changes_keys() }
+    }
+
+    /// Results have other keys, and this says in words what they are made from. An edit that
+    /// changes the text is refused where a store below has entries under the old keys.
+    pub fn key_from(self, text: &str) -> Self {
+        Self { key_from: text.to_owned(), ..self.changes_keys() }
     }
 
     /// It adds up or pairs its records, which would be wrong for a table's updates.
@@ -118,16 +126,21 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(11).text("keeps_time").bool(self.delay.is_some());
+        out.map(12).text("keeps_time").bool(self.delay.is_some());
         out.text("silent_timers").bool(self.silent_timers);
         out.text("delay").int(self.delay.unwrap_or(0)).text("any_order").bool(self.any_order);
         out.text("keys").text(self.keys).text("takes").text(self.takes);
         out.text("gives").text(self.gives).text("global").text(self.global);
+        out.text("key_from").text(&self.key_from);
         write_names(out.text("key_path"), self.key_path.as_deref());
         write_names(out.text("outputs"), self.outputs.as_deref());
         out.text("stores").array(self.stores.len());
         for store in &self.stores {
-            out.map(5).text("history").int(store.history);
+            out.map(6).text("history").int(store.history);
+            out.text("meaning").map(store.meaning.len());
+            for (name, text) in &store.meaning {
+                out.text(name).text(text);
+            }
             out.text("by").text(store.by).text("access").text(store.access);
             write_names(out.text("layout").text(&store.layout).text("path"), store.path.as_deref());
         }
@@ -181,5 +194,14 @@ impl StoreUse {
     /// Names what the entries are. Nodes that share a store must agree on it.
     pub fn layout(self, name: &str) -> Self {
         Self { layout: name.to_owned(), ..self }
+    }
+
+    /// Names a setting that gives the entries their meaning, as in `meaning("window", "1h")`.
+    /// An edit that changes the text under a name is refused while the store has state.
+    /// Adding or removing a name is harmless.
+    pub fn meaning(mut self, name: &str, text: &str) -> Self {
+        self.meaning.retain(|(other, _)| other != name);
+        self.meaning.push((name.to_owned(), text.to_owned()));
+        self
     }
 }

@@ -86,6 +86,31 @@ pub trait Serializer: Sized {
     ) -> Result<Option<&'a [u8]>>;
 }
 
+/// Turns a store's old entries into new ones, when the pipeline raises the store's `version`.
+///
+/// It runs in an instance of its own, which reaches no store. The host may ask about an entry
+/// several times, so the result must depend on nothing but the entry and the [`Init`].
+pub trait Migration: Sized {
+    /// Starts an instance, or refuses its configuration, which is that of the node that writes the store.
+    fn new(init: &Init) -> Result<Self>;
+
+    /// Returns the entry's value at [`Init::version`]. `doc` is an empty builder for it.
+    /// [`Value::Null`] deletes the entry, and an error fails the migration.
+    fn migrate<'a>(&'a mut self, entry: OldEntry<'a>, doc: &'a mut Builder) -> Result<Value<'a>>;
+}
+
+/// An entry of a store that is to be migrated.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct OldEntry<'a> {
+    /// Its key, which stays.
+    pub key: &'a [u8],
+    /// Its value, which is never null.
+    pub value: Value<'a>,
+    /// The version that it is at. That may be more than one below [`Init::version`].
+    pub version: i64,
+}
+
 /// Decides what becomes of an input record that failed.
 pub trait Handler: Sized {
     /// Starts an instance, or refuses its configuration.

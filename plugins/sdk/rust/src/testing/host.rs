@@ -15,6 +15,7 @@ pub struct Host {
     pub globals: Vec<Entries>,
     pub timers: BTreeSet<StoredTimer>,
     pub progress: Progress,
+    pub manifest: Data,
     pub idle: Option<i64>,
     pub logs: Vec<(Level, String)>,
     /// Answers by the JSON of their request.

@@ -1,6 +1,6 @@
 use super::host::{Entries, Host};
 use super::{Data, Input, Running};
-use crate::{Builder, Deserializer, Handler, Init, Processor, Result, Serializer};
+use crate::{Builder, Deserializer, Handler, Init, Migration, Processor, Result, Serializer};
 
 /// The place of a plugin in a pipeline. End it with the role to start.
 #[derive(Default)]
@@ -12,6 +12,7 @@ pub struct Setup {
     parents: Vec<String>,
     stores: Vec<String>,
     globals: Vec<String>,
+    version: i64,
     host: Host,
 }
 
@@ -95,11 +96,19 @@ impl Setup {
         self.start("handler", P::new)
     }
 
+    /// Starts a migration to this version. Its store is the first of [`stores`](Self::stores), or else `store`.
+    pub fn migration<P: Migration>(self, version: i64) -> Result<Running<P>> {
+        let store = self.stores.first().map_or("store", String::as_str).to_owned();
+        Self { version, stores: vec![store], host: Host::default(), ..self }
+            .start("migration", P::new)
+    }
+
     fn start<P>(self, role: &str, new: fn(&Init) -> Result<P>) -> Result<Running<P>> {
         let mut doc = Builder::new();
-        doc.map(9).text("role").text(role).text("plugin").text("plugin").text("node").text("node");
+        doc.map(10).text("role").text(role).text("plugin").text("plugin").text("node").text("node");
         doc.text("part").text(if self.is_key { "key" } else { "value" });
         doc.text("topic").text(&self.topic).text("config").value(self.config.value());
+        doc.text("version").int(self.version);
         for (field, names) in
             [("parents", &self.parents), ("stores", &self.stores), ("globals", &self.globals)]
         {

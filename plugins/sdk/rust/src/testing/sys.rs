@@ -156,8 +156,12 @@ pub unsafe fn zone_offset(zone: *const u8, len: usize, _time: i64) -> i64 {
     if unsafe { std::slice::from_raw_parts(zone, len) } == b"UTC" { 0 } else { i64::MIN }
 }
 
-pub unsafe fn declare(_manifest: *const u8, _len: usize) {
-    current(|host| assert!(host.starting, "declare is only for a plugin that is starting"));
+pub unsafe fn declare(manifest: *const u8, len: usize) {
+    let manifest = crate::Doc::new(unsafe { std::slice::from_raw_parts(manifest, len) });
+    current(|host| {
+        assert!(host.starting, "declare is only for a plugin that is starting");
+        host.manifest = manifest.into();
+    });
 }
 
 pub unsafe fn watermark_idle(after: i64) {

@@ -6,8 +6,8 @@ use crate::abi::{self, Frame, Reply, Span};
 use crate::driver::{Call, Driver};
 use crate::host::Level;
 use crate::{
-    Builder, Clock, Decision, Deserializer, Error, Failure, Handler, Init, Processor, Result,
-    Serializer,
+    Builder, Clock, Decision, Deserializer, Error, Failure, Handler, Init, Migration, Processor,
+    Result, Serializer,
 };
 
 /// A plugin under test, with its host.
@@ -147,6 +147,11 @@ impl<P> Running<P> {
         &mut self.task.host.stores[index.expect("the setup names this store")]
     }
 
+    /// The manifest that it has declared, as the ABI's document. Null if there is none.
+    pub fn manifest(&self) -> &Data {
+        &self.task.host.manifest
+    }
+
     /// The clock, due time and key of each timer that is set.
     pub fn timers(&self) -> Vec<(Clock, i64, Vec<u8>)> {
         self.task.host.timers.iter().cloned().collect()
@@ -180,6 +185,21 @@ impl<P: Processor> Running<P> {
         self.task.offset += 1;
         self.task.idle_for = 0;
         self.fire(emitted?)
+    }
+
+    /// Takes over the stores, timers and clocks of an earlier plugin, as after an edit or a swap.
+    #[must_use]
+    pub fn with_state_of<Q>(mut self, mut earlier: Running<Q>) -> Self {
+        for (name, entries) in self.stores.iter().zip(&mut self.task.host.stores) {
+            if earlier.stores.contains(name) {
+                *entries = std::mem::take(earlier.store(name));
+            }
+        }
+        let Task { host, offset, stream_time, wall_time, .. } = earlier.task;
+        self.task.host.timers = host.timers;
+        self.task.host.progress.watermark = host.progress.watermark;
+        self.task = Task { offset, stream_time, wall_time, ..self.task };
+        self
     }
 
     /// Moves the wall clock, which starts at 0, and fires what is due.
@@ -232,6 +252,20 @@ impl<P: Serializer> Running<P> {
         let data =
             self.task.results(&input, |call| call.serializer(&mut self.plugin))?.remove(0).value;
         Ok((data.kind != abi::NULL).then_some(data.bytes))
+    }
+}
+
+impl<P: Migration> Running<P> {
+    /// Returns the new value of an entry that is at `version`. Null means that it is deleted.
+    pub fn migrate(
+        &mut self,
+        key: impl AsRef<[u8]>,
+        value: impl Into<Data>,
+        version: i64,
+    ) -> Result<Data> {
+        self.task.offset = version;
+        let input = Input::new(value).key(key).topic("");
+        Ok(self.task.results(&input, |call| call.migration(&mut self.plugin))?.remove(0).value)
     }
 }
 
