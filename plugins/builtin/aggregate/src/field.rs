@@ -61,6 +61,15 @@ impl Field {
         Ok(Self { name: name.into(), function, path })
     }
 
+    /// Its function and path, as the manifest has them.
+    pub fn canonical(&self) -> String {
+        let (word, _) = FUNCTIONS
+            .iter()
+            .find(|(_, function)| *function == self.function)
+            .expect("it is listed");
+        self.path.as_ref().map_or((*word).into(), |path| format!("{word}({})", path.canonical()))
+    }
+
     /// Sets `cell` to what one record contributes.
     #[inline]
     pub fn measure(&mut self, record: Record, cell: &mut Cell) -> Result<()> {

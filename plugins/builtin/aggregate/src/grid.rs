@@ -1,5 +1,6 @@
 //! Where windows of a fixed size begin and end.
 
+use common::config::span_text;
 use wasmstreams::{Doc, Result, bail, host};
 
 use crate::totals::Bounds;
@@ -53,6 +54,23 @@ impl Grid {
         self.zone.as_ref().filter(|_| self.size > HOUR)
     }
 
+    /// The settings as the manifest has them, less those that change nothing.
+    pub fn canonical(&self) -> String {
+        let mut text = format!("size {}", span_text(self.size));
+        if self.advance != self.size {
+            text += &format!(", advance {}", span_text(self.advance));
+        }
+        if self.offset % self.advance != 0 {
+            text += &format!(", offset {}", span_text(self.offset % self.advance));
+        }
+        match &self.zone {
+            Some(Zone(name)) if name != "UTC" && name != "Etc/UTC" => {
+                format!("{text}, zone {name}")
+            }
+            _ => text,
+        }
+    }
+
     /// No window is longer than this.
     pub fn longest(&self) -> i64 {
         self.size + if self.local_zone().is_some() { HOUR } else { 0 }
@@ -94,4 +112,12 @@ impl Grid {
         let early = windows.iter().take_while(|window| window.0 < 0).count();
         windows.drain(..early.min(windows.len().saturating_sub(1)));
     }
+}
+
+// The tests' host knows no zone but UTC, so this one is made here.
+#[test]
+fn the_manifest_names_the_zone() {
+    let zone = Some(Zone("Europe/Berlin".into()));
+    let grid = Grid { size: 24 * HOUR, advance: HOUR, offset: 60_000, zone };
+    assert_eq!(grid.canonical(), "size 1d, advance 1h, offset 1m, zone Europe/Berlin");
 }

@@ -9,7 +9,7 @@ use crate::totals::Bounds;
 
 pub struct Hopping {
     pub grid: Grid,
-    grace: i64,
+    pub grace: i64,
     /// Those of the current record.
     windows: Vec<Bounds>,
     name: Vec<u8>,

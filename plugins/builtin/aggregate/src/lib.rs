@@ -30,7 +30,7 @@ struct Aggregate {
 /// Updates come at once whatever the grace, so waiting costs them nothing.
 const GRACE_OF_UPDATES: i64 = 60_000;
 
-fn manifest(window: Option<&Window>, only_final: bool) -> Manifest {
+fn manifest(fields: &[Field], window: Option<&Window>, only_final: bool) -> Manifest {
     let mut manifest = Manifest::new().keeps_keys().takes_events();
     manifest = if only_final { manifest.gives_events() } else { manifest.gives_table() };
     let layout = match window {
@@ -47,7 +47,18 @@ fn manifest(window: Option<&Window>, only_final: bool) -> Manifest {
             manifest.keeps_time(delay).outputs(&[common::LATE]).fills_no_global()
         }
     };
-    manifest.store(StoreUse::new().exclusive().layout(layout))
+    let mut store = StoreUse::new().exclusive().layout(layout).meaning("plugin", "aggregate");
+    store = store.meaning("window", &window.map_or("none".into(), Window::canonical));
+    if let Some(window) = window {
+        // A closed window leaves no trace, so a longer grace would open it again, empty.
+        store = store.meaning("grace", &config::span_text(window.grace()));
+        // An open window that is owed a final result would get no update in its place.
+        store = store.meaning("emit", if only_final { "final" } else { "updates" });
+    }
+    for field in fields {
+        store = store.meaning(&format!("field {}", field.name), &field.canonical());
+    }
+    manifest.store(store)
 }
 
 impl Processor for Aggregate {
@@ -86,7 +97,11 @@ impl Processor for Aggregate {
             init.advance_watermark_when_idle(after);
         }
         if store.is_some() {
-            init.declare(&manifest(window.as_ref(), only_final));
+            init.declare(&manifest(
+                fields.as_deref().unwrap_or_default(),
+                window.as_ref(),
+                only_final,
+            ));
         }
         config.finish(|| {
             Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })

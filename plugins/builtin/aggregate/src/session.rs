@@ -14,8 +14,8 @@ use crate::totals::{self, Bounds, Totals, WINDOW_END, WINDOW_START};
 const MAX_GETS: i64 = 8;
 
 pub struct Sessions {
-    gap: i64,
-    grace: i64,
+    pub gap: i64,
+    pub grace: i64,
     /// The sessions that the current record joins.
     joined: Vec<Bounds>,
     name: Vec<u8>,

@@ -10,8 +10,8 @@ use wasmstreams::{Clock, Message, Output, Record, Result, Timer, Value, host};
 use crate::state::State;
 
 pub struct Sliding {
-    size: i64,
-    grace: i64,
+    pub size: i64,
+    pub grace: i64,
     name: Vec<u8>,
 }
 

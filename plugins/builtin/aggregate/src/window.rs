@@ -77,6 +77,23 @@ impl Window {
         })
     }
 
+    /// Where the windows begin and end, as the manifest has it.
+    pub fn canonical(&self) -> String {
+        match self {
+            Self::Hopping(windows) => windows.grid.canonical(),
+            Self::Session(sessions) => format!("gap {}", config::span_text(sessions.gap)),
+            Self::Sliding(windows) => format!("size {}, sliding", config::span_text(windows.size)),
+        }
+    }
+
+    pub fn grace(&self) -> i64 {
+        match self {
+            Self::Hopping(windows) => windows.grace,
+            Self::Session(sessions) => sessions.grace,
+            Self::Sliding(windows) => windows.grace,
+        }
+    }
+
     /// How far a final result's timestamp can be behind the watermark that closes its window.
     pub fn delay(&self) -> i64 {
         match self {

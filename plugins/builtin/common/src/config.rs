@@ -197,6 +197,18 @@ pub fn span(doc: Doc) -> Result<i64> {
     }
 }
 
+/// The one spelling of a span that manifests use, such as `1h30m`. The host stores it, so it must not change.
+pub fn span_text(mut span: i64) -> String {
+    let mut text = String::new();
+    for (unit, factor) in UNITS.into_iter().rev() {
+        if span >= factor {
+            text += &format!("{}{unit}", span / factor);
+            span %= factor;
+        }
+    }
+    if text.is_empty() { "0s".into() } else { text }
+}
+
 /// Reads a span of time that is not zero.
 pub fn positive_span(doc: Doc) -> Result<i64> {
     match span(doc)? {

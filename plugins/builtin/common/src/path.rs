@@ -65,6 +65,22 @@ impl Path {
         Ok(Self { text: text.into(), root, steps, scratch: Builder::new() })
     }
 
+    /// The one spelling of this path that manifests use. The host stores it, so it must not change.
+    pub fn canonical(&self) -> String {
+        let escaped = |step: &String| match self.root {
+            Root::Headers => step.replace('\\', "\\\\"),
+            _ => step.replace('\\', "\\\\").replace('.', "\\."),
+        };
+        let steps = self.steps.iter().map(escaped).collect::<Vec<_>>().join(".");
+        let (root, _) = ROOTS.iter().find(|(_, root)| *root == self.root).expect("it is listed");
+        match self.root {
+            _ if steps.is_empty() => (*root).into(),
+            Root::Value if steps.starts_with('$') => format!("\\{steps}"),
+            Root::Value => steps,
+            _ => format!("{root}.{steps}"),
+        }
+    }
+
     /// The steps into the value, if that is where the path leads.
     pub fn within_value(&self) -> Option<&[String]> {
         (self.root == Root::Value).then_some(&self.steps)

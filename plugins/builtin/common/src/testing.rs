@@ -28,6 +28,30 @@ pub fn stored<P>(plugin: &mut Running<P>, store: &str) -> Vec<String> {
         .collect()
 }
 
+/// The `meaning` that a plugin declares for its first store, as JSON.
+pub fn meaning<P>(plugin: &Running<P>) -> String {
+    let find = || {
+        plugin
+            .manifest()
+            .value()
+            .doc()
+            .ok()?
+            .get("stores")
+            .ok()??
+            .at(0)
+            .ok()??
+            .get("meaning")
+            .ok()?
+    };
+    find().expect("the manifest describes a store").to_string()
+}
+
+/// The `key_from` that a plugin declares.
+pub fn key_from<P>(plugin: &Running<P>) -> String {
+    let find = || plugin.manifest().value().doc().ok()?.get("key_from").ok()??.as_str();
+    find().expect("the plugin has a manifest").into()
+}
+
 /// Numbers that are the same on every run with the same seed.
 pub struct Random(pub u64);
 

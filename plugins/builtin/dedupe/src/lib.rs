@@ -50,7 +50,8 @@ impl Processor for Dedupe {
         if store.is_some() {
             let manifest =
                 Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
-            init.declare(&manifest.silent_timers().store(key.store_use().exclusive()));
+            let seen = key.store_use().exclusive().meaning("plugin", "dedupe");
+            init.declare(&manifest.silent_timers().store(seen.meaning("key", &key.canonical())));
         }
         config.finish(|| {
             Some(Self {
@@ -95,7 +96,12 @@ impl Processor for Dedupe {
 
     fn on_timer(&mut self, timer: Timer, _: &mut Output) -> Result<()> {
         let seen = Seen::read(self.store.get(timer.key, &mut self.seen_buffer))?;
-        if seen.is_some_and(|seen| seen.expires <= timer.due) {
+        let Some(seen) = seen.filter(|seen| seen.expires <= timer.due) else { return Ok(()) };
+        let needed_until = seen.timestamp.saturating_add(self.within + 1);
+        if needed_until > timer.due {
+            // `within` has been raised.
+            Clock::Watermark.set_timer(needed_until, timer.key);
+        } else {
             self.store.delete(timer.key);
         }
         Ok(())

@@ -1,4 +1,4 @@
-use common::testing::{lines, stored};
+use common::testing::{lines, meaning, stored};
 use wasmstreams::testing::{Input, Running, Setup};
 
 use super::Dedupe;
@@ -44,4 +44,23 @@ fn a_timer_without_its_entry_is_harmless() {
     dedupe.store("s").clear();
     assert!(passes(&mut dedupe, 2, 100));
     assert_eq!(dedupe.timers().len(), 1);
+}
+
+// The host stores these texts, so no release may change them.
+#[test]
+fn declares_what_its_entries_mean() {
+    assert_eq!(meaning(&start()), r#"{"plugin":"dedupe","key":"id"}"#);
+    let by_key = Setup::new().stores(["s"]).config(r#"{"within":"1h"}"#).processor::<Dedupe>();
+    assert_eq!(meaning(&by_key.unwrap()), r#"{"plugin":"dedupe","key":"$key"}"#);
+}
+
+#[test]
+fn a_raised_within_holds_for_the_keys_that_it_remembers() {
+    let mut dedupe = start();
+    assert!(passes(&mut dedupe, 1, 0));
+    let edited = Setup::new().stores(["s"]).config(r#"{"key":"id","within":"50ms"}"#);
+    let mut dedupe = edited.processor::<Dedupe>().unwrap().with_state_of(dedupe);
+    let passed = [(2, 20), (1, 30), (3, 200)].map(|(id, time)| passes(&mut dedupe, id, time));
+    assert_eq!(passed, [true, false, true]);
+    assert_eq!((dedupe.store("s").len(), dedupe.timers().len()), (1, 1));
 }

@@ -47,7 +47,13 @@ impl Processor for Join {
         if store.is_some() {
             let manifest = Manifest::new().keeps_keys().takes_events().gives_events();
             let manifest = manifest.keeps_time(rules.as_ref().map_or(0, Rules::delay));
-            let waiting = StoreUse::new().exclusive().layout("records that wait for a partner");
+            let mut waiting = StoreUse::new()
+                .exclusive()
+                .layout("records that wait for a partner")
+                .meaning("plugin", "join");
+            if let Some(rules) = &rules {
+                waiting = rules.describe(waiting, &init.parents);
+            }
             init.declare(&manifest.outputs(&[LATE]).fills_no_global().store(waiting));
         }
         config.finish(|| {
@@ -103,6 +109,7 @@ impl Processor for Join {
         let (key, side) = chunk::parse_name(timer.key).ok_or_else(common::foreign_entry)?;
         let is_closed = |time| self.rules.closing_time(side, time) <= timer.due;
         let (mut latest, mut emitted) = (0, false);
+        let mut first_waiting = None;
         for entry in chunk.entries() {
             let Entry { timestamp, value, waiting } = entry?;
             latest = latest.max(timestamp);
@@ -110,7 +117,13 @@ impl Processor for Join {
                 let result = pair(self.doc.clear(), side, value, Value::Null);
                 out.emit(Message::new(Some(key), result, timestamp).with_headers(headers));
                 emitted = true;
+            } else if waiting.is_some() && first_waiting.is_none_or(|first| timestamp < first) {
+                first_waiting = Some(timestamp);
             }
+        }
+        if let Some(timestamp) = first_waiting {
+            // It has this timer already, unless the grace has been raised.
+            Clock::Watermark.set_timer(self.rules.closing_time(side, timestamp), timer.key);
         }
 
         // Chunk 0 says how many there are, so it must outlast the others.

@@ -1,7 +1,7 @@
 //! The join's configuration, and the times that follow from it.
 
 use common::{Config, config};
-use wasmstreams::{Doc, Init, Result, bail};
+use wasmstreams::{Doc, Init, Result, StoreUse, bail};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -22,6 +22,9 @@ enum Kind {
     Outer,
 }
 
+const KINDS: [(&str, Kind); 3] =
+    [("inner", Kind::Inner), ("left", Kind::Left), ("outer", Kind::Outer)];
+
 pub struct Rules {
     left_parent: usize,
     kind: Kind,
@@ -35,9 +38,8 @@ impl Rules {
         let example = |index| init.parents.get(index).copied().unwrap_or("NODE");
         let left = config.required("left", example(0), |doc| parent(doc, init));
         let right = config.required("right", example(1), |doc| parent(doc, init));
-        let kinds = [("inner", Kind::Inner), ("left", Kind::Left), ("outer", Kind::Outer)];
         let kind =
-            config.optional("type", |doc| config::choice(doc, &kinds)).unwrap_or(Kind::Inner);
+            config.optional("type", |doc| config::choice(doc, &KINDS)).unwrap_or(Kind::Inner);
         let [before, after, grace] = ["before", "after", "grace"]
             .map(|name| config.optional(name, config::span).unwrap_or(0));
         if !config.has("before") && !config.has("after") {
@@ -52,6 +54,19 @@ impl Rules {
             config.refuse("right", "left and right name the same node");
         }
         Some(Self { left_parent: left?, kind, before, after, grace })
+    }
+
+    /// Adds the settings that stored records depend on. The window sets the width of their slots,
+    /// and the type says which of them wait.
+    pub fn describe(&self, store: StoreUse, parents: &[&str]) -> StoreUse {
+        let [before, after] = [self.before, self.after].map(config::span_text);
+        let (kind, _) = KINDS.iter().find(|(_, kind)| *kind == self.kind).expect("it is listed");
+        let store = store.meaning("window", &format!("before {before}, after {after}"));
+        // A name for each parent lets one be renamed, and `from` be reordered, but no side change.
+        parents.iter().enumerate().fold(store.meaning("type", kind), |store, (index, parent)| {
+            let side = if self.side_of(index) == Side::Left { "left" } else { "right" };
+            store.meaning(&format!("side for {parent}"), side)
+        })
     }
 
     pub fn side_of(&self, parent: usize) -> Side {

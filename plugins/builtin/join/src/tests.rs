@@ -1,4 +1,4 @@
-use common::testing::{Random, lines, problems, stored};
+use common::testing::{Random, lines, meaning, problems, stored};
 use wasmstreams::testing::{Input, Running, Setup};
 
 use super::Join;
@@ -165,4 +165,32 @@ fn random_input_agrees_with_a_model() {
         advance(&mut join, now + 100);
         assert_eq!((join.store("s").len(), join.timers().len()), (0, 0), "seed {seed}");
     }
+}
+
+// The host stores these texts, so no release may change them.
+#[test]
+fn declares_what_its_entries_mean() {
+    assert_eq!(
+        meaning(&start(r#""after":"90m","grace":"1m""#)),
+        r#"{"plugin":"join","window":"before 0s, after 1h30m","type":"inner","side for route.r":"right","side for l":"left"}"#
+    );
+    let exchanged = setup(r#"{"left":"route.r","right":"l","type":"outer","before":"1s"}"#);
+    assert_eq!(
+        meaning(&exchanged.processor::<Join>().unwrap()),
+        r#"{"plugin":"join","window":"before 1s, after 0s","type":"outer","side for route.r":"left","side for l":"right"}"#
+    );
+}
+
+#[test]
+fn records_that_wait_go_by_a_raised_grace() {
+    let window = r#""type":"left","before":"50ms","after":"10ms""#;
+    let mut join = start(window);
+    send(&mut join, LEFT, "1", 2);
+    send(&mut join, LEFT, "2", 4);
+    let mut join = start(&format!(r#"{window},"grace":"20ms""#)).with_state_of(join);
+    assert!(advance(&mut join, 32).is_empty());
+    assert_eq!(advance(&mut join, 33), [r#"k {"left":1,"right":null} @2"#]);
+    assert_eq!(advance(&mut join, 35), [r#"k {"left":2,"right":null} @4"#]);
+    assert!(advance(&mut join, 999).is_empty());
+    assert!(join.store("s").is_empty());
 }

@@ -4,8 +4,10 @@
 mod allocator;
 mod convert;
 mod envelope;
+mod key_from;
 mod keys;
 mod program;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -33,10 +35,11 @@ impl Processor for Jq {
         let whole_record = config.optional("record", config::boolean).unwrap_or(false);
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
         let manifest = Manifest::new().fills_global_with_results();
-        let code = init.config.get("program")?.and_then(|program| program.as_str());
+        let code =
+            init.config.get("program")?.and_then(|program| program.as_str()).unwrap_or_default();
         init.declare(&match whole_record {
             false => manifest.keeps_keys().keeps_time(0).outputs(&[]),
-            true if code.is_some_and(keys::are_set) => manifest.changes_keys(),
+            true if keys::are_set(code) => manifest.key_from(&key_from::describe(code)),
             true => manifest,
         });
         let unwrapper = whole_record.then(Unwrapper::default);

@@ -1,4 +1,4 @@
-use common::testing::{lines, problems};
+use common::testing::{key_from, lines, problems};
 use wasmstreams::Result;
 use wasmstreams::testing::{Emitted, Input, Running, Setup};
 
@@ -112,4 +112,59 @@ fn errors_say_what_and_where() {
         "the result is nested more than 128 deep"
     );
     assert!(failure(r#"("x" * 9999) - 1"#).len() < 500);
+}
+
+fn declared_key(program: &str) -> String {
+    key_from(&start(program, r#","record":true"#).unwrap())
+}
+
+// The host stores these texts, so no release may change them.
+#[test]
+fn declares_only_the_expression_that_makes_the_key() {
+    for program in [
+        ".key = .value.country | .value.amount *= 100",
+        "# by country\n.key=.value .country # and no more",
+        r#"select(.value.n > 1) | .["key"] = .value.country | select(.key != "x") | del(.value.a)"#,
+        r#".key = .value.country | if .value.n | . > 1 then .output = "large" else empty end"#,
+        ".key = .value.country | {key, value: .value.n}",
+        "{value: (.value | .n, 1), key: .value.country}",
+    ] {
+        assert_eq!(declared_key(program), ".value.country", "{program}");
+    }
+    assert_eq!(
+        declared_key(r#".key=("a  #\u0041\n\( .value.a+1 )"+( .value."b c" [0]?|ltrimstr ("x")))"#),
+        r#"("a  #A\n\(.value.a + 1)" + (.value."b c"[0]? | ltrimstr("x")))"#
+    );
+    assert_eq!(declared_key(".value = {key: 1}"), ".key");
+    assert_eq!(declared_key(".value.n = 1"), "");
+}
+
+#[test]
+fn declares_all_else_that_may_have_a_say_in_the_key() {
+    for program in [
+        ".key |= ascii_upcase",
+        ".value.a += 1 | .key = .value.a",
+        ".value.a as $a | .key = $a",
+        "def f: .value | .a; .key = f",
+        ".key = .value.a | .key += .value.b",
+        ".key = .value.a | del(.key)",
+        ".key = .value.a | {value}",
+        ".key = .value.a | .[.value.field] = 1",
+        ".key = .value.a, .key = .value.b",
+        "{key: .value.a, (.value.field): 1}",
+        "if .value.a then .key = 1 | .value = 2 else . end",
+    ] {
+        assert_eq!(declared_key(program), program);
+        assert_eq!(declared_key(&format!("{program} | .value.n = 1")), program);
+    }
+    let unclear = ".key = .value.a as $a | .value.n = $a";
+    assert_eq!(declared_key(unclear), unclear);
+}
+
+#[test]
+fn a_long_expression_is_cut_and_still_told_from_others() {
+    let [one, other] =
+        ["a", "b"].map(|end| declared_key(&format!(".key = \"{}{end}\"", "x".repeat(70_000))));
+    assert_ne!(one, other);
+    assert_eq!(&one[4094..], "xx #50c9b31fe2ee2b2a");
 }

@@ -20,6 +20,19 @@ enum Key {
     Structure(Vec<(String, Path)>),
 }
 
+impl Key {
+    /// What the manifest says that keys are made from.
+    fn canonical(&self) -> String {
+        match self {
+            Self::Single(path) => path.canonical(),
+            Self::Structure(fields) => {
+                let field = |(name, path): &(String, Path)| format!("{name}: {}", path.canonical());
+                format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
+
 impl Processor for Rekey {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
@@ -38,7 +51,7 @@ impl Processor for Rekey {
         {
             manifest = manifest.takes_keys_from(steps);
         }
-        init.declare(&manifest);
+        init.declare(&manifest.key_from(&key.as_ref().map(Key::canonical).unwrap_or_default()));
         config.finish(|| Some(Self { key: key?, tombstones, buffer: Vec::new() }))
     }
 

@@ -1,4 +1,4 @@
-use common::testing::{lines, problems};
+use common::testing::{key_from, lines, problems};
 use wasmstreams::Result;
 use wasmstreams::testing::{Emitted, Input, Setup};
 
@@ -29,4 +29,25 @@ fn an_absent_path_is_an_error() {
     assert!(problems(send(r#"{"key":"a"}"#, Input::tombstone()))[0].contains("tombstones: drop"));
     assert!(lines(send(r#"{"key":"a","tombstones":"drop"}"#, Input::tombstone())).is_empty());
     assert_eq!(lines(send(r#"{"key":"$topic"}"#, Input::tombstone())), ["input tombstone @0"]);
+}
+
+// The host stores these texts, so no release may change them.
+#[test]
+fn declares_what_its_keys_are_made_from() {
+    for (key, text) in [
+        (r#""a.b""#, "a.b"),
+        (r#""$value.a.b""#, "a.b"),
+        (r#""a\\.b""#, r"a\.b"),
+        (r#""a\\b""#, r"a\\b"),
+        (r#""$value""#, "$value"),
+        (r#""$value.$key""#, r"\$key"),
+        (r#""\\$key""#, r"\$key"),
+        (r#""$key.id""#, "$key.id"),
+        (r#""$headers.a\\.b""#, "$headers.a.b"),
+        (r#""$headers.a.b""#, "$headers.a.b"),
+        (r#"{"y":"$value.m","x":"$topic"}"#, "{x: $topic, y: m}"),
+    ] {
+        let rekey = Setup::new().config(&format!(r#"{{"key":{key}}}"#)).processor::<Rekey>();
+        assert_eq!(key_from(&rekey.unwrap()), text);
+    }
 }

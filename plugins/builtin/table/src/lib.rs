@@ -18,7 +18,7 @@ impl Processor for Table {
         let store = config.check(init.first_store());
         let table = config.finish(|| Some(Self { store: store? }))?;
         let manifest = Manifest::new().keeps_keys().keeps_time(0).gives_table().outputs(&[]);
-        let entries = StoreUse::new().layout(common::KEYED_ENTRIES);
+        let entries = StoreUse::new().layout(common::KEYED_ENTRIES).meaning("plugin", "table");
         init.declare(&manifest.fills_global_with_latest().store(entries));
         Ok(table)
     }

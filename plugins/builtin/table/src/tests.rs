@@ -1,4 +1,4 @@
-use common::testing::{lines, problems, stored};
+use common::testing::{lines, meaning, problems, stored};
 use wasmstreams::testing::{Input, Setup};
 
 use super::Table;
@@ -21,4 +21,11 @@ fn needs_a_store() {
         problems(Setup::new().processor::<Table>()),
         ["needs a store: add stores: [node] to this processor"]
     );
+}
+
+// The host stores these texts, so no release may change them.
+#[test]
+fn declares_what_its_entries_mean() {
+    let table = Setup::new().stores(["s"]).processor::<Table>().unwrap();
+    assert_eq!(meaning(&table), r#"{"plugin":"table"}"#);
 }
