@@ -2,7 +2,7 @@
 // has a guest under testdata, which is built by its toolchain and driven through
 // the host's side of the ABI. Go's always runs, and the others need the tag ci.
 //
-// A guest has all four roles. In each it refuses a config whose limits.max is
+// A guest has all five roles. In each it refuses a config whose limits.max is
 // negative or no integer, at that path.
 //
 // As a processor it needs the store "notes" and the global "rates". The config
@@ -41,4 +41,7 @@
 // for "bad". As a serializer it returns the topic, a colon, and the bytes or the
 // document as JSON, or an error for "bad". As a handler it logs the failure, and
 // stops for the key "stop", dead-letters for "dead" and skips any other.
+// As a migration it returns {store, key, old, from, to}, where old is the entry's
+// document. It returns raw bytes as they are, null for the key "gone" and an
+// error for the key "bad".
 package conformance

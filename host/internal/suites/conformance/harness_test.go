@@ -131,6 +131,9 @@ func (g guest) setup(role abi.Role, yaml string) plugin.Setup {
 		// The names in use come second, so that a guest must look for them.
 		setup.Parents, setup.Stores, setup.Globals = []string{"orders", "split.large"}, []string{"spare", "notes"}, []string{"spare", "rates"}
 	}
+	if role == abi.RoleMigration {
+		setup.Stores, setup.StoreVersion = []string{"notes"}, 7
+	}
 	return setup
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-var roles = []abi.Role{abi.RoleDeserializer, abi.RoleHandler, abi.RoleProcessor, abi.RoleSerializer}
+var roles = []abi.Role{abi.RoleDeserializer, abi.RoleHandler, abi.RoleMigration, abi.RoleProcessor, abi.RoleSerializer}
 
 func TestConfigOutlastsLaterFrames(t *testing.T) {
 	eachGuest(t, func(g guest) {
@@ -109,5 +109,21 @@ func TestHandler(t *testing.T) {
 			return g.logLine("INFO", fmt.Sprintf("handling process|trap|totals|sum|%d|naïve", offset))
 		}
 		g.expectLines(logs.take(), line(0), line(1), line(2))
+	})
+}
+
+func TestMigration(t *testing.T) {
+	eachGuest(t, func(g guest) {
+		// An entry's version is its offset, to which frameOf adds its place in the frame.
+		first := doc(`{"n":1}`).key("a")
+		first.Offset = 6
+		large := pattern(3 << 20)
+		got := g.start(g.setup(abi.RoleMigration, "")).send(
+			first, doc("1").key("bad"), doc("null").key(""), doc("1").key("gone"), raw("").key("b"), raw(large).key("c"))
+		g.expect(valueOf(got),
+			doc(`{"store":"notes","key":"a","old":{"n":1},"from":6,"to":7}`),
+			failure("cannot migrate that").from(1),
+			doc(`{"store":"notes","key":"","old":null,"from":2,"to":7}`).from(2),
+			record{}.from(3), raw("").from(4), raw(large).from(5))
 	})
 }

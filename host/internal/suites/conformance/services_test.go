@@ -37,8 +37,11 @@ func TestManifest(t *testing.T) {
 	eachGuest(t, func(g guest) {
 		want := plan.Manifest{
 			Keys: plan.KeysChanged, KeyPath: []string{"a", "b"}, Takes: plan.Events, Gives: plan.Table, Outputs: []string{}, Global: plan.FillsResults,
-			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true,
-			Stores: []plan.StoreUse{{By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes", History: 7}},
+			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true, KeyFrom: "a.b, in capitals",
+			Stores: []plan.StoreUse{{
+				By: plan.ByPath, Path: []string{"id"}, Access: plan.AccessExclusive, Layout: "notes", History: 7,
+				Meaning: map[string]string{"window": "size 1h", "field größe": "max(größe)"},
+			}, {By: plan.ByPath, Path: []string{}, Meaning: map[string]string{}}},
 		}
 		if got := g.processor("declare: true").Manifest; !reflect.DeepEqual(got, want) {
 			g.Errorf("the guest declared %#v", got)

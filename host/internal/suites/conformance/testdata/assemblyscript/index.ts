@@ -6,9 +6,11 @@ import {
   toJSON, toKey, utf8,
 } from "wasmstreams";
 import { Access, Filling, Keys, Reach, Records, UNKNOWN_ZONE, declareManifest, highestTime, zoneOffset } from "wasmstreams";
+import { OldEntry, StoreUse, onMigrate } from "wasmstreams";
 
 export * from "wasmstreams/deserializer";
 export * from "wasmstreams/handler";
+export * from "wasmstreams/migration";
 export * from "wasmstreams/processor";
 export * from "wasmstreams/serializer";
 
@@ -31,9 +33,11 @@ onInit((given: Setup): void => {
   }
   if (config.get("idle").present) advanceWatermarkWhenIdle(config.get("idle").asI64());
   if (!config.get("declare").present) return;
+  const use: StoreUse = { by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes", history: 7 };
+  use.meaning.set("window", "size 1h").set("field größe", "max(größe)");
   declareManifest({
     keys: Keys.Changed, keyPath: ["a", "b"], takes: Records.Events, gives: Records.Table, outputs: [], global: Filling.Results,
-    stores: [{ by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes", history: 7 }],
+    stores: [use, { by: Reach.Path, path: [] }], keyFrom: "a.b, in capitals",
     keepsTime: true, delay: 5, anyOrder: true, silentTimers: true,
   });
 });
@@ -214,4 +218,12 @@ onError((record: Record, failure: Failure): Decision => {
   console.log(`handling ${failure.stage}|${failure.kind}|${failure.node}|${failure.plugin}|${record.offset}|${failure.message}`);
   if (holds(record.key, "stop")) return Decision.Stop;
   return holds(record.key, "dead") ? Decision.DeadLetter : Decision.Skip;
+});
+
+onMigrate((entry: OldEntry): Value => {
+  if (holds(entry.key, "bad")) fail("cannot migrate that");
+  if (holds(entry.key, "gone")) return Value.tombstone();
+  if (entry.value.kind != Kind.Document) return entry.value;
+  const doc = new Builder().beginMap().set("store", setup.stores[0]).set("key", text(entry.key));
+  return doc.set("old", entry.value.doc).set("from", entry.version).set("to", setup.version).end().toValue();
 });

@@ -31,7 +31,11 @@ static void init(const ws_setup *given) {
   }
   if (idle > 0) ws_watermark_idle(idle);
   if (ws_doc_type(ws_doc_get(setup->config, "declare")) == WS_TYPE_MISSING) return;
-  ws_store_use use = {WS_BY_PATH, (const char *[]){"id", NULL}, WS_ACCESS_EXCLUSIVE, "notes", 7};
+  const ws_meaning meaning[] = {{"window", "size 1h"}, {"field größe", "max(größe)"}, {0}};
+  ws_store_use uses[] = {
+      {WS_BY_PATH, (const char *[]){"id", NULL}, WS_ACCESS_EXCLUSIVE, "notes", 7, meaning},
+      {.by = WS_BY_PATH, .path = (const char *[]){NULL}},
+  };
   ws_declare(&(ws_manifest){
       .keys = WS_KEYS_CHANGED,
       .key_path = (const char *[]){"a", "b", NULL},
@@ -43,8 +47,9 @@ static void init(const ws_setup *given) {
       .delay_ms = 5,
       .any_order = true,
       .silent_timers = true,
-      .stores = &use,
-      .store_count = 1,
+      .key_from = "a.b, in capitals",
+      .stores = uses,
+      .store_count = 2,
   });
 }
 WS_INIT(init)
@@ -278,3 +283,24 @@ static ws_decision handle(const ws_record *record, const ws_failure *failure) {
   return ws_equals(record->key, "dead") ? WS_DEAD_LETTER : WS_SKIP;
 }
 WS_ERROR_HANDLER(handle)
+
+static ws_error migrate(const ws_old_entry *entry, ws_value *out) {
+  if (ws_equals(entry->key, "bad")) return "cannot migrate that";
+  if (ws_equals(entry->key, "gone")) return WS_OK;
+  *out = entry->value;
+  if (entry->value.kind != WS_KIND_DOCUMENT) return WS_OK;
+  ws_doc old;
+  ws_error error = ws_doc_open(entry->value, &old);
+  if (error) return error;
+  ws_builder doc = {0};
+  ws_begin_map(&doc, NULL);
+  ws_put_doc(&doc, "store", ws_doc_at(setup->stores, 0));
+  ws_put_text(&doc, "key", entry->key);
+  ws_put_doc(&doc, "old", old);
+  ws_put_int(&doc, "from", entry->version);
+  ws_put_int(&doc, "to", setup->version);
+  ws_end(&doc);
+  *out = ws_doc_value(ws_built(&doc));
+  return WS_OK;
+}
+WS_MIGRATION(migrate)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/deserializer"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/handler"
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/migration"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/plugin"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/processor"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/serializer"
@@ -19,6 +20,7 @@ func init() {
 	deserializer.Register(newDeserializer)
 	serializer.Register(newSerializer)
 	handler.Register(newHandler)
+	migration.Register(newMigration)
 }
 
 func main() {}
@@ -80,5 +82,26 @@ func newHandler(s *plugin.Setup) (handler.Func, error) {
 			return handler.DeadLetter
 		}
 		return handler.Skip
+	}, err
+}
+
+func newMigration(s *migration.Setup) (migration.Func, error) {
+	_, err := readConfig(&s.Setup)
+	return func(e *migration.Entry) (value.Value, error) {
+		switch {
+		case string(e.Key) == "bad":
+			return value.Value{}, errors.New("cannot migrate that")
+		case string(e.Key) == "gone":
+			return value.Value{}, nil
+		case e.Value.IsRaw():
+			return e.Value, nil
+		}
+		return value.Encode(struct {
+			Store string      `doc:"store"`
+			Key   string      `doc:"key"`
+			Old   value.Value `doc:"old"`
+			From  int64       `doc:"from"`
+			To    int64       `doc:"to"`
+		}{s.Store, string(e.Key), e.Value, e.From, e.To})
 	}, err
 }

@@ -42,8 +42,11 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 	if config.Declare {
 		err = errors.Join(err, s.Declare(processor.Manifest{
 			Keys: processor.KeysChanged, KeyPath: []string{"a", "b"}, Takes: processor.Events, Gives: processor.Table, Outputs: []string{}, Global: processor.FillsResults,
-			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true,
-			Stores: []processor.StoreUse{{By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes", History: 7}},
+			KeepsTime: true, Delay: 5, AnyOrder: true, SilentTimers: true, KeyFrom: "a.b, in capitals",
+			Stores: []processor.StoreUse{{
+				By: processor.ByPath, Path: []string{"id"}, Access: processor.AccessExclusive, Layout: "notes", History: 7,
+				Meaning: map[string]string{"window": "size 1h", "field größe": "max(größe)"},
+			}, {By: processor.ByPath, Path: []string{}}},
 		}))
 	}
 	return g.process, errors.Join(err, notesErr, ratesErr)

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use wasmstreams::host::{self, Level, SchemaRequest};
 use wasmstreams::{
     Builder, Clock, Decision, Deserializer, Doc, Error, Failure, Handler, HeadersBuilder, Init,
-    Item, Manifest, Message, Output, Processor, Punctuation, Record, Result, Schedule, Serializer,
-    Store, StoreUse, Table, Timer, Value, bail, json,
+    Item, Manifest, Message, Migration, OldEntry, Output, Processor, Punctuation, Record, Result,
+    Schedule, Serializer, Store, StoreUse, Table, Timer, Value, bail, json,
 };
 
-wasmstreams::export!(processor: Guest, deserializer: Format, serializer: Format, handler: Judge);
+wasmstreams::export!(processor: Guest, deserializer: Format, serializer: Format, handler: Judge, migration: Upgrade);
 
 const CLOCKS: [Clock; 3] = [Clock::Stream, Clock::Wall, Clock::Watermark];
 const LEVELS: [Level; 4] = [Level::Debug, Level::Info, Level::Warning, Level::Error];
@@ -90,10 +90,19 @@ impl Processor for Guest {
         });
         if config.declare {
             let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes").as_of(7);
+            let notes = notes.meaning("window", "none").meaning("window", "size 1h");
+            let notes = notes.meaning("field größe", "max(größe)");
             let manifest =
                 Manifest::new().takes_keys_from(&["a", "b"]).takes_events().gives_table();
-            let manifest = manifest.keeps_time(5).any_order().silent_timers();
-            init.declare(&manifest.outputs(&[]).fills_global_with_results().store(notes));
+            let manifest =
+                manifest.keeps_time(5).any_order().silent_timers().key_from("a.b, in capitals");
+            init.declare(
+                &manifest
+                    .outputs(&[])
+                    .fills_global_with_results()
+                    .store(notes)
+                    .store(StoreUse::new().by_path(&[""; 0])),
+            );
         }
         if let Some(idle) = config.idle {
             init.advance_watermark_when_idle(idle);
@@ -368,6 +377,30 @@ impl Handler for Judge {
             Some(b"stop") => Decision::Stop,
             Some(b"dead") => Decision::DeadLetter,
             _ => Decision::Skip,
+        }
+    }
+}
+
+struct Upgrade {
+    store: String,
+    version: i64,
+}
+
+impl Migration for Upgrade {
+    fn new(init: &Init) -> Result<Self> {
+        read_config(init).map(|_| Self { store: init.stores[0].into(), version: init.version })
+    }
+
+    fn migrate<'a>(&'a mut self, entry: OldEntry<'a>, doc: &'a mut Builder) -> Result<Value<'a>> {
+        match (entry.key, entry.value) {
+            (b"bad", _) => bail!("cannot migrate that"),
+            (b"gone", _) => Ok(Value::Null),
+            (key, Value::Doc(old)) => {
+                doc.map(5).text("store").text(&self.store).text("key").text_or_bytes(key);
+                doc.text("old").doc(old).text("from").int(entry.version);
+                Ok(doc.text("to").int(self.version).finish().into())
+            }
+            (_, raw) => Ok(raw),
         }
     }
 }
