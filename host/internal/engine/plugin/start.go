@@ -30,6 +30,8 @@ type Setup struct {
 	Globals []string `cbor:"globals"`
 	// StoreVersion is the version that a migration brings entries to.
 	StoreVersion int64 `cbor:"version,omitempty"`
+	// Optional lets a plugin that lacks the role start, as an instance that must not be called.
+	Optional bool `cbor:"-"`
 	// Global marks the plugins that fill a global.
 	Global bool `cbor:"-"`
 	// Config is the node's own, to lay over the plugin's.
@@ -45,6 +47,9 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 	setup.Config = setup.Config.Over(v.Plugin.Config)
 	v.loader.redactor.learn(setup.Config.Substitutions())
 	in := &Instance{Version: v, setup: setup, log: v.loader.log.With("plugin", v.Plugin.Name, "node", setup.Node)}
+	if !v.Has(setup.Role) && setup.Optional {
+		return in, nil
+	}
 	if !v.Has(setup.Role) {
 		roles := make([]string, len(v.Roles))
 		for i, role := range v.Roles {

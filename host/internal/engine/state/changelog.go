@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 )
@@ -15,11 +14,26 @@ import (
 var changelogMagic = []byte{0xF7, 'W'}
 
 const (
-	changelogVersion    = 1
+	// changelogVersion is written only for a value that carries its store's version. All others have format 1.
+	changelogVersion    = 2
 	changelogHeaderSize = 3
+	// LoggedOverhead is the most that a changelog record adds to a key and its value.
+	LoggedOverhead = 1024
 	// maxKeySize leaves room for what a timer adds to its key.
 	maxKeySize = abi.MaxStoreKeySize + 1024
 )
+
+func formatOf(stored []byte) byte {
+	if stored[0]&flagVersioned != 0 {
+		return changelogVersion
+	}
+	return 1
+}
+
+// appendLogged appends the value of the changelog record for a stored form.
+func appendLogged(dst, stored []byte) []byte {
+	return append(append(append(dst, changelogMagic...), formatOf(stored)), stored...)
+}
 
 // HasUncommitted reports whether the next commit may have changes to log.
 func (s *Store) HasUncommitted() bool {
@@ -54,11 +68,11 @@ func (s *Store) TakeChanges() Changes {
 // Puts yields changelog records with timers first, and Deletes yields them with
 // timers last. Wherever a crash cuts the two short, no data lacks its timer.
 func (c Changes) Puts(yield func(key, value []byte) bool) {
-	value := append(slices.Clone(changelogMagic), changelogVersion)
+	var value []byte
 	for _, in := range [...]space{spaceTimers, spaceData} {
 		for _, e := range c.entries {
 			if len(e.value()) > 0 && e.key()[0] == in {
-				value = append(value[:changelogHeaderSize], e.value()...)
+				value = appendLogged(value[:0], e.value())
 				if !yield(e.key(), value) {
 					return
 				}
@@ -80,11 +94,11 @@ func (c Changes) Deletes(yield func(key, value []byte) bool) {
 
 // ScanLogged yields the whole store as changelog records, which are valid during the call.
 func (s *Store) ScanLogged(yield func(key, value []byte) bool) (err error) {
-	var key []byte
-	value, more := append(slices.Clone(changelogMagic), changelogVersion), true
+	var key, value []byte
+	more := true
 	for in := space(0); in < spaceCount && more && err == nil; in++ {
 		err = s.scan(in, Range{}, func(rest, stored []byte) bool {
-			key, value = append(append(key[:0], in), rest...), append(value[:changelogHeaderSize], stored...)
+			key, value = append(append(key[:0], in), rest...), appendLogged(value[:0], stored)
 			more = yield(key, value)
 			return more
 		})
@@ -120,9 +134,9 @@ func ParseChangelogRecord(key, value []byte) ([]byte, error) {
 	if len(value) <= changelogHeaderSize || !bytes.HasPrefix(value, changelogMagic) {
 		return nil, errForeignChangelog
 	}
-	value = value[changelogHeaderSize:]
-	kind := abi.Kind(value[0] &^ flagStamped)
-	if kind != abi.KindBytes && kind != abi.KindDocument || value[0]&flagStamped != 0 && len(value) <= stampSize {
+	format, value := value[changelogHeaderSize-1], value[changelogHeaderSize:]
+	kind := abi.Kind(value[0] &^ (flagStamped | flagVersioned))
+	if kind != abi.KindBytes && kind != abi.KindDocument || len(value) < headerSize(value[0]) || format < formatOf(value) {
 		return nil, errForeignChangelog
 	}
 	return value, nil

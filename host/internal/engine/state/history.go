@@ -50,6 +50,15 @@ func cutTime(change []byte) (key []byte, time int64) {
 	return change[:end], int64(binary.BigEndian.Uint64(change[end:]))
 }
 
+// changedKey returns the entry's key in that of a change, unless that is a timer's.
+func changedKey(change []byte) (key []byte, isChange bool) {
+	if len(change) < 3+8 || change[0] != historyPrefix {
+		return nil, false
+	}
+	key, _ = cutTime(change)
+	return key[3:], true
+}
+
 // Replace keeps the value of key, which is about to be changed at that time.
 func (h *History) Replace(key []byte, time int64, now Now) error {
 	if later, changed, err := h.Find(key, time); err != nil {

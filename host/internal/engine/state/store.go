@@ -35,6 +35,8 @@ type Store struct {
 	cache *Cache
 	saved *saved
 	opts  Options
+	// migration, like opts, changes only under mu.
+	migration Migration
 
 	// progress describes the committed data, whether or not it is on disk.
 	progress Checkpoint
@@ -75,11 +77,20 @@ func (c *Cache) Open(id ID, opts Options) (*Store, error) {
 	if record.open != nil {
 		return nil, fmt.Errorf("store %s is already open", id)
 	}
-	s := &Store{ID: id, db: db, cache: c, saved: record, opts: opts}
+	s := &Store{ID: id, db: db, cache: c, saved: record, opts: opts, migration: Migration{Version: 1}}
 	record.open = s
 	s.Discard()
 	c.add(s)
 	return s, nil
+}
+
+// SetOptions changes those of an open store.
+func (s *Store) SetOptions(opts Options) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if opts != s.opts {
+		s.opts, s.sweep = opts, sweep{}
+	}
 }
 
 // Close drops all that no checkpoint has written.

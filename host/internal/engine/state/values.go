@@ -2,16 +2,9 @@ package state
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 
 	"github.com/wasmstreams/wasmstreams/abi"
-)
-
-// The stored form of a value is one byte that holds its kind and flagStamped,
-// the time of its last write if stamped (8 bytes, big-endian), then the value.
-const (
-	flagStamped = 0x80
-	stampSize   = 8
 )
 
 // Now holds the readings of both clocks, in epoch milliseconds.
@@ -24,75 +17,92 @@ func (s *Store) clock(now Now) int64 {
 	return now.Stream
 }
 
-// decode returns KindNull for a value that is absent or has expired.
-func (s *Store) decode(stored []byte, now Now) (abi.Kind, []byte) {
+func (s *Store) expired(f *form, now Now) bool {
+	return f.stamped && s.opts.TTL > 0 && s.clock(now)-f.stamp >= s.opts.TTL.Milliseconds()
+}
+
+// decode sets f to what a reader sees of stored, which is KindNull for a value that is absent or has expired.
+func (s *Store) decode(f *form, in space, key, stored []byte, now Now, mayConvert bool) error {
 	if len(stored) == 0 {
-		return abi.KindNull, nil
+		*f = form{}
+		return nil
 	}
-	if stored[0]&flagStamped == 0 {
-		return abi.Kind(stored[0]), stored[1:]
+	f.parse(stored)
+	if s.expired(f, now) {
+		*f = form{}
+	} else if f.version != s.migration.Version {
+		return s.migrate(f, in, key, mayConvert)
 	}
-	written := int64(binary.BigEndian.Uint64(stored[1:]))
-	if s.opts.TTL > 0 && s.clock(now)-written >= s.opts.TTL.Milliseconds() {
-		return abi.KindNull, nil
+	return nil
+}
+
+// find sets f to the value of key, which is valid while the lock is held.
+func (s *Store) find(f *form, in space, key []byte, now Now, mayConvert bool) error {
+	if in == spaceData && len(key) > abi.MaxStoreKeySize {
+		return nil
 	}
-	return abi.Kind(stored[0] &^ flagStamped), stored[1+stampSize:]
+	stored, err := s.read(s.fullKey(in, key))
+	if err != nil {
+		return err
+	}
+	return s.decode(f, in, key, stored, now, mayConvert)
 }
 
 // Get copies the kind of key's value and then the value into dst, if they fit.
 // It returns their size, or abi.NotFound.
-func (s *Store) Get(key []byte, now Now, dst []byte) (int, error) {
-	if len(key) > abi.MaxStoreKeySize {
-		return abi.NotFound, nil
-	}
+func (s *Store) Get(key []byte, now Now, dst []byte) (int, error) { return s.get(key, now, dst, true) }
+
+func (s *Store) get(key []byte, now Now, dst []byte, mayConvert bool) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stored, err := s.read(s.fullKey(spaceData, key))
-	kind, value := s.decode(stored, now)
-	if kind == abi.KindNull {
+	var f form
+	if err := s.find(&f, spaceData, key, now, mayConvert); err != nil || f.kind == abi.KindNull {
 		return abi.NotFound, err
 	}
-	if len(value) < len(dst) {
-		dst[0] = byte(kind)
-		copy(dst[1:], value)
+	if len(f.value) < len(dst) {
+		dst[0] = byte(f.kind)
+		copy(dst[1:], f.value)
 	}
-	return 1 + len(value), nil
+	return 1 + len(f.value), nil
 }
 
 // Load returns a copy of what Get would write, or nil.
 func (s *Store) Load(key []byte, now Now) ([]byte, error) {
-	size, err := s.Get(key, now, nil)
-	if err != nil || size == abi.NotFound {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var f form
+	if err := s.find(&f, spaceData, key, now, true); err != nil || f.kind == abi.KindNull {
 		return nil, err
 	}
-	stored := make([]byte, size)
-	_, err = s.Get(key, now, stored)
-	return stored, err
+	return append(append(make([]byte, 0, 1+len(f.value)), byte(f.kind)), f.value...), nil
 }
 
 // Put sets the value of key, which is at most abi.MaxStoreKeySize long. KindNull deletes.
 func (s *Store) Put(key []byte, kind abi.Kind, value []byte, now Now) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.value = s.value[:0]
-	switch {
-	case kind == abi.KindNull:
-	case s.opts.TTL > 0:
-		s.value = binary.BigEndian.AppendUint64(append(s.value, byte(kind)|flagStamped), uint64(s.clock(now)))
-		s.value = append(s.value, value...)
-	default:
-		s.value = append(append(s.value, byte(kind)), value...)
-	}
-	return s.write(s.fullKey(spaceData, key), s.value)
+	return s.writeForm(spaceData, key, &form{kind: kind, stamped: s.opts.TTL > 0, stamp: s.clock(now), version: s.migration.Version, value: value})
+}
+
+func (s *Store) writeForm(in space, key []byte, f *form) error {
+	s.value = f.appendTo(s.value[:0])
+	return s.write(s.fullKey(in, key), s.value)
 }
 
 // Scan visits the values in r while visit returns true. Visit must not use the
 // store, nor keep what it is given.
 func (s *Store) Scan(r Range, now Now, visit func(key []byte, kind abi.Kind, value []byte) bool) error {
-	return s.scan(spaceData, r, func(key, stored []byte) bool {
-		kind, value := s.decode(stored, now)
-		return kind == abi.KindNull || visit(key, kind, value)
+	return s.scanData(r, now, visit, true)
+}
+
+func (s *Store) scanData(r Range, now Now, visit func(key []byte, kind abi.Kind, value []byte) bool, mayConvert bool) error {
+	var failed error
+	err := s.scan(spaceData, r, func(key, stored []byte) bool {
+		var f form
+		failed = s.decode(&f, spaceData, key, stored, now, mayConvert)
+		return failed == nil && (f.kind == abi.KindNull || visit(key, f.kind, f.value))
 	})
+	return cmp.Or(err, failed)
 }
 
 // sweep is how far Expire has come.
@@ -117,11 +127,7 @@ func (s *Store) Expire(now Now, limit int) error {
 		s.sweep = sweep{running: true, started: clock}
 	}
 
-	type rewrite struct {
-		key, value []byte
-		kind       abi.Kind
-	}
-	var rewrites []rewrite
+	var rewrites []oldForm
 	var next []byte
 	err := s.scan(spaceData, Range{From: s.sweep.from}, func(key, stored []byte) bool {
 		limit--
@@ -129,17 +135,24 @@ func (s *Store) Expire(now Now, limit int) error {
 			next = append([]byte{}, key...)
 			return false
 		}
-		// A value from before the store had a TTL starts to age now.
-		if kind, value := s.decode(stored, now); kind == abi.KindNull || stored[0]&flagStamped == 0 {
-			rewrites = append(rewrites, rewrite{append([]byte{}, key...), append([]byte{}, value...), kind})
+		var f form
+		f.parse(stored)
+		if s.expired(&f, now) {
+			rewrites = append(rewrites, oldForm{key: bytes.Clone(key)})
+		} else if !f.stamped {
+			// A value from before the store had a TTL starts to age now. It keeps its version.
+			f.stamped, f.stamp, f.value = true, clock, bytes.Clone(f.value)
+			rewrites = append(rewrites, oldForm{bytes.Clone(key), f})
 		}
 		return true
 	})
 	s.sweep.from, s.sweep.running = next, next != nil
+	defer s.Keep()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for i := 0; err == nil && i < len(rewrites); i++ {
-		err = s.Put(rewrites[i].key, rewrites[i].kind, rewrites[i].value, now)
+		err = s.writeForm(spaceData, rewrites[i].key, &rewrites[i].form)
 	}
-	s.Keep()
 	return err
 }
 
@@ -152,7 +165,8 @@ func (s *Store) SetTimer(key, note []byte, set bool) error {
 	if !set {
 		return s.write(key, nil)
 	}
-	s.value = append(append(s.value[:0], byte(abi.KindBytes)), note...)
+	f := form{kind: abi.KindBytes, version: s.migration.Version, value: note}
+	s.value = f.appendTo(s.value[:0])
 	if e, _ := s.table.find(hashKey(key), key); e != nil && bytes.Equal(e.value(), s.value) {
 		return nil
 	}
@@ -161,7 +175,13 @@ func (s *Store) SetTimer(key, note []byte, set bool) error {
 
 // ScanTimers is Scan for the keys of SetTimer.
 func (s *Store) ScanTimers(r Range, visit func(key, note []byte) bool) error {
-	return s.scan(spaceTimers, r, func(key, stored []byte) bool { return visit(key, stored[1:]) })
+	var failed error
+	err := s.scan(spaceTimers, r, func(key, stored []byte) bool {
+		var f form
+		failed = s.decode(&f, spaceTimers, key, stored, Now{}, true)
+		return failed == nil && (f.kind == abi.KindNull || visit(key, f.value))
+	})
+	return cmp.Or(err, failed)
 }
 
 // SetNote keeps something for the host among the timers, under a key that none has. Nil removes it.
@@ -171,9 +191,9 @@ func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, n
 func (s *Store) Note(key []byte) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stored, err := s.read(s.fullKey(spaceTimers, key))
-	if len(stored) == 0 {
+	var f form
+	if err := s.find(&f, spaceTimers, key, Now{}, true); err != nil || f.kind == abi.KindNull {
 		return nil, err
 	}
-	return bytes.Clone(stored[1:]), err
+	return bytes.Clone(f.value), nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/migration"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -103,7 +104,10 @@ func (m *TaskManager) queryable(q Query) (*state.Store, state.Now) {
 		}
 	}
 	if i := m.standbyIndex(q.Task); q.Stale && i >= 0 && m.standby[i].reading && m.standby[i].loaded {
-		return m.standby[i].State.Stores[q.Store].Store, state.Now{Stream: -1, Wall: m.env.Now().UnixMilli()}
+		// A standby runs no plugin, so reading an entry that has yet to be migrated fails.
+		store := m.standby[i].State.Stores[q.Store].Store
+		store.SetMigration(migration.Of(m.env.Plan.Subtopologies[q.Task.Subtopology].Stores[q.Store]))
+		return store, state.Now{Stream: -1, Wall: m.env.Now().UnixMilli()}
 	}
 	return nil, state.Now{}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // maxCutovers bounds those that a task commits while the history of swaps takes none.
@@ -24,8 +23,8 @@ type Cutover struct {
 func (r *runner) versions() iter.Seq[*plugin.Version] {
 	return func(yield func(*plugin.Version) bool) {
 		for _, n := range r.nodes {
-			for _, slot := range []*plan.Slot{n.Key, n.Value, n.Processor, n.OnError} {
-				if slot != nil && !yield(r.ctx.Plugins[slot.ID].Version) {
+			for _, slot := range n.Slots() {
+				if !yield(r.ctx.Plugins[slot.ID].Version) {
 					return
 				}
 			}

@@ -5,11 +5,12 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // storeEntryOverhead is what a changelog record may add to a key and value.
-const storeEntryOverhead = 1024
+const storeEntryOverhead = state.LoggedOverhead
 
 // node is a topology node within one task.
 type node struct {

@@ -255,7 +255,7 @@ func (b *builder) number() {
 
 // Slots lists the places where the node names a plugin.
 func (n *Node) Slots() []*Slot {
-	return slices.DeleteFunc([]*Slot{n.Key, n.Value, n.Processor, n.OnError}, func(slot *Slot) bool { return slot == nil })
+	return slices.DeleteFunc(append([]*Slot{n.Key, n.Value, n.Processor, n.OnError}, n.Migrations...), func(slot *Slot) bool { return slot == nil })
 }
 
 func (b *builder) mayDeadLetter(node *Node) bool {

@@ -97,6 +97,7 @@ func (b *builder) newSubtopology(nodes []*Node) *Subtopology {
 			node.Stores = append(node.Stores, index)
 		}
 	}
+	sub.addMigrations()
 	return sub
 }
 

@@ -78,5 +78,11 @@ func describeStore(store *Store) string {
 	if store.Options.WallClock {
 		text += "; clock wall"
 	}
+	if store.Options.Version > 1 {
+		text += fmt.Sprintf("; version %d", store.Options.Version)
+	}
+	if how := store.Options.Migration.Name; how != "" {
+		text += "; migration " + how
+	}
 	return text
 }

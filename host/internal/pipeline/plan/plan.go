@@ -68,6 +68,8 @@ type Store struct {
 	Changelog string
 	// ReadAsOf lists the nodes that read it as of their records' times.
 	ReadAsOf []*Node
+	// Migration is nil at version 1, and where old entries are kept or deleted with no plugin.
+	Migration *Slot
 }
 
 // NodeKind tells sources, processors and sinks apart.
@@ -114,6 +116,8 @@ type Node struct {
 	// Key and Value are nil where bytes pass as they are. OnError is never
 	// nil: both ends of a repartition take its processor's handler.
 	Key, Value, Processor, OnError *Slot
+	// Migrations holds those of the stores that the node writes.
+	Migrations []*Slot
 
 	// Parents is a processor's or a sink's from list, as written.
 	Parents []string
@@ -170,6 +174,10 @@ type Slot struct {
 	Config config.PluginConfig
 	// Stores and Globals name what a processor may reach.
 	Stores, Globals []string
+	// StoreVersion is what a migration brings entries to.
+	StoreVersion int64
+	// Optional lets the plugin lack the role: a store with no old entries needs no migration.
+	Optional bool
 }
 
 // Source returns the node of a task that reads topic, or nil.
