@@ -136,7 +136,7 @@ func ParseChangelogRecord(key, value []byte) ([]byte, error) {
 	}
 	format, value := value[changelogHeaderSize-1], value[changelogHeaderSize:]
 	kind := abi.Kind(value[0] &^ (flagStamped | flagVersioned))
-	if kind != abi.KindBytes && kind != abi.KindDocument || len(value) < headerSize(value[0]) || format < formatOf(value) {
+	if kind != abi.KindBytes && kind != abi.KindDocument || len(value) < headerSize(value[0]) || format != formatOf(value) {
 		return nil, errForeignChangelog
 	}
 	return value, nil

@@ -101,7 +101,9 @@ func TestForeignAndNewerChangelogsAreRefused(t *testing.T) {
 		{"word", "\x00\x00\x00\x00\x00\x00\x00\x07", "not written by wasmstreams"},
 		{"\x00k", "", "not written by wasmstreams"},
 		{"\x00k", "\xf7W\x01\x82short", "not written by wasmstreams"},
-		{"\x00k", "\xf7W\x02\x01v", "changelog format 2"},
+		{"\x00k", "\xf7W\x02\x41abc", "not written by wasmstreams"},
+		{"\x00k", "\xf7W\x01\x41\x00\x00\x00\x02v", "not written by wasmstreams"},
+		{"\x00k", "\xf7W\x03\x01v", "changelog format 3"},
 	} {
 		if err := s.Apply([]byte(c.key), []byte(c.value)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q=%q: got %v, want %q", c.key, c.value, err, c.want)
