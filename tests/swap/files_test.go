@@ -1,6 +1,7 @@
 package swap_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,12 @@ func TestWatchFollowsWritesRenamesAndLinks(t *testing.T) {
 	a := r.start("a", "--watch")
 	expect := func(stamp string) {
 		t.Helper()
-		a.WaitForLog("origin=reload sha256=" + digest(stamping(stamp)))
+		harness.Eventually(t, func() error {
+			if history := a.history(); history[len(history)-1].SHA256 != digest(stamping(stamp)) || history[len(history)-1].Outcome != "live" {
+				return fmt.Errorf("the history is %+v", history)
+			}
+			return nil
+		})
 		r.probe("v", stamp)
 	}
 
@@ -52,14 +58,14 @@ func TestHangupRereadsTheFile(t *testing.T) {
 			a := r.start("a", "--set", "plugins.swap="+remote)
 			changed := strings.Replace(counting, "stamp.wasm", r.file(stamping("next")), 1)
 
-			r.Pipeline(settings + "  poll.ms: 7\n" + strings.Replace(changed, "[counts]", "[tallies]", 1))
+			r.Pipeline(settings + "  poll.ms: 7\n" + changed)
 			a.Signal(syscall.SIGHUP)
-			a.WaitForLog("a change to processors.counted.stores, settings.poll.ms needs a restart")
+			a.WaitForLog("a change to settings.poll.ms needs a restart")
 			r.probe("v", "file")
 
 			r.Pipeline(settings + changed)
 			a.Signal(syscall.SIGHUP)
-			a.WaitForLog("Swapped plugin")
+			a.WaitForLog("Deployed")
 			r.probe("v", "next")
 
 			if remote == "false" {

@@ -77,22 +77,22 @@ sinks:
 	// A new value is taken on SIGHUP, and at a start, and is no deployment.
 	r.WriteFile("program", "2")
 	a.Signal(syscall.SIGHUP)
-	a.WaitForLog("version=3 origin=reload")
+	a.WaitForLog("version=2 origin=reload")
 	expect("2")
 	a.Stop()
 	r.WriteFile("program", "3")
 	a = r.start("a")
-	a.WaitForLog("version=3 origin=reload")
 	expect("3")
 
 	// An instance waits for its own file to gain a new reference.
 	b := r.start("b")
+	awaitFleet(t, a, b)
 	r.WriteFile("other", "4")
 	r.Pipeline(settings + with(`{program: "${file:other}"}`))
 	b.Signal(syscall.SIGHUP)
-	b.WaitForLog("version=4 origin=reload")
+	b.WaitForLog("version=3 origin=reload")
 	a.WaitForLog("ahead of this instance's file")
 	a.Signal(syscall.SIGHUP)
-	a.WaitForLog("version=4 origin=reload")
+	a.WaitForLog("version=3 origin=reload")
 	expect("4")
 }

@@ -198,16 +198,16 @@ func TestDeploymentsAndSwapsRank(t *testing.T) {
 	a := restart("a", "old_", "old_")
 	a.put(stamping("fix1"))
 	a.Stop()
+	restart("straggler", "old_", "fix1").Stop()
 	a = restart("a", "new_", "new_")
-	a.Stop()
+	// It has only been restarted, before the rollout has reached it.
 	restart("straggler", "old_", "new_").Stop()
-	a = restart("a", "new_", "new_")
 	a.put(stamping("fix2"))
 	a.Stop()
 	// The rollout of the same deployment goes on.
 	restart("straggler", "new_", "fix2").Stop()
-	// An instance that goes back from the newest file does so on purpose.
-	a = restart("a", "old_", "old_")
+	// An instance that starts afresh on older files does so on purpose.
+	a = restart("fresh", "old_", "old_")
 	a.expectOutcomes("file replaced", "swap replaced", "deployment replaced", "swap replaced", "deployment live")
 }
 

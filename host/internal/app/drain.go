@@ -12,10 +12,10 @@ import (
 // targets holds the offsets that a drain waits for.
 type targets map[topiclog.Partition]int64
 
-func (in *instance) sampleEnds(ctx context.Context, end topiclog.End, topics ...string) (targets, error) {
+func (d *deployment) sampleEnds(ctx context.Context, end topiclog.End, topics ...string) (targets, error) {
 	ends := targets{}
-	return ends, in.cluster.Persist(ctx, "finding the ends to drain to", func() error {
-		extents, err := in.cluster.Extents(ctx, end, topics...)
+	return ends, d.cluster.Persist(ctx, "finding the ends to drain to", func() error {
+		extents, err := d.cluster.Extents(ctx, end, topics...)
 		for topic, extent := range extents {
 			for number, bounds := range extent.Partitions {
 				if bounds.End > bounds.Start {
@@ -27,60 +27,60 @@ func (in *instance) sampleEnds(ctx context.Context, end topiclog.End, topics ...
 	})
 }
 
-func (in *instance) sampleInputs(ctx context.Context) (targets, error) {
+func (d *deployment) sampleInputs(ctx context.Context) (targets, error) {
 	var topics []string
-	for _, sub := range in.Plan.Subtopologies {
+	for _, sub := range d.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if !source.Repartition {
 				topics = append(topics, source.Topic)
 			}
 		}
 	}
-	return in.sampleEnds(ctx, topiclog.LastStable, topics...)
+	return d.sampleEnds(ctx, topiclog.LastStable, topics...)
 }
 
 // drain returns once the group has committed inputs and all that came of them.
-func (in *instance) drain(ctx context.Context, inputs targets) error {
-	if err := in.awaitCommitted(ctx, inputs); err != nil {
+func (d *deployment) drain(ctx context.Context, inputs targets) error {
+	if err := d.awaitCommitted(ctx, inputs); err != nil {
 		return err
 	}
-	for in.options.Finish && !in.threads.Commit(ctx, false).Finished {
+	for d.options.Finish && !d.threads.Commit(ctx, false).Finished {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 	}
-	for _, topic := range in.Plan.Repartitions {
+	for _, topic := range d.Plan.Repartitions {
 		// The upstream's offsets can show as committed before its records turn stable.
-		ends, err := in.sampleEnds(ctx, topiclog.HighWatermark, topic)
+		ends, err := d.sampleEnds(ctx, topiclog.HighWatermark, topic)
 		if err == nil {
-			err = in.awaitCommitted(ctx, ends)
+			err = d.awaitCommitted(ctx, ends)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	in.openWindows = in.threads.OpenWindows()
+	d.openWindows = d.threads.OpenWindows()
 	return nil
 }
 
-func (in *instance) awaitCommitted(ctx context.Context, ends targets) (err error) {
+func (d *deployment) awaitCommitted(ctx context.Context, ends targets) (err error) {
 	for reached := len(ends) == 0; err == nil; {
 		// Timers that the last records made due may outlast the commit of those records.
-		if in.threads.Commit(ctx, reached).CaughtUp && reached {
+		if d.threads.Commit(ctx, reached).CaughtUp && reached {
 			return nil
 		}
 		if err = ctx.Err(); err == nil && !reached {
-			reached, err = in.hasReached(ctx, ends)
+			reached, err = d.hasReached(ctx, ends)
 		}
 	}
 	return err
 }
 
 // hasReached reports whether each partition is committed up to its end, or as far as it can be with no new input.
-func (in *instance) hasReached(ctx context.Context, ends targets) (bool, error) {
+func (d *deployment) hasReached(ctx context.Context, ends targets) (bool, error) {
 	var committed map[topiclog.Partition]topiclog.Committed
-	if err := in.cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
-		committed, err = in.cluster.Committed(ctx, false, slices.Collect(maps.Keys(ends)))
+	if err := d.cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
+		committed, err = d.cluster.Committed(ctx, false, slices.Collect(maps.Keys(ends)))
 		return err
 	}); err != nil {
 		return false, err
@@ -88,7 +88,7 @@ func (in *instance) hasReached(ctx context.Context, ends targets) (bool, error) 
 	var behind []topiclog.Partition
 	for p, end := range ends {
 		if offset, found := committed[p]; offset.Offset < end {
-			if !found || !in.Plan.Source(p.Topic).Timed {
+			if !found || !d.Plan.Source(p.Topic).Timed {
 				return false, nil
 			}
 			behind = append(behind, p)
@@ -97,17 +97,17 @@ func (in *instance) hasReached(ctx context.Context, ends targets) (bool, error) 
 	// One partition that is still at work is enough, and usually the first is.
 	slices.SortFunc(behind, topiclog.Partition.Compare)
 	for _, p := range behind {
-		last, err := in.commitLog().Read(ctx, false, []topiclog.Partition{p})
+		last, err := d.commitLog().Read(ctx, false, []topiclog.Partition{p})
 		if err != nil {
 			return false, err
 		}
 		// The task reports metadata that it cannot read.
-		if metadata, _ := task.ParseMetadata(string(last[p].Task)); metadata.Inputs[p.Topic].StalledAt < in.began {
+		if metadata, _ := task.ParseMetadata(string(last[p].Task)); metadata.Inputs[p.Topic].StalledAt < d.began {
 			return false, nil
 		}
 	}
 	if len(behind) > 0 {
-		in.log.Warn("Some records are left for later, since they wait for the open windows of a partition that ended earlier; --finish closes those", "topic", behind[0].Topic)
+		d.log.Warn("Some records are left for later, since they wait for the open windows of a partition that ended earlier; --finish closes those", "topic", behind[0].Topic)
 	}
 	return true, nil
 }

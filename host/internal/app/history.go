@@ -5,45 +5,42 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// planUnderHistory plans again, now that the cluster can say what state there is. The
-// API has answered probes so far, and starts anew if the plan is another.
-func (in *instance) planUnderHistory(ctx context.Context) error {
-	if len(in.Config.Stores) == 0 {
+// planUnderHistory plans again, now that the cluster can say what state there is.
+func (d *deployment) planUnderHistory(ctx context.Context) error {
+	if len(d.Config.Stores) == 0 {
 		return nil
 	}
-	history, err := in.readHistory(ctx)
+	history, err := d.readHistory(ctx)
 	if err != nil {
 		return err
 	}
-	next, err := in.Plan.Under(history)
-	if err != nil || next == in.Plan {
+	next, err := d.Plan.Under(history)
+	if err != nil || next == d.Plan {
 		return err
 	}
-	in.Plan, in.Stats = next, &task.Stats{}
+	d.Plan = next
 	for _, slot := range next.Slots {
 		if node := slot.Node; node.Pinned != "" && slot == node.Processor {
-			in.log.Info("A processor keeps its input as its state was built, and stops at a record that is in the wrong task", "node", node.Name, "cause", node.Pinned)
+			d.log.Info("A processor keeps its input as its state was built, and stops at a record that is in the wrong task", "node", node.Name, "cause", node.Pinned)
 		}
 	}
-	if err := in.api.Close(); err != nil {
-		return err
-	}
-	in.swaps = in.newSwaps()
-	return in.startAPI(ctx)
+	return nil
 }
 
-func (in *instance) readHistory(ctx context.Context) (plan.History, error) {
+func (d *deployment) readHistory(ctx context.Context) (plan.History, error) {
 	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
 	var extents map[string]topiclog.Extent
 	var existing map[string]topiclog.Topic
-	if err := in.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
-		if extents, err = in.cluster.ExistingExtents(ctx, topiclog.HighWatermark, in.Config.ChangelogTopics()...); err == nil {
-			existing, err = in.cluster.Topics(ctx, in.Config.InputTopics()...)
+	if err := d.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
+		if extents, err = d.cluster.ExistingExtents(ctx, topiclog.HighWatermark, d.Config.ChangelogTopics()...); err == nil {
+			existing, err = d.cluster.Topics(ctx, d.Config.InputTopics()...)
 		}
 		return err
 	}); err != nil {
@@ -53,7 +50,7 @@ func (in *instance) readHistory(ctx context.Context) (plan.History, error) {
 	for topic := range existing {
 		firsts = append(firsts, topiclog.Partition{Topic: topic})
 	}
-	last, err := in.commitLog().ReadAll(ctx, firsts)
+	last, err := d.commitLog().ReadAll(ctx, firsts)
 
 	history := plan.History{Inputs: map[string][]string{}, Filled: map[string]bool{}, Routes: map[string]string{}}
 	for changelog, extent := range extents {
@@ -67,5 +64,23 @@ func (in *instance) readHistory(ctx context.Context) (plan.History, error) {
 			}
 		}
 	}
+	for name, store := range d.Config.Stores {
+		if changelog := d.Config.ChangelogTopic(name); store.Migration.Name == config.MigrateEmpty && !hasHadVersion(last, changelog, store.Version) {
+			// What it holds is about to go, so its keys may move.
+			delete(history.Filled, changelog)
+			delete(history.Inputs, changelog)
+		}
+	}
 	return history, err
+}
+
+// hasHadVersion reports whether some task has had a store at that version.
+func hasHadVersion(last commits.Records, changelog string, version int64) bool {
+	for _, record := range last {
+		// The task reports metadata that it cannot read when it starts.
+		if metadata, _ := task.ParseMetadata(string(record.Task)); metadata.VersionOf(changelog) >= version {
+			return true
+		}
+	}
+	return false
 }

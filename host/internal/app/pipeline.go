@@ -12,6 +12,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
@@ -39,18 +40,31 @@ const waitingBytes = 64 << 20
 
 // Load checks cfg. Its config.Errors holds every mistake that it can find at once.
 func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {
+	loader, err := newLoader(cfg, log)
+	if err != nil {
+		return nil, err
+	}
+	p, err := compile(ctx, loader, cfg, nil)
+	if err != nil {
+		return nil, errors.Join(err, loader.Close())
+	}
+	return &Pipeline{Config: cfg, Plan: p.Plan, Loader: loader, Versions: p.Versions, Globals: task.NewGlobals(len(p.Plan.Globals)), Stats: &task.Stats{}, log: log}, nil
+}
+
+func newLoader(cfg *config.Config, log *slog.Logger) (*plugin.Loader, error) {
 	schemas, err := schema.New(cfg.Settings.SchemaRegistry, logging.Component(log, "plugin"))
 	if err != nil {
 		return nil, err
 	}
-	loader, err := plugin.NewLoader(schemas, logging.Component(log, "plugin"))
-	if err != nil {
-		return nil, err
-	}
-	p := &Pipeline{Config: cfg, Loader: loader, log: log}
+	return plugin.NewLoader(schemas, logging.Component(log, "plugin"))
+}
+
+// compile plans cfg as for a new application. Modules is as for plugin.Loader.LoadAll.
+func compile(ctx context.Context, loader *plugin.Loader, cfg *config.Config, modules map[string][]byte) (*swap.Pipeline, error) {
+	p := &swap.Pipeline{Config: cfg}
 	var loadErr, declareErr, planErr, startErr error
 	var manifests plan.Manifests
-	p.Versions, loadErr = loader.LoadAll(ctx, cfg)
+	p.Versions, loadErr = loader.LoadAll(ctx, cfg, modules)
 	manifests, declareErr = p.Versions.Manifests(cfg)
 	if p.Plan, planErr = plan.Build(cfg, manifests, plan.History{}); planErr == nil {
 		others := slices.DeleteFunc(slices.Clone(p.Plan.Slots), func(slot *plan.Slot) bool { return slot.Role == abi.RoleProcessor })
@@ -59,20 +73,13 @@ func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline,
 		instances.Close()
 	}
 	if err := config.Join(planErr, loadErr, declareErr, startErr); err != nil {
-		return nil, errors.Join(err, p.Close())
+		return nil, errors.Join(err, p.Versions.Close())
 	}
-	p.Globals, p.Stats = task.NewGlobals(len(p.Plan.Globals)), &task.Stats{}
 	return p, nil
 }
 
 // Close frees the plugins.
-func (p *Pipeline) Close() error {
-	errs := []error{p.Loader.Close()}
-	for _, version := range p.Versions {
-		errs = append(errs, version.Close())
-	}
-	return errors.Join(errs...)
-}
+func (p *Pipeline) Close() error { return errors.Join(p.Loader.Close(), p.Versions.Close()) }
 
 // TaskContext returns the context for the tasks of one thread, with no plugin instances yet.
 func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Context {
@@ -92,7 +99,7 @@ func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Conte
 func (p *Pipeline) Environment(scheduler stream.Scheduler, cluster topiclog.Log, db *state.DB, processID string, layout plan.Layout) *stream.Environment {
 	env := &stream.Environment{
 		Scheduler: scheduler, Settings: p.Config.Settings, ProcessID: processID, Plan: p.Plan, Cluster: cluster,
-		DB: db, Log: logging.Component(p.log, "stream"),
+		DB: db, Stats: &stream.Stats{}, Log: logging.Component(p.log, "stream"),
 	}
 	env.SetLayout(layout)
 	return env

@@ -20,9 +20,9 @@ const (
 // samplePlacement checks the latest keys of the topics that meet in a store. Tasks check
 // every key that they read, but by then other keys have been placed to match, and a
 // table that is already in its store is not read again.
-func (in *instance) samplePlacement(ctx context.Context) error {
+func (d *deployment) samplePlacement(ctx context.Context) error {
 	var topics []string
-	for _, sub := range in.Plan.Subtopologies {
+	for _, sub := range d.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if source.Placement != nil && source.Placement.Required {
 				topics = append(topics, source.Topic)
@@ -34,24 +34,24 @@ func (in *instance) samplePlacement(ctx context.Context) error {
 	}
 	sampling, cancel := context.WithTimeout(ctx, sampleTimeout)
 	defer cancel()
-	bounds, err := in.cluster.ListBounds(sampling, topiclog.LastStable, topics...)
+	bounds, err := d.cluster.ListBounds(sampling, topiclog.LastStable, topics...)
 	maps.DeleteFunc(bounds, func(p topiclog.Partition, _ topiclog.Bounds) bool { return p.Number >= samplePartitions })
 	for p, b := range bounds {
 		bounds[p] = topiclog.Bounds{Start: max(b.Start, b.End-sampleOffsets), End: b.End}
 	}
 	samples := map[string][]*kgo.Record{}
 	if err == nil {
-		err = topiclog.Read(sampling, in.cluster, bounds, func(record *kgo.Record) error {
+		err = topiclog.Read(sampling, d.cluster, bounds, func(record *kgo.Record) error {
 			samples[record.Topic] = append(samples[record.Topic], &kgo.Record{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset, Key: slices.Clone(record.Key)})
 			return nil
 		})
 	}
 	// The tasks wait out a slow broker, and report any other.
 	if err != nil {
-		in.log.Debug("Could not sample all keys", "error", err)
+		d.log.Debug("Could not sample all keys", "error", err)
 	}
 	for _, topic := range topics {
-		if err := in.placements.Check(in.Plan.Source(topic), samples[topic], in.layout.Topics[topic]); err != nil {
+		if err := d.placements.Check(d.Plan.Source(topic), samples[topic], d.Layout.Topics[topic]); err != nil {
 			return err
 		}
 	}

@@ -31,18 +31,18 @@ func externalTopics(t *plan.Plan) map[string]*plan.Node {
 }
 
 // findLayout creates the declared topics, and sizes the tasks by the inputs.
-func (in *instance) findLayout(ctx context.Context) (plan.Layout, error) {
+func (d *deployment) findLayout(ctx context.Context) (plan.Layout, error) {
 	var declared []kafka.TopicSpec
-	for _, topic := range in.Config.Topics {
+	for _, topic := range d.Config.Topics {
 		declared = append(declared, kafka.DeclaredTopic(topic))
 	}
-	if err := in.create(ctx, declared); err != nil {
+	if err := d.create(ctx, declared); err != nil {
 		return plan.Layout{}, err
 	}
 
-	external := externalTopics(in.Plan)
+	external := externalTopics(d.Plan)
 	names := slices.Sorted(maps.Keys(external))
-	found, err := in.cluster.Topics(ctx, slices.Concat(names, in.Plan.Repartitions)...)
+	found, err := d.cluster.Topics(ctx, slices.Concat(names, d.Plan.Repartitions)...)
 	if err != nil {
 		return plan.Layout{}, err
 	}
@@ -52,62 +52,62 @@ func (in *instance) findLayout(ctx context.Context) (plan.Layout, error) {
 	}
 	var missing []error
 	for _, name := range names {
-		if _, exists := found[name]; !exists && name != in.Plan.DeadLetterTopic {
+		if _, exists := found[name]; !exists && name != d.Plan.DeadLetterTopic {
 			missing = append(missing, fmt.Errorf("%s: topic %q does not exist; create it, or declare it under topics", external[name].Label, name))
 		}
 	}
 	if missing != nil {
 		return plan.Layout{}, errors.Join(missing...)
 	}
-	return in.Plan.Partitions(counts)
+	return d.Plan.Partitions(counts)
 }
 
-func (in *instance) create(ctx context.Context, specs []kafka.TopicSpec) error {
+func (d *deployment) create(ctx context.Context, specs []kafka.TopicSpec) error {
 	if len(specs) == 0 {
 		return nil
 	}
-	created, err := in.cluster.CreateMissing(ctx, specs)
+	created, err := d.cluster.CreateMissing(ctx, specs)
 	if len(created) > 0 {
-		in.log.Info("Created topics", "topics", strings.Join(created, ","))
+		d.log.Info("Created topics", "topics", strings.Join(created, ","))
 	}
 	return err
 }
 
-func (in *instance) internalTopics(layout plan.Layout) (specs []kafka.TopicSpec) {
-	for _, name := range in.Plan.Repartitions {
-		specs = append(specs, kafka.RepartitionTopic(name, layout.Topics[name], in.Config.Settings))
+func (d *deployment) internalTopics(layout plan.Layout) (specs []kafka.TopicSpec) {
+	for _, name := range d.Plan.Repartitions {
+		specs = append(specs, kafka.RepartitionTopic(name, layout.Topics[name], d.Config.Settings))
 	}
-	for _, sub := range in.Plan.Subtopologies {
+	for _, sub := range d.Plan.Subtopologies {
 		for _, store := range sub.Stores {
-			specs = append(specs, kafka.ChangelogTopic(store.Changelog, layout.Topics[store.Changelog], in.Config.Settings))
+			specs = append(specs, kafka.ChangelogTopic(store.Changelog, layout.Topics[store.Changelog], d.Config.Settings))
 		}
 	}
-	return append(specs, kafka.TopicSpec{Name: in.Config.Settings.CommitsTopic(), Partitions: 1, Configs: commits.Settings()})
+	return append(specs, kafka.TopicSpec{Name: d.Config.Settings.CommitsTopic(), Partitions: 1, Configs: commits.Settings()})
 }
 
 // deadLetterTopic keeps its records, and takes the largest input with an error's headers added.
-func (in *instance) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
+func (d *deployment) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
 	const headerBytes = 64 << 10
-	largest := max(kafka.BrokerMessageBytes, in.Config.Settings.MaxRequestSize)
+	largest := max(kafka.BrokerMessageBytes, d.Config.Settings.MaxRequestSize)
 	var inputs []string
-	for _, source := range in.Config.Sources {
+	for _, source := range d.Config.Sources {
 		inputs = append(inputs, source.Topic.Name)
 	}
 	// This user may not be allowed to ask. Larger records are then compressed, or sent in parts.
-	found, _ := in.cluster.TopicConfigs(ctx, inputs...)
+	found, _ := d.cluster.TopicConfigs(ctx, inputs...)
 	for _, configs := range found {
 		limit, _ := strconv.Atoi(configs["max.message.bytes"])
 		largest = max(largest, limit)
 	}
-	spec := kafka.TopicSpec{Name: in.Config.Settings.DeadLetterTopic, Configs: config.KeepForever()}
+	spec := kafka.TopicSpec{Name: d.Config.Settings.DeadLetterTopic, Configs: config.KeepForever()}
 	spec.Configs["max.message.bytes"] = strconv.Itoa(min(largest, math.MaxInt32-headerBytes) + headerBytes)
 	return spec
 }
 
 // growChangelogs gives each changelog a partition for every task, where the new
 // tasks are only for inputs that reach no store.
-func (in *instance) growChangelogs(ctx context.Context, layout plan.Layout) error {
-	for _, sub := range in.Plan.Subtopologies {
+func (d *deployment) growChangelogs(ctx context.Context, layout plan.Layout) error {
+	for _, sub := range d.Plan.Subtopologies {
 		var keyed int32
 		for _, source := range sub.Sources {
 			if source.Placement != nil || source.Repartition {
@@ -118,9 +118,9 @@ func (in *instance) growChangelogs(ctx context.Context, layout plan.Layout) erro
 			if keyed == layout.Tasks[sub.ID] {
 				break
 			}
-			found, err := in.cluster.Topics(ctx, store.Changelog)
+			found, err := d.cluster.Topics(ctx, store.Changelog)
 			if count := found[store.Changelog].Partitions; err == nil && keyed <= count && count < layout.Tasks[sub.ID] {
-				err = in.cluster.Grow(ctx, store.Changelog, layout.Tasks[sub.ID])
+				err = d.cluster.Grow(ctx, store.Changelog, layout.Tasks[sub.ID])
 			}
 			if err != nil {
 				return err
@@ -132,16 +132,16 @@ func (in *instance) growChangelogs(ctx context.Context, layout plan.Layout) erro
 
 // prepareOutputs creates and checks the internal topics, and returns the
 // configuration of every topic that the pipeline is known to write.
-func (in *instance) prepareOutputs(ctx context.Context, layout plan.Layout) (map[string]map[string]string, error) {
-	internal := in.internalTopics(layout)
+func (d *deployment) prepareOutputs(ctx context.Context, layout plan.Layout) (map[string]map[string]string, error) {
+	internal := d.internalTopics(layout)
 	specs := slices.Clone(internal)
-	if in.Plan.DeadLetterTopic != "" {
-		specs = append(specs, in.deadLetterTopic(ctx))
+	if d.Plan.DeadLetterTopic != "" {
+		specs = append(specs, d.deadLetterTopic(ctx))
 	}
-	if err := in.create(ctx, specs); err != nil {
+	if err := d.create(ctx, specs); err != nil {
 		return nil, err
 	}
-	if err := in.growChangelogs(ctx, layout); err != nil {
+	if err := d.growChangelogs(ctx, layout); err != nil {
 		return nil, err
 	}
 
@@ -149,11 +149,11 @@ func (in *instance) prepareOutputs(ctx context.Context, layout plan.Layout) (map
 	for _, spec := range internal {
 		names = append(names, spec.Name)
 	}
-	configs, err := in.cluster.TopicConfigs(ctx, names...)
+	configs, err := d.cluster.TopicConfigs(ctx, names...)
 	if err != nil {
 		return configs, err
 	}
-	found, err := in.cluster.Topics(ctx, names...)
+	found, err := d.cluster.Topics(ctx, names...)
 	problems := []error{err}
 	for i := 0; err == nil && i < len(internal); i++ {
 		problems = append(problems, checkInternal(internal[i], found[names[i]], configs[names[i]]))

@@ -8,6 +8,7 @@
 package commits
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -43,6 +44,9 @@ type Record struct {
 	// position is the record's offset in the commits topic.
 	position int64
 }
+
+// Compare orders commits by age.
+func (r Record) Compare(other Record) int { return cmp.Compare(r.position, other.position) }
 
 // PartsKeys reports whether the task had state under another count of its input's partitions.
 func (r Record) PartsKeys(count int32) bool {

@@ -64,7 +64,7 @@ globals:
 	r.check(err)
 	loader, err := plugin.NewLoader(nil, log)
 	r.check(err)
-	versions, err := loader.LoadAll(t.Context(), cfg)
+	versions, err := loader.LoadAll(t.Context(), cfg, nil)
 	r.check(err)
 	db, err := state.Open(nil, 1<<20, log)
 	r.check(err)

@@ -109,7 +109,7 @@ func (p *process) pipeline(before *task.Context, globals ...string) (*task.Conte
 	if before != nil {
 		next.Globals = before.Globals.Successor(len(globals))
 	}
-	return next, must(p.loader.LoadAll(p.Context(), cfg))
+	return next, must(p.loader.LoadAll(p.Context(), cfg, nil))
 }
 
 func (p *process) run(taskContext *task.Context, versions plugin.Versions) {
@@ -386,7 +386,7 @@ globals: {g: {topic: t, value: format}}
 `), nil))
 		loader := must(plugin.NewLoader(&schema.Resolver{}, quiet))
 		defer loader.Close()
-		return Recipe(must(plan.Build(cfg, nil, plan.History{})).Globals[0], must(loader.LoadAll(t.Context(), cfg)))
+		return Recipe(must(plan.Build(cfg, nil, plan.History{})).Globals[0], must(loader.LoadAll(t.Context(), cfg, nil)))
 	}
 	if first := recipe(`"int"`); first != recipe(`"int"`) || first == recipe(`"long"`) {
 		t.Error("the recipe does not follow the schema")

@@ -24,12 +24,10 @@ var ErrLost = errors.New("this instance has lost its place in the group")
 type MemberConfig struct {
 	// Settings gives the group id, threads, timeouts and the assignor's
 	// options. MaxPollInterval is the rebalance timeout.
-	Settings     config.Settings
-	ProcessID    string
-	TopologyHash string
-	// Tasks lists every task of the topology.
-	Tasks []TaskInfo
-	Host  Host
+	Settings  config.Settings
+	ProcessID string
+	Topology
+	Host Host
 	// Cluster tells the leader how long the changelogs are.
 	Cluster topiclog.Log
 	Log     *slog.Logger

@@ -54,7 +54,12 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 	}
 	slices.SortFunc(applicants, func(a, b applicant) int { return cmp.Compare(a.Profile.ProcessID, b.Profile.ProcessID) })
 
-	standing := standingProfile(applicants, m.profile)
+	applicants, behind := splitBehind(applicants)
+	standing := m.profile
+	if len(behind) > 0 && len(applicants) > 0 {
+		standing = applicants[0].Profile
+	}
+	standing = standingProfile(applicants, standing)
 	var accepted []applicant
 	var subscriptions []subscription
 	for _, a := range applicants {
@@ -66,9 +71,16 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 		subscriptions = append(subscriptions, a.subscription)
 	}
 
-	tasks := listTasks(subscriptions, m.changelogEnds(ctx, standing, len(accepted)))
-	shares := assignKnown(tasks, subscriptions, standing.Policy)
-	moving := slices.ContainsFunc(shares, func(s share) bool { return len(s.Release)+len(s.Warmup) > 0 })
+	var shares []share
+	moving := slices.ContainsFunc(behind, func(a applicant) bool { return len(a.Held.Active) > 0 })
+	if !moving && len(accepted) > 0 {
+		shares = assignKnown(listTasks(subscriptions, m.changelogEnds(ctx, standing, len(accepted))), subscriptions, standing.Policy)
+		moving = slices.ContainsFunc(shares, func(s share) bool { return len(s.Release)+len(s.Warmup) > 0 })
+	}
+	accepted = append(accepted, behind...)
+	for _, a := range accepted[len(shares):] {
+		shares = append(shares, a.unmoved())
+	}
 	roster := newRoster(accepted, shares)
 	for i, a := range accepted {
 		answer(a, grant{Share: shares[i], Moving: moving, Roster: roster})

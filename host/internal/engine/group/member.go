@@ -64,7 +64,8 @@ type Member struct {
 	held       share
 	restored   map[plan.TaskID]bool
 	// grown is the profile for the next join, if inputs have gained partitions.
-	grown *profile
+	grown  *profile
+	change *change
 	// rejoin is the reason for a join that is due, or empty.
 	rejoin string
 	// hurryUntil ends a spell of quick heartbeats.
@@ -139,7 +140,7 @@ func (m *Member) serve(ctx context.Context) error {
 	var probe <-chan time.Time
 	for ctx.Err() == nil {
 		m.mu.Lock()
-		epoch, fatal, reason, changed := m.epoch, m.fatal, m.rejoin, m.changed
+		epoch, fatal, reason, changed, change := m.epoch, m.fatal, m.rejoin, m.changed, m.change
 		if reason == "" && slices.ContainsFunc(m.held.Warmup, func(id plan.TaskID) bool { return m.restored[id] }) {
 			reason = "a warm-up has caught up"
 		}
@@ -152,6 +153,8 @@ func (m *Member) serve(ctx context.Context) error {
 			m.hostEpoch, m.heldIn = epoch, noGeneration
 		case fatal != nil:
 			return fatal
+		case change != nil:
+			m.apply(change)
 		case reason != "":
 			m.rebalance(ctx, reason)
 			probe = nil
@@ -215,10 +218,11 @@ func (m *Member) Restored(id plan.TaskID) {
 
 // Grow tells the group of tasks for partitions that inputs have gained.
 func (m *Member) Grow(tasks []TaskInfo) {
-	cfg := m.cfg
-	cfg.Tasks = tasks
-	grown := newProfile(cfg)
-	m.update(func() { m.grown, m.rejoin = &grown, "an input has gained partitions" })
+	m.update(func() {
+		cfg := m.cfg
+		cfg.Tasks = tasks
+		m.grown, m.rejoin = new(newProfile(cfg)), "an input has gained partitions"
+	})
 }
 
 // Instances lists the processes of the last assignment, in order of process id.

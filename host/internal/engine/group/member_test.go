@@ -282,7 +282,7 @@ func restarts(r *rig) {
 }
 
 func otherTopology(cfg *MemberConfig) {
-	cfg.TopologyHash, cfg.Tasks = "two", cfg.Tasks[:2]
+	cfg.Hash, cfg.Tasks = "two", cfg.Tasks[:2]
 	for i := range cfg.Tasks {
 		cfg.Tasks[i].Changelogs = nil
 	}

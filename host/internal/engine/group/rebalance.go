@@ -83,7 +83,7 @@ func (m *Member) subscribe(held share, restored taskList) subscription {
 	m.sequence++
 	s := subscription{
 		Profile: m.profile, Fingerprint: m.profile.fingerprint(), Sequence: m.sequence,
-		Held: held, Generation: m.heldIn, Restored: restored,
+		Held: held, Generation: m.heldIn, Restored: restored, Follows: m.cfg.Settings.PluginSwap, Deployment: m.cfg.Deployment,
 	}
 	positions := m.cfg.Host.Positions()
 	for _, id := range slices.SortedFunc(maps.Keys(positions), plan.TaskID.Compare) {
@@ -122,7 +122,7 @@ func (m *Member) negotiate(ctx context.Context, self topiclog.Generation, s subs
 	case err != nil:
 		return g, fmt.Errorf("cannot use the assignment of leader %q: %w", joined.LeaderID, err)
 	case g.Refusal != "":
-		return g, fmt.Errorf("this instance was refused: %s\n  to change the topology, first stop every instance; "+
+		return g, fmt.Errorf("this instance was refused: %s\n  with plugins.swap: false, stop every instance to change the topology; "+
 			"to run both, give one another application.id", g.Refusal)
 	}
 	return g, nil

@@ -185,7 +185,7 @@ func (r *rig) prepare(name string, options ...option) *node {
 			SessionTimeout: 2 * patience, MaxPollInterval: 2 * patience, HeartbeatInterval: 50 * time.Millisecond,
 			ProbingRebalanceInterval: time.Hour,
 		},
-		ProcessID: name, TopologyHash: "one", Tasks: r.tasks(6), Host: n, Cluster: r.cluster,
+		ProcessID: name, Topology: Topology{Hash: "one", Tasks: r.tasks(6)}, Host: n, Cluster: r.cluster,
 		Log: slog.New(slog.NewTextHandler(r.Output(), &slog.HandlerOptions{Level: slog.LevelDebug})).With("node", name),
 	}
 	for _, change := range options {

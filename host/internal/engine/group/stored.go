@@ -16,6 +16,20 @@ import (
 // Fetch asks the coordinator, which tells neither generation nor
 // leader, and tells of tasks only while the group is Stable.
 func Fetch(ctx context.Context, client kmsg.Requestor, id string) (*groupmeta.GroupMetadata, error) {
+	described, err := describe(ctx, client, id)
+	if err != nil {
+		return nil, err
+	}
+	g := groupmeta.NewGroupMetadata(id)
+	g.State, g.ProtocolType, g.Protocol = groupmeta.State(described.State), described.ProtocolType, described.Protocol
+	for _, m := range described.Members {
+		AddStored(g, m.MemberID, m.InstanceID, m.ClientHost, m.ProtocolMetadata, m.MemberAssignment)
+	}
+	g.Leader = ""
+	return g, nil
+}
+
+func describe(ctx context.Context, client kmsg.Requestor, id string) (kmsg.DescribeGroupsResponseGroup, error) {
 	req := kmsg.NewPtrDescribeGroupsRequest()
 	req.Groups = []string{id}
 	resp, err := req.RequestWith(ctx, client)
@@ -25,22 +39,13 @@ func Fetch(ctx context.Context, client kmsg.Requestor, id string) (*groupmeta.Gr
 	if err == nil {
 		err = kerr.ErrorForCode(resp.Groups[0].ErrorCode)
 	}
-	g := groupmeta.NewGroupMetadata(id)
-	if errors.Is(err, kerr.GroupIDNotFound) {
-		g.State = groupmeta.Dead
-		return g, nil
+	switch {
+	case errors.Is(err, kerr.GroupIDNotFound):
+		return kmsg.DescribeGroupsResponseGroup{State: string(groupmeta.Dead)}, nil
+	case err != nil:
+		return kmsg.DescribeGroupsResponseGroup{}, fmt.Errorf("describing group %q: %w", id, kafka.Explain(err))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("describing group %q: %w", id, kafka.Explain(err))
-	}
-
-	described := resp.Groups[0]
-	g.State, g.ProtocolType, g.Protocol = groupmeta.State(described.State), described.ProtocolType, described.Protocol
-	for _, m := range described.Members {
-		AddStored(g, m.MemberID, m.InstanceID, m.ClientHost, m.ProtocolMetadata, m.MemberAssignment)
-	}
-	g.Leader = ""
-	return g, nil
+	return resp.Groups[0], nil
 }
 
 // AddStored adds to g a member that the coordinator has on record.

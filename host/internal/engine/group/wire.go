@@ -27,7 +27,7 @@ const (
 
 var errForeignData = errors.New("its group data was not written by wasmstreams")
 
-// profile is what stays the same while a process lives, unless inputs gain partitions.
+// profile is what stays the same while a process lives, unless inputs gain partitions or a deployment comes.
 type profile struct {
 	ProcessID, Endpoint string
 	Threads             int
@@ -72,6 +72,9 @@ type subscription struct {
 	// the one that gave it, or noGeneration.
 	Held       share
 	Generation int32
+	// Follows says that the member takes up the application's deployments, and Deployment which gave it its topology.
+	Follows    bool  `cbor:",omitempty"`
+	Deployment int64 `cbor:",omitempty"`
 	// Restored lists the standbys that have caught up.
 	Restored taskList
 	// Stored lists the tasks with local state, and Positions how far each is.
@@ -130,7 +133,7 @@ func newProfile(cfg MemberConfig) profile {
 		ProcessID:    cfg.ProcessID,
 		Endpoint:     s.ApplicationServer,
 		Threads:      max(s.Threads, 1),
-		TopologyHash: cfg.TopologyHash,
+		TopologyHash: cfg.Hash,
 		Policy:       policy{s.StandbyReplicas, s.MaxWarmupReplicas, s.AcceptableRecoveryLag},
 	}
 	for _, task := range cfg.Tasks {

@@ -10,10 +10,10 @@ import (
 )
 
 func TestAssignmentListsOnlyPartitionsThatExist(t *testing.T) {
-	p := newProfile(MemberConfig{Tasks: []TaskInfo{
+	p := newProfile(MemberConfig{Topology: Topology{Tasks: []TaskInfo{
 		{ID: task(0, 1), Inputs: []string{"wide"}},
 		{ID: task(0, 0), Inputs: []string{"wide", "narrow"}},
-	}})
+	}}})
 	var standard kmsg.ConsumerMemberAssignment
 	check(t, standard.ReadFrom(grant{Share: share{Active: taskList{task(0, 0), task(0, 1)}}}.encode(p)))
 	want := []kmsg.ConsumerMemberAssignmentTopic{{Topic: "narrow", Partitions: []int32{0}}, {Topic: "wide", Partitions: []int32{0, 1}}}

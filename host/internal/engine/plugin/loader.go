@@ -83,8 +83,13 @@ func (v *Version) Close() error { return v.module.Close() }
 
 // Load reads or builds the module of p, and compiles it. Its errors are config.Errors.
 func (l *Loader) Load(ctx context.Context, p config.Plugin) (*Version, error) {
-	wasm, err := l.Read(ctx, p)
-	var version *Version
+	return l.load(ctx, p, nil)
+}
+
+func (l *Loader) load(ctx context.Context, p config.Plugin, wasm []byte) (version *Version, err error) {
+	if wasm == nil || p.Builtin != "" {
+		wasm, err = l.Read(ctx, p)
+	}
 	if err == nil {
 		version, err = l.Compile(p, wasm)
 	}

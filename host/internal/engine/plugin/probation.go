@@ -10,9 +10,9 @@ import (
 // be blamed on the record or on the new version. It is safe for concurrent use.
 type Probation struct {
 	// mu is never held while waiting, since a task holds several probations in any order.
-	mu sync.Mutex
-	// previous is nil once the probation has ended.
+	mu       sync.Mutex
 	previous *Version
+	ended    bool
 	holds    int
 	released sync.Cond
 	// suspected is when a fault was last seen that is not yet judged, in epoch milliseconds.
@@ -23,7 +23,7 @@ type Probation struct {
 	reason   string
 }
 
-// NewProbation starts a probation. Previous must stay open until it has ended.
+// NewProbation starts a probation. Previous, which may be nil, must stay open until it has ended.
 func NewProbation(previous *Version) *Probation {
 	p := &Probation{previous: previous, failed: make(chan struct{})}
 	p.released.L = &p.mu
@@ -68,6 +68,16 @@ func (p *Probation) Fail(reason string) {
 	})
 }
 
+// FailUnlessEnded is Fail, and reports whether it came in time.
+func (p *Probation) FailUnlessEnded(reason string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.ended {
+		p.Fail(reason)
+	}
+	return !p.ended
+}
+
 // Failed is closed by Fail.
 func (p *Probation) Failed() <-chan struct{} { return p.failed }
 
@@ -86,7 +96,7 @@ func (p *Probation) Pass(patience time.Duration) bool {
 	if p.holds > 0 || time.Since(time.UnixMilli(p.suspected.Load())) < patience {
 		return false
 	}
-	p.previous = nil
+	p.previous, p.ended = nil, true
 	return true
 }
 
@@ -98,7 +108,7 @@ func (p *Probation) End() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.previous = nil
+	p.previous, p.ended = nil, true
 	for p.holds > 0 {
 		p.released.Wait()
 	}

@@ -16,15 +16,16 @@ import (
 // Versions holds a version of each plugin, by name.
 type Versions map[string]*Version
 
-// LoadAll loads the plugins of cfg side by side, and reports all that fail.
-func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, error) {
+// LoadAll loads the plugins of cfg side by side, and reports all that fail. It reads only
+// the modules that are not among those given, by the name of their plugin.
+func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config, modules map[string][]byte) (Versions, error) {
 	names := slices.Sorted(maps.Keys(cfg.Plugins))
 	loaded, errs := make([]*Version, len(names)), make([]error, len(names))
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i, name := range names {
 		group.Go(func() error {
-			loaded[i], errs[i] = l.Load(ctx, cfg.Plugins[name])
+			loaded[i], errs[i] = l.load(ctx, cfg.Plugins[name], modules[name])
 			return nil
 		})
 	}
@@ -38,6 +39,14 @@ func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config) (Versions, err
 		}
 	}
 	return versions, config.Join(errs...)
+}
+
+// Close frees the compiled code of every version.
+func (v Versions) Close() (err error) {
+	for _, version := range v {
+		err = errors.Join(err, version.Close())
+	}
+	return err
 }
 
 // start returns no instance and no error if the slot's plugin is not among the versions.

@@ -271,14 +271,34 @@ func (m *Merger) Save(offset int64) (saved []byte) {
 
 // Resume takes what Save returned for offset.
 func (m *Merger) Resume(saved []byte, offset int64) error {
+	done, err := ParseProcessed(saved, offset)
+	for rank, next := range done {
+		m.sender(rank).done = next
+	}
+	return err
+}
+
+// Processed holds, by the rank of a sender, the offset after its last record that is processed.
+type Processed map[int64]int64
+
+// ParseProcessed reads what Merger.Save returned for offset.
+func ParseProcessed(saved []byte, offset int64) (Processed, error) {
 	const ranks = 1 << 48
-	r := reader{data: saved}
+	r, done := reader{data: saved}, Processed{}
 	for rank := unstamped.rank(); len(r.data) > 0 && !r.damaged; {
 		rank += int64(r.unsigned(uint64(ranks - rank)))
-		m.sender(rank).done = offset + int64(r.unsigned(math.MaxInt64/2))
+		done[rank] = offset + int64(r.unsigned(math.MaxInt64/2))
 	}
 	if r.damaged {
-		return errors.New("its commit's list of processed records is damaged")
+		return nil, errors.New("its commit's list of processed records is damaged")
 	}
-	return nil
+	return done, nil
+}
+
+// Has reports whether the record at offset is processed.
+func (p Processed) Has(stamp Stamp, stamped bool, offset int64) bool {
+	if !stamped {
+		stamp.Sender = unstamped
+	}
+	return offset < p[stamp.Sender.rank()]
 }

@@ -117,6 +117,10 @@ func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []topiclog.Partition, 
 			return nil, err
 		}
 	}
+	return c.createWith(producer, id, inputs, states), nil
+}
+
+func (c *ActiveTaskCreator) createWith(producer *StreamsProducer, id plan.TaskID, inputs []topiclog.Partition, states *task.StateManager) *activeTask {
 	topics := make([]string, len(inputs))
 	for i, input := range inputs {
 		topics[i] = input.Topic
@@ -124,12 +128,12 @@ func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []topiclog.Partition, 
 	t := task.NewStreamTask(c.taskContext, id, topics, states, task.NewRecordCollector(producer))
 	c.log.Log(c.ctx, config.LevelTrace, fmt.Sprintf("Created task %s with assigned partitions %v", id, inputs))
 	c.env.Stats.TasksCreated.Add(1)
-	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: c.env.Now()}, nil
+	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: c.env.Now()}
 }
 
 // CloseTaskProducer closes the producer of t, if that is its own.
 func (c *ActiveTaskCreator) CloseTaskProducer(t *activeTask) {
-	if t.producer != c.threadProducer {
+	if c.env.Settings.Guarantee == config.ExactlyOnceAlpha {
 		t.producer.Close()
 	}
 }

@@ -30,20 +30,21 @@ func (s *Threads) watchStarts(ctx context.Context) {
 	for topiclog.Sleep(ctx, blockedInterval) == nil {
 		before := heldAt
 		heldAt = map[topiclog.Partition]int64{}
+		env := s.Environment()
 		threads, _ := s.Status()
 		var cause string
 		for _, thread := range threads {
 			for _, t := range thread.Tasks {
-				if cause != "" || t.Standby || t.Phase == phaseNames[running] || time.Since(t.Since) < s.env.Settings.TransactionTimeout+abortDelay {
+				if cause != "" || thread.Plan != env.Plan || t.Standby || t.Phase == phaseNames[running] || time.Since(t.Since) < env.Settings.TransactionTimeout+abortDelay {
 					continue
 				}
-				what, where := s.findBlock(ctx, t, before, heldAt)
+				what, where := env.findBlock(ctx, t, before, heldAt)
 				if what == "" {
 					continue
 				}
 				cause = fmt.Sprintf("a task cannot start, because %s; see the log", what)
 				if s.Blocked() != cause {
-					s.env.Log.Error("A task cannot start, because "+what, "task", t.ID.String(), "where", where,
+					env.Log.Error("A task cannot start, because "+what, "task", t.ID.String(), "where", where,
 						"advice", "find it with kafka-transactions.sh find-hanging; see docs/guarantees.md")
 				}
 			}
@@ -53,26 +54,25 @@ func (s *Threads) watchStarts(ctx context.Context) {
 }
 
 // findBlock returns nothing when the brokers do not answer: that passes by itself.
-func (s *Threads) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[topiclog.Partition]int64) (what, where string) {
+func (e *Environment) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[topiclog.Partition]int64) (what, where string) {
 	ctx, cancel := context.WithTimeout(ctx, blockedInterval)
 	defer cancel()
-	env := s.env
 	if t.producerHeld {
 		return "a hanging transaction holds its transactional id", "the transaction coordinator"
 	}
 	var needed []topiclog.Partition
 	if t.Phase == phaseNames[created] {
-		if _, err := env.Cluster.Committed(ctx, true, env.inputsOf(t.ID)); errors.Is(err, topiclog.ErrUnstable) {
+		if _, err := e.Cluster.Committed(ctx, true, e.inputsOf(t.ID)); errors.Is(err, topiclog.ErrUnstable) {
 			return "a hanging transaction holds its offsets", "__consumer_offsets"
 		}
-		needed = append(needed, env.commits().Partition())
+		needed = append(needed, e.commits().Partition())
 	}
-	for _, store := range env.Plan.Subtopologies[t.ID.Subtopology].Stores {
+	for _, store := range e.Plan.Subtopologies[t.ID.Subtopology].Stores {
 		needed = append(needed, topiclog.Partition{Topic: store.Changelog, Number: t.ID.Partition})
 	}
 	for _, p := range needed {
-		written, err := env.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, p.Topic)
-		stable, stableErr := env.Cluster.ExistingExtents(ctx, topiclog.LastStable, p.Topic)
+		written, err := e.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, p.Topic)
+		stable, stableErr := e.Cluster.ExistingExtents(ctx, topiclog.LastStable, p.Topic)
 		if end := stable[p.Topic].Partitions[p.Number].End; err == nil && stableErr == nil && end < written[p.Topic].Partitions[p.Number].End {
 			heldAt[p] = end
 			if last, held := before[p]; held && last == end {

@@ -24,7 +24,7 @@ type Membership interface {
 	Restored(id plan.TaskID)
 }
 
-// Environment is what the threads of a process share.
+// Environment is what the threads of a process share while they run one plan.
 type Environment struct {
 	Scheduler
 	Settings  config.Settings
@@ -39,7 +39,7 @@ type Environment struct {
 	Swaps Swaps
 	// OnCommit, if set, is told how long each commit took.
 	OnCommit func(time.Duration)
-	Stats    Stats
+	Stats    *Stats
 
 	layout atomic.Pointer[plan.Layout]
 }

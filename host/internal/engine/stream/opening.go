@@ -17,7 +17,9 @@ import (
 type opening struct {
 	active  []*activeTask
 	standby []*standbyTask
-	cancel  context.CancelFunc
+	// changelogs lists those of both, since a deployment may change their stores while it is under way.
+	changelogs []string
+	cancel     context.CancelFunc
 
 	commits commits.Records
 	// extents holds those of the tasks' topics that exist.
@@ -31,12 +33,12 @@ func (m *TaskManager) openCreated() {
 	next := &opening{}
 	for _, t := range m.active {
 		if t.phase == created {
-			next.active = append(next.active, t)
+			next.active, next.changelogs = append(next.active, t), appendChangelogs(next.changelogs, t.State)
 		}
 	}
 	for _, t := range m.standby {
 		if !t.reading {
-			next.standby = append(next.standby, t)
+			next.standby, next.changelogs = append(next.standby, t), appendChangelogs(next.changelogs, t.State)
 		}
 	}
 	if old := m.opening; old != nil {
@@ -53,15 +55,15 @@ func (m *TaskManager) openCreated() {
 	var ctx context.Context
 	ctx, next.cancel = context.WithCancel(m.ctx)
 	m.opening = next
-	epoch, delay := m.epoch, m.backoff()
+	env, epoch, delay := m.env, m.epoch, m.backoff()
 	m.env.Go(func() {
 		defer next.cancel()
-		err := m.env.Sleep(ctx, delay)
+		err := env.Sleep(ctx, delay)
 		if err == nil {
-			err = next.ask(ctx, m.env, epoch)
+			err = next.ask(ctx, env, epoch)
 		}
 		if err == nil {
-			err = next.awaitVersions(ctx, m.env.Swaps)
+			err = next.awaitVersions(ctx, env.Swaps)
 		}
 		m.post(func() error { return m.opened(next, err) })
 	})
@@ -72,7 +74,7 @@ func (m *TaskManager) openCreated() {
 // commit. Only then is the changelog's end sure to cover all that was committed.
 func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err error) {
 	var owned, watched []topiclog.Partition
-	topics := []string{env.Settings.CommitsTopic()}
+	topics := append([]string{env.Settings.CommitsTopic()}, o.changelogs...)
 	for _, t := range o.active {
 		// An evicted instance must not fence the task's new owner.
 		if err := env.Member.Confirm(ctx, epoch); err != nil {
@@ -81,10 +83,10 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 		if err := t.producer.Fence(ctx); err != nil {
 			return err
 		}
-		owned, topics = append(owned, t.inputs...), appendChangelogs(topics, t.State)
+		owned = append(owned, t.inputs...)
 	}
 	for _, t := range o.standby {
-		watched, topics = append(watched, env.inputsOf(t.ID)...), appendChangelogs(topics, t.State)
+		watched = append(watched, env.inputsOf(t.ID)...)
 	}
 	if o.commits, err = env.commits().Read(ctx, true, owned); err != nil {
 		return err

@@ -20,6 +20,9 @@ type StreamsProducer struct {
 	epoch         int64
 	transactional bool
 
+	// announced holds, by repartition, the step of the last notice that it has sent there.
+	announced map[string]int64
+
 	// logged holds, for each changelog partition, the offset after the last that the broker took.
 	mu     sync.Mutex
 	logged map[topiclog.Partition]int64
@@ -27,7 +30,7 @@ type StreamsProducer struct {
 
 // newStreamsProducer takes an empty transactionalID under at-least-once.
 func newStreamsProducer(ctx context.Context, env *Environment, epoch int64, name, transactionalID string) (p *StreamsProducer, err error) {
-	p = &StreamsProducer{ctx: ctx, env: env, epoch: epoch, transactional: transactionalID != "", logged: map[topiclog.Partition]int64{}}
+	p = &StreamsProducer{ctx: ctx, env: env, epoch: epoch, transactional: transactionalID != "", logged: map[topiclog.Partition]int64{}, announced: map[string]int64{}}
 	config := topiclog.ProducerConfig{
 		Name: name, TransactionalID: transactionalID, Partitioners: env.Plan.Partitioners, MaxBatchBytes: env.maxBatchBytes,
 		// What an evicted instance still has buffered must not overwrite the work of the tasks' new owner.

@@ -50,7 +50,7 @@ func (m *TaskManager) heartbeat(now time.Time) time.Duration {
 		readsReports = readsReports || t.ReadsReports()
 	}
 	switch {
-	case m.creator.taskContext.Drains || now.Sub(m.reporter.lastWait) < busySpell:
+	case m.creator.taskContext.Drains || len(m.creator.taskContext.Rollout.Hold.Repartitions) > 0 || now.Sub(m.reporter.lastWait) < busySpell:
 		return busyHeartbeat
 	case readsReports:
 		return restingHeartbeat
@@ -75,8 +75,9 @@ func (m *TaskManager) proveQuiet(now time.Time) {
 		return
 	}
 	r.proving, r.lastProof = true, now
-	m.env.Go(func() {
-		extents, err := m.env.Cluster.ExistingExtents(m.ctx, topiclog.HighWatermark, slices.Compact(slices.Sorted(slices.Values(topics)))...)
+	env := m.env
+	env.Go(func() {
+		extents, err := env.Cluster.ExistingExtents(m.ctx, topiclog.HighWatermark, slices.Compact(slices.Sorted(slices.Values(topics)))...)
 		m.post(func() error {
 			r.proving = false
 			// With no proof, time waits for the next try.

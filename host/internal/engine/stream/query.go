@@ -19,6 +19,8 @@ var ErrUnavailable = errors.New("the task is moving or restoring")
 
 // Query says which store to read.
 type Query struct {
+	// Plan is the one that numbers Task and Store. Nil stands for the one that runs.
+	Plan *plan.Plan
 	Task plan.TaskID
 	// Store indexes Subtopology.Stores.
 	Store int
@@ -64,7 +66,7 @@ func (s *Threads) Read(ctx context.Context, q Query, read func(*state.Store, sta
 	select {
 	case result := <-answer:
 		// A process that was frozen or cut off may hold a task that has long gone on elsewhere.
-		if result.err == nil && !q.Stale && s.env.Member.Confirm(ctx, result.epoch) != nil {
+		if result.err == nil && !q.Stale && s.Environment().Member.Confirm(ctx, result.epoch) != nil {
 			return ErrUnavailable
 		}
 		return result.err
@@ -98,6 +100,9 @@ func (t *thread) read(ctx context.Context, q Query, read func(*state.Store, stat
 }
 
 func (m *TaskManager) queryable(q Query) (*state.Store, state.Now) {
+	if q.Plan != nil && q.Plan != m.env.Plan {
+		return nil, state.Now{}
+	}
 	for _, t := range m.active {
 		if t.ID == q.Task && t.phase == running {
 			return t.State.Stores[q.Store].Store, t.Now()

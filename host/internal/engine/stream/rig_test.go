@@ -65,7 +65,7 @@ func newRig(t *testing.T, sets ...string) *rig {
 	loader, err := plugin.NewLoader(nil, quiet)
 	check(t, err)
 	t.Cleanup(func() { check(t, loader.Close()) })
-	r.versions, err = loader.LoadAll(t.Context(), r.cfg)
+	r.versions, err = loader.LoadAll(t.Context(), r.cfg, nil)
 	check(t, err)
 	manifests, err := r.versions.Manifests(r.cfg)
 	check(t, err)
@@ -118,7 +118,7 @@ func (r *rig) start(processID string, a group.Assignment) *Stepper {
 	t.Cleanup(func() { check(t, db.Close()) })
 	layout, err := r.plan.Partitions(map[string]int32{"in": 1, "out": 1})
 	check(t, err)
-	env := &Environment{Scheduler: r, Settings: r.cfg.Settings, ProcessID: processID, Plan: r.plan, Cluster: r.broker.Connect(r), DB: db, Member: r, Log: quiet}
+	env := &Environment{Scheduler: r, Settings: r.cfg.Settings, ProcessID: processID, Plan: r.plan, Cluster: r.broker.Connect(r), DB: db, Member: r, Stats: &Stats{}, Log: quiet}
 	env.Topics = NewTopics(env.Cluster, r.cfg, map[string]map[string]string{})
 	env.SetLayout(layout)
 	plugins, err := r.versions.Start(r.plan, r.plan.Subtopologies...)

@@ -31,7 +31,9 @@ type TaskStatus struct {
 
 // ThreadStatus is a snapshot of one thread. One that is stuck takes no new ones.
 type ThreadStatus struct {
-	At    time.Time
+	At time.Time
+	// Plan is the one that numbers the Tasks.
+	Plan  *plan.Plan
 	Tasks []TaskStatus
 }
 
@@ -46,7 +48,7 @@ func (s *Threads) Status() (threads []ThreadStatus, assigned bool) {
 }
 
 func (t *thread) publishStatus(now time.Time) {
-	m, status := t.tasks, &ThreadStatus{At: now}
+	m, status := t.tasks, &ThreadStatus{At: now, Plan: t.env.Plan}
 	for _, a := range m.active {
 		entry := TaskStatus{ID: a.ID, Phase: phaseNames[a.phase], Since: a.since, RestoreRemaining: m.changelogs.Remaining(a.State)}
 		entry.producerHeld = a.producer.Held()

@@ -10,10 +10,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
-// Swaps is a *swap.Manager, as far as threads need it.
+// Swaps is a *swap.Fleet, as far as threads need it.
 type Swaps interface {
 	// Reach returns once the threads run at least these versions, by plugin name.
 	Reach(ctx context.Context, sequences map[string]int64) error
+	// ReachStep returns once the threads have taken up at least that task.Rollout.Step.
+	ReachStep(ctx context.Context, step int64) error
 	// Record takes a cut-over that is committed, without waiting, and reports whether the history has it.
 	Record(c task.Cutover, partition int32) bool
 }
@@ -21,7 +23,7 @@ type Swaps interface {
 // Swap has every thread cut over to version right after a commit. It returns
 // the longest that one stood still for that. Instances start and close off the threads.
 func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Duration, error) {
-	t, versions := s.env.Plan, plugin.Versions{version.Plugin.Name: version}
+	t, versions := s.Environment().Plan, plugin.Versions{version.Plugin.Name: version}
 	sets, errs := make([]plugin.Set, len(s.threads)), make([]error, len(s.threads))
 	defer func() {
 		for _, set := range sets {
@@ -52,7 +54,7 @@ func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Durat
 }
 
 func (t *thread) cutOver(set plugin.Set) {
-	t.taskContext.Plugins.Exchange(set)
+	t.taskContext.Exchange(set)
 	for _, a := range t.tasks.active {
 		if a.phase == running {
 			a.Swapped()
@@ -62,18 +64,22 @@ func (t *thread) cutOver(set plugin.Set) {
 
 // awaitVersions keeps a task from going back to a version older than its last owner's.
 func (o *opening) awaitVersions(ctx context.Context, swaps Swaps) error {
-	sequences := map[string]int64{}
+	sequences, step := map[string]int64{}, int64(0)
 	for _, t := range o.active {
 		for _, input := range t.inputs {
 			// The task reports metadata that it cannot read when it starts.
 			metadata, _ := task.ParseMetadata(string(o.commits[input].Task))
+			step = max(step, metadata.Step)
 			for name, sequence := range metadata.Plugins {
 				sequences[name] = max(sequences[name], sequence)
 			}
 		}
 	}
-	if swaps == nil || len(sequences) == 0 {
+	if swaps == nil {
 		return nil
+	}
+	if err := swaps.ReachStep(ctx, step); err != nil || len(sequences) == 0 {
+		return err
 	}
 	return swaps.Reach(ctx, sequences)
 }

@@ -46,6 +46,8 @@ type TaskManager struct {
 	smallCommitsLeft int
 	purger           purger
 	reporter         reporter
+	// following says that followSenders is waiting.
+	following bool
 	// fetched says that the last poll brought something.
 	fetched bool
 	// inOrder is as in NewStepper.
@@ -151,6 +153,12 @@ func (m *TaskManager) standbyIndex(id plan.TaskID) int {
 
 // detach ends an active task, and leaves its stores to the caller.
 func (m *TaskManager) detach(t *activeTask) {
+	m.withdraw(t)
+	m.creator.CloseTaskProducer(t)
+}
+
+// withdraw is detach, and leaves the producer too.
+func (m *TaskManager) withdraw(t *activeTask) {
 	m.active = slices.DeleteFunc(m.active, func(other *activeTask) bool { return other == t })
 	for _, input := range t.inputs {
 		m.consumer.Unassign(input)
@@ -160,7 +168,6 @@ func (m *TaskManager) detach(t *activeTask) {
 	t.Close()
 	// Its last reports may have been aborted.
 	clear(m.reporter.sent)
-	m.creator.CloseTaskProducer(t)
 	m.env.Stats.TasksClosed.Add(1)
 }
 

@@ -43,6 +43,8 @@ type thread struct {
 	backlog bool
 
 	lastPoll, lastCommit, lastProgress, lastReport time.Time
+	// hurryUntil ends a spell of quick commits.
+	hurryUntil time.Time
 }
 
 // newThread takes over taskContext. Once ctx ends, the thread no longer waits for the broker.
@@ -182,6 +184,9 @@ func (t *thread) untilCommit(now time.Time) time.Duration {
 	if t.commitWanted.Load() {
 		interval = min(interval, earlyCommitInterval)
 	}
+	if hold := t.taskContext.Rollout.Hold; now.Before(t.hurryUntil) || len(hold.Repartitions) > 0 {
+		interval = min(interval, hurriedCommitInterval)
+	}
 	return interval - now.Sub(t.lastCommit)
 }
 
@@ -197,6 +202,7 @@ func (t *thread) upkeep(now time.Time) error {
 		t.tasks.logRestoring()
 		t.tasks.logLongWaits()
 	}
+	t.tasks.followSenders()
 	t.tasks.proveQuiet(now)
 	// A transaction's reports are seen only when it ends, so they wait for that.
 	if t.tasks.inOrder || t.env.Settings.Guarantee == config.AtLeastOnce && now.Sub(t.lastReport) >= reportInterval {
@@ -213,7 +219,7 @@ func (t *thread) upkeep(now time.Time) error {
 // commit commits, and then does what had to wait for that. With checkpointAll, every store is written to disk.
 func (t *thread) commit(now time.Time, checkpointAll bool) error {
 	t.commitWanted.Store(false)
-	t.tasks.reportProgress(now, t.reportWanted)
+	t.tasks.reportProgress(now, t.reportWanted || now.Before(t.hurryUntil))
 	t.reportWanted = false
 	if err := t.tasks.commit(); err != nil {
 		return err

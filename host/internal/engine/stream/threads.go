@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,10 +22,12 @@ const stopTimeout = 20 * time.Second
 
 // Threads is the stream threads of a process. It implements group.Host.
 type Threads struct {
-	env     *Environment
-	threads []*thread
-	giveUp  context.CancelFunc
+	// environment is the one that every thread has reached.
+	environment atomic.Pointer[Environment]
+	threads     []*thread
+	giveUp      context.CancelFunc
 	// held is each thread's part of the last assignment.
+	mu       sync.Mutex
 	held     []group.Assignment
 	assigned atomic.Bool
 	blocked  atomic.Pointer[string]
@@ -33,7 +36,8 @@ type Threads struct {
 // NewThreads makes a thread for each of contexts. They must be Run.
 func NewThreads(env *Environment, contexts []*task.Context) (*Threads, error) {
 	ctx, giveUp := context.WithCancel(context.Background())
-	s := &Threads{env: env, giveUp: giveUp, held: make([]group.Assignment, len(contexts))}
+	s := &Threads{giveUp: giveUp, held: make([]group.Assignment, len(contexts))}
+	s.environment.Store(env)
 	for i, taskContext := range contexts {
 		t, err := newThread(ctx, env, i+1, taskContext)
 		if err != nil {
@@ -44,6 +48,9 @@ func NewThreads(env *Environment, contexts []*task.Context) (*Threads, error) {
 	}
 	return s, nil
 }
+
+// Environment is that of the plan which every thread runs.
+func (s *Threads) Environment() *Environment { return s.environment.Load() }
 
 // Run returns when ctx has ended or a thread has failed, and all have committed and closed.
 func (s *Threads) Run(ctx context.Context) error {
@@ -76,7 +83,7 @@ func (s *Threads) Run(ctx context.Context) error {
 }
 
 func (s *Threads) removeUnusedState(ctx context.Context) error {
-	delay := s.env.Settings.StateCleanupDelay
+	delay := s.Environment().Settings.StateCleanupDelay
 	ticker := time.NewTicker(min(time.Minute, max(delay/2, 100*time.Millisecond)))
 	defer ticker.Stop()
 	for {
@@ -88,7 +95,7 @@ func (s *Threads) removeUnusedState(ctx context.Context) error {
 			if !s.assigned.Load() {
 				continue
 			}
-			if err := s.env.DB.RemoveUnused(now.Add(-delay)); err != nil {
+			if err := s.Environment().DB.RemoveUnused(now.Add(-delay)); err != nil {
 				return err
 			}
 		}
@@ -105,10 +112,11 @@ func (s *Threads) each(work func(i int, t *thread)) {
 
 // Positions implements group.Host.
 func (s *Threads) Positions() map[plan.TaskID]int64 {
-	stores := s.env.DB.Positions()
+	env := s.Environment()
+	stores := env.DB.Positions()
 	positions := map[plan.TaskID]int64{}
-	for _, sub := range s.env.Plan.Subtopologies {
-		for partition := range s.env.Layout().Tasks[sub.ID] {
+	for _, sub := range env.Plan.Subtopologies {
+		for partition := range env.Layout().Tasks[sub.ID] {
 			for _, store := range sub.Stores {
 				if position, local := stores[state.ID{Name: store.Name, Partition: partition}]; local {
 					positions[plan.TaskID{Subtopology: sub.ID, Partition: partition}] += position
@@ -122,10 +130,21 @@ func (s *Threads) Positions() map[plan.TaskID]int64 {
 // Assign implements group.Host. Every thread releases before any adopts, since
 // a task may move between two of them.
 func (s *Threads) Assign(_ context.Context, a group.Assignment) {
+	s.mu.Lock()
 	s.held = place(a, s.held)
-	s.each(func(i int, t *thread) { t.do(func() error { return t.tasks.release(s.held[i]) }) })
-	s.each(func(i int, t *thread) { t.do(func() error { return t.tasks.adopt(s.held[i]) }) })
+	held := slices.Clone(s.held)
+	s.mu.Unlock()
+	s.each(func(i int, t *thread) { t.do(func() error { return t.tasks.release(held[i]) }) })
+	s.each(func(i int, t *thread) { t.do(func() error { return t.tasks.adopt(held[i]) }) })
 	s.assigned.Store(true)
+}
+
+// Release commits and closes every task. It must not run beside Assign.
+func (s *Threads) Release() {
+	s.mu.Lock()
+	epoch := s.held[0].Epoch
+	s.mu.Unlock()
+	s.Assign(context.Background(), group.Assignment{Epoch: epoch})
 }
 
 // Lost implements group.Host.

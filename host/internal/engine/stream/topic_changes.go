@@ -38,7 +38,7 @@ func (m *TaskManager) reopenChanged(topics map[string]topiclog.Topic, changelogs
 
 // Grow takes up partitions that inputs have gained. The group must then be told of the new tasks.
 func (s *Threads) Grow(layout plan.Layout) {
-	s.env.SetLayout(layout)
+	s.Environment().SetLayout(layout)
 	s.each(func(_ int, t *thread) {
 		t.do(func() error {
 			t.taskContext.Layout = layout

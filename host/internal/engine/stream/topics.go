@@ -3,22 +3,25 @@ package stream
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 // Topics remembers the configuration of the topics that a process writes.
 type Topics struct {
 	cluster topiclog.Log
-	cfg     *config.Config
+	cfg     atomic.Pointer[config.Config]
 	// CreateDeadLetters, if set, creates that topic when a late record is the first to need it.
 	CreateDeadLetters func(context.Context) error
 
@@ -28,8 +31,35 @@ type Topics struct {
 
 // NewTopics returns a Topics that starts out knowing configs.
 func NewTopics(cluster topiclog.Log, cfg *config.Config, configs map[string]map[string]string) *Topics {
-	return &Topics{cluster: cluster, cfg: cfg, configs: configs}
+	t := &Topics{cluster: cluster, configs: configs}
+	t.cfg.Store(cfg)
+	return t
 }
+
+// Learn adds configs.
+func (t *Topics) Learn(configs map[string]map[string]string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.Copy(t.configs, configs)
+}
+
+// LookUpSinks looks up the topics that the sinks of a plan name, so that no task has to.
+func (t *Topics) LookUpSinks(ctx context.Context, next *plan.Plan) error {
+	for _, sub := range next.Subtopologies {
+		for _, node := range sub.Nodes {
+			if node.Kind != plan.Sink || node.Topic == "" {
+				continue
+			}
+			if _, err := t.lookUp(ctx, node.Topic); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Deploy names the file whose topics count from here on.
+func (t *Topics) Deploy(cfg *config.Config) { t.cfg.Store(cfg) }
 
 func (t *Topics) known(topic string) (map[string]string, bool) {
 	t.mu.Lock()
@@ -43,7 +73,7 @@ func (t *Topics) lookUp(ctx context.Context, topic string) (task.TopicLimits, er
 	if _, known := t.known(topic); known {
 		return t.limits(topic), nil
 	}
-	if topic == t.cfg.Settings.DeadLetterTopic && t.CreateDeadLetters != nil {
+	if topic == t.cfg.Load().Settings.DeadLetterTopic && t.CreateDeadLetters != nil {
 		if err := t.CreateDeadLetters(ctx); err != nil {
 			return task.TopicLimits{}, fmt.Errorf("a late record needs the dead-letter topic: %w\n  create it, or give the node late: drop", err)
 		}
@@ -72,11 +102,11 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 	}
 	limits := task.TopicLimits{
 		Exists:    known,
-		MaxBytes:  int(min(int64(t.cfg.Settings.MaxRequestSize), number("max.message.bytes"))),
+		MaxBytes:  int(min(int64(t.cfg.Load().Settings.MaxRequestSize), number("max.message.bytes"))),
 		Compacted: strings.Contains(configs["cleanup.policy"], "compact"),
 	}
 	// The input's limit is not ours to set, so only the topic's own applies to its dead letters.
-	if topic == t.cfg.Settings.DeadLetterTopic && number("max.message.bytes") < math.MaxInt32 {
+	if topic == t.cfg.Load().Settings.DeadLetterTopic && number("max.message.bytes") < math.MaxInt32 {
 		limits.MaxBytes = int(number("max.message.bytes"))
 	}
 	if configs["message.timestamp.type"] == "LogAppendTime" {
@@ -85,7 +115,7 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 	limits.MaxAhead, limits.MaxBehind = number("message.timestamp.after.max.ms"), number("message.timestamp.before.max.ms")
 	if retention := number("retention.ms"); retention > 0 && strings.Contains(configs["cleanup.policy"], "delete") && t.cluster.DeletesByAge() {
 		limits.Retention = retention
-		limits.MeantToKeep = slices.ContainsFunc(t.cfg.Topics, func(declared config.Topic) bool {
+		limits.MeantToKeep = slices.ContainsFunc(t.cfg.Load().Topics, func(declared config.Topic) bool {
 			return declared.Name == topic && declared.Config["retention.ms"] == "-1"
 		})
 	}

@@ -1,15 +1,13 @@
 package swap
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
@@ -35,11 +33,6 @@ func configsOf(p config.Plugin, t *plan.Plan) configs {
 	return c
 }
 
-func (c configs) equal(other configs) bool {
-	same := func(a, b config.PluginConfig) bool { return bytes.Equal(a.Document(), b.Document()) }
-	return same(c.plugin, other.plugin) && maps.EqualFunc(c.nodes, other.nodes, same)
-}
-
 // code describes a plugin as a file has it.
 func (c configs) code(p config.Plugin, digest string) code {
 	nodes := map[string]string{}
@@ -54,42 +47,32 @@ func templateOf(c config.PluginConfig) string {
 	return string(text)
 }
 
-// sources lists the configs that the instance's files have had for a node, or
-// for the plugin itself if node is empty.
-func (m *Manager) sources(t *localPlugin, node string) (sources []config.PluginConfig) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, c := range t.configs {
-		if node == "" {
-			sources = append(sources, c.plugin)
-		} else {
-			sources = append(sources, c.nodes[node])
-		}
+// sources lists the config that the deployment's file has for a node, or for the plugin itself if node is empty.
+func (t *localPlugin) sources(node string) []config.PluginConfig {
+	if node == "" {
+		return []config.PluginConfig{t.configs.plugin}
 	}
-	return sources
+	return []config.PluginConfig{t.configs.nodes[node]}
 }
 
 // fill returns the configs of c on this instance.
 func (m *Manager) fill(t *localPlugin, c code) (filled configs, err error) {
 	filled.nodes = map[string]config.PluginConfig{}
-	if filled.plugin, err = m.fillTemplate(c.Config, m.sources(t, "")); err != nil {
+	if filled.plugin, err = m.fillTemplate(c.Config, t.sources("")); err != nil {
 		return configs{}, err
 	}
 	for node, template := range c.Nodes {
-		if filled.nodes[node], err = m.fillTemplate(template, m.sources(t, node)); err != nil {
+		if filled.nodes[node], err = m.fillTemplate(template, t.sources(node)); err != nil {
 			return configs{}, err
 		}
 	}
 	return filled, nil
 }
 
-// yamlSafe escapes what a JSON string may hold, and YAML takes for a line break or refuses.
-var yamlSafe = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
-
 // fillTemplate resolves paths as the pipeline's file does.
 func (m *Manager) fillTemplate(template string, sources []config.PluginConfig) (config.PluginConfig, error) {
-	name := filepath.Join(filepath.Dir(m.cfg.Pipeline.Path), "(swapped config)")
-	filled, unfilled, err := config.ParsePluginTemplate(name, []byte(yamlSafe.Replace(template)), sources)
+	name := filepath.Join(filepath.Dir(m.Config.Path), "(swapped config)")
+	filled, unfilled, err := config.ParsePluginTemplate(name, []byte(yamlfile.EscapeBreaks(template)), sources)
 	if unfilled != nil {
 		err = fmt.Errorf("%w: %s", errUnfilled, unfilled[0].Message)
 	}

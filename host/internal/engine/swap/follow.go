@@ -17,11 +17,11 @@ import (
 // maxReasonBytes keeps a plugin's words from swelling the topic.
 const maxReasonBytes = 4096
 
-// follow runs each version that becomes current, until another does.
-func (m *Manager) follow(ctx context.Context, t *localPlugin) {
+// followPlugin runs each version that becomes current, until another does.
+func (m *Manager) followPlugin(ctx context.Context, t *localPlugin) {
 	var current *version
 	changed := func() bool {
-		next := m.ledger.of(t.name).current
+		next := m.swapped(t)
 		if next == nil || current != nil && next.ID == current.ID {
 			return false
 		}
@@ -55,19 +55,20 @@ func (s *rollout) run(ctx context.Context) {
 	s.mu.Lock()
 	live, running := s.local.live, s.local.running
 	s.mu.Unlock()
+	if s.v.ID == s.local.base.ID {
+		// It runs already, and its probation is the deployment's.
+		s.update(func() { s.local.running = s.v })
+		s.commitCutovers(ctx)
+		s.tell(Live, "")
+		return
+	}
 	if running.ID == s.v.ID {
 		s.work.Go(func() { s.watch(ctx, live.Probation) })
 	} else if live = s.persist(ctx); live == nil {
 		return
 	}
 
-	s.mu.Lock()
-	threads := s.threads
-	s.mu.Unlock()
-	// This makes the cut-overs true, also in partitions with nothing to process.
-	if threads != nil {
-		threads.Commit(ctx, false)
-	}
+	s.commitCutovers(ctx)
 	if p := live.Probation; p != nil {
 		s.tell(Probation, "")
 		for wait := s.v.probation(); ; wait = 100 * time.Millisecond {
@@ -85,12 +86,19 @@ func (s *rollout) run(ctx context.Context) {
 	s.tell(Live, "")
 }
 
+// commitCutovers makes them true, also in partitions with nothing to process.
+func (f *Fleet) commitCutovers(ctx context.Context) {
+	f.mu.Lock()
+	threads := f.threads
+	f.mu.Unlock()
+	if threads != nil {
+		threads.Commit(ctx, false)
+	}
+}
+
 // persist cuts over, and returns nil if the version has ended first.
 func (s *rollout) persist(ctx context.Context) *plugin.Version {
 	for {
-		s.mu.Lock()
-		file := s.local.file
-		s.mu.Unlock()
 		live, err := s.cutOver(ctx)
 		if err == nil {
 			return live
@@ -102,10 +110,7 @@ func (s *rollout) persist(ctx context.Context) *plugin.Version {
 		if !errors.Is(err, errDownload) && !errors.Is(err, errUnfilled) {
 			s.fail(ctx, err.Error())
 		}
-		pause, cancel := context.WithTimeout(ctx, retryInterval)
-		_ = s.await(pause, func() bool { return s.local.file != file })
-		cancel()
-		if ctx.Err() != nil {
+		if topiclog.Sleep(ctx, retryInterval) != nil {
 			return nil
 		}
 	}
@@ -122,7 +127,7 @@ func (s *rollout) cutOver(ctx context.Context) (*plugin.Version, error) {
 	s.cutting.RLock()
 	defer s.cutting.RUnlock()
 	if s.globals != nil {
-		if next.LastRebuild != t.live.LastRebuild {
+		if s.globals.Rebuilds(next) {
 			s.cfg.Log.Info("Rebuilding the globals of a plugin, while the old ones serve", "plugin", t.name, "version", v.Sequence)
 			s.tell(Rebuilding, "")
 		}
@@ -197,7 +202,7 @@ func (s *rollout) fail(ctx context.Context, reason string) {
 
 // tell reports to the fleet. A failure stands, and so does the report of an earlier run that went live.
 func (s *rollout) tell(state State, reason string) {
-	report := InstanceReport{Process: s.cfg.Dir.ProcessID, Endpoint: s.cfg.Pipeline.Settings.ApplicationServer, State: state, Error: reason}
+	report := InstanceReport{Process: s.cfg.Dir.ProcessID, Endpoint: s.endpoint(), State: state, Error: reason}
 	if state != Failed {
 		report.PauseMicros, report.Globals = s.report.PauseMicros, s.report.Globals
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
 const (
@@ -24,17 +26,10 @@ func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
 		}
 		names = []string{name}
 	}
-	m.mu.Lock()
-	started := m.started
-	m.mu.Unlock()
-	if !started {
-		return nil, refuse(NotReady, "the instance is starting or stopping")
-	}
-	if err := m.versionLog.sync(ctx, false); err != nil {
+	fleet, err := m.syncForHistory(ctx)
+	if err != nil {
 		return nil, err
 	}
-
-	fleet := m.fleet()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	entries := []Entry{}
@@ -48,42 +43,69 @@ func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
 			file.Digest, file.Outcome = first.Earlier[0].Digest, Replaced
 			entries = append(entries, file)
 		}
-		for _, sequence := range slices.Sorted(maps.Keys(b.entries)) {
-			if v := b.version(sequence); v != nil && !b.expired(sequence) {
-				entries = append(entries, b.entry(name, v, fleet))
-			}
-		}
+		entries = append(entries, b.history(name, fleet)...)
 	}
 	return entries, nil
 }
 
-// fleet is the instances that must report. With no group, any that does belongs.
-type fleet struct {
+func (f *Fleet) syncForHistory(ctx context.Context) (roster, error) {
+	f.mu.Lock()
+	started := f.started
+	f.mu.Unlock()
+	if !started {
+		return roster{}, refuse(NotReady, "the instance is starting or stopping")
+	}
+	err := f.versionLog.sync(ctx, false)
+	return f.roster(), err
+}
+
+func (b *pluginLedger) history(name string, members roster) (entries []Entry) {
+	for _, sequence := range slices.Sorted(maps.Keys(b.entries)) {
+		if v := b.version(sequence); v != nil && !b.expired(sequence) {
+			entries = append(entries, b.entry(name, v, members))
+		}
+	}
+	return entries
+}
+
+// roster is the instances that must report. With no group, any that does belongs.
+type roster struct {
 	// endpoints is by process.
 	endpoints map[string]string
 	grouped   bool
 }
 
-func (m *Manager) fleet() fleet {
-	m.mu.Lock()
-	member := m.member
-	m.mu.Unlock()
-	f := fleet{endpoints: map[string]string{m.cfg.Dir.ProcessID: m.cfg.Pipeline.Settings.ApplicationServer}}
-	if member != nil && m.shared() {
+// roster holds the instances that follow this one's versions.
+func (f *Fleet) roster() roster {
+	if !f.shared() {
+		return roster{endpoints: map[string]string{f.cfg.Dir.ProcessID: f.endpoint()}}
+	}
+	return f.groupRoster()
+}
+
+func (f *Fleet) groupRoster() roster {
+	f.mu.Lock()
+	member := f.member
+	f.mu.Unlock()
+	r := roster{endpoints: map[string]string{f.cfg.Dir.ProcessID: f.endpoint()}}
+	if member != nil {
 		for _, instance := range member.Instances() {
-			f.endpoints[instance.ProcessID], f.grouped = instance.Endpoint, true
+			r.endpoints[instance.ProcessID], r.grouped = instance.Endpoint, true
 		}
 	}
-	return f
+	return r
 }
 
 // entry describes v, which must have won its sequence number.
-func (b *pluginLedger) entry(name string, v *version, f fleet) Entry {
+func (b *pluginLedger) entry(name string, v *version, f roster) Entry {
 	e := Entry{
 		Plugin: name, Sequence: v.Sequence, Digest: v.Code.Digest, Time: v.Time, Origin: v.Origin,
 		Rebuild: v.Code.LastRebuild == v.Sequence, Outcome: Replaced, Cutovers: []Offset{}, Instances: []InstanceReport{},
 	}
-	current, silent := b.sequence() == v.Sequence, maps.Clone(f.endpoints)
+	if name == task.PipelineName {
+		e.Plugin = ""
+	}
+	current, silent := b.live() != nil && b.live().ID == v.ID, maps.Clone(f.endpoints)
 	var records map[string]record
 	if p := b.entries[v.Sequence]; p != nil {
 		records = p.records
@@ -100,16 +122,23 @@ func (b *pluginLedger) entry(name string, v *version, f fleet) Entry {
 			}
 		}
 	}
-	if current {
+	switch outcome := b.outcome(v); {
+	case outcome != Live:
+		e.Outcome, e.Reason = outcome, b.entries[v.Sequence].lastStep().Reason
+	case current && name == task.PipelineName && !v.Proposed:
+		e.Outcome = Live
+	case current:
 		for process, endpoint := range silent {
 			e.Instances = append(e.Instances, InstanceReport{Process: process, Endpoint: endpoint, State: Pending})
 		}
 		e.Outcome, e.Reason = worst(e.Instances)
-	} else if next := b.version(v.Sequence + 1); next != nil && next.Origin == FromRollback {
-		e.Outcome, e.Reason = RolledBack, next.Reason
+	default:
+		if next := b.replacement(v); next != nil && next.Origin == FromRollback {
+			e.Outcome, e.Reason = RolledBack, next.Reason
+		}
 	}
 	for i, report := range e.Instances {
-		if !current && report.State != Failed {
+		if !current && e.Outcome != Pending && report.State != Failed {
 			e.Instances[i].State = e.Outcome
 		}
 	}
@@ -121,7 +150,7 @@ func (b *pluginLedger) entry(name string, v *version, f fleet) Entry {
 }
 
 func worst(reports []InstanceReport) (State, string) {
-	for _, state := range []State{Failed, Rebuilding, Pending, Probation} {
+	for _, state := range []State{Failed, Rebuilding, Preparing, Pending, Ready, Probation, Waiting} {
 		if i := slices.IndexFunc(reports, func(r InstanceReport) bool { return r.State == state }); i >= 0 {
 			return state, reports[i].Error
 		}
@@ -130,25 +159,25 @@ func worst(reports []InstanceReport) (State, string) {
 }
 
 // result describes v, with wait once its outcome is known or patience has run out.
-func (m *Manager) result(ctx context.Context, t *localPlugin, v *version, wait bool, warnings ...string) Result {
+func (f *Fleet) result(ctx context.Context, name string, v *version, wait bool, warnings ...string) Result {
 	for deadline := time.Now().Add(v.probation() + reportPatience); ; {
-		fleet := m.fleet()
-		m.mu.Lock()
-		b, changed := m.ledger.of(t.name), m.changed
-		entry := b.entry(t.name, v, fleet)
+		fleet := f.roster()
+		f.mu.Lock()
+		b, changed := f.ledger.of(name), f.changed
+		entry := b.entry(name, v, fleet)
 		outcome := entry.Outcome
 		if outcome == RolledBack {
 			// The caller is told once the old version is back everywhere.
-			outcome = b.entry(t.name, b.version(v.Sequence+1), fleet).Outcome
-		} else if outcome == Failed && v.reversible() {
+			outcome = b.entry(name, b.replacement(v), fleet).Outcome
+		} else if outcome == Failed && v.reversible() && v.Irreversible == "" {
 			outcome = Pending
 		}
-		m.mu.Unlock()
+		f.mu.Unlock()
 
 		if outcome == Rebuilding {
 			deadline = time.Now().Add(v.probation() + reportPatience)
 		}
-		open := outcome == Pending || outcome == Rebuilding || outcome == Probation
+		open := slices.Contains([]State{Pending, Preparing, Ready, Rebuilding, Probation}, outcome)
 		if !wait || !open || time.Now().After(deadline) || ctx.Err() != nil {
 			return Result{Entry: entry, Warnings: warnings}
 		}

@@ -9,16 +9,20 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 const (
-	recordFormat = 1
+	// Only the records of deployments have format 2.
+	recordFormat = 2
 	// keptVersions bounds a plugin's history, and keptCode how often it can be rolled back in a row.
 	keptVersions = 128
 	keptCode     = 3
 )
 
-// record is one value in the first partition of the topic. It has one of its last four fields.
+// record is one value in the first partition of the topic. It has one of the fields after Sequence.
 type record struct {
 	Format   int    `json:"wasmstreams"`
 	Plugin   string `json:"plugin"`
@@ -27,8 +31,18 @@ type record struct {
 	Version *version        `json:"version,omitempty"`
 	Report  *InstanceReport `json:"report,omitempty"`
 	Cutover *Offset         `json:"cutover,omitempty"`
-	// File is a fingerprint that some instance has had in its files.
+	Step    *step           `json:"step,omitempty"`
+	// Alive says that the author of a proposal is still at work.
+	Alive bool `json:"alive,omitempty"`
+	// File is the digest of the files that an instance has just taken up.
 	File string `json:"file,omitempty"`
+}
+
+func (r record) format() int {
+	if r.Plugin == task.PipelineName {
+		return recordFormat
+	}
+	return 1
 }
 
 // key differs between rivals for a sequence number, so compaction cannot change which came first.
@@ -36,6 +50,10 @@ func (r record) key() string {
 	switch {
 	case r.Version != nil:
 		return fmt.Sprintf("version/%s/%d/%s", r.Plugin, r.Sequence, r.Version.ID)
+	case r.Step != nil:
+		return fmt.Sprintf("step/%s/%d/%d/%s", r.Plugin, r.Sequence, r.Step.Number, r.Step.ID)
+	case r.Alive:
+		return fmt.Sprintf("alive/%s/%d", r.Plugin, r.Sequence)
 	case r.Report != nil:
 		return fmt.Sprintf("report/%s/%d/%s", r.Plugin, r.Sequence, r.Report.Process)
 	case r.Cutover != nil:
@@ -44,7 +62,7 @@ func (r record) key() string {
 	return fmt.Sprintf("file/%s/%s", r.Plugin, r.File)
 }
 
-// version is one decision on what a plugin runs. It needs no other record, and never changes.
+// version is one decision on what a plugin runs, or on the whole pipeline. It needs no other record, and never changes.
 type version struct {
 	Sequence int64     `json:"-"`
 	ID       string    `json:"id"`
@@ -56,8 +74,17 @@ type version struct {
 	Code            code   `json:"code"`
 	// Earlier is what rollbacks return to, newest first.
 	Earlier []code `json:"earlier,omitempty"`
-	// File is the fingerprint of the newest deployment.
+	// File is the fingerprint of the files that it was made over.
 	File string `json:"file"`
+
+	// The rest is for deployments. Proposed says that it runs only once its last step says so.
+	Proposed bool `json:"proposed,omitempty"`
+	// Over is the deployment that was live before, and Author the process that made this one.
+	Over   int64  `json:"over,omitempty"`
+	Author string `json:"author,omitempty"`
+	// Dropped and Irreversible are as in change.Review.
+	Dropped      []string `json:"dropped,omitempty"`
+	Irreversible string   `json:"irreversible,omitempty"`
 }
 
 func (v *version) probation() time.Duration {
@@ -66,7 +93,7 @@ func (v *version) probation() time.Duration {
 
 // reversible reports whether the version is rolled back when it fails.
 func (v *version) reversible() bool {
-	return len(v.Earlier) > 0 && (v.Origin == FromSwap || v.Origin == FromReload)
+	return len(v.Earlier) > 0 && (v.Origin == FromSwap || v.Origin == FromReload || v.Origin == FromDeploy)
 }
 
 func (v *version) successor(origin Origin, c code) *version {
@@ -95,7 +122,7 @@ func (v *version) uploadsNotIn(other *version) (uploads []upload) {
 	return uploads
 }
 
-// code is a module with its configs, which are JSON with ${…} as it was written.
+// code is a module with its configs, which are JSON with ${…} as it was written. Or it is a Bundle.
 type code struct {
 	Digest string `json:"sha256"`
 	// Builtin names a module that each instance takes from its own binary. Any other has an Upload.
@@ -106,8 +133,9 @@ type code struct {
 	Nodes map[string]string `json:"nodes,omitempty"`
 	// LastRebuild is the sequence number of the last rebuild.
 	LastRebuild int64 `json:"generation,omitempty"`
-	// Refill is that of the last reload to find another value behind a ${…}.
-	Refill int64 `json:"refill,omitempty"`
+	// Plugins and Outline are a Bundle's, by the names of plugins and by Node.StoredID.
+	Plugins map[string]pluginBase      `json:"plugins,omitempty"`
+	Outline map[string]plan.NodeDigest `json:"outline,omitempty"`
 }
 
 // upload locates a module in the second partition of the topic.
@@ -127,9 +155,6 @@ func (c code) fingerprint() string {
 	parts := map[string]string{"module": c.Digest, "config": c.Config}
 	if c.Builtin != "" {
 		parts["module"] = c.Builtin
-	}
-	if c.Refill != 0 {
-		parts["refill"] = fmt.Sprint(c.Refill)
 	}
 	for node, config := range c.Nodes {
 		if config != emptyConfig {
@@ -154,7 +179,8 @@ type pluginLedger struct {
 	// current is nil for a plugin that was never swapped.
 	current *version
 	entries map[int64]*entry
-	files   map[string]bool
+	// newestFile is the digest of the files that an instance has last deployed or taken up.
+	newestFile string
 }
 
 // entry is the records of one sequence number, by key.
@@ -163,6 +189,9 @@ type entry struct {
 	sequence     int64
 	version      *version
 	records      map[string]record
+	// steps holds those that won, and heard is when this instance last read a record of the version's author.
+	steps []step
+	heard time.Time
 }
 
 func newLedger() *ledger {
@@ -171,7 +200,7 @@ func newLedger() *ledger {
 
 func (l *ledger) of(name string) *pluginLedger {
 	if l.plugins[name] == nil {
-		l.plugins[name] = &pluginLedger{entries: map[int64]*entry{}, files: map[string]bool{}}
+		l.plugins[name] = &pluginLedger{entries: map[int64]*entry{}}
 	}
 	return l.plugins[name]
 }
@@ -193,13 +222,13 @@ func (l *ledger) fold(key string, value []byte) error {
 	var r record
 	if err := json.Unmarshal(value, &r); r.Format > recordFormat {
 		return fmt.Errorf("the record has format %d, and this release reads format %d; run a newer wasmstreams", r.Format, recordFormat)
-	} else if err != nil || r.Format != recordFormat || r.key() != key {
+	} else if err != nil || r.Format != r.format() || r.key() != key {
 		return errForeignRecord
 	}
 
 	b := l.of(r.Plugin)
 	if r.File != "" {
-		b.files[r.File] = true
+		b.newestFile = r.File
 		return nil
 	}
 	p := b.entries[r.Sequence]
@@ -208,9 +237,18 @@ func (l *ledger) fold(key string, value []byte) error {
 		b.entries[r.Sequence] = p
 	}
 	p.records[key], l.entryOf[key] = r, p
-	if v := r.Version; v != nil && r.Sequence > b.sequence() {
-		v.Sequence, b.files[v.File] = r.Sequence, true
-		b.current, p.version = v, v
+	last := p.lastStep()
+	switch {
+	case r.Version != nil && r.Sequence > b.sequence():
+		r.Version.Sequence = r.Sequence
+		b.current, p.version = r.Version, r.Version
+	case r.Step != nil && p.version != nil && r.Step.Number == last.Number+1 && last.Outcome == "":
+		p.steps = append(p.steps, *r.Step)
+	case !r.Alive:
+		return nil
+	}
+	if p.heard = time.Now(); !r.Alive && b.outcome(p.version) == Live {
+		b.newestFile = p.version.File
 	}
 	return nil
 }
@@ -250,7 +288,9 @@ func (b *pluginLedger) passed(v *version) bool {
 	return !v.reversible() || v.probation() == 0
 }
 
-func (b *pluginLedger) expired(sequence int64) bool { return sequence <= b.sequence()-keptVersions }
+func (b *pluginLedger) expired(sequence int64) bool {
+	return sequence <= b.sequence()-keptVersions && sequence != b.current.Over
+}
 
 func (b *pluginLedger) expiredKeys() (keys []string) {
 	for sequence, p := range b.entries {
@@ -261,12 +301,4 @@ func (b *pluginLedger) expiredKeys() (keys []string) {
 		}
 	}
 	return keys
-}
-
-// outrankedBy reports whether an instance's file is a deployment, which
-// replaces the current version. It is if nobody has seen it before, or if the
-// instance went to it from the newest deployment, as in a revert. Last is the
-// file that the instance had before, or empty.
-func (b *pluginLedger) outrankedBy(file, last string) bool {
-	return file != b.current.File && (!b.files[file] || last == b.current.File)
 }

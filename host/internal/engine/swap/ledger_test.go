@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
 // Publishers build on versions that may be long out of date. Whatever of the
@@ -90,25 +91,32 @@ func TestOnlyModulesThatNoRollbackNeedsAreGarbage(t *testing.T) {
 	}
 }
 
-func TestChangesThatNeedARestart(t *testing.T) {
-	parse := func(text string) *yamlfile.Value {
-		file, err := yamlfile.Parse("pipeline.yaml", []byte(text), yamlfile.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return file.Root
+func TestTheFirstStepWithANumberWins(t *testing.T) {
+	f := newFleet(Config{})
+	b := f.ledger.deployments()
+	deploy := func(sequence int64, v *version) {
+		mustAppend(t, f, record{Plugin: task.PipelineName, Sequence: sequence, Version: v})
 	}
-	const before = "processors: {a: {plugin: jq, config: {program: .}}}"
-	for after, want := range map[string][]string{
-		"processors: {a: {config: {program: .x}, plugin: jq}} # a comment":     nil,
-		before + "\nplugins: {jq: {module: mine.wasm}}\nx-anchor: 1":           nil,
-		before + "\nplugins: {jq: {builtin: jq, limits: {time: 2s}}}":          {"plugins.jq.limits.time"},
-		"processors: {a: {plugin: table}}\nsettings: {poll.ms: 1}":             {"processors.a.plugin", "settings.poll.ms"},
-		"processors: {b: {plugin: jq, config: {program: .}}}":                  {"processors.a", "processors.b"},
-		"processors: {a: {plugin: jq, repartition: {key: json}, stores: [s]}}": {"processors.a.repartition.key", "processors.a.stores"},
-	} {
-		if got := restartOnly(nil, parse(before), parse(after)); !slices.Equal(got, want) {
-			t.Errorf("%s: got %q, want %q", after, got, want)
+	take := func(sequence int64, s step) {
+		mustAppend(t, f, record{Plugin: task.PipelineName, Sequence: sequence, Step: &s})
+	}
+	expect := func(live string, want task.Rollout) {
+		t.Helper()
+		if got := b.rollout(); b.live().ID != live || b.newestFile != live || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s is live with the files %s, at %+v; want %s at %+v", b.live().ID, b.newestFile, got, live, want)
 		}
 	}
+	deploy(1, &version{ID: "first", File: "first"})
+	deploy(2, &version{ID: "called off", File: "called off", Proposed: true, Over: 1})
+	expect("first", task.Rollout{Version: 1})
+	take(2, step{Number: 1, ID: "a", Hold: task.Hold{All: true}})
+	expect("first", task.Rollout{Version: 1, Step: 2<<stepBits | 1, Hold: task.Hold{All: true}})
+	take(2, step{Number: 2, ID: "b", Outcome: Refused})
+	take(2, step{Number: 2, ID: "c", Outcome: Live})
+	take(2, step{Number: 3, ID: "d", Outcome: Live})
+	expect("first", task.Rollout{Version: 1, Step: 2<<stepBits | 2})
+	deploy(3, &version{ID: "third", File: "third", Proposed: true, Over: 1})
+	expect("first", task.Rollout{Version: 1, Step: 2<<stepBits | 2})
+	take(3, step{Number: 1, ID: "e", Outcome: Live})
+	expect("third", task.Rollout{Version: 3, LiveAt: 3<<stepBits | 1, Step: 3<<stepBits | 1})
 }

@@ -15,9 +15,8 @@ import (
 var errDownload = errors.New("cannot fetch the version")
 
 // fileFingerprint takes in the pin, so that pinning the file's module is a
-// deployment. A new value behind a ${…} is none.
+// change. A new value behind a ${…} is none.
 func fileFingerprint(c code, p config.Plugin) string {
-	c.Refill = 0
 	if p.SHA256 != "" {
 		return c.fingerprint() + "-pinned"
 	}
@@ -61,11 +60,12 @@ func (m *Manager) compile(ctx context.Context, t *localPlugin, c code, wasm []by
 	}
 	spec := t.original.Plugin
 	spec.Builtin = c.Builtin
-	return m.compileChecked(spec, wasm, filled, m.cfg.Plan)
+	return m.compileChecked(spec, wasm, filled)
 }
 
 // compileChecked returns a version only if it starts everywhere, and fits the plan.
-func (m *Manager) compileChecked(p config.Plugin, wasm []byte, c configs, t *plan.Plan) (*plugin.Version, error) {
+func (m *Manager) compileChecked(p config.Plugin, wasm []byte, c configs) (*plugin.Version, error) {
+	t := m.Plan
 	p.Config = c.plugin
 	v, err := m.cfg.Loader.Compile(p, wasm)
 	if err != nil {

@@ -2,83 +2,53 @@ package swap
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"log/slog"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-const (
-	// upkeepInterval is also how long the first output has the machine to itself.
-	upkeepInterval = time.Second
-	// retryInterval follows a failure that is likely to last.
-	retryInterval = 30 * time.Second
-)
-
-// Config is what an instance has before it has reached a broker.
-type Config struct {
-	Pipeline *config.Config
-	Plan     *plan.Plan
-	Loader   *plugin.Loader
-	// Versions are those of the file. They stay the caller's, and must stay open.
-	Versions plugin.Versions
-	Stats    *task.Stats
-	Dir      *state.Dir
-	Log      *slog.Logger
-}
-
-// Manager keeps one instance on the current version of each plugin. Call
-// Connect, Start and Follow in that order, and Close last.
+// Manager is one deployment on this instance. It keeps each of its plugins on the current version.
 type Manager struct {
-	cfg        Config
-	plugins    map[string]*localPlugin
-	versionLog versionLog
-	// firstSync is the result of reading the log as the instance starts.
-	firstSync  chan error
-	stop       context.CancelFunc
-	background sync.WaitGroup
-	globals    *global.Thread
+	*Fleet
+	*Pipeline
+	bundle Bundle
+	digest string
+	// values is the instance's file from which each ${…} was filled.
+	values *config.Config
+	// version is the deployment's in the ledger, or has the sequence number 0.
+	version *version
+	plugins map[string]*localPlugin
+	// outline is as of the deployment's start.
+	outline *plan.Outline
+	// probation is nil for a deployment that has none.
+	probation *probation
 
-	// cutting is read-locked during a cut-over.
-	cutting sync.RWMutex
+	// pause is the longest that a thread stood still for it.
+	pause time.Duration
 
-	// mu guards the rest, and the plugins.
-	mu sync.Mutex
-	// changed is closed and replaced at every change.
-	changed chan struct{}
-	ledger  *ledger
-	started bool
-	threads *stream.Threads
-	member  *group.Member
-	// outbox waits to be published, and queued holds the keys of its cut-overs.
-	outbox []record
-	queued map[string]bool
+	stopFollowing context.CancelFunc
+	followers     sync.WaitGroup
+	closeOnce     sync.Once
 }
 
 // localPlugin is one plugin on this instance.
 type localPlugin struct {
 	name string
-	// original is the version that the file had at the start.
+	// original is the version that the deployment's file has, and file its fingerprint.
 	original     *plugin.Version
 	originalCode code
-
-	// file is the fingerprint of the instance's files as they were last read.
-	file string
-	// configs holds those of the files, newest first, as far back as rollbacks reach.
-	configs []configs
+	file         string
+	configs      configs
+	base         pluginBase
 	// running is the version in force, and live its module.
 	running *version
 	live    *plugin.Version
@@ -96,76 +66,127 @@ type offer struct {
 	compiled *plugin.Version
 }
 
-// New returns a Manager for the versions of the file.
-func New(cfg Config) *Manager {
-	m := &Manager{cfg: cfg, plugins: map[string]*localPlugin{}, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}}
-	m.versionLog = &localLog{reader: m}
-	for name, v := range cfg.Versions {
-		own := configsOf(v.Plugin, cfg.Plan)
+func (f *Fleet) newManager(p *Pipeline, b Bundle, values *config.Config) *Manager {
+	m := &Manager{Fleet: f, Pipeline: p, bundle: b, digest: b.digest(), values: values, version: &version{}, plugins: map[string]*localPlugin{}, stopFollowing: func() {}}
+	for name, v := range p.Versions {
+		own := configsOf(v.Plugin, p.Plan)
 		c := own.code(v.Plugin, v.Digest)
-		t := &localPlugin{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), configs: []configs{own}, live: v, state: Live}
+		t := &localPlugin{name: name, original: v, originalCode: c, file: fileFingerprint(c, v.Plugin), configs: own, live: v, state: Live}
 		t.running, t.offers, t.compiled = &version{Origin: FromFile, Code: c}, map[string]offer{}, map[string]*plugin.Version{}
 		m.plugins[name] = t
 	}
 	return m
 }
 
-func (m *Manager) shared() bool { return m.cfg.Pipeline.Settings.PluginSwap }
-
-// Connect begins to read the fleet's versions, while the caller goes on starting.
-func (m *Manager) Connect(ctx context.Context, cluster *kafka.Cluster) {
-	if s := m.cfg.Pipeline.Settings; m.shared() {
-		m.versionLog = &topicLog{cluster: cluster, name: topicName(s.ApplicationID), chunkBytes: min(maxChunkBytes, s.MaxRequestSize/2), reader: m}
+// swapped returns the plugin's current version if that was made over this deployment's, or else nil. The lock is held.
+func (m *Manager) swapped(t *localPlugin) *version {
+	if v := m.ledger.of(t.name).current; v != nil && v.File == t.file && v.Sequence >= t.base.Sequence {
+		return v
 	}
-	ctx, m.stop = context.WithCancel(ctx)
-	m.firstSync = make(chan error, 1)
-	m.background.Go(func() { m.firstSync <- m.versionLog.sync(ctx, false) })
+	return nil
 }
 
-// Follow follows the log in the background until ctx ends, and takes requests
-// from its return on. Globals is nil in a pipeline with none.
-func (m *Manager) Follow(ctx context.Context, globals *global.Thread) (wait func()) {
-	m.globals = globals
-	m.update(func() { m.started = true })
-	var parts sync.WaitGroup
-	for _, t := range m.plugins {
-		parts.Go(func() { m.follow(ctx, t) })
+// resolve loads the version that each plugin has in a deployment with those bases.
+func (m *Manager) resolve(ctx context.Context, bases map[string]pluginBase) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(m.plugins)) {
+		t, base := m.plugins[name], bases[name]
+		m.update(func() {
+			t.base, t.running = base, &version{Sequence: base.Sequence, ID: base.ID, Origin: FromFile, Code: t.originalCode, File: t.file}
+			if base.Swapped != nil {
+				t.running.Code = *base.Swapped
+			}
+		})
+		if err := m.resume(ctx, t); err != nil {
+			return err
+		}
 	}
-	parts.Go(func() { m.deliver(ctx) })
-	parts.Go(func() { m.upkeep(ctx) })
-	return parts.Wait
-}
-
-// StartTasks calls start with the versions to start the stream threads on, and
-// holds off cut-overs until those can take part.
-func (m *Manager) StartTasks(start func(plugin.Versions) (*stream.Threads, *group.Member, error)) error {
-	m.cutting.Lock()
-	defer m.cutting.Unlock()
-	threads, member, err := start(m.inForce())
-	if err == nil {
-		m.update(func() { m.threads, m.member = threads, member })
-	}
+	m.outline, err = m.inForce().Outline(m.Plan)
 	return err
 }
 
-// Close frees what the Manager compiled. Call it once all threads have stopped.
-func (m *Manager) Close() error {
-	m.stop()
-	m.background.Wait()
-	m.versionLog.close()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.started = false
-	var errs []error
-	for _, t := range m.plugins {
-		for _, v := range t.compiled {
-			errs = append(errs, v.Close())
+func (m *Manager) resume(ctx context.Context, t *localPlugin) error {
+	for {
+		v := m.head(t)
+		m.mu.Lock()
+		unproven := m.ledger.of(t.name).unproven(v)
+		m.mu.Unlock()
+		live, err := m.load(ctx, t, v, unproven)
+		if err == nil {
+			m.install(t, v, live)
+			if fileFingerprint(v.Code, t.original.Plugin) != t.file {
+				m.cfg.Log.Info("Running the fleet's version of a plugin, not the file's", "plugin", t.name, "version", v.Sequence, "origin", string(v.Origin), "sha256", live.Digest)
+			}
+			return nil
 		}
-		for _, o := range t.offers {
-			errs = append(errs, o.compiled.Close())
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if m.head(t).ID == v.ID {
+			// Not wrapped: as config.Errors it would pass for a mistake in the file.
+			return fmt.Errorf("plugin %q: the fleet runs version %d, which does not load here: %s\n"+
+				"  roll it back through another instance, or change the plugin's module or config; to run the file's version alone, set plugins.swap: false",
+				t.name, v.Sequence, err.Error())
 		}
 	}
-	return errors.Join(errs...)
+}
+
+func (m *Manager) run(rollout task.Rollout) Run {
+	run := Run{Pipeline: m.Pipeline, Manager: m, InForce: m.inForce(), Rollout: rollout}
+	if m.probation != nil {
+		run.Probation = m.probation.whole
+	}
+	return run
+}
+
+// change describes the deployment as one that is to take over.
+func (m *Manager) change(consent change.Consent) *change.Change {
+	return &change.Change{Cluster: m.cluster, Config: m.Config, Plan: m.Plan, Versions: m.inForce(), Outline: m.outline, Consent: consent}
+}
+
+// follow starts to follow the swaps of each plugin, and sees the deployment through its probation.
+func (m *Manager) follow(life context.Context) {
+	ctx, stop := context.WithCancel(life)
+	m.stopFollowing = stop
+	for _, t := range m.plugins {
+		m.followers.Go(func() { m.followPlugin(ctx, t) })
+	}
+	m.followers.Go(func() { m.serveProbation(ctx, life) })
+}
+
+func (m *Manager) unfollow() {
+	m.stopFollowing()
+	m.followers.Wait()
+}
+
+// close frees what the deployment compiled, once no thread runs it. M may be nil.
+func (m *Manager) close() (err error) {
+	if m == nil {
+		return nil
+	}
+	m.closeOnce.Do(func() {
+		m.unfollow()
+		errs := []error{m.probation.end()}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, t := range m.plugins {
+			errs = append(errs, t.original.Close())
+			for _, v := range t.compiled {
+				errs = append(errs, v.Close())
+			}
+			for _, o := range t.offers {
+				errs = append(errs, o.compiled.Close())
+			}
+			clear(t.offers)
+		}
+		err = errors.Join(errs...)
+	})
+	return err
+}
+
+func (f *Fleet) discard(m *Manager) {
+	if err := m.close(); err != nil {
+		f.cfg.Log.Warn("Freeing a deployment failed", "error", err)
+	}
 }
 
 // inForce returns the version that each plugin runs.
@@ -191,61 +212,9 @@ func (m *Manager) Plugins() (plugins []Running) {
 	return plugins
 }
 
-func (m *Manager) update(change func()) {
+// Sequence numbers the deployment. It is 0 if the topic of versions does not have it.
+func (m *Manager) Sequence() int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	change()
-	close(m.changed)
-	m.changed = make(chan struct{})
-}
-
-// await returns once ready, which runs under the lock, returns true.
-func (m *Manager) await(ctx context.Context, ready func() bool) error {
-	for ctx.Err() == nil {
-		m.mu.Lock()
-		done, changed := ready(), m.changed
-		m.mu.Unlock()
-		if done {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
-}
-
-func (m *Manager) fold(messages []message) (err error) {
-	foreign := 0
-	m.update(func() {
-		for i := 0; i < len(messages) && err == nil; i++ {
-			err = m.ledger.fold(messages[i].key, messages[i].value)
-			if errors.Is(err, errForeignRecord) {
-				foreign, err = foreign+1, nil
-			}
-		}
-	})
-	if foreign > 0 {
-		m.cfg.Log.Warn("Passing over records that wasmstreams did not write", "topic", topicName(m.cfg.Pipeline.Settings.ApplicationID), "records", foreign)
-	}
-	return err
-}
-
-func (m *Manager) forget() {
-	m.cfg.Log.Warn("The topic of plugin versions was deleted or truncated; this instance keeps its versions until it restarts or the next swap")
-	m.update(func() { m.ledger = newLedger() })
-}
-
-func (m *Manager) append(ctx context.Context, records ...record) error {
-	messages := make([]message, len(records))
-	for i, r := range records {
-		r.Format = recordFormat
-		value, err := json.Marshal(r)
-		if err != nil {
-			return err
-		}
-		messages[i] = message{r.key(), value}
-	}
-	return m.versionLog.append(ctx, messages)
+	return m.version.Sequence
 }

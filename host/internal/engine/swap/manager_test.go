@@ -15,7 +15,13 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-func mustAppend(t *testing.T, m *Manager, r record) {
+// newFleet has a pipeline with no plugins.
+func newFleet(cfg Config) *Fleet {
+	file, _ := config.Parse("pipeline.yaml", []byte("settings: {application.id: a, bootstrap.servers: embedded}\nsources: {in: {topic: in}}"), nil)
+	return New(cfg, &Pipeline{Config: file})
+}
+
+func mustAppend(t *testing.T, m *Fleet, r record) {
 	t.Helper()
 	if err := m.append(t.Context(), r); err != nil {
 		t.Fatal(err)
@@ -23,7 +29,7 @@ func mustAppend(t *testing.T, m *Manager, r record) {
 }
 
 func TestACutoverFromADeletedTopicIsDropped(t *testing.T) {
-	m := New(Config{})
+	m := newFleet(Config{})
 	cutover := task.Cutover{Plugin: "p", Sequence: 1, Offsets: map[string]int64{"in": 7}}
 	if !m.Record(cutover, 0) || len(m.outbox) != 0 {
 		t.Fatalf("the cut-over of an unknown version is kept: %v", m.outbox)
@@ -35,7 +41,7 @@ func TestACutoverFromADeletedTopicIsDropped(t *testing.T) {
 }
 
 func TestProbationOutlastsAStopUntilAnInstanceHasPassed(t *testing.T) {
-	m := New(Config{})
+	m := newFleet(Config{})
 	old := &version{ID: "old", Origin: FromSwap, Time: time.Now().Add(-time.Hour), ProbationMillis: 1000, Earlier: []code{{}}}
 	mustAppend(t, m, record{Plugin: "p", Sequence: 1, Version: old})
 	b := m.ledger.of("p")
@@ -48,15 +54,15 @@ func TestProbationOutlastsAStopUntilAnInstanceHasPassed(t *testing.T) {
 }
 
 func TestTheNoteOfTheLastFilesHasAFormat(t *testing.T) {
-	m := New(Config{Dir: &state.Dir{Path: t.TempDir()}})
-	read := func(text string) (map[string]string, error) {
+	m := newFleet(Config{Dir: &state.Dir{Path: t.TempDir()}})
+	read := func(text string) (string, error) {
 		if err := os.WriteFile(filepath.Join(m.cfg.Dir.Path, filesName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		return m.lastFiles()
 	}
-	for text, want := range map[string]string{`{"format":1,"files":{"p":"f"}}`: "f", `{"format":1,"files":{"p":"f`: ""} {
-		if files, err := read(text); err != nil || files["p"] != want {
+	for text, want := range map[string]string{`{"format":1,"files":{".pipeline":"f"}}`: "f", `{"format":1,"files":{".pipeline":"f`: ""} {
+		if files, err := read(text); err != nil || files != want {
 			t.Errorf("%s: got %v, %v", text, files, err)
 		}
 	}
@@ -81,7 +87,7 @@ plugins:
 	if err != nil {
 		t.Fatal(err)
 	}
-	m, own := New(Config{Pipeline: cfg}), cfg.Plugins["p"].Config
+	m, own := newFleet(Config{}).Current(), cfg.Plugins["p"].Config
 	template, sources := templateOf(own), []config.PluginConfig{own}
 	if want := `{"number":"${N}","deep":[{"text":"${N}"},"$${N} ${N}"]}`; template != want {
 		t.Errorf("got %s, want %s", template, want)
@@ -97,7 +103,7 @@ plugins:
 }
 
 func TestAConfigTravelsUnchanged(t *testing.T) {
-	m := New(Config{Pipeline: &config.Config{}})
+	m := newFleet(Config{}).Current()
 	for _, span := range [][2]rune{{0, 0x100}, {0x2028, 0x2029}, {0xfeff, 0xfeff}, {0xfffd, 0x10000}} {
 		for r := span[0]; r <= span[1]; r++ {
 			written, _, err := config.ParsePluginTemplate("config", fmt.Appendf(nil, `a: "x \U%08x $${y}"`, r), nil)

@@ -1,13 +1,14 @@
-// Package swap replaces plugins while a pipeline runs, on every instance.
+// Package swap replaces plugins, or the whole pipeline, on every running instance.
 //
 // A version is loaded where it is offered, and only then published to a
 // compacted topic. Every instance, the publisher too, runs what that topic says.
-// docs/hot-swap.md describes the rules.
+// docs/hot-swap.md and docs/changing.md describe the rules.
 package swap
 
 import (
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
@@ -17,9 +18,11 @@ type Origin string
 // The origins.
 const (
 	// FromFile is version 0, which each instance takes from its own file.
-	FromFile       Origin = "file"
-	FromSwap       Origin = "swap"
-	FromReload     Origin = "reload"
+	FromFile   Origin = "file"
+	FromSwap   Origin = "swap"
+	FromReload Origin = "reload"
+	// FromDeploy is the command, and FromDeployment an instance that started on changed files.
+	FromDeploy     Origin = "deploy"
 	FromDeployment Origin = "deployment"
 	FromRollback   Origin = "rollback"
 )
@@ -37,6 +40,12 @@ const (
 	Failed     State = "failed"
 	RolledBack State = "rolled_back"
 	Replaced   State = "replaced"
+
+	// The rest is for deployments. Waiting needs other files to load one, and Refused never ran.
+	Preparing State = "preparing"
+	Ready     State = "ready"
+	Waiting   State = "waiting"
+	Refused   State = "refused"
 )
 
 // Running is the version of a plugin that this instance runs.
@@ -50,9 +59,9 @@ type Running struct {
 	Version *plugin.Version
 }
 
-// Entry is one version in a plugin's history.
+// Entry is one version in the history of a plugin, or of the whole pipeline.
 type Entry struct {
-	Plugin   string    `json:"plugin"`
+	Plugin   string    `json:"plugin,omitempty"`
 	Sequence int64     `json:"version"`
 	Digest   string    `json:"sha256"`
 	Time     time.Time `json:"time,omitzero"`
@@ -88,6 +97,25 @@ type InstanceReport struct {
 type Result struct {
 	Entry
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Preview is what a file would do to an application.
+type Preview struct {
+	// Running says that instances run, and Over which deployment is live, or is 0 if none is known.
+	Running bool  `json:"running"`
+	Over    int64 `json:"over,omitempty"`
+	// Changes is false for the file of that deployment.
+	Changes bool             `json:"changes"`
+	Nodes   []NodeChange     `json:"nodes"`
+	State   []change.Verdict `json:"state"`
+	// Irreversible is as in change.Review.
+	Irreversible string `json:"irreversible,omitempty"`
+}
+
+// NodeChange is a node, by its ID, that is added, removed or changed.
+type NodeChange struct {
+	Node   string `json:"node"`
+	Change string `json:"change"`
 }
 
 // ShadowReport compares a candidate with the live version.

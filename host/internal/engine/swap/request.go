@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/schema"
@@ -99,7 +100,12 @@ func (m *Manager) latest(ctx context.Context, name string) (*localPlugin, *versi
 	if err != nil {
 		return nil, nil, err
 	}
-	return t, m.head(t), nil
+	m.update(func() {
+		if b := m.ledger.deployments(); m.running != m || b.pending() != nil || b.live() != nil && b.live().ID != m.version.ID {
+			err = refuse(Conflict, "a deployment is under way, so nothing has changed; try again when it has ended")
+		}
+	})
+	return t, m.head(t), err
 }
 
 // amend returns c with the candidate's changes.
@@ -120,7 +126,7 @@ func (m *Manager) amend(t *localPlugin, c code, candidate Candidate) (code, erro
 	if err != nil {
 		return c, err
 	}
-	parsed, unfilled, err := config.ParsePluginTemplate("config", candidate.Config, m.sources(t, node))
+	parsed, unfilled, err := config.ParsePluginTemplate("config", candidate.Config, t.sources(node))
 	if unfilled != nil {
 		err = unfilled
 	} else if err == nil {
@@ -144,7 +150,7 @@ func (m *Manager) findNode(t *localPlugin, name string) (string, error) {
 		return "", nil
 	}
 	var ids, names []string
-	for _, slot := range m.cfg.Plan.Slots {
+	for _, slot := range m.Plan.Slots {
 		if node := slot.Node; slot.Plugin.Name == t.name && slot == node.Processor {
 			names = append(names, node.Name)
 			if node.Name == name || node.ID == name {
@@ -170,6 +176,29 @@ func (m *Manager) examine(ctx context.Context, t *localPlugin, c code, wasm []by
 	return compiled, err
 }
 
+// examineForState is examine for code that is to run on the stores as they are.
+func (m *Manager) examineForState(ctx context.Context, t *localPlugin, c code, wasm []byte) (*plugin.Version, error) {
+	compiled, err := m.examine(ctx, t, c, wasm)
+	if err != nil || m.cluster == nil {
+		return compiled, err
+	}
+	// A swap changes one node at a time, so the records in a repartition are no concern of it.
+	next := m.change(change.Consent{Unread: true, DroppedStores: m.version.Dropped})
+	next.Versions[t.name], next.Running = compiled, m.outline
+	var review *change.Review
+	if next.Outline, err = next.Versions.Outline(m.Plan); err == nil {
+		review, err = next.Review(ctx)
+	}
+	if err == nil && review.AsSwap() != nil {
+		err = refuse(Unfit, "the new version of plugin %q was refused, and nothing has changed:\n%v", t.name, review.AsSwap())
+	}
+	if err != nil {
+		m.closeAll(compiled)
+		return nil, err
+	}
+	return compiled, nil
+}
+
 // Swap makes the candidate the fleet's version of a plugin.
 func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, options Options) (Result, error) {
 	t, base, err := m.latest(ctx, name)
@@ -184,31 +213,31 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 		return Result{}, err
 	}
 	if options.Rebuild {
-		if len(global.FedBy(m.cfg.Plan, name)) == 0 {
+		if len(global.FedBy(m.Plan, name)) == 0 {
 			return Result{}, refuse(Unfit, "plugin %q feeds no global, so there is nothing to rebuild", name)
 		}
 		c.LastRebuild = base.Sequence + 1
 	} else if base.Origin != FromFile && c.fingerprint() == base.Code.fingerprint() {
-		return m.result(ctx, t, base, options.Wait, "The plugin has this version already."), nil
+		return m.result(ctx, t.name, base, options.Wait, "The plugin has this version already."), nil
 	}
-	compiled, err := m.examine(ctx, t, c, candidate.Module)
+	compiled, err := m.examineForState(ctx, t, c, candidate.Module)
 	if err != nil {
 		return Result{}, err
 	}
 	return m.propose(ctx, t, base, m.successor(t, base, FromSwap, c), compiled, options.Wait)
 }
 
-// Rollback returns the fleet to the code before the current version.
-func (m *Manager) Rollback(ctx context.Context, name string, wait bool) (Result, error) {
+// Rollback returns the fleet to the code before that version, which must be current. With 0 it means the current one.
+func (m *Manager) Rollback(ctx context.Context, name string, version int64, wait bool) (Result, error) {
 	t, base, err := m.latest(ctx, name)
 	if err != nil {
 		return Result{}, err
 	}
-	if len(base.Earlier) == 0 {
-		return Result{}, refuse(Conflict, "plugin %q has no earlier version to go back to", name)
+	if err := checkUndo(fmt.Sprintf("plugin %q", name), base, version); err != nil {
+		return Result{}, err
 	}
 	next := base.rollback("rolled back by hand")
-	compiled, err := m.examine(ctx, t, next.Code, nil)
+	compiled, err := m.examineForState(ctx, t, next.Code, nil)
 	if err != nil {
 		return Result{}, err
 	}
@@ -221,15 +250,5 @@ func (m *Manager) propose(ctx context.Context, t *localPlugin, base, next *versi
 	} else if err != nil {
 		return Result{}, fmt.Errorf("publishing the version: %w\n  it may have been published all the same; see `wasmstreams plugin history`", err)
 	}
-	return m.result(ctx, t, next, wait, m.warnings(t, base, next)...), nil
-}
-
-func (m *Manager) warnings(t *localPlugin, base, next *version) (warnings []string) {
-	if next.Code.LastRebuild != base.Code.LastRebuild {
-		return nil
-	}
-	for _, sub := range global.FedBy(m.cfg.Plan, t.name) {
-		warnings = append(warnings, fmt.Sprintf("The global %q keeps what the old version stored, so an instance that loads it afresh may hold other values. Swap with --rebuild to replay its topic.", sub.Stores[0].Name))
-	}
-	return warnings
+	return m.result(ctx, t.name, next, wait), nil
 }

@@ -33,22 +33,22 @@ processors: {totals: {from: in, plugin: count, stores: [totals]}}`), nil)
 	check(t, err)
 	loader, err := plugin.NewLoader(nil, quiet)
 	check(t, err)
-	versions, err := loader.LoadAll(t.Context(), cfg)
+	versions, err := loader.LoadAll(t.Context(), cfg, nil)
 	check(t, err)
 	manifests, err := versions.Manifests(cfg)
 	check(t, err)
 	p, err := plan.Build(cfg, manifests, plan.History{})
 	check(t, err)
 
-	m := New(Config{Pipeline: cfg, Plan: p, Loader: loader, Versions: versions, Stats: &task.Stats{}, Dir: &state.Dir{Path: t.TempDir()}, Log: quiet})
+	f := New(Config{Settings: cfg.Settings, Loader: loader, Stats: &task.Stats{}, Dir: &state.Dir{Path: t.TempDir()}, Log: quiet}, &Pipeline{Config: cfg, Plan: p, Versions: versions})
 	ctx, stop := context.WithCancel(t.Context())
-	wait := m.Follow(ctx, nil)
+	wait := f.Follow(ctx, nil)
 	t.Cleanup(func() {
 		stop()
 		wait()
-		check(t, errors.Join(m.Close(), loader.Close()))
+		check(t, errors.Join(f.Close(), loader.Close()))
 	})
-	return m
+	return f.Current()
 }
 
 func TestARefusedSwapChangesNothing(t *testing.T) {
@@ -103,9 +103,28 @@ func TestASwapAndItsRollback(t *testing.T) {
 		t.Errorf("the same swap again made version %d", again)
 	}
 
-	_, err = m.Rollback(t.Context(), "count", false)
+	_, err = m.Rollback(t.Context(), "count", 0, false)
 	check(t, err)
 	if sequence, fields := inForce(); sequence <= swapped || fields != original {
 		t.Errorf("after the rollback, version %d is in force, with %s", sequence, fields)
 	}
+}
+
+func TestTwoRollbacksUndoOneVersion(t *testing.T) {
+	m := startManager(t)
+	for _, field := range []string{"a", "b"} {
+		_, err := m.Swap(t.Context(), "count", Candidate{Config: []byte("fields: {" + field + ": count}")}, Options{})
+		check(t, err)
+		mustAppend(t, m.Fleet, record{Plugin: "count", Sequence: m.head(m.plugins["count"]).Sequence, Report: &InstanceReport{Process: "other", State: Live}})
+	}
+	_, err := m.Rollback(t.Context(), "count", 2, false)
+	check(t, err)
+	for _, named := range []int64{0, 2} {
+		_, err := m.Rollback(t.Context(), "count", named, false)
+		if refusal, is := errors.AsType[*Refusal](err); !is || refusal.Cause != Conflict {
+			t.Errorf("a second rollback of version %d: got %v", named, err)
+		}
+	}
+	_, err = m.Rollback(t.Context(), "count", 3, false)
+	check(t, err)
 }

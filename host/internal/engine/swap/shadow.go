@@ -39,7 +39,7 @@ func (m *Manager) Shadow(ctx context.Context, name string, candidate Candidate, 
 	}
 	defer m.closeAll(v)
 	v.Stats = &plugin.Stats{}
-	instances, err := startEverywhere(v, m.cfg.Plan)
+	instances, err := startEverywhere(v, m.Plan)
 	if err != nil {
 		return ShadowReport{}, refuse(Unfit, "%v", err)
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 )
 
 // watchInterval is also how long files must be still before they are read.
@@ -33,18 +32,17 @@ type Watcher struct {
 	sets    []string
 	watch   bool
 	hangups chan os.Signal
-	// original is the file at the start, or nil if it cannot be read twice.
-	original *yamlfile.File
-	read     stamps
+	// rereadable is false for a pipe.
+	rereadable bool
+	read       stamps
 }
 
 // NewWatcher must come before the plugins are read, so that it misses no change. Sets is as for config.Load.
 func NewWatcher(cfg *config.Config, sets []string, watch bool) *Watcher {
 	w := &Watcher{cfg: cfg, sets: sets, watch: watch, hangups: make(chan os.Signal, 1)}
 	signal.Notify(w.hangups, syscall.SIGHUP)
-	if info, err := os.Stat(cfg.Path); err == nil && info.Mode().IsRegular() {
-		w.original, _ = yamlfile.Read(cfg.Path, yamlfile.Options{})
-	}
+	info, err := os.Stat(cfg.Path)
+	w.rereadable = err == nil && info.Mode().IsRegular()
 	if watch {
 		w.read = w.look()
 	}
@@ -57,8 +55,8 @@ func (w *Watcher) Close() error {
 	return nil
 }
 
-// Run hands changes to m until ctx ends.
-func (w *Watcher) Run(ctx context.Context, m *Manager) {
+// Run hands changes to f until ctx ends.
+func (w *Watcher) Run(ctx context.Context, f *Fleet) {
 	var ticks <-chan time.Time
 	if w.watch {
 		ticks = time.Tick(watchInterval)
@@ -75,16 +73,16 @@ func (w *Watcher) Run(ctx context.Context, m *Manager) {
 		}
 		err := errFilesMoved
 		for errors.Is(err, errFilesMoved) && ctx.Err() == nil {
-			err = w.reread(ctx, m)
+			err = w.reread(ctx, f)
 		}
 		if err != nil && ctx.Err() == nil {
-			m.cfg.Log.Error("Refused the changed files, and going on as before", "error", err)
+			f.cfg.Log.Error("Refused the changed files, and going on as before", "error", err)
 		}
 	}
 }
 
-func (w *Watcher) reread(ctx context.Context, m *Manager) error {
-	if w.original == nil {
+func (w *Watcher) reread(ctx context.Context, f *Fleet) error {
+	if !w.rereadable {
 		return fmt.Errorf("%s is not a file that can be read again", w.cfg.Path)
 	}
 	w.read = w.look()
@@ -96,19 +94,12 @@ func (w *Watcher) reread(ctx context.Context, m *Manager) error {
 	if err != nil {
 		return err
 	}
-	file, err := yamlfile.Read(w.cfg.Path, yamlfile.Options{})
-	if err != nil {
-		return err
-	}
 	// If the file names other modules now, this starts over with those.
 	w.cfg = cfg
 	if !still() {
 		return errFilesMoved
 	}
-	if names := restartOnly(nil, w.original.Root, file.Root); names != nil {
-		return fmt.Errorf("a change to %s needs a restart", strings.Join(names, ", "))
-	}
-	return m.reload(ctx, cfg, still)
+	return f.reload(ctx, cfg, still)
 }
 
 // stamps is by path, and leaves out files that are missing.

@@ -18,6 +18,9 @@ type Context struct {
 	Plugins plugin.Set
 	Globals *Globals
 	Stats   *Stats
+	Rollout Rollout
+	// Probation is nil for a deployment that has had none.
+	Probation *DeploymentProbation
 	// Placements is nil to check no keys.
 	Placements Placements
 	// MaxTaskIdle is in milliseconds, and negative to never wait for an empty input.
@@ -44,8 +47,23 @@ type Context struct {
 	// and how many milliseconds its first record is behind the wall clock.
 	OnProcessed func(source *plan.Node, records int, latency int64)
 
+	// outlined is nil until it is needed.
+	outlined *plan.Outline
 	// spare keeps memory from growing with the number of partitions.
 	spare   []*decoded
 	scratch []plugin.Record
 	wrapped []byte
+}
+
+func (c *Context) outline() *plan.Outline {
+	if c.outlined == nil {
+		c.outlined = c.Plugins.Outline(c.Plan)
+	}
+	return c.outlined
+}
+
+// Exchange is plugin.Set.Exchange for a swap. Each task must then be told.
+func (c *Context) Exchange(set plugin.Set) {
+	c.Plugins.Exchange(set)
+	c.outlined = nil
 }

@@ -40,11 +40,9 @@ func (t *StreamTask) Swapped() {
 	}
 	t.firing, t.held, t.rests = pacer{}, false, false
 	t.anchorNodes()
+	t.noteOutline()
 	t.noteCutovers()
 }
-
-// Swapped tells the task that Context.Plugins has changed.
-func (g *GlobalTask) Swapped() { g.held = false }
 
 func (t *StreamTask) noteCutovers() {
 	sequences := map[string]int64{}

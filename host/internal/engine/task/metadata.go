@@ -6,6 +6,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
 const metadataVersion = 1
@@ -32,6 +33,18 @@ type Metadata struct {
 	Plugins map[string]int64 `json:"plugins,omitempty"`
 	// Cutovers holds those that the history of swaps may not have yet.
 	Cutovers []Cutover `json:"cutovers,omitempty"`
+
+	// Plan is the plan's hash. Deployment and Step are as Version and Step in Rollout.
+	Plan       string                              `json:"plan,omitempty"`
+	Deployment int64                               `json:"deployment,omitempty"`
+	Step       int64                               `json:"step,omitempty"`
+	Held       *Held                               `json:"held,omitempty"`
+	// Fingerprints is by changelog.
+	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
+	// Clocks is by node name, for those with a store.
+	Clocks map[string]NodeClocks `json:"clocks,omitempty"`
+	// Sides is by the topic of a repartition. Above is that of the oldest records that may be unread.
+	Sides map[string]plan.Sides `json:"sides,omitempty"`
 }
 
 // InputMetadata is how far a task has come in one input.
@@ -112,6 +125,7 @@ func (t *StreamTask) metadata() (string, error) {
 		}
 	}
 	m.Plugins, m.Cutovers = t.sequences, t.cutovers
+	t.describeRollout(&m)
 	text, err := json.Marshal(m)
 	return string(text), err
 }
@@ -162,3 +176,6 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	q.merger = progress.NewMerger(t.ctx.Spill)
 	return q.merger.Resume(input.Processed, input.Offset)
 }
+
+// VersionOf returns that of the store with a changelog.
+func (m Metadata) VersionOf(changelog string) int64 { return max(1, m.Versions[changelog].Version) }

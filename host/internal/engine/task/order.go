@@ -40,6 +40,11 @@ func (t *StreamTask) takeInput() (bool, error) {
 			continue
 		}
 		q.stall = progress.Quiet{}
+		if held, moved := t.isHeld(q, deadline); moved {
+			return true, nil
+		} else if held {
+			continue
+		}
 		if !t.advanceClocks(q, at.Time, deadline) {
 			return true, nil
 		}
@@ -49,7 +54,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 			return true, nil
 		}
 		buffered := len(q.raw)
-		err := t.step(q, t.runLength(q, &gate))
+		err := t.step(q, q.heldLength(t.runLength(q, &gate)))
 		t.sweepDebt += 4 * (buffered - len(q.raw))
 		return true, err
 	}
@@ -100,7 +105,7 @@ func (t *StreamTask) ready() bool {
 
 func (t *StreamTask) earliest(level int) (best *queue) {
 	for _, q := range t.queues {
-		if q.source.Level == level && q.hasNext() && (best == nil || q.place(0).Before(best.place(0))) {
+		if q.source.Level == level && q.hasNext() && !q.parked() && (best == nil || q.place(0).Before(best.place(0))) {
 			best = q
 		}
 	}
@@ -112,7 +117,7 @@ func (t *StreamTask) gateFor(q *queue) progress.Gate {
 	gate := progress.OpenGate()
 	for _, other := range t.queues {
 		switch {
-		case other == q || other.source.Level > q.source.Level:
+		case other == q || other.parked() || other.source.Level > q.source.Level:
 		case other.hasNext():
 			gate.Await(other.place(0), progress.Quiet{})
 		case q.source.Timed && other.source.Timed && t.ctx.MaxTaskIdle >= 0:

@@ -30,6 +30,10 @@ func (r *runner) judge(f *Failure, raw plugin.Record, again func() error) error 
 	if f.Kind == plugin.KindError && !r.stops(f.Verdict) {
 		return nil
 	}
+	if p := r.ctx.Probation; p != nil && p.Unproven[f.Node.ID] && p.FailUnlessEnded(f.summary()) {
+		r.held = true
+		return errRetry
+	}
 	var suspects []suspect
 	for version := range r.versions() {
 		if slices.ContainsFunc(suspects, func(s suspect) bool { return s.version == version }) {

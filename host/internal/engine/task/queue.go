@@ -48,6 +48,10 @@ type queue struct {
 	// emptySince is when the task began to wait for this partition, and waitingSince when this began to wait for another, or 0.
 	emptySince, waitingSince int64
 
+	// Under a Hold, a held queue takes only records up to the time heldAfter, or none for -1.
+	held      bool
+	heldAfter int64
+
 	decoding, processing pacer
 	// times is scratch for a batch.
 	times []int64

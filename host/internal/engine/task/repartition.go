@@ -20,7 +20,8 @@ import (
 //
 // In version 2 the key's spelling comes before the value, after its length as a varint. In
 // version 3 a progress.Stamp comes before that. There the kind may also be kindReports, and
-// progress.Reports then take the place of all that follows the parent.
+// progress.Reports then take the place of all that follows the parent. Or it is kindNotice, and a
+// varint follows: the Rollout.LiveAt of the sender's records from here on.
 var repartitionMagic = []byte{0xF7, 'R'}
 
 const (
@@ -28,6 +29,7 @@ const (
 	spelledVersion        = 2
 	repartitionHeaderSize = 6
 	kindReports           = 0x80
+	kindNotice            = 0x81
 	// reportsPerRecord keeps a record of reports within some tens of kilobytes.
 	reportsPerRecord = 1000
 )
@@ -59,6 +61,19 @@ func ReportRecords(reports []progress.Report) (values [][]byte) {
 		values = append(values, progress.AppendReports(slices.Concat(repartitionMagic, []byte{repartitionVersion, kindReports, 0, 0}), some))
 	}
 	return values
+}
+
+// NoticeRecord returns the value of a repartition record which says that a deployment went live at that step.
+func NoticeRecord(step int64) []byte {
+	return binary.AppendVarint(slices.Concat(repartitionMagic, []byte{repartitionVersion, kindNotice, 0, 0}), step)
+}
+
+func parseNotice(record *kgo.Record) (step int64, isNotice bool) {
+	if len(record.Value) <= repartitionHeaderSize || record.Value[3] != kindNotice || !hasProgress(record.Value) {
+		return 0, false
+	}
+	step, size := binary.Varint(record.Value[repartitionHeaderSize:])
+	return step, size > 0
 }
 
 func hasProgress(value []byte) bool {

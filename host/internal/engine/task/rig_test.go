@@ -41,7 +41,7 @@ func newRig(t *testing.T, yaml string) *rig {
 	loader, err := plugin.NewLoader(nil, quiet)
 	check(t, err)
 	t.Cleanup(func() { check(t, loader.Close()) })
-	versions, err := loader.LoadAll(t.Context(), cfg)
+	versions, err := loader.LoadAll(t.Context(), cfg, nil)
 	check(t, err)
 	manifests, err := versions.Manifests(cfg)
 	check(t, err)

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
@@ -34,16 +35,49 @@ type StateManager struct {
 // OpenStateManager opens the stores of one partition of sub.
 func OpenStateManager(cache *state.Cache, sub *plan.Subtopology, partition int32, now time.Time) (*StateManager, error) {
 	m := &StateManager{}
-	for _, spec := range sub.Stores {
-		store, err := cache.Open(state.ID{Name: spec.Name, Partition: partition}, state.Options{TTL: spec.Options.TTL, WallClock: spec.Options.WallClock})
+	return m, m.Reopen(cache, sub, partition, now)
+}
+
+func (s *LoggedStore) is(spec *plan.Store) bool {
+	return s.ID.Name == spec.Name && s.Changelog.Topic == spec.Changelog
+}
+
+// Suits reports whether sub has exactly these stores.
+func (m *StateManager) Suits(sub *plan.Subtopology) bool {
+	return slices.EqualFunc(m.Stores, sub.Stores, (*LoggedStore).is)
+}
+
+// Release checkpoints and closes the stores that sub does not have.
+func (m *StateManager) Release(sub *plan.Subtopology, now time.Time) error {
+	var gone StateManager
+	m.Stores = slices.DeleteFunc(m.Stores, func(store *LoggedStore) bool {
+		stays := slices.ContainsFunc(sub.Stores, store.is)
+		if !stays {
+			gone.Stores = append(gone.Stores, store)
+		}
+		return !stays
+	})
+	defer gone.Close()
+	return gone.Checkpoint(now, true)
+}
+
+// Reopen opens the stores of sub that are not open yet, after a Release. If it fails, it closes all.
+func (m *StateManager) Reopen(cache *state.Cache, sub *plan.Subtopology, partition int32, now time.Time) error {
+	for i, spec := range sub.Stores {
+		options := state.Options{TTL: spec.Options.TTL, WallClock: spec.Options.WallClock}
+		if i < len(m.Stores) && m.Stores[i].is(spec) {
+			m.Stores[i].SetOptions(options)
+			continue
+		}
+		store, err := cache.Open(state.ID{Name: spec.Name, Partition: partition}, options)
 		if err != nil {
 			m.Close()
-			return nil, err
+			m.Stores = nil
+			return err
 		}
-		changelog := topiclog.Partition{Topic: spec.Changelog, Number: partition}
-		m.Stores = append(m.Stores, &LoggedStore{Store: store, Changelog: changelog, checkpointed: now})
+		m.Stores = slices.Insert(m.Stores, i, &LoggedStore{Store: store, Changelog: topiclog.Partition{Topic: spec.Changelog, Number: partition}, checkpointed: now})
 	}
-	return m, nil
+	return nil
 }
 
 // HasUncommitted reports whether a store has changes for the next commit.

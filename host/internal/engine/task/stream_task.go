@@ -45,6 +45,8 @@ type StreamTask struct {
 	// sequences and cutovers are as in Metadata.
 	sequences map[string]int64
 	cutovers  []Cutover
+
+	rolloutState
 }
 
 // NewStreamTask makes a task that reads its partition of each of topics.
@@ -105,6 +107,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		m, err := ParseMetadata(start.Metadata)
 		if err == nil {
 			t.resumeFrom(m)
+			t.resumeRollout(q, m)
 			err = t.resumeQueue(q, m)
 		}
 		if err != nil {
@@ -113,6 +116,9 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	}
 	t.expectSenders()
 	t.anchorNodes()
+	t.applyHold()
+	t.noteOutline()
+	t.noteDeployment()
 	t.noteCutovers()
 	current, err := t.metadata()
 	for _, q := range t.queues {
@@ -144,6 +150,13 @@ func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, 
 		// What came after the start is for the next run.
 		first, _ := slices.BinarySearchFunc(records, q.end, func(r *kgo.Record, end int64) int { return cmp.Compare(r.Offset, end) })
 		records, next, end = records[:first], min(next, max(q.fetched, q.end)), q.end
+	}
+	if q.source.Repartition {
+		records = slices.DeleteFunc(records, func(record *kgo.Record) bool {
+			step, isNotice := parseNotice(record)
+			t.awaited = max(t.awaited, step)
+			return isNotice
+		})
 	}
 	q.end, t.rests = end, false
 	if q.source.Timed && q.merger == nil {
@@ -189,6 +202,9 @@ func (t *StreamTask) Now() state.Now { return state.Now{Stream: t.streamTime, Wa
 func (t *StreamTask) Tick(now int64) error {
 	t.inputsTurn = t.inputsTurn || t.firingWall && now != t.wallTime
 	t.wallTime = now
+	if t.stopped {
+		return nil
+	}
 	for _, store := range t.stores {
 		if err := store.Expire(t.Now(), max(maxBatchRecords, t.sweepDebt)); err != nil {
 			return err
@@ -205,7 +221,7 @@ func (t *StreamTask) Paused() bool { return t.wallTime < t.pausedUntil }
 // Process does one short piece of work, and reports whether there was any.
 // After a *Failure, all before the failed record can still be committed.
 func (t *StreamTask) Process() (bool, error) {
-	if t.Paused() || t.held {
+	if t.Paused() || t.held || t.stopped || t.Awaited() > 0 {
 		return false, nil
 	}
 	worked, err := t.nextWork()
@@ -223,6 +239,9 @@ func (t *StreamTask) Process() (bool, error) {
 func (t *StreamTask) nextWork() (bool, error) {
 	if fired, err := t.fire(abi.ClockStream, abi.ClockWatermark); fired || err != nil {
 		return fired, err
+	}
+	if t.holding {
+		return t.takeInput()
 	}
 	if t.inputsTurn {
 		t.inputsTurn, t.firingWall = false, false

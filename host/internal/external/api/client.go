@@ -100,9 +100,13 @@ func (c *Client) Do(ctx context.Context, method, path string, body io.Reader, re
 
 // Upload is Do with a candidate's module and config as the body.
 func (c *Client) Upload(ctx context.Context, method, path string, candidate swap.Candidate, result any) error {
+	return c.sendForm(ctx, method, path, map[string][]byte{"module": candidate.Module, "config": candidate.Config}, result)
+}
+
+func (c *Client) sendForm(ctx context.Context, method, path string, parts map[string][]byte, result any) error {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	for name, data := range map[string][]byte{"module": candidate.Module, "config": candidate.Config} {
+	for name, data := range parts {
 		if data == nil {
 			continue
 		}

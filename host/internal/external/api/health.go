@@ -71,10 +71,10 @@ func (s *Server) noteUnready(h *Health, parts Parts) {
 		}
 	}
 	if loading > 0 {
-		h.note("loading", "%d of %d globals are loading, with %d offsets left", loading, len(s.cfg.Plan.Globals), left)
+		h.note("loading", "%d of %d globals are loading, with %d offsets left", loading, len(parts.Plan.Globals), left)
 	}
 
-	assigned := len(s.cfg.Plan.Subtopologies) == 0
+	assigned := len(parts.Plan.Subtopologies) == 0
 	if parts.Threads != nil {
 		_, assigned = parts.Threads.Status()
 	}

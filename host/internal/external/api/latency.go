@@ -3,6 +3,7 @@ package api
 import (
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,18 +44,17 @@ func (h *histogram) metric(desc *prometheus.Desc, labels ...string) prometheus.M
 }
 
 type latencies struct {
-	commits *histogram
-	sources map[*plan.Node]*histogram
+	commits histogram
+	// sources holds a *histogram by Node.ID.
+	sources sync.Map
 }
 
-func newLatencies(t *plan.Plan) latencies {
-	l := latencies{commits: new(histogram), sources: map[*plan.Node]*histogram{}}
-	for _, sub := range t.Subtopologies {
-		for _, source := range sub.Sources {
-			l.sources[source] = new(histogram)
-		}
+func (l *latencies) of(source *plan.Node) *histogram {
+	h, found := l.sources.Load(source.ID)
+	if !found {
+		h, _ = l.sources.LoadOrStore(source.ID, new(histogram))
 	}
-	return l
+	return h.(*histogram)
 }
 
 // ObserveCommit is for stream.Environment.OnCommit.
@@ -62,5 +62,5 @@ func (s *Server) ObserveCommit(took time.Duration) { s.latencies.commits.observe
 
 // ObserveBatch is for the OnProcessed of a stream thread's task.Context.
 func (s *Server) ObserveBatch(source *plan.Node, records int, latencyMillis int64) {
-	s.latencies.sources[source].observe(float64(max(0, latencyMillis))/1000, records)
+	s.latencies.of(source).observe(float64(max(0, latencyMillis))/1000, records)
 }

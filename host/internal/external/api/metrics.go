@@ -51,10 +51,12 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		of.counter("records_late_total", "Records that came after their window had closed.", node.Late)
 		of.counter("records_dropped_total", "Records that a node dropped by a rule of its own.", node.Dropped)
 	}
-	for source, latency := range c.latencies.sources {
-		all.with("node", source.ID).histogram("end_to_end_latency_seconds", "Time from a record's timestamp until its task processed it.", latency)
+	for _, sub := range c.parts().Plan.Subtopologies {
+		for _, source := range sub.Sources {
+			all.with("node", source.ID).histogram("end_to_end_latency_seconds", "Time from a record's timestamp until its task processed it.", c.latencies.of(source))
+		}
 	}
-	all.histogram("commit_latency_seconds", "Time that a commit took.", c.latencies.commits)
+	all.histogram("commit_latency_seconds", "Time that a commit took.", &c.latencies.commits)
 	all.counter("commits_total", "Commits that succeeded.", status.Commits)
 	all.counter("aborts_total", "Times that uncommitted work was dropped, to be done again.", status.Aborts)
 
@@ -79,7 +81,7 @@ func collectTasks(all series, status *Status, parts Parts) {
 	if parts.Env == nil {
 		return
 	}
-	stats := &parts.Env.Stats
+	stats := parts.Env.Stats
 	all.counter("tasks_created_total", "Active tasks that were created.", stats.TasksCreated.Load())
 	all.counter("tasks_closed_total", "Active tasks that were closed.", stats.TasksClosed.Load())
 	all.counter("restored_records_total", "Changelog records applied to restoring tasks and standbys.", stats.RestoredRecords.Load())

@@ -59,6 +59,9 @@ func (s *Server) routes() []route {
 		{method: "PUT", pattern: "/v1/plugins/{name}", timeout: swapTimeout, bodyLimit: maxUploadBytes, handle: swapHandler(s.putPlugin)},
 		{method: "POST", pattern: "/v1/plugins/{name}/rollback", timeout: swapTimeout, handle: swapHandler(s.postRollback)},
 		{method: "POST", pattern: "/v1/plugins/{name}/shadow", timeout: swapTimeout, bodyLimit: maxUploadBytes, handle: swapHandler(s.postShadow)},
+		{method: "GET", pattern: deploymentsPath, access: reads, handle: swapHandler(s.getDeployments)},
+		{method: "POST", pattern: deploymentsPath, timeout: swapTimeout, bodyLimit: maxUploadBytes, handle: swapHandler(s.postDeployment)},
+		{method: "POST", pattern: deploymentsPath + "/rollback", timeout: swapTimeout, handle: swapHandler(s.postDeploymentRollback)},
 		{method: "GET", pattern: "/debug/pprof/{profile...}", access: reads, timeout: 5 * time.Minute, handle: s.getProfile},
 	}
 }

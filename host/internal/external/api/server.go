@@ -38,16 +38,18 @@ const (
 type Config struct {
 	Settings config.Settings
 	Dir      *state.Dir
-	Plan     *plan.Plan
 	Stats    *task.Stats
-	Globals  *task.Globals
-	Swaps    *swap.Manager
+	Fleet    *swap.Fleet
 	Log      *slog.Logger
 }
 
-// Parts is what comes up later. Each is nil until then, or for good in a
-// pipeline that has no use for it.
+// Parts is what comes up later, or changes with a deployment.
 type Parts struct {
+	Plan  *plan.Plan
+	Swaps *swap.Manager
+
+	// Each of the rest is nil until it is up, or while the pipeline has no use for it.
+	Globals      *task.Globals
 	Cluster      *kafka.Cluster
 	DB           *state.DB
 	GlobalThread *global.Thread
@@ -78,10 +80,10 @@ type Server struct {
 }
 
 // Listen serves until Close. Once ctx ends, the instance is no longer ready.
-func Listen(ctx context.Context, cfg Config) (*Server, error) {
+func Listen(ctx context.Context, cfg Config, first Parts) (*Server, error) {
 	settings := cfg.Settings.API
 	s := &Server{
-		cfg: cfg, started: time.Now(), stopping: ctx.Done(), latencies: newLatencies(cfg.Plan),
+		cfg: cfg, started: time.Now(), stopping: ctx.Done(), current: first,
 		scans: make(chan struct{}, maxScans), globalReads: make(chan struct{}, maxGlobalReads),
 	}
 	secure, err := serverTLS(settings, cfg.Log)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -29,8 +30,10 @@ type Status struct {
 	Aborts  int64          `json:"aborts"`
 	Tasks   []TaskStatus   `json:"tasks"`
 	Globals []GlobalStatus `json:"globals"`
-	Nodes   []NodeStatus   `json:"nodes"`
-	Plugins []PluginStatus `json:"plugins"`
+	// Deployment numbers the one that the instance runs, or is 0.
+	Deployment int64          `json:"deployment"`
+	Nodes      []NodeStatus   `json:"nodes"`
+	Plugins    []PluginStatus `json:"plugins"`
 	// CacheBytes and DiskBytes are those of all stores and globals.
 	CacheBytes int64 `json:"cache_bytes"`
 	DiskBytes  int64 `json:"disk_bytes"`
@@ -114,13 +117,13 @@ func (s *Server) status() *Status {
 	settings, parts := s.cfg.Settings, s.parts()
 	status := &Status{
 		Application: settings.ApplicationID, ProcessID: s.cfg.Dir.ProcessID, Endpoint: s.endpoint, Guarantee: string(settings.Guarantee),
-		Started: s.started, Time: time.Now(), Health: s.health(parts), Records: Records(s.cfg.Stats.Totals(s.cfg.Plan)),
-		Tasks: tasksOf(parts), Globals: s.globals(parts), Plugins: s.plugins(),
+		Started: s.started, Time: time.Now(), Health: s.health(parts), Records: Records(s.cfg.Stats.Totals(parts.Plan)),
+		Tasks: tasksOf(parts), Globals: s.globals(parts), Plugins: pluginsOf(parts), Deployment: parts.Swaps.Sequence(),
 	}
 	for _, task := range status.Tasks {
 		status.Lag += task.Lag
 	}
-	status.Nodes = s.nodes(status)
+	status.Nodes = s.nodes(parts.Plan, status)
 	if parts.Env != nil {
 		status.Commits, status.Aborts = parts.Env.Stats.Commits.Load(), parts.Env.Stats.Aborts.Load()
 	}
@@ -140,6 +143,10 @@ func tasksOf(parts Parts) []TaskStatus {
 	}
 	threads, _ := parts.Threads.Status()
 	for i, thread := range threads {
+		if thread.Plan != parts.Plan {
+			// It has just moved to another deployment.
+			continue
+		}
 		for _, t := range thread.Tasks {
 			task := TaskStatus{
 				ID: t.ID, Thread: i + 1, Standby: t.Standby, State: t.Phase,
@@ -166,19 +173,22 @@ func tasksOf(parts Parts) []TaskStatus {
 
 func (s *Server) globals(parts Parts) []GlobalStatus {
 	globals := []GlobalStatus{}
-	for _, sub := range s.cfg.Plan.Globals {
-		globals = append(globals, GlobalStatus{Name: sub.Stores[0].Name})
-	}
+	var tables []global.TableStatus
 	if parts.GlobalThread != nil {
-		for i, table := range parts.GlobalThread.Status().Tables {
-			globals[i].Loaded, globals[i].Lag = table.Loaded, table.Lag
+		tables = parts.GlobalThread.Status().Tables
+	}
+	for _, sub := range parts.Plan.Globals {
+		status := GlobalStatus{Name: sub.Stores[0].Name}
+		if i := slices.IndexFunc(tables, func(table global.TableStatus) bool { return table.Name == status.Name }); i >= 0 {
+			status.Loaded, status.Lag = tables[i].Loaded, tables[i].Lag
 		}
+		globals = append(globals, status)
 	}
 	return globals
 }
 
-func (s *Server) nodes(status *Status) (nodes []NodeStatus) {
-	t, lags := s.cfg.Plan, map[*plan.Node]int64{}
+func (s *Server) nodes(t *plan.Plan, status *Status) (nodes []NodeStatus) {
+	lags := map[*plan.Node]int64{}
 	for i, sub := range t.Globals {
 		lags[sub.Sources[0]] = status.Globals[i].Lag
 	}
@@ -203,9 +213,9 @@ func (s *Server) nodes(status *Status) (nodes []NodeStatus) {
 	return nodes
 }
 
-func (s *Server) plugins() []PluginStatus {
+func pluginsOf(parts Parts) []PluginStatus {
 	plugins := []PluginStatus{}
-	for _, running := range s.cfg.Swaps.Plugins() {
+	for _, running := range parts.Swaps.Plugins() {
 		name, version := running.Name, running.Version
 		stats := version.Stats
 		plugin := PluginStatus{
@@ -230,11 +240,11 @@ func (s *Server) getStatus(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *Server) getPlugins(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, http.StatusOK, map[string]any{"plugins": s.plugins(), "swap": s.cfg.Settings.PluginSwap})
+	return writeJSON(w, http.StatusOK, map[string]any{"plugins": pluginsOf(s.parts()), "swap": s.cfg.Settings.PluginSwap})
 }
 
 func (s *Server) getTopology(w http.ResponseWriter, _ *http.Request) error {
-	return writeJSON(w, http.StatusOK, s.cfg.Plan.View())
+	return writeJSON(w, http.StatusOK, s.parts().Plan.View())
 }
 
 func (s *Server) groupOf(parts Parts) *groupmeta.GroupMetadata {

@@ -70,16 +70,16 @@ func (s *Server) putPlugin(w http.ResponseWriter, r *http.Request) (SwapResult, 
 	if err != nil {
 		return SwapResult{}, err
 	}
-	return s.cfg.Swaps.Swap(r.Context(), r.PathValue("name"), candidate, options)
+	return s.parts().Swaps.Swap(r.Context(), r.PathValue("name"), candidate, options)
 }
 
 func (s *Server) postRollback(_ http.ResponseWriter, r *http.Request) (SwapResult, error) {
-	p := readParameters(r, "wait")
-	wait := p.wait()
+	p := readParameters(r, "version", "wait")
+	version, wait := p.version("version"), p.wait()
 	if p.err != nil {
 		return SwapResult{}, p.err
 	}
-	return s.cfg.Swaps.Rollback(r.Context(), r.PathValue("name"), wait)
+	return s.parts().Swaps.Rollback(r.Context(), r.PathValue("name"), version, wait)
 }
 
 func (s *Server) postShadow(w http.ResponseWriter, r *http.Request) (ShadowReport, error) {
@@ -94,7 +94,7 @@ func (s *Server) postShadow(w http.ResponseWriter, r *http.Request) (ShadowRepor
 	if err != nil {
 		return ShadowReport{}, err
 	}
-	return s.cfg.Swaps.Shadow(r.Context(), r.PathValue("name"), candidate, duration)
+	return s.parts().Swaps.Shadow(r.Context(), r.PathValue("name"), candidate, duration)
 }
 
 func (s *Server) getPluginHistory(_ http.ResponseWriter, r *http.Request) (PluginHistory, error) {
@@ -102,7 +102,7 @@ func (s *Server) getPluginHistory(_ http.ResponseWriter, r *http.Request) (Plugi
 	if p.err != nil {
 		return PluginHistory{}, p.err
 	}
-	entries, err := s.cfg.Swaps.History(r.Context(), p.values.Get("plugin"))
+	entries, err := s.parts().Swaps.History(r.Context(), p.values.Get("plugin"))
 	return PluginHistory{Versions: entries}, err
 }
 
@@ -111,7 +111,7 @@ func (s *Server) readCandidate(w http.ResponseWriter, r *http.Request, p *parame
 	if p.err != nil {
 		return candidate, p.err
 	}
-	limit, err := s.cfg.Swaps.ModuleLimit(r.PathValue("name"))
+	limit, err := s.parts().Swaps.ModuleLimit(r.PathValue("name"))
 	if err != nil {
 		return candidate, err
 	}
@@ -125,12 +125,7 @@ func (s *Server) readCandidate(w http.ResponseWriter, r *http.Request, p *parame
 		return candidate, err
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, limit+2*maxConfigBytes)
-	parts, err := r.MultipartReader()
-	for err == nil {
-		var part *multipart.Part
-		if part, err = parts.NextPart(); err != nil {
-			break
-		}
+	err = eachPart(r, func(part *multipart.Part) (err error) {
 		switch name := part.FormName(); {
 		case name == "module" && candidate.Module == nil:
 			candidate.Module, err = readPart(part, name, limit)
@@ -139,15 +134,9 @@ func (s *Server) readCandidate(w http.ResponseWriter, r *http.Request, p *parame
 		default:
 			err = errorf(http.StatusBadRequest, "the form has a part %q; it takes one module and one config", name)
 		}
-		if err != nil {
-			return candidate, err
-		}
-	}
-	// A form that was cut short wraps io.EOF.
-	if err != io.EOF { //nolint:errorlint
-		return candidate, errorf(http.StatusBadRequest, "the form is malformed: %v", err)
-	}
-	return candidate, nil
+		return err
+	})
+	return candidate, err
 }
 
 func readPart(body io.Reader, name string, limit int64) ([]byte, error) {

@@ -67,7 +67,7 @@ func (q query) read(store *state.Store, partition int32, now state.Now) (p piece
 
 func (s *Server) unknownTable(kind, name string) error {
 	var paths []string
-	for _, store := range s.cfg.Plan.View().Stores {
+	for _, store := range s.parts().Plan.View().Stores {
 		if store.Global {
 			paths = append(paths, "globals/"+store.Name)
 		} else {
@@ -78,7 +78,8 @@ func (s *Server) unknownTable(kind, name string) error {
 }
 
 func (s *Server) findGlobal(name string) (table, error) {
-	index := slices.IndexFunc(s.cfg.Plan.Globals, func(sub *plan.Subtopology) bool { return sub.Stores[0].Name == name })
+	parts := s.parts()
+	index := slices.IndexFunc(parts.Plan.Globals, func(sub *plan.Subtopology) bool { return sub.Stores[0].Name == name })
 	if index < 0 {
 		return table{}, s.unknownTable("global", name)
 	}
@@ -86,15 +87,15 @@ func (s *Server) findGlobal(name string) (table, error) {
 		if len(q.Partitions) == 0 {
 			return nil
 		}
-		return []piece{s.readGlobal(ctx, index, q)}
+		return []piece{s.readGlobal(ctx, parts, index, q)}
 	}}, nil
 }
 
 // readGlobal waits for the global thread's lock on a goroutine of its own, since
 // a plugin can hold it for long, and a wait for it cannot be called off.
-func (s *Server) readGlobal(ctx context.Context, index int, q query) piece {
+func (s *Server) readGlobal(ctx context.Context, parts Parts, index int, q query) piece {
 	loading, heldUp := piece{Unavailable: "it is loading"}, piece{Unavailable: "a slow plugin holds it up"}
-	if !s.globals(s.parts())[index].Loaded {
+	if !s.globals(parts)[index].Loaded {
 		return loading
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
@@ -108,7 +109,7 @@ func (s *Server) readGlobal(ctx context.Context, index int, q query) piece {
 	go func() {
 		defer func() { <-s.globalReads }()
 		read := loading
-		s.cfg.Globals.Read(index, func(store *state.Store) {
+		parts.Globals.Read(index, func(store *state.Store) {
 			var err error
 			if read, err = q.read(store, 0, state.Now{}); err != nil {
 				read = piece{Unavailable: err.Error()}
@@ -128,21 +129,22 @@ func (s *Server) readGlobal(ctx context.Context, index int, q query) piece {
 type taskStore struct {
 	server             *Server
 	threads            *stream.Threads
+	plan               *plan.Plan
 	subtopology, index int
 	partitions         int32
 }
 
 func (s *Server) taskStore(name string) (taskStore, error) {
-	for _, sub := range s.cfg.Plan.Subtopologies {
+	parts := s.parts()
+	for _, sub := range parts.Plan.Subtopologies {
 		index := slices.IndexFunc(sub.Stores, func(store *plan.Store) bool { return store.Name == name })
 		if index < 0 {
 			continue
 		}
-		parts := s.parts()
 		if parts.Threads == nil {
 			return taskStore{}, errorf(http.StatusServiceUnavailable, "store %q cannot be read: the instance has not joined its group yet", name)
 		}
-		return taskStore{server: s, threads: parts.Threads, subtopology: sub.ID, index: index, partitions: parts.Env.Layout().Tasks[sub.ID]}, nil
+		return taskStore{server: s, threads: parts.Threads, plan: parts.Plan, subtopology: sub.ID, index: index, partitions: parts.Env.Layout().Tasks[sub.ID]}, nil
 	}
 	return taskStore{}, s.unknownTable("store", name)
 }
@@ -258,7 +260,7 @@ func (t taskStore) readLocal(ctx context.Context, q query) []piece {
 		all.Go(func() {
 			// The thread may still write this after an error.
 			var read piece
-			where := stream.Query{Task: t.task(partition), Store: t.index, Key: q.Key, Stale: q.Stale}
+			where := stream.Query{Plan: t.plan, Task: t.task(partition), Store: t.index, Key: q.Key, Stale: q.Stale}
 			err := t.threads.Read(ctx, where, func(store *state.Store, now state.Now) (err error) {
 				read, err = q.read(store, partition, now)
 				return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka/embedded"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
@@ -109,6 +110,9 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 
 // Admin returns the shared admin client. Close closes it.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }
+
+// Requestor sends requests that Admin does not have.
+func (c *Cluster) Requestor() kmsg.Requestor { return c.admin }
 
 // Log returns the logger for work on this cluster.
 func (c *Cluster) Log() *slog.Logger { return c.log }

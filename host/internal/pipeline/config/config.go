@@ -29,6 +29,9 @@ type Config struct {
 	Sources       []Source
 	Processors    []Processor
 	Sinks         []Sink
+
+	// root is the file as it was parsed.
+	root *yamlfile.Value
 }
 
 // Position is a place in a file. Line and Column count from 1.

@@ -26,7 +26,7 @@ func Load(path string, sets []string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(file, path, sets)
+	return read(file, path, func() Settings { return readSettings(file, sets) })
 }
 
 // Parse is Load for a file whose bytes are at hand.
@@ -35,11 +35,12 @@ func Parse(path string, data []byte, sets []string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(file, path, sets)
+	return read(file, path, func() Settings { return readSettings(file, sets) })
 }
 
-func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
+func read(file *yamlfile.File, path string, settings func() Settings) (*Config, error) {
 	c := &Config{
+		root:    file.Root,
 		Path:    filepath.Join(file.Dir(), filepath.Base(path)),
 		Plugins: map[string]Plugin{},
 		Stores:  map[string]Store{},
@@ -52,7 +53,7 @@ func read(file *yamlfile.File, path string, sets []string) (*Config, error) {
 	if root.Failed() {
 		return nil, file.Err()
 	}
-	c.Settings = readSettings(file, sets)
+	c.Settings = settings()
 	for _, plugin := range readSection(file, "plugin", readPlugin) {
 		c.Plugins[plugin.Name] = plugin
 	}

@@ -2,12 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 // Admit returns an error unless the plan can run on with these manifests in place of
@@ -20,15 +17,6 @@ func (p *Plan) Admit(changed Manifests) error {
 		return err
 	}
 	return p.differsFrom(next)
-}
-
-// Revise returns the plan of a file that differs from p's in its plugins alone.
-func (p *Plan) Revise(c *config.Config) (*Plan, error) {
-	next, err := buildKeeping(c, p.manifests, p.history, p.Repartitions)
-	if err == nil && next.Hash != p.Hash {
-		err = errors.New("a change to the format of a repartition's keys needs a restart")
-	}
-	return next, err
 }
 
 // Under returns the plan of the same file for an application with that history. If the
@@ -56,17 +44,17 @@ func (p *Plan) differsFrom(next *Plan) error {
 		if node.AddedBecause != "" && !repartitioned || node.Pinned != "" && old.Pinned == "" ||
 			node.Route.String() != old.Route.String() || node.CheckPath.String() != old.CheckPath.String() {
 			return fmt.Errorf("the input of %s would have to be routed otherwise, since %s, and a swap cannot do that\n"+
-				"  put the change in the pipeline's file, stop every instance and start them again",
+				"  put the change in the pipeline's file, and deploy that",
 				node.Label, cmp.Or(node.Pinned, node.AddedBecause, "it finds its state in another way"))
 		}
 		checked := func(was, is *Node) bool { return was != nil || is == nil }
 		if node.Timed && !old.Timed || node.ReadsAsOf() && !old.ReadsAsOf() {
 			return fmt.Errorf("%s would need its records in time order, and a swap cannot bring that about\n"+
-				"  put the change in the pipeline's file, stop every instance and start them again", node.Label)
+				"  put the change in the pipeline's file, and deploy that", node.Label)
 		}
 		if node.ByKey && !old.ByKey || !slices.EqualFunc(old.Owners, node.Owners, checked) {
 			return fmt.Errorf("%s would use its stores in a way that the running tasks do not check\n"+
-				"  put the change in the pipeline's file, and restart the instances", node.Label)
+				"  put the change in the pipeline's file, and deploy that", node.Label)
 		}
 	}
 	return nil

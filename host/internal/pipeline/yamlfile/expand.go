@@ -56,7 +56,7 @@ func (v *Value) expandText(text string, depth int) (string, error) {
 		if end < 0 || depth > maxDepth {
 			return "", errReference
 		}
-		replacement, err := v.resolveReference(after[:end], depth)
+		replacement, err := v.lookUp(after[:end], depth)
 		if err != nil {
 			return "", err
 		}

@@ -31,6 +31,8 @@ const (
 type Options struct {
 	// Expand turns on ${NAME}, ${NAME:-default} and ${file:PATH} in values.
 	Expand bool
+	// Only, unless nil, is all that a ${…} may stand for. No variable or file is then read.
+	Only References
 }
 
 // File is a parsed file, and the mistakes found in it so far.
@@ -38,6 +40,8 @@ type File struct {
 	Report
 	// Root is not set for an empty file.
 	Root *Value
+	// Unresolved says that a mistake was a ${…} that Options.Only lacks.
+	Unresolved bool
 
 	options           Options
 	name, dir         string

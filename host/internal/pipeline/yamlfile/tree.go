@@ -29,7 +29,7 @@ func (f *File) fill(v *Value, node *yaml.Node, depth int) *Error {
 	}
 	v.Pos = f.position(use.Line, use.Column)
 	tagged := node.Style&yaml.TaggedStyle != 0
-	if tagged && !slices.Contains(plainTags, node.Tag) {
+	if tagged && (node.Tag != plainTag || f.options.Only == nil) && !slices.Contains(plainTags, node.Tag) {
 		v.Errorf("has a YAML tag, which is not supported: remove it, or quote a value that begins with !")
 	}
 	switch {

@@ -35,6 +35,7 @@ type Value struct {
 	written string
 	// substituted maps what came from a variable or a file to the ${…} that asked for it.
 	substituted map[string]string
+	references  References
 	// failed keeps one mistake from being reported in several ways.
 	failed bool
 }

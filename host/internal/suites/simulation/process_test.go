@@ -151,6 +151,9 @@ func (p *process) Reach(ctx context.Context, sequences map[string]int64) error {
 	return p.Wait(ctx, forever, func() bool { return p.version >= sequences[swapped] })
 }
 
+// ReachStep implements stream.Swaps.
+func (p *process) ReachStep(context.Context, int64) error { return nil }
+
 // Record implements stream.Swaps.
 func (p *process) Record(c task.Cutover, partition int32) (safe bool) {
 	p.onCutover(partition, c.Sequence, c.Offsets["in"])

@@ -11,7 +11,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/api"
-	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 func newPluginHistoryCommand() *cobra.Command {
@@ -36,13 +35,17 @@ func newPluginHistoryCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), history)
 		}
-		printPluginHistory(cmd.OutOrStdout(), history.Versions)
+		printHistory(cmd.OutOrStdout(), history.Versions, true)
 		return nil
 	}
 	return cmd
 }
 
-func printPluginHistory(w io.Writer, entries []swap.Entry) {
+func printHistory(w io.Writer, entries []swap.Entry, ofPlugins bool) {
+	heading := "VERSION\tSHA256\tTIME\tORIGIN\tOUTCOME\tTOOK OVER AT"
+	if ofPlugins {
+		heading = "PLUGIN\t" + heading
+	}
 	var rows [][]any
 	for _, e := range entries {
 		when, origin := "", string(e.Origin)
@@ -52,12 +55,16 @@ func printPluginHistory(w io.Writer, entries []swap.Entry) {
 		if e.Rebuild {
 			origin += ", rebuild"
 		}
-		rows = append(rows, []any{e.Plugin, e.Sequence, shortDigest(e.Digest), when, origin, stateText(e.Outcome), cutoverText(e)})
+		row := []any{e.Sequence, shortDigest(e.Digest), when, origin, stateText(e.Outcome), cutoverText(e)}
+		if ofPlugins {
+			row = append([]any{e.Plugin}, row...)
+		}
+		rows = append(rows, row)
 	}
-	printTable(w, "PLUGIN\tVERSION\tSHA256\tTIME\tORIGIN\tOUTCOME\tTOOK OVER AT", rows)
+	printTable(w, heading, rows)
 	for _, e := range entries {
 		if e.Reason != "" {
-			fmt.Fprintf(w, "\n%s\n", logging.Printable(fmt.Sprintf("%s version %d: %s", e.Plugin, e.Sequence, e.Reason)))
+			fmt.Fprintf(w, "\n%s\n", printableLines(versionName(e)+": "+e.Reason))
 		}
 	}
 }

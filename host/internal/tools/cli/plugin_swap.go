@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,17 +25,14 @@ func newPluginSwapCommand() *cobra.Command {
 		Example: "  wasmstreams plugin swap pipeline.yaml enrich enrich.wasm",
 	}
 	flags, asJSON := addCandidateFlags(cmd), addJSONFlag(cmd)
-	rebuild := cmd.Flags().Bool("rebuild", false, "replay the topics of the globals that the plugin feeds, while the old ones serve")
-	ifCurrent := cmd.Flags().String("if-current", "", "swap only if the plugin has this `SHA256` now")
+	rebuild := cmd.Flags().Bool("rebuild", false, "replay the topics of the globals that the plugin feeds, even if it has not changed")
+	cmd.Flags().String("if-current", "", "swap only if the plugin has this `SHA256` now")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		query := url.Values{}
 		if *rebuild {
 			query.Set("rebuild", "true")
 		}
-		// An empty one, from a variable that is not set, must not turn the check off.
-		if cmd.Flags().Changed("if-current") {
-			query.Set("if_current", *ifCurrent)
-		}
+		passFlag(cmd, "if-current", query)
 		candidate, err := flags.prepare(cmd, args)
 		if err != nil {
 			return err
@@ -65,16 +63,30 @@ func reportSwap(cmd *cobra.Command, result api.SwapResult, asJSON bool) error {
 		return err
 	case swap.RolledBack:
 		return fmt.Errorf("version %d was rolled back: %s", result.Sequence, result.Reason)
+	case swap.Waiting:
+		return fmt.Errorf("version %d is live, but an instance takes no tasks until its files have changed: %s", result.Sequence, result.Reason)
 	case swap.Failed:
 		return fmt.Errorf("version %d does not run on every instance: %s", result.Sequence, result.Reason)
 	case swap.Replaced:
-		return fmt.Errorf("version %d was replaced by another swap before it had passed probation", result.Sequence)
+		return fmt.Errorf("version %d was replaced by another before it had passed probation", result.Sequence)
 	}
-	return errors.New("not every instance has answered; the version stands, and they take it when they can\n  see `wasmstreams plugin history`")
+	return errors.New("not every instance has answered; the version stands, and they take it when they can\n  see `wasmstreams " + historyCommand(result.Entry) + "`")
+}
+
+func historyCommand(e swap.Entry) string {
+	if e.Plugin == "" {
+		return "history"
+	}
+	return "plugin history"
+}
+
+// versionName is as in `enrich version 3`.
+func versionName(e swap.Entry) string {
+	return fmt.Sprintf("%s version %d", cmp.Or(e.Plugin, "pipeline"), e.Sequence)
 }
 
 func printInstances(w io.Writer, e swap.Entry) {
-	fmt.Fprintln(w, logging.Printable(fmt.Sprintf("%s version %d (sha256 %s): %s", e.Plugin, e.Sequence, e.Digest, stateText(e.Outcome))))
+	fmt.Fprintln(w, logging.Printable(fmt.Sprintf("%s (sha256 %s): %s", versionName(e), e.Digest, stateText(e.Outcome))))
 	var rows [][]any
 	for _, instance := range e.Instances {
 		state := stateText(instance.State)

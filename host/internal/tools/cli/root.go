@@ -16,6 +16,7 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+	exitChanges = 3
 )
 
 func newRootCommand() *cobra.Command {
@@ -34,6 +35,10 @@ func newRootCommand() *cobra.Command {
 		newConsumeCommand(),
 		newBrokerCommand(),
 		newInitCommand(),
+		newDiffCommand(),
+		newDeployCommand(),
+		newRollbackCommand(),
+		newHistoryCommand(),
 		newPluginCommand(),
 		newStatusCommand(),
 		newGetCommand(),
@@ -61,6 +66,9 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errChanges) {
+		return exitChanges
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		fmt.Fprintln(stderr, "Interrupted before finishing")

@@ -19,14 +19,14 @@ func newRunCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&options.Finish, "finish", false, "like --drain, and then close every open window, as at the end of a batch")
 	cmd.Flags().BoolVar(&options.Drain, "drain", false, "process what the inputs hold now, through every repartition, then commit and exit")
 	cmd.Flags().StringVar(&options.Tail, "tail", "", "print the committed records of this `TOPIC`, from its beginning")
-	cmd.Flags().StringArrayVar(&options.AllowDroppedStores, "allow-dropped-store", nil, "start although the store `NAME` has gone from the file (repeatable)")
-	cmd.Flags().BoolVar(&options.Watch, "watch", false, "swap plugins whose module, source or config changes")
+	consent := addConsentFlags(cmd)
+	cmd.Flags().BoolVar(&options.Watch, "watch", false, "deploy the file whenever it, a module or a source folder changes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cfg, err := flags.load(args[0])
 		if err != nil {
 			return err
 		}
-		options.Output, options.Sets = cmd.OutOrStdout(), flags.sets
+		options.Output, options.Sets, options.Consent = cmd.OutOrStdout(), flags.sets, *consent
 		return app.Run(cmd.Context(), cfg, options, logging.New(cmd.ErrOrStderr(), cfg.Settings))
 	}
 	return cmd

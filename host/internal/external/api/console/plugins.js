@@ -45,7 +45,7 @@ function pluginRow({ name, each, share, total }) {
 function changeCard(plugins) {
   if (swapping.allowed === false) return card("Change a plugin", empty("Swaps are off, by plugins.swap: false."));
   const chosen = plugins.find(({ name }) => name === swapping.plugin) ?? plugins.find(({ each }) => each[0].roles.includes("processor")) ?? plugins[0];
-  const { name, sha256, pinned, can_roll_back: canRollBack } = chosen.each[0];
+  const { name, sha256, version, pinned, can_roll_back: canRollBack } = chosen.each[0];
   const { file, busy } = swapping;
   const choose = (change) => {
     Object.assign(swapping, change, { outcome: null });
@@ -64,7 +64,7 @@ function changeCard(plugins) {
       h("select", { id: "shadow-for", "aria-label": "How long to shadow" }, ["10s", "3s", "30s", "2m"].map((span) => h("option", { value: span }, `for ${span}`))),
       button("swap", "Swap", file, () => swap(name, file, sha256)),
       checkbox("rebuild", "Rebuild the globals that it feeds"),
-      button("rollback", "Roll back", canRollBack, () => rollBack(name)),
+      button("rollback", "Roll back", canRollBack, () => rollBack(name, version)),
     ),
     h("div", { id: "outcome", role: "status" },
       busy ? h("p", { class: "notice warn" }, busy) : swapping.outcome?.(),
@@ -104,9 +104,9 @@ async function swap(name, file, current) {
   }
 }
 
-async function rollBack(name) {
+async function rollBack(name, version) {
   if (await confirmed(`Roll back ${name}?`, "Every instance will go back to the version before. State and output stay as they are.")) {
-    await act(`Rolling back ${name}…`, name, "/rollback", { method: "POST" }, swapResult);
+    await act(`Rolling back ${name}…`, name, `/rollback?version=${version}`, { method: "POST" }, swapResult);
   }
 }
 

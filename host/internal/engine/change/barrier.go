@@ -1,0 +1,164 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+)
+
+const (
+	pollInterval = 5 * time.Millisecond
+	// stallLimit is how long tasks are held while they get no further.
+	stallLimit = 10 * time.Second
+	// A sender can overshoot the time that the others were to reach. They then get
+	// a later one, after realignAfter with no progress, and up to maxAlignments times.
+	realignAfter, maxAlignments = 500 * time.Millisecond, 5
+)
+
+// Fleet is the running instances, as far as a barrier needs them.
+type Fleet interface {
+	Now() time.Time
+	Sleep(ctx context.Context, d time.Duration) error
+	// Hold publishes a step that every task is to commit, and returns its number.
+	Hold(ctx context.Context, hold task.Hold) (step int64, err error)
+}
+
+// barrier holds the tasks of a running application until a Change is safe.
+type barrier struct {
+	*Change
+	fleet Fleet
+	// inputs are those of the running plan, or nil if that is not known.
+	inputs []topiclog.Partition
+	hold   task.Hold
+	step   int64
+}
+
+// Admit returns nil once the Change may take over from the running application, whose
+// inputs are given if they are known. Its tasks may then be held, so the caller must
+// publish another step whatever the result. Trials may have been begun.
+func (c *Change) Admit(ctx context.Context, fleet Fleet, inputs []topiclog.Partition, trials *Trials) error {
+	review, err := c.Check(ctx, trials)
+	if err != nil || !c.Live || review.drains == nil && !review.needsStop {
+		return err
+	}
+	b := &barrier{Change: c, fleet: fleet, inputs: inputs}
+	if err := b.drain(ctx, review.drains, review.needsStop); err != nil || !review.needsStop {
+		return err
+	}
+	_, err = c.Check(ctx, trials)
+	return err
+}
+
+func (b *barrier) publish(ctx context.Context, hold task.Hold) (err error) {
+	b.hold = hold
+	b.step, err = b.fleet.Hold(ctx, hold)
+	return err
+}
+
+// drain returns when the repartitions are empty and will stay so. With stop, no task works then.
+func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) error {
+	if err := b.publish(ctx, task.Hold{Repartitions: repartitions, All: repartitions == nil}); err != nil {
+		return err
+	}
+	var obstacle string
+	moved, alignments := b.fleet.Now(), 0
+	for {
+		s, err := b.survey(ctx)
+		if err != nil {
+			return err
+		}
+		if s.obstacle != obstacle {
+			obstacle, moved = s.obstacle, b.fleet.Now()
+		}
+		next, still := b.hold, b.fleet.Now().Sub(moved)
+		switch {
+		case s.obstacle == "" && s.stopped && (!stop || b.hold.All):
+			return nil
+		case still > stallLimit:
+			return b.stalled(s)
+		case s.obstacle == "":
+			next.All = true
+		case s.unread != nil && b.hold.All:
+			// A timer has fired meanwhile.
+			next.All = false
+		case s.unread != nil && len(s.reached) > 0 && alignments < maxAlignments && (alignments == 0 || still > realignAfter*time.Duration(alignments)):
+			next.Until, alignments = s.reached, alignments+1
+		default:
+			if err := b.fleet.Sleep(ctx, pollInterval+still/20); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := b.publish(ctx, next); err != nil {
+			return err
+		}
+	}
+}
+
+// survey is how far the tasks have come under the last step.
+type survey struct {
+	// obstacle is empty when all have committed the step, and the repartitions are empty. It changes with any progress.
+	obstacle string
+	absent   *topiclog.Partition
+	unread   *position
+	stopped  bool
+	reached  map[string]int64
+}
+
+func (b *barrier) survey(ctx context.Context) (s survey, err error) {
+	last, err := b.lastCommits(ctx, nil)
+	if err != nil {
+		return s, err
+	}
+	s.stopped, s.reached = true, map[string]int64{}
+	awaited, clocks := map[topiclog.Partition]bool{}, int64(0)
+	for _, p := range b.inputs {
+		awaited[p] = true
+	}
+	for i := 0; b.inputs == nil && i < len(last); i++ {
+		for number := int32(0); last[i].current && number < last[i].Partitions; number++ {
+			awaited[topiclog.Partition{Topic: last[i].input.Topic, Number: number}] = true
+		}
+	}
+	var readers []commit
+	for _, commit := range last {
+		held := commit.metadata.Held
+		if commit.metadata.Step != b.step || held == nil {
+			continue
+		}
+		delete(awaited, commit.input)
+		s.stopped = s.stopped && held.Stopped
+		for topic, reached := range held.Reached {
+			s.reached[topic] = max(s.reached[topic], reached)
+		}
+		if slices.Contains(b.hold.Repartitions, commit.input.Topic) {
+			readers, clocks = append(readers, commit), clocks+commit.metadata.Inputs[commit.input.Topic].Time
+		}
+	}
+	if len(awaited) > 0 {
+		s.absent = new(slices.MinFunc(slices.Collect(maps.Keys(awaited)), topiclog.Partition.Compare))
+		s.obstacle = fmt.Sprint(len(awaited), " absent")
+		return s, nil
+	}
+	slices.SortFunc(readers, func(a, b commit) int { return a.input.Compare(b.input) })
+	if s.unread, err = b.firstUnread(ctx, readers, false); s.unread != nil {
+		s.obstacle = fmt.Sprint(*s.unread, clocks)
+	}
+	return s, err
+}
+
+func (b *barrier) stalled(s survey) error {
+	if s.absent != nil {
+		return fmt.Errorf("every task must pause for this change, and that of %s has not within %v\n  try again when `wasmstreams status` shows all tasks running", s.absent, stallLimit)
+	}
+	if s.unread == nil {
+		return fmt.Errorf("the tasks have not come to rest within %v\n  try again", stallLimit)
+	}
+	return fmt.Errorf("the repartition %s must be emptied for this change, and its partition %d has stood at offset %d for %v\n"+
+		"  change the nodes on one side of it at a time, or pass --allow-unread to let its records meet both versions", s.unread.Topic, s.unread.Partition, s.unread.Offset, stallLimit)
+}

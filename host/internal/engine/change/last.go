@@ -1,0 +1,87 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+)
+
+// commit is the last of one input partition.
+type commit struct {
+	commits.Record
+	input    topiclog.Partition
+	metadata task.Metadata
+	// current says that the plan which ran last reads the input.
+	current bool
+}
+
+// lastCommits returns those of the plan that ran last and those of inputs, oldest first.
+// What an earlier plan left behind for other topics says nothing of the state any more.
+func (c *Change) lastCommits(ctx context.Context, inputs []topiclog.Partition) ([]commit, error) {
+	records, err := commits.Log{Cluster: c.Cluster, Topic: c.Config.Settings.CommitsTopic()}.ReadAll(ctx, inputs)
+	// A pipeline of globals alone needs no group.
+	if err != nil && (len(c.Plan.Subtopologies) > 0 || !errors.Is(err, kerr.GroupAuthorizationFailed)) {
+		return nil, err
+	}
+	var all []commit
+	var newest task.Metadata
+	for _, p := range slices.SortedStableFunc(slices.Values(slices.SortedFunc(maps.Keys(records), topiclog.Partition.Compare)), func(a, b topiclog.Partition) int {
+		return records[a].Compare(records[b])
+	}) {
+		// The task reports metadata that it cannot read when it starts.
+		metadata, _ := task.ParseMetadata(string(records[p].Task))
+		all = append(all, commit{Record: records[p], input: p, metadata: metadata})
+		if metadata.Plan != "" {
+			newest = metadata
+		}
+	}
+	for i := range all {
+		all[i].current = all[i].metadata.Plan == newest.Plan
+	}
+	return slices.DeleteFunc(all, func(last commit) bool { return !last.current && c.Plan.Source(last.input.Topic) == nil }), nil
+}
+
+// holding returns, for each partition of a changelog, the newest commit of a task that had it.
+func holding(all []commit, changelog string) []commit {
+	newest := map[int32]commit{}
+	for _, last := range all {
+		if last.Stores()[changelog] != "" {
+			newest[last.input.Number] = last
+		}
+	}
+	var held []commit
+	for _, number := range slices.Sorted(maps.Keys(newest)) {
+		held = append(held, newest[number])
+	}
+	return held
+}
+
+func (c *Change) isRepartition(topic string) bool {
+	if source := c.Plan.Source(topic); source != nil {
+		return source.Repartition
+	}
+	return strings.HasPrefix(topic, c.Config.Settings.ApplicationID+"-") && strings.HasSuffix(topic, "-repartition")
+}
+
+func (c *Change) extents(ctx context.Context, topics ...string) (extents map[string]topiclog.Extent, err error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	err = c.Cluster.Persist(ctx, "looking at the internal topics", func() (err error) {
+		extents, err = c.Cluster.ExistingExtents(ctx, topiclog.HighWatermark, topics...)
+		return err
+	})
+	return extents, err
+}
+
+func isFilled(extent topiclog.Extent) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(extent.Partitions)), func(b topiclog.Bounds) bool { return b.End > b.Start })
+}

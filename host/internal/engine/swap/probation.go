@@ -1,0 +1,158 @@
+package swap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// probation is that of a deployment. A failure is tried on the plugins of the deployment before,
+// as after a swap. Where the graph has changed that cannot be done, and any failure counts.
+type probation struct {
+	whole *task.DeploymentProbation
+	// parts holds that of whole, and that of each plugin which has changed.
+	parts []*plugin.Probation
+
+	mu sync.Mutex
+	// before is kept open for its plugins, once it no longer runs.
+	before *Manager
+}
+
+// beginProbation comes after resolve.
+func (m *Manager) beginProbation() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	v, before := m.version, m.running
+	if !m.ledger.deployments().unproven(v) {
+		return
+	}
+	earlier := v.Earlier[0]
+	atHand := m.started && before.digest == earlier.Digest
+	p := &probation{whole: &task.DeploymentProbation{Probation: plugin.NewProbation(nil)}}
+	p.parts = append(p.parts, p.whole.Probation)
+	p.whole.Unproven = m.Plan.Downstream(func(n *plan.Node) bool {
+		was, is := earlier.Outline[n.StoredID()], v.Code.Outline[n.StoredID()]
+		return was.Wiring != is.Wiring || was.Code != is.Code && !atHand
+	})
+	for name, t := range m.plugins {
+		if !atHand || before.plugins[name] == nil || before.plugins[name].file == t.file || t.live.Probation != nil {
+			continue
+		}
+		old := before.plugins[name]
+		previous, live := *old.live, *t.live
+		if previous.NodeConfigs == nil {
+			previous.NodeConfigs = old.configs.nodes
+		}
+		live.Probation = plugin.NewProbation(&previous)
+		t.live, p.parts = &live, append(p.parts, live.Probation)
+	}
+	m.probation = p
+}
+
+// replace takes over the deployment that m has replaced.
+func (m *Manager) replace(before *Manager) {
+	if err := before.probation.end(); err != nil {
+		m.cfg.Log.Warn("Freeing a deployment failed", "error", err)
+	}
+	if m.probation == nil {
+		m.discard(before)
+		return
+	}
+	m.probation.mu.Lock()
+	defer m.probation.mu.Unlock()
+	m.probation.before = before
+}
+
+// end frees the deployment before. P may be nil.
+func (p *probation) end() error {
+	if p == nil {
+		return nil
+	}
+	for _, part := range p.parts {
+		part.End()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := p.before
+	p.before = nil
+	return before.close()
+}
+
+// untilFailure returns a context that ends with the reason for a failure. P may be nil.
+func (p *probation) untilFailure(ctx context.Context) (context.Context, func()) {
+	ctx, stop := context.WithCancelCause(ctx)
+	for i := 0; p != nil && i < len(p.parts); i++ {
+		go func() {
+			select {
+			case <-p.parts[i].Failed():
+				stop(errors.New(p.parts[i].Reason()))
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, func() { stop(nil) }
+}
+
+// pass returns once every part has passed, or ctx has ended.
+func (p *probation) pass(ctx context.Context, span time.Duration) error {
+	err := topiclog.Sleep(ctx, span)
+	for _, part := range p.parts {
+		for err == nil && !part.Pass(span) {
+			err = topiclog.Sleep(ctx, 100*time.Millisecond)
+		}
+	}
+	return err
+}
+
+// serveProbation reports on the deployment while it runs. Life outlasts it, as the rollback that ends it must.
+func (m *Manager) serveProbation(ctx, life context.Context) {
+	v := m.version
+	if !v.Proposed {
+		return
+	}
+	m.commitCutovers(ctx)
+	report := InstanceReport{State: Probation, PauseMicros: m.pause.Microseconds()}
+	if m.probation != nil {
+		m.report(v, report)
+		watched, stop := m.probation.untilFailure(ctx)
+		defer stop()
+		err := m.probation.pass(watched, v.probation())
+		if ctx.Err() != nil {
+			return
+		} else if err != nil {
+			m.report(v, InstanceReport{State: Failed, Error: err.Error()})
+			m.background.Go(func() { m.rollBackFailed(life, v, err.Error()) })
+			return
+		}
+		m.cfg.Log.Info("The deployment passed probation", "version", v.Sequence)
+		if err := m.probation.end(); err != nil {
+			m.cfg.Log.Warn("Freeing a deployment failed", "error", err)
+		}
+	}
+	report.State = Live
+	m.report(v, report)
+}
+
+// rollBackFailed tries for as long as v is live. The task that failed waits before its record meanwhile.
+func (f *Fleet) rollBackFailed(ctx context.Context, v *version, reason string) {
+	f.cfg.Log.Error("Rolling a deployment back", "version", v.Sequence, "cause", reason)
+	for wait := upkeepInterval; ; wait = min(2*wait, retryInterval) {
+		_, err := f.undo(ctx, v.Sequence, fmt.Sprintf("%.*s", maxReasonBytes, reason), change.Consent{AllStores: true})
+		var stands bool
+		if f.update(func() { stands = f.ledger.deployments().live() == v }); err == nil || !stands || ctx.Err() != nil {
+			return
+		}
+		f.cfg.Log.Error("The rollback failed, and will be retried; to go on, deploy a fix or run `wasmstreams rollback`", "version", v.Sequence, "error", err)
+		if topiclog.Sleep(ctx, wait) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,329 @@
+package swap
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+)
+
+// proposal is a deployment on its way from one instance to the fleet.
+type proposal struct {
+	*Fleet
+	next    *Manager
+	origin  Origin
+	consent change.Consent
+	// over is the live deployment, or nil. The proposal is dropped if another comes between.
+	over *version
+	// running is over as this instance runs it, or nil if it does not.
+	running *Manager
+	// file is the digest of the instance's own files, if that is what is deployed.
+	file   string
+	reason string
+
+	v      *version
+	review *change.Review
+	trials change.Trials
+}
+
+// settled returns the live deployment, or nil, once none is pending. It also returns the digest of the newest files.
+func (f *Fleet) settled(ctx context.Context) (live *version, newestFile string, err error) {
+	for {
+		var pending *version
+		f.update(func() {
+			b := f.ledger.deployments()
+			live, pending, newestFile = b.live(), b.pending(), b.newestFile
+		})
+		if pending == nil || ctx.Err() != nil {
+			return live, newestFile, ctx.Err()
+		}
+		f.callOffOrphan(ctx)
+		wait, cancel := context.WithTimeout(ctx, upkeepInterval)
+		_ = f.await(wait, func() bool { return f.ledger.deployments().pending() != pending })
+		cancel()
+	}
+}
+
+// others lists the other processes of the group that follow deployments.
+func (f *Fleet) others(ctx context.Context) (processes []string, err error) {
+	if !f.shared() {
+		return nil, nil
+	}
+	err = f.cluster.Persist(ctx, "describing the group", func() (err error) {
+		processes, err = group.Followers(ctx, f.cluster.Requestor(), f.cfg.Settings.ApplicationID)
+		return err
+	})
+	if errors.Is(err, kerr.GroupAuthorizationFailed) {
+		// Only a pipeline with tasks needs the group, and says so when it joins.
+		return nil, nil
+	}
+	return slices.DeleteFunc(processes, func(id string) bool { return id == f.cfg.Dir.ProcessID }), err
+}
+
+// examine makes the version, and checks all that can be checked before it is published. It creates topics last.
+func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, err error) {
+	p.v = &version{Sequence: 1, ID: rand.Text(), Time: time.Now().UTC().Truncate(time.Millisecond), Origin: p.origin, Reason: p.reason, Author: p.cfg.Dir.ProcessID}
+	p.update(func() {
+		b := p.ledger.deployments()
+		p.v.Sequence, p.v.File = max(b.sequence(), p.Fleet.running.version.Sequence)+1, cmp.Or(p.file, b.newestFile)
+		p.v.Code = code{Digest: p.next.digest, Plugins: p.bases()}
+	})
+	if err := p.next.resolve(ctx, p.v.Code.Plugins); err != nil {
+		return nil, err
+	}
+	p.v.Code.Outline = p.next.outline.Nodes
+	c = p.next.change(p.consent)
+	if c.Live = live; p.running != nil {
+		c.Running = p.running.outline
+	}
+	if p.review, err = c.Check(ctx, &p.trials); err != nil {
+		return nil, err
+	}
+	p.v.Dropped, p.v.Irreversible = p.review.DroppedStores, p.review.Irreversible
+	p.noteEarlier()
+	return c, p.cfg.Host.Provide(ctx, p.next.Pipeline)
+}
+
+// bases gives each plugin that the files change a version of its own. The lock is held.
+func (p *proposal) bases() map[string]pluginBase {
+	bases := map[string]pluginBase{}
+	for name, t := range p.next.plugins {
+		swaps, before := p.ledger.of(name), pluginBase{}
+		if p.over != nil {
+			before = p.over.Code.Plugins[name]
+		} else if swaps.current != nil {
+			before.File = swaps.current.File
+		}
+		switch {
+		case before.File == t.file:
+			bases[name] = before
+		case swaps.current == nil && before.Sequence == 0 && (p.running == nil || p.running.plugins[name] == nil):
+			bases[name] = pluginBase{File: t.file}
+		default:
+			base := pluginBase{File: t.file, Sequence: max(swaps.sequence(), before.Sequence) + 1, ID: p.v.ID}
+			if p.origin == FromRollback {
+				base.Swapped = p.over.Earlier[0].Plugins[name].Swapped
+			}
+			bases[name] = base
+		}
+	}
+	return bases
+}
+
+// noteEarlier says what rollbacks return to. It passes over a deployment that is
+// still on probation, so that one bad version is never rolled back to another.
+func (p *proposal) noteEarlier() {
+	if p.over == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.v.Over = p.over.Sequence
+	switch {
+	case p.origin == FromRollback:
+		p.v.Earlier = slices.Clone(p.over.Earlier[1:])
+	case !p.ledger.deployments().passed(p.over):
+		p.v.Earlier = slices.Clone(p.over.Earlier)
+	case p.over.Code.Upload != upload{} || p.running != nil:
+		replaced := p.over.Code
+		replaced.Plugins = maps.Clone(replaced.Plugins)
+		for name, base := range replaced.Plugins {
+			if swap := p.ledger.of(name).current; swap != nil && swap.File == base.File && swap.Sequence > base.Sequence {
+				base.Swapped = &swap.Code
+				replaced.Plugins[name] = base
+			}
+		}
+		p.v.Earlier = append([]code{replaced}, p.over.Earlier[:min(len(p.over.Earlier), keptCode-1)]...)
+	}
+	if p.v.reversible() && p.v.Irreversible == "" {
+		p.v.ProbationMillis = p.cfg.Settings.PluginProbation.Milliseconds()
+	}
+}
+
+// publishVersion returns errOvertaken unless the version directly follows over.
+func (p *proposal) publishVersion(ctx context.Context) (err error) {
+	overtaken := func() bool {
+		b := p.ledger.deployments()
+		return b.live() != p.over || b.pending() != nil || b.sequence() >= p.v.Sequence
+	}
+	var late bool
+	if p.update(func() { late = overtaken() }); late {
+		return errOvertaken
+	}
+	if err := p.append(ctx, record{Plugin: task.PipelineName, Sequence: p.v.Sequence, Version: p.v}); err != nil {
+		return err
+	}
+	p.update(func() {
+		if winner := p.ledger.deployments().version(p.v.Sequence); winner == nil || winner.ID != p.v.ID {
+			err = errOvertaken
+		}
+	})
+	return err
+}
+
+// carryOut takes an examined proposal through the fleet. It returns nil once the version is live.
+func (p *proposal) carryOut(ctx context.Context, c *change.Change) (err error) {
+	p.v.Proposed = true
+	p.update(func() { p.proposed = p.v.ID })
+	defer p.update(func() { p.proposed = "" })
+	if p.origin == FromRollback {
+		p.v.Code.Upload = p.over.Earlier[0].Upload
+	} else if p.v.Code.Upload, err = p.uploadBundle(ctx, p.next.bundle); err != nil {
+		return err
+	}
+	if len(p.v.Earlier) > 0 && p.v.Earlier[0].Upload == (upload{}) {
+		if p.v.Earlier[0].Upload, err = p.uploadBundle(ctx, p.running.bundle); err != nil {
+			return err
+		}
+	}
+	replaced := p.replacedPlugins()
+	if err = p.publishVersion(ctx); err == nil {
+		err = p.decide(ctx, c)
+	}
+	over := cmp.Or(p.over, &version{})
+	switch {
+	case err == nil:
+		p.recordPlugins(ctx, replaced)
+		p.tidy(ctx, task.PipelineName, over.uploadsNotIn(p.v))
+	case !errors.Is(err, errUndecided):
+		p.tidy(ctx, task.PipelineName, p.v.uploadsNotIn(over))
+	}
+	return err
+}
+
+var errUndecided = errors.New("the deployment may or may not have gone live; see `wasmstreams history`")
+
+func (p *proposal) decide(ctx context.Context, c *change.Change) error {
+	var inputs []topiclog.Partition
+	if p.running != nil {
+		inputs = p.running.inputs()
+	}
+	working, done := context.WithCancel(ctx)
+	defer done()
+	go p.keepAlive(working, p.v)
+	err := p.awaitReady(ctx)
+	if err == nil {
+		err = c.Admit(ctx, p, inputs, &p.trials)
+	}
+	last := step{Outcome: Live}
+	if err != nil {
+		last = step{Outcome: Refused, Reason: fmt.Sprintf("%.*s", maxReasonBytes, err.Error())}
+	}
+	// Tasks may be held until this is published, so it outlasts a caller who has gone.
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	defer cancel()
+	switch _, failure := p.takeStep(ending, p.v, last); {
+	case err != nil:
+		return err
+	case failure != nil && !errors.Is(failure, errCalledOff):
+		return fmt.Errorf("%w: %w", errUndecided, failure)
+	default:
+		return failure
+	}
+}
+
+// endTimeout bounds the publishing of a last step. If that fails, upkeep calls the deployment off.
+const endTimeout = 10 * time.Second
+
+// Now implements change.Fleet.
+func (*proposal) Now() time.Time { return time.Now() }
+
+// Sleep implements change.Fleet.
+func (*proposal) Sleep(ctx context.Context, d time.Duration) error {
+	return stream.RealTime{}.Sleep(ctx, d)
+}
+
+// Hold implements change.Fleet.
+func (p *proposal) Hold(ctx context.Context, hold task.Hold) (int64, error) {
+	return p.takeStep(ctx, p.v, step{Hold: hold})
+}
+
+// awaitReady returns once every instance has loaded the version, or has said that it will catch up later.
+func (p *proposal) awaitReady(ctx context.Context) error {
+	for deadline := time.Now().Add(reportPatience); ; {
+		awaited, err := p.others(ctx)
+		if err != nil {
+			return err
+		}
+		var silent []string
+		wait, cancel := context.WithTimeout(ctx, rosterInterval)
+		timedOut := p.await(wait, func() bool {
+			b := p.ledger.deployments()
+			reports, preparing := b.reports(p.v), false
+			silent = nil
+			if p.started && !slices.Contains(awaited, p.cfg.Dir.ProcessID) {
+				awaited = append(awaited, p.cfg.Dir.ProcessID)
+			}
+			for _, process := range awaited {
+				preparing = preparing || reports[process].State == Preparing
+				if reports[process].State == "" {
+					silent = append(silent, process)
+				}
+			}
+			for _, report := range reports {
+				if report.State == Failed {
+					err = fmt.Errorf("instance %s cannot run it: %s", cmp.Or(report.Endpoint, report.Process), report.Error)
+				}
+			}
+			if b.outcome(p.v) != Pending {
+				err = errCalledOff
+			}
+			return err != nil || silent == nil && !preparing
+		})
+		cancel()
+		switch {
+		case timedOut == nil || ctx.Err() != nil:
+			return cmp.Or(err, ctx.Err())
+		case silent != nil && time.Now().After(deadline):
+			return fmt.Errorf("instance %s has not answered for %v", silent[0], reportPatience)
+		}
+	}
+}
+
+func (b *pluginLedger) reports(v *version) map[string]InstanceReport {
+	reports := map[string]InstanceReport{}
+	if p := b.entries[v.Sequence]; p != nil {
+		for _, r := range p.records {
+			if r.Report != nil {
+				reports[r.Report.Process] = *r.Report
+			}
+		}
+	}
+	return reports
+}
+
+// propose deploys next to a fleet that this instance is running in. It takes over next.
+func (p *proposal) propose(ctx context.Context) error {
+	defer p.trials.Close()
+	p.update(func() {
+		if p.over == nil || p.Fleet.running.version.ID == p.over.ID {
+			p.running = p.Fleet.running
+		}
+	})
+	c, err := p.examine(ctx, true)
+	if err == nil && !p.shared() && p.running.Plan.Hash != p.next.Plan.Hash && len(p.groupRoster().endpoints) > 1 {
+		err = errors.New("with plugins.swap: false, the other instances would not follow this change of the topology; stop every instance, and start them on it")
+	}
+	if err != nil {
+		p.discard(p.next)
+		return err
+	}
+	p.update(func() { p.next.version, p.offer = p.v, p.next })
+	err = p.carryOut(ctx, c)
+	var unused *Manager
+	p.update(func() { unused, p.offer = p.offer, nil })
+	p.discard(unused)
+	return err
+}

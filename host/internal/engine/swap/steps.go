@@ -1,0 +1,134 @@
+package swap
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+)
+
+// The ledger keeps deployments as it keeps the versions of a plugin, under task.PipelineName.
+// A deployment is first only proposed. Its author then publishes steps: holds for the tasks,
+// and at last one that puts it live or calls it off. Of rival steps with one number, the first
+// in the topic wins. So any instance can call off the proposal of one that has died.
+
+// stepBits leaves room for a deployment's steps in a task.Rollout.Step.
+const stepBits = 16
+
+type step struct {
+	Number int       `json:"number"`
+	ID     string    `json:"id"`
+	Hold   task.Hold `json:"hold,omitzero"`
+	// Outcome is Live or Refused in the last step, and Reason says why for the latter.
+	Outcome State  `json:"outcome,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// pluginBase is the version that a deployment gives a plugin. Swaps from before it are void.
+type pluginBase struct {
+	// File is the fingerprint of what the deployment's file says of the plugin.
+	File     string `json:"file"`
+	Sequence int64  `json:"sequence,omitempty"`
+	ID       string `json:"id,omitempty"`
+	// Swapped, if set, runs in place of the file's code. It is how a rollback brings a swap back.
+	Swapped *code `json:"swapped,omitempty"`
+}
+
+var errCalledOff = errors.New("another instance has called the deployment off")
+
+func (l *ledger) deployments() *pluginLedger { return l.of(task.PipelineName) }
+
+func (p *entry) lastStep() step {
+	if p == nil || len(p.steps) == 0 {
+		return step{}
+	}
+	return p.steps[len(p.steps)-1]
+}
+
+// outcome is Pending, Live or Refused.
+func (b *pluginLedger) outcome(v *version) State {
+	switch last := b.entries[v.Sequence].lastStep(); {
+	case !v.Proposed:
+		return Live
+	case last.Outcome == "":
+		return Pending
+	default:
+		return last.Outcome
+	}
+}
+
+// live returns the version that is to run, or nil.
+func (b *pluginLedger) live() *version {
+	if b.current == nil || b.outcome(b.current) == Live {
+		return b.current
+	}
+	return b.version(b.current.Over)
+}
+
+// pending returns the version that is proposed and not yet decided, or nil.
+func (b *pluginLedger) pending() *version {
+	if b.current != nil && b.outcome(b.current) == Pending {
+		return b.current
+	}
+	return nil
+}
+
+// replacement returns the version that took over from v, or nil.
+func (b *pluginLedger) replacement(v *version) *version {
+	for sequence := v.Sequence + 1; sequence <= b.sequence(); sequence++ {
+		if next := b.version(sequence); next != nil && b.outcome(next) == Live {
+			return next
+		}
+	}
+	return nil
+}
+
+// stepOf numbers the last step of v among those of all deployments. It is 0 for one that has had none.
+func (b *pluginLedger) stepOf(v *version) int64 {
+	if v == nil || b.entries[v.Sequence].lastStep().Number == 0 {
+		return 0
+	}
+	return v.Sequence<<stepBits | int64(b.entries[v.Sequence].lastStep().Number)
+}
+
+// rollout says where every thread is to stand.
+func (b *pluginLedger) rollout() (r task.Rollout) {
+	if live := b.live(); live != nil {
+		r.Version, r.LiveAt = live.Sequence, b.stepOf(live)
+	}
+	if b.current != nil {
+		r.Step, r.Hold = b.stepOf(b.current), b.entries[b.current.Sequence].lastStep().Hold
+		if r.Step == 0 && b.current.Proposed {
+			r.Step = b.stepOf(b.version(b.sequence() - 1))
+		}
+	}
+	return r
+}
+
+// takeStep publishes the next step of v, or returns errCalledOff if v has ended.
+func (f *Fleet) takeStep(ctx context.Context, v *version, next step) (number int64, err error) {
+	for {
+		var last step
+		f.update(func() { last = f.ledger.deployments().entries[v.Sequence].lastStep() })
+		if last.Outcome != "" {
+			return 0, errCalledOff
+		}
+		next.Number, next.ID = last.Number+1, rand.Text()
+		if err := f.append(ctx, record{Plugin: task.PipelineName, Sequence: v.Sequence, Step: &next}); err != nil {
+			return 0, err
+		}
+		won := false
+		f.update(func() {
+			p := f.ledger.deployments().entries[v.Sequence]
+			if p == nil || p.version == nil || p.version.ID != v.ID {
+				err = errCalledOff
+			} else {
+				won = len(p.steps) >= next.Number && p.steps[next.Number-1].ID == next.ID
+			}
+		})
+		if won || err != nil {
+			return v.Sequence<<stepBits | int64(next.Number), err
+		}
+	}
+}

@@ -1,0 +1,287 @@
+package task
+
+import (
+	"math"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// PipelineName stands for the whole pipeline where plugins are named. No plugin's name has a dot.
+const PipelineName = ".pipeline"
+
+// Rollout is where a thread stands among the deployments of its application.
+type Rollout struct {
+	// Step rises with each thing that the fleet decides. A task never goes back from one that it has committed.
+	Step int64
+	// Version numbers the deployment that runs. LiveAt is the step at which it took over from a running one, or 0.
+	Version, LiveAt int64
+	Hold            Hold
+}
+
+// Hold keeps new records out of some repartitions, so that they empty before a deployment.
+type Hold struct {
+	Repartitions []string `json:"repartitions,omitempty"`
+	// Until holds, by repartition, an event time that its senders must first reach. Its
+	// reader takes records in time order, so those of the fastest sender wait for that.
+	Until map[string]int64 `json:"until,omitempty"`
+	// All stops every task.
+	All bool `json:"all,omitempty"`
+}
+
+// Held is what a task commits under a Hold.
+type Held struct {
+	// Stopped says that it will write nothing more to the repartitions.
+	Stopped bool `json:"stopped,omitempty"`
+	// Reached holds its progress for each of them that is timed.
+	Reached map[string]int64 `json:"reached,omitempty"`
+}
+
+// rolloutState is a task's part in deployments.
+type rolloutState struct {
+	// stopped does no work at all, and holding none that the wall clock causes.
+	stopped, holding bool
+	// awaited is the step of the newest sender, if the thread has not reached that.
+	awaited int64
+	// version is as in Metadata.
+	version int64
+	// fingerprints and sides are as in Metadata.
+	fingerprints map[string]plan.Fingerprint
+	sides        map[string]plan.Sides
+	// olderUntil holds, by repartition, the offset before which records may be from the senders that sides names.
+	olderUntil map[string]int64
+}
+
+// Rolled tells a started task that Context.Rollout has changed.
+func (t *StreamTask) Rolled() {
+	t.applyHold()
+	t.changed = true
+}
+
+func (t *StreamTask) applyHold() {
+	hold := t.ctx.Rollout.Hold
+	t.holding, t.stopped, t.rests = false, true, false
+	for _, q := range t.queues {
+		q.held, q.heldAfter = false, -1
+		if !slices.Contains(hold.Repartitions, q.source.Topic) {
+			t.holdQueue(q, q.source)
+		}
+		t.holding, t.stopped = t.holding || q.held, t.stopped && q.held && q.heldAfter < 0
+	}
+	t.stopped = t.stopped || hold.All
+}
+
+// holdQueue holds q if its records reach a held repartition from n.
+func (t *StreamTask) holdQueue(q *queue, n *node) {
+	if hold := t.ctx.Rollout.Hold; n.Kind == plan.Sink && slices.Contains(hold.Repartitions, n.Topic) {
+		q.held = true
+		if until, found := hold.Until[n.Topic]; found && n.Timed {
+			q.heldAfter = max(q.heldAfter, until+n.lag)
+		}
+	}
+	for _, edge := range n.Children {
+		t.holdQueue(q, t.nodes[edge.To.Index])
+	}
+}
+
+// isHeld reports whether the next item of q must wait. Its clock then goes as far as the
+// hold allows, which shows its readers that nothing earlier will come.
+func (t *StreamTask) isHeld(q *queue, deadline int64) (held, moved bool) {
+	if !q.held || q.heldAfter >= 0 && q.place(0).Time-q.clock.ahead <= q.heldAfter {
+		return false, false
+	}
+	if q.heldAfter < 0 || q.clock.time > q.heldAfter {
+		return true, false
+	}
+	if t.advanceClocks(q, q.heldAfter+1+q.clock.ahead, deadline) {
+		t.moveClock(q.clock, q.heldAfter+1, deadline)
+	}
+	t.changed = true
+	return true, true
+}
+
+// parked reports that q is held, and that no other input need wait for it.
+func (q *queue) parked() bool { return q.held && !q.source.Timed }
+
+// heldLength counts the first records of q, up to limit, that the hold lets through.
+func (q *queue) heldLength(limit int) int {
+	for count := 1; q.held && count < limit; count++ {
+		if q.place(count).Time-q.clock.ahead > q.heldAfter {
+			return count
+		}
+	}
+	return limit
+}
+
+// Awaited returns a step that a sender has reached and this thread has not, or 0.
+// The task does no work meanwhile, or a record would go back from one version to the one before.
+func (t *StreamTask) Awaited() int64 {
+	if t.awaited <= t.ctx.Rollout.Step {
+		return 0
+	}
+	return t.awaited
+}
+
+// GiveUpOn ends the wait for a step that the fleet no longer knows.
+func (t *StreamTask) GiveUpOn(step int64) {
+	if t.awaited <= step {
+		t.awaited = 0
+	}
+}
+
+// Repartitions lists those that the task writes.
+func (t *StreamTask) Repartitions() (topics []string) {
+	for _, n := range t.nodes {
+		if n.Kind == plan.Sink && n.Repartition {
+			topics = append(topics, n.Topic)
+		}
+	}
+	return topics
+}
+
+func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
+	t.version = max(t.version, m.Deployment)
+	if t.fingerprints == nil {
+		t.fingerprints, t.sides, t.olderUntil = map[string]plan.Fingerprint{}, map[string]plan.Sides{}, map[string]int64{}
+	}
+	for _, store := range t.ctx.Plan.Subtopologies[t.ID.Subtopology].Stores {
+		if m.VersionOf(store.Changelog) == store.Options.Version {
+			t.fingerprints[store.Changelog] = m.Fingerprints[store.Changelog].Inherit(t.fingerprints[store.Changelog])
+		}
+	}
+	if sides, found := m.Sides[q.source.Topic]; found {
+		t.sides[q.source.Topic] = sides
+	}
+}
+
+// noteOutline follows a change of code. Whoever made it has checked that it suits the state.
+func (t *StreamTask) noteOutline() {
+	outline := t.ctx.outline()
+	for _, store := range t.State.Stores {
+		t.fingerprints[store.Changelog.Topic] = outline.Fingerprints[store.Changelog.Topic].Inherit(t.fingerprints[store.Changelog.Topic])
+	}
+	for _, q := range t.queues {
+		now, isRepartition := outline.Sides[q.source.Topic]
+		if before, known := t.sides[q.source.Topic]; known && before.Above != now.Above {
+			now.Above, t.olderUntil[q.source.Topic] = before.Above, max(q.end, q.fetched)
+		}
+		if isRepartition {
+			t.sides[q.source.Topic] = now
+		}
+	}
+}
+
+func (t *StreamTask) noteDeployment() {
+	if version := t.ctx.Rollout.Version; version != t.version {
+		cutover := Cutover{Plugin: PipelineName, Sequence: version, Offsets: map[string]int64{}}
+		for _, q := range t.queues {
+			cutover.Offsets[q.source.Topic] = q.position()
+		}
+		if t.version = version; t.ctx.Rollout.LiveAt > 0 {
+			t.cutovers = append(t.cutovers, cutover)
+		}
+	}
+}
+
+func (t *StreamTask) describeRollout(m *Metadata) {
+	for _, q := range t.queues {
+		if until, found := t.olderUntil[q.source.Topic]; found && q.position() >= until {
+			t.sides[q.source.Topic] = t.ctx.outline().Sides[q.source.Topic]
+			delete(t.olderUntil, q.source.Topic)
+		}
+	}
+	m.Plan, m.Deployment, m.Step, m.Fingerprints, m.Sides = t.ctx.Plan.Hash, t.version, max(t.ctx.Rollout.Step, t.awaited), t.fingerprints, t.sides
+	m.Clocks = map[string]NodeClocks{}
+	for _, n := range t.nodes {
+		if c := n.clocks; c != nil && len(n.Stores) > 0 {
+			m.Clocks[n.StoredName] = NodeClocks{t.State.Stores[n.Stores[0]].Changelog.Topic, c.reading(abi.ClockWatermark) >= 0 || c.mayHaveTimers()}
+		}
+	}
+	hold := t.ctx.Rollout.Hold
+	if len(hold.Repartitions) == 0 && !hold.All {
+		return
+	}
+	m.Held = &Held{Stopped: true, Reached: map[string]int64{}}
+	for _, n := range t.nodes {
+		if n.Kind == plan.Sink && slices.Contains(hold.Repartitions, n.Topic) {
+			m.Held.Stopped = t.stopped
+			if n.Timed {
+				m.Held.Reached[n.Topic] = n.progress()
+			}
+		}
+	}
+}
+
+// NodeClocks says where a node keeps its timers, and whether it has any, or a watermark.
+type NodeClocks struct {
+	Changelog string `json:"changelog"`
+	InUse     bool   `json:"in_use,omitempty"`
+}
+
+// NodeClocks is Clocks. Of a commit that has none, it gives the nodes with a watermark, and no changelogs.
+func (m Metadata) NodeClocks() map[string]NodeClocks {
+	if m.Plan != "" {
+		return m.Clocks
+	}
+	clocks := map[string]NodeClocks{}
+	for name := range m.Watermarks {
+		clocks[name] = NodeClocks{InUse: true}
+	}
+	return clocks
+}
+
+// mayHaveTimers errs towards yes after one was cancelled, since a look at the disk would slow every commit.
+func (c *nodeClocks) mayHaveTimers() bool {
+	for clock := range c.timers {
+		lane := &c.timers[clock]
+		if lane.due == math.MinInt64 {
+			lane.first()
+		}
+		if lane.due != never {
+			return true
+		}
+	}
+	return false
+}
+
+// Handover is what a task passes to the one that takes its place on the same thread.
+type Handover struct {
+	Starts map[string]InputStart
+	// schedules is by stored name.
+	schedules map[string][]schedule
+	awaited   int64
+}
+
+// Handover must follow a commit.
+func (t *StreamTask) Handover() (Handover, error) {
+	metadata, err := t.metadata()
+	h := Handover{Starts: map[string]InputStart{}, schedules: map[string][]schedule{}, awaited: t.awaited}
+	for _, q := range t.queues {
+		h.Starts[q.source.Topic] = InputStart{Offset: q.position(), End: q.end, Committed: q.committed, Metadata: metadata}
+	}
+	for _, n := range t.nodes {
+		if n.clocks != nil {
+			h.schedules[n.StoredName] = n.clocks.schedules
+		}
+	}
+	return h, err
+}
+
+// Succeed comes before Start. It lets punctuations keep their places in time.
+func (t *StreamTask) Succeed(h Handover) {
+	t.awaited = h.awaited
+	for _, n := range t.nodes {
+		if n.clocks != nil {
+			n.clocks.schedules = h.schedules[n.StoredName]
+		}
+	}
+}
+
+// DeploymentProbation is that of a whole deployment.
+type DeploymentProbation struct {
+	*plugin.Probation
+	// Unproven holds the IDs of the nodes at which a failure cannot be tried on the deployment before.
+	Unproven map[string]bool
+}

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
+)
+
+// Fingerprint says what gives a store's entries their meaning, in words. A part that
+// several nodes contribute to has a line for each. Tasks commit it, so the
+// texts are a stored format.
+type Fingerprint map[string]string
+
+// The parts that the host adds to those that plugins declare.
+const (
+	partPlugin       = "plugin"
+	partKey          = "key"
+	partPartitioning = "partitioning"
+	// partModule is never a difference. It tells a plugin that was renamed from one that was replaced.
+	partModule = "$module"
+)
+
+const ownPartitions = "the input's own"
+
+// Partitioning reports whether records reach the store in their input's partitions, and whether through a repartition.
+func (f Fingerprint) Partitioning() (direct, repartitioned bool) {
+	return strings.Contains(f[partPartitioning], ownPartitions), f[partPartitioning] != "" && f[partPartitioning] != ownPartitions
+}
+
+// Conflicts describes each part of f that next replaces. Parts that only one of them has are harmless.
+func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
+	for _, part := range slices.Sorted(maps.Keys(f)) {
+		if next[part] == "" || part == partModule || part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
+			continue
+		}
+		before, after := strings.Split(f[part], "\n"), strings.Split(next[part], "\n")
+		gone := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return slices.Contains(after, line) })
+		come := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before, line) })
+		if len(gone) > 0 && len(come) > 0 {
+			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, strings.Join(gone, "` and `"), strings.Join(come, "` and `")))
+		}
+	}
+	return conflicts
+}
+
+// Inherit returns f with the parts that only earlier has, since entries from then may still hold them.
+func (f Fingerprint) Inherit(earlier Fingerprint) Fingerprint {
+	merged := Fingerprint{}
+	maps.Copy(merged, earlier)
+	delete(merged, partModule)
+	maps.Copy(merged, f)
+	return merged
+}
+
+func (f Fingerprint) add(part, text string) {
+	if text == "" {
+		return
+	}
+	lines := append(strings.FieldsFunc(f[part], func(c rune) bool { return c == '\n' }), strings.ReplaceAll(text, "\n", " "))
+	slices.Sort(lines)
+	f[part] = strings.Join(slices.Compact(lines), "\n")
+}
+
+// maxPartBytes keeps a long program from swelling every commit.
+const maxPartBytes = 120
+
+// storable shortens a plugin's text, and takes secrets out of it. A digest still tells it from others.
+func (c Code) storable(text string) string {
+	if shown := fmt.Sprintf("%.*s", maxPartBytes, c.Redact(text)); shown != text {
+		return shown + " #" + digestOf(text)
+	}
+	return text
+}
+
+func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
+	f := Fingerprint{}
+	for _, node := range sub.Nodes {
+		i := slices.Index(node.Stores, index)
+		if i < 0 {
+			continue
+		}
+		code := o.code(node.Processor)
+		use := code.Manifest.Use(i)
+		if use.Access == AccessRead || node.Owners[i] != nil {
+			continue
+		}
+		for part, text := range use.Meaning {
+			f.add(code.storable(part), code.storable(text))
+		}
+		if use.Meaning[partPlugin] == "" {
+			f.add(partPlugin, cmp.Or(code.Builtin, node.Processor.Plugin.Name))
+			f.add(partModule, digestOf(code.module()))
+		}
+		f.add("layout", code.storable(use.Layout))
+		switch use.By {
+		case ByTask:
+			continue
+		case ByPath:
+			f.add(partKey, code.storable((&Route{use.Path}).String()))
+		case "":
+			o.addKeys(f, node)
+		}
+		o.addPartitioning(f, node)
+	}
+	if options := sub.Stores[index].Options; options.TTL > 0 && options.WallClock {
+		f.add("ttl clock", "wall")
+	} else if options.TTL > 0 {
+		f.add("ttl clock", "stream")
+	}
+	return f
+}
+
+// addKeys notes where the keys of node's input are made.
+func (o *outliner) addKeys(f Fingerprint, node *Node) {
+	o.walkUp(o.parents(node), func(above *Node) (goOn bool) {
+		if above.Kind == Source {
+			f.add(partKey, "the input's key"+o.keyForm(above))
+			return false
+		}
+		code := o.code(above.Processor)
+		if code.Manifest.Keys != KeysChanged {
+			return true
+		}
+		from := code.Manifest.KeyFrom
+		if from == "" && code.Manifest.KeyPath != nil {
+			from = dotted(code.Manifest.KeyPath)
+		}
+		f.add(partKey, code.storable(cmp.Or(from, "set by "+above.Processor.Plugin.Name)))
+		return false
+	})
+}
+
+// addPartitioning notes what has last put node's input into partitions.
+func (o *outliner) addPartitioning(f Fingerprint, node *Node) {
+	o.walkUp([]*Node{node}, func(above *Node) (goOn bool) {
+		sink := o.repartitionOf[above]
+		switch {
+		case above.Kind == Source:
+			f.add(partPartitioning, ownPartitions)
+		case sink != nil:
+			text := "a repartition by " + cmp.Or(sink.Route.String(), "key") + o.keyForm(sink)
+			if by := o.plan.Partitioners[sink.Topic]; by != partitioner.Murmur2 {
+				text += ", placed by " + by.String()
+			}
+			f.add(partPartitioning, text)
+		}
+		return sink == nil
+	})
+}
+
+// keyForm is empty for keys that are text.
+func (o *outliner) keyForm(node *Node) string {
+	if node.Key == nil {
+		return ""
+	}
+	if format := cmp.Or(o.plan.config.Plugins[node.Key.Plugin.Name].Builtin, node.Key.Plugin.Name); format != "string" {
+		return " as " + format
+	}
+	return ""
+}

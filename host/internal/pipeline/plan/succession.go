@@ -1,0 +1,75 @@
+package plan
+
+import "slices"
+
+// Heirs maps the subtopologies of a plan to those of the next that may keep their tasks.
+type Heirs map[int]int
+
+// HeirsIn finds the heirs in next. An heir shares an input with its forerunner, and has
+// no topic that another subtopology had. So no task of p, on any instance, is in its way.
+func (p *Plan) HeirsIn(next *Plan) Heirs {
+	holders := map[string]*Subtopology{}
+	for _, sub := range p.Subtopologies {
+		for _, topic := range sub.topics() {
+			holders[topic] = sub
+		}
+	}
+	heirs := Heirs{}
+	for _, sub := range p.Subtopologies {
+		at := slices.IndexFunc(next.Subtopologies, func(heir *Subtopology) bool {
+			return slices.ContainsFunc(heir.Sources, func(source *Node) bool { return sub.Reads(source.Topic) }) &&
+				!slices.ContainsFunc(heir.topics(), func(topic string) bool { return holders[topic] != nil && holders[topic] != sub })
+		})
+		if at >= 0 {
+			heirs[sub.ID] = at
+		}
+	}
+	return heirs
+}
+
+func (s *Subtopology) topics() (topics []string) {
+	for _, source := range s.Sources {
+		topics = append(topics, source.Topic)
+	}
+	for _, store := range s.Stores {
+		topics = append(topics, store.Changelog)
+	}
+	return topics
+}
+
+// Of returns the task that id becomes under the next plan, whose layout is given.
+func (h Heirs) Of(id TaskID, layout Layout) (heir TaskID, found bool) {
+	sub, found := h[id.Subtopology]
+	return TaskID{Subtopology: sub, Partition: id.Partition}, found && id.Partition < layout.Tasks[sub]
+}
+
+// All is Of for a list, and leaves out the tasks that end.
+func (h Heirs) All(ids []TaskID, layout Layout) (heirs []TaskID) {
+	for _, id := range ids {
+		if heir, found := h.Of(id, layout); found {
+			heirs = append(heirs, heir)
+		}
+	}
+	slices.SortFunc(heirs, TaskID.Compare)
+	return heirs
+}
+
+// DirectInputs lists the topics that the subtopology's records come from, through any repartitions.
+func (s *Subtopology) DirectInputs() (topics []string) {
+	senders := func(sub *Subtopology) (subs []*Subtopology) {
+		for _, source := range sub.Sources {
+			for _, sender := range source.Senders {
+				subs = append(subs, sender.Subtopology)
+			}
+		}
+		return subs
+	}
+	for _, sub := range ancestorsFirst([]*Subtopology{s}, senders) {
+		for _, source := range sub.Sources {
+			if !source.Repartition {
+				topics = append(topics, source.Topic)
+			}
+		}
+	}
+	return topics
+}
