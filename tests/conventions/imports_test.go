@@ -27,7 +27,7 @@ var layers = [][]string{
 	{host + "engine/stream", host + "engine/global"},
 	{host + "engine/commits"},
 	{host + "engine/group", host + "engine/task", host + "tools/jsonlines"},
-	{host + "engine/progress", host + "engine/shadow", host + "engine/groupmeta"},
+	{host + "engine/progress", host + "engine/shadow", host + "engine/migration", host + "engine/groupmeta"},
 	{host + "engine/plugin", host + "external/schema"},
 	{host + "tools/scaffold", host + "tools/toolchain", host + "engine/state", host + "external/kafka", host + "engine/topiclog/memory"},
 	{host + "external/kafka/embedded", host + "support/logging", host + "pipeline/plan", host + "engine/topiclog"},
@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"runtime/internal/guard"},
 
 	{sdk + "plugintest"},
-	{sdk + "deserializer", sdk + "handler", sdk + "processor", sdk + "serializer"},
+	{sdk + "deserializer", sdk + "handler", sdk + "migration", sdk + "processor", sdk + "serializer"},
 	{sdk + "internal/guest"},
 	{sdk + "plugin"},
 	{sdk + "internal/host"},

@@ -67,8 +67,11 @@ func (v Versions) start(slot *plan.Slot) (*Instance, error) {
 		Config:  slot.Config,
 		Label:   slot.Node.Label,
 		Pos:     slot.Plugin.Pos,
+
+		StoreVersion: slot.StoreVersion,
+		Optional:     slot.Optional,
 	}
-	if swapped, found := version.NodeConfigs[slot.Node.ID]; found && slot == slot.Node.Processor {
+	if swapped, found := version.NodeConfigs[slot.Node.ID]; found && (slot == slot.Node.Processor || slot.StoreVersion > 0) {
 		setup.Config = swapped
 	}
 	return version.Start(setup)

@@ -30,7 +30,11 @@ func (o overlay) read(read func(layers []*btree.Map[string, []byte], live *state
 		for _, m := range since {
 			layers = append(layers, &m.before[o.index])
 		}
-		return read(layers, s.history.stores[o.index])
+		err := read(layers, s.history.stores[o.index])
+		if errors.Is(err, state.ErrOtherVersion) {
+			return errSampleLost
+		}
+		return err
 	})
 }
 
@@ -49,7 +53,7 @@ func (o overlay) Get(key []byte, now state.Now, dst []byte) (size int, err error
 			}
 			return nil
 		}
-		size, err = live.Get(key, now, dst)
+		size, err = state.Unconverted{Store: live}.Get(key, now, dst)
 		return err
 	})
 	return size, err
@@ -78,7 +82,7 @@ func (o overlay) Scan(r state.Range, now state.Now, visit func(key []byte, kind 
 				}
 			}
 		}
-		err := live.Scan(r, now, func(key []byte, kind abi.Kind, value []byte) bool {
+		err := state.Unconverted{Store: live}.Scan(r, now, func(key []byte, kind abi.Kind, value []byte) bool {
 			visitChanged(func(next string) bool { return next == string(key) || (next < string(key)) != r.Reverse })
 			if _, hidden := changed[string(key)]; more && !hidden {
 				more = visit(key, kind, value)

@@ -28,7 +28,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 		m.log.Debug("Task is running", "task", t.ID.String(), "restore", now.Sub(t.since).Round(time.Millisecond))
 		t.phase, t.since = running, now
 		m.announce(t, now)
-		started, uncommitted = true, uncommitted || t.startIsUncommitted()
+		started, uncommitted = true, uncommitted || t.startIsUncommitted() || t.RaisesVersions()
 	}
 	if uncommitted {
 		if err := m.commit(); err != nil {
@@ -109,6 +109,6 @@ type Standing struct {
 }
 
 func (m *TaskManager) standing() Standing {
-	caughtUp := !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running || t.EventsDue() })
+	caughtUp := !slices.ContainsFunc(m.active, func(t *activeTask) bool { return t.phase != running || t.EventsDue() || t.Migrating() })
 	return Standing{caughtUp, caughtUp && !slices.ContainsFunc(m.active, func(t *activeTask) bool { return !t.Finished() })}
 }

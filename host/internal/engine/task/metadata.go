@@ -29,6 +29,8 @@ type Metadata struct {
 	Ticks map[string][]int64 `json:"ticks,omitempty"`
 	// Changelogs is by store name. It shows when a store has gone from the pipeline.
 	Changelogs map[string]string `json:"changelogs,omitempty"`
+	// Versions is by changelog, and lacks the stores of version 1.
+	Versions map[string]StoreVersion `json:"versions,omitempty"`
 	// Plugins holds the sequence number of each plugin that has been swapped.
 	Plugins map[string]int64 `json:"plugins,omitempty"`
 	// Cutovers holds those that the history of swaps may not have yet.
@@ -124,7 +126,7 @@ func (t *StreamTask) metadata() (string, error) {
 			m.Changes[store.ID.Name] = h.Latest()
 		}
 	}
-	m.Plugins, m.Cutovers = t.sequences, t.cutovers
+	m.Plugins, m.Cutovers, m.Versions = t.sequences, t.cutovers, t.migrations.versions
 	t.describeRollout(&m)
 	text, err := json.Marshal(m)
 	return string(text), err
@@ -139,6 +141,7 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 			h.Resume(latest)
 		}
 	}
+	t.migrations.resume(m.Versions)
 	if m.Plugins != nil {
 		t.sequences, t.cutovers = m.Plugins, m.Cutovers
 	}

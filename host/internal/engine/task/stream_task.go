@@ -47,6 +47,7 @@ type StreamTask struct {
 	cutovers  []Cutover
 
 	rolloutState
+	migrations migrations
 }
 
 // NewStreamTask makes a task that reads its partition of each of topics.
@@ -113,6 +114,9 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		if err != nil {
 			return fmt.Errorf("%s[%d]: %w", q.source.Topic, q.partition, err)
 		}
+	}
+	if err := t.migrations.start(t); err != nil {
+		return err
 	}
 	t.expectSenders()
 	t.anchorNodes()
@@ -224,7 +228,7 @@ func (t *StreamTask) Process() (bool, error) {
 	if t.Paused() || t.held || t.stopped || t.Awaited() > 0 {
 		return false, nil
 	}
-	worked, err := t.nextWork()
+	worked, err := t.migrations.takeTurns(t, t.nextWork)
 	t.rests = !worked && err == nil
 	if t.observedChanged {
 		t.anchorNodes()
@@ -270,6 +274,13 @@ func (t *StreamTask) EventsDue() bool {
 	stream, _ := t.nextDue()
 	return stream <= t.streamTime && stream != never && !t.rests
 }
+
+// RaisesVersions reports whether Start has raised the version of a store. That must be committed before
+// the task works: at least once, a crash could else leave entries of a version that no commit tells of.
+func (t *StreamTask) RaisesVersions() bool { return t.migrations.raised }
+
+// Migrating reports whether a store still has entries of an older version.
+func (t *StreamTask) Migrating() bool { return len(t.migrations.running) > 0 }
 
 // Redecode drops what is deserialized and not yet processed, for a new deserializer to do again.
 func (t *StreamTask) Redecode() {

@@ -3,6 +3,8 @@ package topiclog
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -61,8 +63,9 @@ func Read(ctx context.Context, log Log, bounds map[Partition]Bounds, visit func(
 		return err
 	}
 	defer consumer.Close()
-	for p, b := range unread {
-		consumer.Assign(p, b.Start, b.End)
+	// In order, so that a simulation can be replayed.
+	for _, p := range slices.SortedFunc(maps.Keys(unread), Partition.Compare) {
+		consumer.Assign(p, unread[p].Start, unread[p].End)
 	}
 	for len(unread) > 0 && ctx.Err() == nil {
 		polled, err := consumer.Poll(ctx, time.Second)
