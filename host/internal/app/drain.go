@@ -27,7 +27,11 @@ func (d *deployment) sampleEnds(ctx context.Context, end topiclog.End, topics ..
 	})
 }
 
-func (d *deployment) sampleInputs(ctx context.Context) (targets, error) {
+// sampleInputs also notes where the requests to replay dead letters end.
+func (d *deployment) sampleInputs(ctx context.Context) (_ targets, err error) {
+	if d.replays, err = d.sampleReplays(ctx); err != nil {
+		return nil, err
+	}
 	var topics []string
 	for _, sub := range d.Plan.Subtopologies {
 		for _, source := range sub.Sources {
@@ -39,8 +43,11 @@ func (d *deployment) sampleInputs(ctx context.Context) (targets, error) {
 	return d.sampleEnds(ctx, topiclog.LastStable, topics...)
 }
 
-// drain returns once the group has committed inputs and all that came of them.
+// drain returns once the group has committed inputs and replays, and all that came of them.
 func (d *deployment) drain(ctx context.Context, inputs targets) error {
+	if err := d.awaitReplays(ctx); err != nil {
+		return err
+	}
 	if err := d.awaitCommitted(ctx, inputs); err != nil {
 		return err
 	}

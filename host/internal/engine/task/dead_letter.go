@@ -2,106 +2,78 @@ package task
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-const errorHeaderPrefix = "__streams.errors."
+// letterOf copies one input of b, as it was read, into a letter that tells of no failure yet.
+func (r *runner) letterOf(b *batch, index int) letter.Letter {
+	if r.replaying != nil {
+		return *r.replaying
+	}
+	if b.queue == nil {
+		event := &b.inputs[index]
+		return letter.Letter{Partition: b.partition, Offset: event.Offset, Key: bytes.Clone(event.Key), Timestamp: event.Timestamp}
+	}
+	record := wireRecord(b.queue.raw[index], new(arena))
+	l := letter.Letter{Topic: b.topic, Partition: b.partition, Offset: record.Offset, Key: record.Key, Value: record.Value, Headers: record.Headers, Timestamp: record.Timestamp}
+	if source := b.queue.source; source.Repartition {
+		// Nobody can read a repartition's format, so the value becomes JSON.
+		if key, err := unwrapRepartitioned(&record); err == nil {
+			l.SetValue(record.Kind, record.Value)
+			l.Spelling, l.From = key.json, letter.From(r.ctx.Plan, source.Children[0].To, record.Parent)
+		}
+	}
+	return l
+}
 
-// deadLetter sends raw, the input as it was read, to the dead-letter topic.
-func (r *runner) deadLetter(f *Failure, raw plugin.Record) error {
+// recordOf is l as a handler gets it.
+func recordOf(l *letter.Letter) plugin.Record {
+	record := plugin.Record{Key: l.Key, Headers: l.Headers, Timestamp: l.Timestamp, Offset: l.Offset, StreamTime: -1}
+	record.SetBytes(l.Value)
+	return record
+}
+
+// deadLetter sends l to the dead-letter topic, as the record of f.
+func (r *runner) deadLetter(f *Failure, l letter.Letter) error {
 	if r.collector == nil {
 		return errors.New("every instance would send a copy of a global's record; have the handler skip it")
 	}
-	var about topiclog.Headers
-	for _, header := range [][2]string{
-		{"exception", string(f.Stage) + "." + string(f.Kind)},
-		{"message", f.Message},
-		{"stacktrace", strings.Join(append([]string{f.summary()}, f.Stack...), "\n\tat ")},
-		{"topic", f.Topic},
-		{"partition", strconv.Itoa(int(f.Partition))},
-		{"offset", strconv.FormatInt(f.Offset, 10)},
-	} {
-		about = about.Append(errorHeaderPrefix+header[0], []byte(header[1]))
-	}
-	letter := topiclog.Output{Topic: r.ctx.DeadLetterTopic, Partition: -1, Key: raw.Key, Value: raw.Value, Headers: slices.Concat(raw.Headers, about), Timestamp: raw.Timestamp}
-	limits, err := r.collector.lookUp(letter.Topic)
+	l.Application, l.Node, l.Time = r.ctx.Application, f.Node.StoredName, r.wallTime
+	l.Exception, l.Message = string(f.Stage)+"."+string(f.Kind), f.Message
+	l.Stacktrace = strings.Join(append([]string{f.summary()}, f.Stack...), "\n\tat ")
+	topic := r.ctx.DeadLetterTopic
+	limits, err := r.collector.lookUp(topic)
 	if err != nil {
 		return err
 	}
+	whole := l.Whole(limits.Compacted)
+	whole.Topic, whole.Timestamp = topic, l.Timestamp
 	// A timestamp that the broker would refuse may be the very fault, and with an
 	// old one the topic's retention would take the letter at once.
-	if limits.Retention > 0 || limits.checkTimestamp(letter.Timestamp, r.wallTime) != nil {
-		letter.Timestamp = r.wallTime
-	}
-	place := fmt.Appendf(nil, "%s/%d/%d", f.Topic, f.Partition, f.Offset)
-	if limits.Compacted && letter.Key == nil {
-		letter.Key = place
+	if limits.Retention > 0 || limits.checkTimestamp(whole.Timestamp, r.wallTime) != nil {
+		whole.Timestamp = r.wallTime
 	}
 	if !limits.Exists {
-		return limits.check(&letter, r.wallTime)
+		return limits.check(&whole, r.wallTime)
 	}
-	if r.collector.producer.SendDeadLetter(&letter) {
+	if r.collector.producer.SendDeadLetter(&whole) {
 		return nil
 	}
-	return r.deadLetterInParts(raw, topiclog.Output{Topic: letter.Topic, Partition: -1, Key: place, Headers: about, Timestamp: letter.Timestamp}, limits)
-}
 
-// deadLetterInParts is the last resort for a record that the topic cannot take whole.
-// It cuts the key, the headers and the value into the values of copies of blank.
-func (r *runner) deadLetterInParts(raw plugin.Record, blank topiclog.Output, limits *TopicLimits) error {
-	const maxPartSize, partHeaderSize = 4 << 20, 128
-	size := min(limits.MaxBytes, maxPartSize)
-	room := size - blank.Size() - partHeaderSize
-	if room < size/8 {
-		return fmt.Errorf("topic %s takes at most %d bytes, which leaves no room beside the error; raise its max.message.bytes", blank.Topic, limits.MaxBytes)
-	}
-	headers, err := headersAsJSON(raw.Headers)
+	parts, err := l.Parts(limits.Compacted, limits.MaxBytes)
 	if err != nil {
-		return err
+		return fmt.Errorf("topic %s %w", topic, err)
 	}
-	for _, field := range []struct {
-		name string
-		data []byte
-	}{{"key", raw.Key}, {"headers", headers}, {"value", raw.Value}} {
-		pieces := slices.Collect(slices.Chunk(field.data, room))
-		if field.data != nil && len(pieces) == 0 {
-			pieces = [][]byte{field.data}
-		}
-		for i, piece := range pieces {
-			part := blank
-			part.Value = piece
-			part.Headers = topiclog.Headers(bytes.Clone(blank.Headers)).Append(errorHeaderPrefix+"part", fmt.Appendf(nil, "%s %d/%d", field.name, i+1, len(pieces)))
-			if limits.Compacted {
-				part.Key = fmt.Appendf(nil, "%s/%s/%d", blank.Key, field.name, i+1)
-			}
-			if !r.collector.producer.SendDeadLetter(&part) {
-				return fmt.Errorf("topic %s does not take a part of %d bytes", blank.Topic, part.Size())
-			}
+	for _, part := range parts {
+		part.Topic, part.Timestamp = topic, whole.Timestamp
+		if !r.collector.producer.SendDeadLetter(&part) {
+			return fmt.Errorf("topic %s does not take a part of %d bytes", topic, part.Size())
 		}
 	}
 	return nil
-}
-
-// headersAsJSON returns nil for no headers. Values are in base64.
-func headersAsJSON(headers topiclog.Headers) ([]byte, error) {
-	type header struct {
-		Name  string `json:"name"`
-		Value []byte `json:"value"`
-	}
-	var list []header
-	for name, value := range headers.All() {
-		list = append(list, header{string(name), value})
-	}
-	if list == nil {
-		return nil, nil
-	}
-	return json.Marshal(list)
 }

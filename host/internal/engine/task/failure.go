@@ -97,10 +97,10 @@ func (f *Failure) Error() string {
 	return text + "\n  to go on past bad records, set on_error: skip or on_error: dead-letter"
 }
 
-// handle asks the failing node's handler about raw, the input as it was read.
+// handle asks the failing node's handler about raw, the first input of b as it was read.
 // It returns nil when the task is to go on past it. Again repeats the attempt.
-func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Record, again func() error) error {
-	f.Topic, f.Partition, f.Offset, f.WallTime = topic, partition, raw.Offset, r.wallTime
+func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() error) error {
+	f.Topic, f.Partition, f.Offset, f.WallTime = b.topic, b.partition, raw.Offset, r.wallTime
 	if f.Slot == nil {
 		// The host quotes keys and topics, which a plugin may have made from its config.
 		f.Message = r.ctx.Plugins[f.Node.OnError.ID].Redact(f.Message)
@@ -109,6 +109,10 @@ func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Re
 	err := r.askHandler(f, raw)
 	if errors.Is(err, errRetry) {
 		return err
+	}
+	if r.replaying != nil && f.Verdict != abi.StatusSkip {
+		// Nobody can take a request back, so to stop here would be to stop at every start.
+		f.Verdict, err = abi.StatusDeadLetter, nil
 	}
 	if err := r.judge(f, raw, again); err != nil {
 		return err
@@ -126,7 +130,7 @@ func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Re
 	case abi.StatusSkip:
 		stats.Skipped.Add(1)
 	case abi.StatusDeadLetter:
-		if err := r.deadLetter(f, raw); err != nil {
+		if err := r.deadLetter(f, r.letterOf(b, 0)); err != nil {
 			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", f.summary(), err)
 		}
 		stats.DeadLettered.Add(1)
@@ -135,7 +139,7 @@ func (r *runner) handle(f *Failure, topic string, partition int32, raw plugin.Re
 		return f
 	}
 	if stats.failureLog.allow(r.wallTime, 20) {
-		attrs := []any{"node", f.Node.Name, "plugin", f.Plugin(), "topic", topic, "partition", partition, "offset", f.Offset, "error", f.Message}
+		attrs := []any{"node", f.Node.Name, "plugin", f.Plugin(), "topic", f.Topic, "partition", f.Partition, "offset", f.Offset, "error", f.Message}
 		if len(f.Stack) > 0 {
 			attrs = append(attrs, "stack", strings.Join(f.Stack, " < "))
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -16,13 +17,13 @@ const kindLate plugin.FaultKind = "late"
 // lateLetter waits for its attempt to be kept.
 type lateLetter struct {
 	failure *Failure
-	record  plugin.Record
+	record  letter.Letter
 }
 
 // noteLate counts a late record, and keeps it for the dead letters unless the pipeline has another use for it.
 func (r *runner) noteLate(n *node, record *plugin.Record) error {
 	n.late++
-	if n.DropsLate || n.IsRead(plan.LateOutput) || r.collector == nil {
+	if r.dropsLate(n) || n.IsRead(plan.LateOutput) || r.collector == nil {
 		return nil
 	}
 	if _, err := r.limitsOf(r.ctx.DeadLetterTopic); err != nil {
@@ -32,13 +33,31 @@ func (r *runner) noteLate(n *node, record *plugin.Record) error {
 		timeText(record.Timestamp), timeText(r.reached(n, record)), n.patience(), n.Label)
 	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topic, r.partition, record.Offset
 
-	// Below another processor, one input may have become many records, or a part of one.
-	letter := plugin.Record{Key: bytes.Clone(record.Key), Value: bytes.Clone(record.Value), Headers: bytes.Clone(record.Headers), Kind: record.Kind, Timestamp: record.Timestamp}
-	if r.queue != nil && !n.belowProcessor {
-		letter = r.queue.original(int(record.Input))
-	}
-	r.lateLetters = append(r.lateLetters, lateLetter{f, asJSON(letter)})
+	r.lateLetters = append(r.lateLetters, lateLetter{f, r.lateLetterOf(n, record)})
 	return nil
+}
+
+// dropsLate is false for a replayed letter, which must not vanish.
+func (r *runner) dropsLate(n *node) bool { return n.DropsLate && r.replaying == nil }
+
+// lateLetterOf makes a letter that only n is to get again, since the other branches have had the record.
+func (r *runner) lateLetterOf(n *node, record *plugin.Record) (l letter.Letter) {
+	// Below another processor, one input may have become many records, or a part of one.
+	if !n.belowProcessor && (r.queue != nil || r.replaying != nil) {
+		l = r.letterOf(&r.batch, int(record.Input))
+	} else {
+		l = letter.Letter{
+			Topic: r.topic, Partition: r.partition, Offset: record.Offset, From: letter.From(r.ctx.Plan, n.Node, record.Parent),
+			Key: bytes.Clone(record.Key), Spelling: bytes.Clone(r.spellingOf(record).json), Headers: bytes.Clone(record.Headers),
+			Target: string(record.Target), Timestamp: record.Timestamp,
+		}
+		l.SetValue(record.Kind, record.Value)
+	}
+	l.Entry = n.StoredName
+	if l.Topic == "" && len(n.clock.queues) > 0 {
+		l.Source = n.clock.queues[0].source.Topic
+	}
+	return l
 }
 
 // reached is the time that record has come too late for. A look-up has no watermark of its own.
@@ -60,11 +79,11 @@ func (n *node) patience() string {
 func timeText(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
 
 func (r *runner) sendLateLetters() error {
-	for _, letter := range r.lateLetters {
-		if err := r.deadLetter(letter.failure, letter.record); err != nil {
-			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", letter.failure.summary(), err)
+	for _, late := range r.lateLetters {
+		if err := r.deadLetter(late.failure, late.record); err != nil {
+			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", late.failure.summary(), err)
 		}
-		r.nodes[letter.failure.Node.Index].stats.DeadLettered.Add(1)
+		r.nodes[late.failure.Node.Index].stats.DeadLettered.Add(1)
 	}
 	return nil
 }
@@ -77,7 +96,7 @@ func (r *runner) countLate(n *node) {
 	fate := "sent to " + r.ctx.DeadLetterTopic
 	if n.IsRead(plan.LateOutput) {
 		fate = "sent to the late output"
-	} else if n.DropsLate {
+	} else if r.dropsLate(n) {
 		fate = "dropped"
 	}
 	r.ctx.Log.Warn("Records came after their window had closed; a longer "+n.patience()+" would take them in", "node", n.Name, "late", total, "fate", fate)

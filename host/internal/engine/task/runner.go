@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/shadow"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
@@ -48,6 +49,10 @@ type runner struct {
 
 	// skips is what handlers have said to leave out of the input in hand.
 	skips []skip
+
+	replays replays
+	// replaying is set while the input in hand is a dead letter.
+	replaying *letter.Letter
 
 	// The attempt in progress.
 	batch

@@ -29,7 +29,7 @@ func (r *runner) isSkipped(n *node) bool {
 func (r *runner) resolve(f *Failure, b batch, raw plugin.Record, again func() error) (kept bool, err error) {
 	defer func() { r.skips = nil }()
 	for {
-		if err := r.handle(f, b.topic, b.partition, raw, again); err != nil {
+		if err := r.handle(f, &b, raw, again); err != nil {
 			return false, err
 		}
 		failing := r.nodes[f.Node.Index]

@@ -48,7 +48,7 @@ shows its plan and asks first, and refuses while the group has members.`,
 				return nil
 			}
 			if !*yes {
-				if err := confirmReset(cmd); err != nil {
+				if err := confirm(cmd, "reset"); err != nil {
 					return err
 				}
 			}
@@ -74,6 +74,9 @@ func printResetPlan(w io.Writer, plan *reset.Plan, to string) {
 		fmt.Fprintln(w, "Delete the topic", topic)
 	}
 	fmt.Fprintln(w, "Delete the stores in", logging.Printable(plan.LocalState))
+	if plan.RetiresDeadLetters {
+		fmt.Fprintln(w, "Keep the dead letters so far, which can then no longer be replayed")
+	}
 	for _, kept := range plan.Keep {
 		fmt.Fprintf(w, "Keep the topic %s: %s\n", kept.Topic, kept.Reason)
 	}
@@ -82,7 +85,8 @@ func printResetPlan(w io.Writer, plan *reset.Plan, to string) {
 	}
 }
 
-func confirmReset(cmd *cobra.Command) error {
+// confirm asks before a command does what verb says.
+func confirm(cmd *cobra.Command, verb string) error {
 	fmt.Fprint(cmd.ErrOrStderr(), "\nThis cannot be undone. Go ahead? [y/N] ")
 	// A read from a terminal cannot be interrupted, and Ctrl-C must still work.
 	answers := make(chan string, 1)
@@ -96,7 +100,7 @@ func confirmReset(cmd *cobra.Command) error {
 	case line := <-answers:
 		if line == "" {
 			fmt.Fprintln(cmd.ErrOrStderr())
-			return usageErrorf("no answer, so nothing was changed: pass --yes to reset without being asked")
+			return usageErrorf("no answer, so nothing was changed: pass --yes to %s without being asked", verb)
 		}
 		if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
 			return errors.New("declined, so nothing was changed")

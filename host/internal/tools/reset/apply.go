@@ -30,6 +30,9 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if len(p.Delete) > 0 {
 		steps = append(steps, p.forgetOffsets, p.deleteTopics, p.awaitDeletion)
 	}
+	if p.retirement != nil {
+		steps = append(steps, p.retirement.Apply)
+	}
 	for _, step := range steps {
 		if err := kafka.RetryBriefly(ctx, func() error { return step(ctx) }); err != nil {
 			// Not wrapped, so that an interruption gets this advice too.

@@ -5,6 +5,7 @@ package reset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -12,11 +13,13 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/letters"
 )
 
 // Target is where inputs are to be read from. The zero Target is their start.
@@ -50,9 +53,12 @@ type Plan struct {
 	Rewritten []string `json:"rewritten_inputs,omitempty"`
 	// LocalState is the folder whose stores are deleted.
 	LocalState string `json:"local_state"`
+	// RetiresDeadLetters says that there are some, which can then no longer be replayed.
+	RetiresDeadLetters bool `json:"retires_dead_letters,omitempty"`
 
-	cluster  *kafka.Cluster
-	stateDir string
+	cluster    *kafka.Cluster
+	stateDir   string
+	retirement *letters.Retirement
 }
 
 // Offset is the move of one input partition.
@@ -78,6 +84,11 @@ func NewPlan(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, to
 	if p.Offsets, err = planOffsets(ctx, cluster, described, roles.inputs, to); err != nil {
 		return nil, err
 	}
+	// Whoever may not see the dead-letter topic has written nothing to it.
+	if p.retirement, err = letters.PlanRetirement(ctx, cluster, cfg.Settings); err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return nil, err
+	}
+	p.RetiresDeadLetters = p.retirement != nil
 	p.Delete, p.Keep, err = planTopics(ctx, cluster, app, roles)
 	return p, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/groupmeta"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/groupreport"
@@ -74,7 +75,7 @@ func planTopics(ctx context.Context, cluster *kafka.Cluster, app string, roles t
 		name, looksInternal := internalName(app, topic)
 		prefix, _, dashed := strings.Cut(name, "-")
 		switch {
-		case slices.Contains(roles.internal, topic):
+		case slices.Contains(roles.internal, topic), topic == letter.ReplaysTopic(app):
 			remove = append(remove, topic)
 		case !looksInternal:
 		case slices.Contains(roles.inputs, topic), slices.Contains(roles.others, topic), roles.written(topic):

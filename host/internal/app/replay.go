@@ -1,0 +1,70 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// PlanOn returns the plan that an instance would run on cluster, given the state that is there.
+func (p *Pipeline) PlanOn(ctx context.Context, cluster *kafka.Cluster) (*plan.Plan, error) {
+	if len(p.Config.Stores) == 0 {
+		return p.Plan, nil
+	}
+	history, err := (&instance{Pipeline: p, cluster: cluster}).readHistory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.Plan.Under(history)
+}
+
+// sampleReplays finds where the requests to replay dead letters end.
+func (in *instance) sampleReplays(ctx context.Context) (end letter.Position, err error) {
+	topic := letter.ReplaysTopic(in.Config.Settings.ApplicationID)
+	err = in.cluster.Persist(ctx, "looking for requests to replay dead letters", func() error {
+		extents, err := in.cluster.ExistingExtents(ctx, topiclog.HighWatermark, topic)
+		end = letter.Position{TopicID: extents[topic].ID, Offset: extents[topic].Partitions[0].End}
+		// An application that never replays needs no right to see the topic, nor an id that leaves room for its name.
+		if errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.InvalidTopicException) {
+			return nil
+		}
+		return err
+	})
+	return end, err
+}
+
+// awaitReplays returns once every task of the group has committed the requests that there were at the start.
+func (in *instance) awaitReplays(ctx context.Context) error {
+	if in.replays.Offset == 0 {
+		return nil
+	}
+	var behind []topiclog.Partition
+	for topic, count := range in.env.Layout().Topics {
+		for number := int32(0); in.Plan.Source(topic) != nil && number < count; number++ {
+			behind = append(behind, topiclog.Partition{Topic: topic, Number: number})
+		}
+	}
+	for len(behind) > 0 {
+		if !in.threads.Commit(ctx, false).CaughtUp && ctx.Err() == nil {
+			continue
+		}
+		last, err := in.commitLog().Read(ctx, false, behind)
+		if err != nil {
+			return err
+		}
+		behind = slices.DeleteFunc(behind, func(p topiclog.Partition) bool {
+			// The task reports metadata that it cannot read.
+			metadata, _ := task.ParseMetadata(string(last[p].Task))
+			return metadata.Replays[p.Topic].In(in.replays.TopicID) >= in.replays.Offset
+		})
+	}
+	return nil
+}

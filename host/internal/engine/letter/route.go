@@ -1,0 +1,94 @@
+package letter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// Route is where a letter enters a plan.
+type Route struct {
+	Source *plan.Node
+	// Start is Source, or the only processor that is to get the record.
+	Start *plan.Node
+	// Parent indexes the from list of the first processor to get it.
+	Parent uint16
+}
+
+// Route finds where l enters p, or says why it cannot.
+func (l *Letter) Route(p *plan.Plan) (Route, error) {
+	topic := l.Input().Topic
+	if topic == "" {
+		return Route{}, errors.New("a timer or punctuation failed, which has no record to take up; firing it now could give a result from only a part of its state")
+	}
+	source := p.Source(topic)
+	if source == nil {
+		return Route{}, fmt.Errorf("the pipeline no longer reads %s", topic)
+	}
+	route, first := Route{Source: source, Start: source}, source
+	if source.Repartition {
+		first = source.Children[0].To
+	}
+	if l.Entry != "" {
+		first = processorBeside(p, source, l.Entry)
+		if first == nil {
+			return Route{}, fmt.Errorf("only processor %q is to get it, and that is gone from the tasks which read %s", l.Entry, topic)
+		}
+		route.Start = first
+	}
+
+	parent := 0
+	switch {
+	case l.Kind == "" && l.Entry != "":
+		i := slices.IndexFunc(source.Children, func(e plan.Edge) bool { return e.To == first })
+		if i < 0 {
+			return Route{}, fmt.Errorf("only %s is to get it, and that no longer reads straight from %s", first.Label, source.Label)
+		}
+		parent = max(0, source.Children[i].Parent)
+	case len(first.Parents) > 1:
+		parent = slices.IndexFunc(first.Parents, func(from string) bool { return storedFrom(p, from) == l.From })
+		if l.From == "" {
+			return Route{}, fmt.Errorf("it does not say which input of %s it came from", first.Label)
+		} else if parent < 0 {
+			return Route{}, fmt.Errorf("it came from %q, which %s no longer reads", l.From, first.Label)
+		}
+	}
+	route.Parent = uint16(parent)
+	return route, nil
+}
+
+// processorBeside finds a processor in the subtopology of source.
+func processorBeside(p *plan.Plan, source *plan.Node, storedName string) *plan.Node {
+	for _, sub := range p.Subtopologies {
+		for _, n := range sub.Nodes {
+			if n.Kind == plan.Processor && n.StoredName == storedName && sub.Reads(source.Topic) {
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+// From returns the Letter.From of a record that processor has got from one of its parents.
+func From(p *plan.Plan, processor *plan.Node, parent uint16) string {
+	if int(parent) >= len(processor.Parents) {
+		return ""
+	}
+	return storedFrom(p, processor.Parents[parent])
+}
+
+// storedFrom puts the stored name into an entry of a from list, which is NODE or NODE.OUTPUT.
+func storedFrom(p *plan.Plan, from string) string {
+	name, _, _ := strings.Cut(from, ".")
+	for _, sub := range p.Subtopologies {
+		for _, n := range sub.Nodes {
+			if n.Kind != plan.Sink && n.Name == name {
+				return n.StoredName + from[len(name):]
+			}
+		}
+	}
+	return from
+}

@@ -1,0 +1,15 @@
+package task
+
+import "encoding/json"
+
+// KeptWhenMoved returns the part of a task's metadata that still holds after a tool has moved its
+// offset, or nil. Without it, the task would take up every letter that it has replayed once more.
+func KeptWhenMoved(metadata []byte) []byte {
+	m, err := ParseMetadata(string(metadata))
+	if err != nil || m.Replays == nil {
+		return nil
+	}
+	// Maps of strings and numbers always have a JSON form.
+	kept, _ := json.Marshal(Metadata{Version: metadataVersion, StreamTime: -1, Replays: m.Replays})
+	return kept
+}
