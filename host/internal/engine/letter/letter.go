@@ -41,6 +41,8 @@ type Letter struct {
 	Offset    int64  `json:"offset"`
 	// Source stands in for an empty Topic in finding the letter's task.
 	Source string `json:"source,omitempty"`
+	// Placement is as PlacementOf gave it for that topic.
+	Placement string `json:"placement,omitempty"`
 	// Entry is the stored name of the only processor that is to get the record. If it is empty, all of its source's branches are.
 	Entry string `json:"entry,omitempty"`
 	// From is the parent that sent a record which has a Kind, by its stored name.
@@ -116,7 +118,9 @@ func (l *Letter) about() (headers topiclog.Headers) {
 	} {
 		headers = headers.Append(headerPrefix+header[0], []byte(header[1]))
 	}
-	for _, header := range [][2]string{{"source", l.Source}, {"entry", l.Entry}, {"from", l.From}, {"kind", l.Kind}, {"target", l.Target}} {
+	for _, header := range [][2]string{
+		{"source", l.Source}, {"placement", l.Placement}, {"entry", l.Entry}, {"from", l.From}, {"kind", l.Kind}, {"target", l.Target},
+	} {
 		if header[1] != "" {
 			headers = headers.Append(headerPrefix+header[0], []byte(header[1]))
 		}

@@ -106,7 +106,7 @@ func parse(record *kgo.Record) (s Stored, about map[string][]byte) {
 
 	for name, field := range map[string]*string{
 		"exception": &s.Exception, "message": &s.Message, "stacktrace": &s.Stacktrace, "topic": &s.Topic, "application": &s.Application,
-		"node": &s.Node, "source": &s.Source, "entry": &s.Entry, "from": &s.From, "kind": &s.Kind, "target": &s.Target,
+		"node": &s.Node, "source": &s.Source, "placement": &s.Placement, "entry": &s.Entry, "from": &s.From, "kind": &s.Kind, "target": &s.Target,
 	} {
 		*field = string(about[name])
 	}

@@ -1,6 +1,7 @@
 package letter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,8 +19,16 @@ type Route struct {
 	Parent uint16
 }
 
-// Route finds where l enters p, or says why it cannot.
-func (l *Letter) Route(p *plan.Plan) (Route, error) {
+// PlacementOf says what decides which task gets a record of source, whose topic has that many partitions.
+func PlacementOf(p *plan.Plan, source *plan.Node, partitions int32) string {
+	if !source.Repartition {
+		return fmt.Sprintf("1 of %d", partitions)
+	}
+	return fmt.Sprintf("1 of %d, by %s of %s", partitions, p.Partitioners[source.Topic], cmp.Or(source.Route.String(), "the key"))
+}
+
+// Route finds where l enters p, or says why it cannot. Partitions is the count of its input.
+func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 	topic := l.Input().Topic
 	if topic == "" {
 		return Route{}, errors.New("a timer or punctuation failed, which has no record to take up; firing it now could give a result from only a part of its state")
@@ -27,6 +36,12 @@ func (l *Letter) Route(p *plan.Plan) (Route, error) {
 	source := p.Source(topic)
 	if source == nil {
 		return Route{}, fmt.Errorf("the pipeline no longer reads %s", topic)
+	}
+	if l.Partition < 0 || l.Partition >= partitions {
+		return Route{}, fmt.Errorf("the partition %s no longer exists", l.Input())
+	}
+	if now := PlacementOf(p, source, partitions); l.Placement != "" && l.Placement != now && (source.Repartition || source.Placement != nil) {
+		return Route{}, fmt.Errorf("its key may belong to another task now: its partition of %s was %s, and is %s", topic, l.Placement, now)
 	}
 	route, first := Route{Source: source, Start: source}, source
 	if source.Repartition {

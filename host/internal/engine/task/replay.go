@@ -106,7 +106,7 @@ func (t *StreamTask) takeReplay() (bool, error) {
 func (r *runner) replay(l *letter.Letter) error {
 	r.replaying = l
 	defer func() { r.replaying = nil }()
-	route, err := l.Route(r.ctx.Plan)
+	route, err := l.Route(r.ctx.Plan, r.ctx.Layout.Topics[l.Input().Topic])
 	if err != nil {
 		// The plan has changed since the request was made.
 		f := refuse(&plugin.Record{}, StageProcess, r.ctx.Plan.Source(l.Input().Topic), nil, "%v", err)

@@ -40,12 +40,9 @@ func (l *Listing) check(s *letter.Stored) error {
 	case s.At.Offset < l.requests.reset[s.At.Partition]:
 		return errors.New("the application was reset after it failed, so its input may have been processed again")
 	}
-	route, err := s.Route(l.plan)
+	route, err := s.Route(l.plan, l.inputs[s.Input().Topic].Partitions)
 	if err != nil {
 		return err
-	}
-	if input := s.Input(); input.Number < 0 || input.Number >= l.inputs[input.Topic].Partitions {
-		return fmt.Errorf("the partition %s no longer exists", input)
 	}
 	if s.Application == "" {
 		return l.completeOld(&s.Letter, route.Source)
