@@ -70,7 +70,7 @@ func TestLateLetterWhoseNodeGoesWhileItWaits(t *testing.T) {
 	replay(env, pipeline).ExpectExit(0, "asked for: 1")
 
 	pipeline = copying(env, ".", "fail")
-	env.Drain("a", pipeline, "--allow-dropped-stores", "counts")
+	env.Drain("a", pipeline, "--allow-dropped-store", "counts")
 	harness.ExpectValues(t, env.Read("out"), "1")
 	expectReasons(t, expectStates(t, env, pipeline, "1 refused", "--error", "process.replay"), `"count"`)
 }

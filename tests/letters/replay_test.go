@@ -87,6 +87,30 @@ sinks:
 	harness.ExpectValues(t, env.Read("out"), `{"left":"order","right":"payment"}`)
 }
 
+func TestLetterKeepsWhatJSONCannotSay(t *testing.T) {
+	env := start(t, 2, "in", "out")
+	relaying := func(format string) string {
+		return env.Pipeline(fmt.Sprintf(`
+sources:
+  in: {topic: "{{in}}", key: json, value: cbor}
+processors:
+  latest: {from: in, repartition: true, plugin: table, stores: [latest]}
+sinks:
+  out: {from: latest, topic: "{{out}}", key: json, value: %s, on_error: dead-letter}
+`, format))
+	}
+	// The key is a string that looks like a number, and the value a string of bytes.
+	const key, value = `"42"`, "\x42\xff\x00"
+	env.Produce("in", harness.Record(key, value))
+	env.Drain("a", relaying("int64")).ExpectExit(0, "dead_lettered=1")
+	pipeline := relaying("cbor")
+	replay(env, pipeline)
+	env.Drain("a", pipeline)
+	if got := harness.Latest(env.Read("out")); got[key] != value {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLetterThatFailsAgainStopsNothing(t *testing.T) {
 	env := start(t, 2, "in", "out")
 	env.Produce("in", harness.Record("k", "1"))

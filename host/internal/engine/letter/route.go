@@ -22,9 +22,9 @@ type Route struct {
 // PlacementOf says what decides which task gets a record of source, whose topic has that many partitions.
 func PlacementOf(p *plan.Plan, source *plan.Node, partitions int32) string {
 	if !source.Repartition {
-		return fmt.Sprintf("1 of %d", partitions)
+		return fmt.Sprintf("partitions=%d", partitions)
 	}
-	return fmt.Sprintf("1 of %d, by %s of %s", partitions, p.Partitioners[source.Topic], cmp.Or(source.Route.String(), "the key"))
+	return fmt.Sprintf("partitions=%d partitioner=%s by=%s", partitions, p.Partitioners[source.Topic], cmp.Or(source.Route.String(), "key"))
 }
 
 // Route finds where l enters p, or says why it cannot. Partitions is the count of its input.
@@ -41,7 +41,7 @@ func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 		return Route{}, fmt.Errorf("the partition %s no longer exists", l.Input())
 	}
 	if now := PlacementOf(p, source, partitions); l.Placement != "" && l.Placement != now && (source.Repartition || source.Placement != nil) {
-		return Route{}, fmt.Errorf("its key may belong to another task now: its partition of %s was %s, and is %s", topic, l.Placement, now)
+		return Route{}, fmt.Errorf("its key may belong to another task now: %s had %s, and has %s", topic, l.Placement, now)
 	}
 	route, first := Route{Source: source, Start: source}, source
 	if source.Repartition {
