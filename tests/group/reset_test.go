@@ -53,7 +53,7 @@ func TestResetToStartCountsAfresh(t *testing.T) {
 	}
 
 	reset(t, env, pipeline, "y\n").ExpectExit(0)
-	if got, want := topics(t, env), []string{"dead-letters", "in", "out", "plugins"}; !slices.Equal(got, want) || len(env.Read("dead-letters")) != 1 {
+	if got, want := topics(t, env), []string{"dead-letter-replays", "dead-letters", "in", "out", "plugins"}; !slices.Equal(got, want) || len(env.Read("dead-letters")) != 1 {
 		t.Errorf("the topics are %v, want %v with the dead letter", got, want)
 	}
 	if _, err := os.Stat(stores); !os.IsNotExist(err) {
