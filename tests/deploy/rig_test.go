@@ -107,7 +107,7 @@ func (r *rig) start(name string, args ...string) *instance {
 
 type status struct {
 	Deployment int64
-	Ready bool
+	Ready      bool
 	Tasks      []struct{ Standby bool }
 }
 

@@ -90,7 +90,7 @@ func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Conte
 	}
 	return &task.Context{
 		Plan: p.Plan, Layout: layout, Globals: p.Globals, Stats: p.Stats,
-		Spill: progress.NewSpill(p.spillDir, waitingBytes), DeadLetterTopic: s.DeadLetterTopic,
+		Spill: progress.NewSpill(p.spillDir, waitingBytes), DeadLetterTopic: s.DeadLetterTopic, Application: s.ApplicationID,
 		MaxTaskIdle: idle, MaxRecordBytes: s.MaxRequestSize, Log: logging.Component(p.log, component),
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
@@ -19,7 +20,7 @@ func (p *Pipeline) PlanOn(ctx context.Context, cluster *kafka.Cluster) (*plan.Pl
 	if len(p.Config.Stores) == 0 {
 		return p.Plan, nil
 	}
-	history, err := (&instance{Pipeline: p, cluster: cluster}).readHistory(ctx)
+	history, err := (&deployment{instance: &instance{cluster: cluster}, Pipeline: &swap.Pipeline{Config: p.Config}}).readHistory(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,10 +28,10 @@ func (p *Pipeline) PlanOn(ctx context.Context, cluster *kafka.Cluster) (*plan.Pl
 }
 
 // sampleReplays finds where the requests to replay dead letters end.
-func (in *instance) sampleReplays(ctx context.Context) (end letter.Position, err error) {
-	topic := letter.ReplaysTopic(in.Config.Settings.ApplicationID)
-	err = in.cluster.Persist(ctx, "looking for requests to replay dead letters", func() error {
-		extents, err := in.cluster.ExistingExtents(ctx, topiclog.HighWatermark, topic)
+func (d *deployment) sampleReplays(ctx context.Context) (end letter.Position, err error) {
+	topic := letter.ReplaysTopic(d.Config.Settings.ApplicationID)
+	err = d.cluster.Persist(ctx, "looking for requests to replay dead letters", func() error {
+		extents, err := d.cluster.ExistingExtents(ctx, topiclog.HighWatermark, topic)
 		end = letter.Position{TopicID: extents[topic].ID, Offset: extents[topic].Partitions[0].End}
 		// An application that never replays needs no right to see the topic, nor an id that leaves room for its name.
 		if errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.InvalidTopicException) {
@@ -42,28 +43,28 @@ func (in *instance) sampleReplays(ctx context.Context) (end letter.Position, err
 }
 
 // awaitReplays returns once every task of the group has committed the requests that there were at the start.
-func (in *instance) awaitReplays(ctx context.Context) error {
-	if in.replays.Offset == 0 {
+func (d *deployment) awaitReplays(ctx context.Context) error {
+	if d.replays.Offset == 0 {
 		return nil
 	}
 	var behind []topiclog.Partition
-	for topic, count := range in.env.Layout().Topics {
-		for number := int32(0); in.Plan.Source(topic) != nil && number < count; number++ {
+	for topic, count := range d.Layout.Topics {
+		for number := int32(0); d.Plan.Source(topic) != nil && number < count; number++ {
 			behind = append(behind, topiclog.Partition{Topic: topic, Number: number})
 		}
 	}
 	for len(behind) > 0 {
-		if !in.threads.Commit(ctx, false).CaughtUp && ctx.Err() == nil {
+		if !d.threads.Commit(ctx, false).CaughtUp && ctx.Err() == nil {
 			continue
 		}
-		last, err := in.commitLog().Read(ctx, false, behind)
+		last, err := d.commitLog().Read(ctx, false, behind)
 		if err != nil {
 			return err
 		}
 		behind = slices.DeleteFunc(behind, func(p topiclog.Partition) bool {
 			// The task reports metadata that it cannot read.
 			metadata, _ := task.ParseMetadata(string(last[p].Task))
-			return metadata.Replays[p.Topic].In(in.replays.TopicID) >= in.replays.Offset
+			return metadata.Replays[p.Topic].In(d.replays.TopicID) >= d.replays.Offset
 		})
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/change"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/global"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/stream"
@@ -76,6 +77,8 @@ type instance struct {
 	began       int64
 	drained     bool
 	openWindows int64
+	// replays is where the requests to replay dead letters ended when a drain began.
+	replays letter.Position
 }
 
 func newInstance(cfg *config.Config, options Options, log *slog.Logger) *instance {

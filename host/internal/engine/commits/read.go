@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
@@ -105,7 +106,7 @@ func (l Log) resolve(ctx context.Context, stable bool, wanted []topiclog.Partiti
 		case offset.Metadata == "":
 			records[p] = Record{
 				Offset: offset.Offset, Partitions: last.Partitions, FirstPartitions: last.FirstPartitions, Partitioner: last.Partitioner, Route: last.Route,
-				Changelogs: last.Changelogs, Source: Moved, position: last.position,
+				Changelogs: last.Changelogs, Task: task.KeptWhenMoved(last.Task), Source: Moved, position: last.position,
 			}
 		case !found || last.position < positions[p]:
 			records[p] = Record{Offset: offset.Offset, Source: RecordGone}

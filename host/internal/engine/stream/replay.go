@@ -32,8 +32,9 @@ type replayFeeder struct {
 }
 
 func (s *Threads) newReplayFeeder() *replayFeeder {
+	env := s.Environment()
 	return &replayFeeder{
-		threads: s, cluster: s.env.Cluster, topic: letter.ReplaysTopic(s.env.Settings.ApplicationID), log: s.env.Log,
+		threads: s, cluster: env.Cluster, topic: letter.ReplaysTopic(env.Settings.ApplicationID), log: env.Log,
 		drains: s.threads[0].taskContext.Drains,
 	}
 }

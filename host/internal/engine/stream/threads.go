@@ -56,6 +56,8 @@ func (s *Threads) Environment() *Environment { return s.environment.Load() }
 func (s *Threads) Run(ctx context.Context) error {
 	defer s.giveUp()
 	threads, stop := errgroup.WithContext(ctx)
+	replays := s.newReplayFeeder()
+	threads.Go(func() error { return replays.run(stop) })
 	for _, t := range s.threads {
 		threads.Go(func() error { return t.run(stop) })
 	}

@@ -6,6 +6,7 @@ package task
 import (
 	"log/slog"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -38,6 +39,10 @@ type Context struct {
 	EarliestPresent int64
 	// DeadLetterTopic takes late records, also where the plan has none for handlers.
 	DeadLetterTopic string
+	// Application is named in dead letters, since several may share their topic.
+	Application string
+	// AwaitedReplays has tasks deal with the requests before it first, while the windows of their letters may be open.
+	AwaitedReplays letter.Position
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -37,16 +38,18 @@ type Metadata struct {
 	Cutovers []Cutover `json:"cutovers,omitempty"`
 
 	// Plan is the plan's hash. Deployment and Step are as Version and Step in Rollout.
-	Plan       string                              `json:"plan,omitempty"`
-	Deployment int64                               `json:"deployment,omitempty"`
-	Step       int64                               `json:"step,omitempty"`
-	Held       *Held                               `json:"held,omitempty"`
+	Plan       string `json:"plan,omitempty"`
+	Deployment int64  `json:"deployment,omitempty"`
+	Step       int64  `json:"step,omitempty"`
+	Held       *Held  `json:"held,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
 	// Clocks is by node name, for those with a store.
 	Clocks map[string]NodeClocks `json:"clocks,omitempty"`
 	// Sides is by the topic of a repartition. Above is that of the oldest records that may be unread.
 	Sides map[string]plan.Sides `json:"sides,omitempty"`
+	// Replays holds, by input topic, how far the requests to replay dead letters are done.
+	Replays map[string]letter.Position `json:"replays,omitempty"`
 }
 
 // InputMetadata is how far a task has come in one input.
@@ -119,6 +122,7 @@ func (t *StreamTask) metadata() (string, error) {
 			m.Ticks[n.StoredName] = ticks
 		}
 	}
+	m.Replays = t.replays.done
 	m.Changes = map[string]int64{}
 	for index, store := range t.State.Stores {
 		m.Changelogs[store.ID.Name] = store.Changelog.Topic
@@ -164,6 +168,7 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 
 // resumeQueue sets q's clock, and gives it a merger if it needs one.
 func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
+	t.resumeReplays(q, m)
 	input, found := m.Inputs[q.source.Topic]
 	switch {
 	case found:

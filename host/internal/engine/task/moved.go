@@ -6,10 +6,13 @@ import "encoding/json"
 // offset, or nil. Without it, the task would take up every letter that it has replayed once more.
 func KeptWhenMoved(metadata []byte) []byte {
 	m, err := ParseMetadata(string(metadata))
-	if err != nil || m.Replays == nil {
+	if err != nil || m.Plan == "" {
 		return nil
 	}
 	// Maps of strings and numbers always have a JSON form.
-	kept, _ := json.Marshal(Metadata{Version: metadataVersion, StreamTime: -1, Replays: m.Replays})
+	kept, _ := json.Marshal(Metadata{
+		Version: metadataVersion, StreamTime: -1, Replays: m.Replays, Changelogs: m.Changelogs, Versions: m.Versions,
+		Plan: m.Plan, Fingerprints: m.Fingerprints, Clocks: m.Clocks,
+	})
 	return kept
 }

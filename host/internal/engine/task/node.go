@@ -181,6 +181,7 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 		}
 		named = true
 		if string(output.Output) == plan.LateOutput {
+			output.Parent = records[output.Cause].Parent
 			if err := r.noteLate(n, output); err != nil {
 				return err
 			}

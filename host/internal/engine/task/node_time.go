@@ -158,7 +158,9 @@ func (r *runner) noteProgress(n *node, inputs, results []plugin.Record) {
 		case !n.declared && !kept:
 			progress = r.plausible(result.Timestamp)
 		}
-		n.observed.Progress = max(n.observed.Progress, progress)
+		if r.replaying == nil {
+			n.observed.Progress = max(n.observed.Progress, progress)
+		}
 		result.Progress = n.observed.Progress
 	}
 }
@@ -173,6 +175,9 @@ func observe[T comparable](r *runner, field *T, value T, cause *plugin.Record) {
 
 // watermarkFor returns what a module's request to raise its watermark to a time comes to.
 func (r *runner) watermarkFor(n *node, time int64, cause *plugin.Record) int64 {
+	if r.replaying != nil {
+		return -1
+	}
 	if cause.Event != abi.EventRecord {
 		return min(time, r.present())
 	}

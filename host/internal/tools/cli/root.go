@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 		newGetCommand(),
 		newScanCommand(),
 		newGroupCommand(),
+		newDeadLettersCommand(),
 		newResetCommand(),
 		newRepairCommand(),
 		newVersionCommand(),
