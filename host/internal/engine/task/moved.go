@@ -3,7 +3,7 @@ package task
 import "encoding/json"
 
 // KeptWhenMoved returns the part of a task's metadata that still holds after a tool has moved its
-// offset, or nil. Without it, the task would take up every letter that it has replayed once more.
+// offset, or nil: what its stores mean, and which letters it has replayed.
 func KeptWhenMoved(metadata []byte) []byte {
 	m, err := ParseMetadata(string(metadata))
 	if err != nil || m.Plan == "" {

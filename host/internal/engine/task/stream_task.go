@@ -246,6 +246,7 @@ func (t *StreamTask) nextWork() (bool, error) {
 	}
 	if t.holding {
 		return t.takeInput()
+	}
 	if replayed, err := t.takeReplay(); replayed || err != nil {
 		return replayed, err
 	}
