@@ -23,11 +23,7 @@ func (c *Cache) OpenGlobal(name string) *Store {
 		record = &saved{ID: globalID(name, db.lastKeyspace), Keyspace: db.lastKeyspace}
 		db.stores[record.ID] = record
 	}
-	s := &Store{ID: record.ID, db: db, cache: c, saved: record}
-	record.open = s
-	s.Discard()
-	c.add(s)
-	return s
+	return c.open(record, Options{})
 }
 
 // globalID is unique, since a store's keyspace only ever rises, and no later store gets a lower one.

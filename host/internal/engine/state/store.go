@@ -77,11 +77,16 @@ func (c *Cache) Open(id ID, opts Options) (*Store, error) {
 	if record.open != nil {
 		return nil, fmt.Errorf("store %s is already open", id)
 	}
-	s := &Store{ID: id, db: db, cache: c, saved: record, opts: opts, migration: Migration{Version: 1}}
+	return c.open(record, opts), nil
+}
+
+// open needs the lock of the DB.
+func (c *Cache) open(record *saved, opts Options) *Store {
+	s := &Store{ID: record.ID, db: c.db, cache: c, saved: record, opts: opts, migration: Migration{Version: 1}}
 	record.open = s
 	s.Discard()
 	c.add(s)
-	return s, nil
+	return s
 }
 
 // SetOptions changes those of an open store.
