@@ -184,7 +184,7 @@ func (t *thread) untilCommit(now time.Time) time.Duration {
 	if t.commitWanted.Load() {
 		interval = min(interval, earlyCommitInterval)
 	}
-	if hold := t.taskContext.Rollout.Hold; now.Before(t.hurryUntil) || len(hold.Repartitions) > 0 {
+	if hold := t.taskContext.Rollout.Hold; !t.backlog && (now.Before(t.hurryUntil) || len(hold.Repartitions) > 0) {
 		interval = min(interval, hurriedCommitInterval)
 	}
 	return interval - now.Sub(t.lastCommit)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -247,6 +248,7 @@ func (*proposal) Sleep(ctx context.Context, d time.Duration) error {
 
 // Hold implements change.Fleet.
 func (p *proposal) Hold(ctx context.Context, hold task.Hold) (int64, error) {
+	p.cfg.Log.Info("Holding tasks for a deployment", "version", p.v.Sequence, "until_empty", strings.Join(hold.Repartitions, ","), "all", hold.All)
 	return p.takeStep(ctx, p.v, step{Hold: hold})
 }
 
