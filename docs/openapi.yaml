@@ -202,7 +202,7 @@ paths:
         - $ref: "#/components/parameters/pluginName"
         - $ref: "#/components/parameters/node"
         - $ref: "#/components/parameters/wait"
-        - {name: rebuild, in: query, description: Replays the globals that the plugin feeds., schema: {type: boolean, default: false}}
+        - {name: rebuild, in: query, description: "Replays the globals that the plugin feeds, even if it has not changed.", schema: {type: boolean, default: false}}
         - {name: if_current, in: query, description: The SHA-256 that the plugin must have now., schema: {type: string}}
       requestBody: {$ref: "#/components/requestBodies/Candidate"}
       responses:
@@ -215,6 +215,7 @@ paths:
       security: [{token: []}]
       parameters:
         - $ref: "#/components/parameters/pluginName"
+        - $ref: "#/components/parameters/undone"
         - $ref: "#/components/parameters/wait"
       responses:
         "200": {$ref: "#/components/responses/Published"}
@@ -233,6 +234,60 @@ paths:
         "200":
           description: Comes when the time is up.
           content: {application/json: {schema: {$ref: "#/components/schemas/ShadowReport"}}}
+        default: {$ref: "#/components/responses/SwapRefused"}
+  /v1/deployments:
+    get:
+      operationId: getDeployments
+      summary: The versions of the whole pipeline, oldest first.
+      responses:
+        "200":
+          description: The last 128.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [versions]
+                properties:
+                  versions: {type: array, items: {$ref: "#/components/schemas/PluginVersion"}}
+        default: {$ref: "#/components/responses/SwapRefused"}
+    post:
+      operationId: deploy
+      summary: Puts a whole pipeline live on every instance. See changing.md.
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/allowDroppedStores"
+        - $ref: "#/components/parameters/allowUnread"
+        - $ref: "#/components/parameters/wait"
+        - {name: application, in: query, description: The application.id that the instance must have., schema: {type: string}}
+        - {name: if_current, in: query, description: The deployment that must be live now., schema: {type: integer, minimum: 1}}
+      requestBody:
+        description: The pipeline's file, of up to 4 MiB, whose settings are passed over. A module that is not sent stays as it is.
+        required: true
+        content:
+          application/yaml: {}
+          multipart/form-data:
+            schema:
+              type: object
+              required: [pipeline]
+              description: Each module is a part named module:PLUGIN.
+              properties:
+                pipeline: {type: string}
+                settings: {type: string, description: "Digests that the command sends, so that the answer can warn of changed settings."}
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
+        default: {$ref: "#/components/responses/SwapRefused"}
+  /v1/deployments/rollback:
+    post:
+      operationId: rollBackDeployment
+      summary: Returns to the pipeline before the live deployment.
+      security: [{token: []}]
+      parameters:
+        - $ref: "#/components/parameters/allowDroppedStores"
+        - $ref: "#/components/parameters/allowUnread"
+        - $ref: "#/components/parameters/undone"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200": {$ref: "#/components/responses/Published"}
         default: {$ref: "#/components/responses/SwapRefused"}
   /debug/pprof/{profile}:
     get:
@@ -266,6 +321,9 @@ components:
     stale: {name: stale, in: query, description: Lets a standby answer., schema: {type: boolean, default: false}}
     pluginName: {name: name, in: path, required: true, schema: {type: string}}
     node: {name: node, in: query, description: "The processor or global whose config to replace, in place of the plugin's.", schema: {type: string}}
+    undone: {name: version, in: query, description: "The version to undo, which must be live. Without it, a rollback is not undone.", schema: {type: integer, minimum: 1}}
+    allowDroppedStores: {name: allow_dropped_stores, in: query, description: "The stores that may go, with spaces between.", schema: {type: string}}
+    allowUnread: {name: allow_unread, in: query, description: Empties no repartition first., schema: {type: boolean, default: false}}
     wait: {name: wait, in: query, description: Answers once every instance has passed probation., schema: {type: boolean, default: true}}
 
   requestBodies:
@@ -360,6 +418,7 @@ components:
         healthy: {type: boolean}
         ready: {type: boolean}
         problems: {type: array, items: {type: string}}
+        deployment: {type: integer, description: "The one that the instance runs, or 0."}
         unreachable_brokers: {type: array, items: {type: string}}
         lag: {type: integer, description: Offsets that the running tasks have left.}
         records:
@@ -460,7 +519,7 @@ components:
         dropped_logs: {type: integer}
         counters: {type: object, additionalProperties: {type: integer}}
         gauges: {type: object, additionalProperties: {type: number}}
-    VersionState: {type: string, enum: [pending, rebuilding, probation, live, failed, rolled_back, replaced]}
+    VersionState: {type: string, enum: [pending, rebuilding, probation, live, failed, rolled_back, replaced, preparing, ready, waiting, refused]}
     Cutover:
       type: object
       description: The first offset that a version was given.
@@ -471,13 +530,13 @@ components:
         offset: {type: integer}
     PluginVersion:
       type: object
-      required: [plugin, version, sha256, origin, outcome, cutovers, instances]
+      required: [version, sha256, origin, outcome, cutovers, instances]
       properties:
-        plugin: {type: string}
+        plugin: {type: string, description: Absent only from a deployment.}
         version: {type: integer}
-        sha256: {type: string, description: Of the module.}
+        sha256: {type: string, description: "Of the module, or of a deployment's files."}
         time: {type: string, format: date-time}
-        origin: {type: string, enum: [file, swap, reload, deployment, rollback]}
+        origin: {type: string, enum: [file, swap, reload, deploy, deployment, rollback]}
         rebuild: {type: boolean}
         outcome: {$ref: "#/components/schemas/VersionState"}
         reason: {type: string, description: Why it failed or was rolled back.}

@@ -61,10 +61,11 @@ func (c *Change) reviewRepartition(ctx context.Context, r *Review, v *Verdict, l
 		}
 		harm = "they would meet changed nodes after having passed the old ones"
 	}
-	switch {
-	case c.Consent.Unread:
+	if c.Consent.Unread {
 		return nil
-	case c.Live:
+	}
+	r.NeedsAll = true
+	if c.Live {
 		r.drains = append(r.drains, topic)
 		if v.Fate != Dropped {
 			v.Fate, v.Reasons = Drained, []string{"nodes change on both sides of it, so it is emptied first"}

@@ -40,6 +40,8 @@ type Change struct {
 	Consent          Consent
 	// Live says that instances are running, which can empty a repartition.
 	Live bool
+	// Admitted says that it has been let in before. A migration that has begun is then not tried again.
+	Admitted bool
 }
 
 // Fate is what becomes of a store, a repartition or an input.
@@ -74,6 +76,9 @@ type Review struct {
 	// Irreversible says why the pipeline before could not run again afterwards, or is empty.
 	Irreversible  string
 	DroppedStores []string
+
+	// NeedsAll says that no task may go on as before while others have changed.
+	NeedsAll bool
 
 	// drains lists the repartitions that must be empty, and migrations the stores whose entries a plugin must convert.
 	drains     []string
@@ -110,6 +115,7 @@ func (c *Change) Review(ctx context.Context) (*Review, error) {
 	if err := c.reviewDroppedStores(ctx, r, last); err != nil {
 		return nil, err
 	}
+	r.NeedsAll = r.Irreversible != ""
 	return r, c.reviewInputs(ctx, r, last, extents)
 }
 

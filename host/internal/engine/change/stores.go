@@ -16,6 +16,8 @@ type findings struct {
 	conflicts, stranded []string
 	// mayStrand says that such a node has none yet.
 	mayStrand bool
+	// migrating says that a plugin is still bringing entries to the version.
+	migrating bool
 	// lowest and highest are the versions that partitions are at, and unfinished one that is still being reached.
 	lowest, highest, unfinished int64
 }
@@ -34,6 +36,9 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 		}
 		if at != version {
 			continue
+		}
+		if v := commit.metadata.Versions[store.Changelog]; v.Migrating && !v.Emptying && store.Migration != nil {
+			f.migrating = true
 		}
 		if before, known := commit.metadata.Fingerprints[store.Changelog]; known {
 			f.conflicts = append(f.conflicts, before.Conflicts(next)...)
@@ -128,6 +133,9 @@ func (c *Change) reviewStore(r *Review, sub *plan.Subtopology, store *plan.Store
 		}
 	default:
 		v.Fate, r.needsStop = Kept, r.needsStop || f.mayStrand
+		if f.migrating && !c.Admitted {
+			r.migrations = append(r.migrations, store)
+		}
 	}
 	return v
 }

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/migration"
@@ -31,9 +32,9 @@ func (t *Trials) Try(ctx context.Context, c *Change, r *Review) error {
 		}
 		if err == nil {
 			t.byChangelog[store.Changelog], err = trial, trial.CatchUp(ctx)
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
+			if _, failed := errors.AsType[*migration.Failed](err); err != nil && !failed {
+				return err
+			}
 		}
 		if err != nil {
 			v := &r.Verdicts[slices.IndexFunc(r.Verdicts, func(v Verdict) bool { return v.Kind == "store" && v.Name == store.Name })]

@@ -77,18 +77,11 @@ type roster struct {
 
 // roster holds the instances that follow this one's versions.
 func (f *Fleet) roster() roster {
-	if !f.shared() {
-		return roster{endpoints: map[string]string{f.cfg.Dir.ProcessID: f.endpoint()}}
-	}
-	return f.groupRoster()
-}
-
-func (f *Fleet) groupRoster() roster {
 	f.mu.Lock()
 	member := f.member
 	f.mu.Unlock()
 	r := roster{endpoints: map[string]string{f.cfg.Dir.ProcessID: f.endpoint()}}
-	if member != nil {
+	if member != nil && f.shared() {
 		for _, instance := range member.Instances() {
 			r.endpoints[instance.ProcessID], r.grouped = instance.Endpoint, true
 		}

@@ -92,9 +92,29 @@ func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, er
 	if p.review, err = c.Check(ctx, &p.trials); err != nil {
 		return nil, err
 	}
+	if err := p.checkAlone(ctx); err != nil {
+		return nil, err
+	}
 	p.v.Dropped, p.v.Irreversible = p.review.DroppedStores, p.review.Irreversible
 	p.noteEarlier()
 	return c, p.cfg.Host.Provide(ctx, p.next.Pipeline)
+}
+
+// checkAlone refuses a change that all instances must make together, where none follows another.
+func (p *proposal) checkAlone(ctx context.Context) error {
+	if p.shared() || !p.review.NeedsAll && (p.running == nil || p.running.Plan.Hash == p.next.Plan.Hash) {
+		return nil
+	}
+	described, err := group.Fetch(ctx, p.cluster.Requestor(), p.cfg.Settings.ApplicationID)
+	if err != nil {
+		return err
+	}
+	for _, member := range described.Members {
+		if member.InstanceID != p.cfg.Dir.ProcessID {
+			return errors.New("every instance must make this change at once, and with plugins.swap: false the others would not follow\n  stop every instance, and then start them on it")
+		}
+	}
+	return nil
 }
 
 // bases gives each plugin that the files change a version of its own. The lock is held.
@@ -315,9 +335,6 @@ func (p *proposal) propose(ctx context.Context) error {
 		}
 	})
 	c, err := p.examine(ctx, true)
-	if err == nil && !p.shared() && p.running.Plan.Hash != p.next.Plan.Hash && len(p.groupRoster().endpoints) > 1 {
-		err = errors.New("with plugins.swap: false, the other instances would not follow this change of the topology; stop every instance, and start them on it")
-	}
 	if err != nil {
 		p.discard(p.next)
 		return err

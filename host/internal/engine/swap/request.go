@@ -189,6 +189,11 @@ func (m *Manager) examineForState(ctx context.Context, t *localPlugin, c code, w
 	if next.Outline, err = next.Versions.Outline(m.Plan); err == nil {
 		review, err = next.Review(ctx)
 	}
+	if err == nil {
+		var trials change.Trials
+		err = trials.Try(ctx, next, review)
+		trials.Close()
+	}
 	if err == nil && review.AsSwap() != nil {
 		err = refuse(Unfit, "the new version of plugin %q was refused, and nothing has changed:\n%v", t.name, review.AsSwap())
 	}

@@ -117,8 +117,9 @@ func (f *Fleet) join(ctx context.Context, live *version, isNewest bool) (m *Mana
 func (f *Fleet) admitAgain(ctx context.Context, m *Manager) error {
 	var trials change.Trials
 	defer trials.Close()
-	consent := change.Consent{DroppedStores: slices.Concat(m.version.Dropped, f.cfg.Consent.DroppedStores), Unread: true}
-	if _, err := m.change(consent).Check(ctx, &trials); err != nil {
+	c := m.change(change.Consent{DroppedStores: slices.Concat(m.version.Dropped, f.cfg.Consent.DroppedStores), Unread: true})
+	c.Admitted = true
+	if _, err := c.Check(ctx, &trials); err != nil {
 		return err
 	}
 	return f.cfg.Host.Provide(ctx, m.Pipeline)
