@@ -47,15 +47,18 @@ type Driver struct {
 }
 
 // New starts pipeline on empty topics, with the wall clock at now, in epoch
-// milliseconds. Db serves one Driver at a time.
-func New(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64) (*Driver, error) {
-	return newOnNetwork(ctx, pipeline, db, now, memory.Direct{})
+// milliseconds. Db serves one Driver at a time. The error is a Refusal if what is given cannot be migrated.
+func New(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64, given ...Given) (*Driver, error) {
+	return newOnNetwork(ctx, pipeline, db, now, memory.Direct{}, given...)
 }
 
-func newOnNetwork(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64, network memory.Network) (d *Driver, err error) {
+func newOnNetwork(ctx context.Context, pipeline *app.Pipeline, db *state.DB, now int64, network memory.Network, given ...Given) (d *Driver, err error) {
 	d = &Driver{pipeline: pipeline, db: db, clock: clock{time.UnixMilli(now)}, network: network, committed: map[string][]*kgo.Record{}}
 	d.broker = memory.NewBroker(memory.Config{Now: d.clock.Now, TransactionTimeout: pipeline.Config.Settings.TransactionTimeout, OnCommitted: d.note})
 	if d.layout, err = CreateTopics(d.broker, pipeline); err != nil {
+		return nil, err
+	}
+	if err := d.give(ctx, given); err != nil {
 		return nil, err
 	}
 	if err := d.start(ctx, false); err != nil {
@@ -209,13 +212,20 @@ func (d *Driver) updateGlobals(ctx context.Context) (err error) {
 // Write appends record to its topic. With a partition of -1 it goes by its key,
 // as Java clients place it, and to partition 0 when it has none.
 func (d *Driver) Write(record *kgo.Record) error {
+	if err := d.place(record); err != nil {
+		return err
+	}
+	d.broker.Write(record)
+	return nil
+}
+
+func (d *Driver) place(record *kgo.Record) error {
 	switch count := d.broker.Partitions(record.Topic); {
 	case record.Partition >= count:
 		return fmt.Errorf("topic %s has no partition %d: it has %d; set its partitions under topics", record.Topic, record.Partition, count)
 	case record.Partition < 0:
 		record.Partition = d.broker.Place(record, d.pipeline.Plan.Partitioners[record.Topic])
 	}
-	d.broker.Write(record)
 	return nil
 }
 

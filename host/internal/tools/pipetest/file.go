@@ -32,6 +32,7 @@ type testCase struct {
 	name  string
 	pos   config.Position
 	start int64
+	given []givenStore
 	steps []step
 }
 
@@ -44,6 +45,10 @@ type step struct {
 	// fails is part of the error with which the pipeline must stop.
 	fails                                string
 	expect, deadLetters, stores, globals []group
+}
+
+func (s step) compares() bool {
+	return len(s.expect)+len(s.deadLetters)+len(s.stores)+len(s.globals) > 0
 }
 
 // group is the records of a topic, or the entries of a store.
@@ -109,7 +114,7 @@ func Read(path string, sets []string) (*File, error) {
 }
 
 func readCase(v *yamlfile.Value) testCase {
-	v.Label("a test").Fields("name", "start", "steps")
+	v.Label("a test").Fields("name", "start", "given", "steps")
 	c := testCase{name: v.Get("name").Required("counts orders").Text(), pos: v.Pos, start: defaultStart}
 	if c.name != "" {
 		v.Label("test " + strconv.Quote(c.name))
@@ -117,6 +122,7 @@ func readCase(v *yamlfile.Value) testCase {
 	if start := v.Get("start"); start.IsSet() {
 		c.start = readTime(start)
 	}
+	c.given = readGiven(v.Get("given"))
 	checks := false
 	steps := v.Get("steps").Required("[{send: …, expect: …}]")
 	for i, item := range steps.List() {
@@ -125,7 +131,7 @@ func readCase(v *yamlfile.Value) testCase {
 			item.Errorf("comes after the pipeline has stopped: move it to a test of its own")
 		}
 		c.steps = append(c.steps, s)
-		checks = checks || s.fails != "" || len(s.expect)+len(s.deadLetters)+len(s.stores)+len(s.globals) > 0 || item.Failed()
+		checks = checks || s.fails != "" || s.compares() || item.Failed()
 	}
 	if !checks && !v.Failed() {
 		steps.Errorf("check nothing: add expect, dead_letters, stores, globals or fails")

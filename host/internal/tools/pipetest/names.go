@@ -37,6 +37,13 @@ func (f *File) checkNames(report *yamlfile.Report) {
 		}
 	}
 	for _, c := range f.cases {
+		for _, g := range c.given {
+			if store, known := f.Config.Stores[g.Name]; !known {
+				report.Unknown(g.Pos, "given: the pipeline has no store", g.Name, stores)
+			} else if g.version > store.Version {
+				report.Addf(g.Pos, "given: store %q has version %d, and the pipeline has version %d: give one that is no higher", g.Name, g.version, store.Version)
+			}
+		}
 		for _, s := range c.steps {
 			check(s.send, "send: the pipeline reads no topic", inputs)
 			check(s.expect, "expect: the pipeline writes no topic", outputs)

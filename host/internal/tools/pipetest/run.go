@@ -58,12 +58,8 @@ func (f *File) Run(ctx context.Context, log *slog.Logger, report func(Result)) (
 	defer formats.close()
 
 	for _, c := range f.cases {
-		d, err := driver.New(ctx, pipeline, db, c.start)
-		if err != nil {
-			return err
-		}
-		r := &run{Driver: d, formats: formats, checked: map[string]int{}, problems: []Problem{}}
-		if err := errors.Join(r.test(ctx, c), d.Close(), ctx.Err()); err != nil {
+		r := &run{formats: formats, checked: map[string]int{}, problems: []Problem{}}
+		if err := errors.Join(r.startAndTest(ctx, db, c), ctx.Err()); err != nil {
 			return err
 		}
 		report(Result{File: f.path, Line: c.pos.Line, Name: c.name, Passed: len(r.problems) == 0, Problems: r.problems})
@@ -84,19 +80,42 @@ func (r *run) failf(pos config.Position, diff []string, format string, args ...a
 	r.problems = append(r.problems, Problem{Line: pos.Line, Column: pos.Column, Message: fmt.Sprintf(format, args...), Diff: diff})
 }
 
+func (r *run) startAndTest(ctx context.Context, db *state.DB, c testCase) error {
+	given, err := r.formats.place(ctx, c.given)
+	if err != nil {
+		return err
+	}
+	r.Driver, err = driver.New(ctx, r.formats.pipeline, db, c.start, given...)
+	if _, refused := errors.AsType[driver.Refusal](err); refused {
+		if s := c.steps[0]; r.wentAsStated(s, s.pos, err) && s.compares() {
+			r.failf(s.pos, nil, "the pipeline did not start, so there is nothing to compare: leave only fails in this step")
+		}
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(r.test(ctx, c), r.Close())
+}
+
+// wentAsStated reports whether the pipeline has stopped if, and as, s says.
+func (r *run) wentAsStated(s step, pos config.Position, stopped error) bool {
+	switch {
+	case stopped != nil && s.fails == "":
+		r.failf(pos, nil, "the pipeline stopped: %v", stopped)
+	case stopped == nil && s.fails != "":
+		r.failf(pos, nil, "the pipeline went on, and should have stopped with %q", s.fails)
+	case stopped != nil && !strings.Contains(stopped.Error(), s.fails):
+		r.failf(pos, nil, "the pipeline should have stopped with %q, and stopped with: %v", s.fails, stopped)
+	default:
+		return true
+	}
+	return false
+}
+
 func (r *run) test(ctx context.Context, c testCase) error {
 	for _, s := range c.steps {
 		pos, stopped, err := r.act(ctx, s)
-		switch {
-		case err != nil:
-			return err
-		case stopped != nil && s.fails == "":
-			r.failf(pos, nil, "the pipeline stopped: %v", stopped)
-		case stopped == nil && s.fails != "":
-			r.failf(pos, nil, "the pipeline went on, and should have stopped with %q", s.fails)
-		case stopped != nil && !strings.Contains(stopped.Error(), s.fails):
-			r.failf(pos, nil, "the pipeline should have stopped with %q, and stopped with: %v", s.fails, stopped)
-		default:
+		if err == nil && r.wentAsStated(s, pos, stopped) {
 			err = r.check(ctx, s)
 		}
 		if err != nil || len(r.problems) > 0 {
