@@ -1,11 +1,13 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/migration"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -106,7 +108,7 @@ func (m *migrations) startStore(t *StreamTask, local *state.Store, store *plan.S
 	how := migration.Of(store)
 	how.Empty = how.Empty || last.Emptying
 	if store.Migration != nil {
-		how.Convert = func(entries []state.Entry) error { return function().Convert(entries) }
+		how.Convert = func(entries []state.Entry) error { return t.convert(function(), entries) }
 	}
 	local.SetMigration(how)
 
@@ -124,6 +126,25 @@ func (m *migrations) startStore(t *StreamTask, local *state.Store, store *plan.S
 	m.running = append(m.running, &storeMigration{Rewriter: state.NewRewriter(local), store: store, began: t.wallTime, step: firstMigrationStep})
 	t.ctx.Log.Info("Migrating a store", "store", store.Name, "partition", t.ID.Partition, "version", next.Version)
 	return next, nil
+}
+
+// convert also notes its time with every node, since any may be waiting for it.
+func (r *runner) convert(f migration.Function, entries []state.Entry) error {
+	before := f.Instance.Busy()
+	err := f.Convert(entries)
+	for _, n := range r.nodes {
+		n.migrating += f.Instance.Busy() - before
+	}
+	return err
+}
+
+// excuseMigrating keeps handlers from passing over a record whose time went on migrating what it read.
+func (r *runner) excuseMigrating(n *node, err error) error {
+	limit := r.ctx.Plugins[n.Processor.ID].Version.Plugin.Limits.Time
+	if f, failed := errors.AsType[*Failure](err); failed && f.Kind == plugin.KindTimeout && n.migrating > limit/10 {
+		f.advice = fmt.Sprintf("%v of that went on migrating the entries that it read; raise its limits.time until the migration has ended", n.migrating.Round(time.Millisecond))
+	}
+	return err
 }
 
 // takeTurns does one short piece of either work or a migration, and reports whether there was any.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"slices"
+	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
@@ -31,6 +32,8 @@ type node struct {
 	routed []plugin.Record
 	// unanswered holds the inputs of the call in progress that asked for a forgotten value.
 	unanswered []*plugin.Record
+	// migrating is the time that the call in progress has waited for migrations.
+	migrating time.Duration
 	// in, out and late count the attempt in progress.
 	in, out, late int
 	// serialized is the bytes that a sink's formats have returned in that attempt.
@@ -158,10 +161,10 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 }
 
 func (r *runner) process(n *node, records []plugin.Record) error {
-	n.unanswered = nil
+	n.unanswered, n.migrating = nil, 0
 	reply, err := r.call(n.Processor, &plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}, &n.scope)
 	if err != nil {
-		return failure(err, StageProcess, n.Node, n.Processor)
+		return r.excuseMigrating(n, failure(err, StageProcess, n.Node, n.Processor))
 	}
 	if reply.RetryAt >= 0 {
 		return r.retryAt(&records[reply.RetryAt])
