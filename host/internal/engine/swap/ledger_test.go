@@ -27,7 +27,7 @@ func TestLateReadersAgreeOnTheWinner(t *testing.T) {
 		b, deleted := witness.of("p"), map[string]bool{}
 		for i := range 600 {
 			staleness := rapid.SampledFrom([]int64{0, 0, 0, 1, 2, 150}).Draw(t, "staleness")
-			r := record{Format: recordFormat, Plugin: "p", Sequence: max(1, b.sequence()+1-staleness), Version: &version{ID: fmt.Sprint(i)}}
+			r := record{Format: 1, Plugin: "p", Sequence: max(1, b.sequence()+1-staleness), Version: &version{ID: fmt.Sprint(i)}}
 			wins := r.Sequence == b.sequence()+1
 			value, err := json.Marshal(r)
 			if err != nil {
@@ -70,7 +70,7 @@ func TestUnknownRecords(t *testing.T) {
 			t.Errorf("%s: got %v", value, err)
 		}
 	}
-	if err := l.fold("key", []byte(`{"wasmstreams":2,"version":7}`)); err == nil || errors.Is(err, errForeignRecord) {
+	if err := l.fold("key", []byte(`{"wasmstreams":3,"version":7}`)); err == nil || errors.Is(err, errForeignRecord) {
 		t.Errorf("a newer format must not be passed over: got %v", err)
 	}
 }

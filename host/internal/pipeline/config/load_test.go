@@ -97,6 +97,7 @@ func asJSON(t testing.TB, c PluginConfig) string {
 // withoutPositions clears every place in c, and reduces each plugin config to
 // its JSON, which it returns.
 func withoutPositions(t testing.TB, c *Config) (configs []string) {
+	c.root = nil
 	var strip func(v reflect.Value)
 	strip = func(v reflect.Value) {
 		switch value := v.Interface().(type) {
@@ -119,7 +120,9 @@ func withoutPositions(t testing.TB, c *Config) (configs []string) {
 			}
 		case reflect.Struct:
 			for i := range v.NumField() {
-				strip(v.Field(i))
+				if v.Type().Field(i).IsExported() {
+					strip(v.Field(i))
+				}
 			}
 		case reflect.Slice:
 			for i := range v.Len() {
@@ -172,8 +175,8 @@ func TestEveryField(t *testing.T) {
 	equal(t, c.Plugins, plugins)
 	equal(t, c.Globals, []Global{{Ref: ref("people"), Topic: ref("people"), Key: ref("int64"), Value: ref("json"), Plugin: ref("enrich"), OnError: ref("skip")}})
 	equal(t, c.Stores, map[string]Store{
-		"recent": {Ref: ref("recent"), TTL: 36 * time.Hour, WallClock: true, Changelog: "history"},
-		"plain":  {Ref: ref("plain")},
+		"recent": {Ref: ref("recent"), TTL: 36 * time.Hour, WallClock: true, Changelog: "history", Version: 1},
+		"plain":  {Ref: ref("plain"), Version: 1},
 	})
 	equal(t, c.Sources, []Source{{Ref: ref("in"), Topic: ref("in"), Key: ref("string"), Value: ref("order-avro"), OnError: ref("dead-letter"), Timestamp: "placed.at", MaxAhead: time.Hour}})
 	equal(t, c.Processors, []Processor{{

@@ -1,0 +1,63 @@
+package plan
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Commits hold these texts and digests, so a later release must come to the same.
+func TestAnOutlineIsAStoredFormat(t *testing.T) {
+	cfg, err := config.Parse("pipeline.yaml", []byte(`
+settings: {application.id: a, bootstrap.servers: embedded}
+plugins: {mine: {module: mine.wasm}}
+sources: {in: {topic: in, key: int64, value: json}}
+stores: {direct: {ttl: 1h, clock: wall}}
+processors:
+  first: {from: in, plugin: mine, stores: [direct], repartition: false}
+  keyed: {from: in, plugin: rekey}
+  count: {from: keyed, plugin: aggregate, stores: [counts]}`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifests := Manifests{
+		"processor:keyed": {Keys: KeysChanged, KeyFrom: "user"},
+		"processor:count": {Keys: KeysKept, Stores: []StoreUse{{Layout: "entries", Meaning: map[string]string{"plugin": "aggregate", "window": "none"}}}},
+	}
+	p, err := Build(cfg, manifests, History{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	outline := p.Outline(func(slot *Slot) Code {
+		return Code{Builtin: cfg.Plugins[slot.Plugin.Name].Builtin, Digest: "00", Manifest: manifests[slot.Node.ID], Redact: func(text string) string { return text }}
+	})
+	fingerprints := map[string]Fingerprint{
+		"a-counts-changelog": {"plugin": "aggregate", "window": "none", "layout": "entries", "key": "user", "partitioning": "a repartition by key"},
+		"a-direct-changelog": {"plugin": "mine", "$module": "b6eec5fc819d", "key": "the input's key as int64", "partitioning": "the input's own", "ttl clock": "wall"},
+	}
+	if !reflect.DeepEqual(outline.Fingerprints, fingerprints) {
+		t.Errorf("got %q", outline.Fingerprints)
+	}
+	if got := outline.Sides["a-count-repartition"]; got != (Sides{"03cf90823964", "0ef630055e13"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOnlyAReplacedPartIsAConflict(t *testing.T) {
+	before := Fingerprint{"plugin": "mine", "$module": "1", "key": "a\nb"}
+	for _, c := range []struct {
+		next Fingerprint
+		want []string
+	}{
+		{Fingerprint{"plugin": "mine", "$module": "2", "key": "a", "window": "none"}, nil},
+		{Fingerprint{"plugin": "renamed", "$module": "1", "key": "a\nb\nc"}, nil},
+		{Fingerprint{"plugin": "other", "$module": "2"}, []string{"its plugin was `mine`, and would be `other`"}},
+		{Fingerprint{"key": "a\nc"}, []string{"its key was `b`, and would be `c`"}},
+	} {
+		if got := before.Conflicts(c.next); !slices.Equal(got, c.want) {
+			t.Errorf("%q: got %q", c.next, got)
+		}
+	}
+}
