@@ -128,23 +128,23 @@ func TestAnotherTopologyIsRefused(t *testing.T) {
 }
 
 func testAnotherTopologyIsRefused(t *testing.T, env *harness.Env) {
-	pipeline := newCounting(t, env)
+	pipeline, alone := newCounting(t, env), []string{"--set", "plugins.swap=false"}
 	changed := env.NamedPipeline("changed.yaml", strings.Replace(counting, "sinks:",
 		"  latest: {from: in, plugin: table, stores: [latest]}\nsinks:\n  copy: {from: latest, topic: \"{{copy}}\", value: json}", 1))
 	env.CreateTopics(2, "copy")
-	a, b := env.Start("a", pipeline), env.Start("b", pipeline)
+	a, b := env.Start("a", pipeline, alone...), env.Start("b", pipeline, alone...)
 	awaitMembers(t, env, pipeline, 2)
 	env.Produce("in", visits("ann", 10)...)
 	expectCount(t, env, "ann", 10)
 	env.WaitCommitted("in")
 	env.WaitCommitted("counted-repartition")
 
-	env.Start("newcomer", changed).ExpectExit(1, "refused", "incompatible", env.Topic("latest-changelog"))
+	env.Start("newcomer", changed, alone...).ExpectExit(1, "refused", "incompatible", env.Topic("latest-changelog"))
 
 	// Apache Kafka hands this one its old tasks without asking the leader.
 	a.Kill()
 	env.Produce("in", visits("bob", 10)...)
-	env.Start("a", changed).ExpectExit(1, "refused", "incompatible", env.Topic("latest-changelog"))
+	env.Start("a", changed, alone...).ExpectExit(1, "refused", "incompatible", env.Topic("latest-changelog"))
 	expectCount(t, env, "bob", 10)
 	if records := env.Read("copy"); len(records) > 0 {
 		t.Errorf("a refused instance wrote %d records", len(records))
@@ -154,7 +154,7 @@ func testAnotherTopologyIsRefused(t *testing.T, env *harness.Env) {
 	env.WaitCommitted("in")
 	env.WaitCommitted("counted-repartition")
 	b.Kill()
-	env.Start("b", changed)
+	env.Start("b", changed, alone...)
 	env.Produce("in", visits("ann", 1)...)
 	env.WaitForRecords("copy", 1)
 	expectCount(t, env, "ann", 11)

@@ -57,7 +57,7 @@ func TestRenamedStoreNeedsConsent(t *testing.T) {
 	env.Drain("a", env.Pipeline(counting))
 
 	renamed := strings.Replace(counting, "[counts]", "[tallies]", 1)
-	env.Start("a", env.Pipeline(renamed)).ExpectExit(1, `"counts" is no longer in the pipeline`, "--allow-dropped-store counts")
+	env.Start("a", env.Pipeline(renamed)).ExpectExit(1, `"counts": it is no longer in the pipeline`, "--allow-dropped-store counts")
 
 	env.Produce("in", pairs("k", "{}")...)
 	env.Drain("a", env.Pipeline(renamed+`stores: {tallies: {changelog: "{{counts-changelog}}"}}`))

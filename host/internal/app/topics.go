@@ -166,7 +166,7 @@ func checkInternal(want kafka.TopicSpec, got topiclog.Topic, configs map[string]
 	switch compacted := want.Configs["cleanup.policy"] == "compact"; {
 	case got.Partitions != want.Partitions:
 		return fmt.Errorf("the internal topic %s has %d partitions, and the pipeline needs %d\n"+
-			"  an input's partition count has changed, which moves keys away from their state; run `wasmstreams reset`, or choose another application.id",
+			"  a partition count has changed, which moves keys away from their state; give the store or the processor a new name, or run `wasmstreams reset`",
 			want.Name, got.Partitions, want.Partitions)
 	case compacted && expires:
 		return fmt.Errorf("the internal topic %s has cleanup.policy=%s, which would lose state; set it to compact", want.Name, policy)

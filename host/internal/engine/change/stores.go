@@ -54,6 +54,9 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 			}
 		}
 	}
+	if names := watermarksLeftBehind(sub, store, held, last); names != nil && f.lowest == version {
+		f.conflicts = append(f.conflicts, fmt.Sprintf("its tasks would read none of the topics that they have read, and so lose the watermark of %q; after a rename, use was:", names[0]))
+	}
 	if filled && c.isOrphan(sub, store, last) {
 		f.conflicts = append(f.conflicts, "its changelog "+store.Changelog+" holds state from an earlier pipeline, which has missed the records since")
 		if migration := store.Options.Migration.Name; migration != config.MigrateKeep && migration != config.MigrateEmpty {
@@ -62,6 +65,22 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 	}
 	f.conflicts, f.stranded = slices.Compact(slices.Sorted(slices.Values(f.conflicts))), slices.Compact(slices.Sorted(slices.Values(f.stranded)))
 	return f
+}
+
+// watermarksLeftBehind names the nodes whose clocks are only in the commits of topics that sub does not read.
+func watermarksLeftBehind(sub *plan.Subtopology, store *plan.Store, held, last []commit) (names []string) {
+	if slices.ContainsFunc(last, func(l commit) bool { return sub.Reads(l.input.Topic) && l.Stores()[store.Changelog] != "" }) {
+		return nil
+	}
+	for _, commit := range held {
+		for name := range commit.metadata.Watermarks {
+			if commit.metadata.Clocks[name].Changelog == store.Changelog {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // isOrphan reports whether the plan that ran last lacked the store, and read on in its input.

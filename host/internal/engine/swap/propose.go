@@ -33,6 +33,8 @@ type proposal struct {
 	// file is the digest of the instance's own files, if that is what is deployed.
 	file   string
 	reason string
+	// withoutTopic says that the topic of versions cannot be used.
+	withoutTopic bool
 
 	v      *version
 	review *change.Review
@@ -102,7 +104,7 @@ func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, er
 
 // checkAlone refuses a change that all instances must make together, where none follows another.
 func (p *proposal) checkAlone(ctx context.Context) error {
-	if p.shared() || !p.review.NeedsAll && (p.running == nil || p.running.Plan.Hash == p.next.Plan.Hash) {
+	if p.shared() && !p.withoutTopic || !p.review.NeedsAll && (p.running == nil || p.running.Plan.Hash == p.next.Plan.Hash) {
 		return nil
 	}
 	described, err := group.Fetch(ctx, p.cluster.Requestor(), p.cfg.Settings.ApplicationID)
@@ -111,7 +113,7 @@ func (p *proposal) checkAlone(ctx context.Context) error {
 	}
 	for _, member := range described.Members {
 		if member.InstanceID != p.cfg.Dir.ProcessID {
-			return errors.New("every instance must make this change at once, and with plugins.swap: false the others would not follow\n  stop every instance, and then start them on it")
+			return errors.New("every instance must make this change at once, and the others cannot follow without the topic of versions\n  stop every instance, and then start them on it")
 		}
 	}
 	return nil

@@ -139,8 +139,12 @@ func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool
 	}
 	p := &proposal{Fleet: f, next: f.running, origin: FromDeployment, consent: f.cfg.Consent, over: live, file: f.running.digest}
 	defer p.trials.Close()
-	c, err := p.examine(ctx, othersRun)
-	if err != nil {
+	// An application that never swaps can do without the topic. Upkeep says what is wrong with it.
+	brief, cancel := context.WithTimeout(ctx, endTimeout)
+	defer cancel()
+	p.withoutTopic = live == nil && f.versionLog.sync(brief, true) != nil
+	c, err := p.examine(ctx, othersRun && !p.withoutTopic)
+	if err != nil || p.withoutTopic {
 		return err
 	}
 	// A pipeline of globals alone has no group to show who else runs it.
@@ -160,18 +164,12 @@ func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool
 // enterAlone publishes the version with no pipeline and no steps.
 func (p *proposal) enterAlone(ctx context.Context) error {
 	replaced := p.replacedPlugins()
-	brief, cancel := context.WithTimeout(ctx, endTimeout)
-	defer cancel()
-	err := p.publishVersion(brief)
-	switch {
-	case err == nil:
-		p.recordPlugins(ctx, replaced)
-		p.tidy(ctx, task.PipelineName, cmp.Or(p.over, &version{}).uploadsNotIn(p.v))
-	case p.over == nil && len(replaced) == 0 && !errors.Is(err, errOvertaken) && ctx.Err() == nil:
-		// An application that never swaps can do without the topic. Upkeep says what is wrong with it.
-		p.v, err = &version{Code: p.v.Code}, nil
+	if err := p.publishVersion(ctx); err != nil {
+		return err
 	}
-	return err
+	p.recordPlugins(ctx, replaced)
+	p.tidy(ctx, task.PipelineName, cmp.Or(p.over, &version{}).uploadsNotIn(p.v))
+	return nil
 }
 
 // Preview says what starting on the instance's own files would do, or deploying them if others run. It changes nothing.

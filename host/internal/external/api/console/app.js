@@ -36,8 +36,8 @@ async function poll() {
     const signal = AbortSignal.timeout(8000);
     const [fleet, group] = await Promise.all([request("v1/fleet", { signal }), request("v1/group", { signal })]);
     const statuses = fleet.instances.flatMap((instance) => instance.status ?? []);
-    // Only a restart changes the topology.
-    if (statuses[0].started !== model.statuses[0]?.started) {
+    // Only a restart or a deployment changes the topology.
+    if (["started", "deployment"].some((field) => statuses[0][field] !== model.statuses[0]?.[field])) {
       model.topology = await request("v1/topology", { signal });
     }
     Object.assign(model, { fleet: fleet.instances, statuses, group, outage: null, lastSeen: new Date() });
