@@ -248,7 +248,7 @@ paths:
                 type: object
                 required: [versions]
                 properties:
-                  versions: {type: array, items: {$ref: "#/components/schemas/PluginVersion"}}
+                  versions: {type: array, items: {$ref: "#/components/schemas/Deployment"}}
         default: {$ref: "#/components/responses/SwapRefused"}
     post:
       operationId: deploy
@@ -274,7 +274,7 @@ paths:
                 pipeline: {type: string}
                 settings: {type: string, description: "Digests that the command sends, so that the answer can warn of changed settings."}
       responses:
-        "200": {$ref: "#/components/responses/Published"}
+        "200": {$ref: "#/components/responses/Deployed"}
         default: {$ref: "#/components/responses/SwapRefused"}
   /v1/deployments/rollback:
     post:
@@ -287,7 +287,7 @@ paths:
         - $ref: "#/components/parameters/undone"
         - $ref: "#/components/parameters/wait"
       responses:
-        "200": {$ref: "#/components/responses/Published"}
+        "200": {$ref: "#/components/responses/Deployed"}
         default: {$ref: "#/components/responses/SwapRefused"}
   /debug/pprof/{profile}:
     get:
@@ -343,6 +343,9 @@ components:
     Published:
       description: The version was published. Only the outcome live is a success.
       content: {application/json: {schema: {$ref: "#/components/schemas/PluginVersion"}}}
+    Deployed:
+      description: The deployment went live. Its outcome says how it has fared since.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Deployment"}}}
     SwapRefused:
       description: >-
         As Error, and 403 for a pinned plugin or plugins.swap false, 409 when another change came first or there is
@@ -530,11 +533,11 @@ components:
         offset: {type: integer}
     PluginVersion:
       type: object
-      required: [version, sha256, origin, outcome, cutovers, instances]
+      required: [plugin, version, sha256, origin, outcome, cutovers, instances]
       properties:
-        plugin: {type: string, description: Absent only from a deployment.}
+        plugin: {type: string}
         version: {type: integer}
-        sha256: {type: string, description: "Of the module, or of a deployment's files."}
+        sha256: {type: string, description: Of the module.}
         time: {type: string, format: date-time}
         origin: {type: string, enum: [file, swap, reload, deploy, deployment, rollback]}
         rebuild: {type: boolean}
@@ -554,6 +557,19 @@ components:
               error: {type: string}
               pause_us: {type: integer, description: "The longest that a thread stood still, beyond its commit."}
               globals: {type: array, items: {$ref: "#/components/schemas/Cutover"}}
+    Deployment:
+      type: object
+      required: [version, sha256, time, origin, outcome, cutovers, instances]
+      properties:
+        version: {type: integer}
+        sha256: {type: string, description: Of the pipeline with its modules.}
+        time: {type: string, format: date-time}
+        origin: {type: string, enum: [deploy, reload, deployment, rollback]}
+        outcome: {$ref: "#/components/schemas/VersionState"}
+        reason: {type: string, description: "Why it was refused, failed or was rolled back."}
+        warnings: {type: array, items: {type: string}}
+        cutovers: {type: array, items: {$ref: "#/components/schemas/Cutover"}}
+        instances: {$ref: "#/components/schemas/PluginVersion/properties/instances"}
     ShadowReport:
       type: object
       required: [plugin, sha256, compared, differing, errors, samples]

@@ -86,7 +86,7 @@ sinks:
 
 	// An instance waits for its own file to gain a new reference.
 	b := r.start("b")
-	awaitFleet(t, a, b)
+	b.WaitForLog("Assigned tasks")
 	r.WriteFile("other", "4")
 	r.Pipeline(settings + with(`{program: "${file:other}"}`))
 	b.Signal(syscall.SIGHUP)

@@ -146,9 +146,10 @@ func TestAfterProbationATrapGoesToTheHandler(t *testing.T) {
 
 func TestAnInstanceThatCannotLoadAVersionRollsItBack(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 2, counting)
+	r := newRig(t, 2, strings.Replace(counting, "time: 1m", `module: "${file:limit}"`, 1))
+	r.WriteFile("limit", "1MiB")
 	a := r.start("a")
-	r.pipeline = r.NamedPipeline("strict.yaml", settings+strings.Replace(counting, "time: 1m", "module: 4KiB", 1))
+	r.WriteFile("limit", "4KiB")
 	awaitFleet(t, a, r.start("b"))
 	a.swap(padded(stamping("wide"), 8<<10)).ExpectExit(1, "was rolled back", "limits.module")
 	r.probe("v", "file")

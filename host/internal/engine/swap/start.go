@@ -125,7 +125,8 @@ func (f *Fleet) admitAgain(ctx context.Context, m *Manager) error {
 	return f.cfg.Host.Provide(ctx, m.Pipeline)
 }
 
-// deployAtStart makes the instance's files the application's. They go into the topic only if others need them.
+// deployAtStart makes the instance's files the application's. They go into the topic only if
+// others may need them, since a config may hold a secret that the user never meant to share.
 func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool) error {
 	var pending *version
 	f.update(func() { pending = f.ledger.deployments().pending() })
@@ -149,7 +150,9 @@ func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool
 	}
 	// A pipeline of globals alone has no group to show who else runs it.
 	unseen := live != nil && live.Author != f.cfg.Dir.ProcessID && (time.Since(live.Time) < joinTime || len(p.next.Plan.Subtopologies) == 0)
-	if othersRun || unseen {
+	var inUse bool
+	f.update(func() { inUse = f.ledger.holdsCode() })
+	if othersRun || unseen || inUse {
 		f.cfg.Log.Info("Deploying the instance's files to the fleet", "version", p.v.Sequence)
 		err = p.carryOut(ctx, c)
 	} else {

@@ -39,6 +39,16 @@ var errCalledOff = errors.New("another instance has called the deployment off")
 
 func (l *ledger) deployments() *pluginLedger { return l.of(task.PipelineName) }
 
+// holdsCode reports whether anything has been swapped, or deployed through the topic.
+func (l *ledger) holdsCode() bool {
+	for name, b := range l.plugins {
+		if b.current != nil && (name != task.PipelineName || b.current.Proposed) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *entry) lastStep() step {
 	if p == nil || len(p.steps) == 0 {
 		return step{}
