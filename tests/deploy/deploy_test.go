@@ -78,6 +78,11 @@ func TestPartsComeAndGoWhileTheRestRestoresNothing(t *testing.T) {
 			a.deploy(stamped(counting, 2)).ExpectExit(0)
 			// The store has missed records, so it cannot simply come back.
 			a.deploy(grown).ExpectExit(1, `store "latest"`, "has missed the records since")
+			back := "stores: {latest: {version: 2, migration: empty}}" + grown
+			a.deploy(back).ExpectExit(0)
+			a.deploy("stores: {latest: {drop: true}, tallies: {drop: true}}" + counting).ExpectExit(0)
+			r.WaitForRecords("out", len(r.Read("out"))+100)
+			a.deploy(back).ExpectExit(1, "latest: {version: 3, migration: empty}")
 			stop()
 			r.auditEvents()
 			r.auditCounts()
@@ -124,8 +129,9 @@ func TestARenamedNodeKeepsItsWindowsAndItsRepartition(t *testing.T) {
 func TestAFlawedDeploymentIsRolledBackAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	for name, flawed := range map[string]string{
-		"a changed plugin": edit(counting, ".below = 1", `if .user == \"u3\" then error else .below = 1 end`),
-		"a new node":       edit(counting, "sinks:\n", "  strict: {from: above, plugin: rekey, config: {key: absent}}\nsinks:\n"),
+		"a changed plugin":  edit(counting, ".below = 1", `if .user == \"u3\" then error else .below = 1 end`),
+		"a new node":        edit(counting, "sinks:\n", "  strict: {from: above, plugin: rekey, config: {key: absent}}\nsinks:\n"),
+		"a new repartition": edit(counting, "sinks:\n", "  strict: {from: above, repartition: true, plugin: rekey, config: {key: absent}}\nsinks:\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -271,4 +277,40 @@ func TestTasksAreNotHeldForAnAuthorThatHasDied(t *testing.T) {
 	stop()
 	r.auditEvents()
 	r.auditCounts()
+}
+
+func TestARollbackThatWouldMixVersionsWaitsForAFix(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, counting)
+	a := r.start("a", "--set", "plugins.probation.ms=60000")
+	a.deploy(edit(stamped(counting, 2), ".below = 2", "error"))
+	a.WaitForLog("Deployed")
+	r.send(100)
+	a.WaitForLog("The rollback failed")
+	a.deploy(stamped(counting, 2))
+	r.auditEvents()
+	r.auditCounts()
+}
+
+func TestAStartDoesNotWaitForADeadInstanceToPause(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, counting, "session.timeout.ms: 6000", "heartbeat.interval.ms: 500")
+	a := r.start("a")
+	r.send(100)
+	r.auditEvents()
+	a.Kill()
+	r.write(stamped(counting, 2))
+	r.send(100)
+	r.start("fresh")
+	equal(t, r.auditEvents(), 2)
+}
+
+func TestInstancesStartWithNoUsableTopicOfVersions(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, counting)
+	r.CreateTopics(1, "plugins")
+	a := r.start("a")
+	awaitFleet(a)
+	awaitFleet(r.start("b"))
+	a.WaitForLog("Swaps will not work")
 }

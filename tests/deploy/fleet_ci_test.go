@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,9 +20,6 @@ var withAccounts = edit(counting,
 	"processors:\n", "  accounts: {topic: \"{{accounts}}\"}\nprocessors:\n  balance: {from: accounts, plugin: aggregate, stores: [balances], config: {fields: {n: count}}}\n",
 	"sinks:\n", "sinks:\n  balanced: {from: balance, topic: \"{{balanced}}\", value: json}\n")
 
-// migrated adds a million to each of those counts, each time that it runs.
-const migrated = "plugins: {million: {module: million.wasm}}\n"
-
 func TestFiftyDeploymentsAndAMigrationOnApacheKafkaWithKills(t *testing.T) {
 	if os.Getenv("WASMSTREAMS_TEST_BROKERS") == "" {
 		t.Setenv("WASMSTREAMS_TEST_BROKERS", harness.StartKafka(t).Address)
@@ -31,7 +27,7 @@ func TestFiftyDeploymentsAndAMigrationOnApacheKafkaWithKills(t *testing.T) {
 	const keys, deployments, migration = 1_000_000, 50, 25
 	r := newRig(t, withAccounts, "session.timeout.ms: 6000", "heartbeat.interval.ms: 500", "num.standby.replicas: 1")
 	r.CreateTopics(partitions, "accounts", "balanced")
-	r.WriteFile("million.wasm", harness.ReadFile(t, filepath.Join("..", "migration", "testdata", "million.wasm")))
+	r.copyMillion()
 	touchAll := func() {
 		for first := 0; first < keys; first += 100_000 {
 			records := make([]*kgo.Record, 100_000)

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
@@ -108,8 +107,7 @@ func (d *deployment) hasReached(ctx context.Context, ends targets) (bool, error)
 		if err != nil {
 			return false, err
 		}
-		// The task reports metadata that it cannot read.
-		if metadata, _ := task.ParseMetadata(string(last[p].Task)); metadata.Inputs[p.Topic].StalledAt < d.began {
+		if last[p].Metadata().Inputs[p.Topic].StalledAt < d.began {
 			return false, nil
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/commits"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -77,8 +76,7 @@ func (d *deployment) readHistory(ctx context.Context) (plan.History, error) {
 // hasHadVersion reports whether some task has had a store at that version.
 func hasHadVersion(last commits.Records, changelog string, version int64) bool {
 	for _, record := range last {
-		// The task reports metadata that it cannot read when it starts.
-		if metadata, _ := task.ParseMetadata(string(record.Task)); metadata.VersionOf(changelog) >= version {
+		if record.Metadata().VersionOf(changelog) >= version {
 			return true
 		}
 	}

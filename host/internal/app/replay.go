@@ -9,7 +9,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/swap"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
@@ -62,9 +61,7 @@ func (d *deployment) awaitReplays(ctx context.Context) error {
 			return err
 		}
 		behind = slices.DeleteFunc(behind, func(p topiclog.Partition) bool {
-			// The task reports metadata that it cannot read.
-			metadata, _ := task.ParseMetadata(string(last[p].Task))
-			return metadata.Replays[p.Topic].In(d.replays.TopicID) >= d.replays.Offset
+			return last[p].Metadata().Replays[p.Topic].In(d.replays.TopicID) >= d.replays.Offset
 		})
 	}
 	return nil

@@ -61,7 +61,7 @@ func (c *Change) reviewRepartition(ctx context.Context, r *Review, v *Verdict, l
 		}
 		harm = "they would meet changed nodes after having passed the old ones"
 	}
-	if c.Consent.Unread {
+	if c.Consent.Unread || slices.Contains(c.Consent.Repartitions, topic) {
 		return nil
 	}
 	r.NeedsAll = true

@@ -24,6 +24,8 @@ type Consent struct {
 	DroppedStores []string
 	// AllStores lets any go.
 	AllStores bool
+	// Repartitions names some that may go with their records.
+	Repartitions []string
 	// Unread lets records that wait in a repartition meet the changed nodes, or go with it.
 	Unread bool
 }
@@ -109,7 +111,13 @@ func (c *Change) Review(ctx context.Context) (*Review, error) {
 	r := &Review{Verdicts: []Verdict{}}
 	for _, sub := range c.Plan.Subtopologies {
 		for _, store := range sub.Stores {
-			r.Verdicts = append(r.Verdicts, c.reviewStore(r, sub, store, last, isFilled(extents[store.Changelog])))
+			var v Verdict
+			if extent := extents[store.Changelog]; !isFilled(extent) || !c.isOrphan(sub, store, last) {
+				v = c.reviewStore(r, sub, store, last, isFilled(extent))
+			} else if v, err = c.reviewOrphan(ctx, r, store, extent); err != nil {
+				return nil, err
+			}
+			r.Verdicts = append(r.Verdicts, v)
 		}
 	}
 	if err := c.reviewDroppedStores(ctx, r, last); err != nil {

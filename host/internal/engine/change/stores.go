@@ -1,9 +1,7 @@
 package change
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
@@ -12,59 +10,67 @@ import (
 
 // findings is how a store's partitions differ from what the change would have.
 type findings struct {
-	// conflicts would spoil entries, if there are any. Stranded names nodes whose timers or watermark nothing would read.
-	conflicts, stranded []string
-	// mayStrand says that such a node has none yet.
+	// conflicts would spoil entries, if there are any. earlier is those with partitions at a lower version.
+	conflicts, earlier []string
+	// movesKeys says that no migration could mend one of them.
+	movesKeys bool
+	// stranded names nodes whose timers or watermark nothing would read. mayStrand says that such a node has none yet.
+	stranded  []string
 	mayStrand bool
-	// migrating says that a plugin is still bringing entries to the version.
-	migrating bool
-	// lowest and highest are the versions that partitions are at, and unfinished one that is still being reached.
+	// lowest and highest are the versions that partitions are at, and unfinished a lower one that is still being reached.
 	lowest, highest, unfinished int64
+	// begun is how partitions are coming to the store's version, if some still are.
+	begun string
 }
 
-func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit, filled bool) findings {
+func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit) findings {
 	version, next := store.Options.Version, c.Outline.Fingerprints[store.Changelog]
 	f, held := findings{lowest: version}, holding(last, store.Changelog)
 	if c.Running != nil && len(held) == 0 {
 		f.conflicts = c.Running.Fingerprints[store.Changelog].Conflicts(next)
 	}
+	var way string
+	var migrating bool
 	for _, commit := range held {
-		at := commit.metadata.VersionOf(store.Changelog)
-		f.lowest, f.highest = min(f.lowest, at), max(f.highest, at)
+		at, before := commit.metadata.VersionOf(store.Changelog), commit.metadata.Fingerprints[store.Changelog]
+		conflicts, moves := before.Conflicts(next), before.MovesKeys(next)
+		if before == nil {
+			conflicts = c.guessConflicts(store, last)
+			moves = conflicts != nil
+		}
+		f.lowest, f.highest, f.movesKeys = min(f.lowest, at), max(f.highest, at), f.movesKeys || moves
+		if at == version {
+			f.conflicts, way = append(f.conflicts, conflicts...), before.Migration()
+			migrating = migrating || commit.metadata.Versions[store.Changelog].Migrating
+		} else {
+			f.earlier = append(f.earlier, conflicts...)
+		}
 		if at < version && commit.metadata.Versions[store.Changelog].Migrating {
 			f.unfinished = at
 		}
-		if at != version {
-			continue
-		}
-		if v := commit.metadata.Versions[store.Changelog]; v.Migrating && !v.Emptying && store.Migration != nil {
-			f.migrating = true
-		}
-		if before, known := commit.metadata.Fingerprints[store.Changelog]; known {
-			f.conflicts = append(f.conflicts, before.Conflicts(next)...)
-		} else {
-			f.conflicts = append(f.conflicts, c.guessConflicts(store, last)...)
-		}
-		for name, clocks := range commit.metadata.NodeClocks() {
-			if (clocks.Changelog == store.Changelog || clocks.Changelog == "") && !c.hasTimersOf(name, clocks.Changelog) {
-				f.mayStrand = true
-				if clocks.InUse {
-					f.stranded = append(f.stranded, name)
-				}
-			}
-		}
+		c.findStranded(&f, store, commit)
+	}
+	if migrating || f.lowest < f.highest {
+		f.begun = way
 	}
 	if names := watermarksLeftBehind(sub, store, held, last); names != nil && f.lowest == version {
 		f.conflicts = append(f.conflicts, fmt.Sprintf("its tasks would read none of the topics that they have read, and so lose the watermark of %q; after a rename, use was:", names[0]))
 	}
-	if filled && c.isOrphan(sub, store, last) {
-		f.conflicts = append(f.conflicts, "its changelog "+store.Changelog+" holds state from an earlier pipeline, which has missed the records since")
-		if migration := store.Options.Migration.Name; migration != config.MigrateKeep && migration != config.MigrateEmpty {
-			f.lowest = version
+	for _, list := range []*[]string{&f.conflicts, &f.earlier, &f.stranded} {
+		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
+	}
+	return f
+}
+
+func (c *Change) findStranded(f *findings, store *plan.Store, last commit) {
+	for name, clocks := range last.metadata.NodeClocks() {
+		if (clocks.Changelog == store.Changelog || clocks.Changelog == "") && !c.hasTimersOf(name, clocks.Changelog) {
+			f.mayStrand = true
+			if clocks.InUse {
+				f.stranded = append(f.stranded, name)
+			}
 		}
 	}
-	f.conflicts, f.stranded = slices.Compact(slices.Sorted(slices.Values(f.conflicts))), slices.Compact(slices.Sorted(slices.Values(f.stranded)))
-	return f
 }
 
 // watermarksLeftBehind names the nodes whose clocks are only in the commits of topics that sub does not read.
@@ -81,18 +87,6 @@ func watermarksLeftBehind(sub *plan.Subtopology, store *plan.Store, held, last [
 	}
 	slices.Sort(names)
 	return names
-}
-
-// isOrphan reports whether the plan that ran last lacked the store, and read on in its input.
-func (c *Change) isOrphan(sub *plan.Subtopology, store *plan.Store, last []commit) bool {
-	inputs, readOn := sub.DirectInputs(), false
-	for _, commit := range last {
-		if commit.current && (commit.metadata.Plan == c.Plan.Hash || commit.Stores()[store.Changelog] != "") {
-			return false
-		}
-		readOn = readOn || commit.current && commit.metadata.Plan != "" && slices.Contains(inputs, commit.input.Topic)
-	}
-	return readOn && (c.Running == nil || c.Running.Fingerprints[store.Changelog] == nil)
 }
 
 // guessConflicts is for state that has no fingerprint. Its commits still show whether its tasks read a repartition.
@@ -123,92 +117,87 @@ func (c *Change) hasTimersOf(name, changelog string) bool {
 }
 
 func (c *Change) reviewStore(r *Review, sub *plan.Subtopology, store *plan.Store, last []commit, filled bool) Verdict {
-	f, options := c.examine(sub, store, last, filled), store.Options
+	f, version, way := c.examine(sub, store, last), store.Options.Version, c.Outline.Fingerprints[store.Changelog].Migration()
 	v := Verdict{Kind: "store", Name: store.Name, Fate: Refused}
-	switch raised := f.lowest < options.Version; {
-	case f.highest > options.Version:
-		v.Reasons = []string{fmt.Sprintf("its entries are at version %d, and the file has version %d", f.highest, options.Version)}
-		v.Ways = []string{fmt.Sprintf("a version never falls: give it %s to go back to an older form", entryOf(store, f.highest+1, ", migration: PLUGIN"))}
+	switch raised := f.lowest < version; {
+	case f.highest > version:
+		v.Reasons = []string{fmt.Sprintf("its entries are at version %d, and the file has version %d", f.highest, version)}
+		v.Ways = []string{fmt.Sprintf("a version never falls: put %s to go back to an older form", entryOf(store, f.highest+1, "PLUGIN"))}
 	case f.unfinished > 0:
 		v.Reasons = []string{fmt.Sprintf("its migration to version %d has not ended", f.unfinished)}
 		v.Ways = []string{"raise the version again once it has"}
-	case !filled && f.highest <= 1 && len(holding(last, store.Changelog)) == 0:
+	case f.begun != "" && f.begun != way:
+		v.Reasons = []string{fmt.Sprintf("its migration has begun with %s, and would go on with %s, which leaves a mix", f.begun, way)}
+		v.Ways = []string{"let it end as it has begun, and then raise the version again"}
+	case !filled && f.highest == 0:
 		v.Fate, r.needsStop = New, r.needsStop || f.conflicts != nil
 	case !filled:
-		v.Fate = Kept
-		if raised || f.conflicts != nil || f.mayStrand {
-			r.needsStop = true
-		}
+		v.Fate, r.needsStop = Kept, r.needsStop || raised || f.conflicts != nil || f.mayStrand
 		if raised || f.conflicts != nil {
 			r.Irreversible = fmt.Sprintf("it changes what the entries of store %q mean", store.Name)
 		}
-	case raised && f.highest < options.Version:
-		c.reviewMigration(r, store, &v, f.lowest)
-	case f.conflicts != nil || f.stranded != nil:
-		v.Reasons, v.Ways = f.conflicts, waysOn(store)
-		for _, name := range f.stranded {
-			v.Reasons = append(v.Reasons, fmt.Sprintf("the processor %q has timers or open windows in it, and no processor would take them up", name))
-			v.Ways = slices.Insert(v.Ways, 0, fmt.Sprintf("after a rename, give the processor was: %s", name))
-		}
+	case f.highest < version && raised && (store.Migration == nil || !f.movesKeys && f.stranded == nil):
+		reviewMigration(r, store, &v, f)
+	case f.highest < version && raised:
+		f.conflicts = f.earlier
+		f.refuse(&v, store, version)
+	case f.conflicts != nil || f.stranded != nil && !raised:
+		f.refuse(&v, store, version+1)
 	default:
 		v.Fate, r.needsStop = Kept, r.needsStop || f.mayStrand
-		if f.migrating && !c.Admitted {
+		if f.begun != "" && store.Migration != nil && !c.Admitted {
 			r.migrations = append(r.migrations, store)
 		}
 	}
 	return v
 }
 
-func (c *Change) reviewMigration(r *Review, store *plan.Store, v *Verdict, from int64) {
-	v.Fate, v.Reasons = Migrated, []string{fmt.Sprintf("from version %d to %d", from, store.Options.Version)}
+func reviewMigration(r *Review, store *plan.Store, v *Verdict, f findings) {
+	v.Fate, v.Reasons = Migrated, []string{fmt.Sprintf("from version %d to %d", f.lowest, store.Options.Version)}
 	r.Irreversible = fmt.Sprintf("it raises the version of store %q", store.Name)
 	switch store.Options.Migration.Name {
 	case config.MigrateEmpty:
 		v.Fate = Emptied
 	case config.MigrateKeep:
-		v.Fate = Kept
+		v.Fate, v.Reasons = Kept, slices.Concat(v.Reasons, f.earlier, f.strandings())
 	default:
 		// An entry that is written after the trial could fail.
 		r.migrations, r.needsStop = append(r.migrations, store), true
 	}
 }
 
-func entryOf(store *plan.Store, version int64, more string) string {
-	return fmt.Sprintf("`%s: {version: %d%s}` under stores", store.Name, version, more)
+func (f findings) strandings() (reasons []string) {
+	for _, name := range f.stranded {
+		reasons = append(reasons, fmt.Sprintf("the processor %q has timers or open windows in it, and no processor would take them up", name))
+	}
+	return reasons
 }
 
-func waysOn(store *plan.Store) []string {
-	next := store.Options.Version + 1
+// refuse offers the ways on that can work, at that version.
+func (f findings) refuse(v *Verdict, store *plan.Store, version int64) {
+	v.Reasons = slices.Concat(f.conflicts, f.strandings())
+	for _, name := range f.stranded {
+		v.Ways = append(v.Ways, "after a rename, give the processor was: "+name)
+	}
+	keeping := "as they are"
+	switch {
+	case f.movesKeys:
+		keeping = "under their old keys and in their old partitions, which no migration can change"
+	case f.stranded != nil:
+		keeping = "and abandon those timers"
+	default:
+		v.Ways = append(v.Ways, "to migrate its entries with a plugin, put "+entryOf(store, version, "PLUGIN"))
+	}
+	v.Ways = append(v.Ways, emptyOrKeep(store, version, keeping)...)
+}
+
+func entryOf(store *plan.Store, version int64, migration string) string {
+	return fmt.Sprintf("`%s: {version: %d, migration: %s}` under stores", store.Name, version, migration)
+}
+
+func emptyOrKeep(store *plan.Store, version int64, keeping string) []string {
 	return []string{
-		"to migrate its entries with a plugin, put " + entryOf(store, next, ", migration: PLUGIN"),
-		"to start it empty, put " + entryOf(store, next, ", migration: "+config.MigrateEmpty),
-		"to keep the entries as they are, put " + entryOf(store, next, ", migration: "+config.MigrateKeep),
+		"to start it empty, put " + entryOf(store, version, config.MigrateEmpty),
+		"to keep the entries " + keeping + ", put " + entryOf(store, version, config.MigrateKeep),
 	}
-}
-
-// reviewDroppedStores refuses to leave behind the state of a store that the last commits knew.
-func (c *Change) reviewDroppedStores(ctx context.Context, r *Review, last []commit) error {
-	dropped := map[string]string{}
-	for _, commit := range last {
-		for changelog, store := range commit.Stores() {
-			if commit.current && c.Outline.Fingerprints[changelog] == nil {
-				dropped[changelog] = store
-			}
-		}
-	}
-	extents, err := c.extents(ctx, slices.Sorted(maps.Keys(dropped))...)
-	for _, changelog := range slices.Sorted(maps.Keys(extents)) {
-		name := dropped[changelog]
-		v := Verdict{Kind: "store", Name: name, Fate: Dropped, Reasons: []string{"its changelog " + changelog + " stays until you delete it"}}
-		if !c.Consent.AllStores && !slices.Contains(c.Consent.DroppedStores, name) && !slices.ContainsFunc(c.Config.DroppedStores, func(s config.Store) bool { return s.Name == name }) {
-			v.Fate, v.Reasons = Refused, []string{"it is no longer in the pipeline, and its state in " + changelog + " would be left behind"}
-			v.Ways = []string{
-				fmt.Sprintf("after a rename, give the new store `changelog: %s` under stores", changelog),
-				fmt.Sprintf("if this is meant, put `%s: {drop: true}` under stores, or pass --allow-dropped-store %[1]s", name),
-			}
-		}
-		r.Verdicts, r.DroppedStores = append(r.Verdicts, v), append(r.DroppedStores, name)
-		r.Irreversible = fmt.Sprintf("it drops store %q", name)
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package commits
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
@@ -106,10 +107,36 @@ func (r Record) Stores() map[string]string {
 	for changelog := range r.Changelogs {
 		stores[changelog] = changelog
 	}
-	// The task reports metadata that it cannot read when it starts.
-	metadata, _ := task.ParseMetadata(string(r.Task))
-	for store, changelog := range metadata.Changelogs {
+	for store, changelog := range r.Metadata().Changelogs {
 		stores[changelog] = store
 	}
 	return stores
+}
+
+// Metadata is that of the task. One that cannot be read counts as empty, and the task reports it when it starts.
+func (r Record) Metadata() task.Metadata {
+	metadata, _ := task.ParseMetadata(string(r.Task))
+	return metadata
+}
+
+// Bequeath adds to a task's metadata what it must know of a store that a task of other inputs had last.
+func (r Records) Bequeath(metadata string, inputs []topiclog.Partition, changelog topiclog.Partition) string {
+	holders := map[int32]topiclog.Partition{}
+	for p, record := range r {
+		if _, held := record.Changelogs[changelog.Topic]; !held {
+			continue
+		}
+		if newest, found := holders[p.Number]; !found || r[newest].Compare(record) < 0 {
+			holders[p.Number] = p
+		}
+	}
+	holder, found := holders[changelog.Number]
+	if !found || slices.Contains(inputs, holder) {
+		return metadata
+	}
+	var siblings []task.Metadata
+	for _, p := range holders {
+		siblings = append(siblings, r[p].Metadata())
+	}
+	return task.Inherit(metadata, changelog.Topic, r[holder].Metadata(), siblings)
 }

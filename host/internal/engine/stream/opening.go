@@ -103,6 +103,14 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	if err != nil {
 		return err
 	}
+	if len(o.changelogs) > 0 && slices.ContainsFunc(owned, func(p topiclog.Partition) bool { return o.commits[p].Metadata().Plan != env.Plan.Hash }) {
+		// Under another plan, tasks of other inputs may have had the stores.
+		all, err := env.commits().ReadAll(ctx, nil)
+		if err != nil {
+			return err
+		}
+		maps.Copy(others, all)
+	}
 	for p, record := range others {
 		if !slices.Contains(owned, p) {
 			o.commits[p] = record

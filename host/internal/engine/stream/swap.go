@@ -67,8 +67,7 @@ func (o *opening) awaitVersions(ctx context.Context, swaps Swaps) error {
 	sequences, step := map[string]int64{}, int64(0)
 	for _, t := range o.active {
 		for _, input := range t.inputs {
-			// The task reports metadata that it cannot read when it starts.
-			metadata, _ := task.ParseMetadata(string(o.commits[input].Task))
+			metadata := o.commits[input].Metadata()
 			step = max(step, metadata.Step)
 			for name, sequence := range metadata.Plugins {
 				sequences[name] = max(sequences[name], sequence)

@@ -85,8 +85,7 @@ func (w *follower) roll(rollout task.Rollout) {
 
 // retire leaves the tasks to the instances that can run v, unless that has been replaced already.
 func (w *follower) retire(ctx context.Context, v *version) {
-	var stands bool
-	if w.update(func() { stands = w.ledger.deployments().live() == v }); !stands || ctx.Err() != nil {
+	if !w.isLive(v) || ctx.Err() != nil {
 		return
 	}
 	w.cutting.Lock()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
-	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -48,17 +47,4 @@ type Successor interface {
 	// TakeOver returns the longest that a thread stood still. After an error nothing has changed.
 	TakeOver(rollout task.Rollout) (time.Duration, error)
 	Release() error
-}
-
-// inputs lists the partitions that the tasks of a provided pipeline read.
-func (p *Pipeline) inputs() []topiclog.Partition {
-	inputs := []topiclog.Partition{}
-	for _, sub := range p.Plan.Subtopologies {
-		for _, source := range sub.Sources {
-			for number := range p.Layout.Topics[source.Topic] {
-				inputs = append(inputs, topiclog.Partition{Topic: source.Topic, Number: number})
-			}
-		}
-	}
-	return inputs
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,7 +37,9 @@ func (m *Manager) beginProbation() {
 		return
 	}
 	earlier := v.Earlier[0]
-	atHand := m.started && before.digest == earlier.Digest
+	// A swap that is on probation may be rolled back, and closed, before this takes over.
+	atHand := m.started && before.digest == earlier.Digest &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(before.plugins)), func(t *localPlugin) bool { return t.state == Probation })
 	p := &probation{whole: &task.DeploymentProbation{Probation: plugin.NewProbation(nil)}}
 	p.parts = append(p.parts, p.whole.Probation)
 	p.whole.Unproven = m.Plan.Downstream(func(n *plan.Node) bool {
@@ -141,13 +145,15 @@ func (m *Manager) serveProbation(ctx, life context.Context) {
 	m.report(v, report)
 }
 
+// maxRollbackInterval is long, since each try may hold tasks that are sound.
+const maxRollbackInterval = 10 * time.Minute
+
 // rollBackFailed tries for as long as v is live. The task that failed waits before its record meanwhile.
 func (f *Fleet) rollBackFailed(ctx context.Context, v *version, reason string) {
 	f.cfg.Log.Error("Rolling a deployment back", "version", v.Sequence, "cause", reason)
-	for wait := upkeepInterval; ; wait = min(2*wait, retryInterval) {
+	for wait := upkeepInterval; ; wait = min(4*wait, maxRollbackInterval) {
 		_, err := f.undo(ctx, v.Sequence, fmt.Sprintf("%.*s", maxReasonBytes, reason), change.Consent{AllStores: true})
-		var stands bool
-		if f.update(func() { stands = f.ledger.deployments().live() == v }); err == nil || !stands || ctx.Err() != nil {
+		if err == nil || !f.isLive(v) || ctx.Err() != nil {
 			return
 		}
 		f.cfg.Log.Error("The rollback failed, and will be retried; to go on, deploy a fix or run `wasmstreams rollback`", "version", v.Sequence, "error", err)

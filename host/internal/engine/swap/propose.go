@@ -88,14 +88,23 @@ func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, er
 	}
 	p.v.Code.Outline = p.next.outline.Nodes
 	c = p.next.change(p.consent)
-	if c.Live = live; p.running != nil {
+	c.Live = live
+	if p.running != nil {
 		c.Running = p.running.outline
+		if p.origin == FromRollback {
+			c.Consent.Repartitions = p.running.Plan.DeadEndsIn(p.next.Plan)
+		}
 	}
 	if p.review, err = c.Check(ctx, &p.trials); err != nil {
 		return nil, err
 	}
 	if err := p.checkAlone(ctx); err != nil {
 		return nil, err
+	}
+	for _, v := range p.review.Verdicts {
+		if v.Kind == "store" && v.Reasons != nil {
+			p.cfg.Log.Info("A store changes, as the file says", "store", v.Name, "fate", string(v.Fate), "how", strings.Join(v.Reasons, "; "))
+		}
 	}
 	p.v.Dropped, p.v.Irreversible = p.review.DroppedStores, p.review.Irreversible
 	p.noteEarlier()
@@ -229,16 +238,18 @@ func (p *proposal) carryOut(ctx context.Context, c *change.Change) (err error) {
 var errUndecided = errors.New("the deployment may or may not have gone live; see `wasmstreams history`")
 
 func (p *proposal) decide(ctx context.Context, c *change.Change) error {
-	var inputs []topiclog.Partition
-	if p.running != nil {
-		inputs = p.running.inputs()
-	}
 	working, done := context.WithCancel(ctx)
 	defer done()
 	go p.keepAlive(working, p.v)
 	err := p.awaitReady(ctx)
+	if err == nil && c.Live && p.origin == FromDeployment {
+		// Those that seemed to run may have been dead.
+		var others []string
+		others, err = p.others(ctx)
+		c.Live = len(others) > 0
+	}
 	if err == nil {
-		err = c.Admit(ctx, p, inputs, &p.trials)
+		err = c.Admit(ctx, p, p.runningInputs(), &p.trials)
 	}
 	last := step{Outcome: Live}
 	if err != nil {
@@ -255,6 +266,26 @@ func (p *proposal) decide(ctx context.Context, c *change.Change) error {
 	default:
 		return failure
 	}
+}
+
+// runningInputs lists the partitions that the live deployment reads, or is nil if this instance does not run that.
+func (p *proposal) runningInputs() (inputs []topiclog.Partition) {
+	if p.running == nil {
+		return nil
+	}
+	layout := p.running.Layout
+	p.update(func() {
+		if p.threads != nil && p.threads.Environment().Plan == p.running.Plan {
+			layout = p.threads.Environment().Layout()
+		}
+	})
+	inputs = []topiclog.Partition{}
+	for topic, count := range layout.Topics {
+		for number := int32(0); p.running.Plan.Source(topic) != nil && number < count; number++ {
+			inputs = append(inputs, topiclog.Partition{Topic: topic, Number: number})
+		}
+	}
+	return inputs
 }
 
 // endTimeout bounds the publishing of a last step. If that fails, upkeep calls the deployment off.

@@ -103,12 +103,8 @@ func (f *Fleet) join(ctx context.Context, live *version, isNewest bool) (m *Mana
 	if m != f.running {
 		f.discard(m)
 	}
-	if f.versionLog.sync(ctx, false) == nil {
-		f.update(func() {
-			if f.ledger.deployments().live() != live {
-				err = errOvertaken
-			}
-		})
+	if f.versionLog.sync(ctx, false) == nil && !f.isLive(live) {
+		return nil, errOvertaken
 	}
 	return nil, err
 }

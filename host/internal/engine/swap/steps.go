@@ -116,6 +116,13 @@ func (b *pluginLedger) rollout() (r task.Rollout) {
 	return r
 }
 
+func (f *Fleet) isLive(v *version) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	live := f.ledger.deployments().live()
+	return live != nil && live.ID == v.ID
+}
+
 // takeStep publishes the next step of v, or returns errCalledOff if v has ended.
 func (f *Fleet) takeStep(ctx context.Context, v *version, next step) (number int64, err error) {
 	for {

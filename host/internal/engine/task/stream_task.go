@@ -107,7 +107,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		q.input.Saw(start.End, now, t.ctx.Drains || t.ctx.InputIsWhole)
 		m, err := ParseMetadata(start.Metadata)
 		if err == nil {
-			t.resumeFrom(m)
+			t.resumeFrom(t.followRenames(m))
 			t.resumeRollout(q, m)
 			err = t.resumeQueue(q, m)
 		}

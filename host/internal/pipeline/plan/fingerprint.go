@@ -22,6 +22,8 @@ const (
 	partPartitioning = "partitioning"
 	// partModule is never a difference. It tells a plugin that was renamed from one that was replaced.
 	partModule = "$module"
+	// partMigration is none either. It says how the store came to its version.
+	partMigration = "$migration"
 )
 
 const ownPartitions = "the input's own"
@@ -34,7 +36,7 @@ func (f Fingerprint) Partitioning() (direct, repartitioned bool) {
 // Conflicts describes each part of f that next replaces. Parts that only one of them has are harmless.
 func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 	for _, part := range slices.Sorted(maps.Keys(f)) {
-		if next[part] == "" || part == partModule || part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
+		if f[part] == "" || next[part] == "" || strings.HasPrefix(part, "$") || part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
 			continue
 		}
 		before, after := strings.Split(f[part], "\n"), strings.Split(next[part], "\n")
@@ -46,6 +48,14 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 	}
 	return conflicts
 }
+
+// MovesKeys reports whether next would look for entries under other keys, or in other partitions.
+func (f Fingerprint) MovesKeys(next Fingerprint) bool {
+	return Fingerprint{partKey: f[partKey], partPartitioning: f[partPartitioning]}.Conflicts(next) != nil
+}
+
+// Migration is keep, empty or "a plugin". It is empty at version 1.
+func (f Fingerprint) Migration() string { return f[partMigration] }
 
 // Inherit returns f with the parts that only earlier has, since entries from then may still hold them.
 func (f Fingerprint) Inherit(earlier Fingerprint) Fingerprint {
@@ -105,6 +115,11 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 			o.addKeys(f, node)
 		}
 		o.addPartitioning(f, node)
+	}
+	if store := sub.Stores[index]; store.Migration != nil {
+		f.add(partMigration, "a plugin")
+	} else {
+		f.add(partMigration, store.Options.Migration.Name)
 	}
 	if options := sub.Stores[index].Options; options.TTL > 0 && options.WallClock {
 		f.add("ttl clock", "wall")

@@ -73,3 +73,22 @@ func (s *Subtopology) DirectInputs() (topics []string) {
 	}
 	return topics
 }
+
+// DeadEndsIn lists the repartitions whose records reach no topic and no store that next writes.
+func (p *Plan) DeadEndsIn(next *Plan) (topics []string) {
+	for _, topic := range p.Repartitions {
+		reached := p.Downstream(func(n *Node) bool { return n == p.Source(topic).Children[0].To })
+		matters := slices.ContainsFunc(p.Subtopologies, func(sub *Subtopology) bool {
+			return slices.ContainsFunc(sub.Nodes, func(n *Node) bool {
+				keepsStore := slices.ContainsFunc(n.Stores, func(index int) bool {
+					return slices.Contains(next.config.ChangelogTopics(), sub.Stores[index].Changelog)
+				})
+				return reached[n.ID] && (keepsStore || n.Kind == Sink && (n.Topic == "" || next.SinkMayWrite(n.Topic)))
+			})
+		})
+		if !matters && next.Source(topic) == nil {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
+}

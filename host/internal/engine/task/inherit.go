@@ -1,0 +1,56 @@
+package task
+
+import (
+	"encoding/json"
+	"maps"
+)
+
+// Inherit adds to a task's metadata what the former task of a store's partition knew of it. Siblings
+// are the tasks that had its other partitions. Keys may have moved among those, so a watermark is the least of theirs.
+func Inherit(metadata, changelog string, former Metadata, siblings []Metadata) string {
+	m, err := ParseMetadata(metadata)
+	if err != nil {
+		return metadata
+	}
+	m.Version = metadataVersion
+	m.Versions, m.Fingerprints = with(m.Versions, changelog, former.Versions[changelog]), with(m.Fingerprints, changelog, former.Fingerprints[changelog])
+	for store, topic := range former.Changelogs {
+		if latest, found := former.Changes[store]; found && topic == changelog {
+			m.Changelogs, m.Changes = with(m.Changelogs, store, changelog), with(m.Changes, store, latest)
+		}
+	}
+	for name, clocks := range former.Clocks {
+		least := int64(never)
+		for _, sibling := range siblings {
+			if watermark, found := sibling.Watermarks[name]; found && watermark >= 0 {
+				least = min(least, watermark)
+			}
+		}
+		if clocks.Changelog == changelog && least != never {
+			m.Watermarks, m.Highest = with(m.Watermarks, name, least), with(m.Highest, name, max(former.Watermarks[name], former.Highest[name]))
+		}
+	}
+	// Maps of strings and numbers always have a JSON form.
+	text, _ := json.Marshal(m)
+	return string(text)
+}
+
+func with[V any](entries map[string]V, key string, value V) map[string]V {
+	entries = maps.Collect(maps.All(entries))
+	entries[key] = value
+	return entries
+}
+
+// followRenames returns m with each store under the name that its changelog has now.
+func (t *StreamTask) followRenames(m Metadata) Metadata {
+	changes := map[string]int64{}
+	for _, store := range t.State.Stores {
+		for name, latest := range m.Changes {
+			if m.Changelogs[name] == store.Changelog.Topic {
+				changes[store.ID.Name] = latest
+			}
+		}
+	}
+	m.Changes = changes
+	return m
+}
