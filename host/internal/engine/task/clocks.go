@@ -24,6 +24,9 @@ type nodeClocks struct {
 	// closings counts the times that closeWindows has raised the watermark in closingRound.
 	closings     int
 	closingRound int64
+	// hasGrace says that a manifest has declared one, now or earlier.
+	grace    nodeGrace
+	hasGrace bool
 
 	schedules []schedule
 	// scheduledBy is the instance whose schedules these are.
@@ -74,7 +77,7 @@ func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
 			c.runner.stopAfter(cause)
 		}
 	}
-	return c.reading(abi.ClockWatermark)
+	return c.toldWatermark()
 }
 
 func (c *nodeClocks) HighestTime() int64 { return max(c.highest, c.reading(abi.ClockWatermark)) }

@@ -20,6 +20,8 @@ type Metadata struct {
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
 	// Highest holds, by node name, the latest time that it has named, if that is past its watermark.
 	Highest map[string]int64 `json:"highest,omitempty"`
+	// Graces is by node name, for those that declare one.
+	Graces map[string]nodeGrace `json:"graces,omitempty"`
 	// Observed is by node name.
 	Observed map[string]Observed `json:"observed,omitempty"`
 	// Changes holds, for each store with a history, a time that no change is later than.
@@ -88,6 +90,7 @@ func ParseMetadata(text string) (Metadata, error) {
 func (t *StreamTask) metadata() (string, error) {
 	m := Metadata{Version: metadataVersion, StreamTime: t.recordTime, Watermarks: map[string]int64{}, Ticks: map[string][]int64{}, Changelogs: map[string]string{}}
 	m.Highest, m.Observed, m.Inputs = map[string]int64{}, map[string]Observed{}, map[string]InputMetadata{}
+	m.Graces = map[string]nodeGrace{}
 	stalls := t.stalls()
 	for _, q := range t.queues {
 		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterSound, StalledAt: stalls[q.source.Topic]}
@@ -112,7 +115,11 @@ func (t *StreamTask) metadata() (string, error) {
 		if n.clocks == nil {
 			continue
 		}
-		if n.clocks.highest >= 0 || n.clocks.watermark >= 0 {
+		if n.clocks.hasGrace {
+			m.Graces[n.StoredName] = n.clocks.grace
+		}
+		// Windows close behind a repartition also before the node's first record.
+		if n.clocks.highest >= 0 || n.clocks.watermark >= 0 || n.clocks.hasGrace && n.followed() >= 0 {
 			m.Watermarks[n.StoredName] = n.clocks.reading(abi.ClockWatermark)
 		}
 		if n.clocks.highest > m.Watermarks[n.StoredName] {
@@ -156,6 +163,9 @@ func (t *StreamTask) resumeFrom(m Metadata) {
 			}
 			n.clocks.watermark, n.clocks.highest = max(n.clocks.watermark, watermark), max(n.clocks.highest, watermark, m.Highest[n.StoredName])
 			n.clocks.endAttempt(true)
+		}
+		if grace, found := m.Graces[n.StoredName]; found && n.clocks != nil {
+			n.clocks.setGrace(grace)
 		}
 		if observed, found := m.Observed[n.StoredName]; found {
 			n.observed = observed

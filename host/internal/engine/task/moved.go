@@ -12,7 +12,7 @@ func KeptWhenMoved(metadata []byte) []byte {
 	// Maps of strings and numbers always have a JSON form.
 	kept, _ := json.Marshal(Metadata{
 		Version: metadataVersion, StreamTime: -1, Replays: m.Replays, Changelogs: m.Changelogs, Versions: m.Versions,
-		Plan: m.Plan, Fingerprints: m.Fingerprints, Clocks: m.Clocks,
+		Plan: m.Plan, Fingerprints: m.Fingerprints, Clocks: m.Clocks, Graces: m.timerShifts(),
 	})
 	return kept
 }

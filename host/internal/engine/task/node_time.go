@@ -66,6 +66,7 @@ type nodeTime struct {
 // anchorNodes works out each node's place in time, from the manifests and from what is observed.
 func (r *runner) anchorNodes() {
 	r.observedChanged = false
+	r.followGraces()
 	for _, n := range r.nodes {
 		if n.resultsAnchored {
 			n.observed.Progress = max(0, n.clock.time-n.lag-n.delay)
@@ -78,7 +79,7 @@ func (r *runner) anchorNodes() {
 			manifest := &r.ctx.Plugins[n.Processor.ID].Manifest
 			n.declared = manifest.KeepsTime
 			if n.declared {
-				n.delay, n.observed.Watermark, n.observed.Offset = manifest.Delay, steadyOffset, 0
+				n.delay, n.observed.Watermark, n.observed.Offset = manifest.Delay+n.clocks.grace.Slack, steadyOffset, 0
 			}
 		}
 		n.resultsAnchored = n.anchored && (n.declared || n.observed.Timestamps == keepsTimestamps)

@@ -244,6 +244,9 @@ func (t *StreamTask) nextWork() (bool, error) {
 	if fired, err := t.fire(abi.ClockStream, abi.ClockWatermark); fired || err != nil {
 		return fired, err
 	}
+	if t.takeUpSlack() {
+		return true, nil
+	}
 	if t.holding {
 		return t.takeInput()
 	}
@@ -270,7 +273,7 @@ func (t *StreamTask) nextWork() (bool, error) {
 // EventsDue reports whether the input so far may have timers or punctuations left to fire.
 func (t *StreamTask) EventsDue() bool {
 	for _, n := range t.nodes {
-		if c := n.clocks; c != nil && c.timers[abi.ClockWatermark].dueAt(c.reading(abi.ClockWatermark)) {
+		if c := n.clocks; c != nil && (c.grace.Slack > 0 || c.timers[abi.ClockWatermark].dueAt(c.reading(abi.ClockWatermark))) {
 			return true
 		}
 	}

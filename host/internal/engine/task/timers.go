@@ -33,15 +33,17 @@ type timerLane struct {
 	due  int64
 	// exact says that they are not.
 	exact bool
+	// shift is how much later each timer is due than its key says. See nodeGrace.
+	shift int64
 }
 
 func (l *timerLane) appendKey(dst []byte, due int64, key []byte) []byte {
-	return append(binary.BigEndian.AppendUint64(append(dst, l.prefix...), uint64(due)^1<<63), key...)
+	return append(binary.BigEndian.AppendUint64(append(dst, l.prefix...), uint64(later(due, -l.shift))^1<<63), key...)
 }
 
 func (l *timerLane) parse(stored []byte) (due int64, key []byte) {
 	rest := stored[len(l.prefix):]
-	return int64(binary.BigEndian.Uint64(rest) ^ 1<<63), rest[8:]
+	return later(int64(binary.BigEndian.Uint64(rest)^1<<63), l.shift), rest[8:]
 }
 
 func (l *timerLane) dueAt(now int64) bool { return l.due <= now && l.due != never }

@@ -24,6 +24,11 @@ type Manifest struct {
 	// or the due time of its timer, and that it raises its watermark to its records' timestamps.
 	KeepsTime bool  `cbor:"keeps_time"`
 	Delay     int64 `cbor:"delay"`
+	// Grace, unless nil, is a span that is part of the due time of each of its watermark
+	// timers, and of a Delay that is not zero. It may change over existing state.
+	Grace *int64 `cbor:"grace"`
+	// GraceIsNew says that state from before the module declared a grace was written with none.
+	GraceIsNew bool `cbor:"grace_is_new"`
 	// AnyOrder says that what it stores in the end does not depend on the order of its records.
 	AnyOrder bool `cbor:"any_order"`
 	// SilentTimers says that its timers only delete what has expired, so the end of a batch leaves them.
@@ -122,6 +127,9 @@ func (m Manifest) Check(stores int) error {
 	}
 	if m.Delay < 0 || m.Delay > maxSpan || slices.ContainsFunc(m.Stores, func(use StoreUse) bool { return use.History < 0 || use.History > maxSpan }) {
 		problems = append(problems, fmt.Errorf("a delay or a history must be from 0 to %d ms", maxSpan))
+	}
+	if m.Grace != nil && (*m.Grace < 0 || *m.Grace > maxSpan) {
+		problems = append(problems, fmt.Errorf("a grace must be from 0 to %d ms", maxSpan))
 	}
 	if len(m.Stores) > stores {
 		problems = append(problems, fmt.Errorf("it describes %d stores, and the node names %d", len(m.Stores), stores))

@@ -44,14 +44,16 @@ fn manifest(fields: &[Field], window: Option<&Window>, only_final: bool) -> Mani
         Some(window) => {
             let delay = if only_final { window.delay() } else { 0 };
             // A global has no timers to close windows with.
-            manifest.keeps_time(delay).outputs(&[common::LATE]).fills_no_global()
+            manifest
+                .keeps_time(delay)
+                .grace(window.grace())
+                .outputs(&[common::LATE])
+                .fills_no_global()
         }
     };
     let mut store = StoreUse::new().exclusive().layout(layout).meaning("plugin", "aggregate");
     store = store.meaning("window", &window.map_or("none".into(), Window::canonical));
-    if let Some(window) = window {
-        // A closed window leaves no trace, so a longer grace would open it again, empty.
-        store = store.meaning("grace", &config::span_text(window.grace()));
+    if window.is_some() {
         // An open window that is owed a final result would get no update in its place.
         store = store.meaning("emit", if only_final { "final" } else { "updates" });
     }
@@ -71,7 +73,12 @@ impl Processor for Aggregate {
         let emit = [("updates", false), ("final", true)];
         let only_final = config.optional("emit", |doc| config::choice(doc, &emit)) == Some(true);
         let grace = if only_final { 0 } else { GRACE_OF_UPDATES };
-        let window = config.optional("window", |doc| Window::read(doc, grace));
+        let mut default_grace = false;
+        let window = config.optional("window", |doc| {
+            let window = Window::read(doc, grace)?;
+            default_grace = doc.get("grace")?.is_none();
+            Ok(window)
+        });
         let idle = config.optional("idle", config::positive_span);
         // Only the host acts on this, when it checks what lies upstream.
         config.optional("input", |doc| config::choice(doc, &[("events", ())]));
@@ -97,11 +104,13 @@ impl Processor for Aggregate {
             init.advance_watermark_when_idle(after);
         }
         if store.is_some() {
-            init.declare(&manifest(
-                fields.as_deref().unwrap_or_default(),
-                window.as_ref(),
-                only_final,
-            ));
+            let mut manifest =
+                manifest(fields.as_deref().unwrap_or_default(), window.as_ref(), only_final);
+            // The first release stored these windows with no grace.
+            if default_grace && !only_final {
+                manifest = manifest.grace_is_new();
+            }
+            init.declare(&manifest);
         }
         config.finish(|| {
             Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })

@@ -165,7 +165,7 @@ impl Sliding {
         let key = slots::key_of(timer.key);
         let start = slots::time_of(timer.key).ok_or_else(common::foreign_entry)?;
         if self.closing_time(start) > timer.due {
-            // The grace has been raised.
+            // The grace was raised before the host had committed one.
             self.set_timer(key, start);
             return Ok(());
         }

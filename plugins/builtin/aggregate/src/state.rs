@@ -67,7 +67,8 @@ impl State {
         }
         let (start, end) = totals::bounds(stored)?;
         if closing_time(end) > timer.due {
-            // A crash kept the timer from before a session grew, or the grace has been raised.
+            // A crash kept the timer from before a session grew, or the grace was raised before
+            // the host had committed one.
             Clock::Watermark.set_timer(closing_time(end), timer.key);
             return Ok(());
         }

@@ -46,12 +46,13 @@ impl Processor for Join {
         config.optional("input", |doc| config::choice(doc, &[("events", ())]));
         if store.is_some() {
             let manifest = Manifest::new().keeps_keys().takes_events().gives_events();
-            let manifest = manifest.keeps_time(rules.as_ref().map_or(0, Rules::delay));
+            let mut manifest = manifest.keeps_time(rules.as_ref().map_or(0, Rules::delay));
             let mut waiting = StoreUse::new()
                 .exclusive()
                 .layout("records that wait for a partner")
                 .meaning("plugin", "join");
             if let Some(rules) = &rules {
+                manifest = manifest.grace(rules.grace);
                 waiting = rules.describe(waiting, &init.parents);
             }
             init.declare(&manifest.outputs(&[LATE]).fills_no_global().store(waiting));
@@ -122,7 +123,7 @@ impl Processor for Join {
             }
         }
         if let Some(timestamp) = first_waiting {
-            // It has this timer already, unless the grace has been raised.
+            // It has this timer already, unless the grace was raised before the host had committed one.
             Clock::Watermark.set_timer(self.rules.closing_time(side, timestamp), timer.key);
         }
 

@@ -30,7 +30,7 @@ pub struct Rules {
     kind: Kind,
     before: i64,
     after: i64,
-    grace: i64,
+    pub grace: i64,
 }
 
 impl Rules {

@@ -20,6 +20,8 @@ pub struct Manifest {
     outputs: Option<Vec<String>>,
     global: &'static str,
     delay: Option<i64>,
+    grace: Option<i64>,
+    grace_is_new: bool,
     any_order: bool,
     silent_timers: bool,
     stores: Vec<StoreUse>,
@@ -109,6 +111,18 @@ impl Manifest {
         Self { delay: Some(delay), ..self }
     }
 
+    /// It waits this many milliseconds for records that are out of order. The span is part of every
+    /// watermark timer's due time, and of a `delay` that is not 0. When an edit changes it, the host
+    /// moves those timers, and keeps closed what has closed. The host in memory does neither.
+    pub fn grace(self, span: i64) -> Self {
+        Self { grace: Some(span), ..self }
+    }
+
+    /// State from before it declared a grace was written with none.
+    pub fn grace_is_new(self) -> Self {
+        Self { grace_is_new: true, ..self }
+    }
+
     /// What it stores in the end does not depend on the order of its records.
     pub fn any_order(self) -> Self {
         Self { any_order: true, ..self }
@@ -126,7 +140,14 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(12).text("keeps_time").bool(self.delay.is_some());
+        out.map(12 + usize::from(self.grace.is_some()) + usize::from(self.grace_is_new));
+        if self.grace_is_new {
+            out.text("grace_is_new").bool(true);
+        }
+        if let Some(span) = self.grace {
+            out.text("grace").int(span);
+        }
+        out.text("keeps_time").bool(self.delay.is_some());
         out.text("silent_timers").bool(self.silent_timers);
         out.text("delay").int(self.delay.unwrap_or(0)).text("any_order").bool(self.any_order);
         out.text("keys").text(self.keys).text("takes").text(self.takes);

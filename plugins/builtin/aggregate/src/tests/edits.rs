@@ -17,25 +17,27 @@ fn declares_each_field() {
 #[test]
 fn declares_its_window() {
     for (window, emit, text, grace) in [
-        (r#""size":"1h""#, "updates", "size 1h", "1m"),
-        (r#""size":"60m","advance":"1h","offset":"2h","zone":"UTC""#, "final", "size 1h", "0s"),
+        (r#""size":"1h""#, "updates", "size 1h", 60_000),
+        (r#""size":"60m","advance":"1h","offset":"2h","zone":"UTC""#, "final", "size 1h", 0),
         (
             r#""size":"1.5h","advance":"5m","grace":"90s""#,
             "final",
             "size 1h30m, advance 5m",
-            "1m30s",
+            90_000,
         ),
-        (r#""size":"24h","offset":"29h""#, "updates", "size 1d, offset 5h", "1m"),
-        (r#""size":"1500ms","sliding":true"#, "updates", "size 1s500ms, sliding", "1m"),
-        (r#""gap":"30m""#, "final", "gap 30m", "0s"),
+        (r#""size":"24h","offset":"29h""#, "updates", "size 1d, offset 5h", 60_000),
+        (r#""size":"1500ms","sliding":true"#, "updates", "size 1s500ms, sliding", 60_000),
+        (r#""gap":"30m""#, "final", "gap 30m", 0),
     ] {
         let config = format!(
             r#"{{"fields":{{"n":"count"}},"window":{{{window}}},"emit":"{emit}","idle":"1s"}}"#
         );
+        let aggregate = start(&config).unwrap();
+        assert!(aggregate.manifest().json().contains(&format!(r#""grace":{grace},"#)));
         assert_eq!(
-            meaning(&start(&config).unwrap()),
+            meaning(&aggregate),
             format!(
-                r#"{{"plugin":"aggregate","window":"{text}","grace":"{grace}","emit":"{emit}","field n":"count"}}"#
+                r#"{{"plugin":"aggregate","window":"{text}","emit":"{emit}","field n":"count"}}"#
             )
         );
     }
