@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,10 +19,15 @@ const (
 	realignAfter, maxAlignments = 500 * time.Millisecond, 5
 )
 
-// Fleet is the running instances, as far as a barrier needs them.
-type Fleet interface {
+// Clock is what a Change waits by.
+type Clock interface {
 	Now() time.Time
 	Sleep(ctx context.Context, d time.Duration) error
+}
+
+// Fleet is the running instances, as far as a barrier needs them.
+type Fleet interface {
+	Clock
 	// Hold publishes a step that every task is to commit, and returns its number.
 	Hold(ctx context.Context, hold task.Hold) (step int64, err error)
 }
@@ -36,6 +40,42 @@ type barrier struct {
 	inputs []topiclog.Partition
 	hold   task.Hold
 	step   int64
+}
+
+// AwaitTakeOver returns once every task has committed under the live deployment, which must have tasks. Before
+// that a Review would miss what the deployment is about to do, such as raise a version or fill a new repartition.
+func (c *Change) AwaitTakeOver(ctx context.Context, clock Clock, live int64) error {
+	// The group may have lost an offset. Naming its input has the commit looked for in the topic.
+	var absent []topiclog.Partition
+	for began := clock.Now(); ; {
+		last, err := c.lastCommits(ctx, absent)
+		if err != nil {
+			return err
+		}
+		last = slices.DeleteFunc(last, func(c commit) bool { return c.metadata.Deployment < live })
+		absent = absentFrom(last, nil)
+		if len(last) > 0 && len(absent) == 0 {
+			return nil
+		}
+		waited := clock.Now().Sub(began)
+		if waited > stallLimit {
+			return fmt.Errorf("every task must run deployment %d before the next, and %s has not begun to within %v\n"+
+				"  try again when `wasmstreams status` shows all tasks running, or stop every instance and start them on the new file", live, describeFirst(absent), stallLimit)
+		}
+		for i := 0; len(last) == 0 && i < len(c.Config.Sources); i++ {
+			absent = append(absent, topiclog.Partition{Topic: c.Config.Sources[i].Topic.Name})
+		}
+		if err := clock.Sleep(ctx, pollInterval+waited/4); err != nil {
+			return err
+		}
+	}
+}
+
+func describeFirst(inputs []topiclog.Partition) string {
+	if len(inputs) == 0 {
+		return "the first"
+	}
+	return fmt.Sprint("that of ", inputs[0])
 }
 
 // Admit returns nil once the Change may take over from the running application, whose
@@ -65,15 +105,16 @@ func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) e
 	if err := b.publish(ctx, task.Hold{Repartitions: repartitions, All: repartitions == nil}); err != nil {
 		return err
 	}
-	var obstacle string
+	// Which partition is read first is left to chance, so only an obstacle that is new shows progress.
+	seen := map[string]bool{}
 	moved, alignments := b.fleet.Now(), 0
 	for {
 		s, err := b.survey(ctx)
 		if err != nil {
 			return err
 		}
-		if s.obstacle != obstacle {
-			obstacle, moved = s.obstacle, b.fleet.Now()
+		if obstacle := fmt.Sprint(b.step, " ", s.obstacle); !seen[obstacle] {
+			seen[obstacle], moved = true, b.fleet.Now()
 		}
 		next, still := b.hold, b.fleet.Now().Sub(moved)
 		switch {
@@ -104,10 +145,11 @@ func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) e
 type survey struct {
 	// obstacle is empty when all have committed the step, and the repartitions are empty. It changes with any progress.
 	obstacle string
-	absent   *topiclog.Partition
-	unread   *position
-	stopped  bool
-	reached  map[string]int64
+	// absent names a task that has not committed the step, or is empty.
+	absent  string
+	unread  *position
+	stopped bool
+	reached map[string]int64
 }
 
 func (b *barrier) survey(ctx context.Context) (s survey, err error) {
@@ -116,22 +158,15 @@ func (b *barrier) survey(ctx context.Context) (s survey, err error) {
 		return s, err
 	}
 	s.stopped, s.reached = true, map[string]int64{}
-	awaited, clocks := map[topiclog.Partition]bool{}, int64(0)
-	for _, p := range b.inputs {
-		awaited[p] = true
+	last = slices.DeleteFunc(last, func(c commit) bool { return c.metadata.Step != b.step || c.metadata.Held == nil })
+	if absent := absentFrom(last, b.inputs); len(last) == 0 || len(absent) > 0 {
+		s.absent, s.obstacle = describeFirst(absent), fmt.Sprint(len(absent), " absent")
+		return s, nil
 	}
-	for i := 0; b.inputs == nil && i < len(last); i++ {
-		for number := int32(0); last[i].current && number < last[i].Partitions; number++ {
-			awaited[topiclog.Partition{Topic: last[i].input.Topic, Number: number}] = true
-		}
-	}
+	var clocks int64
 	var readers []commit
 	for _, commit := range last {
 		held := commit.metadata.Held
-		if commit.metadata.Step != b.step || held == nil {
-			continue
-		}
-		delete(awaited, commit.input)
 		s.stopped = s.stopped && held.Stopped
 		for topic, reached := range held.Reached {
 			s.reached[topic] = max(s.reached[topic], reached)
@@ -139,11 +174,6 @@ func (b *barrier) survey(ctx context.Context) (s survey, err error) {
 		if slices.Contains(b.hold.Repartitions, commit.input.Topic) {
 			readers, clocks = append(readers, commit), clocks+commit.metadata.Inputs[commit.input.Topic].Time
 		}
-	}
-	if len(awaited) > 0 {
-		s.absent = new(slices.MinFunc(slices.Collect(maps.Keys(awaited)), topiclog.Partition.Compare))
-		s.obstacle = fmt.Sprint(len(awaited), " absent")
-		return s, nil
 	}
 	slices.SortFunc(readers, func(a, b commit) int { return a.input.Compare(b.input) })
 	if s.unread, err = b.firstUnread(ctx, readers, false); s.unread != nil {
@@ -153,8 +183,8 @@ func (b *barrier) survey(ctx context.Context) (s survey, err error) {
 }
 
 func (b *barrier) stalled(s survey) error {
-	if s.absent != nil {
-		return fmt.Errorf("every task must pause for this change, and that of %s has not within %v\n  try again when `wasmstreams status` shows all tasks running", s.absent, stallLimit)
+	if s.absent != "" {
+		return fmt.Errorf("every task must pause for this change, and %s has not within %v\n  try again when `wasmstreams status` shows all tasks running", s.absent, stallLimit)
 	}
 	if s.unread == nil {
 		return fmt.Errorf("the tasks have not come to rest within %v\n  try again", stallLimit)

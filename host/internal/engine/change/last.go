@@ -44,9 +44,30 @@ func (c *Change) lastCommits(ctx context.Context, inputs []topiclog.Partition) (
 		}
 	}
 	for i := range all {
-		all[i].current = all[i].metadata.Plan == newest.Plan
+		// While a deployment spreads, the tasks of two plans commit in any order.
+		plan := all[i].metadata.Plan
+		all[i].current = plan == newest.Plan || plan != "" && newest.Reads[all[i].input.Topic] > 0 || c.Admitted && plan == c.Plan.Hash
 	}
 	return slices.DeleteFunc(all, func(last commit) bool { return !last.current && c.Plan.Source(last.input.Topic) == nil }), nil
+}
+
+// absentFrom lists, in order, those of inputs and of all that the commits' plans read which have none of the commits.
+func absentFrom(present []commit, inputs []topiclog.Partition) []topiclog.Partition {
+	absent := map[topiclog.Partition]bool{}
+	for _, p := range inputs {
+		absent[p] = true
+	}
+	for _, last := range present {
+		for topic, count := range last.metadata.Reads {
+			for number := range count {
+				absent[topiclog.Partition{Topic: topic, Number: number}] = true
+			}
+		}
+	}
+	for _, last := range present {
+		delete(absent, last.input)
+	}
+	return slices.SortedFunc(maps.Keys(absent), topiclog.Partition.Compare)
 }
 
 // holding returns, for each partition of a changelog, the newest commit of a task that had it.

@@ -142,5 +142,15 @@ func (c *Change) firstUnread(ctx context.Context, last []commit, exact bool) (*p
 	if found != nil {
 		return found, nil
 	}
+	if err == nil || exact {
+		return nil, err
+	}
+	// A running task may have gone on meanwhile, and purged what was to be read.
+	extents, _ = c.extents(ctx, slices.Sorted(maps.Keys(extents))...)
+	for _, commit := range last {
+		if p := commit.input; extents[p.Topic].Partitions[p.Number].Start > tails[p].Start {
+			return &position{p.Topic, p.Number, tails[p].Start}, nil
+		}
+	}
 	return nil, err
 }

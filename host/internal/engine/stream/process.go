@@ -28,7 +28,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 		m.log.Debug("Task is running", "task", t.ID.String(), "restore", now.Sub(t.since).Round(time.Millisecond))
 		t.phase, t.since = running, now
 		m.announce(t, now)
-		started, uncommitted = true, uncommitted || t.startIsUncommitted() || t.RaisesVersions()
+		started, uncommitted = true, uncommitted || t.startIsUncommitted() || t.RaisesVersions() || t.SteppedOn()
 	}
 	if uncommitted {
 		if err := m.commit(); err != nil {

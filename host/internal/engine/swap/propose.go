@@ -95,6 +95,11 @@ func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, er
 			c.Consent.Repartitions = p.running.Plan.DeadEndsIn(p.next.Plan)
 		}
 	}
+	if live && p.shared() && p.over != nil && (p.running == nil || len(p.running.Plan.Subtopologies) > 0) {
+		if err := c.AwaitTakeOver(ctx, p, p.over.Sequence); err != nil {
+			return nil, err
+		}
+	}
 	if p.review, err = c.Check(ctx, &p.trials); err != nil {
 		return nil, err
 	}

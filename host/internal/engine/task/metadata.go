@@ -44,11 +44,13 @@ type Metadata struct {
 	Deployment int64  `json:"deployment,omitempty"`
 	Step       int64  `json:"step,omitempty"`
 	Held       *Held  `json:"held,omitempty"`
+	// Reads counts the partitions of each topic that the plan reads, which shows what other tasks there are.
+	Reads map[string]int32 `json:"reads,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
 	// Clocks is by node name, for those with a store.
 	Clocks map[string]NodeClocks `json:"clocks,omitempty"`
-	// Sides is by the topic of a repartition. Above is that of the oldest records that may be unread.
+	// Sides is by the topic of a repartition. Above is mixedSenders while records of an older version may be unread.
 	Sides map[string]plan.Sides `json:"sides,omitempty"`
 	// Replays holds, by input topic, how far the requests to replay dead letters are done.
 	Replays map[string]letter.Position `json:"replays,omitempty"`

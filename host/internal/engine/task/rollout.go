@@ -1,8 +1,11 @@
 package task
 
 import (
+	"maps"
 	"math"
 	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
@@ -50,8 +53,27 @@ type rolloutState struct {
 	// fingerprints and sides are as in Metadata.
 	fingerprints map[string]plan.Fingerprint
 	sides        map[string]plan.Sides
-	// olderUntil holds, by repartition, the offset before which records may be from the senders that sides names.
+	// olderUntil holds, by repartition whose senders have changed, the offset before which records may be from the old ones.
+	// It is never until the first of them gives notice.
 	olderUntil map[string]int64
+	// steppedOn says that the task has started at another step or deployment than its last commit's.
+	steppedOn bool
+}
+
+// mixedSenders stands for the side above a repartition while that may hold records of several versions. It equals none of them.
+const mixedSenders = "mixed"
+
+// SteppedOn reports whether the start is news to a deployment that waits for it, and so must be committed at once.
+func (t *StreamTask) SteppedOn() bool { return t.steppedOn }
+
+// takeNotice reports whether record is a notice. Its sender may have changed later than this task, so older records can reach up to it.
+func (t *StreamTask) takeNotice(record *kgo.Record) bool {
+	step, isNotice := parseNotice(record)
+	t.awaited = max(t.awaited, step)
+	if until, changed := t.olderUntil[record.Topic]; isNotice && changed && step >= t.ctx.Rollout.LiveAt && (until == never || until < record.Offset) {
+		t.olderUntil[record.Topic] = record.Offset
+	}
+	return isNotice
 }
 
 // Rolled tells a started task that Context.Rollout has changed.
@@ -143,6 +165,7 @@ func (t *StreamTask) Repartitions() (topics []string) {
 
 func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 	t.version = max(t.version, m.Deployment)
+	t.steppedOn = t.steppedOn || m.Deployment != t.ctx.Rollout.Version || m.Step != t.ctx.Rollout.Step
 	if t.fingerprints == nil {
 		t.fingerprints, t.sides, t.olderUntil = map[string]plan.Fingerprint{}, map[string]plan.Sides{}, map[string]int64{}
 	}
@@ -153,6 +176,9 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 	}
 	if sides, found := m.Sides[q.source.Topic]; found {
 		t.sides[q.source.Topic] = sides
+		if m.Step < t.ctx.Rollout.LiveAt && sides.Above != t.ctx.outline().Sides[q.source.Topic].Above {
+			t.olderUntil[q.source.Topic] = never
+		}
 	}
 }
 
@@ -165,7 +191,7 @@ func (t *StreamTask) noteOutline() {
 	for _, q := range t.queues {
 		now, isRepartition := outline.Sides[q.source.Topic]
 		if before, known := t.sides[q.source.Topic]; known && before.Above != now.Above {
-			now.Above, t.olderUntil[q.source.Topic] = before.Above, max(q.end, q.fetched)
+			t.olderUntil[q.source.Topic] = max(t.olderUntil[q.source.Topic], q.end, q.fetched)
 		}
 		if isRepartition {
 			t.sides[q.source.Topic] = now
@@ -186,14 +212,19 @@ func (t *StreamTask) noteDeployment() {
 }
 
 func (t *StreamTask) describeRollout(m *Metadata) {
+	sides := maps.Clone(t.sides)
 	for _, q := range t.queues {
-		if until, found := t.olderUntil[q.source.Topic]; found && q.position() >= until {
-			t.sides[q.source.Topic] = t.ctx.outline().Sides[q.source.Topic]
-			delete(t.olderUntil, q.source.Topic)
+		if topic := q.source.Topic; q.position() < t.olderUntil[topic] {
+			sides[topic] = plan.Sides{Above: mixedSenders, Below: sides[topic].Below}
 		}
 	}
-	m.Plan, m.Deployment, m.Step, m.Fingerprints, m.Sides = t.ctx.Plan.Hash, t.version, max(t.ctx.Rollout.Step, t.awaited), t.fingerprints, t.sides
-	m.Clocks = map[string]NodeClocks{}
+	m.Plan, m.Deployment, m.Step, m.Fingerprints, m.Sides = t.ctx.Plan.Hash, t.version, max(t.ctx.Rollout.Step, t.awaited), t.fingerprints, sides
+	m.Clocks, m.Reads = map[string]NodeClocks{}, map[string]int32{}
+	for _, sub := range t.ctx.Plan.Subtopologies {
+		for _, source := range sub.Sources {
+			m.Reads[source.Topic] = t.ctx.Layout.Topics[source.Topic]
+		}
+	}
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && len(n.Stores) > 0 {
 			m.Clocks[n.StoredName] = NodeClocks{t.State.Stores[n.Stores[0]].Changelog.Topic, c.reading(abi.ClockWatermark) >= 0 || c.mayHaveTimers()}

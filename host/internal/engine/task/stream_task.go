@@ -156,11 +156,7 @@ func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, 
 		records, next, end = records[:first], min(next, max(q.fetched, q.end)), q.end
 	}
 	if q.source.Repartition {
-		records = slices.DeleteFunc(records, func(record *kgo.Record) bool {
-			step, isNotice := parseNotice(record)
-			t.awaited = max(t.awaited, step)
-			return isNotice
-		})
+		records = slices.DeleteFunc(records, t.takeNotice)
 	}
 	q.end, t.rests = end, false
 	if q.source.Timed && q.merger == nil {
