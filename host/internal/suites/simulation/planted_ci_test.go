@@ -40,7 +40,7 @@ var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 	},
 	{
 		"a task starts before its plugin's version has come", "counting", "stream/opening.go",
-		"err = next.awaitVersions(ctx, m.env.Swaps)", "",
+		"err = next.awaitVersions(ctx, env.Swaps)", "",
 	},
 	{
 		"a new owner forgets which waiting records were processed", "time", "progress/merger.go",
@@ -53,6 +53,26 @@ var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 	{
 		"open windows hold nothing back", "time", "task/reports.go",
 		"Hold: n.hold.until}", "Hold: never}",
+	},
+	{
+		"senders give no notice of a deployment", "change", "stream/deploy.go",
+		"if liveAt == 0 {", "if true {",
+	},
+	{
+		"a sender works on under a hold", "change", "task/rollout.go",
+		"m.Held.Stopped = t.stopped", "t.stopped, t.holding, t.queues[0].held = false, false, false",
+	},
+	{
+		"a barrier takes a repartition for empty", "change", "change/barrier.go",
+		"readers, false); s.unread != nil", "readers[:0], false); s.unread != nil",
+	},
+	{
+		"a migration is applied twice", "change", "task/migration.go",
+		"err := f.Convert(entries)", "err := errors.Join(f.Convert(entries), f.Convert(entries))",
+	},
+	{
+		"a deployment is judged before the tasks run the last", "change", "change/barrier.go",
+		"c.metadata.Deployment < live", "false",
 	},
 }
 

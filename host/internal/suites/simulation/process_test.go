@@ -36,6 +36,10 @@ type process struct {
 	// plugins holds every instance that a kill must free.
 	plugins []plugin.Set
 	spill   *progress.Spill
+	// runs is the pipeline on the thread.
+	runs *variant
+	env  *stream.Environment
+	follower
 }
 
 func (w *world) start(m *machine, losesDisk bool) {
@@ -50,7 +54,7 @@ func (w *world) start(m *machine, losesDisk bool) {
 	}
 	// It may start before it has heard of the last swap.
 	p := &process{world: w, machine: m, id: m.processID, version: max(0, w.published-pick[int64](w.scheduler, 0, 1))}
-	m.running = p
+	m.running, p.runs = p, &variant{Pipeline: w.pipeline, layout: w.layout}
 	w.tracef("%s starts", p.id)
 	w.spawn(p, func() {
 		if err := p.run(); err != nil {
@@ -88,20 +92,30 @@ func (p *process) freeze() {
 
 // run is what the process does until it is told to stop.
 func (p *process) run() error {
-	self := &membership{process: p}
+	if p.ledger != nil {
+		if err := p.enter(); err != nil {
+			return err
+		}
+	}
+	self := &membership{process: p, topology: topologyOf(p.runs.Plan, p.runs.layout, p.rollout.Version)}
 	thread, err := p.newThread(self)
 	if err != nil {
 		return err
 	}
 	p.Go(self.keepAlive)
-	p.Go(func() { p.followSwaps(thread) })
-	var epoch int64
+	if p.ledger != nil {
+		p.Go(p.followLedger)
+	} else {
+		p.Go(func() { p.followSwaps(thread) })
+	}
 	for err == nil && !p.stopping {
-		if generation := self.generation.ID; generation != self.applied || epoch != self.assignment.Epoch {
+		if generation := self.generation.ID; generation != self.applied || self.held.Epoch != self.assignment.Epoch {
 			p.tracef("%s is assigned %v", p.id, self.assignment)
-			epoch = self.assignment.Epoch
+			self.held = self.assignment
 			err = thread.Assign(self.assignment)
 			self.applied = generation
+		} else if p.taken < p.heard {
+			err = p.catchUp(thread, self)
 		} else {
 			_, err = thread.Step()
 			p.finished = p.finishes && len(self.assignment.Active) > 0 && thread.Standing().Finished
@@ -113,23 +127,28 @@ func (p *process) run() error {
 }
 
 func (p *process) newThread(self *membership) (*stream.Stepper, error) {
-	ctx := context.Background()
-	env := p.pipeline.Environment(p, p.broker.Connect(p), p.machine.db, p.id, p.layout)
+	env := p.runs.Environment(p, p.broker.Connect(p), p.machine.db, p.id, p.runs.layout)
 	env.Settings, env.Member, env.Swaps, env.Log = p.settings, self, p, slog.New(traceHandler{p, slog.DiscardHandler})
-	env.Topics = stream.NewTopics(env.Cluster, p.pipeline.Config, p.topicConfigs())
+	env.Topics = stream.NewTopics(env.Cluster, p.runs.Config, p.topicConfigs())
+	p.env = env
 
-	taskContext := p.pipeline.TaskContext(p.layout, "task")
-	taskContext.Untimed, taskContext.Began = true, p.now.UnixMilli()
-	taskContext.Drains, taskContext.Finishes, taskContext.InputIsWhole = p.finishes, p.finishes, p.finishes
+	taskContext := p.taskContext(p.rollout)
 	// So small a budget sends the records that wait to disk.
 	taskContext.Spill = progress.NewSpill("", pick(p.scheduler, 1<<20, 1<<20, 2<<10))
 	p.spill = taskContext.Spill
-	taskContext.Plugins = p.startPlugins(p.versionsAt(p.version))
-	return stream.NewStepper(ctx, env, taskContext, false)
+	return stream.NewStepper(context.Background(), env, taskContext, false)
+}
+
+func (p *process) taskContext(rollout task.Rollout) *task.Context {
+	c := p.runs.TaskContext(p.runs.layout, "task")
+	c.Untimed, c.Began, c.Rollout = true, p.now.UnixMilli(), rollout
+	c.Drains, c.Finishes, c.InputIsWhole = p.finishes, p.finishes, p.finishes
+	c.Plugins = p.startPlugins(p.versionsAt(p.version))
+	return c
 }
 
 func (p *process) startPlugins(versions plugin.Versions) plugin.Set {
-	set, err := versions.Start(p.pipeline.Plan, p.pipeline.Plan.Subtopologies...)
+	set, err := versions.Start(p.runs.Plan, p.runs.Plan.Subtopologies...)
 	p.check(err)
 	p.plugins = append(p.plugins, set)
 	return set
@@ -152,7 +171,12 @@ func (p *process) Reach(ctx context.Context, sequences map[string]int64) error {
 }
 
 // ReachStep implements stream.Swaps.
-func (p *process) ReachStep(context.Context, int64) error { return nil }
+func (p *process) ReachStep(ctx context.Context, step int64) error {
+	if p.rollout.Step >= step {
+		return nil
+	}
+	return p.Wait(ctx, forever, func() bool { return p.rollout.Step >= step })
+}
 
 // Record implements stream.Swaps.
 func (p *process) Record(c task.Cutover, partition int32) (safe bool) {

@@ -25,7 +25,7 @@ var (
 const seedsPerRig = 100
 
 // scenarios are each run with every seed.
-var scenarios = map[string]func(r *rig, seed uint64, trace tracer) *world{"counting": runCounting, "time": runTimed}
+var scenarios = map[string]func(r *rig, seed uint64, trace tracer) *world{"counting": runCounting, "time": runTimed, "change": runChanging}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -42,6 +42,8 @@ type rig struct {
 	number   uint64
 	// reference is what it gives with no faults, if that is known.
 	reference []string
+	// variants holds the edits of it that have been planned.
+	variants map[design]*variant
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -65,6 +67,7 @@ func (r *rig) load(cfg *config.Config, number uint64) *app.Pipeline {
 	if r.pipeline == nil || r.number != number {
 		r.unload()
 		r.pipeline, r.number, r.reference = must(app.Load(context.Background(), cfg, quiet)), number, nil
+		r.variants = map[design]*variant{}
 	}
 	return r.pipeline
 }
@@ -91,9 +94,13 @@ func TestSeeds(t *testing.T) {
 			continue
 		}
 		t.Logf("%s: %v", name, happened)
-		for _, fault := range slices.Concat(callFaults, disturbances, []string{"eviction"}) {
-			if happened[fault] == 0 && *seeds >= seedsPerRig {
-				t.Errorf("%s: no seed had the fault %q", name, fault)
+		expected := slices.Concat(callFaults, disturbances, []string{"eviction"})
+		if name == "change" {
+			expected = append(expected, outcomes...)
+		}
+		for _, kind := range expected {
+			if happened[kind] == 0 && *seeds >= seedsPerRig {
+				t.Errorf("%s: no seed had %q", name, kind)
 			}
 		}
 	}

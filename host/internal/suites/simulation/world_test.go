@@ -53,6 +53,9 @@ type world struct {
 	configsAt func(version int64) map[string]config.PluginConfig
 	// finishes starts processes as run --finish does.
 	finishes bool
+	// ledger is nil unless the pipeline changes. Pipeline then has every topic, and onSwap takes the place of a swap.
+	ledger *ledger
+	onSwap func()
 
 	// faulty says that faults still happen, and shutDown that no process may start.
 	faulty, shutDown bool
@@ -73,6 +76,7 @@ func newWorld(pipeline *app.Pipeline, disks []*state.DB, seed uint64, trace trac
 	s := &scheduler{random: rand.New(rand.NewPCG(seed, 0)), now: epoch}
 	w := &world{scheduler: s, pipeline: pipeline, happened: map[string]int{}, digest: fnv.New64(), trace: trace}
 	w.onCutover, w.configsAt = func(int32, int64, int64) {}, func(int64) map[string]config.PluginConfig { return nil }
+	w.onSwap = func() { w.published = min(w.published+1, versions-1) }
 	w.faultsPerCall, w.slowness = pick(s, 0.003, 0.01, 0.04), pick(s, 50*time.Microsecond, 3*time.Millisecond)
 	sets := []string{
 		"processing.guarantee=" + pick(s, guarantees...),
@@ -88,11 +92,6 @@ func newWorld(pipeline *app.Pipeline, disks []*state.DB, seed uint64, trace trac
 		Later: w.writeMarker, IsCurrent: w.coordinator.isCurrent, OnCommitted: w.committed,
 	})
 	w.layout = must(driver.CreateTopics(w.broker, pipeline))
-	for sub, count := range w.layout.Tasks {
-		for partition := range count {
-			w.coordinator.tasks = append(w.coordinator.tasks, &placement{id: plan.TaskID{Subtopology: sub, Partition: partition}})
-		}
-	}
 	for _, db := range disks[:1+s.random.IntN(len(disks))] {
 		w.machines = append(w.machines, &machine{db: db})
 	}
@@ -227,7 +226,7 @@ func (w *world) disturb() {
 	case "rebalance":
 		w.coordinator.rebalance()
 	case "swap":
-		w.published = min(w.published+1, versions-1)
+		w.onSwap()
 	case "compact":
 		for _, topic := range append(w.pipeline.Config.ChangelogTopics(), w.settings.CommitsTopic()) {
 			w.broker.Compact(topic)
