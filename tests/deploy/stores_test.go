@@ -38,7 +38,7 @@ func TestAWindowStaysClosedWhenItsStoreMovesToOtherTasks(t *testing.T) {
 	r := newRig(t, hourly)
 	r.sendAt("in", 1, 2, 130)
 	r.drain()
-	r.write("stores: {counts: {version: 2, migration: empty}}" + edit(hourly, "repartition: true, ", "v"))
+	r.write("stores: {counts: {version: 2, migration: empty}}" + edit(hourly, "repartition: true, ", ""))
 	r.sendAt("in", 3, 300)
 	r.drain()
 	equal(t, len(r.Read("out")), 1)

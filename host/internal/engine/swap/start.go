@@ -136,10 +136,15 @@ func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool
 	}
 	p := &proposal{Fleet: f, next: f.running, origin: FromDeployment, consent: f.cfg.Consent, over: live, file: f.running.digest}
 	defer p.trials.Close()
-	// An application that never swaps can do without the topic. Upkeep says what is wrong with it.
+	// An application that never swaps can do without the topic. Upkeep warns if it cannot be read.
 	brief, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	p.withoutTopic = live == nil && f.versionLog.sync(brief, true) != nil
+	if live == nil {
+		err := f.versionLog.sync(brief, true)
+		if p.withoutTopic = err != nil; p.withoutTopic && f.versionLog.following() {
+			f.warnOfNoSwaps(err)
+		}
+	}
 	c, err := p.examine(ctx, othersRun && !p.withoutTopic)
 	if err != nil || p.withoutTopic {
 		return err

@@ -18,11 +18,15 @@ func (f *Fleet) upkeep(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			wait = retryInterval
 			if !warned {
-				f.cfg.Log.Warn("Swaps will not work on this instance; to run without them, set plugins.swap: false", "error", err)
+				f.warnOfNoSwaps(err)
 			}
 		}
 		warned = err != nil
 	}
+}
+
+func (f *Fleet) warnOfNoSwaps(err error) {
+	f.cfg.Log.Warn("Swaps will not work on this instance; to run without them, set plugins.swap: false", "error", err)
 }
 
 // deliver publishes the outbox in order, so that a report follows the cut-overs before it.

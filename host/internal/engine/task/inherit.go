@@ -21,10 +21,17 @@ func Inherit(metadata, changelog string, former Metadata, siblings []Metadata) s
 	}
 	for name, clocks := range former.Clocks {
 		least := int64(never)
+		grace, hasGrace := former.Graces[name]
 		for _, sibling := range siblings {
+			if other, found := sibling.Graces[name]; found {
+				grace.Floor = min(grace.Floor, other.Floor)
+			}
 			if watermark, found := sibling.Watermarks[name]; found && watermark >= 0 {
 				least = min(least, watermark)
 			}
+		}
+		if clocks.Changelog == changelog && hasGrace {
+			m.Graces = with(m.Graces, name, grace)
 		}
 		if clocks.Changelog == changelog && least != never {
 			m.Watermarks, m.Highest = with(m.Watermarks, name, least), with(m.Highest, name, max(former.Watermarks[name], former.Highest[name]))
