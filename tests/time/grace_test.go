@@ -3,8 +3,11 @@ package time
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
@@ -112,4 +115,19 @@ func TestAShorterGraceAfterABatchClosesNoLaterWindow(t *testing.T) {
 	env.Start("a", env.Pipeline(chainedWindows("0s")), "--finish").ExpectExit(0)
 	harness.ExpectValues(t, env.Read("below"), counted(0, 1), counted(1, 1))
 	harness.ExpectValues(t, env.Read("late"), `{"n":20}`)
+}
+
+func TestAWindowThatTheReleaseClosedStaysClosedUnderTheDefaultGrace(t *testing.T) {
+	env := start(t, 1, "in", "out", "late")
+	env.Produce("in", at("a", 10), at("a", 70), at("a", 20), at("b", 130), at("b", 80))
+	// The release has read two records, closed the first minute with no grace, and deleted it.
+	var offsets kadm.Offsets
+	offsets.Add(kadm.Offset{
+		Topic: env.Topic("in"), At: 2, LeaderEpoch: -1,
+		Metadata: fmt.Sprintf(`{"wasmstreams":1,"time":%d,"watermarks":{"minutes":%[1]d}}`, at("", 70).Timestamp.UnixMilli()),
+	})
+	harness.Eventually(t, func() error { return env.Admin.CommitAllOffsets(t.Context(), env.App, offsets) })
+	env.Drain("a", env.Pipeline(strings.Replace(perMinute("exactly_once_v2", ""), "emit: final", "emit: updates", 1)))
+	harness.ExpectValues(t, env.Read("late"), `{"n":20}`)
+	harness.ExpectValues(t, env.Read("out"), counted(2, 1), counted(1, 1))
 }
