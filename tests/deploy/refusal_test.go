@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
@@ -135,4 +137,27 @@ func TestUnreadRecordsOfAStoppedApplicationAreNotStrandedOrMixed(t *testing.T) {
 	r.drain()
 	equal(t, r.auditEvents(), 2)
 	r.auditCounts()
+}
+
+func TestRecordsOfASlowSenderDoNotMeetTheVersionAfterNext(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, counting)
+	a := r.start("a")
+	r.send(100)
+	r.WaitForRecords("seen", r.sent)
+	above := edit(counting, ".above = 1", ".above = 2")
+	a.deploy(above).ExpectExit(0)
+	r.send(100)
+	r.WaitForRecords("seen", r.sent)
+	var slow []*kgo.Record
+	for _, record := range r.Read("below-repartition") {
+		slow = append(slow, &kgo.Record{Key: record.Key, Value: record.Value})
+	}
+	a.Stop()
+	r.write(edit(above, ".below = 1", ".below = 2"))
+	r.Run("diff", r.pipeline).ExpectExit(0)
+
+	// Old records and then a notice, which the readers have not fetched, though they have passed every other.
+	r.Produce("below-repartition", slow...)
+	r.launch("a").ExpectExit(1, "they would meet changed nodes")
 }

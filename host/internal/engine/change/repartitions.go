@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
@@ -56,7 +57,8 @@ func (c *Change) reviewRepartition(ctx context.Context, r *Review, v *Verdict, l
 	}
 	harm := "no node would read them"
 	if v.Fate != Dropped {
-		if !c.changesBothSides(topic, last) {
+		above, below := c.changedSides(topic, last)
+		if !below || !above && !c.mayHoldOlder(ctx, last, extent) {
 			return nil
 		}
 		harm = "they would meet changed nodes after having passed the old ones"
@@ -83,7 +85,7 @@ func (c *Change) reviewRepartition(ctx context.Context, r *Review, v *Verdict, l
 	return err
 }
 
-func (c *Change) changesBothSides(topic string, last []commit) bool {
+func (c *Change) changedSides(topic string, last []commit) (above, below bool) {
 	var before []plan.Sides
 	for _, commit := range last {
 		if sides, known := commit.metadata.Sides[topic]; known {
@@ -94,9 +96,32 @@ func (c *Change) changesBothSides(topic string, last []commit) bool {
 		before = append(before, c.Running.Sides[topic])
 	}
 	next := c.Outline.Sides[topic]
-	return slices.ContainsFunc(before, func(s plan.Sides) bool { return s.Above != next.Above }) &&
+	return slices.ContainsFunc(before, func(s plan.Sides) bool { return s.Above != next.Above }),
 		slices.ContainsFunc(before, func(s plan.Sides) bool { return s.Below != next.Below })
 }
+
+// mayHoldOlder reports whether a sender's notice of a change is unread. The records before it are
+// from the old version, and their reader cannot know of them until it gets that far.
+func (c *Change) mayHoldOlder(ctx context.Context, last []commit, extent topiclog.Extent) bool {
+	tails, steps := map[topiclog.Partition]topiclog.Bounds{}, map[int32]int64{}
+	for _, commit := range last {
+		if step, changed := commit.metadata.SendersChanged[commit.input.Topic]; changed {
+			bounds := extent.Partitions[commit.input.Number]
+			bounds.Start = max(bounds.Start, commit.Offset)
+			tails[commit.input], steps[commit.input.Number] = bounds, step
+		}
+	}
+	err := topiclog.Read(ctx, c.Cluster, tails, func(record *kgo.Record) error {
+		if task.IsNoticeOf(record, steps[record.Partition]) {
+			return errFound
+		}
+		return nil
+	})
+	// A topic that cannot be read may hold one too.
+	return err != nil
+}
+
+var errFound = errors.New("found")
 
 // position is a record's place in a topic.
 type position struct {
@@ -131,7 +156,6 @@ func (c *Change) firstUnread(ctx context.Context, last []commit, exact bool) (*p
 		tails[p] = bounds
 	}
 	var found *position
-	errFound := errors.New("found")
 	err = topiclog.Read(ctx, c.Cluster, tails, func(record *kgo.Record) error {
 		if tests[topiclog.Partition{Topic: record.Topic, Number: record.Partition}](record) {
 			found = &position{record.Topic, record.Partition, record.Offset}

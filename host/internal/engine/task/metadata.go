@@ -52,6 +52,8 @@ type Metadata struct {
 	Clocks map[string]NodeClocks `json:"clocks,omitempty"`
 	// Sides is by the topic of a repartition. Above is mixedSenders while records of an older version may be unread.
 	Sides map[string]plan.Sides `json:"sides,omitempty"`
+	// SendersChanged holds, by repartition, the step at which its senders last changed, while the notice of one may be unread.
+	SendersChanged map[string]int64 `json:"senders_changed,omitempty"`
 	// Replays holds, by input topic, how far the requests to replay dead letters are done.
 	Replays map[string]letter.Position `json:"replays,omitempty"`
 }

@@ -56,6 +56,8 @@ type rolloutState struct {
 	// olderUntil holds, by repartition whose senders have changed, the offset before which records may be from the old ones.
 	// It is never until the first of them gives notice.
 	olderUntil map[string]int64
+	// sendersChanged is as in Metadata.
+	sendersChanged map[string]int64
 	// steppedOn says that the task has started at another step or deployment than its last commit's.
 	steppedOn bool
 }
@@ -70,10 +72,24 @@ func (t *StreamTask) SteppedOn() bool { return t.steppedOn }
 func (t *StreamTask) takeNotice(record *kgo.Record) bool {
 	step, isNotice := parseNotice(record)
 	t.awaited = max(t.awaited, step)
-	if until, changed := t.olderUntil[record.Topic]; isNotice && changed && step >= t.ctx.Rollout.LiveAt && (until == never || until < record.Offset) {
+	changedAt, changed := t.sendersChanged[record.Topic]
+	if !isNotice || !changed || step < changedAt {
+		return isNotice
+	}
+	if until := t.olderUntil[record.Topic]; until == never || step == changedAt && until < record.Offset {
 		t.olderUntil[record.Topic] = record.Offset
 	}
+	if step > changedAt {
+		// A deployment begins only once every sender runs the one before.
+		delete(t.sendersChanged, record.Topic)
+	}
 	return isNotice
+}
+
+// IsNoticeOf reports whether record says that its sender has taken up the deployment which went live at step.
+func IsNoticeOf(record *kgo.Record, step int64) bool {
+	given, isNotice := parseNotice(record)
+	return isNotice && given == step
 }
 
 // Rolled tells a started task that Context.Rollout has changed.
@@ -168,6 +184,7 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 	t.steppedOn = t.steppedOn || m.Deployment != t.ctx.Rollout.Version || m.Step != t.ctx.Rollout.Step
 	if t.fingerprints == nil {
 		t.fingerprints, t.sides, t.olderUntil = map[string]plan.Fingerprint{}, map[string]plan.Sides{}, map[string]int64{}
+		t.sendersChanged = map[string]int64{}
 	}
 	for _, store := range t.ctx.Plan.Subtopologies[t.ID.Subtopology].Stores {
 		if m.VersionOf(store.Changelog) == store.Options.Version {
@@ -176,8 +193,11 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 	}
 	if sides, found := m.Sides[q.source.Topic]; found {
 		t.sides[q.source.Topic] = sides
+		if step, changed := m.SendersChanged[q.source.Topic]; changed {
+			t.sendersChanged[q.source.Topic] = step
+		}
 		if m.Step < t.ctx.Rollout.LiveAt && sides.Above != t.ctx.outline().Sides[q.source.Topic].Above {
-			t.olderUntil[q.source.Topic] = never
+			t.olderUntil[q.source.Topic], t.sendersChanged[q.source.Topic] = never, t.ctx.Rollout.LiveAt
 		}
 	}
 }
@@ -219,7 +239,7 @@ func (t *StreamTask) describeRollout(m *Metadata) {
 		}
 	}
 	m.Plan, m.Deployment, m.Step, m.Fingerprints, m.Sides = t.ctx.Plan.Hash, t.version, max(t.ctx.Rollout.Step, t.awaited), t.fingerprints, sides
-	m.Clocks, m.Reads = map[string]NodeClocks{}, map[string]int32{}
+	m.Clocks, m.Reads, m.SendersChanged = map[string]NodeClocks{}, map[string]int32{}, t.sendersChanged
 	for _, sub := range t.ctx.Plan.Subtopologies {
 		for _, source := range sub.Sources {
 			m.Reads[source.Topic] = t.ctx.Layout.Topics[source.Topic]
