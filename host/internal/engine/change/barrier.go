@@ -152,8 +152,17 @@ type survey struct {
 	reached map[string]int64
 }
 
+// runningCommits leaves out the inputs of earlier plans if it can. Each costs a fetch, for which all tasks wait.
+func (b *barrier) runningCommits(ctx context.Context) ([]commit, error) {
+	if b.inputs == nil {
+		return b.lastCommits(ctx, nil)
+	}
+	records, err := b.commitLog().Read(ctx, false, b.inputs)
+	return b.relevant(records), err
+}
+
 func (b *barrier) survey(ctx context.Context) (s survey, err error) {
-	last, err := b.lastCommits(ctx, nil)
+	last, err := b.runningCommits(ctx)
 	if err != nil {
 		return s, err
 	}
@@ -161,6 +170,10 @@ func (b *barrier) survey(ctx context.Context) (s survey, err error) {
 	last = slices.DeleteFunc(last, func(c commit) bool { return c.metadata.Step != b.step || c.metadata.Held == nil })
 	if absent := absentFrom(last, b.inputs); len(last) == 0 || len(absent) > 0 {
 		s.absent, s.obstacle = describeFirst(absent), fmt.Sprint(len(absent), " absent")
+		if b.inputs != nil {
+			// Other instances may know of partitions that an input has gained.
+			b.inputs = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(b.inputs, absent)), topiclog.Partition.Compare))
+		}
 		return s, nil
 	}
 	var clocks int64

@@ -26,11 +26,20 @@ type commit struct {
 // lastCommits returns those of the plan that ran last and those of inputs, oldest first.
 // What an earlier plan left behind for other topics says nothing of the state any more.
 func (c *Change) lastCommits(ctx context.Context, inputs []topiclog.Partition) ([]commit, error) {
-	records, err := commits.Log{Cluster: c.Cluster, Topic: c.Config.Settings.CommitsTopic()}.ReadAll(ctx, inputs)
+	records, err := c.commitLog().ReadAll(ctx, inputs)
 	// A pipeline of globals alone needs no group.
 	if err != nil && (len(c.Plan.Subtopologies) > 0 || !errors.Is(err, kerr.GroupAuthorizationFailed)) {
 		return nil, err
 	}
+	return c.relevant(records), nil
+}
+
+func (c *Change) commitLog() commits.Log {
+	return commits.Log{Cluster: c.Cluster, Topic: c.Config.Settings.CommitsTopic()}
+}
+
+// relevant picks and orders records as lastCommits returns them.
+func (c *Change) relevant(records commits.Records) []commit {
 	var all []commit
 	var newest task.Metadata
 	for _, p := range slices.SortedStableFunc(slices.Values(slices.SortedFunc(maps.Keys(records), topiclog.Partition.Compare)), func(a, b topiclog.Partition) int {
@@ -48,7 +57,7 @@ func (c *Change) lastCommits(ctx context.Context, inputs []topiclog.Partition) (
 		plan := all[i].metadata.Plan
 		all[i].current = plan == newest.Plan || plan != "" && newest.Reads[all[i].input.Topic] > 0 || c.Admitted && plan == c.Plan.Hash
 	}
-	return slices.DeleteFunc(all, func(last commit) bool { return !last.current && c.Plan.Source(last.input.Topic) == nil }), nil
+	return slices.DeleteFunc(all, func(last commit) bool { return !last.current && c.Plan.Source(last.input.Topic) == nil })
 }
 
 // absentFrom lists, in order, those of inputs and of all that the commits' plans read which have none of the commits.

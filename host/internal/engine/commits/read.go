@@ -1,6 +1,7 @@
 package commits
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,8 +155,21 @@ func (l Log) scan(ctx context.Context, stable bool) (Records, error) {
 	}); err != nil {
 		return nil, err
 	}
-	records, bounds := Records{}, map[topiclog.Partition]topiclog.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
-	return records, topiclog.Read(ctx, l.Cluster, bounds, func(raw *kgo.Record) error { return l.add(records, raw) })
+	// Nearly all records have been replaced, and parsing them would take most of the time.
+	latest, bounds := map[string]*kgo.Record{}, map[topiclog.Partition]topiclog.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
+	if err := topiclog.Read(ctx, l.Cluster, bounds, func(raw *kgo.Record) error {
+		latest[string(raw.Key)] = raw
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	records := Records{}
+	for _, raw := range slices.SortedFunc(maps.Values(latest), func(a, b *kgo.Record) int { return cmp.Compare(a.Offset, b.Offset) }) {
+		if err := l.add(records, raw); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
 }
 
 func (l Log) add(records Records, raw *kgo.Record) error {

@@ -9,8 +9,8 @@ import (
 const slice = 5 * time.Millisecond
 
 // startRestored starts the tasks whose stores are complete, and tells the group
-// of standbys that have caught up.
-func (m *TaskManager) startRestored(now time.Time) error {
+// of standbys that have caught up. It reports whether it had to commit.
+func (m *TaskManager) startRestored(now time.Time) (bool, error) {
 	var started, uncommitted bool
 	for _, t := range m.active {
 		if t.phase != restoring || m.changelogs.Remaining(t.State) > 0 {
@@ -18,7 +18,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 		}
 		m.changelogs.Unregister(t.State)
 		if err := t.Start(t.starts, now.UnixMilli()); err != nil {
-			return err
+			return false, err
 		}
 		for _, input := range t.inputs {
 			m.consumer.Expect(input.Topic, t.topicIDs[input.Topic])
@@ -32,7 +32,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 	}
 	if uncommitted {
 		if err := m.commit(); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if started && len(m.active) > 0 && !m.starting() {
@@ -47,7 +47,7 @@ func (m *TaskManager) startRestored(now time.Time) error {
 			m.env.Member.Restored(t.ID)
 		}
 	}
-	return nil
+	return uncommitted, nil
 }
 
 // starting reports whether an active task is not running yet.

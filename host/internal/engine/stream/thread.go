@@ -165,8 +165,11 @@ func (t *thread) runOnce() (err error) {
 	t.answerQueries()
 
 	now, starting := t.env.Now(), t.tasks.starting()
-	if err := t.tasks.startRestored(now); err != nil {
+	if committed, err := t.tasks.startRestored(now); err != nil {
 		return err
+	} else if committed {
+		// A broker makes a transaction wait if it begins right behind the last.
+		t.lastCommit = t.env.Now()
 	}
 	// In order, no task works before all have had a fetch.
 	if starting && t.tasks.inOrder {
