@@ -196,6 +196,12 @@ func (m *TaskManager) beginRestore(t *activeTask, o *opening) (err error) {
 	if err := m.changelogs.Register(t.State, t.changelogs, o.extents, false); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(t.inputs, func(p topiclog.Partition) bool {
+		return o.commits[p].Metadata().Deployment != m.creator.taskContext.Rollout.Version
+	}) {
+		// Its last owner's records may lie after the notices that this producer has sent.
+		clear(t.producer.announced)
+	}
 	t.phase, t.since = restoring, m.env.Now()
 	// A store that is up to date still has its last transaction's marker to read.
 	if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {

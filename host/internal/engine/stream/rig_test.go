@@ -48,6 +48,9 @@ type rig struct {
 	plan     *plan.Plan
 	versions plugin.Versions
 	broker   *memory.Broker
+	// partitions is the input's count, and rollout is where a new process stands.
+	partitions int32
+	rollout    task.Rollout
 
 	// generation is the group's, and known the last that the member has heard of.
 	generation, known int32
@@ -58,19 +61,8 @@ type rig struct {
 }
 
 func newRig(t *testing.T, sets ...string) *rig {
-	r := &rig{t: t, fault: func(_ memory.Request, serve func() error) error { return serve() }}
-	var err error
-	r.cfg, err = config.Parse("pipeline.yaml", []byte(counting), sets)
-	check(t, err)
-	loader, err := plugin.NewLoader(nil, quiet)
-	check(t, err)
-	t.Cleanup(func() { check(t, loader.Close()) })
-	r.versions, err = loader.LoadAll(t.Context(), r.cfg, nil)
-	check(t, err)
-	manifests, err := r.versions.Manifests(r.cfg)
-	check(t, err)
-	r.plan, err = plan.Build(r.cfg, manifests, plan.History{})
-	check(t, err)
+	r := &rig{t: t, partitions: 1, fault: func(_ memory.Request, serve func() error) error { return serve() }}
+	r.load(counting, sets...)
 	r.broker = memory.NewBroker(memory.Config{
 		Now: r.Now, TransactionTimeout: time.Minute,
 		IsCurrent: func(g topiclog.Generation) bool { return g.ID == r.generation },
@@ -82,6 +74,23 @@ func newRig(t *testing.T, sets ...string) *rig {
 		},
 	})
 	return r
+}
+
+// load sets the pipeline of the processes that start from here on.
+func (r *rig) load(yaml string, sets ...string) {
+	t := r.t
+	var err error
+	r.cfg, err = config.Parse("pipeline.yaml", []byte(yaml), sets)
+	check(t, err)
+	loader, err := plugin.NewLoader(nil, quiet)
+	check(t, err)
+	t.Cleanup(func() { check(t, loader.Close()) })
+	r.versions, err = loader.LoadAll(t.Context(), r.cfg, nil)
+	check(t, err)
+	manifests, err := r.versions.Manifests(r.cfg)
+	check(t, err)
+	r.plan, err = plan.Build(r.cfg, manifests, plan.History{})
+	check(t, err)
 }
 
 func (*rig) Now() time.Time                             { return time.UnixMilli(1_000_000) }
@@ -116,7 +125,7 @@ func (r *rig) start(processID string, a group.Assignment) *Stepper {
 	db, err := state.Open(nil, 1<<20, quiet)
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
-	layout, err := r.plan.Partitions(map[string]int32{"in": 1, "out": 1})
+	layout, err := r.plan.Partitions(map[string]int32{"in": r.partitions, "out": 1})
 	check(t, err)
 	env := &Environment{Scheduler: r, Settings: r.cfg.Settings, ProcessID: processID, Plan: r.plan, Cluster: r.broker.Connect(r), DB: db, Member: r, Stats: &Stats{}, Log: quiet}
 	env.Topics = NewTopics(env.Cluster, r.cfg, map[string]map[string]string{})
@@ -124,7 +133,7 @@ func (r *rig) start(processID string, a group.Assignment) *Stepper {
 	plugins, err := r.versions.Start(r.plan, r.plan.Subtopologies...)
 	check(t, err)
 	t.Cleanup(plugins.Close)
-	s, err := NewStepper(t.Context(), env, &task.Context{Plan: r.plan, Layout: layout, Plugins: plugins, Stats: &task.Stats{}, Spill: progress.NewSpill("", 1<<20), MaxRecordBytes: 1 << 20, Log: quiet}, false)
+	s, err := NewStepper(t.Context(), env, &task.Context{Plan: r.plan, Layout: layout, Plugins: plugins, Rollout: r.rollout, Stats: &task.Stats{}, Spill: progress.NewSpill("", 1<<20), MaxRecordBytes: 1 << 20, Log: quiet}, false)
 	check(t, err)
 	check(t, s.Assign(a))
 	r.work(s)

@@ -196,8 +196,12 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 		if step, changed := m.SendersChanged[q.source.Topic]; changed {
 			t.sendersChanged[q.source.Topic] = step
 		}
-		if m.Step < t.ctx.Rollout.LiveAt && sides.Above != t.ctx.outline().Sides[q.source.Topic].Above {
-			t.olderUntil[q.source.Topic], t.sendersChanged[q.source.Topic] = never, t.ctx.Rollout.LiveAt
+		if now := t.ctx.Rollout; now.LiveAt > 0 && m.Deployment != now.Version && sides.Above != t.ctx.outline().Sides[q.source.Topic].Above {
+			t.sendersChanged[q.source.Topic] = now.LiveAt
+			// Otherwise the first notice has come already.
+			if m.Step < now.LiveAt {
+				t.olderUntil[q.source.Topic] = never
+			}
 		}
 	}
 }
