@@ -3,6 +3,7 @@ package deploy_test
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -151,4 +152,49 @@ func TestAWatermarkIsNotLostWithItsInput(t *testing.T) {
 	r.drain()
 	r.write(edit(direct, "{{in}}", "{{seen}}"))
 	r.launch("a").ExpectExit(1, "lose the watermark")
+}
+
+// hourlyOf counts the records of those topics, with no repartition.
+func hourlyOf(grace string, topics ...string) string {
+	sources := ""
+	for _, topic := range topics {
+		sources += fmt.Sprintf("  %s: {topic: \"{{%[1]s}}\", value: json, timestamp: at}\n", topic)
+	}
+	return edit(hourly, "  in: {topic: \"{{in}}\", value: json, timestamp: at}\n", sources,
+		"from: in, repartition: true", "from: ["+strings.Join(topics, ", ")+"]", "size: 1h", "size: 1h, grace: "+grace)
+}
+
+func TestAWindowStaysClosedWhenSourcesComeAndGo(t *testing.T) {
+	t.Parallel()
+	for name, between := range map[string][]string{"one goes": {"in", "seen"}, "one takes over from the other": {"seen"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, hourlyOf("0s", "in", "seen"))
+			// The partition of this key stays far behind.
+			r.Produce("in", harness.Record("c", fmt.Sprintf(`{"at": %d}`, r.began)))
+			r.drain()
+			r.write(hourlyOf("0s", between...))
+			r.sendAt("seen", 1, 2, 130)
+			r.drain()
+			r.write(hourlyOf("0s", "in"))
+			r.sendAt("in", 3, 131)
+			r.drain()
+			equal(t, len(r.Read("out")), 1)
+			equal(t, len(r.Read("dead-letters")), 1)
+		})
+	}
+}
+
+func TestASourceThatComesBackBringsNoEarlierGrace(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, hourlyOf("0s", "in", "seen"))
+	r.sendAt("in", 1)
+	r.drain()
+	r.write(hourlyOf("2h", "in"))
+	r.sendAt("in", 130)
+	r.drain()
+	r.write(hourlyOf("2h", "in", "seen"))
+	r.sendAt("in", 2, 190)
+	r.drain()
+	contains(t, string(r.Read("out")[0].Value), `"n":2`)
 }

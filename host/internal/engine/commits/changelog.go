@@ -119,8 +119,9 @@ func (r Record) Metadata() task.Metadata {
 	return metadata
 }
 
-// Bequeath adds to a task's metadata what it must know of a store that a task of other inputs had last.
-func (r Records) Bequeath(metadata string, inputs []topiclog.Partition, changelog topiclog.Partition) string {
+// Bequeath adds to the metadata of one of a task's inputs what it must know of a store that was last
+// committed without that input. Version is the one that the store is to have.
+func (r Records) Bequeath(metadata string, input topiclog.Partition, inputs []topiclog.Partition, changelog topiclog.Partition, version int64) string {
 	holders := map[int32]topiclog.Partition{}
 	for p, record := range r {
 		if _, held := record.Changelogs[changelog.Topic]; !held {
@@ -131,12 +132,24 @@ func (r Records) Bequeath(metadata string, inputs []topiclog.Partition, changelo
 		}
 	}
 	holder, found := holders[changelog.Number]
-	if !found || slices.Contains(inputs, holder) {
+	if !found {
 		return metadata
 	}
-	var siblings []task.Metadata
-	for _, p := range holders {
-		siblings = append(siblings, r[p].Metadata())
+	former := r[holder].Metadata()
+	wasRead := func(p topiclog.Partition) bool {
+		_, held := r[p].Changelogs[changelog.Topic]
+		return held && r[p].Metadata().Plan == former.Plan
 	}
-	return task.Inherit(metadata, changelog.Topic, r[holder].Metadata(), siblings)
+	sharesInput := slices.ContainsFunc(inputs, wasRead)
+	if wasRead(input) || sharesInput && metadata == "" {
+		return metadata
+	}
+	siblings := []task.Metadata{former}
+	// Only then can keys have moved between partitions.
+	if !sharesInput && former.VersionOf(changelog.Topic) != version {
+		for _, p := range holders {
+			siblings = append(siblings, r[p].Metadata())
+		}
+	}
+	return task.Inherit(metadata, changelog.Topic, former, siblings)
 }

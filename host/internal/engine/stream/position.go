@@ -33,7 +33,8 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 
 		start := task.InputStart{Offset: offset, End: o.readableEnd(p), Committed: offset, Metadata: string(last.Task)}
 		for i := 0; last.Source != commits.Moved && i < len(t.State.Stores); i++ {
-			start.Metadata = o.commits.Bequeath(start.Metadata, t.inputs, t.State.Stores[i].Changelog)
+			version := m.env.Plan.Subtopologies[t.ID.Subtopology].Stores[i].Options.Version
+			start.Metadata = o.commits.Bequeath(start.Metadata, p, t.inputs, t.State.Stores[i].Changelog, version)
 		}
 		if last.Source != commits.Intact || last.Offset != offset || last.TopicID != record.TopicID || last.Partitions != record.Partitions ||
 			last.Partitioner != record.Partitioner || last.Route != record.Route || !maps.Equal(last.Changelogs, record.Changelogs) {
