@@ -188,7 +188,7 @@ func TestARollbackBringsASwapBack(t *testing.T) {
 	a.command("rollback").ExpectExit(0)
 	expect(7)
 	a.Stop()
-	a = r.start("a")
+	r.start("a")
 	expect(7)
 }
 
