@@ -85,6 +85,10 @@ const (
 	EntrySize       = 56
 )
 
+// PrivatePrefix begins the keys of the store entries that are a plugin's bookkeeping.
+// Queries do not list them, and migrations leave them as they are.
+const PrivatePrefix = "\xffprivate/"
+
 // Limits that no setting changes.
 const (
 	MaxDocumentDepth = 128

@@ -44,6 +44,31 @@ sinks:
 	}
 }
 
+func TestALookUpIsRoutedByAStructuredKey(t *testing.T) {
+	env := start(t, 3, "orders", "prices", "out")
+	pipeline := env.Pipeline(`
+sources: {orders: {topic: "{{orders}}", value: json}, prices: {topic: "{{prices}}", value: json}}
+processors:
+  by-item: {from: prices, plugin: rekey, config: {key: {region: region, item: item}}}
+  table: {from: by-item, plugin: table, stores: [prices]}
+  priced: {from: orders, plugin: lookup, stores: [prices], config: {key: {item: line.item, region: to}, into: price}}
+  right: {from: priced, plugin: jq, config: {program: ".price.n == .n"}}
+sinks:
+  out: {from: right, topic: "{{out}}", value: json}
+`)
+	var prices, bought []*kgo.Record
+	for n := range 200 {
+		price, order := at(fmt.Sprint(n), 0), at(fmt.Sprint("order", n), 1)
+		price.Value = fmt.Appendf(nil, `{"region":"r%d","item":%d,"n":%d}`, n%7, n/7, n)
+		order.Value = fmt.Appendf(nil, `{"to":"r%d","line":{"item":%d},"n":%d}`, n%7, n/7, n)
+		prices, bought = append(prices, price), append(bought, order)
+	}
+	env.Produce("prices", prices...)
+	env.Produce("orders", bought...)
+	env.Drain("a", pipeline)
+	harness.ExpectValues(t, env.Read("out"), slices.Repeat([]string{"true"}, len(bought))...)
+}
+
 const lookUp = `
 sources: {orders: {topic: "{{orders}}", value: json, timestamp: at}, prices: {topic: "{{prices}}", value: json, timestamp: at}}
 processors:

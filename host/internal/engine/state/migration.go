@@ -41,10 +41,10 @@ func (s *Store) SetMigration(m Migration) {
 	s.migration = m
 }
 
-// entry returns the plugin's value in f, if it holds one: a timer does not, and a change in the history may.
+// entry returns the plugin's value in f, if it holds one: a timer and a private entry do not, and a change in the history may.
 func (f *form) entry(in space, key []byte) (e Entry, holds bool) {
 	if in == spaceData {
-		return Entry{Key: key, Value: f.value, Kind: f.kind, Version: f.version}, true
+		return Entry{Key: key, Value: f.value, Kind: f.kind, Version: f.version}, !bytes.HasPrefix(key, privateFrom)
 	}
 	key, isChange := changedKey(key)
 	if !isChange || len(f.value) == 0 || f.value[0] == forgotten || f.value[0] == byte(abi.KindNull) {

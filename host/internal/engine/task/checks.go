@@ -66,6 +66,9 @@ func misrouted(n *node, f *Failure) *Failure {
 // routeKey appends the text form of the field that route names. It returns nil if
 // there is none: the processor then has nothing to find, or reports the fault itself.
 func routeKey(dst []byte, record *plugin.Record, route *plan.Route) []byte {
+	if len(route.Fields) > 0 {
+		return structuredRouteKey(dst, record, route.Fields)
+	}
 	if record.Kind == abi.KindBytes && len(route.Path) == 0 {
 		return record.Value
 	}
@@ -84,6 +87,22 @@ func routeKey(dst []byte, record *plugin.Record, route *plan.Route) []byte {
 		return []byte{}
 	}
 	return text
+}
+
+// structuredRouteKey is routeKey for a structure.
+func structuredRouteKey(dst []byte, record *plugin.Record, fields []plan.RouteField) []byte {
+	if record.Kind != abi.KindDocument {
+		return nil
+	}
+	names, items := make([]string, len(fields)), make([][]byte, len(fields))
+	for i, field := range fields {
+		item, found, _ := document.Find(record.Value, field.Path)
+		if !found {
+			return nil
+		}
+		names[i], items[i] = field.Name, item
+	}
+	return routeKey(dst, &plugin.Record{Kind: abi.KindDocument, Value: document.AppendMap(nil, names, items)}, &plan.Route{})
 }
 
 // readOnly is a store that another node alone may write.

@@ -54,7 +54,7 @@ func (q query) read(store *state.Store, partition int32, now state.Now) (p piece
 			keys.From = append(bytes.Clone(keys.From), 0)
 		}
 	}
-	err = store.Scan(keys, now, func(key []byte, kind abi.Kind, value []byte) bool {
+	err = store.ScanPublic(keys.From, keys.To, now, func(key []byte, kind abi.Kind, value []byte) bool {
 		p.More = len(p.Entries) >= q.Limit || size >= maxPageBytes
 		if !p.More {
 			p.Entries = append(p.Entries, stored{position{bytes.Clone(key), partition}, kind, bytes.Clone(value)})

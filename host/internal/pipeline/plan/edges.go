@@ -79,7 +79,7 @@ func outputOf(node *Node, in edgeType) edgeType {
 		out.movedBy, out.reorderedBy = node, nil
 	}
 	if m.KeyPath != nil {
-		out.keyPath = &Route{m.KeyPath}
+		out.keyPath = &Route{Path: m.KeyPath}
 	}
 	switch m.Gives {
 	case Table:

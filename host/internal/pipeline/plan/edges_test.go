@@ -21,6 +21,8 @@ var declared = map[string]Manifest{
 	"find":     {Keys: KeysKept, Stores: []StoreUse{{Layout: "rows", Access: AccessRead}}},
 	"findasof": {Keys: KeysKept, Stores: []StoreUse{{Access: AccessRead, History: 1}}},
 	"findid":   {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Path: []string{"id"}}}},
+	"findpair": {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Fields: map[string][]string{"b": {"id"}, "a": {"x", "y"}}}}},
+	"sets":     {Keys: KeysKept, Stores: []StoreUse{{NeverExpires: true}}},
 	"findodd":  {Keys: KeysKept, Stores: []StoreUse{{By: ByOther}}},
 	"tally":    {Keys: KeysKept, Stores: []StoreUse{{By: ByTask}}},
 }
@@ -76,6 +78,7 @@ func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 		moved + "t: {from: k, plugin: latest, stores: t}; f: {from: more, plugin: findasof, stores: t}": "t by key",
 
 		"f: {from: in, plugin: findid, stores: s}":                                                         "f by $value.id",
+		"f: {from: in, plugin: findpair, stores: s}":                                                       "f by {a: $value.x.y, b: $value.id}",
 		"f: {from: in, plugin: findid, stores: s, repartition: true}":                                      "f by $value.id",
 		"f: {from: in, plugin: findid, stores: s, repartition: false}":                                     "",
 		"f: {from: in, plugin: findodd, stores: s, repartition: false}":                                    "",
@@ -123,6 +126,8 @@ func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
 
 		"f: {from: in, plugin: findodd, stores: s}":     "cannot be routed by",
 		"f: {from: in, plugin: findid, stores: [a, b]}": "in different ways",
+
+		"p: {from: in, plugin: sets, stores: s}\nstores: {s: {ttl: 1h}}": "remove the store's ttl",
 
 		"p: {from: in, plugin: keep}; q: {from: p.x, plugin: keep}":             `processor "p" has no output "x"`,
 		"p: {from: in, plugin: sum, stores: s}; q: {from: p.lat, plugin: keep}": `has no output "lat" (did you mean "late"?)`,

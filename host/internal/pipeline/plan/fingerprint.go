@@ -110,7 +110,7 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		case ByTask:
 			continue
 		case ByPath:
-			f.add(partKey, code.storable((&Route{use.Path}).String()))
+			f.add(partKey, code.storable(use.route().String()))
 		case "":
 			o.addKeys(f, node)
 		}

@@ -75,8 +75,12 @@ const (
 type StoreUse struct {
 	By Reach `cbor:"by"`
 	// Path leads into the value, for ByPath.
-	Path   []string `cbor:"path"`
-	Access Access   `cbor:"access"`
+	Path []string `cbor:"path"`
+	// Fields takes the place of Path where a structure picks the entries. It has the path of each field.
+	Fields map[string][]string `cbor:"fields"`
+	// NeverExpires says that the entries refer to each other, so the store can have no TTL.
+	NeverExpires bool   `cbor:"never_expires"`
+	Access       Access `cbor:"access"`
 	// Layout names what the entries are. Nodes that share a store must agree on it.
 	Layout string `cbor:"layout"`
 	// Meaning names each setting that gives the entries their meaning, as in window: size 1h.
@@ -121,7 +125,7 @@ func (m Manifest) Check(stores int) error {
 	}
 	for _, use := range m.Stores {
 		problems = append(problems, oneOf("by", use.By, ByPath, ByOther, ByTask), oneOf("access", use.Access, AccessRead, AccessExclusive))
-		if use.By == ByPath && use.Path == nil {
+		if use.By == ByPath && use.Path == nil && len(use.Fields) == 0 {
 			problems = append(problems, errors.New("by is path, and there is no path; an empty list means the whole value"))
 		}
 	}

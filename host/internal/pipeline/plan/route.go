@@ -3,19 +3,47 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 // Route places records by a field of their value. A nil *Route places them by their key.
-type Route struct{ Path []string }
+type Route struct {
+	Path []string
+	// Fields, if there are any, make a structure that takes the place of Path. They are sorted by name.
+	Fields []RouteField
+}
+
+// RouteField is one field of a structure that records are placed by.
+type RouteField struct {
+	Name string
+	Path []string
+}
+
+// route returns the Route of a store that is reached ByPath.
+func (use StoreUse) route() *Route {
+	route := &Route{Path: use.Path}
+	for _, name := range slices.Sorted(maps.Keys(use.Fields)) {
+		route.Fields = append(route.Fields, RouteField{name, use.Fields[name]})
+	}
+	return route
+}
 
 func (r *Route) String() string {
 	if r == nil {
 		return ""
 	}
-	return dotted(append([]string{"$value"}, r.Path...))
+	if len(r.Fields) == 0 {
+		return dotted(append([]string{"$value"}, r.Path...))
+	}
+	var fields []string
+	for _, field := range r.Fields {
+		fields = append(fields, field.Name+": "+(&Route{Path: field.Path}).String())
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
 }
 
 // route makes sure that each record reaches the task which has its part of node's
@@ -102,7 +130,7 @@ func (b *builder) routeFor(node *Node, in edgeType) (route *Route, keyed bool) {
 			b.report.Addf(node.Processor.Plugin.Pos, "%s finds the entries of store %q by something that records cannot be routed by, so each task would see only a part of them: "+
 				"rekey by that first, and go by the record's key; or say repartition: false if the input is already partitioned that way", node.Label, store)
 		case ByPath:
-			if path := (&Route{use.Path}); path.String() != in.keyPath.String() {
+			if path := use.route(); path.String() != in.keyPath.String() {
 				route = path
 			}
 		}

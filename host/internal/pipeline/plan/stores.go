@@ -16,6 +16,10 @@ func (b *builder) checkSharing() {
 		node.Owners = make([]*Node, len(node.storeNames()))
 		for i, store := range node.storeNames() {
 			user := storeUser{node, i, node.Manifest.Use(i)}
+			if user.NeverExpires && b.config.Stores[store].TTL > 0 {
+				b.report.Addf(b.processors[node].Stores[i].Pos, "%s keeps entries in store %q that refer to each other, so its results would be wrong once some had expired: "+
+					"remove the store's ttl; to bound an aggregate's state, give it a window", node.Label, store)
+			}
 			for _, other := range users[store] {
 				if !b.checkPair(store, other, user) {
 					break

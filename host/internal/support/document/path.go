@@ -88,3 +88,12 @@ func findElement(b []byte, count uint64, name string) (value []byte, found bool,
 	}
 	return b, name != "", nil
 }
+
+// AppendMap appends a map whose fields have these names and values.
+func AppendMap(dst []byte, names []string, values [][]byte) []byte {
+	dst = appendHead(dst, majorMap, uint64(len(names)))
+	for i, name := range names {
+		dst = append(append(appendHead(dst, majorText, uint64(len(name))), name...), values[i]...)
+	}
+	return dst
+}

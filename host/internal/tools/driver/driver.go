@@ -237,7 +237,7 @@ type Visit func(key []byte, kind abi.Kind, value []byte) bool
 
 // ScanStore visits the entries of a store, one partition after another.
 func (d *Driver) ScanStore(name string, visit Visit) (err error) {
-	scan := func(store *state.Store, now state.Now) error { return store.Scan(state.Range{}, now, visit) }
+	scan := func(store *state.Store, now state.Now) error { return store.ScanPublic(nil, nil, now, visit) }
 	for _, sub := range d.pipeline.Plan.Subtopologies {
 		index := slices.IndexFunc(sub.Stores, func(store *plan.Store) bool { return store.Name == name })
 		for partition := int32(0); index >= 0 && err == nil && partition < d.layout.Tasks[sub.ID]; partition++ {
@@ -251,7 +251,7 @@ func (d *Driver) ScanStore(name string, visit Visit) (err error) {
 func (d *Driver) ScanGlobal(name string, visit Visit) (err error) {
 	for i, sub := range d.pipeline.Plan.Globals {
 		if sub.Stores[0].Name == name {
-			d.pipeline.Globals.Read(i, func(store *state.Store) { err = store.Scan(state.Range{}, state.Now{}, visit) })
+			d.pipeline.Globals.Read(i, func(store *state.Store) { err = store.ScanPublic(nil, nil, state.Now{}, visit) })
 		}
 	}
 	return err

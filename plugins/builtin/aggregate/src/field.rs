@@ -1,148 +1,122 @@
-//! One field of the result, and its share of the totals.
+//! One field of the result, as the config has it.
 
-use std::cmp::Ordering;
+use common::config;
+use wasmstreams::{Builder, Doc, Result, bail};
 
-use common::{Path, config};
-use wasmstreams::{Builder, Doc, Error, Item, Record, Result, bail};
+use crate::functions::{Best, Count, Distinct, Function, RankBy, Sum};
+use crate::syntax::{Condition, Parser};
 
-use crate::number::Number;
+/// The most values that a list in a result may be asked to hold.
+const MAX_LIST: usize = 10_000;
 
 pub struct Field {
     pub name: String,
+    /// The name as a document, which is quicker to copy than to write.
+    pub label: Builder,
     pub function: Function,
-    /// None only for a plain `count`.
-    path: Option<Path>,
+    /// Which records count. None takes all.
+    pub filter: Option<Condition>,
+    /// The one spelling that the manifest has.
+    pub canonical: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Function {
+enum Name {
     Count,
     Sum,
     Min,
     Max,
     Avg,
+    First,
+    Last,
+    ArgMin,
+    ArgMax,
+    Collect,
 }
 
-const FUNCTIONS: [(&str, Function); 5] = [
-    ("count", Function::Count),
-    ("sum", Function::Sum),
-    ("min", Function::Min),
-    ("max", Function::Max),
-    ("avg", Function::Avg),
+const NAMES: [(&str, Name); 10] = [
+    ("count", Name::Count),
+    ("sum", Name::Sum),
+    ("min", Name::Min),
+    ("max", Name::Max),
+    ("avg", Name::Avg),
+    ("first", Name::First),
+    ("last", Name::Last),
+    ("arg_min", Name::ArgMin),
+    ("arg_max", Name::ArgMax),
+    ("collect", Name::Collect),
 ];
-
-/// What a field has gathered from some records.
-#[derive(Default)]
-pub struct Cell {
-    pub count: i64,
-    /// The sum, or the least or greatest number.
-    pub number: Option<Number>,
-    /// The least or greatest text, as a document. Empty when there is none.
-    text: Vec<u8>,
-}
 
 impl Field {
     pub fn read(name: &str, doc: Doc) -> Result<Self> {
         if name.starts_with('$') {
             bail!("names that begin with $ are reserved");
         }
-        let text = config::text(doc)?.trim_ascii();
-        let (word, argument) =
-            text.split_once('(').map_or((text, None), |(word, rest)| (word, Some(rest)));
-        let function = config::pick("function", word.trim_ascii(), &FUNCTIONS)?;
-        let Some(argument) = argument.unwrap_or(")").strip_suffix(')') else {
-            bail!("\"{text}\" lacks its closing parenthesis");
-        };
-        let path = match (function, argument.trim_ascii()) {
-            (Function::Count, "" | "*") => None,
-            (_, "") => bail!("{word} needs a path, such as {word}(amount)"),
-            (_, path) => Some(Path::parse(path)?),
-        };
-        Ok(Self { name: name.into(), function, path })
-    }
-
-    /// Its function and path, as the manifest has them.
-    pub fn canonical(&self) -> String {
-        let (word, _) = FUNCTIONS
-            .iter()
-            .find(|(_, function)| *function == self.function)
-            .expect("it is listed");
-        self.path.as_ref().map_or((*word).into(), |path| format!("{word}({})", path.canonical()))
-    }
-
-    /// Sets `cell` to what one record contributes.
-    #[inline]
-    pub fn measure(&mut self, record: Record, cell: &mut Cell) -> Result<()> {
-        cell.clear();
-        let Some(path) = &mut self.path else {
-            cell.count = 1;
-            return Ok(());
-        };
-        match path.find(record)? {
-            Some(found) if !found.is_null() => {
-                cell.count = 1;
-                if self.function != Function::Count {
-                    cell.set(self.function, found)
-                        .map_err(|error| Error::msg(format_args!("{path}: {error}")))?;
-                }
-            }
-            _ => {}
+        let mut parser = Parser::new(config::text(doc)?)?;
+        let (function, mut canonical) = call(&mut parser)?;
+        let filter = parser.accept("where").then(|| parser.filter()).transpose()?;
+        parser.finish(if filter.is_some() { "and, or or the end" } else { "where or the end" })?;
+        if let Some(filter) = &filter {
+            canonical += &format!(" where {filter}");
         }
-        Ok(())
+        let mut label = Builder::new();
+        label.text(name);
+        Ok(Self { name: name.into(), label, function, filter, canonical })
     }
 }
 
-impl Cell {
-    #[inline]
-    pub fn clear(&mut self) {
-        self.count = 0;
-        self.number = None;
-        self.text.clear();
+/// Reads a function with its arguments, and gives its canonical spelling too.
+fn call(parser: &mut Parser) -> Result<(Function, String)> {
+    let (word, name) = parser.choice("function", &NAMES.map(|entry| (entry.0, entry)))?;
+    let is_open = parser.accept("(");
+    if name == Name::Count && (!is_open || parser.accept("*") || parser.sees(")")) {
+        if is_open {
+            parser.expect(")")?;
+        }
+        return Ok((Function::Count(Count::new(None)), word.into()));
+    }
+    if !is_open || parser.sees(")") {
+        match name {
+            Name::ArgMin | Name::ArgMax => {
+                bail!("{word} needs two paths, such as {word}(amount, id)")
+            }
+            Name::Collect => bail!("collect needs a path and a limit, such as collect(sku, 100)"),
+            _ => bail!("{word} needs a path, such as {word}(amount)"),
+        }
     }
 
-    /// Takes a number or, where the function compares, text.
-    #[inline]
-    pub fn set(&mut self, function: Function, doc: Doc) -> Result<()> {
-        let compares = matches!(function, Function::Min | Function::Max);
-        if compares && doc.as_i64().is_none() && matches!(doc.item()?, Item::Text(_)) {
-            self.text.extend_from_slice(doc.as_cbor());
-        } else {
-            self.number = Number::read(doc)?;
-        }
-        Ok(())
+    let is_distinct = parser.accept_before_argument("distinct");
+    if is_distinct && !matches!(name, Name::Count | Name::Collect) {
+        return Err(parser.mistake("only count and collect take distinct"));
     }
-
-    #[inline]
-    pub fn merge(&mut self, function: Function, other: &Self) -> Result<()> {
-        self.count += other.count;
-        let better = if function == Function::Min { Ordering::Less } else { Ordering::Greater };
-        self.number = match (self.number, other.number, function) {
-            (Some(own), Some(new), Function::Sum | Function::Avg) => Some(own.add(new)?),
-            (Some(own), Some(new), _) => Some(if new.compare(own) == better { new } else { own }),
-            (own, new, _) => own.or(new),
-        };
-        if self.text.is_empty() && other.text.is_empty() {
-            return Ok(());
+    let argument = parser.argument()?;
+    let mut canonical = format!("{word}({}{argument}", if is_distinct { "distinct " } else { "" });
+    let takes_greatest = matches!(name, Name::Max | Name::Last | Name::ArgMax);
+    let function = match name {
+        Name::Count if is_distinct => Function::Distinct(Distinct::new(argument)),
+        Name::Count => Function::Count(Count::new(Some(argument))),
+        Name::Sum | Name::Avg => Function::Sum(Sum::new(argument, name == Name::Avg)),
+        Name::Min | Name::Max => Function::Best(Best::one(argument, RankBy::Value, takes_greatest)),
+        Name::First | Name::Last => {
+            Function::Best(Best::one(argument, RankBy::Time, takes_greatest))
         }
-        if self.number.is_some() {
-            bail!("cannot compare text with a number");
+        Name::ArgMin | Name::ArgMax => {
+            parser.expect(",")?;
+            let value = parser.argument()?;
+            canonical += &format!(", {value}");
+            Function::Best(Best::one(value, RankBy::Expression(argument), takes_greatest))
         }
-        let (own, new) = (Doc::new(&self.text).as_str(), Doc::new(&other.text).as_str());
-        if own.is_none() || (new.is_some() && new.cmp(&own) == better) {
-            self.text.clone_from(&other.text);
+        Name::Collect => {
+            if parser.sees(")") {
+                return Err(parser.mistake("collect needs a limit, such as collect(sku, 100)"));
+            }
+            parser.expect(",")?;
+            let limit = parser.count(MAX_LIST)?;
+            canonical += &format!(", {limit}");
+            let by = if is_distinct { RankBy::DistinctValue } else { RankBy::Time };
+            Function::Best(Best::list(argument, by, false, limit))
         }
-        Ok(())
-    }
-
-    /// Writes the field's value in the result.
-    #[inline]
-    pub fn write(&self, function: Function, out: &mut Builder) {
-        match (function, self.number) {
-            (Function::Count, _) => out.int(self.count),
-            (Function::Avg, Some(sum)) => out.float(sum.to_f64() / self.count as f64),
-            (_, Some(number)) => number.write(out),
-            (_, None) if self.text.is_empty() => out.null(),
-            (_, None) => out.raw(&self.text),
-        };
-    }
+    };
+    parser.expect(")")?;
+    Ok((function, canonical + ")"))
 }

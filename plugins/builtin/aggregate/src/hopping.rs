@@ -44,7 +44,7 @@ impl Hopping {
             }
             open += 1;
             let name = slots::name(&mut self.name, key, start.max(0));
-            if state.add(name, Some((start, end)), record, out)? {
+            if state.add((key, name), Some((start, end)), record, out)? {
                 Clock::Watermark.set_timer(closing_time, name);
             }
         }

@@ -1,21 +1,34 @@
-//! `aggregate`: counts, sums and extremes for each key, over all time or in windows.
+//! `aggregate`: counts, sums, extremes and more for each key, over all time or in windows.
 
+mod chores;
 mod field;
+mod functions;
 mod grid;
 mod hopping;
-mod number;
+mod order;
+mod repeats;
 mod session;
+mod sets;
 mod sliding;
 mod state;
+mod syntax;
 #[cfg(test)]
 mod tests;
+mod times;
 mod totals;
 mod window;
 
 use common::{Config, config};
-use wasmstreams::{Init, Manifest, Output, Processor, Record, Result, StoreUse, Timer};
+use wasmstreams::host::PRIVATE_PREFIX;
+use wasmstreams::{
+    Clock, Init, Manifest, Output, Processor, Record, Result, StoreUse, Timer, bail,
+};
 
+use chores::Chore;
 use field::Field;
+use functions::SETS;
+use repeats::Links;
+use sets::Sets;
 use state::State;
 use totals::{Totals, WINDOW_END, WINDOW_START};
 use window::Window;
@@ -58,7 +71,10 @@ fn manifest(fields: &[Field], window: Option<&Window>, only_final: bool) -> Mani
         store = store.meaning("emit", if only_final { "final" } else { "updates" });
     }
     for field in fields {
-        store = store.meaning(&format!("field {}", field.name), &field.canonical());
+        store = store.meaning(&format!("field {}", field.name), &field.canonical);
+        if field.function.section() == Some(SETS) {
+            store = store.never_expires();
+        }
     }
     manifest.store(store)
 }
@@ -113,15 +129,23 @@ impl Processor for Aggregate {
             init.declare(&manifest);
         }
         config.finish(|| {
-            Some(Self { window, state: State::new(store?, Totals::new(fields?), only_final) })
+            let is_sliding = matches!(window, Some(Window::Sliding(_)));
+            let mut totals = Totals::new(fields?, Sets::new(store?, is_sliding));
+            for (_, distinct) in totals.distinct() {
+                distinct.links = is_sliding.then(Links::default);
+            }
+            Some(Self { window, state: State::new(store?, totals, only_final) })
         })
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
         let Some(key) = common::event_key_or_count(record) else { return Ok(()) };
+        if key.first() == PRIVATE_PREFIX.first() && key.starts_with(PRIVATE_PREFIX) {
+            bail!("the key begins with the bytes that mark a store's private entries");
+        }
         self.state.totals.measure(record)?;
         match &mut self.window {
-            None => self.state.add(key, None, record, out).map(drop),
+            None => self.state.add((key, key), None, record, out).map(drop),
             Some(Window::Hopping(windows)) => windows.add(&mut self.state, key, record, out),
             Some(Window::Session(sessions)) => sessions.add(&mut self.state, key, record, out),
             Some(Window::Sliding(windows)) => windows.add(&mut self.state, key, record, out),
@@ -130,6 +154,9 @@ impl Processor for Aggregate {
 
     fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
         let state = &mut self.state;
+        if timer.clock == Clock::Stream {
+            return Chore::of_timer(timer.key).map_or(Ok(()), |chore| state.do_chore(chore, out));
+        }
         match &mut self.window {
             None => Ok(()),
             Some(Window::Hopping(windows)) => {

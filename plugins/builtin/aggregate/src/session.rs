@@ -80,7 +80,8 @@ impl Sessions {
         if self.joined.iter().all(|&(_, old_end)| old_end != end) {
             Clock::Watermark.set_timer(closing_time, name);
         }
-        state.update(name, Some((start, end)), record, out)
+        state.totals.add_input(key, time)?;
+        state.save_session((name, (start, end)), 0, record.headers(), out)
     }
 
     /// Loads the sum of the sessions within a gap of `time`, and lists them in `joined`.

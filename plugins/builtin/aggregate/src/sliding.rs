@@ -5,9 +5,12 @@
 //! which a window's are added up. Those of a millisecond go when the window after it closes.
 
 use common::{LATE, slots};
-use wasmstreams::{Clock, Message, Output, Record, Result, Timer, Value, host};
+use wasmstreams::{Clock, Doc, Message, Output, Record, Result, Timer, Value, host};
 
+use crate::functions::SETS;
+use crate::repeats::{Links, Repeats};
 use crate::state::State;
+use crate::totals::{self, Totals, Written};
 
 pub struct Sliding {
     pub size: i64,
@@ -19,7 +22,7 @@ pub struct Sliding {
 type Part = (i64, Vec<u8>);
 
 fn value(part: &Part) -> Value<'_> {
-    wasmstreams::Doc::new(&part.1).into()
+    Doc::new(&part.1).into()
 }
 
 impl Sliding {
@@ -56,12 +59,7 @@ impl Sliding {
             crate::window::count_partly_late();
         }
 
-        let name = slots::name(&mut self.name, key, time);
-        let stored = state.store.get(name, &mut state.buffer);
-        let is_first = stored.is_null();
-        state.totals.load(stored)?;
-        state.totals.add_input()?;
-        state.store.put(name, state.totals.write(None).stored);
+        let is_first = self.add_to_part(state, key, time)?;
         if is_first {
             self.set_timer(key, time + 1);
         }
@@ -72,6 +70,29 @@ impl Sliding {
             self.set_timer(key, own_start);
         }
         Ok(())
+    }
+
+    /// Adds the measured record to its millisecond, and says whether it is the first there.
+    fn add_to_part(&mut self, state: &mut State, key: &[u8], time: i64) -> Result<bool> {
+        let name = slots::name(&mut self.name, key, time);
+        let is_first = !state.load(name)?;
+        let mut new_links = Vec::new();
+        state.totals.add_input_noting(key, time, |sets, set, member| {
+            let changes = Links::changes(self.size, sets.neighbours(set, member, self.size), time);
+            new_links.extend(changes.into_iter().map(|change| (set.field.to_owned(), change)));
+        })?;
+        state.save((key, name), None)?;
+
+        for (field, (time, change)) in new_links {
+            let name = slots::name(&mut self.name, key, time);
+            if state.load(name)? {
+                for (_, distinct) in state.totals.distinct().filter(|(name, _)| *name == field) {
+                    distinct.links = distinct.links.map(|links| links + change);
+                }
+                state.save((key, name), None)?;
+            }
+        }
+        Ok(is_first)
     }
 
     fn set_timer(&mut self, key: &[u8], start: i64) {
@@ -94,8 +115,31 @@ impl Sliding {
         Ok(parts)
     }
 
-    fn parts_around(&mut self, state: &State, key: &[u8], time: i64) -> Result<Vec<Part>> {
-        self.parts(state, key, time - self.size - 1, time + self.size + 1)
+    /// The same, and what counts the distinct values of the windows in that span, for each such field.
+    fn parts_and_repeats(
+        &mut self,
+        state: &mut State,
+        key: &[u8],
+        (from, to): (i64, i64),
+    ) -> Result<(Vec<Part>, Vec<Repeats>)> {
+        let beyond = if state.totals.distinct().next().is_some() { self.size } else { 0 };
+        let (mut parts, mut all) = (self.parts(state, key, from, to + beyond)?, Vec::new());
+        for (field, _) in state.totals.distinct() {
+            let mut repeats = Repeats::default();
+            for part in &parts {
+                let stored = value(part).doc()?;
+                let count = stored.get(field)?.and_then(Doc::as_i64).unwrap_or(0);
+                repeats.push(part.0, count, Links::read(totals::details(stored, SETS, field)?)?);
+            }
+            all.push(repeats);
+        }
+        parts.truncate(parts.partition_point(|part| part.0 <= to));
+        Ok((parts, all))
+    }
+
+    /// The times of the records that make the windows which hold `time`.
+    fn around(&self, time: i64) -> (i64, i64) {
+        (time - self.size - 1, time + self.size + 1)
     }
 
     /// The starts of the open windows that `parts` give, and that hold `time`.
@@ -121,7 +165,8 @@ impl Sliding {
         if self.closing_time(time) <= watermark {
             return Ok(false);
         }
-        let parts = self.parts_around(state, key, time)?;
+        let (from, to) = self.around(time);
+        let parts = self.parts(state, key, from, to)?;
         Ok(!self.open_starts(&parts, time, watermark).is_empty())
     }
 
@@ -135,7 +180,7 @@ impl Sliding {
         out: &mut Output,
     ) -> Result<()> {
         let time = record.timestamp();
-        let mut parts = self.parts_around(state, key, time)?;
+        let (mut parts, repeats) = self.parts_and_repeats(state, key, self.around(time))?;
         let mut starts = self.open_starts(&parts, time, watermark);
         let later = parts.partition_point(|part| part.0 <= time);
         if is_first && parts[later..].last().is_some_and(|last| last.0 <= time + self.size) {
@@ -154,7 +199,7 @@ impl Sliding {
             for part in first.into_iter().chain(last) {
                 state.totals.add_stored(value(part))?;
             }
-            let written = state.totals.write(Some((start, end)));
+            let written = write_window(&mut state.totals, &repeats, start, end)?;
             out.emit(record.with_value(written.result).with_timestamp(written.timestamp));
         }
         Ok(())
@@ -170,20 +215,39 @@ impl Sliding {
             return Ok(());
         }
         let end = start + self.size;
-        let parts = if state.only_final { self.parts(state, key, start, end)? } else { Vec::new() };
+        let (parts, repeats) = if state.only_final {
+            self.parts_and_repeats(state, key, (start, end))?
+        } else {
+            Default::default()
+        };
         if !parts.is_empty() {
             state.totals.load(Value::Null)?;
             for part in &parts {
                 state.totals.add_stored(value(part))?;
             }
-            let written = state.totals.write(Some((start, end)));
+            let written = write_window(&mut state.totals, &repeats, start, end)?;
             out.emit(Message::new(Some(key), written.result, written.timestamp));
         }
         if start > 0 {
-            state.store.delete(slots::name(&mut self.name, key, start - 1));
+            let name = slots::name(&mut self.name, key, start - 1);
+            state.totals.delete_sets(key, state.store.get(name, &mut state.buffer))?;
+            state.store.delete(name);
         }
         Ok(())
     }
+}
+
+/// Writes totals that are the sum of a window's parts, whose distinct values do not add up.
+fn write_window<'a>(
+    totals: &'a mut Totals,
+    repeats: &[Repeats],
+    start: i64,
+    end: i64,
+) -> Result<Written<'a>> {
+    for ((_, distinct), repeats) in totals.distinct().zip(repeats) {
+        distinct.count = repeats.distinct(start, end);
+    }
+    totals.write(Some((start, end)))
 }
 
 /// Replaces each part with the sum of it and those before it.
@@ -191,7 +255,7 @@ fn accumulate<'a>(state: &mut State, parts: impl Iterator<Item = &'a mut Part>) 
     state.totals.load(Value::Null)?;
     for part in parts {
         state.totals.add_stored(value(part))?;
-        part.1 = state.totals.write(None).stored.as_cbor().to_vec();
+        part.1 = state.totals.write(None)?.stored.as_cbor().to_vec();
     }
     Ok(())
 }

@@ -5,9 +5,10 @@
 //! never the reverse.
 
 use common::slots;
-use wasmstreams::{Clock, Message, Output, Record, Result, Store, Timer};
+use wasmstreams::{Clock, Headers, Message, Output, Record, Result, Store, Timer};
 
-use crate::totals::{self, Bounds, Totals};
+use crate::chores::{self, Chore};
+use crate::totals::{self, Bounds, Totals, Written};
 
 pub struct State {
     pub store: Store,
@@ -25,31 +26,74 @@ impl State {
     #[inline]
     pub fn add(
         &mut self,
-        name: &[u8],
+        (key, name): (&[u8], &[u8]),
         window: Option<Bounds>,
         record: Record,
         out: &mut Output,
     ) -> Result<bool> {
-        let stored = self.store.get(name, &mut self.buffer);
-        let is_first = stored.is_null();
-        self.totals.load(stored)?;
-        self.update(name, window, record, out)?;
+        let is_first = !self.load(name)?;
+        self.totals.add_input(key, window.map_or(0, |(start, _)| start.max(0)))?;
+        let only_final = self.only_final;
+        let written = self.save((key, name), window)?;
+        if !only_final {
+            out.emit(record.with_value(written.result).with_timestamp(written.timestamp));
+        }
         Ok(is_first)
     }
 
-    /// Adds the measured record to the loaded totals, and stores them under `name`.
-    pub fn update(
+    /// Loads the totals stored under `name`, and says whether there are any.
+    #[inline(always)]
+    pub fn load(&mut self, name: &[u8]) -> Result<bool> {
+        let stored = self.store.get(name, &mut self.buffer);
+        self.totals.load(stored)?;
+        Ok(!stored.is_null())
+    }
+
+    /// Stores the loaded totals of a record's key under `name`.
+    #[inline(always)]
+    pub fn save(
         &mut self,
-        name: &[u8],
+        (key, name): (&[u8], &[u8]),
         window: Option<Bounds>,
-        record: Record,
+    ) -> Result<Written<'_>> {
+        self.totals.delete_abandoned_sets(key);
+        let written = self.totals.write(window)?;
+        self.store.put(name, written.stored);
+        Ok(written)
+    }
+
+    /// Stores the loaded totals of a session, and emits them unless results are final.
+    /// If its sets are too large to merge in this call, a chore emits them instead.
+    pub fn save_session(
+        &mut self,
+        (name, bounds): (&[u8], Bounds),
+        step: u32,
+        headers: Headers,
         out: &mut Output,
     ) -> Result<()> {
-        self.totals.add_input()?;
-        let written = self.totals.write(window);
-        self.store.put(name, written.stored);
-        if !self.only_final {
-            out.emit(record.with_value(written.result).with_timestamp(written.timestamp));
+        let (key, only_final) = (slots::key_of(name), self.only_final);
+        let is_united = self.totals.unite_sets(key);
+        let written = self.save((key, name), Some(bounds))?;
+        if !is_united {
+            chores::unite_soon(step + 1, name);
+        } else if !only_final {
+            let message = Message::new(Some(key), written.result, written.timestamp);
+            out.emit(message.with_headers(headers));
+        }
+        Ok(())
+    }
+
+    pub fn do_chore(&mut self, chore: Chore, out: &mut Output) -> Result<()> {
+        match chore {
+            Chore::Delete(first) => self.totals.sets.delete_from(first),
+            Chore::Unite { step, name } => {
+                let stored = self.store.get(name, &mut self.buffer);
+                if !stored.is_null() {
+                    self.totals.load(stored)?;
+                    let bounds = totals::bounds(stored)?;
+                    self.save_session((name, bounds), step, Headers::default(), out)?;
+                }
+            }
         }
         Ok(())
     }
@@ -74,7 +118,7 @@ impl State {
         }
         if self.only_final {
             self.totals.load(stored)?;
-            let written = self.totals.write(Some((start, end)));
+            let written = self.totals.write(Some((start, end)))?;
             out.emit(Message::new(
                 Some(slots::key_of(timer.key)),
                 written.result,
@@ -82,6 +126,6 @@ impl State {
             ));
         }
         self.store.delete(timer.key);
-        Ok(())
+        self.totals.delete_sets(slots::key_of(timer.key), stored)
     }
 }

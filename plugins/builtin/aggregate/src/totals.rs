@@ -1,14 +1,16 @@
 //! The totals of one key or window, and the document that keeps them in the store.
 //!
 //! The stored document is the result, followed by what is needed to go on from it: `$timestamp`,
-//! and `$sums` with the `sum` and `count` behind each average.
+//! and the functions' details.
 
-use wasmstreams::{Builder, Doc, Error, Item, Record, Result, Value, bail};
+use wasmstreams::doc::Entries;
+use wasmstreams::{Builder, Doc, Error, Item, Record, Result, Value};
 
-use crate::field::{Cell, Field, Function};
+use crate::field::Field;
+use crate::functions::{Distinct, Function, RANKS, SETS, SUMS};
+use crate::sets::{SetName, Sets};
 
 const TIMESTAMP: &str = "$timestamp";
-const SUMS: &str = "$sums";
 pub const WINDOW_START: &str = "window_start";
 pub const WINDOW_END: &str = "window_end";
 
@@ -16,20 +18,16 @@ pub const WINDOW_END: &str = "window_end";
 pub type Bounds = (i64, i64);
 
 pub struct Totals {
-    fields: Vec<(Field, Cells)>,
-    averages: usize,
+    fields: Vec<Field>,
+    /// Those that the fields need, each with the number of its fields.
+    sections: Vec<(&'static str, usize)>,
+    pub sets: Sets,
+    /// The field and time of each loaded set whose field the config no longer has.
+    abandoned_sets: Vec<(String, i64)>,
     input_timestamp: i64,
     timestamp: i64,
     result: Builder,
     stored: Builder,
-}
-
-#[derive(Default)]
-struct Cells {
-    input: Cell,
-    total: Cell,
-    /// Holds the total while another is loaded to add to it.
-    aside: Cell,
 }
 
 /// Totals, written out.
@@ -41,10 +39,14 @@ pub struct Written<'a> {
 }
 
 impl Totals {
-    pub fn new(fields: Vec<Field>) -> Self {
+    pub fn new(fields: Vec<Field>, sets: Sets) -> Self {
+        let count = |name| fields.iter().filter(|it| it.function.section() == Some(name)).count();
+        let sections = [SUMS, RANKS, SETS].map(|name| (name, count(name)));
         Self {
-            averages: fields.iter().filter(|field| field.function == Function::Avg).count(),
-            fields: fields.into_iter().map(|field| (field, Cells::default())).collect(),
+            sections: sections.into_iter().filter(|(_, count)| *count > 0).collect(),
+            fields,
+            sets,
+            abandoned_sets: Vec::new(),
             input_timestamp: 0,
             timestamp: 0,
             result: Builder::new(),
@@ -56,94 +58,176 @@ impl Totals {
     #[inline]
     pub fn measure(&mut self, record: Record) -> Result<()> {
         self.input_timestamp = record.timestamp();
-        for (field, cells) in &mut self.fields {
-            field.measure(record, &mut cells.input).map_err(|error| in_field(field, &error))?;
+        for Field { name, function, filter, .. } in &mut self.fields {
+            let passes = filter.as_mut().map_or(Ok(Some(true)), |filter| filter.test(record));
+            passes
+                .and_then(|passes| function.measure((passes == Some(true)).then_some(record)))
+                .map_err(|error| in_field(name, &error))?;
         }
         Ok(())
     }
 
-    /// Adds the measured record to the totals.
-    #[inline]
-    pub fn add_input(&mut self) -> Result<()> {
+    /// Adds the measured record to the totals. A set that they lack is named by `key` and `time`.
+    #[inline(always)]
+    pub fn add_input(&mut self, key: &[u8], time: i64) -> Result<()> {
+        self.add_input_noting(key, time, |_, _, _| {})
+    }
+
+    /// The same, and tells `note` of each new member of a set.
+    #[inline(always)]
+    pub fn add_input_noting(
+        &mut self,
+        key: &[u8],
+        time: i64,
+        mut note: impl FnMut(&mut Sets, SetName, &[u8]),
+    ) -> Result<()> {
         self.timestamp = self.timestamp.max(self.input_timestamp);
-        for (field, cells) in &mut self.fields {
-            cells
-                .total
-                .merge(field.function, &cells.input)
-                .map_err(|error| in_field(field, &error))?;
+        for Field { name, function, .. } in &mut self.fields {
+            match function {
+                Function::Count(count) => count.add_input(),
+                Function::Sum(sum) => sum.add_input().map_err(|error| in_field(name, &error))?,
+                Function::Best(best) => best.add_input().map_err(|error| in_field(name, &error))?,
+                Function::Distinct(distinct) => {
+                    let set = SetName { key, field: name, time };
+                    if let Some(member) = distinct.add_input(&mut self.sets, set) {
+                        note(&mut self.sets, set, member);
+                    }
+                }
+            }
         }
         Ok(())
     }
 
-    /// Adds the totals in a stored document.
-    pub fn add_stored(&mut self, stored: Value) -> Result<()> {
-        let timestamp = self.timestamp;
-        for (_, cells) in &mut self.fields {
-            std::mem::swap(&mut cells.total, &mut cells.aside);
-        }
-        self.load(stored)?;
-        self.timestamp = self.timestamp.max(timestamp);
-        for (field, cells) in &mut self.fields {
-            cells
-                .total
-                .merge(field.function, &cells.aside)
-                .map_err(|error| in_field(field, &error))?;
-        }
-        Ok(())
-    }
-
-    /// Sets the totals to those in a stored document, or to nothing. A field that the document
-    /// lacks, because the configuration has gained it since, starts empty.
+    /// Sets the totals to those in a stored document, or to nothing.
+    #[inline(always)]
     pub fn load(&mut self, stored: Value) -> Result<()> {
+        self.timestamp = 0;
+        if !self.abandoned_sets.is_empty() {
+            self.abandoned_sets = Vec::new();
+        }
+        for field in &mut self.fields {
+            field.function.clear();
+        }
+        self.read(stored)
+    }
+
+    /// Adds the totals in a stored document. A field that it lacks, because the config has gained
+    /// it since, adds nothing.
+    pub fn add_stored(&mut self, stored: Value) -> Result<()> {
+        self.read(stored)
+    }
+
+    #[inline(always)]
+    fn read(&mut self, stored: Value) -> Result<()> {
         let stored = match stored {
-            Value::Null => Doc::EMPTY_MAP,
+            Value::Null => return Ok(()),
             Value::Doc(doc) => doc,
             Value::Bytes(_) => Doc::NULL,
         };
         let Item::Map(mut entries) = stored.item()? else {
             return Err(common::foreign_entry());
         };
-        let mut find = |name| {
-            entries.next_if_named(name).map_or_else(|| stored.get(name), |next| Ok(Some(next)))
-        };
-        for (field, cells) in &mut self.fields {
-            cells.total.clear();
-            if let Some(value) = find(&field.name)? {
-                restore(field, value, stored, &mut cells.total).map_err(|error| {
-                    in_field(
-                        field,
-                        &Error::msg(format_args!("the stored total does not fit: {error}")),
-                    )
-                })?;
-            }
+        for Field { name, function, .. } in &mut self.fields {
+            let Some(result) = find(stored, &mut entries, name)? else { continue };
+            let details = match function.section() {
+                Some(section) => details(stored, section, name)?,
+                None => Doc::NULL,
+            };
+            function.add_stored(result, details).map_err(|error| in_field(name, &error))?;
         }
-        self.timestamp = find(TIMESTAMP)?.and_then(Doc::as_i64).unwrap_or(0);
+        // Passing over a window's bounds keeps the rest in step.
+        if entries.len() > 2 && entries.next_if_named(WINDOW_START).is_some() {
+            entries.next_if_named(WINDOW_END);
+        }
+        let timestamp = find(stored, &mut entries, TIMESTAMP);
+        self.timestamp = self.timestamp.max(timestamp?.and_then(Doc::as_i64).unwrap_or(0));
+        if entries.len() > 0 {
+            self.note_abandoned_sets(stored)?;
+        }
         Ok(())
     }
 
-    pub fn write(&mut self, window: Option<Bounds>) -> Written<'_> {
+    #[inline(never)]
+    fn note_abandoned_sets(&mut self, stored: Doc) -> Result<()> {
+        for_each_set(stored, |name, time| {
+            let has_it = |it: &Field| it.name == name && it.function.section() == Some(SETS);
+            if !self.fields.iter().any(has_it) {
+                self.abandoned_sets.push((name.into(), time));
+            }
+        })
+    }
+
+    /// Deletes the sets that the loaded totals will no longer refer to, once they are stored again.
+    #[inline(always)]
+    pub fn delete_abandoned_sets(&mut self, key: &[u8]) {
+        for (field, time) in &self.abandoned_sets {
+            self.sets.delete_soon(SetName { key, field, time: *time });
+        }
+    }
+
+    /// Deletes the sets of a stored document.
+    pub fn delete_sets(&mut self, key: &[u8], stored: Value) -> Result<()> {
+        let Value::Doc(stored) = stored else { return Ok(()) };
+        for_each_set(stored, |field, time| self.sets.delete(SetName { key, field, time }))
+    }
+
+    /// Goes on merging the sets of merged sessions, and says whether that is done.
+    pub fn unite_sets(&mut self, key: &[u8]) -> bool {
+        let mut is_done = true;
+        for field in &mut self.fields {
+            if let Function::Distinct(distinct) = &mut field.function {
+                let name = SetName { key, field: &field.name, time: 0 };
+                is_done &= distinct.unite(&mut self.sets, name);
+            }
+        }
+        is_done
+    }
+
+    /// The fields that count distinct values.
+    pub fn distinct(&mut self) -> impl Iterator<Item = (&str, &mut Distinct)> {
+        self.fields.iter_mut().filter_map(|field| match &mut field.function {
+            Function::Distinct(distinct) => Some((field.name.as_str(), distinct)),
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, window: Option<Bounds>) -> Result<Written<'_>> {
         let len = self.fields.len() + if window.is_some() { 2 } else { 0 };
         let head_len = self.result.clear().map(len).finish().as_cbor().len();
-        for (field, cells) in &self.fields {
-            cells.total.write(field.function, self.result.text(&field.name));
+        for Field { name, label, function, .. } in &self.fields {
+            function
+                .write(self.result.doc(label.finish()))
+                .map_err(|error| in_field(name, &error))?;
         }
         if let Some((start, end)) = window {
             self.result.text(WINDOW_START).int(start).text(WINDOW_END).int(end);
         }
 
         let result = self.result.finish();
-        let stored = self.stored.clear().map(len + 1 + usize::from(self.averages > 0));
+        let stored = self.stored.clear().map(len + 1 + self.sections.len());
         stored.raw(&result.as_cbor()[head_len..]).text(TIMESTAMP).int(self.timestamp);
-        if self.averages > 0 {
-            stored.text(SUMS).map(self.averages);
-            for (field, cells) in
-                self.fields.iter().filter(|(field, _)| field.function == Function::Avg)
-            {
-                cells.total.write(Function::Sum, stored.text(&field.name).map(2).text("sum"));
-                cells.total.write(Function::Count, stored.text("count"));
-            }
+        for &(section, count) in &self.sections {
+            write_section(&self.fields, section, count, stored);
         }
-        Written { result, stored: stored.finish(), timestamp: self.timestamp }
+        Ok(Written { result, stored: stored.finish(), timestamp: self.timestamp })
+    }
+}
+
+#[inline(never)]
+fn write_section(fields: &[Field], section: &str, count: usize, out: &mut Builder) {
+    out.text(section).map(count);
+    for field in fields.iter().filter(|it| it.function.section() == Some(section)) {
+        field.function.write_details(out.text(&field.name));
+    }
+}
+
+/// A field of `stored`, which is most likely the next of its `entries`.
+#[inline(always)]
+fn find<'a>(stored: Doc<'a>, entries: &mut Entries<'a>, name: &str) -> Result<Option<Doc<'a>>> {
+    match entries.next_if_named(name) {
+        None => Ok(stored.get(name)?),
+        next => Ok(next),
     }
 }
 
@@ -153,24 +237,22 @@ pub fn bounds(stored: Value) -> Result<Bounds> {
     field(WINDOW_START).zip(field(WINDOW_END)).ok_or_else(common::foreign_entry)
 }
 
-#[inline]
-fn restore(field: &Field, value: Doc, stored: Doc, cell: &mut Cell) -> Result<()> {
-    let count = |doc: Doc| doc.as_i64().ok_or_else(|| Error::msg("expected a count"));
-    match field.function {
-        Function::Count => cell.count = count(value)?,
-        Function::Avg => {
-            let Some(parts) = stored.get(SUMS)?.unwrap_or(Doc::NULL).get(&field.name)? else {
-                bail!("expected an average");
-            };
-            cell.count = count(parts.get("count")?.unwrap_or(Doc::NULL))?;
-            cell.set(Function::Sum, parts.get("sum")?.unwrap_or(Doc::NULL))?;
-        }
-        function => cell.set(function, value)?,
+/// A field's details in a stored document, or null.
+pub fn details<'a>(stored: Doc<'a>, section: &str, field: &str) -> Result<Doc<'a>> {
+    Ok(stored.get(section)?.unwrap_or(Doc::NULL).get(field)?.unwrap_or(Doc::NULL))
+}
+
+/// Gives the field and time of each set that a stored document refers to.
+fn for_each_set(stored: Doc, mut visit: impl FnMut(&str, i64)) -> Result<()> {
+    let Item::Map(fields) = stored.get(SETS)?.unwrap_or(Doc::NULL).item()? else { return Ok(()) };
+    for field in fields {
+        let (name, details) = field?;
+        Distinct::sets_in(details)?.for_each(|time| visit(name, time));
     }
     Ok(())
 }
 
 #[cold]
-fn in_field(field: &Field, error: &Error) -> Error {
-    Error::msg(format_args!("field \"{}\": {error}", field.name))
+fn in_field(name: &str, error: &Error) -> Error {
+    Error::msg(format_args!("field \"{name}\": {error}"))
 }

@@ -2,6 +2,7 @@
 
 pub mod config;
 mod handler;
+mod key;
 mod path;
 pub mod slots;
 #[cfg(not(target_arch = "wasm32"))]
@@ -12,6 +13,7 @@ mod tombstones;
 
 pub use config::Config;
 pub use handler::Always;
+pub use key::{Found, Key};
 pub use path::Path;
 pub use tombstones::Tombstones;
 

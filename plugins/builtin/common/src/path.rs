@@ -86,18 +86,23 @@ impl Path {
         (self.root == Root::Value).then_some(&self.steps)
     }
 
+    #[inline]
+    pub(crate) fn is_record_key(&self) -> bool {
+        self.root == Root::Key && self.steps.is_empty()
+    }
+
     /// The use of a store whose keys are found at this path.
     pub fn store_use(&self) -> StoreUse {
         let store = StoreUse::new().layout(crate::KEYED_ENTRIES);
         match self.within_value() {
             Some(steps) => store.by_path(steps),
-            None if self.root == Root::Key && self.steps.is_empty() => store,
+            None if self.is_record_key() => store,
             None => store.by_other(),
         }
     }
 
     /// What the record has there, or None when it is absent.
-    #[inline]
+    #[inline(always)]
     pub fn find<'a>(&'a mut self, record: Record<'a>) -> Result<Option<Doc<'a>>> {
         match (self.root, record.value()) {
             (Root::Value, Value::Doc(doc)) => descend(doc, &self.steps),
@@ -135,7 +140,7 @@ impl Path {
         record: Record<'a>,
         buffer: &'a mut Vec<u8>,
     ) -> Result<Option<&'a [u8]>> {
-        if self.root == Root::Key && self.steps.is_empty() {
+        if self.is_record_key() {
             return Ok(record.key());
         }
         self.find(record)?.map_or(Ok(None), |found| json::key_text(found, buffer))
@@ -148,7 +153,7 @@ impl fmt::Display for Path {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn descend<'a>(mut doc: Doc<'a>, steps: &[String]) -> Result<Option<Doc<'a>>> {
     for step in steps {
         doc = match doc.get(step)? {

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use common::{Config, Path, Tombstones, config};
+use common::{Config, Found, Key, Path, Tombstones, config};
 use wasmstreams::{
     Builder, Doc, Init, Item, Manifest, Output, Processor, Record, Result, Table, Value, bail, host,
 };
@@ -14,7 +14,7 @@ const DEFAULT_HISTORY: i64 = 3_600_000;
 
 struct Lookup {
     table: Table,
-    key: Path,
+    key: Key,
     into: String,
     keep_missing: bool,
     tombstones: Tombstones,
@@ -27,7 +27,8 @@ impl Processor for Lookup {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
         let table = config.check(only_table(init));
-        let key = config.optional("key", Path::read).unwrap_or_else(Path::record_key);
+        let key =
+            config.optional("key", Key::read).unwrap_or_else(|| Key::Single(Path::record_key()));
         let into = config.required("into", "customer", config::text);
         let keep_missing = config
             .optional("missing", |doc| config::choice(doc, &[("keep", true), ("drop", false)]));
@@ -66,8 +67,8 @@ impl Processor for Lookup {
             return Ok(());
         }
         let value = if record.value().is_null() { Doc::EMPTY_MAP } else { record.value().doc()? };
-        let found = match self.key.key(record, &mut self.key_buffer)? {
-            Some(key) if key.len() <= common::MAX_KEY => {
+        let found = match self.key.find(record, &mut self.key_buffer)? {
+            Found::Key(Some(key)) if key.len() <= common::MAX_KEY => {
                 self.table.get(key, &mut self.found_buffer)
             }
             _ => Value::Null,

@@ -52,6 +52,19 @@ fn reads_a_store_too() {
 }
 
 #[test]
+fn takes_a_structured_key() {
+    let config = r#"{"key":{"sku":"item.sku","region":"region"},"into":"c"}"#;
+    let mut lookup = Setup::new().stores(["s"]).config(config).processor::<Lookup>().unwrap();
+    let fields = r#""fields":{"region":["region"],"sku":["item","sku"]}"#;
+    assert!(lookup.manifest().json().contains(fields));
+    lookup.store("s").insert(r#"{"region":"eu","sku":7}"#.into(), Data::from_json("1"));
+    let mut send = |json| lookup.send(Input::json(json)).unwrap()[0].json();
+    assert!(send(r#"{"region":"eu","item":{"sku":7}}"#).ends_with(r#""c":1}"#));
+    assert!(send(r#"{"region":"us","item":{"sku":7}}"#).ends_with(r#""c":null}"#));
+    assert!(send(r#"{"region":"eu"}"#).ends_with(r#""c":null}"#));
+}
+
+#[test]
 fn reports_all_mistakes() {
     assert_eq!(
         problems(

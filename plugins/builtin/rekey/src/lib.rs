@@ -3,8 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use common::{Config, Path, Tombstones, config};
-use wasmstreams::{Error, Init, Item, Manifest, Output, Processor, Record, Result, json};
+use common::{Config, Found, Key, Path, Tombstones};
+use wasmstreams::{Error, Init, Manifest, Output, Processor, Record, Result};
 
 wasmstreams::export!(processor: Rekey);
 
@@ -14,35 +14,10 @@ struct Rekey {
     buffer: Vec<u8>,
 }
 
-enum Key {
-    Single(Path),
-    /// Sorted by name, as the text form of a key is.
-    Structure(Vec<(String, Path)>),
-}
-
-impl Key {
-    /// What the manifest says that keys are made from.
-    fn canonical(&self) -> String {
-        match self {
-            Self::Single(path) => path.canonical(),
-            Self::Structure(fields) => {
-                let field = |(name, path): &(String, Path)| format!("{name}: {}", path.canonical());
-                format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
-            }
-        }
-    }
-}
-
 impl Processor for Rekey {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
-        let key = config.required("key", "customer.country", |doc| {
-            let Item::Map(_) = doc.item()? else { return Path::read(doc).map(Key::Single) };
-            let mut fields =
-                config::named(doc, |name, path| Ok((name.to_owned(), Path::read(path)?)))?;
-            fields.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            Ok(Key::Structure(fields))
-        });
+        let key = config.required("key", "customer.country", Key::read);
         let tombstones = Tombstones::read(&mut config, Tombstones::Process);
         let mut manifest =
             Manifest::new().changes_keys().keeps_time(0).outputs(&[]).fills_global_with_results();
@@ -59,24 +34,9 @@ impl Processor for Rekey {
         if self.tombstones.handle(record, out) {
             return Ok(());
         }
-        let buffer = &mut self.buffer;
-        match &mut self.key {
-            Key::Single(path) => match path.find(record)? {
-                Some(found) => out.emit(record.with_key(json::key_text(found, buffer)?)),
-                None => return Err(absent(path, record)),
-            },
-            Key::Structure(fields) => {
-                buffer.clear();
-                for (name, path) in fields {
-                    let Some(found) = path.find(record)? else { return Err(absent(path, record)) };
-                    buffer.push(if buffer.is_empty() { b'{' } else { b',' });
-                    json::write_text(name, buffer);
-                    buffer.push(b':');
-                    json::write_sorted(found, buffer)?;
-                }
-                buffer.push(b'}');
-                out.emit(record.with_key(Some(buffer)));
-            }
+        match self.key.find(record, &mut self.buffer)? {
+            Found::Key(key) => out.emit(record.with_key(key)),
+            Found::Absent(index) => return Err(absent(self.key.path(index), record)),
         }
         Ok(())
     }

@@ -33,6 +33,8 @@ pub struct Manifest {
 pub struct StoreUse {
     by: &'static str,
     path: Option<Vec<String>>,
+    fields: Vec<(String, Vec<String>)>,
+    never_expires: bool,
     access: &'static str,
     layout: String,
     meaning: Vec<(String, String)>,
@@ -157,7 +159,17 @@ impl Manifest {
         write_names(out.text("outputs"), self.outputs.as_deref());
         out.text("stores").array(self.stores.len());
         for store in &self.stores {
-            out.map(6).text("history").int(store.history);
+            out.map(6 + usize::from(store.never_expires) + usize::from(!store.fields.is_empty()));
+            if store.never_expires {
+                out.text("never_expires").bool(true);
+            }
+            if !store.fields.is_empty() {
+                out.text("fields").map(store.fields.len());
+                for (name, path) in &store.fields {
+                    write_names(out.text(name), Some(path));
+                }
+            }
+            out.text("history").int(store.history);
             out.text("meaning").map(store.meaning.len());
             for (name, text) in &store.meaning {
                 out.text(name).text(text);
@@ -184,6 +196,18 @@ impl StoreUse {
     /// This field of the value picks the entries that a record needs. The host routes records by it.
     pub fn by_path(self, path: &[impl AsRef<str>]) -> Self {
         Self { by: "path", path: owned(path), ..self }
+    }
+
+    /// A structure picks them, and has this field of the value under this name. Call it once for
+    /// each of the structure's fields. The host routes records by the structure.
+    pub fn by_field(mut self, name: &str, path: &[impl AsRef<str>]) -> Self {
+        self.fields.push((name.to_owned(), owned(path).unwrap_or_default()));
+        Self { by: "path", ..self }
+    }
+
+    /// Its entries refer to each other, so the host refuses a `ttl` on the store.
+    pub fn never_expires(self) -> Self {
+        Self { never_expires: true, ..self }
     }
 
     /// Something else picks them. The user must say that the input is partitioned by it.

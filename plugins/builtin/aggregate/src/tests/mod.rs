@@ -1,5 +1,9 @@
 mod edits;
+mod functions_model;
 mod model;
+mod order;
+mod sets;
+mod syntax;
 mod windows;
 
 use common::testing::{lines, problems, stored};
@@ -63,19 +67,59 @@ fn sums_are_exact_or_fail() {
     assert_eq!(total("sum", &["0.10000000000000000001", "2"]).unwrap(), "2.10000000000000000001");
     assert_eq!(total("sum", &["1", "0.5"]).unwrap(), "1.5");
     assert_eq!(total("sum", &["0.10", "0.20"]).unwrap(), "0.30");
-    let huge = i128::MAX.to_string();
+    assert_eq!(total("sum", &["0.1", "0.2"]).unwrap(), "0.3");
+    assert_eq!(total("sum", &["19.99"; 100]).unwrap(), "1999.00");
+    assert_eq!(total("sum", &["19.99", "0.07", "-19.99", "-0.07"]).unwrap(), "0.00");
     assert_eq!(
-        problems(total("sum", &[&huge, "1"])),
-        [r#"field "f": the number needs more than 38 digits to stay exact"#]
+        total("sum", &[&i128::MAX.to_string(), "1"]).unwrap(),
+        "170141183460469231731687303715884105728"
     );
     assert_eq!(
-        problems(total("sum", &["1e+308", "1e+308"])),
-        [r#"field "f": the number is not finite"#]
+        problems(total("sum", &["1e9999", "0.01"])),
+        [r#"field "f": the number needs more than 10000 digits to stay exact"#]
     );
     assert_eq!(
         problems(total("sum", &[r#""1""#])),
         [r#"field "f": $value: expected a number, found text"#]
     );
+}
+
+#[test]
+fn extreme_floats_sum_alike_in_any_order() {
+    for (terms, sum) in [
+        (["1e+308", "1e+308", "0"], "2e308".to_owned()),
+        (["5e-324", "5e-324", "5e-324"], "1.5e-323".into()),
+        (["1e+308", "1e-308", "-1e+308"], "1e-308".into()),
+        (["1e+308", "1e+30", "-1e+308"], format!("1{}", "0".repeat(30))),
+        (["1e+308", "1e-308", "0"], format!("1{}1e-308", "0".repeat(615))),
+    ] {
+        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            assert_eq!(total("sum", &order.map(|index| terms[index])).unwrap(), sum);
+        }
+    }
+}
+
+#[test]
+fn an_average_is_exact_where_it_ends() {
+    assert_eq!(total("avg", &["0.1", "0.2"]).unwrap(), "0.15");
+    assert_eq!(
+        total("avg", &["9007199254740993", "9007199254740994"]).unwrap(),
+        "9007199254740993.5"
+    );
+    assert_eq!(total("avg", &["1", "0", "0"]).unwrap(), "0.3333333333333333");
+    assert_eq!(total("avg", &["1e+308", "1e+308"]).unwrap(), "1e+308");
+}
+
+#[test]
+fn a_float_that_is_not_finite_fails_its_record() {
+    for function in ["sum", "avg", "min", "max"] {
+        let mut aggregate =
+            start(&format!(r#"{{"fields":{{"f":"{function}($value)"}}}}"#)).unwrap();
+        assert_eq!(
+            problems(aggregate.send(Input::new(Builder::new().float(f64::NAN).finish()).key("k"))),
+            [r#"field "f": $value: the number is not finite"#]
+        );
+    }
 }
 
 #[test]

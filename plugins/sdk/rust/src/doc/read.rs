@@ -304,7 +304,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Reads the next field if it has this name. Quicker than [`Doc::get`] when the order is known.
-    #[inline]
+    #[inline(always)]
     pub fn next_if_named(&mut self, name: &str) -> Option<Doc<'a>> {
         let remaining = self.remaining.checked_sub(1)?;
         let (found, value) = field_name(self.rest).ok()?;

@@ -9,7 +9,7 @@ mod schema;
 mod store;
 
 pub use schema::{Schema, SchemaRequest, has_registry, schema};
-pub use store::{Scan, Store, Table};
+pub use store::{PRIVATE_PREFIX, Scan, Store, Table};
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use crate::testing::sys;

@@ -2,6 +2,10 @@ use super::{fetch, sys};
 use crate::Value;
 use crate::abi::Span;
 
+/// Entries whose keys begin with this are a plugin's bookkeeping. Queries do not list them, and
+/// migrations leave them as they are.
+pub const PRIVATE_PREFIX: &[u8] = b"\xffprivate/";
+
 /// A global or a store, to read. Keys are ordered bytewise.
 #[derive(Clone, Copy, Debug)]
 pub struct Table {

@@ -1,0 +1,239 @@
+use std::cmp::Ordering;
+
+use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
+
+use super::misfit;
+use crate::order;
+use crate::syntax::Expression;
+
+/// The functions that keep the values of the least or greatest ranks: `min`, `max`, `first`, `last`,
+/// `arg_min`, `arg_max` and `collect`.
+///
+/// Equal ranks are ordered by their values, so the order in which records come changes nothing.
+pub struct Best {
+    value: Expression,
+    by: RankBy,
+    takes_greatest: bool,
+    limit: usize,
+    is_list: bool,
+    input: Candidates,
+    /// The best first.
+    kept: Candidates,
+}
+
+pub enum RankBy {
+    /// The value itself, which is a number or text.
+    Value,
+    /// The value itself, of any kind, and each only once.
+    DistinctValue,
+    Time,
+    /// A number or text.
+    Expression(Expression),
+}
+
+/// A value, and its rank. That is null where the value is its own.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    rank: Doc<'a>,
+    value: Doc<'a>,
+}
+
+/// A list of candidates in one buffer, so that it allocates only while it grows.
+#[derive(Default)]
+struct Candidates {
+    bytes: Vec<u8>,
+    /// Where each rank begins, where its value begins, and where that ends.
+    offsets: Vec<[usize; 3]>,
+}
+
+impl Candidates {
+    #[inline]
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.offsets.clear();
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Option<Candidate<'_>> {
+        let &[start, middle, end] = self.offsets.get(index)?;
+        let (rank, value) = (&self.bytes[start..middle], &self.bytes[middle..end]);
+        Some(Candidate { rank: Doc::new(rank), value: Doc::new(value) })
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Candidate<'_>> {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    #[inline]
+    fn insert(&mut self, index: usize, candidate: Candidate) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(candidate.rank.as_cbor());
+        let middle = self.bytes.len();
+        self.bytes.extend_from_slice(candidate.value.as_cbor());
+        self.offsets.insert(index, [start, middle, self.bytes.len()]);
+    }
+}
+
+impl Best {
+    /// Its result is the best value.
+    pub fn one(value: Expression, by: RankBy, takes_greatest: bool) -> Self {
+        Self { is_list: false, ..Self::list(value, by, takes_greatest, 1) }
+    }
+
+    /// Its result is a list of the best values.
+    pub fn list(value: Expression, by: RankBy, takes_greatest: bool, limit: usize) -> Self {
+        let (input, kept) = Default::default();
+        Self { value, by, takes_greatest, limit, is_list: true, input, kept }
+    }
+
+    #[inline(never)]
+    pub fn measure(&mut self, record: Option<Record>) -> Result<()> {
+        self.input.clear();
+        let Some(record) = record else { return Ok(()) };
+        let value = self.value.value(record)?;
+        let mut time = [0; 9];
+        let rank = match &mut self.by {
+            RankBy::Expression(rank) => rank.value(record)?,
+            _ if value.is_null() => return Ok(()),
+            RankBy::Time => time_document(record.timestamp(), &mut time),
+            RankBy::Value | RankBy::DistinctValue => Doc::NULL,
+        };
+        self.input.insert(0, Candidate { rank, value });
+
+        let input = self.input.get(0).expect("it was just added");
+        match &self.by {
+            RankBy::Expression(_) if input.rank.is_null() => self.input.clear(),
+            RankBy::Expression(rank) => check_rank(input.rank).map_err(|it| rank.blame(&it))?,
+            RankBy::Value => check_rank(input.value).map_err(|it| self.value.blame(&it))?,
+            RankBy::Time | RankBy::DistinctValue => {}
+        }
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.kept.clear();
+    }
+
+    #[inline(never)]
+    pub fn add_input(&mut self) -> Result<()> {
+        let input = std::mem::take(&mut self.input);
+        let offered = input.get(0).map_or(Ok(()), |candidate| self.offer(candidate));
+        self.input = input;
+        offered
+    }
+
+    #[inline(never)]
+    pub fn add_stored(&mut self, result: Doc, details: Doc) -> Result<()> {
+        let mut ranks = match details.item()? {
+            Item::Array(ranks) => Some(ranks),
+            _ if self.has_ranks() => return Err(misfit("it has no ranks")),
+            _ => None,
+        };
+        let is_sorted = self.kept.offsets.is_empty();
+        let mut add = |best: &mut Self, value| {
+            let rank = match &mut ranks {
+                Some(ranks) => ranks.next().transpose()?,
+                None => Some(Doc::NULL).filter(|_| !Doc::is_null(value)),
+            };
+            match rank.map(|rank| Candidate { rank, value }) {
+                Some(candidate) if !is_sorted => return best.offer(candidate),
+                Some(candidate) if best.kept.offsets.len() < best.limit => {
+                    best.kept.insert(best.kept.offsets.len(), candidate);
+                }
+                _ => {}
+            }
+            Ok(())
+        };
+        if !self.is_list {
+            return add(self, result);
+        }
+        let Item::Array(mut values) = result.item()? else {
+            return Err(misfit("expected a list"));
+        };
+        values.try_for_each(|value| add(self, value?))
+    }
+
+    /// Keeps the candidate if it is among the best.
+    fn offer(&mut self, candidate: Candidate) -> Result<()> {
+        let (mut low, mut high) = (0, self.kept.offsets.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            let kept = self.kept.get(middle).expect("it is in range");
+            let ordering = self.compare(candidate, kept)?;
+            let is_better = self.directed(ordering.then_with(|| spelling(candidate, kept))).is_lt();
+            if ordering.is_eq() && matches!(self.by, RankBy::DistinctValue) {
+                if is_better {
+                    self.kept.offsets.remove(middle);
+                    self.kept.insert(middle, candidate);
+                }
+                return Ok(());
+            }
+            if is_better { high = middle } else { low = middle + 1 }
+        }
+        if low < self.limit {
+            self.kept.insert(low, candidate);
+            self.kept.offsets.truncate(self.limit);
+        }
+        Ok(())
+    }
+
+    /// Makes the better candidate the lesser.
+    fn directed(&self, ordering: Ordering) -> Ordering {
+        if self.takes_greatest { ordering.reverse() } else { ordering }
+    }
+
+    fn compare(&self, a: Candidate, b: Candidate) -> Result<Ordering> {
+        let (a_rank, b_rank) = if self.has_ranks() { (a.rank, b.rank) } else { (a.value, b.value) };
+        if matches!(self.by, RankBy::Value | RankBy::Expression(_))
+            && a_rank.as_str().is_some() != b_rank.as_str().is_some()
+        {
+            bail!("cannot compare text with a number");
+        }
+        match order::compare(a_rank, b_rank)? {
+            Ordering::Equal if self.has_ranks() => order::compare(a.value, b.value),
+            ordering => Ok(ordering),
+        }
+    }
+
+    #[inline(never)]
+    pub fn write(&self, out: &mut Builder) {
+        if self.is_list {
+            out.array(self.kept.offsets.len());
+        } else if self.kept.offsets.is_empty() {
+            out.null();
+        }
+        for candidate in self.kept.iter() {
+            out.doc(candidate.value);
+        }
+    }
+
+    pub fn has_ranks(&self) -> bool {
+        matches!(self.by, RankBy::Time | RankBy::Expression(_))
+    }
+
+    pub fn write_ranks(&self, out: &mut Builder) {
+        out.array(self.kept.offsets.len());
+        for candidate in self.kept.iter() {
+            out.doc(candidate.rank);
+        }
+    }
+}
+
+/// Orders equal values that are written differently, such as `1` and `1.0`.
+fn spelling(a: Candidate, b: Candidate) -> Ordering {
+    (a.value.as_cbor(), a.rank.as_cbor()).cmp(&(b.value.as_cbor(), b.rank.as_cbor()))
+}
+
+/// A timestamp as CBOR's integer of eight bytes.
+fn time_document(time: i64, bytes: &mut [u8; 9]) -> Doc<'_> {
+    bytes[0] = 0x1b;
+    bytes[1..].copy_from_slice(&time.max(0).to_be_bytes());
+    Doc::new(bytes)
+}
+
+fn check_rank(rank: Doc) -> Result<()> {
+    if rank.as_i64().is_none() && rank.as_str().is_none() {
+        order::number(rank)?;
+    }
+    Ok(())
+}

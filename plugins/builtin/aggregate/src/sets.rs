@@ -1,0 +1,181 @@
+//! Sets of values in the store. Each member is an entry of its own, so a large set costs a record
+//! no more than a small one.
+//!
+//! A member's key is the private prefix, `m`, the record's key, the field's name, a time and the
+//! member. Sliding windows also keep an occurrence for each: `o`, with the member before the time.
+
+use sha2::{Digest, Sha256};
+use wasmstreams::host::PRIVATE_PREFIX;
+use wasmstreams::{Builder, Clock, Doc, Store, Value};
+
+use crate::chores;
+
+/// The most members that one call moves or deletes from one set.
+const MEMBERS_IN_A_CALL: usize = 1000;
+/// Whatever is longer in a key is cut to this, and followed by a hash of all of it.
+const MAX_PART: usize = 200;
+
+pub const MEMBER: u8 = b'm';
+const OCCURRENCE: u8 = b'o';
+const TIME_LEN: usize = 8;
+
+/// The time tells a key's windows apart. A session's is that of the record which began the set.
+#[derive(Clone, Copy)]
+pub struct SetName<'a> {
+    pub key: &'a [u8],
+    pub field: &'a str,
+    pub time: i64,
+}
+
+/// A set whose members are being moved to another of the same key and field.
+pub struct Absorbed {
+    pub time: i64,
+    /// Where to go on. A scan from the start would have to pass all that has been deleted.
+    pub next: Vec<u8>,
+}
+
+pub struct Sets {
+    store: Store,
+    has_occurrences: bool,
+    name: Vec<u8>,
+    found: Vec<u8>,
+    value: Builder,
+}
+
+/// Bounds the length of a part of a key.
+pub fn shorten(part: &mut Vec<u8>) {
+    if part.len() > MAX_PART {
+        let hash = Sha256::digest(&part[..]);
+        part.truncate(MAX_PART);
+        part.extend_from_slice(&hash);
+    }
+}
+
+impl SetName<'_> {
+    /// Sets `name` to what all keys of this kind, key and field begin with.
+    fn begin(self, kind: u8, name: &mut Vec<u8>) -> &mut Vec<u8> {
+        name.clear();
+        name.extend_from_slice(PRIVATE_PREFIX);
+        name.push(kind);
+        for part in [self.key, self.field.as_bytes()] {
+            let hash = (part.len() > MAX_PART).then(|| Sha256::digest(part));
+            let len = part.len().min(MAX_PART);
+            name.push((len + hash.map_or(0, |hash| hash.len())) as u8);
+            name.extend_from_slice(&part[..len]);
+            name.extend(hash.into_iter().flatten());
+        }
+        name
+    }
+
+    fn member<'a>(self, member: &[u8], name: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+        self.begin(MEMBER, name).extend_from_slice(&self.time.to_be_bytes());
+        name.extend_from_slice(member);
+        name
+    }
+
+    fn occurrence<'a>(self, member: &[u8], name: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
+        self.begin(OCCURRENCE, name).extend_from_slice(member);
+        name.extend_from_slice(&self.time.to_be_bytes());
+        name
+    }
+}
+
+/// The length of the part of a member's key that names its set.
+fn set_len(name: &[u8]) -> Option<usize> {
+    let key = PRIVATE_PREFIX.len() + 1;
+    let field = key + 1 + usize::from(*name.get(key)?);
+    Some(field + 1 + usize::from(*name.get(field)?) + TIME_LEN).filter(|len| *len <= name.len())
+}
+
+/// The first key after the members of a set. No member begins with this byte.
+fn end_of(set: &[u8]) -> Vec<u8> {
+    [set, &[0xff]].concat()
+}
+
+impl Sets {
+    pub fn new(store: Store, has_occurrences: bool) -> Self {
+        Self { store, has_occurrences, name: Vec::new(), found: Vec::new(), value: Builder::new() }
+    }
+
+    /// Adds a member to a set of `count` members, and says whether it is new.
+    ///
+    /// Its value is the count with it. At least once, a crash can keep a member and lose the count,
+    /// and that value then shows that it is still to be counted.
+    pub fn insert(&mut self, set: SetName, member: &[u8], count: &mut i64) -> bool {
+        let name = set.member(member, &mut self.name);
+        if let Value::Doc(place) = self.store.get(name, &mut self.found)
+            && place.as_i64() <= Some(*count)
+        {
+            return false;
+        }
+        *count += 1;
+        self.store.put(name, self.value.clear().int(*count).finish());
+        if self.has_occurrences {
+            self.store.put(set.occurrence(member, &mut self.name), Doc::NULL);
+        }
+        true
+    }
+
+    /// The times of the nearest earlier and later sets that have the member, up to `reach` away.
+    pub fn neighbours(&mut self, set: SetName, member: &[u8], reach: i64) -> [Option<i64>; 2] {
+        let mut at = |time: i64| {
+            SetName { time: time.max(0), ..set }.occurrence(member, &mut self.name).clone()
+        };
+        let earlier = self.store.scan(&at(set.time - reach), Some(&at(set.time))).reverse();
+        let later = self.store.scan(&at(set.time + 1), Some(&at(set.time + reach + 1)));
+        [earlier, later].map(|scan| {
+            let mut scan = scan.limit(1);
+            scan.next_entry()?.0.last_chunk().copied().map(i64::from_be_bytes)
+        })
+    }
+
+    /// Moves some members to `target`, which has `count`, and says whether none is left.
+    pub fn move_some(&mut self, source: &mut Absorbed, target: SetName, count: &mut i64) -> bool {
+        let from = SetName { time: source.time, ..target }.member(&source.next, &mut self.name);
+        let set_len = from.len() - source.next.len();
+        let mut members = self.store.scan(from, Some(&end_of(&from[..set_len])));
+        let mut moved = 0;
+        while let Some((name, _)) = members.next_entry() {
+            if moved == MEMBERS_IN_A_CALL {
+                source.next = name[set_len..].to_vec();
+                return false;
+            }
+            self.insert(target, &name[set_len..], count);
+            self.store.delete(name);
+            moved += 1;
+        }
+        true
+    }
+
+    /// Deletes a set. What one call cannot do is left to a chore.
+    pub fn delete(&mut self, set: SetName) {
+        let first = set.member(&[], &mut self.name).clone();
+        self.delete_from(&first);
+    }
+
+    /// Leaves all of that to a chore.
+    #[inline(never)]
+    pub fn delete_soon(&mut self, set: SetName) {
+        Clock::Stream.set_timer(chores::AT_ONCE, set.member(&[], &mut self.name));
+    }
+
+    /// Deletes the members of a set from the one with this key on.
+    pub fn delete_from(&mut self, first: &[u8]) {
+        let Some(set_len) = set_len(first) else { return };
+        let mut members = self.store.scan(first, Some(&end_of(&first[..set_len])));
+        let mut deleted = 0;
+        while let Some((name, _)) = members.next_entry() {
+            if deleted == MEMBERS_IN_A_CALL {
+                return Clock::Stream.set_timer(chores::AT_ONCE, name);
+            }
+            self.store.delete(name);
+            if self.has_occurrences {
+                let (start, rest) = name.split_at(set_len - TIME_LEN);
+                let mut occurrence = [start, &rest[TIME_LEN..], &rest[..TIME_LEN]].concat();
+                occurrence[PRIVATE_PREFIX.len()] = OCCURRENCE;
+                self.store.delete(&occurrence);
+            }
+            deleted += 1;
+        }
+    }
+}

@@ -1,0 +1,141 @@
+use std::fmt;
+
+use common::Path;
+use exact::{Decimal, Quotient};
+use wasmstreams::{Builder, Doc, Error, Record, Result, bail};
+
+use super::{parser, tokens};
+use crate::order::{self, too_long};
+
+/// Something that has a value for each record. It displays as the manifest has it, and the host
+/// stores that, so it must not change.
+pub enum Expression {
+    Path(Path),
+    Constant(Builder),
+    Arithmetic(Box<Arithmetic>),
+}
+
+pub struct Arithmetic {
+    operator: Operator,
+    left: Expression,
+    right: Expression,
+    result: Builder,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+pub const ADDITIONS: [(&str, Operator); 2] = [("+", Operator::Add), ("-", Operator::Subtract)];
+pub const MULTIPLICATIONS: [(&str, Operator); 2] =
+    [("*", Operator::Multiply), ("/", Operator::Divide)];
+
+impl Expression {
+    pub fn constant(write: impl FnOnce(&mut Builder) -> &mut Builder) -> Self {
+        let mut doc = Builder::new();
+        write(&mut doc);
+        Self::Constant(doc)
+    }
+
+    pub fn arithmetic(left: Self, operator: Operator, right: Self) -> Self {
+        Self::Arithmetic(Box::new(Arithmetic { operator, left, right, result: Builder::new() }))
+    }
+
+    /// Its value, which is null for a path that is absent.
+    #[inline]
+    pub fn value<'a>(&'a mut self, record: Record<'a>) -> Result<Doc<'a>> {
+        Ok(match self {
+            Self::Path(path) => path.find(record)?.unwrap_or(Doc::NULL),
+            Self::Constant(doc) => doc.finish(),
+            Self::Arithmetic(arithmetic) => match arithmetic.work_out(record)? {
+                Some(number) => number.write(arithmetic.result.clear()).finish(),
+                None => Doc::NULL,
+            },
+        })
+    }
+
+    /// Its value, which must be a number or null.
+    #[inline(always)]
+    pub fn number(&mut self, record: Record) -> Result<Option<Decimal>> {
+        let value = match self {
+            Self::Path(path) => path.find(record)?.unwrap_or(Doc::NULL),
+            Self::Constant(doc) => doc.finish(),
+            Self::Arithmetic(arithmetic) => return arithmetic.work_out(record),
+        };
+        order::number(value).map_err(|error| self.blame(&error))
+    }
+
+    #[cold]
+    pub fn blame(&self, error: &Error) -> Error {
+        Error::msg(format_args!("{self}: {error}"))
+    }
+
+    /// How tightly it binds.
+    fn precedence(&self) -> u8 {
+        match self {
+            Self::Arithmetic(arithmetic) => arithmetic.precedence(),
+            _ => 2,
+        }
+    }
+}
+
+impl Arithmetic {
+    fn work_out(&mut self, record: Record) -> Result<Option<Decimal>> {
+        let Some((left, right)) = self.left.number(record)?.zip(self.right.number(record)?) else {
+            return Ok(None);
+        };
+        let result = match self.operator {
+            Operator::Add => left.checked_add(&right),
+            Operator::Subtract => left.checked_sub(&right),
+            Operator::Multiply => left.checked_mul(&right),
+            Operator::Divide => match left.divide(&right) {
+                Some(Quotient::Exact(quotient)) => Some(quotient),
+                Some(Quotient::Rounded(quotient)) if quotient.is_finite() => {
+                    Decimal::from_f64(quotient)
+                }
+                Some(Quotient::Rounded(_)) => bail!("{self}: the quotient is too large"),
+                None => bail!(
+                    "{self}: division by zero; to pass over such records, add: where {} != 0",
+                    self.right
+                ),
+            },
+        };
+        result.map(Some).ok_or_else(too_long)
+    }
+
+    fn precedence(&self) -> u8 {
+        u8::from(matches!(self.operator, Operator::Multiply | Operator::Divide))
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Path(path) => match path.canonical() {
+                path if tokens::is_word(&path) && !parser::is_keyword(&path) => f.write_str(&path),
+                path => write!(f, "`{}`", path.replace('`', "``")),
+            },
+            Self::Constant(doc) => match doc.finish().as_str() {
+                Some(text) => write!(f, "'{}'", text.replace('\'', "''")),
+                None => doc.finish().fmt(f),
+            },
+            Self::Arithmetic(arithmetic) => arithmetic.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Arithmetic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let side = |side: &Expression, least| {
+            if side.precedence() < least { format!("({side})") } else { side.to_string() }
+        };
+        let mut operators = ADDITIONS.iter().chain(&MULTIPLICATIONS);
+        let (sign, _) = operators.find(|(_, it)| *it == self.operator).expect("it is listed");
+        let own = self.precedence();
+        write!(f, "{} {sign} {}", side(&self.left, own), side(&self.right, own + 1))
+    }
+}

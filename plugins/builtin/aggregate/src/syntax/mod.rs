@@ -1,0 +1,10 @@
+//! The language of `fields`, such as `sum(qty * price) where status = 'paid'`.
+
+mod condition;
+mod expression;
+mod parser;
+mod tokens;
+
+pub use condition::Condition;
+pub use expression::Expression;
+pub use parser::Parser;

@@ -1,0 +1,102 @@
+use wasmstreams::testing::Data;
+
+use super::total;
+use crate::order::{append_sort_key, compare};
+
+/// Each line is above the one before. What shares a line is equal.
+const ASCENDING: &str = r#"null
+false
+true
+-1e400
+-100000000000000000000
+-12.5 | -12.50
+-12
+-1.2
+-5e-324
+0 | -0 | 0.00 | 0e9
+5e-324
+0.1 | 0.10
+1 | 1.0 | 10e-1
+1.0000000000000000000001
+9007199254740992
+9007199254740993
+1e+21 | 1000000000000000000000
+""
+"-10s"
+"-1.500s"
+"-1s"
+"0000-01-01T00:00:00+01:00"
+"0s"
+"1s"
+"1.000001s"
+"1.500s"
+"9s"
+"10s"
+"10:00:00+02:00"
+"09:00:00Z"
+"09:00:00.5Z"
+"2023"
+"2024-01-01T00:30:00+01:00"
+"2023-12-31T23:45:00Z"
+"2024-01-01"
+"2024-01-01T00:00:00Z"
+"2024-01-01T00:00:00.000001Z"
+"2024-01-01 01:00:00,25+01"
+"2024-01-01T00:00:00.500Z"
+"2024-01-01T00:00:01"
+"20240101T0001Z"
+"2024-03-01T00:30:00+01:00"
+"2024-02-29T23:45:00Z"
+"2024-02-30"
+"2024-02-29T23:00:00-02:00"
+"9999-12-31T23:59:59.999999999Z"
+"9999-12-31T23:00:00-02:00"
+"a"
+"a\u0000"
+"a\u0001"
+"é"
+[]
+[null]
+[1] | [1.0]
+[1,2]
+[2]
+["a","b"]
+["a\u0000"]
+{}
+{"a":1,"b":2} | {"b":2,"a":1}
+{"a":2}"#;
+
+#[test]
+fn comparisons_and_sort_keys_agree_on_one_order() {
+    let values = ASCENDING.lines().enumerate().flat_map(|(place, line)| {
+        line.split(" | ").map(move |json| {
+            let (data, mut key) = (Data::from_json(json), Vec::new());
+            append_sort_key(data.value().doc().unwrap(), &mut key).unwrap();
+            (place, data, key)
+        })
+    });
+    let values: Vec<_> = values.collect();
+    for (a_place, a, a_key) in &values {
+        for (b_place, b, b_key) in &values {
+            let compared = compare(a.value().doc().unwrap(), b.value().doc().unwrap()).unwrap();
+            assert_eq!([compared, a_key.cmp(b_key)], [a_place.cmp(b_place); 2], "{a:?} {b:?}");
+            assert!(a_key == b_key || !a_key.starts_with(b_key), "{a:?} {b:?}");
+        }
+    }
+}
+
+#[test]
+fn extremes_of_times_keep_their_spelling() {
+    let times = [r#""2024-01-01T00:00:00.500Z""#, r#""2024-01-01T00:00:00Z""#];
+    assert_eq!([total("max", &times).unwrap(), total("min", &times).unwrap()], times);
+    assert_eq!(total("max", &[r#""10s""#, r#""9.500s""#]).unwrap(), r#""10s""#);
+}
+
+#[test]
+fn a_tie_does_not_depend_on_the_order() {
+    for function in ["min", "max", "first", "last"] {
+        for [a, b] in [["1", "1.0"], [r#""1s""#, r#""1.0s""#]] {
+            assert_eq!(total(function, &[a, b]).unwrap(), total(function, &[b, a]).unwrap());
+        }
+    }
+}
