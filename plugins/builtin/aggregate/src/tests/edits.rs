@@ -1,7 +1,7 @@
 //! Edits over existing state. The host stores the texts of `meaning`, so no release may change them.
 
 use common::testing::{lines, meaning};
-use wasmstreams::testing::Input;
+use wasmstreams::testing::{Data, Input};
 
 use super::start;
 
@@ -76,4 +76,15 @@ fn open_windows_of_each_kind_take_other_fields() {
         let closed = lines(aggregate.send(Input::json("0").key("other").at(99)));
         assert_eq!(closed[0], format!(r#"k {{"sum":8.5,"new":1.5,"n":2,{bounds}}} @2"#));
     }
+}
+
+#[test]
+fn sums_that_were_stored_as_floats_go_on_from_their_digits() {
+    let mut aggregate = start(r#"{"fields":{"s":"sum($value)","a":"avg($value)"}}"#).unwrap();
+    let stored = r#"{"s":0.30000000000000004,"a":0.15000000000000002,"$timestamp":8,"$sums":{"a":{"sum":0.30000000000000004,"count":2}}}"#;
+    aggregate.store("s").insert("k".into(), Data::from_json(stored));
+    assert_eq!(
+        lines(aggregate.send(Input::json("0.6").key("k"))),
+        [r#"k {"s":0.90000000000000004,"a":0.3} @8"#]
+    );
 }
