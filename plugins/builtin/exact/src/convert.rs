@@ -10,6 +10,21 @@ use crate::{Decimal, MAX_DIGITS, Mantissa, checked_exponent, small_power};
 /// Two decimals with mantissas below this never share their nearest float.
 const SHORT: i64 = 1_000_000_000_000_000;
 
+/// The mantissa and exponent of a float that prints with few digits, as most do. Multiplying finds
+/// them sooner than printing does.
+#[inline(always)]
+pub fn short_parts(value: f64) -> Option<(i64, i32)> {
+    let mut unit = 1.0;
+    for scale in 0..9 {
+        let mantissa = (value * unit).round_ties_even();
+        if mantissa / unit == value && mantissa.abs() < SHORT as f64 {
+            return Some((mantissa as i64, -scale));
+        }
+        unit *= 10.0;
+    }
+    None
+}
+
 impl Decimal {
     /// None if it is no finite number, or has an exponent past a billion.
     #[inline]
@@ -37,16 +52,10 @@ impl Decimal {
     /// The decimal that a float prints as, normalized. None if it is not finite.
     #[inline]
     pub fn from_f64(value: f64) -> Option<Self> {
-        // Most have few digits, which multiplying finds sooner than printing does.
-        let mut unit = 1.0;
-        for scale in 0..9 {
-            let mantissa = (value * unit).round_ties_even();
-            if mantissa / unit == value && mantissa.abs() < SHORT as f64 {
-                return Some(Self::new(mantissa as i64, -scale));
-            }
-            unit *= 10.0;
+        match short_parts(value) {
+            Some((mantissa, exponent)) => Some(Self::new(mantissa, exponent)),
+            None => Some(Self::parse(ryu_js::Buffer::new().format(value))?.normalized()),
         }
-        Some(Self::parse(ryu_js::Buffer::new().format(value))?.normalized())
     }
 
     /// Reads digits with an optional sign, point and exponent: `-1.50`, `.5`, `+2E3`.
@@ -99,10 +108,10 @@ impl Decimal {
     /// Writes it as the `json` format would have read it: as a float where that prints the same.
     #[inline]
     pub fn write<'a>(&self, out: &'a mut Builder) -> &'a mut Builder {
+        if let Some(float) = self.to_same_f64() {
+            return out.float(float);
+        }
         if self.exponent != 0 {
-            if let Some(float) = self.float_that_prints_the_same() {
-                return out.float(float);
-            }
             out.decimal(self.exponent.into());
         }
         match &self.mantissa {
@@ -114,8 +123,21 @@ impl Decimal {
         }
     }
 
-    fn float_that_prints_the_same(&self) -> Option<f64> {
+    /// The float that prints the same, if it has a fraction or an exponent and there is one.
+    #[inline(always)]
+    pub fn to_same_f64(&self) -> Option<f64> {
         let mantissa = self.small_mantissa().filter(|mantissa| mantissa % 10 != 0)?;
+        match self.exponent {
+            0 => None,
+            // A quotient of two exact floats is rounded correctly.
+            -6..0 if mantissa.unsigned_abs() < SHORT as u64 => {
+                Some(mantissa as f64 / small_power((-self.exponent).into())? as f64)
+            }
+            _ => self.to_same_unusual_f64(mantissa),
+        }
+    }
+
+    fn to_same_unusual_f64(&self, mantissa: i64) -> Option<f64> {
         // Floats print with an exponent below 1e-6 and from 1e21. Decimals do when theirs is
         // positive or below -64, which is less tidy, so those are floats too.
         let len = i64::from(mantissa.unsigned_abs().ilog10()) + 1;

@@ -13,6 +13,7 @@ use std::rc::Rc;
 
 use num_bigint::{BigInt, Sign};
 
+pub use convert::short_parts;
 pub use rounding::{Quotient, Rounding};
 pub use wasmstreams::doc::MAX_DIGITS;
 

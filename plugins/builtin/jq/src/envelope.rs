@@ -1,34 +1,34 @@
 //! The whole record as one object, for `record: true`.
 
 use common::config;
-use jaq_json::{Num, Val};
+use exact::Rounding;
 use wasmstreams::{Builder, Headers, HeadersBuilder, Message, Record, Result, Value, bail};
 
-use crate::convert;
+use crate::value::{Number, Object, Shared, Text, Val, document};
 
 const FIELDS: [&str; 8] =
     ["key", "value", "headers", "timestamp", "output", "topic", "partition", "offset"];
 
 /// The object that the program gets, with `value` as the record's value.
-pub fn wrap(record: Record, value: Val) -> Val {
-    let headers = record.headers().into_iter().map(|(name, value)| {
-        (
-            Val::from(String::from_utf8_lossy(name).into_owned()),
-            value.map_or(Val::Null, convert::text_or_bytes),
-        )
-    });
-    let integer = |value: i64| Val::Num(Num::from_integral(value));
-    let parts = [
-        record.key().map_or(Val::Null, convert::text_or_bytes),
-        value,
-        Val::obj(headers.collect()),
-        integer(record.timestamp()),
-        Val::Null,
-        Val::from(record.topic().to_owned()),
-        integer(record.partition().into()),
-        integer(record.offset()),
-    ];
-    Val::obj(FIELDS.into_iter().map(Val::utf8_str).zip(parts).collect())
+pub fn wrap<'a>(record: Record<'a>, value: Val<'a>) -> Val<'a> {
+    let mut headers = Shared::<Object>::new();
+    for (name, value) in record.headers() {
+        headers.edit().insert(header_name(name), value.map(Val::text_or_bytes).into());
+    }
+    Val::object([
+        ("key", record.key().map(Val::text_or_bytes).into()),
+        ("value", value),
+        ("headers", Val::Object(headers)),
+        ("timestamp", record.timestamp().into()),
+        ("output", Val::Null),
+        ("topic", record.topic().into()),
+        ("partition", i64::from(record.partition()).into()),
+        ("offset", record.offset().into()),
+    ])
+}
+
+fn header_name(name: &[u8]) -> Text<'_> {
+    str::from_utf8(name).map_or_else(|_| Text::copy(&String::from_utf8_lossy(name)), Text::Borrowed)
 }
 
 /// Holds the parts of a result that is taken apart.
@@ -41,20 +41,20 @@ pub struct Unwrapper {
 
 impl Unwrapper {
     /// The message that a result describes, and its value if it has one. The rest is the record's.
-    pub fn unwrap<'a>(
-        &'a mut self,
-        result: &'a Val,
-        record: Record<'a>,
-    ) -> Result<(Message<'a>, Option<&'a Val>)> {
+    pub fn unwrap<'r, 'a>(
+        &'r mut self,
+        result: &'r Val<'a>,
+        record: Record<'r>,
+    ) -> Result<(Message<'r>, Option<&'r Val<'a>>)> {
         let fields = match result {
-            Val::Obj(fields) => fields,
+            Val::Object(fields) => fields,
             Val::Null => return Ok((record.with_value(Value::Null), None)),
             _ => bail!("with record: true, each result must be an object such as {{key, value}}"),
         };
         let mut message = Message::from(record);
         let (mut key, mut value, mut headers) = (None, None, None);
         for (name, part) in fields.iter() {
-            match text(name, "the name of a field")? {
+            match &**name {
                 "key" => key = Some(part),
                 "value" => value = Some(part),
                 "headers" => headers = Some(part),
@@ -75,7 +75,7 @@ impl Unwrapper {
             message.headers = self.headers.finish();
         }
         if let Some(key) = key {
-            message.key = convert::to_key(key, &mut self.doc, &mut self.key)?;
+            message.key = document::to_key(key, &mut self.doc, &mut self.key)?;
         }
         Ok((message, value))
     }
@@ -85,24 +85,22 @@ impl Unwrapper {
     fn set_headers(&mut self, wanted: &Val, own: Headers) -> Result<()> {
         self.headers.clear();
         let wanted = match wanted {
-            Val::Obj(wanted) => wanted,
             Val::Null => return Ok(()),
+            _ if let Ok(wanted) = wanted.clone().into_object() => wanted,
             _ => bail!("headers must be an object"),
         };
         let is_untouched = |name: &[u8]| {
             let last = own.into_iter().filter(|(other, _)| *other == name).last();
-            let given = wanted.get(&Val::from(String::from_utf8_lossy(name).into_owned()));
-            last.zip(given).is_some_and(|((_, last), given)| {
-                last.map_or(Val::Null, convert::text_or_bytes) == *given
+            last.zip(wanted.get(&header_name(name))).is_some_and(|((_, last), given)| {
+                last.map_or(given.is_null(), |last| given.as_bytes() == Some(last))
             })
         };
         for (name, value) in own.into_iter().filter(|(name, _)| is_untouched(name)) {
             self.headers.push(name, value);
         }
         for (name, value) in wanted.iter() {
-            let name = text(name, "the name of a header")?;
             if !is_untouched(name.as_bytes()) {
-                self.headers.push(name, convert::to_key(value, &mut self.doc, &mut self.key)?);
+                self.headers.push(&**name, document::to_key(value, &mut self.doc, &mut self.key)?);
             }
         }
         Ok(())
@@ -110,24 +108,18 @@ impl Unwrapper {
 }
 
 /// Null counts as empty.
-fn text<'a>(value: &'a Val, what: &str) -> Result<&'a str> {
+fn text<'r>(value: &'r Val, what: &str) -> Result<&'r str> {
     match value {
         Val::Null => Ok(""),
-        Val::TStr(text) => Ok(std::str::from_utf8(text)?),
+        Val::Text(text) => Ok(text),
         _ => bail!("{what} must be text"),
     }
 }
 
 fn timestamp(value: &Val) -> Result<i64> {
-    let milliseconds = match value {
-        Val::Num(Num::Int(value)) => Some(*value as i64),
-        Val::Num(Num::BigInt(value)) => i64::try_from(&**value).ok(),
-        other => jaq_std::ValT::as_f64(other)
-            .filter(|value| (0.0..9e18).contains(value))
-            .map(|value| value.round() as i64),
-    };
+    let milliseconds = value.as_number().map(|number| number.whole(Rounding::HalfAwayFromZero));
     match milliseconds {
-        Some(milliseconds @ 0..) => Ok(milliseconds),
+        Some(Number::Integer(milliseconds @ 0..)) => Ok(milliseconds),
         _ => bail!("timestamp must be epoch milliseconds, and not negative"),
     }
 }

@@ -1,27 +1,31 @@
 //! `jq`: runs a jq program on each value, or on each whole record.
 
-#[cfg(target_arch = "wasm32")]
-mod allocator;
-mod convert;
+#[cfg(test)]
+mod allocation_tests;
 mod envelope;
+mod eval;
 mod key_from;
 mod keys;
-mod program;
-mod spelling;
+mod library;
+mod stop;
+mod syntax;
 #[cfg(test)]
 mod tests;
+mod value;
 
 use common::{Config, Tombstones, config};
-use jaq_json::{Rc, Val};
-use wasmstreams::{Builder, Init, Manifest, Message, Output, Processor, Record, Result};
+use wasmstreams::{Builder, Init, Manifest, Message, Output, Processor, Record, Result, Value};
 
 use envelope::Unwrapper;
-use program::Program;
+use eval::{InPlace, Program, Verdict};
+use stop::Stop;
+use value::{Val, document};
 
 wasmstreams::export!(processor: Jq);
 
 struct Jq {
     program: Program,
+    in_place: Option<InPlace>,
     /// Present with `record: true`.
     unwrapper: Option<Unwrapper>,
     tombstones: Tombstones,
@@ -31,43 +35,67 @@ struct Jq {
 impl Processor for Jq {
     fn new(init: &Init) -> Result<Self> {
         let mut config = Config::new(init.config);
-        let program = config.required("program", "select(.amount > 100)", Program::read);
         let whole_record = config.optional("record", config::boolean).unwrap_or(false);
+        let mut new_key = None;
+        let program = config.required("program", "select(.amount > 100)", |doc| {
+            let code = config::text(doc)?;
+            let term = syntax::parse(code)?;
+            new_key = keys::are_set(code).then(|| key_from::describe(code, &term));
+            Program::compile(code, &term)
+        });
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
         let manifest = Manifest::new().fills_global_with_results();
-        let code =
-            init.config.get("program")?.and_then(|program| program.as_str()).unwrap_or_default();
-        init.declare(&match whole_record {
-            false => manifest.keeps_keys().keeps_time(0).outputs(&[]),
-            true if keys::are_set(code) => manifest.key_from(&key_from::describe(code)),
-            true => manifest,
+        init.declare(&match new_key {
+            _ if !whole_record => manifest.keeps_keys().keeps_time(0).outputs(&[]),
+            Some(expression) => manifest.key_from(&expression),
+            None => manifest,
         });
         let unwrapper = whole_record.then(Unwrapper::default);
-        config
-            .finish(|| Some(Self { program: program?, unwrapper, tombstones, doc: Builder::new() }))
+        let in_place = program.as_ref().filter(|_| !whole_record).and_then(Program::in_place);
+        config.finish(|| {
+            Some(Self { program: program?, in_place, unwrapper, tombstones, doc: Builder::new() })
+        })
     }
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
         if self.tombstones.handle(record, out) {
             return Ok(());
         }
-        let value = convert::to_jaq(record.value())?;
-        // A weak reference does not force the program to copy the object before changing it, yet a
-        // changed one has a new address. So an object at this address is the input, untouched.
-        let original =
-            if let Val::Obj(fields) = &value { Some(Rc::downgrade(fields)) } else { None };
-        let is_original = |value: &Val| matches!((value, &original), (Val::Obj(fields), Some(original)) if Rc::as_ptr(fields) == original.as_ptr());
-        let input = if self.unwrapper.is_some() { envelope::wrap(record, value) } else { value };
-        self.program.run(input, record.wall_time(), |result| {
-            let (mut message, value) = match &mut self.unwrapper {
-                Some(unwrapper) => unwrapper.unwrap(result, record)?,
-                None => (Message::from(record), Some(result)),
-            };
-            if let Some(value) = value.filter(|value| !is_original(value)) {
-                message.value = convert::to_value(value, &mut self.doc)?;
-            }
-            out.emit(message);
-            Ok(())
-        })
+        library::set_wall_time(record.wall_time());
+        let verdict = match (&mut self.in_place, record.value()) {
+            (Some(in_place), Value::Doc(doc)) => in_place.run(doc),
+            _ => Verdict::GaveUp,
+        };
+        match verdict {
+            Verdict::GaveUp => return self.evaluate(record, out),
+            Verdict::NoResult => {}
+            Verdict::Result(value) => out.emit(record.with_value(value)),
+        }
+        Ok(())
+    }
+}
+
+impl Jq {
+    #[inline(never)]
+    fn evaluate(&mut self, record: Record, out: &mut Output) -> Result<()> {
+        let Self { program, unwrapper, doc, .. } = self;
+        let outcome = document::read_value(record.value()).and_then(|value| {
+            let input = if unwrapper.is_some() { envelope::wrap(record, value) } else { value };
+            program.run(input, |mut result| {
+                if unwrapper.is_some() && matches!(result, Val::ObjectInPlace(_)) {
+                    result = Val::Object(result.into_object()?);
+                }
+                let (mut message, value) = match unwrapper {
+                    Some(unwrapper) => unwrapper.unwrap(&result, record)?,
+                    None => (Message::from(record), Some(&result)),
+                };
+                if let Some(value) = value {
+                    message.value = document::to_value(value, doc)?;
+                }
+                out.emit(message);
+                Ok(())
+            })
+        });
+        outcome.or_else(Stop::verdict)
     }
 }

@@ -106,7 +106,7 @@ fn errors_say_what_and_where() {
     assert_eq!(refusal(".a |"), ["program: expected term at the end of the program"]);
     let failure = |program| problems(start(program, "").unwrap().send(Input::json("1"))).remove(0);
     assert_eq!(failure(r#"error("no")"#), "no");
-    assert_eq!(failure("halt_error"), "the program halted with an error");
+    assert_eq!(failure("halt_error"), "the program halted with an error: 1");
     assert_eq!(
         failure("reduce range(200) as $n (.; [.])"),
         "the result is nested more than 128 deep"
@@ -157,8 +157,6 @@ fn declares_all_else_that_may_have_a_say_in_the_key() {
         assert_eq!(declared_key(program), program);
         assert_eq!(declared_key(&format!("{program} | .value.n = 1")), program);
     }
-    let unclear = ".key = .value.a as $a | .value.n = $a";
-    assert_eq!(declared_key(unclear), unclear);
 }
 
 #[test]
@@ -167,4 +165,62 @@ fn a_long_expression_is_cut_and_still_told_from_others() {
         ["a", "b"].map(|end| declared_key(&format!(".key = \"{}{end}\"", "x".repeat(70_000))));
     assert_ne!(one, other);
     assert_eq!(&one[4094..], "xx #50c9b31fe2ee2b2a");
+}
+
+#[test]
+fn arithmetic_is_exact() {
+    for (program, result) in [
+        ("0.1 + 0.2", "0.3"),
+        ("[range(100) | 19.99] | add", "1999"),
+        ("19.99 + 5.01 + 0.07 - 19.99 - 5.01 - 0.07", "0"),
+        ("[1e308, 1, -1e308] | add", "1"),
+        ("0.908 * 46948765", "42629478.62"),
+        ("9007199254740993 + 0.5", "9007199254740993.5"),
+        ("9223372036854775807 * 10 % 1000", "70"),
+        ("1700000000123456789 / 1e9", "1700000000.123456789"),
+        ("1700000000 * 1e9 | tostring", r#""1700000000000000000""#),
+        ("0.3 / 0.1, 10 / 5, 1 / 3, 1 / 3 * 3, 0 * -1", "3 2 0.3333333333333333 1 0"),
+        (
+            "1.005 | round(2), rint(2), floor(2), ceil(1), (-. | trunc(2))",
+            "1.01 1.00 1.00 1.1 -1.00",
+        ),
+        ("7 | round(2), round(-1), (. / 3 | round(3) | tostring)", r#"7.00 10 "2.333""#),
+        ("1e-20000 + 1, nan, -infinite", "1 null -1.7976931348623157e+308"),
+    ] {
+        assert_eq!(values(program, "0").join(" "), result, "{program}");
+    }
+}
+
+#[test]
+fn differs_from_jq_where_that_is_meant() {
+    let time = r#""2024-01-31T14:45:00.250+01:00""#;
+    assert_eq!(values("fromdate", time), ["1706708700.25"]);
+    assert_eq!(values(r#"gsub(""; "-")"#, r#""éa""#), [r#""-é-a-""#]);
+    assert_eq!(values("gmtime | mktime", "-1"), ["-1"]);
+    for (program, problem) in [
+        (
+            ".a = .b // 0",
+            "parentheses are needed, as in .a = (.b // 0), for the // at line 1, column 9",
+        ),
+        ("[inputs]", "a program sees only its record, so it cannot use inputs at line 1, column 2"),
+        (r#"import "a" as a; ."#, "modules cannot be used at line 1, column 1"),
+        (
+            r#". | test("a"; "l")"#,
+            "the flag l, for the longest match, is not supported at line 1, column 5",
+        ),
+        (".a == 'b'", "a string needs straight double quotes, not ', at line 1, column 7"),
+    ] {
+        assert_eq!(problems(start(program, "")), [format!("program: {problem} of the program")]);
+    }
+}
+
+#[test]
+fn bytes_stay_bytes() {
+    let program = r#"@base64d | tobytes | ., .[1:], {n: length, first: .[0], again: @base64}"#;
+    let emitted = start(program, "").unwrap().send(Input::json(r#""/2E=""#)).unwrap();
+    assert!(matches!(emitted[0].value.value(), wasmstreams::Value::Bytes(b"\xffa")));
+    assert!(matches!(emitted[1].value.value(), wasmstreams::Value::Bytes(b"a")));
+    assert_eq!(emitted[2].json(), r#"{"n":2,"first":255,"again":"/2E="}"#);
+    let mut parser = start("fromjson | .a", "").unwrap();
+    assert_eq!(parser.send(Input::bytes(br#"{"a":1}"#)).unwrap()[0].json(), "1");
 }

@@ -1,0 +1,200 @@
+use common::testing::Random;
+use wasmstreams::{Builder, Value};
+
+use super::Verdict;
+use crate::eval::Program;
+use crate::syntax;
+use crate::value::{document, json};
+
+/// Each `#` takes a program, `N` one that gives a number, `S` a string and `P` a path.
+const PROGRAMS: &[&str] = &[
+    "N",
+    "S",
+    "P",
+    "# | #",
+    "select(#) | #",
+    "select(N > N) | #",
+    "# == #",
+    "# < #",
+    "N <= N",
+    "S != S",
+    "S >= S",
+    "# and #",
+    "# or #",
+    "# // #",
+    "if # then # else # end",
+    "{a: #, b: N}",
+    "{n, s, o: #, long_name_of_a_field: S}",
+    "[#, #]",
+    "[N]",
+    "P = #",
+    "P += N",
+    "P |= #",
+    "P //= #",
+    "del(P)",
+    "del(P, P)",
+    "P = N | #",
+    "{n: N, m: N, s, o} | #",
+    "# as $x | #",
+    "def f(g): # | g; f(#)",
+    "try # catch 7",
+    "#?",
+    "#.a",
+    "#.a?",
+    "#[0]",
+    ".[S]",
+    "# + #",
+    "# | values",
+    "first(#)",
+    "# | keys",
+    "# | length",
+    "# | has(\"a\")",
+    "# | to_entries",
+    "[N, N] | max",
+    "# | not",
+];
+const NUMBERS: &[&str] = &[
+    "N + N",
+    "N - N",
+    "N * N",
+    "N / N",
+    "N % N",
+    "-N",
+    "N | round(1)",
+    "N | floor",
+    "N | sqrt",
+    "N | abs",
+    "pow(N; 2)",
+    "{n: N} | .n",
+    "[N][0]",
+    "S | length",
+    "N | tostring | tonumber",
+];
+const STRINGS: &[&str] = &[
+    r#""\(#)-\(N)""#,
+    r#""\(S)\(S)""#,
+    "S + S",
+    "S | ascii_upcase",
+    "# | tojson",
+    "N | tostring",
+    "S[1:]",
+    "S * 90",
+];
+
+fn pick(random: &mut Random, choices: &[&'static str]) -> &'static str {
+    choices[random.below(choices.len() as i64) as usize]
+}
+
+fn program(random: &mut Random, kind: char, depth: i64) -> String {
+    let (rules, leaves): (&[&str], &[&str]) = match kind {
+        'N' => (
+            NUMBERS,
+            &[".n", ".m", ".o.a", "3", "0", "0.1", "1.50", "1e-7", "1e21", "9223372036854775807"],
+        ),
+        'S' => (STRINGS, &[".s", r#""a""#, r#""""#, r#""é, and more than twenty-three bytes""#]),
+        'P' => (
+            &[],
+            &[
+                ".n",
+                ".s",
+                ".o",
+                ".o.a",
+                ".x.y",
+                ".v",
+                ".customer_a",
+                ".long_name_of_a_field",
+                r#"."""#,
+            ],
+        ),
+        _ => (
+            PROGRAMS,
+            &[".", ".", "$x", ".v", ".o", ".customer_b", "null", "false", "{a: [1]}", "empty"],
+        ),
+    };
+    if depth == 0 || rules.is_empty() || random.below(6) == 0 {
+        return format!("({})", pick(random, leaves));
+    }
+    let mut text = String::new();
+    for character in pick(random, rules).chars() {
+        match character {
+            '#' | 'N' | 'S' | 'P' => text += &program(random, character, depth - 1),
+            _ => text.push(character),
+        }
+    }
+    format!("({text})")
+}
+
+fn input(random: &mut Random) -> Builder {
+    let numbers = [
+        "1",
+        "-24",
+        "300",
+        "70000",
+        "5000000000",
+        "19.99",
+        "0.10",
+        "-0",
+        "1e-9",
+        "18446744073709551615",
+    ];
+    let mut doc = Builder::new();
+    let padding = [0, 0, 14, 15, 16][random.below(5) as usize];
+    doc.map(8 + padding);
+    for name in ["n", "m", "customer_a", "customer_b"] {
+        doc.text(name).json(pick(random, &numbers).as_bytes()).unwrap();
+    }
+    doc.text("s").text(pick(random, &["", "a", "abc"]));
+    doc.text("o")
+        .json(pick(random, &[r#"{"a":2.5}"#, r#"{"b":[{}],"a":1}"#, "{}", "null"]).as_bytes())
+        .unwrap();
+    doc.text("long_name_of_a_fielt").json(b"[1,{\"a\":null}]").unwrap();
+    match random.below(6) {
+        0 => doc.text("v").bytes(b"\xff"),
+        1 => doc.text("v").tag(0).text("a"),
+        2 => doc.text("v").tag(99).null(),
+        3 => doc.text("v").float(f64::NAN),
+        4 => doc.text("v").bool(false),
+        _ => doc.text("").array(0),
+    };
+    for index in 0..padding {
+        doc.text(&format!("p{index}")).int(index as i64);
+    }
+    doc
+}
+
+/// As the evaluator prints it, which is the same for all ways to encode a value.
+fn shown(value: Value) -> String {
+    let mut text = String::from(if let Value::Doc(_) = value { "document " } else { "" });
+    assert!(json::print(&document::read_value(value).ok().unwrap(), &mut text).is_ok());
+    text
+}
+
+#[test]
+fn agrees_with_the_evaluator() {
+    let (mut runs, mut answered) = (0, 0);
+    for seed in 0..20_000 {
+        let random = &mut Random(seed);
+        let depth = 1 + random.below(4);
+        let code = format!(".n as $x | {}", program(random, '#', depth));
+        let program = Program::compile(&code, &syntax::parse(&code).unwrap()).unwrap();
+        let mut in_place = program.in_place();
+        for _ in 0..4 {
+            runs += 1;
+            let doc = input(random);
+            let got = match in_place.as_mut().map_or(Verdict::GaveUp, |it| it.run(doc.finish())) {
+                Verdict::GaveUp => continue,
+                Verdict::NoResult => vec![],
+                Verdict::Result(result) => vec![shown(result)],
+            };
+            let mut want = Vec::new();
+            let outcome = program.run(document::read(doc.finish()).ok().unwrap(), |result| {
+                want.push(shown(document::to_value(&result, &mut Builder::new())?));
+                Ok(())
+            });
+            assert!(outcome.is_ok(), "seed {seed}: only the evaluator fails on {code}");
+            assert_eq!(got, want, "seed {seed}: {code}");
+            answered += 1;
+        }
+    }
+    assert!(answered > runs / 2, "only {answered} of {runs} runs stayed in place");
+}
