@@ -14,6 +14,7 @@ type target struct {
 var (
 	nativePerCPU   = target{name: "Records per CPU-second, first four workloads, built-in or Rust", least: 1.5}
 	meanPerCPU     = target{name: "Their geometric mean", least: 2}
+	jqPerCPU       = target{name: "Records per CPU-second, `jq`, to a heap of 2 GiB", least: 1.25}
 	goPerCPU       = target{name: "Records per CPU-second, Go plugins", least: 1}
 	largePerCPU    = target{name: "Records per CPU-second, state ten times the cache", least: 1}
 	wallClock      = target{name: "Records a second", least: 1}

@@ -75,7 +75,7 @@ func (b *bench) throughput() {
 	heaps := table{header: "Workload | Guarantee | Cache MiB | Kafka Streams' heap, MiB | Its time in the collector"}
 	var bars []bar
 	var product, factors = 1.0, 0.0
-	for _, w := range []workload{filter, enrich, aggregate, window, large} {
+	for _, w := range []workload{filter, filterInJQ, enrich, aggregate, window, large} {
 		for _, guarantee := range guarantees {
 			entrants := []entrant{{"streams", &kafkaStreams{bench: b}}, {"rust", &wasmstreams{bench: b}}}
 			if w.inGo != "" {
@@ -102,6 +102,8 @@ func (b *bench) throughput() {
 				switch {
 				case e.name == "go":
 					b.judge(goPerCPU, perCPU)
+				case w.name == filterInJQ.name:
+					b.judge(jqPerCPU, perCPU)
 				case w.name == large.name:
 					b.judge(largePerCPU, perCPU)
 				default:
@@ -109,7 +111,9 @@ func (b *bench) throughput() {
 					product, factors = product*perCPU, factors+1
 				}
 				b.judge(wallClock, ratio(ours.perSecond, theirs.perSecond))
-				b.judge(peakMemory, ratio(ours.peak, leastPeak))
+				if w.name != filterInJQ.name {
+					b.judge(peakMemory, ratio(ours.peak, leastPeak))
+				}
 			}
 		}
 	}

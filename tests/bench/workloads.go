@@ -34,6 +34,9 @@ var (
 	filter = workload{"filter", "Filter and reshape", 10, 10, 128,
 		`last: {from: in, plugin: rust, config: {mode: filter}}`,
 		`last: {from: in, plugin: go, config: {mode: filter}}`}
+	// Kafka Streams has all the heap that it could want here, so memory is not judged.
+	filterInJQ = workload{"jq", "Filter and reshape in `jq`", 10, 10, 2048,
+		`last: {from: in, plugin: jq, config: {program: "select(.quantity > 2) | {order: .id, product, total: .amount * .quantity, currency}"}}`, ""}
 	enrich = workload{"enrich", "Enrich from a global table", 100, 128, 96,
 		`last: {from: in, plugin: lookup, globals: [customers], config: {key: customer, into: buyer}}`,
 		`last: {from: in, plugin: go, globals: [customers], config: {mode: enrich}}`}
@@ -68,7 +71,7 @@ func (b *bench) newJob(w workload, guarantee, input string) *job {
 		j.input = b.orders(partitions, b.records, b.keysOf(w))
 	}
 	switch w.name {
-	case filter.name:
+	case filter.name, filterInJQ.name:
 		for i := range b.records {
 			if quantity(i) <= 2 {
 				j.outputs--

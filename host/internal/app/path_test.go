@@ -30,10 +30,24 @@ globals: {customers: {topic: customers, value: json}}
 sources: {in: {topic: in, value: json}}
 processors: {p: {from: in, plugin: lookup, globals: [customers], config: {key: customer, into: details}}}
 sinks: {out: {from: p, topic: out, value: json}}`},
+	{"rekey", `
+sources: {in: {topic: in, value: json}}
+processors: {p: {from: in, plugin: rekey, config: {key: product}}}
+sinks: {out: {from: p, topic: out, value: json}}`},
+	{"jq-reshape", jqPipeline(`select(.quantity > 2) | {order: .id, product, total: .amount * .quantity, currency}`)},
+	{"jq-assign", jqPipeline(`.total = .amount * .quantity | del(.note)`)},
+	{"jq-text", jqPipeline(`{id, label: "\(.product | ascii_upcase) x \(.quantity)", size: (if .amount > 100 then "large" else "small" end)}`)},
 	{"aggregate", `
 sources: {in: {topic: in, value: json}}
 processors: {p: {from: in, plugin: aggregate, stores: [s], config: {fields: {orders: count, revenue: sum(amount)}}}}
 sinks: {out: {from: p, topic: out, value: json}}`},
+}
+
+func jqPipeline(program string) string {
+	return `
+sources: {in: {topic: in, value: json}}
+processors: {p: {from: in, plugin: jq, config: {program: '` + program + `'}}}
+sinks: {out: {from: p, topic: out, value: json}}`
 }
 
 const pathRecords = 10_000

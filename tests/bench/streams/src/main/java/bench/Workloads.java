@@ -72,7 +72,7 @@ public final class Workloads {
     String input = settings.getProperty("bench.input");
     String output = settings.getProperty("bench.output");
     switch (settings.getProperty("bench.workload")) {
-      case "filter" -> read(builder, input, Order.class)
+      case "filter", "jq" -> read(builder, input, Order.class)
           .filter((key, order) -> order.quantity > 2)
           .mapValues(Workloads::line)
           .to(output, Produced.with(KEYS, Json.serde(Line.class)));
