@@ -39,10 +39,15 @@ func KeyText(dst []byte, result *Record) ([]byte, bool, error) {
 // deserializer it is the text form as bytes. Null stays null. The error is a
 // *Fault when the data is bad.
 func (in *Instance) Convert(ctx context.Context, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
+	return in.ConvertUnder(ctx, nil, kind, data, headers)
+}
+
+// ConvertUnder is Convert for a value whose format is to see the record's key, as it would in a task.
+func (in *Instance) ConvertUnder(ctx context.Context, key []byte, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	if kind == abi.KindNull {
 		return kind, nil, nil
 	}
-	frame := Frame{Topic: in.setup.Topic, Partition: -1, Records: []Record{{Kind: kind, Value: data, Headers: headers, Offset: -1, StreamTime: -1}}}
+	frame := Frame{Topic: in.setup.Topic, Partition: -1, Records: []Record{{Key: key, Kind: kind, Value: data, Headers: headers, Offset: -1, StreamTime: -1}}}
 	for {
 		frame.WallTime = time.Now().UnixMilli()
 		reply, err := in.Call(&frame, nil)

@@ -73,6 +73,7 @@ func read(file *yamlfile.File, path string, settings func() Settings) (*Config, 
 
 	report := &file.Report
 	c.resolvePlugins(report)
+	c.defaultKeyFormats()
 	c.resolveStores(report)
 	c.checkRenames(report)
 	c.checkGraph(report)

@@ -131,6 +131,24 @@ func (c *Config) resolvePlugins(report *yamlfile.Report) {
 	}
 }
 
+// WrapsKeys reports whether a format finds each key inside bytes that say more, such as its
+// schema. Equal keys of two topics may then lie in different partitions.
+func (c *Config) WrapsKeys(format Ref) bool { return c.Plugins[format.Name].Builtin == "debezium" }
+
+// defaultKeyFormats has a format that wraps keys read them too, since their bytes would match no other key.
+func (c *Config) defaultKeyFormats() {
+	for i, g := range c.Globals {
+		if g.Key.Name == "" && c.WrapsKeys(g.Value) {
+			c.Globals[i].Key = g.Value
+		}
+	}
+	for i, s := range c.Sources {
+		if s.Key.Name == "" && c.WrapsKeys(s.Value) {
+			c.Sources[i].Key = s.Value
+		}
+	}
+}
+
 // pluginsByJob lists the names that could do each job, the user's own first. Only
 // its module tells what a user's plugin can do, so it stands under every job.
 func (c *Config) pluginsByJob() map[job][]string {

@@ -33,7 +33,11 @@ func (b *builder) typeEdges() {
 	types := map[*Node]nodeTypes{}
 	for _, node := range ancestorsFirst(b.nodes, b.fromList) {
 		if node.Kind == Source {
-			types[node] = nodeTypes{out: edgeType{topics: []string{node.Topic}}}
+			out := edgeType{topics: []string{node.Topic}}
+			if b.config.WrapsKeys(node.keyFormat()) {
+				out.movedBy = node
+			}
+			types[node] = nodeTypes{out: out}
 			continue
 		}
 		in := b.inputOf(node, types)

@@ -96,6 +96,22 @@ func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 	}
 }
 
+func TestDebeziumKeysAreRepartitionedBeforeAStore(t *testing.T) {
+	for source, want := range map[string]string{"value: debezium": "t by key", "key: debezium": "t by key", "key: string, value: debezium": ""} {
+		c, err := config.Parse("p.yaml", []byte(settings+"sources: {in: {topic: in, "+source+"}}\nprocessors: {t: {from: in, plugin: table, stores: t}}"), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := Build(c, Manifests{"processor:t": declared["latest"]}, History{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := routing(p); got != want {
+			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+	}
+}
+
 func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
 	const table, byID = "t: {from: in, plugin: latest, stores: t}; ", "f: {from: in, plugin: findid, stores: f}; "
 	for processors, want := range map[string]string{

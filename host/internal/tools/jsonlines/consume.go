@@ -92,11 +92,11 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 	for _, header := range record.Headers {
 		headers = headers.Append(header.Key, header.Value)
 	}
-	_, key, keyErr := p.codec.key.convert(ctx, abi.KindBytes, record.Key, headers)
+	_, key, keyErr := p.codec.key.convert(ctx, nil, abi.KindBytes, record.Key, headers)
 	if keyErr != nil {
 		key = record.Key
 	}
-	value, valueErr := p.decodeValue(ctx, record.Value, headers)
+	value, valueErr := p.decodeValue(ctx, key, record.Value, headers)
 	if valueErr != nil {
 		value = ValueToJSON(record.Value)
 	}
@@ -110,8 +110,8 @@ func (p *printer) line(ctx context.Context, record *kgo.Record) ([]byte, error) 
 	return marshalRecord(record, key, value), nil
 }
 
-func (p *printer) decodeValue(ctx context.Context, wire []byte, headers topiclog.Headers) (json.RawMessage, error) {
-	kind, value, err := p.codec.value.convert(ctx, abi.KindBytes, wire, headers)
+func (p *printer) decodeValue(ctx context.Context, key, wire []byte, headers topiclog.Headers) (json.RawMessage, error) {
+	kind, value, err := p.codec.value.convert(ctx, key, abi.KindBytes, wire, headers)
 	if err != nil || kind != abi.KindDocument {
 		return ValueToJSON(value), err
 	}

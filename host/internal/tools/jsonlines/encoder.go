@@ -48,7 +48,7 @@ func (e *valueEncoder) encode(ctx context.Context, text []byte) (*kgo.Record, er
 		}
 	}
 	if e.value.instance != nil {
-		_, record.Value, err = e.value.convert(ctx, abi.KindDocument, doc, nil)
+		_, record.Value, err = e.value.convert(ctx, nil, abi.KindDocument, doc, nil)
 	}
 	return record, err
 }
@@ -65,6 +65,6 @@ func (e *valueEncoder) encodeKey(ctx context.Context, doc []byte) ([]byte, error
 	if err != nil || null {
 		return nil, err
 	}
-	_, key, err := e.key.convert(ctx, abi.KindBytes, text, nil)
+	_, key, err := e.key.convert(ctx, nil, abi.KindBytes, text, nil)
 	return key, err
 }

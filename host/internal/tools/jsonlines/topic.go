@@ -77,12 +77,12 @@ func (c codec) close() {
 	}
 }
 
-// convert gives nil for null, and only for null.
-func (c converter) convert(ctx context.Context, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
+// convert gives nil for null, and only for null. Key is that of the record whose value is read, or nil.
+func (c converter) convert(ctx context.Context, key []byte, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	if c.instance == nil || data == nil {
 		return kind, data, nil
 	}
-	kind, data, err := c.instance.Convert(ctx, kind, data, headers)
+	kind, data, err := c.instance.ConvertUnder(ctx, key, kind, data, headers)
 	switch {
 	case err != nil:
 		return kind, nil, fmt.Errorf("plugin %s failed on the %s: %w", c.plugin, c.part, err)

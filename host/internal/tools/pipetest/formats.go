@@ -126,7 +126,7 @@ func (f *formats) decode(ctx context.Context, wire *kgo.Record) (observed, error
 	}
 	values, err := f.instance(use{wire.Topic, "value", abi.RoleDeserializer})
 	if values != nil && wire.Value != nil {
-		if kind, value, err := values.Convert(ctx, abi.KindBytes, wire.Value, headersOf(wire)); err == nil {
+		if kind, value, err := values.ConvertUnder(ctx, o.key, abi.KindBytes, wire.Value, headersOf(wire)); err == nil {
 			o.kind, o.value = kind, nullOr(kind, value)
 		}
 	}

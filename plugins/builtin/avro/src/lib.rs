@@ -1,16 +1,7 @@
 //! `avro`: Avro's binary encoding, framed for a schema registry or bare.
-//!
-//! apache-avro parses schemas. Records go straight between the wire and documents, because its
-//! tree of values would cost an allocation for every field.
 
-mod decode;
-mod encode;
-mod resolve;
-mod schema;
-
+use avro_codec::{Encoder, Graph, decode, resolve};
 use common::Config;
-use encode::Encoder;
-use schema::Graph;
 use schemas::{Cache, Source, UnknownFields};
 use wasmstreams::{Builder, Deserializer, Doc, Error, Init, Record, Result, Serializer, Value};
 
@@ -53,14 +44,14 @@ impl Deserializer for Avro {
                 let graph = self.by_id.get(&id, || {
                     let writer = Graph::parse(&self.source.by_id(id)?)?;
                     Ok(match reader {
-                        Some(reader) => resolve::resolve(writer, reader),
+                        Some(reader) => resolve(writer, reader),
                         None => writer,
                     })
                 })?;
                 (graph, body)
             }
         };
-        decode::decode(graph, graph.root, data, body, doc).map_err(Error::msg)?;
+        decode(graph, graph.root, data, body, doc).map_err(Error::msg)?;
         Ok(doc.finish().into())
     }
 }
