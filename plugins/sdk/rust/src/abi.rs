@@ -12,6 +12,7 @@ pub const PUNCTUATION: u8 = 2;
 
 pub const RESULT: u8 = 0;
 pub const ERROR: u8 = 1;
+pub const SETTLED: u8 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -68,6 +69,13 @@ pub struct Record {
     pub detail: Span,
 }
 
+/// A record as long as it is in a frame that has changes of a table.
+#[repr(C)]
+pub struct Change {
+    pub record: Record,
+    pub old: *const Record,
+}
+
 #[repr(C)]
 pub struct Reply {
     pub header_size: u32,
@@ -88,6 +96,7 @@ pub struct Entry {
     pub index: u32,
     pub output: Span,
     pub topic: Span,
+    pub row: Span,
 }
 
 #[cfg(target_arch = "wasm32")]
@@ -95,5 +104,6 @@ const _: () = assert!(
     size_of::<Frame>() == 32
         && size_of::<Record>() == 72
         && size_of::<Reply>() == 16
-        && size_of::<Entry>() == 56
+        && size_of::<Change>() == 80
+        && size_of::<Entry>() == 64
 );

@@ -54,14 +54,17 @@ impl<'a> Call<'a> {
     fn each(self, mut visit: impl FnMut(Record, &mut Driver) -> bool) -> &'a Reply {
         // SAFETY: `Driver::call` was promised a well-formed frame.
         let Frame { record_size, count, records, wall_time, .. } = unsafe { self.frame.read() };
+        let has_old = record_size as usize >= size_of::<abi::Change>();
         for index in 0..count {
             // SAFETY: as above. The write is volatile because the host reads the cursor after a trap.
-            let raw = unsafe {
+            let (raw, old) = unsafe {
                 (&raw mut (*self.frame).cursor).write_volatile(index);
-                &*records.add(index as usize * record_size as usize).cast()
+                let at = records.add(index as usize * record_size as usize);
+                let old = if has_old { (*at.cast::<abi::Change>()).old.as_ref() } else { None };
+                (&*at.cast(), old)
             };
             self.driver.out.answer(index);
-            if !visit(Record { raw, wall_time }, self.driver) {
+            if !visit(Record { raw, old, wall_time }, self.driver) {
                 break;
             }
         }
@@ -87,7 +90,7 @@ impl<'a> Call<'a> {
                 abi::PUNCTUATION => plugin.on_punctuation(punctuation(record), out),
                 _ => Ok(()),
             };
-            done.map_err(|error| fail(out, error)).is_ok()
+            done.map_err(|error| fail(out, error)).is_ok() && !out.resumes
         })
     }
 

@@ -19,6 +19,8 @@ pub struct Init<'a> {
     pub config: Doc<'a>,
     /// A processor's `from` list.
     pub parents: Vec<&'a str>,
+    /// Which of a processor's [stages](Manifest::stage) this is. Empty for the node itself.
+    pub stage: &'a str,
     /// The names of the stores that a processor may reach, or of the one that a migration is for.
     pub stores: Vec<&'a str>,
     /// The names of the globals that a processor may read.
@@ -43,6 +45,7 @@ impl<'a> Init<'a> {
             topic: doc.text_field("topic"),
             config: doc.get("config")?.filter(|map| !map.is_null()).unwrap_or(Doc::EMPTY_MAP),
             parents: names("parents")?,
+            stage: doc.text_field("stage"),
             stores: names("stores")?,
             globals: names("globals")?,
             version: doc.get("version")?.and_then(Doc::as_i64).unwrap_or(0),

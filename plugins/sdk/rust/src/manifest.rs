@@ -25,6 +25,11 @@ pub struct Manifest {
     any_order: bool,
     silent_timers: bool,
     stores: Vec<StoreUse>,
+    rows: &'static str,
+    keeps_table: bool,
+    needs_values: bool,
+    stages: Vec<(String, Vec<usize>)>,
+    from: Vec<usize>,
 }
 
 /// How a processor uses one store. By default it reads and writes, and goes by the record's key.
@@ -75,6 +80,48 @@ impl Manifest {
     /// It adds up or pairs its records, which would be wrong for a table's updates.
     pub fn takes_events(self) -> Self {
         Self { takes: "events", ..self }
+    }
+
+    /// It keeps the rows of tables that have one for each key, and is told of every row that leaves.
+    pub fn takes_table(self) -> Self {
+        Self { takes: "table", ..self }
+    }
+
+    /// It takes events, or else a table's changes, each with the [row that it replaces](crate::Record::old).
+    pub fn takes_changes(self) -> Self {
+        Self { takes: "changes", ..self }
+    }
+
+    /// It writes no store, and a row for which it no longer gives a result is to leave the sinks below.
+    pub fn keeps_table(self) -> Self {
+        Self { keeps_table: true, ..self }
+    }
+
+    /// It can make nothing of a tombstone, so the host keeps a table's from it where it can.
+    pub fn needs_values(self) -> Self {
+        Self { needs_values: true, ..self }
+    }
+
+    /// Its table has several rows for a key, and each result says [which](crate::Message::with_row) it replaces.
+    pub fn named_rows(self) -> Self {
+        Self { rows: "named", ..self }
+    }
+
+    /// Its table has several rows for a key that cannot be told apart, so nothing can follow their changes.
+    pub fn unnamed_rows(self) -> Self {
+        Self { rows: "unnamed", ..self }
+    }
+
+    /// Asks for another node in front of this one, with the same plugin and config and a store of its
+    /// own. `from` numbers what it reads: first come the node's parents, and then the stages so far.
+    pub fn stage(mut self, name: &str, from: &[usize]) -> Self {
+        self.stages.push((name.to_owned(), from.to_vec()));
+        self
+    }
+
+    /// What a node with [stages](Self::stage) reads itself, numbered as there.
+    pub fn reads(self, from: &[usize]) -> Self {
+        Self { from: from.to_vec(), ..self }
     }
 
     /// Each result stands for itself. By default, results are of the kind that came in.
@@ -142,7 +189,7 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(12 + usize::from(self.grace.is_some()) + usize::from(self.grace_is_new));
+        out.map(17 + usize::from(self.grace.is_some()) + usize::from(self.grace_is_new));
         if self.grace_is_new {
             out.text("grace_is_new").bool(true);
         }
@@ -154,7 +201,13 @@ impl Manifest {
         out.text("delay").int(self.delay.unwrap_or(0)).text("any_order").bool(self.any_order);
         out.text("keys").text(self.keys).text("takes").text(self.takes);
         out.text("gives").text(self.gives).text("global").text(self.global);
-        out.text("key_from").text(&self.key_from);
+        out.text("key_from").text(&self.key_from).text("rows").text(self.rows);
+        out.text("keeps_table").bool(self.keeps_table).text("needs_values").bool(self.needs_values);
+        write_numbers(out.text("from"), &self.from);
+        out.text("stages").array(self.stages.len());
+        for (name, from) in &self.stages {
+            write_numbers(out.map(2).text("name").text(name).text("from"), from);
+        }
         write_names(out.text("key_path"), self.key_path.as_deref());
         write_names(out.text("outputs"), self.outputs.as_deref());
         out.text("stores").array(self.stores.len());
@@ -178,6 +231,10 @@ impl Manifest {
             write_names(out.text("layout").text(&store.layout).text("path"), store.path.as_deref());
         }
     }
+}
+
+fn write_numbers(out: &mut Builder, numbers: &[usize]) {
+    numbers.iter().fold(out.array(numbers.len()), |out, &number| out.int(number as i64));
 }
 
 fn write_names(out: &mut Builder, names: Option<&[String]>) {

@@ -17,6 +17,8 @@ pub struct Message<'a> {
     pub output: &'a str,
     /// The topic, for a sink with `topics`. Empty keeps an earlier processor's choice.
     pub topic: &'a str,
+    /// Which of its key's rows it is, in a table with [named rows](crate::Manifest::named_rows).
+    pub row: &'a [u8],
 }
 
 impl<'a> Message<'a> {
@@ -50,6 +52,12 @@ impl<'a> Message<'a> {
         Self { topic, ..self }
     }
 
+    /// The same, for this one of its key's rows.
+    #[inline]
+    pub fn with_row(self, row: &'a [u8]) -> Self {
+        Self { row, ..self }
+    }
+
     /// The same, for a named output.
     #[inline]
     pub fn to(self, output: &'a str) -> Self {
@@ -72,6 +80,8 @@ pub struct Output {
     frame: Span,
     index: u32,
     reply: Reply,
+    /// The current record is to come again, so the rest of the frame must wait.
+    pub(crate) resumes: bool,
 }
 
 impl Output {
@@ -81,6 +91,21 @@ impl Output {
         self.push(abi::RESULT, message.into());
     }
 
+    /// Says that a row of the table that it gives will never change again, as when its window has
+    /// closed. The row stays in all results, and the host can forget it. `row` is empty unless rows are named.
+    pub fn settle(&mut self, key: &[u8], row: &[u8]) {
+        self.push(abi::SETTLED, Message::new(Some(key), Value::Null, 0).with_row(row));
+    }
+
+    /// Asks for the current record again, with `position` as its [`Record::resumed_at`]. So a record
+    /// with very many results is answered in instalments, and commits may fall between them. The node
+    /// gets nothing else meanwhile. It must write its first store, and `position` must not be empty.
+    pub fn resume_at(&mut self, position: &[u8]) {
+        // SAFETY: the address and length are those of a live slice.
+        unsafe { crate::host::sys::resume_at(position.as_ptr(), position.len()) };
+        self.resumes = true;
+    }
+
     pub(crate) const fn new() -> Self {
         let reply = Reply {
             header_size: size_of::<Reply>() as u32,
@@ -88,7 +113,14 @@ impl Output {
             count: 0,
             entries: std::ptr::null(),
         };
-        Self { entries: Vec::new(), arena: Vec::new(), frame: Span::EMPTY, index: 0, reply }
+        Self {
+            entries: Vec::new(),
+            arena: Vec::new(),
+            frame: Span::EMPTY,
+            index: 0,
+            reply,
+            resumes: false,
+        }
     }
 
     /// Starts the reply to a frame that lies in `buffer`.
@@ -96,6 +128,7 @@ impl Output {
         self.entries.clear();
         self.arena.clear();
         self.frame = buffer;
+        self.resumes = false;
     }
 
     #[inline]
@@ -124,6 +157,7 @@ impl Output {
             + headers.len()
             + message.output.len()
             + message.topic.len()
+            + message.row.len()
             + 16;
         if self.arena.capacity() - self.arena.len() < most {
             self.grow(most);
@@ -139,6 +173,7 @@ impl Output {
             index: self.index,
             output: self.keep(message.output.as_bytes()),
             topic: self.keep(message.topic.as_bytes()),
+            row: self.keep(message.row),
         };
         self.entries.push(entry);
     }
@@ -161,8 +196,8 @@ impl Output {
         let old = Span::of(&self.arena);
         self.arena.reserve(more);
         for entry in &mut self.entries {
-            let Entry { key, value, headers, output, topic, .. } = entry;
-            for span in [key, value, headers, output, topic] {
+            let Entry { key, value, headers, output, topic, row, .. } = entry;
+            for span in [key, value, headers, output, topic, row] {
                 if let Some(offset) = offset_in(old, span.address) {
                     span.address = self.arena.as_ptr().wrapping_add(offset);
                 }

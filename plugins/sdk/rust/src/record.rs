@@ -75,6 +75,7 @@ impl<'a> From<&'a [u8]> for Value<'a> {
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
     pub(crate) raw: &'a abi::Record,
+    pub(crate) old: Option<&'a abi::Record>,
     pub(crate) wall_time: i64,
 }
 
@@ -141,6 +142,28 @@ impl<'a> Record<'a> {
     /// The host's clock when it made the frame.
     pub fn wall_time(self) -> i64 {
         self.wall_time
+    }
+
+    /// Whether it is a change of a table's row. Only a processor that
+    /// [takes changes](crate::Manifest::takes_changes) gets those.
+    #[inline]
+    pub fn is_change(self) -> bool {
+        self.old.is_some()
+    }
+
+    /// The row that this change replaces or deletes, exactly as the processor got it: with its
+    /// value, timestamp and headers. None for a new row, and for an event.
+    #[inline]
+    pub fn old(self) -> Option<Self> {
+        let raw = self.old.filter(|old| old.kind != abi::NULL)?;
+        Some(Self { raw, old: None, ..self })
+    }
+
+    /// What the processor gave to [`Output::resume_at`](crate::Output::resume_at) when it last had
+    /// this record. None at first.
+    #[inline]
+    pub fn resumed_at(self) -> Option<&'a [u8]> {
+        Some(self.bytes(self.raw.detail)).filter(|position| !position.is_empty())
     }
 
     /// This record with another key, ready to emit.

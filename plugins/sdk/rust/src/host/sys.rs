@@ -49,6 +49,7 @@ unsafe extern "C" {
     ) -> i32;
     pub fn timer_set(clock: u32, due: i64, key: *const u8, key_len: usize);
     pub fn timer_cancel(clock: u32, due: i64, key: *const u8, key_len: usize);
+    pub fn resume_at(position: *const u8, len: usize);
     pub fn watermark_advance(time: i64) -> i64;
     pub fn watermark_highest() -> i64;
     pub fn zone_offset(zone: *const u8, zone_len: usize, time: i64) -> i64;

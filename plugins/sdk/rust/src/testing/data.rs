@@ -66,6 +66,8 @@ pub struct Input {
     pub(super) origin: u16,
     pub(super) topic: String,
     pub(super) detail: Vec<u8>,
+    /// Present in a change, and a tombstone for a new row.
+    pub(super) old: Option<Box<Input>>,
 }
 
 impl Input {
@@ -80,6 +82,7 @@ impl Input {
             origin: 0,
             topic: "input".into(),
             detail: Vec::new(),
+            old: None,
         }
     }
 
@@ -130,6 +133,12 @@ impl Input {
         Self { topic: topic.into(), ..self }
     }
 
+    /// Makes it a change of a table's row: one that replaces `old`, or a new one.
+    #[must_use]
+    pub fn replacing(self, old: Option<Self>) -> Self {
+        Self { old: Some(Box::new(old.unwrap_or_else(Self::tombstone))), ..self }
+    }
+
     pub(super) fn event(event: u8, origin: u16, timestamp: i64) -> Self {
         Self { event, origin, timestamp, topic: String::new(), ..Self::tombstone() }
     }
@@ -151,6 +160,8 @@ pub struct Emitted {
     pub output: String,
     /// The chosen topic, or empty.
     pub topic: String,
+    /// The name of its row, or empty.
+    pub row: Vec<u8>,
 }
 
 impl Emitted {
@@ -172,6 +183,7 @@ impl Emitted {
             timestamp: entry.timestamp,
             output: text(bytes(entry.output)),
             topic: text(bytes(entry.topic)),
+            row: bytes(entry.row).into(),
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct Host {
     /// Answers by the JSON of their request.
     pub schemas: BTreeMap<String, Data>,
     pub starting: bool,
+    /// Where the call in progress has asked to resume.
+    pub position: Option<Vec<u8>>,
     pub undo: Vec<Undo>,
 }
 

@@ -10,6 +10,7 @@ pub struct Setup {
     is_key: bool,
     topic: String,
     parents: Vec<String>,
+    stage: String,
     stores: Vec<String>,
     globals: Vec<String>,
     version: i64,
@@ -45,6 +46,11 @@ impl Setup {
     /// Sets a processor's `from` list.
     pub fn parents<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
         Self { parents: owned(names), ..self }
+    }
+
+    /// Makes a processor this one of its stages.
+    pub fn stage(self, name: &str) -> Self {
+        Self { stage: name.into(), ..self }
     }
 
     /// Gives a processor these stores, empty.
@@ -105,10 +111,10 @@ impl Setup {
 
     fn start<P>(self, role: &str, new: fn(&Init) -> Result<P>) -> Result<Running<P>> {
         let mut doc = Builder::new();
-        doc.map(10).text("role").text(role).text("plugin").text("plugin").text("node").text("node");
+        doc.map(11).text("role").text(role).text("plugin").text("plugin").text("node").text("node");
         doc.text("part").text(if self.is_key { "key" } else { "value" });
         doc.text("topic").text(&self.topic).text("config").value(self.config.value());
-        doc.text("version").int(self.version);
+        doc.text("version").int(self.version).text("stage").text(&self.stage);
         for (field, names) in
             [("parents", &self.parents), ("stores", &self.stores), ("globals", &self.globals)]
         {

@@ -141,6 +141,14 @@ pub unsafe fn timer_cancel(clock: u32, due: i64, key: *const u8, len: usize) {
     unsafe { write_timer(clock, due, key, len, false) }
 }
 
+pub unsafe fn resume_at(position: *const u8, len: usize) {
+    assert!(len > 0, "a position is not empty");
+    current(|host| {
+        assert!(!host.stores.is_empty(), "instalments need a store");
+        host.position = Some(unsafe { bytes(position, len) }.into());
+    });
+}
+
 pub unsafe fn watermark_advance(time: i64) -> i64 {
     current(|host| {
         let watermark = &mut host.progress.watermark;

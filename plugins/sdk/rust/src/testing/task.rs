@@ -28,38 +28,57 @@ struct Task {
     stream_time: Option<i64>,
     wall_time: i64,
     idle_for: i64,
+    settled: Vec<(Vec<u8>, Vec<u8>)>,
+    instalments: u64,
+}
+
+fn parts(input: &Input) -> [&[u8]; 5] {
+    let key = input.key.as_deref().unwrap_or_default();
+    let headers = input.headers.finish().encoded();
+    [key, &input.value.bytes, headers, input.topic.as_bytes(), &input.detail]
 }
 
 impl Task {
+    /// # Safety
+    /// `free` must have room for the input's parts. It is moved past them.
+    unsafe fn lay_out(&self, input: &Input, free: &mut *mut u8) -> abi::Record {
+        let [key, value, headers, topic, detail] = parts(input).map(|part| unsafe {
+            free.copy_from_nonoverlapping(part.as_ptr(), part.len());
+            *free = free.add(part.len());
+            Span { address: free.sub(part.len()), len: part.len() as isize }
+        });
+        abi::Record {
+            key: if input.key.is_some() { key } else { Span::NULL },
+            value,
+            headers,
+            timestamp: input.timestamp,
+            kind: input.value.kind,
+            event: input.event,
+            origin: input.origin,
+            partition: 0,
+            offset: if input.event == abi::RECORD { self.offset } else { -1 },
+            topic,
+            stream_time: self.stream_time.unwrap_or(-1),
+            detail,
+        }
+    }
+
     /// Hands over a frame of one record, and returns each entry of the reply with its status.
     fn call(&mut self, input: &Input, role: impl FnOnce(Call) -> &Reply) -> Vec<(u8, Emitted)> {
-        let key = input.key.as_deref().unwrap_or_default();
-        let headers = input.headers.finish().encoded();
-        let parts = [key, &input.value.bytes, headers, input.topic.as_bytes(), &input.detail];
-        let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Record>());
-        let buffer = self.driver.buffer(header_size + record_size + parts.concat().len());
+        let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Change>());
+        let fixed = header_size + record_size + size_of::<abi::Record>();
+        let size = |input: &Input| parts(input).concat().len();
+        let buffer = self.driver.buffer(fixed + size(input) + input.old.as_deref().map_or(0, size));
         // SAFETY: the buffer has room for all that is written, and is aligned for the frame.
         unsafe {
-            let mut free = buffer.add(header_size + record_size);
-            let [key, value, headers, topic, detail] = parts.map(|part| {
-                free.copy_from_nonoverlapping(part.as_ptr(), part.len());
-                free = free.add(part.len());
-                Span { address: free.sub(part.len()), len: part.len() as isize }
-            });
-            buffer.add(header_size).cast::<abi::Record>().write(abi::Record {
-                key: if input.key.is_some() { key } else { Span::NULL },
-                value,
-                headers,
-                timestamp: input.timestamp,
-                kind: input.value.kind,
-                event: input.event,
-                origin: input.origin,
-                partition: 0,
-                offset: if input.event == abi::RECORD { self.offset } else { -1 },
-                topic,
-                stream_time: self.stream_time.unwrap_or(-1),
-                detail,
-            });
+            let mut free = buffer.add(fixed);
+            let record = self.lay_out(input, &mut free);
+            let mut old = std::ptr::null_mut::<abi::Record>();
+            if let Some(row) = &input.old {
+                old = buffer.add(header_size + record_size).cast();
+                old.write(abi::Record { key: record.key, ..self.lay_out(row, &mut free) });
+            }
+            buffer.add(header_size).cast::<abi::Change>().write(abi::Change { record, old });
             buffer.cast::<Frame>().write(Frame {
                 header_size: header_size as u32,
                 record_size: record_size as u32,
@@ -84,6 +103,7 @@ impl Task {
     ) -> Result<Vec<Emitted>> {
         let before = self.host.progress.clone();
         self.host.undo.clear();
+        self.host.position = None;
         let entries = self.call(input, role);
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let errors =
@@ -94,7 +114,15 @@ impl Task {
             self.host.roll_back(before);
             return Err(error);
         }
-        Ok(entries.into_iter().map(|(_, entry)| entry).collect())
+        let mut results = Vec::new();
+        for (status, entry) in entries {
+            if status == abi::SETTLED {
+                self.settled.push((entry.key.unwrap_or_default(), entry.row));
+            } else {
+                results.push(entry);
+            }
+        }
+        Ok(results)
     }
 
     fn now(&self, clock: Clock) -> Option<i64> {
@@ -155,6 +183,16 @@ impl<P> Running<P> {
     /// The clock, due time and key of each timer that is set.
     pub fn timers(&self) -> Vec<(Clock, i64, Vec<u8>)> {
         self.task.host.timers.iter().cloned().collect()
+    }
+
+    /// The key and row of each call of [`Output::settle`](crate::Output::settle).
+    pub fn settled(&self) -> &[(Vec<u8>, Vec<u8>)] {
+        &self.task.settled
+    }
+
+    /// How often a record has been handed over again, after [`Output::resume_at`](crate::Output::resume_at).
+    pub fn instalments(&self) -> u64 {
+        self.task.instalments
     }
 
     /// The value of a counter.
@@ -222,7 +260,13 @@ impl<P: Processor> Running<P> {
     }
 
     fn process(&mut self, input: &Input) -> Result<Vec<Emitted>> {
-        self.task.results(input, |call| call.processor(&mut self.plugin))
+        let mut emitted = self.task.results(input, |call| call.processor(&mut self.plugin))?;
+        while let Some(detail) = self.task.host.position.take() {
+            let again = Input { detail, ..input.clone() };
+            emitted.extend(self.task.results(&again, |call| call.processor(&mut self.plugin))?);
+            self.task.instalments += 1;
+        }
+        Ok(emitted)
     }
 
     fn fire(&mut self, mut emitted: Vec<Emitted>) -> Result<Vec<Emitted>> {
