@@ -59,6 +59,7 @@ const (
 	StatusError
 	StatusSkip
 	StatusDeadLetter
+	StatusSettled
 )
 
 // Clock is a source of time for timers and schedules.
@@ -80,9 +81,11 @@ const (
 // Sizes of the fixed layouts, in bytes.
 const (
 	FrameHeaderSize = 32
-	RecordSize      = 72
+	RecordSize      = 80
 	ReplyHeaderSize = 16
 	EntrySize       = 56
+	// RowEntrySize is that of an entry which can name its row.
+	RowEntrySize = 64
 )
 
 // PrivatePrefix begins the keys of the store entries that are a plugin's bookkeeping.

@@ -28,17 +28,22 @@ func (c *Change) reviewDroppedStores(ctx context.Context, r *Review, last []comm
 	for _, changelog := range slices.Sorted(maps.Keys(extents)) {
 		name := dropped[changelog]
 		v := Verdict{Kind: "store", Name: name, Fate: Dropped, Reasons: []string{"its changelog " + changelog + " stays until you delete it"}}
-		if !c.Consent.AllStores && !slices.Contains(c.Consent.DroppedStores, name) && !slices.ContainsFunc(c.Config.DroppedStores, func(s config.Store) bool { return s.Name == name }) {
+		if !c.mayDrop(name) && !c.mayDrop(config.OwnerOfStore(name)) {
 			v.Fate, v.Reasons = Refused, []string{"it is no longer in the pipeline, and its state in " + changelog + " would be left behind"}
 			v.Ways = []string{
 				fmt.Sprintf("after a rename, give the new store `changelog: %s` under stores", changelog),
-				fmt.Sprintf("if this is meant, put `%s: {drop: true}` under stores, or pass --allow-dropped-store %[1]s", name),
+				fmt.Sprintf("if this is meant, put `%s: {drop: true}` under stores, or pass --allow-dropped-store %[1]s", config.OwnerOfStore(name)),
 			}
 		}
 		r.Verdicts, r.DroppedStores = append(r.Verdicts, v), append(r.DroppedStores, name)
 		r.Irreversible = fmt.Sprintf("it drops store %q", name)
 	}
 	return err
+}
+
+func (c *Change) mayDrop(store string) bool {
+	return c.Consent.AllStores || slices.Contains(c.Consent.DroppedStores, store) ||
+		slices.ContainsFunc(c.Config.DroppedStores, func(s config.Store) bool { return s.Name == store })
 }
 
 // isOrphan reports whether a plan that lacked the store has run since it was written, and has read its input.

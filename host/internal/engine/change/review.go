@@ -120,6 +120,7 @@ func (c *Change) Review(ctx context.Context) (*Review, error) {
 			r.Verdicts = append(r.Verdicts, v)
 		}
 	}
+	c.reviewFollowers(r, extents)
 	if err := c.reviewDroppedStores(ctx, r, last); err != nil {
 		return nil, err
 	}

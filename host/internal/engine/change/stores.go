@@ -99,6 +99,8 @@ func (c *Change) guessConflicts(store *plan.Store, last []commit) []string {
 		}
 	}
 	switch wantsDirect, wantsRepartitioned := c.Outline.Fingerprints[store.Changelog].Partitioning(); {
+	case c.Outline.Fingerprints[store.Changelog].HoldsChanges():
+		return []string{"it has added up every update of a table, and would now take back the rows that they replace"}
 	case !repartitioned && wantsRepartitioned && !wantsDirect:
 		return []string{"it was filled with no repartition, and would be behind one"}
 	case !direct && wantsDirect && !wantsRepartitioned:

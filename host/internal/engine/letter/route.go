@@ -13,7 +13,7 @@ import (
 // Route is where a letter enters a plan.
 type Route struct {
 	Source *plan.Node
-	// Start is Source, or the only processor that is to get the record.
+	// Start is Source, or the only node that is to get the record.
 	Start *plan.Node
 	// Parent indexes the from list of the first processor to get it.
 	Parent uint16
@@ -48,11 +48,15 @@ func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 		first = source.Children[0].To
 	}
 	if l.Entry != "" {
-		first = processorBeside(p, source, l.Entry)
+		first = nodeBeside(p, source, l.Entry)
 		if first == nil {
 			return Route{}, fmt.Errorf("only processor %q is to get it, and that is gone from the tasks which read %s", l.Entry, topic)
 		}
 		route.Start = first
+	}
+
+	if first.CarriesRows {
+		return Route{}, fmt.Errorf("it is a change of a table that %s follows, and the row may have changed since; write the row to its topic again", first.Label)
 	}
 
 	parent := 0
@@ -75,11 +79,19 @@ func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 	return route, nil
 }
 
-// processorBeside finds a processor in the subtopology of source.
-func processorBeside(p *plan.Plan, source *plan.Node, storedName string) *plan.Node {
+// EntryOf returns the Letter.Entry of a record that only this processor or sink is to get.
+func EntryOf(n *plan.Node) string {
+	if n.Kind == plan.Sink {
+		return n.ID
+	}
+	return n.StoredName
+}
+
+// nodeBeside finds a Letter.Entry in the subtopology of source.
+func nodeBeside(p *plan.Plan, source *plan.Node, entry string) *plan.Node {
 	for _, sub := range p.Subtopologies {
 		for _, n := range sub.Nodes {
-			if n.Kind == plan.Processor && n.StoredName == storedName && sub.Reads(source.Topic) {
+			if n.Kind != plan.Source && EntryOf(n) == entry && sub.Reads(source.Topic) {
 				return n
 			}
 		}

@@ -15,7 +15,7 @@ type Frame struct {
 	Partition int32
 	WallTime  int64
 	Records   []Record
-	// Detail is the document for an error handler.
+	// Detail is the document for an error handler, or where a processor is to resume its one record.
 	Detail []byte
 }
 
@@ -28,6 +28,9 @@ func (f *Frame) size() int {
 	for i := range f.Records {
 		r := &f.Records[i]
 		size += len(r.Key) + len(r.Value) + len(r.Headers) + len(r.Target)
+		if old := r.Old(); old != nil {
+			size += abi.RecordSize + len(old.Value) + len(old.Headers)
+		}
 	}
 	return size
 }
@@ -56,6 +59,13 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 	le.PutUint64(header[24:], uint64(f.WallTime))
 
 	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.RecordSize}
+	// The old records follow the others, which keeps them aligned.
+	nextOld := w.end
+	for i := range f.Records {
+		if f.Records[i].Old() != nil {
+			w.end += abi.RecordSize
+		}
+	}
 	topic, detail := w.span([]byte(f.Topic)), w.span(f.Detail)
 
 	for i := range f.Records {
@@ -76,7 +86,23 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 		}
 		le.PutUint64(out[56:], uint64(r.StreamTime))
 		le.PutUint64(out[64:], detail)
+		le.PutUint64(out[72:], 0)
+		if old := r.Old(); old != nil {
+			w.writeOld(nextOld, out, old)
+			le.PutUint32(out[72:], nextOld)
+			nextOld += abi.RecordSize
+		}
 	}
+}
+
+// writeOld lays old out at address, with the other fields of the record that replaces it.
+func (w *frameWriter) writeOld(address uint32, record *[abi.RecordSize]byte, old *Record) {
+	out := (*[abi.RecordSize]byte)(w.memory[address:])
+	*out = *record
+	le.PutUint64(out[8:], w.span(old.Value))
+	le.PutUint64(out[16:], w.span(old.Headers))
+	le.PutUint64(out[24:], uint64(old.Timestamp))
+	out[32] = byte(old.Kind)
 }
 
 // guestBytes returns a part of memory, if it lies within.
@@ -132,6 +158,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 
 	spans := spanReader{memory: memory, total: int64(count) * abi.EntrySize}
 	previous := uint32(0)
+	var rows []Row
 	for i := uint64(0); i < count && spans.total <= limit; i++ {
 		entry := (*[abi.EntrySize]byte)(memory[first+i*stride:])
 		index := le.Uint32(entry[36:])
@@ -142,7 +169,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 
 		dst = append(dst, Record{})
 		r, input := &dst[len(dst)-1], &inputs[index]
-		r.Offset, r.StreamTime, r.Input = input.Offset, input.StreamTime, input.Input
+		r.Offset, r.StreamTime, r.Input, r.Update = input.Offset, input.StreamTime, input.Input, input.Update
 		r.Cause, r.RekeyedBy, r.Progress = uint16(index), input.RekeyedBy, input.Progress
 		r.Timestamp, r.Kind, r.Status = int64(le.Uint64(entry[24:])), abi.Kind(entry[32]), abi.Status(entry[33])
 		if le.Uint32(entry[4:]) != nullLength {
@@ -155,11 +182,20 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 		if len(r.Target) == 0 {
 			r.Target = input.Target
 		}
+		if stride >= abi.RowEntrySize && !oneEach {
+			if name := spans.read(memory[first+i*stride+abi.EntrySize:]); len(name) > 0 {
+				if rows == nil {
+					rows = make([]Row, count-i)
+				}
+				r.Row, rows = &rows[0], rows[1:]
+				r.Row.ID = name
+			}
+		}
 
 		switch {
 		case spans.wild:
 			return dst, 0, fmt.Errorf("entry %d has a span outside memory", i)
-		case r.Kind > abi.KindDocument || r.Status > abi.StatusDeadLetter:
+		case r.Kind > abi.KindDocument || r.Status > abi.StatusSettled || r.Status == abi.StatusSettled && oneEach:
 			return dst, 0, fmt.Errorf("entry %d has the kind %d and the status %d", i, r.Kind, r.Status)
 		case len(r.Headers) > 0 && spans.total <= limit && !r.Headers.Valid():
 			return dst, 0, fmt.Errorf("entry %d has malformed headers", i)

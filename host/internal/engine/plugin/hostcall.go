@@ -19,6 +19,7 @@ func hostCalls() []runtime.HostFunc {
 		hostCall("global_scan", "iiiiiiiii", "i", (*Instance).globalScan),
 		hostCall("timer_set", "iIii", "", (*Instance).timerSet),
 		hostCall("timer_cancel", "iIii", "", (*Instance).timerCancel),
+		hostCall("resume_at", "ii", "", (*Instance).resumeAt),
 		hostCall("watermark_advance", "I", "I", (*Instance).watermarkAdvance),
 		hostCall("watermark_idle", "I", "", (*Instance).watermarkIdle),
 		hostCall("watermark_highest", "", "I", (*Instance).watermarkHighest),

@@ -37,6 +37,7 @@ type Instance struct {
 	frame    *Frame
 	scope    *Scope
 	retryAt  int
+	resume   Resume
 	hostErr  error
 
 	// zones holds nil for a name that is no zone's.
@@ -59,6 +60,7 @@ type Reply struct {
 	// RetryAt is the index in the frame of the first record that must be
 	// handed over again later, or -1.
 	RetryAt int
+	Resume  Resume
 }
 
 // Call hands the guest a frame. The error is a *Fault when the plugin is to
@@ -84,7 +86,7 @@ func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	if in.setup.Role != abi.RoleProcessor {
 		in.EndAttempt(err == nil)
 	}
-	return Reply{Records: in.reply, RetryAt: in.retryAt}, err
+	return Reply{Records: in.reply, RetryAt: in.retryAt, Resume: in.resume}, err
 }
 
 // Renew makes the next call the first of its guest.
@@ -108,7 +110,7 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 	if cap(in.reply) > maxIdleReply {
 		in.reply = nil
 	}
-	in.frame, in.retryAt, in.reply = frame, -1, in.reply[:0]
+	in.frame, in.retryAt, in.resume, in.reply = frame, -1, Resume{}, in.reply[:0]
 	err := in.exchange(export, frame)
 	if err == nil {
 		if size := len(in.guest.Memory()); size != in.memoryBytes {

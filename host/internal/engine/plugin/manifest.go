@@ -33,19 +33,27 @@ func (in *Instance) declare(a args) error {
 	return nil
 }
 
-// Manifests starts each processor of cfg once, to hear its manifest. It reports all
-// that refuse, and returns the manifests of the others.
+// Manifests starts each processor of cfg once, to hear its manifest, and adds to cfg the stages
+// that they ask for. It reports all that refuse, and returns the manifests of the others.
 func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
-	manifests := plan.Manifests{}
+	manifests, heard := plan.Manifests{}, map[string]bool{}
 	var errs []error
-	for _, slot := range plan.ProcessorSlots(cfg) {
-		instance, err := v.start(slot)
-		errs = append(errs, err)
-		if instance != nil {
-			manifests[slot.Node.ID] = instance.Manifest
-			instance.Close()
+	hear := func() {
+		for _, slot := range plan.ProcessorSlots(cfg) {
+			if heard[slot.Node.ID] {
+				continue
+			}
+			instance, err := v.start(slot)
+			errs, heard[slot.Node.ID] = append(errs, err), true
+			if instance != nil {
+				manifests[slot.Node.ID] = instance.Manifest
+				instance.Close()
+			}
 		}
 	}
+	hear()
+	errs = append(errs, plan.AddStages(cfg, manifests))
+	hear()
 	return manifests, config.Join(errs...)
 }
 

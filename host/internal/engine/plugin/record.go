@@ -16,11 +16,15 @@ type Record struct {
 	// Target is the topic that a processor chose, if any.
 	Target    []byte
 	Timestamp int64
+	// Row is nil for most records. Replies do not inherit it.
+	Row *Row
 
 	// Offset, StreamTime and Input describe the input that caused the record.
 	// Input is the caller's own number for it. Replies inherit all three.
 	Offset, StreamTime int64
 	Input              int32
+	// Update is for the caller to note which update of a table has caused the record. Replies inherit it.
+	Update int32
 
 	// Progress is for the caller to note how far event time had come. Replies inherit it.
 	Progress int64
@@ -34,6 +38,24 @@ type Record struct {
 	Kind   abi.Kind
 	Event  abi.Event
 	Status abi.Status
+}
+
+// Row is what a record of a table has beside its key and value.
+type Row struct {
+	// ID tells it from the other rows of its key. In a reply, it is the name that the guest gave.
+	ID []byte
+	// Route, unless nil, places a delete in a repartition that goes by a field of the value.
+	Route []byte
+	// Old is the record that this one replaces, with a null value for a new row. Only a guest that takes changes gets it.
+	Old *Record
+}
+
+// Old returns the record that r replaces, or nil unless r is a change.
+func (r *Record) Old() *Record {
+	if r.Row == nil {
+		return nil
+	}
+	return r.Row.Old
 }
 
 // SetBytes makes the value raw bytes, or null when value is nil.

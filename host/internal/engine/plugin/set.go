@@ -62,6 +62,7 @@ func (v Versions) start(slot *plan.Slot) (*Instance, error) {
 		Part:    slot.Part,
 		Topic:   cmp.Or(slot.Node.KeyTopic, slot.Node.Topic),
 		Parents: slot.Node.Parents,
+		Stage:   slot.Stage,
 		Stores:  slot.Stores,
 		Globals: slot.Globals,
 		Config:  slot.Config,
@@ -70,6 +71,9 @@ func (v Versions) start(slot *plan.Slot) (*Instance, error) {
 
 		StoreVersion: slot.StoreVersion,
 		Optional:     slot.Optional,
+	}
+	if slot.Parents != nil {
+		setup.Parents = slot.Parents
 	}
 	if swapped, found := version.NodeConfigs[slot.Node.ID]; found && (slot == slot.Node.Processor || slot.StoreVersion > 0) {
 		setup.Config = swapped

@@ -26,6 +26,7 @@ type Setup struct {
 	Part    string   `cbor:"part"`
 	Topic   string   `cbor:"topic"`
 	Parents []string `cbor:"parents"`
+	Stage   string   `cbor:"stage,omitempty"`
 	Stores  []string `cbor:"stores"`
 	Globals []string `cbor:"globals"`
 	// StoreVersion is the version that a migration brings entries to.

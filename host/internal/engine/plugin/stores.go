@@ -23,6 +23,8 @@ type Scope struct {
 	MaxEntryBytes int
 	// Clocks is nil in a global.
 	Clocks Clocks
+	// MayResume says that the node can answer a record in instalments.
+	MayResume bool
 }
 
 // writeOverhead is what each write counts beyond its bytes.

@@ -96,7 +96,7 @@ func (t *Tap) Begin(slot *plan.Slot, frame *plugin.Frame) *Sample {
 // KeepState lets the replay of a processor see what live, the scope of the call, shows now.
 func (s *Sample) KeepState(history *History, live *plugin.Scope, globals []Global, watermark int64) {
 	s.history, s.moment, s.writes = history, history.begin(), make(storeMaps, len(history.stores))
-	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes}
+	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes, MayResume: live.MayResume}
 	for _, index := range s.Slot.Node.Stores {
 		s.scope.Stores = append(s.scope.Stores, overlay{s, index})
 	}
@@ -132,6 +132,11 @@ func (s *Sample) copyRecords(records []plugin.Record) []plugin.Record {
 		for _, field := range [...]*[]byte{&r.Key, &r.Value, (*[]byte)(&r.Headers), &r.Output, &r.Target} {
 			*field = bytes.Clone(*field)
 			s.bytes += int64(len(*field)) + 32
+		}
+		if old := r.Old(); old != nil {
+			r.Row = &plugin.Row{Old: &s.copyRecords([]plugin.Record{*old})[0]}
+		} else if r.Row != nil {
+			r.Row = &plugin.Row{ID: bytes.Clone(r.Row.ID)}
 		}
 	}
 	return records

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
@@ -37,6 +38,10 @@ type Failure struct {
 	ordinal int
 	// advice is set when the record is not at fault. The application then stops, whatever the handler.
 	advice string
+	// unskippable says why nothing could make up for leaving the record out, or is empty.
+	unskippable string
+	// letter is set where the input must not be undone. It then stands for the failing node's record alone.
+	letter *letter.Letter
 
 	// The rest is set as the failure goes to its handler. Topic is empty for a
 	// timer or punctuation. Key and Value are cut to excerptSize.
@@ -114,6 +119,9 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 		// Nobody can take a request back, so to stop here would be to stop at every start.
 		f.Verdict, err = abi.StatusDeadLetter, nil
 	}
+	if f.unskippable != "" && (f.Verdict == abi.StatusSkip || f.Verdict == abi.StatusDeadLetter && f.letter != nil) {
+		f.Verdict, f.advice = abi.StatusError, f.unskippable
+	}
 	if err := r.judge(f, raw, again); err != nil {
 		return err
 	}
@@ -130,7 +138,11 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 	case abi.StatusSkip:
 		stats.Skipped.Add(1)
 	case abi.StatusDeadLetter:
-		if err := r.deadLetter(f, r.letterOf(b, 0)); err != nil {
+		l := r.letterOf(b, 0)
+		if f.letter != nil {
+			l = *f.letter
+		}
+		if err := r.deadLetter(f, l); err != nil {
 			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", f.summary(), err)
 		}
 		stats.DeadLettered.Add(1)

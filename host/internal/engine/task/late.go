@@ -33,15 +33,15 @@ func (r *runner) noteLate(n *node, record *plugin.Record) error {
 		timeText(record.Timestamp), timeText(r.reached(n, record)), n.patience(), n.Label)
 	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topic, r.partition, record.Offset
 
-	r.lateLetters = append(r.lateLetters, lateLetter{f, r.lateLetterOf(n, record)})
+	r.lateLetters = append(r.lateLetters, lateLetter{f, r.letterFor(n, record)})
 	return nil
 }
 
 // dropsLate is false for a replayed letter, which must not vanish.
 func (r *runner) dropsLate(n *node) bool { return n.DropsLate && r.replaying == nil }
 
-// lateLetterOf makes a letter that only n is to get again, since the other branches have had the record.
-func (r *runner) lateLetterOf(n *node, record *plugin.Record) (l letter.Letter) {
+// letterFor makes a letter that only n is to get again, since the other branches have had the record.
+func (r *runner) letterFor(n *node, record *plugin.Record) (l letter.Letter) {
 	// Below another processor, one input may have become many records, or a part of one.
 	if !n.belowProcessor && (r.queue != nil || r.replaying != nil) {
 		l = r.letterOf(&r.batch, int(record.Input))
@@ -53,7 +53,7 @@ func (r *runner) lateLetterOf(n *node, record *plugin.Record) (l letter.Letter) 
 		}
 		l.SetValue(record.Kind, record.Value)
 	}
-	l.Entry = n.StoredName
+	l.Entry = letter.EntryOf(n.Node)
 	if l.Topic == "" && len(n.clock.queues) > 0 {
 		l.Source = n.clock.queues[0].source.Topic
 	}

@@ -28,6 +28,11 @@ type node struct {
 	// time to get the results of depth-first order.
 	stepwise bool
 
+	// outlets is indexed like Outlets.
+	outlets []outlet
+	changes changes
+	waiting waitingRecords
+
 	// routed is scratch for the records of one edge.
 	routed []plugin.Record
 	// unanswered holds the inputs of the call in progress that asked for a forgotten value.
@@ -46,7 +51,10 @@ func (r *runner) newNode(spec *plan.Node) *node {
 	n.scope = plugin.Scope{Globals: make([]plugin.Store, len(spec.Globals)), MaxEntryBytes: r.ctx.MaxRecordBytes - storeEntryOverhead}
 	if spec.Kind == plan.Processor && r.collector != nil {
 		n.clocks = newNodeClocks(r, n)
-		n.scope.Clocks = n.clocks
+		n.scope.Clocks, n.scope.MayResume = n.clocks, len(spec.Stores) > 0 && spec.Manifest.Use(0).Access != plan.AccessRead
+	}
+	for i := range spec.Outlets {
+		n.outlets = append(n.outlets, outlet{Outlet: &spec.Outlets[i]})
 	}
 	return n
 }
@@ -90,7 +98,10 @@ func (r *runner) enter() error {
 	}
 	if r.start.Kind == plan.Source {
 		r.start.out += len(r.inputs)
-		return r.forward(r.start, r.inputs, false)
+		return r.emit(r.start, r.inputs, false)
+	}
+	if r.start.Kind == plan.Sink {
+		return r.sink(r.start, r.inputs)
 	}
 	for records := range slices.Chunk(r.inputs, r.stride(r.inputs)) {
 		if err := r.process(r.start, records); err != nil {
@@ -120,7 +131,7 @@ func (r *runner) forward(from *node, outputs []plugin.Record, named bool) error 
 			} else if edge.Output != "" {
 				continue
 			}
-			if err := r.deliver(edge, records); err != nil {
+			if err := r.send(edge, records); err != nil {
 				return err
 			}
 		}
@@ -149,20 +160,47 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 	to := r.nodes[edge.To.Index]
 	to.in += len(records)
 	if r.skips != nil && r.isSkipped(to) {
-		return nil
+		if to.Follows == plan.FollowNothing {
+			return nil
+		}
+		records = deleteOf(to, records[0])
 	}
-	if to.Kind == plan.Sink {
-		return r.sink(to, records)
+	err := r.receive(to, records)
+	if err != nil && len(r.inputs) == 1 {
+		r.noteFailed(err, to, &records[0])
 	}
-	if err := r.checkKeys(to, records); err != nil {
+	return err
+}
+
+func (r *runner) receive(n *node, records []plugin.Record) (err error) {
+	if n.Kind == plan.Sink {
+		return r.sink(n, records)
+	}
+	if n.FromStage != nil {
+		err = r.keepSpellings(n, records)
+	}
+	if err == nil && n.Follows == plan.FollowChanges {
+		records, err = r.withOldRows(n, records)
+	}
+	if err != nil || len(records) == 0 {
 		return err
 	}
-	return r.process(to, records)
+	if err := r.checkKeys(n, records); err != nil {
+		return err
+	}
+	if n.waiting.any() {
+		return r.makeWait(n, records)
+	}
+	return r.process(n, records)
 }
 
 func (r *runner) process(n *node, records []plugin.Record) error {
 	n.unanswered, n.migrating = nil, 0
-	reply, err := r.call(n.Processor, &plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}, &n.scope)
+	frame := plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}
+	if n == r.start {
+		frame.Detail = r.position
+	}
+	reply, err := r.call(n.Processor, &frame, &n.scope)
 	if err != nil {
 		return r.excuseMigrating(n, failure(err, StageProcess, n.Node, n.Processor))
 	}
@@ -173,9 +211,21 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 		reply.Records = n.withUnansweredLate(records, reply.Records)
 	}
 
-	named := false
+	if reply.Resume.Position != nil {
+		if err := r.resumeLater(n, &records[reply.Resume.Index], reply.Resume.Position); err != nil {
+			return err
+		}
+	}
+
+	named, settled := false, 0
 	for i := range reply.Records {
 		output := &reply.Records[i]
+		if output.Status == abi.StatusSettled {
+			cause := &records[output.Cause]
+			output.Kind, output.Value, output.Output, output.Timestamp = abi.KindNull, nil, nil, max(0, min(cause.Timestamp, cause.StreamTime))
+			settled++
+			continue
+		}
 		if output.Status != abi.StatusResult {
 			return failure(output.Fault(), StageProcess, n.Node, n.Processor)
 		}
@@ -192,7 +242,10 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 			return refuse(output, StageProcess, n.Node, n.Processor, "it emitted to the output %.100q, which nothing reads; add a node with from: %s.NAME", output.Output, n.Name)
 		}
 	}
-	n.out += len(reply.Records)
+	n.out += len(reply.Records) - settled
+	if settled > 0 && n.outlets == nil {
+		reply.Records = slices.DeleteFunc(reply.Records, isSettled)
+	}
 	manifest := &r.ctx.Plugins[n.Processor.ID].Manifest
 	if n.Global && manifest.Global == plan.FillsResults {
 		return r.storeResults(n, records, reply.Records, manifest.Keys == plan.KeysKept)
@@ -203,7 +256,7 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 	if n.FeedsStore && r.partitioned {
 		noteNewKeys(n, records, reply.Records, manifest.Keys)
 	}
-	return r.forward(n, reply.Records, named)
+	return r.emit(n, reply.Records, named)
 }
 
 func (r *runner) endAttemptAt(n *node, keep bool) {
@@ -217,6 +270,7 @@ func (r *runner) endAttemptAt(n *node, keep bool) {
 	if n.clocks != nil {
 		n.clocks.endAttempt(keep)
 	}
+	n.waiting.endAttempt(keep)
 	if keep && n.in+n.out > 0 {
 		n.stats.In.Add(int64(n.in))
 		n.stats.Out.Add(int64(n.out))

@@ -137,6 +137,10 @@ func (n *node) clockTimeOf(watermark int64) int64 {
 func (r *runner) noteProgress(n *node, inputs, results []plugin.Record) {
 	for i := range results {
 		result, cause := &results[i], &inputs[results[i].Cause]
+		if result.Status == abi.StatusSettled {
+			result.Progress = n.observed.Progress
+			continue
+		}
 		kept := cause.Event == abi.EventRecord && result.Timestamp == cause.Timestamp
 		switch {
 		case n.declared || n.observed.Timestamps == setsTimestamps:

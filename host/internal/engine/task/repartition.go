@@ -22,6 +22,9 @@ import (
 // version 3 a progress.Stamp comes before that. There the kind may also be kindReports, and
 // progress.Reports then take the place of all that follows the parent. Or it is kindNotice, and a
 // varint follows: the Rollout.LiveAt of the sender's records from here on.
+//
+// On the way to a node that takes a table's changes, the kind has the bit kindRow, and the row's id
+// comes right before the value. With kindSettled too, the record only says that the row will never change again.
 var repartitionMagic = []byte{0xF7, 'R'}
 
 const (
@@ -30,6 +33,8 @@ const (
 	repartitionHeaderSize = 6
 	kindReports           = 0x80
 	kindNotice            = 0x81
+	kindRow               = 0x40
+	kindSettled           = 0x20
 	// reportsPerRecord keeps a record of reports within some tens of kilobytes.
 	reportsPerRecord = 1000
 )
@@ -44,7 +49,14 @@ func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp 
 	} else if key.json != nil {
 		version = spelledVersion
 	}
-	dst = append(append(dst, repartitionMagic...), version, byte(record.Kind))
+	kind, id := byte(record.Kind), []byte(nil)
+	if record.Row != nil && record.Row.ID != nil {
+		kind, id = kind|kindRow, record.Row.ID
+	}
+	if record.Status == abi.StatusSettled {
+		kind |= kindSettled
+	}
+	dst = append(append(dst, repartitionMagic...), version, kind)
 	dst = binary.BigEndian.AppendUint16(dst, record.Parent)
 	if stamp != nil {
 		dst = progress.AppendStamp(dst, *stamp, record.Timestamp)
@@ -52,7 +64,7 @@ func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp 
 	if version >= spelledVersion {
 		dst = append(binary.AppendUvarint(dst, uint64(len(key.json))), key.json...)
 	}
-	return append(dst, record.Value...)
+	return append(append(dst, id...), record.Value...)
 }
 
 // ReportRecords returns the values of the repartition records that carry reports.
@@ -124,7 +136,14 @@ func unwrapRepartitioned(record *plugin.Record) (key spelling, err error) {
 		}
 		body = body[n:][length:]
 	}
-	record.Kind, record.Parent, record.Value = abi.Kind(value[3]), binary.BigEndian.Uint16(value[4:]), body
+	kind := value[3]
+	if kind&kindRow != 0 && len(body) >= rowIDSize {
+		if kind&kindSettled != 0 {
+			record.Status = abi.StatusSettled
+		}
+		record.Row, body, kind = &plugin.Row{ID: body[:rowIDSize]}, body[rowIDSize:], kind&^(kindRow|kindSettled)
+	}
+	record.Kind, record.Parent, record.Value = abi.Kind(kind), binary.BigEndian.Uint16(value[4:]), body
 	switch record.Kind {
 	case abi.KindNull:
 		record.Value = nil

@@ -251,7 +251,7 @@ func (t *StreamTask) describeRollout(m *Metadata) {
 	}
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && len(n.Stores) > 0 {
-			m.Clocks[n.StoredName] = NodeClocks{t.State.Stores[n.Stores[0]].Changelog.Topic, c.reading(abi.ClockWatermark) >= 0 || c.mayHaveTimers()}
+			m.Clocks[n.StoredName] = NodeClocks{t.State.Stores[n.Stores[0]].Changelog.Topic, c.reading(abi.ClockWatermark) >= 0 || c.mayHaveTimers() || n.waiting.any()}
 		}
 	}
 	hold := t.ctx.Rollout.Hold

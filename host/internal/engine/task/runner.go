@@ -50,6 +50,9 @@ type runner struct {
 	// skips is what handlers have said to leave out of the input in hand.
 	skips []skip
 
+	// following is the table whose updates are on their way through the nodes below it, or nil.
+	following *node
+
 	replays replays
 	// replaying is set while the input in hand is a dead letter.
 	replaying *letter.Letter
@@ -78,6 +81,9 @@ type batch struct {
 	spellings []spelling
 	// consume, if set, removes the cause of the inputs as part of the attempt.
 	consume func(count int) error
+	// waited says that the one input has waited in its node's store. Position is where that is to resume it, or nil.
+	waited   bool
+	position []byte
 }
 
 func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, collector *RecordCollector) *runner {

@@ -133,7 +133,11 @@ func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
 	}
 	n.routed = append(n.routed[:0], records...)
 	for i := range n.routed {
-		n.routed[i].Key = routeKey(nil, &records[i], n.Route)
+		if row := records[i].Row; row != nil && row.Route != nil {
+			n.routed[i].Key = row.Route
+		} else {
+			n.routed[i].Key = routeKey(nil, &records[i], n.Route)
+		}
 	}
 	return n.routed
 }
@@ -152,6 +156,10 @@ func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Outpu
 			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline
 			stamp.Time = n.observed.Progress
 		}
+	}
+	if record.Row != nil && n.Follows != plan.FollowChanges {
+		record = new(*record)
+		record.Row = nil
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record), stamp)
 	out.Key, out.Value = record.Key, r.ctx.wrapped

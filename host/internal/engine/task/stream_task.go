@@ -118,6 +118,9 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	if err := t.migrations.start(t); err != nil {
 		return err
 	}
+	if err := t.findWaiting(); err != nil {
+		return err
+	}
 	t.expectSenders()
 	t.anchorNodes()
 	t.applyHold()
@@ -237,6 +240,9 @@ func (t *StreamTask) Process() (bool, error) {
 }
 
 func (t *StreamTask) nextWork() (bool, error) {
+	if resumed, err := t.takeWaiting(); resumed || err != nil {
+		return resumed, err
+	}
 	if fired, err := t.fire(abi.ClockStream, abi.ClockWatermark); fired || err != nil {
 		return fired, err
 	}
@@ -266,9 +272,12 @@ func (t *StreamTask) nextWork() (bool, error) {
 	return t.closeWindows()
 }
 
-// EventsDue reports whether the input so far may have timers or punctuations left to fire.
+// EventsDue reports whether the input so far may have instalments, timers or punctuations left.
 func (t *StreamTask) EventsDue() bool {
 	for _, n := range t.nodes {
+		if n.waiting.any() {
+			return true
+		}
 		if c := n.clocks; c != nil && (c.grace.Slack > 0 || c.timers[abi.ClockWatermark].dueAt(c.reading(abi.ClockWatermark))) {
 			return true
 		}

@@ -146,6 +146,12 @@ type Processor struct {
 	// DropsLate is late: drop.
 	DropsLate bool
 	Config    PluginConfig
+
+	// These are set by AddStages. WrittenFrom is the from list in the file, Stage
+	// names an added processor, and Stages are those that were added for this one.
+	WrittenFrom []Ref
+	Stage       string
+	Stages      []Stage
 }
 
 // Repartition routes a processor's input by key through an internal topic.

@@ -31,6 +31,8 @@ type builder struct {
 	// from holds the from list of each processor and sink, and processors their entries in the file.
 	from       map[*Node][]config.Ref
 	processors map[*Node]config.Processor
+	// types holds what each source and processor takes and gives.
+	types map[*Node]nodeTypes
 	// parents leads back along the edges within a subtopology.
 	parents       map[*Node][]*Node
 	repartitions  map[*Node]*repartition
@@ -76,6 +78,7 @@ func newBuilder(c *config.Config, manifests Manifests) *builder {
 		named:         map[string]*Node{},
 		from:          map[*Node][]config.Ref{},
 		processors:    map[*Node]config.Processor{},
+		types:         map[*Node]nodeTypes{},
 		parents:       map[*Node][]*Node{},
 		repartitions:  map[*Node]*repartition{},
 		subtopologyOf: map[*Node]*Subtopology{},
@@ -92,11 +95,13 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 	b := newBuilder(c, manifests)
 	b.history, b.plan.history, b.kept, b.waiting = history, history, kept, waiting
 	b.checkGlobals()
+	b.checkStages()
 	b.checkSharing()
 	b.typeEdges()
 	b.cut()
 	b.connect()
 	b.markStoreFeeders()
+	b.planTracking()
 	b.copartition()
 	if err := b.report.Err(); err != nil {
 		return nil, err
@@ -189,6 +194,7 @@ func (b *builder) addProcessor(processor config.Processor) {
 	node.Parents, node.DropsLate, node.StoredName = names(processor.From), processor.DropsLate, processor.StoredName()
 	slot := node.slot(processor.Plugin, abi.RoleProcessor, "")
 	slot.Config, slot.Stores, slot.Globals = processor.Config, names(processor.Stores), names(processor.Globals)
+	slot.Stage, slot.Parents = processor.Stage, names(processor.WrittenFrom)
 	node.Processor = slot
 	for _, name := range slot.Globals {
 		node.Globals = append(node.Globals, slices.IndexFunc(b.config.Globals, func(g config.Global) bool { return g.Name == name }))

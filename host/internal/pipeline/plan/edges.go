@@ -22,6 +22,7 @@ type edgeType struct {
 	keyPath *Route
 	// topics are those that the records were last read from.
 	topics []string
+	rows   rowType
 }
 
 // nodeTypes is what a node takes and gives.
@@ -30,7 +31,7 @@ type nodeTypes struct{ in, out edgeType }
 // typeEdges follows the records from the sources on, decides where they are
 // repartitioned, and reports the arrangements that would give wrong results.
 func (b *builder) typeEdges() {
-	types := map[*Node]nodeTypes{}
+	types := b.types
 	for _, node := range ancestorsFirst(b.nodes, b.fromList) {
 		if node.Kind == Source {
 			out := edgeType{topics: []string{node.Topic}}
@@ -40,11 +41,12 @@ func (b *builder) typeEdges() {
 			types[node] = nodeTypes{out: out}
 			continue
 		}
-		in := b.inputOf(node, types)
+		in := b.inputOf(node)
 		if node.Kind == Processor {
 			b.checkTakes(node, in)
+			b.checkRows(node, in)
 			in = b.route(node, in)
-			types[node] = nodeTypes{in, outputOf(node, in)}
+			types[node] = nodeTypes{in, b.outputOf(node, in)}
 			node.Gives = Events
 			if types[node].out.table != nil {
 				node.Gives = Table
@@ -55,14 +57,14 @@ func (b *builder) typeEdges() {
 }
 
 // inputOf merges what the entries of node's from list give.
-func (b *builder) inputOf(node *Node, types map[*Node]nodeTypes) (in edgeType) {
+func (b *builder) inputOf(node *Node) (in edgeType) {
 	for i, from := range b.from[node] {
-		parent, output := b.parent(from.Name)
-		edge := types[parent].out
-		if output != "" {
+		if parent, output := b.parent(from.Name); output != "" {
 			b.checkOutput(node, parent, output, from.Pos)
-			// A named output passes on records of the kind that came in.
-			edge.table = types[parent].in.table
+		}
+		edge := b.typeOf(from.Name)
+		if i > 0 {
+			edge.rows = in.rows.merge(edge.rows, node)
 		}
 		if i > 0 && in.keyPath.String() != edge.keyPath.String() {
 			edge.keyPath = nil
@@ -70,15 +72,29 @@ func (b *builder) inputOf(node *Node, types map[*Node]nodeTypes) (in edgeType) {
 		in = edgeType{
 			table: cmp.Or(in.table, edge.table), movedBy: cmp.Or(in.movedBy, edge.movedBy),
 			scatteredBy: cmp.Or(in.scatteredBy, edge.scatteredBy), reorderedBy: cmp.Or(in.reorderedBy, edge.reorderedBy), addedFor: cmp.Or(in.addedFor, edge.addedFor),
-			keyPath: edge.keyPath, topics: slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.topics, edge.topics)))),
+			rows: edge.rows, keyPath: edge.keyPath, topics: slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.topics, edge.topics)))),
 		}
 	}
 	return in
 }
 
-func outputOf(node *Node, in edgeType) edgeType {
+// typeOf returns what an entry of a from list gives.
+func (b *builder) typeOf(from string) edgeType {
+	parent, output := b.parent(from)
+	edge := b.types[parent].out
+	if output != "" {
+		// A named output passes on records of the kind that came in.
+		edge.table = b.types[parent].in.table
+		if !parent.passesRows() {
+			edge.rows = rowType{lost: fmt.Sprintf("%q is a named output of a processor with state", from)}
+		}
+	}
+	return edge
+}
+
+func (b *builder) outputOf(node *Node, in edgeType) edgeType {
 	m, out := node.Manifest, in
-	out.keyPath = nil
+	out.keyPath, out.rows = nil, b.rowsFrom(node, in.rows)
 	if m.Keys == KeysChanged {
 		out.movedBy, out.reorderedBy = node, nil
 	}
@@ -96,7 +112,7 @@ func outputOf(node *Node, in edgeType) edgeType {
 
 // checkOrder refuses to keep the last record of a key whose records may have overtaken each other.
 func (b *builder) checkOrder(node *Node, in edgeType) {
-	keepsLast := node.Manifest.Gives == Table && node.Manifest.Takes != Events ||
+	keepsLast := node.keepsLast() || node.Manifest.Takes == Table ||
 		node.Kind == Sink && (in.table != nil || slices.ContainsFunc(b.config.Topics, func(t config.Topic) bool { return t.Name == node.Topic && t.Compacted() }))
 	if by := in.reorderedBy; by != nil && keepsLast {
 		b.report.Addf(b.from[node][0].Pos, "%s needs each key's records in their order, and %s spreads them over partitions by %s: "+
@@ -115,10 +131,19 @@ func (b *builder) checkOutput(node, parent *Node, output string, pos config.Posi
 	}
 }
 
+// keepsLast reports whether the node makes a table of the last record of each key.
+func (n *Node) keepsLast() bool { return n.Manifest.Gives == Table && n.Manifest.Takes == "" }
+
+// saysEvents reports whether the node's config has input: events.
+func (b *builder) saysEvents(node *Node) bool {
+	slot := node.Processor
+	input, _ := slot.Config.Over(b.config.Plugins[slot.Plugin.Name].Config).Text("input")
+	return input == string(Events)
+}
+
 func (b *builder) checkTakes(node *Node, in edgeType) {
 	slot := node.Processor
-	confirmed, _ := slot.Config.Over(b.config.Plugins[slot.Plugin.Name].Config).Text("input")
-	if node.Manifest.Takes == Events && in.table != nil && confirmed != string(Events) {
+	if node.Manifest.Takes == Events && in.table != nil && !b.saysEvents(node) {
 		b.report.Addf(slot.Plugin.Pos, "%s: %s would take every update of the table that %s gives for a new event, and never take back the value that it replaces: %s",
 			node.Label, slot.Plugin.Name, in.table.Label, fmt.Sprintf("read from above %q, or say input: events in config if that is meant", in.table.Name))
 	}

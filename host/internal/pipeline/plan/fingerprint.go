@@ -20,6 +20,7 @@ const (
 	partPlugin       = "plugin"
 	partKey          = "key"
 	partPartitioning = "partitioning"
+	partInput        = "input"
 	// partModule is never a difference. It tells a plugin that was renamed from one that was replaced.
 	partModule = "$module"
 	// partMigration is none either. It says how the store came to its version.
@@ -33,8 +34,16 @@ func (f Fingerprint) Partitioning() (direct, repartitioned bool) {
 	return strings.Contains(f[partPartitioning], ownPartitions), f[partPartitioning] != "" && f[partPartitioning] != ownPartitions
 }
 
+// HoldsChanges reports whether the store's entries are made from a table's changes.
+func (f Fingerprint) HoldsChanges() bool { return f[partInput] != "" && f[partInput] != string(Events) }
+
 // Conflicts describes each part of f that next replaces. Parts that only one of them has are harmless.
 func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
+	if len(f) > 0 && f[partInput] == "" && next.HoldsChanges() {
+		// Its plugin could take nothing else then.
+		f = maps.Clone(f)
+		f[partInput] = string(Events)
+	}
 	for _, part := range slices.Sorted(maps.Keys(f)) {
 		if f[part] == "" || next[part] == "" || strings.HasPrefix(part, "$") || part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
 			continue
@@ -51,7 +60,7 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 
 // MovesKeys reports whether next would look for entries under other keys, or in other partitions.
 func (f Fingerprint) MovesKeys(next Fingerprint) bool {
-	return Fingerprint{partKey: f[partKey], partPartitioning: f[partPartitioning]}.Conflicts(next) != nil
+	return Fingerprint{partKey: f[partKey], partPartitioning: f[partPartitioning], partInput: f[partInput]}.Conflicts(next) != nil
 }
 
 // Migration is keep, empty or "a plugin". It is empty at version 1.
@@ -104,6 +113,12 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		if use.Meaning[partPlugin] == "" {
 			f.add(partPlugin, cmp.Or(code.Builtin, node.Processor.Plugin.Name))
 			f.add(partModule, digestOf(code.module()))
+		}
+		if i == 0 && node.Manifest.Takes == Changes && node.Follows == FollowNothing {
+			f.add(partInput, string(Events))
+		}
+		for _, source := range node.rowSources {
+			f.add(partInput, source)
 		}
 		f.add("layout", code.storable(use.Layout))
 		switch use.By {

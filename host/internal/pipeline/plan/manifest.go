@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
 // Manifest is what a processor declares about itself as it starts. abi/README.md
@@ -17,6 +19,15 @@ type Manifest struct {
 	KeyFrom string `cbor:"key_from"`
 	Takes   Kind   `cbor:"takes"`
 	Gives   Kind   `cbor:"gives"`
+	// Rows says how a table that has several rows for a key tells them apart.
+	Rows Rows `cbor:"rows"`
+	// KeepsTable says that a row for which it no longer gives a result is to leave the sinks below.
+	KeepsTable bool `cbor:"keeps_table"`
+	// NeedsValues says that it can make nothing of a tombstone.
+	NeedsValues bool `cbor:"needs_values"`
+	// Stages go in front of it, and From then numbers what it reads itself.
+	Stages []config.Stage `cbor:"stages"`
+	From   []int          `cbor:"from"`
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `cbor:"outputs"`
 	Global  Filling  `cbor:"global"`
@@ -57,6 +68,18 @@ const (
 	Events Kind = "events"
 	// Table records each replace the one before with the same key.
 	Table Kind = "table"
+	// Changes, which a processor can only take, are events, or else a table's records with those that they replace.
+	Changes Kind = "changes"
+)
+
+// Rows says how the rows of one key are told apart. By default a key has one.
+type Rows string
+
+const (
+	// RowsNamed each come with a name.
+	RowsNamed Rows = "named"
+	// RowsUnnamed cannot be told apart.
+	RowsUnnamed Rows = "unnamed"
 )
 
 // Filling says how a processor fills a global. One that does not say writes the store itself.
@@ -119,7 +142,9 @@ const maxSpan = 1 << 55
 func (m Manifest) Check(stores int) error {
 	problems := []error{
 		oneOf("keys", m.Keys, KeysKept, KeysChanged),
-		oneOf("takes", m.Takes, Events),
+		oneOf("takes", m.Takes, Events, Table, Changes),
+		oneOf("rows", m.Rows, RowsNamed, RowsUnnamed),
+		m.checkStages(stores),
 		oneOf("gives", m.Gives, Events, Table),
 		oneOf("global", m.Global, FillsLatest, FillsResults, FillsNever),
 	}

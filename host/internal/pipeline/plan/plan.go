@@ -68,6 +68,8 @@ type Store struct {
 	Changelog string
 	// ReadAsOf lists the nodes that read it as of their records' times.
 	ReadAsOf []*Node
+	// Followers lists the stores that hold what has come of its table's rows.
+	Followers []*Store
 	// Migration is nil at version 1, and where old entries are kept or deleted with no plugin.
 	Migration *Slot
 }
@@ -138,6 +140,7 @@ type Node struct {
 	KeysStayPut bool
 
 	Timing
+	Tracking
 
 	// The rest is for the task to check what the planner could not.
 
@@ -159,6 +162,10 @@ type Edge struct {
 	// index for the processor behind it, which travels with each record; the
 	// edge out of its source holds -1.
 	Parent int
+	// Follow is set where the rows of a table leave the stateless nodes below it.
+	Follow Follow
+	// SkipsDeletes keeps a table's tombstones from To, since the task makes those that are needed below.
+	SkipsDeletes bool
 }
 
 // Slot is one place where the pipeline names a plugin. Each thread has its own
@@ -174,6 +181,9 @@ type Slot struct {
 	Config config.PluginConfig
 	// Stores and Globals name what a processor may reach.
 	Stores, Globals []string
+	// Stage names one that a plugin has asked for. Parents is then the from list in the file, as it is for the processor behind it.
+	Stage   string
+	Parents []string
 	// StoreVersion is what a migration brings entries to.
 	StoreVersion int64
 	// Optional lets the plugin lack the role: a store with no old entries needs no migration.

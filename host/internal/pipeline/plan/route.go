@@ -78,6 +78,8 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 		cause = fmt.Sprintf("%s is partitioned by more than its keys", in.movedBy.Label)
 	case keyed && in.movedBy != nil:
 		cause = fmt.Sprintf("%s moves keys", in.movedBy.Label)
+	case keyed && node.Manifest.Takes == Table && len(in.topics) > 1:
+		cause = "its tables may be partitioned in different ways"
 	}
 
 	switch {

@@ -162,7 +162,7 @@ func keepHistories(sub *Subtopology) {
 func (b *builder) markTableSources() {
 	var tables, others []*Node
 	for _, node := range b.nodes {
-		isTable := node.Manifest.Gives == Table && node.Manifest.Takes != Events && !slices.ContainsFunc(node.Stores, func(index int) bool {
+		isTable := node.keepsLast() && !slices.ContainsFunc(node.Stores, func(index int) bool {
 			store := b.subtopologyOf[node].Stores[index]
 			return store.ReadAsOf == nil || store.Options.TTL > 0
 		})

@@ -69,8 +69,8 @@ func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report
 
 	// A task's commit covers all its stores, so all must be known before any is written.
 	for _, step := range []partitionFunc{r.expect, r.repairPartition} {
-		for _, store := range slices.Sorted(maps.Keys(cfg.Stores)) {
-			if err := r.eachPartition(ctx, &plan.Store{Name: store, Options: cfg.Stores[store], Changelog: cfg.ChangelogTopic(store)}, step); err != nil {
+		for _, store := range r.stores(cfg) {
+			if err := r.eachPartition(ctx, store, step); err != nil {
 				return err
 			}
 		}
@@ -79,6 +79,25 @@ func Run(ctx context.Context, cluster *kafka.Cluster, cfg *config.Config, report
 		fmt.Fprintln(report, "Every changelog is whole: nothing was changed.")
 	}
 	return errors.Join(r.left...)
+}
+
+// stores lists those of the file, and those of its processors' stages, which only the commits tell of.
+func (r *repair) stores(cfg *config.Config) (stores []*plan.Store) {
+	changelogs := map[string]string{}
+	for _, record := range r.last {
+		for changelog, name := range record.Stores() {
+			if _, owned := cfg.Stores[config.OwnerOfStore(name)]; owned && cfg.IsTopicOfStage(changelog) {
+				changelogs[name] = changelog
+			}
+		}
+	}
+	for name := range cfg.Stores {
+		changelogs[name] = cfg.ChangelogTopic(name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(changelogs)) {
+		stores = append(stores, &plan.Store{Name: name, Options: cfg.Stores[config.OwnerOfStore(name)], Changelog: changelogs[name]})
+	}
+	return stores
 }
 
 // readCommits also finds the commits of inputs that were deleted.

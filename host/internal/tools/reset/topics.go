@@ -27,10 +27,12 @@ type topicRoles struct {
 	outputs []string
 	// others are the user's own, though no task reads or writes them.
 	others []string
+	// ofStage tells the internal topics that plugins have asked for.
+	ofStage func(topic string) bool
 }
 
 func newTopicRoles(cfg *config.Config) topicRoles {
-	roles := topicRoles{others: []string{cfg.Settings.DeadLetterTopic}}
+	roles := topicRoles{others: []string{cfg.Settings.DeadLetterTopic}, ofStage: cfg.IsTopicOfStage}
 	roles.internal = append(roles.internal, cfg.Settings.CommitsTopic())
 	for _, topic := range cfg.Topics {
 		roles.others = append(roles.others, topic.Name)
@@ -80,6 +82,8 @@ func planTopics(ctx context.Context, cluster *kafka.Cluster, app string, roles t
 		case !looksInternal:
 		case slices.Contains(roles.inputs, topic), slices.Contains(roles.others, topic), roles.written(topic):
 			keep = append(keep, KeptTopic{topic, "the pipeline names it as an ordinary topic"})
+		case roles.ofStage(topic):
+			remove = append(remove, topic)
 		case dashed:
 			keep = append(keep, foreign(topic, app+"-"+prefix))
 		case neighbour != "":

@@ -1,0 +1,31 @@
+package change
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// reviewFollowers refuses to empty a table while a store below goes on holding its rows, which nothing would ever take back.
+func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) {
+	verdictOn := func(store *plan.Store) *Verdict {
+		return &r.Verdicts[slices.IndexFunc(r.Verdicts, func(v Verdict) bool { return v.Kind == "store" && v.Name == store.Name })]
+	}
+	for _, sub := range c.Plan.Subtopologies {
+		for _, store := range sub.Stores {
+			for _, follower := range store.Followers {
+				v := verdictOn(follower)
+				unraised := v.Fate == Kept && v.Reasons == nil
+				if verdictOn(store).Fate != Emptied || !unraised || !isFilled(extents[follower.Changelog]) {
+					continue
+				}
+				owner := &plan.Store{Name: config.OwnerOfStore(follower.Name)}
+				v.Fate, v.Ways = Refused, emptyOrKeep(owner, follower.Options.Version+1, "and those rows with them")
+				v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, which would be emptied without deleting them here", store.Name)}
+			}
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package task
+
+import (
+	"bytes"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+)
+
+// changes is scratch for the records that a node which takes changes is about to get.
+type changes struct {
+	records   []plugin.Record
+	rows      []plugin.Row
+	old       []plugin.Record
+	key, note []byte
+}
+
+// withOldRows gives each record the one that n last got for its row, and notes the new one. So
+// what n takes back is always what it once added. It leaves out the records that change nothing.
+func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record, error) {
+	c, store := &n.changes, r.stores[n.Stores[0]]
+	c.records, c.rows, c.old = c.records[:0], c.rows[:0], c.old[:0]
+	for i := range records {
+		record := &records[i]
+		if record.Row == nil {
+			f := refuse(record, StageProcess, n.Node, nil, "it takes a table's changes, and this record is from before it did")
+			f.advice = "run the previous file with --drain first"
+			return nil, f
+		}
+		c.key = append(append(c.key[:0], noteRow), record.Row.ID...)
+		before, err := store.Note(c.key)
+		if err != nil {
+			return nil, err
+		}
+		var after []byte
+		if record.Kind != abi.KindNull {
+			c.note = appendContent(c.note[:0], record)
+			after = c.note
+		}
+		if bytes.Equal(before, after) {
+			continue
+		}
+		if err := tooLarge(n, record, c.key, after); err != nil {
+			return nil, err
+		}
+		if err := store.SetNote(c.key, after); err != nil {
+			return nil, err
+		}
+		if isSettled(*record) {
+			continue
+		}
+		var old plugin.Record
+		if reader := (noteReader{rest: before}); before != nil {
+			reader.content(&old)
+			if err := reader.err(n); err != nil {
+				return nil, err
+			}
+		}
+		c.records, c.rows, c.old = append(c.records, *record), append(c.rows, plugin.Row{}), append(c.old, old)
+	}
+	for i := range c.records {
+		c.rows[i].Old, c.records[i].Row = &c.old[i], &c.rows[i]
+	}
+	return c.records, nil
+}
+
+// keepSpellings has the results that a stage causes spell their key as the table's row does. Else
+// one row would have two keys in a compacted topic.
+func (r *runner) keepSpellings(n *node, records []plugin.Record) error {
+	if n.Processor.Stage != "" {
+		return nil
+	}
+	store, spellings := r.stores[n.Stores[0]], make([]spelling, len(r.inputs))
+	copy(spellings, r.spellings)
+	r.spellings = spellings
+	for i := range records {
+		record := &records[i]
+		s, fromStage := r.spellingOf(record), n.FromStage[record.Parent]
+		if !fromStage && s.json == nil {
+			continue
+		}
+		n.changes.key = appendDigest(append(n.changes.key[:0], noteSpelling), record.Key)
+		var err error
+		switch key := n.changes.key; {
+		case fromStage:
+			s.text = record.Key
+			s.json, err = store.Note(key)
+			spellings[record.Input] = s
+		case record.Kind == abi.KindNull:
+			err = store.SetNote(key, nil)
+		default:
+			err = store.SetNote(key, s.json)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

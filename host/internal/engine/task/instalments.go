@@ -1,0 +1,134 @@
+package task
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
+)
+
+// A processor may answer a record in instalments. Each is an attempt of its own, so limits apply to
+// one at a time, and commits fall between them. The record waits in the node's first store, and so do
+// any that reach the node meanwhile. The task takes those up before all other work.
+
+// waitingRecords numbers the records that wait for a node, from first up to end.
+type waitingRecords struct {
+	first, end int64
+	// The kept ones are from before the attempt in progress.
+	keptFirst, keptEnd int64
+}
+
+func (w *waitingRecords) any() bool { return w.first < w.end }
+
+func (w *waitingRecords) endAttempt(keep bool) {
+	if !keep {
+		w.first, w.end = w.keptFirst, w.keptEnd
+	}
+	w.keptFirst, w.keptEnd = w.first, w.end
+}
+
+// waitingKey is noteWaiting, the node's name, a zero byte and the number (8 bytes, ordered bytewise).
+func waitingKey(n *node, number int64) []byte {
+	return binary.BigEndian.AppendUint64(slices.Concat([]byte{noteWaiting}, []byte(n.StoredName), []byte{0}), uint64(number)^1<<63)
+}
+
+// findWaiting looks for what an earlier owner of the task has left.
+func (t *StreamTask) findWaiting() error {
+	for _, n := range t.nodes {
+		if !n.scope.MayResume {
+			continue
+		}
+		w := &n.waiting
+		all := state.Range{From: waitingKey(n, -never), To: waitingKey(n, never)}
+		if err := t.stores[n.Stores[0]].ScanTimers(all, func(key, _ []byte) bool {
+			number := int64(binary.BigEndian.Uint64(key[len(key)-8:]) ^ 1<<63)
+			if !w.any() {
+				w.first = number
+			}
+			w.end = number + 1
+			return true
+		}); err != nil {
+			return err
+		}
+		w.endAttempt(true)
+	}
+	return nil
+}
+
+// resumeLater has record come to n again, before any other. That must be the only input of its attempt.
+func (r *runner) resumeLater(n *node, record *plugin.Record, position []byte) error {
+	if len(r.inputs) > 1 {
+		r.last = min(r.last, max(0, record.Input-1))
+		return errRetry
+	}
+	n.waiting.first--
+	return r.storeWaiting(n, n.waiting.first, record, position)
+}
+
+// makeWait puts records behind those that wait for n.
+func (r *runner) makeWait(n *node, records []plugin.Record) error {
+	for i := range records {
+		if err := r.storeWaiting(n, n.waiting.end, &records[i], nil); err != nil {
+			return err
+		}
+		n.waiting.end++
+	}
+	return nil
+}
+
+func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, position []byte) error {
+	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target)
+	for _, field := range []int64{int64(record.Parent), record.Offset, record.Progress} {
+		note = binary.AppendUvarint(note, uint64(field))
+	}
+	note = appendContent(note, record)
+	if old := record.Old(); old != nil {
+		note = appendContent(note, old)
+	}
+	key := waitingKey(n, number)
+	if err := tooLarge(n, record, key, note); err != nil {
+		return err
+	}
+	return r.stores[n.Stores[0]].SetNote(key, note)
+}
+
+// takeWaiting makes one attempt at a record that waits, and reports whether there was any.
+// The nodes furthest down go first, which keeps the order of depth first.
+func (t *StreamTask) takeWaiting() (bool, error) {
+	for _, n := range slices.Backward(t.nodes) {
+		if !n.waiting.any() {
+			continue
+		}
+		b, err := t.waitingBatch(n)
+		if err == nil {
+			_, err = t.runEvents(b)
+		}
+		return true, err
+	}
+	return false, nil
+}
+
+func (t *StreamTask) waitingBatch(n *node) (batch, error) {
+	store, key := t.stores[n.Stores[0]], waitingKey(n, n.waiting.first)
+	note, err := store.Note(key)
+	if err != nil {
+		return batch{}, err
+	}
+	reader := noteReader{rest: note}
+	b := batch{start: n, partition: t.ID.Partition, waited: true, position: reader.part(), topic: string(reader.part())}
+	record := plugin.Record{Key: reader.part(), StreamTime: t.streamTime}
+	b.spellings, record.Target = []spelling{{text: record.Key, json: reader.part()}}, reader.part()
+	record.Parent, record.Offset, record.Progress = uint16(reader.number()), int64(reader.number()), int64(reader.number())
+	reader.content(&record)
+	if len(reader.rest) > 0 {
+		record.Row = &plugin.Row{Old: &plugin.Record{}}
+		reader.content(record.Row.Old)
+	}
+	b.inputs = []plugin.Record{record}
+	b.consume = func(int) error {
+		n.waiting.first++
+		return store.SetNote(key, nil)
+	}
+	return b, reader.err(n)
+}

@@ -1,0 +1,281 @@
+package task
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// A table's updates go through the stateless nodes below it like any records. What reaches an outlet
+// is held there until those nodes are done. Then it is compared with what came of the same rows
+// before, and goes on with the tombstones that are missing. No node ever runs on an old value.
+
+// outlet is a plan.Outlet within one task.
+type outlet struct {
+	*plan.Outlet
+	// arrived holds copies of the results, and leaving what is to go on.
+	arrived, leaving []plugin.Record
+	bytes            arena
+	// The rest is scratch.
+	before, after      places
+	scratch, key, note []byte
+}
+
+func isSettled(record plugin.Record) bool { return record.Status == abi.StatusSettled }
+
+// emit hands the outputs of from to its children, and follows the rows among them.
+func (r *runner) emit(from *node, outputs []plugin.Record, named bool) error {
+	if from.outlets == nil {
+		return r.forward(from, outputs, named)
+	}
+	defer func(outer *node) { r.following = outer }(r.following)
+	r.following = from
+	for len(outputs) > 0 {
+		updates := outputs[:min(r.stride(outputs), len(outputs))]
+		outputs = outputs[len(updates):]
+		for i := range updates {
+			updates[i].Update = int32(i)
+		}
+		for i := range from.outlets {
+			o := &from.outlets[i]
+			o.arrived, o.leaving = o.arrived[:0], o.leaving[:0]
+			o.bytes.reset()
+		}
+		if err := r.forward(from, without(updates, isSettled), named); err != nil {
+			return err
+		}
+		for i := range from.outlets {
+			if err := r.drain(from, &from.outlets[i], updates); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// without leaves records as they are.
+func without(records []plugin.Record, unwanted func(plugin.Record) bool) []plugin.Record {
+	if !slices.ContainsFunc(records, unwanted) {
+		return records
+	}
+	return slices.DeleteFunc(slices.Clone(records), unwanted)
+}
+
+// send is deliver, unless records must wait at an outlet.
+func (r *runner) send(edge plan.Edge, records []plugin.Record) error {
+	if edge.SkipsDeletes && r.following != nil {
+		records = without(records, func(record plugin.Record) bool { return record.Kind == abi.KindNull })
+	}
+	if edge.Follow == plan.FollowNothing || len(records) == 0 {
+		return r.deliver(edge, records)
+	}
+	for i := 0; r.following != nil && i < len(r.following.outlets); i++ {
+		if o := &r.following.outlets[i]; o.Edge == edge {
+			o.hold(records)
+			return nil
+		}
+	}
+	if edge.Follow == plan.FollowKeys {
+		return r.deliver(edge, records)
+	}
+	f := refuse(&records[0], StageProcess, r.start.Node, r.start.Processor, "it emitted a record that stands for no row of the table above it, and %s follows that table", edge.To.Label)
+	f.advice = "have its manifest say that it gives a table, or put a processor with plugin: table below it"
+	return f
+}
+
+func (o *outlet) hold(records []plugin.Record) {
+	for _, record := range records {
+		// The table's own reply lasts until its outlets are drained.
+		if !o.Direct {
+			record.Key, record.Value = o.bytes.copy(record.Key), o.bytes.copy(record.Value)
+			record.Headers, record.Target = o.bytes.copy(record.Headers), o.bytes.copy(record.Target)
+		}
+		record.Row, record.Output = nil, nil
+		o.arrived = append(o.arrived, record)
+	}
+}
+
+// drain sends on what has come of updates at o.
+func (r *runner) drain(table *node, o *outlet, updates []plugin.Record) error {
+	arrived := o.arrived
+	for i := range updates {
+		update, count := &updates[i], 0
+		for count < len(arrived) && arrived[count].Update == update.Update {
+			count++
+		}
+		var err error
+		switch results := arrived[:count]; {
+		case len(update.Output) > 0:
+		case o.Follow == plan.FollowTable:
+			err = o.keepLast(update, results)
+		default:
+			err = r.compare(table, o, update, results)
+		}
+		if err != nil {
+			return err
+		}
+		arrived = arrived[count:]
+	}
+	for leaving := o.leaving; len(leaving) > 0; {
+		stride := min(r.stride(leaving), len(leaving))
+		if err := r.deliver(o.Edge, leaving[:stride]); err != nil {
+			return err
+		}
+		leaving = leaving[stride:]
+	}
+	return nil
+}
+
+// tombstoneOf returns a delete with the key, time and headers of update.
+func tombstoneOf(update *plugin.Record) plugin.Record {
+	tombstone := *update
+	tombstone.Kind, tombstone.Value, tombstone.Row = abi.KindNull, nil, nil
+	return tombstone
+}
+
+// keepLast needs no note, since a table's reader passes over the tombstone of a row that it does not have.
+func (o *outlet) keepLast(update *plugin.Record, results []plugin.Record) error {
+	if isSettled(*update) || update.Key == nil {
+		return nil
+	}
+	last := tombstoneOf(update)
+	for _, result := range results {
+		if !bytes.Equal(result.Key, update.Key) || result.Key == nil {
+			f := refuse(&result, StageProcess, o.To, nil, "it needs one row for each key, and a processor above it has changed a row's key")
+			f.advice = "aggregate the rows first; if the keys are unique, put a processor with plugin: table between"
+			return f
+		}
+		if update.Kind != abi.KindNull {
+			last = result
+		}
+	}
+	o.leaving = append(o.leaving, last)
+	return nil
+}
+
+// compare sends on results, after a tombstone for each earlier result of the row that they do not replace.
+func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results []plugin.Record) error {
+	var name []byte
+	if update.Row != nil {
+		name = update.Row.ID
+	}
+	if update.Key == nil && name == nil {
+		// It is no row. A sink still gets it.
+		if o.Follow == plan.FollowKeys {
+			o.leaving = append(o.leaving, results...)
+		}
+		return nil
+	}
+	o.scratch = appendParts(append(o.scratch[:0], o.Name...), update.Key, name)
+	o.key = appendDigest(append(o.key[:0], noteSent), o.scratch)
+	if o.Follow == plan.FollowChanges {
+		results = slices.DeleteFunc(results, func(result plugin.Record) bool { return result.Kind == abi.KindNull || update.Kind == abi.KindNull })
+	}
+	o.after.reset()
+	for i := range results {
+		place := o.after.add(results[i].Key, o.targetOf(&results[i]))
+		if o.Follow == plan.FollowChanges {
+			results[i].Row = o.rowAt(place, place.count)
+		}
+		place.count++
+		if o.Follow == plan.FollowKeys {
+			place.count = min(1, int(results[i].Kind))
+		}
+	}
+	if err := r.exchangeNote(table, o, update); err != nil {
+		return err
+	}
+	for i := range o.before.list {
+		o.addTombstones(update, &o.before.list[i])
+	}
+	o.leaving = append(o.leaving, results...)
+	return nil
+}
+
+// targetOf returns what places a result beside its key: the field that it is routed by, or the topic that it chose.
+func (o *outlet) targetOf(result *plugin.Record) []byte {
+	switch {
+	case o.To.Repartition && o.To.Route != nil:
+		return routeKey(nil, result, o.To.Route)
+	case o.Follow == plan.FollowKeys:
+		return nilIfEmpty(result.Target)
+	}
+	return nil
+}
+
+// rowAt gives an id to one of the results that the row in hand has at a place.
+func (o *outlet) rowAt(at *place, ordinal int) *plugin.Row {
+	o.scratch = binary.AppendUvarint(appendParts(append(o.scratch[:0], o.key...), at.key, at.target), uint64(ordinal))
+	start := len(o.bytes)
+	o.bytes = appendDigest(o.bytes, o.scratch)
+	return &plugin.Row{ID: o.bytes.since(start), Route: at.target}
+}
+
+// addTombstones deletes the results that the row had at a place, and has no more.
+func (o *outlet) addTombstones(update *plugin.Record, before *place) {
+	first := 0
+	if after := o.after.find(before.key, before.target); after != nil && o.Follow == plan.FollowKeys {
+		return
+	} else if after != nil {
+		first = after.count
+	}
+	for ordinal := first; ordinal < before.count; ordinal++ {
+		tombstone := tombstoneOf(update)
+		tombstone.Key = before.key
+		switch {
+		case o.Follow == plan.FollowChanges:
+			tombstone.Row = o.rowAt(before, ordinal)
+		case isSettled(*update):
+			return
+		default:
+			tombstone.Target = before.target
+		}
+		o.leaving = append(o.leaving, tombstone)
+	}
+}
+
+// exchangeNote reads o.before from the table's store, and writes o.after there.
+//
+// Most rows that are followed by id have one result, under their own key. That needs no note: if the
+// row had none in truth, its reader passes over the tombstone.
+func (r *runner) exchangeNote(table *node, o *outlet, update *plugin.Record) error {
+	usual := o.Follow == plan.FollowChanges && !o.MovesKeys
+	o.before.reset()
+	var before []byte
+	if !o.Direct {
+		store := r.stores[o.Keeper.Stores[0]]
+		var err error
+		if before, err = store.Note(o.key); err != nil {
+			return err
+		}
+		o.note = o.after.append(o.note[:0])
+		after := nilIfEmpty(o.note)
+		if usual && o.after.isOnly(update.Key) {
+			after = nil
+		}
+		if limit := r.nodes[o.Keeper.Index].scope.MaxEntryBytes; len(o.key)+len(after) > limit && o.Follow == plan.FollowKeys {
+			after = nil
+		} else if len(o.key)+len(after) > limit {
+			f := refuse(update, StageProcess, o.Keeper, nil, "the keys of one row's results take %d bytes, and its store can note %d", len(after), limit)
+			f.advice = "raise max.request.size and the changelog's max.message.bytes"
+			return f
+		}
+		if !bytes.Equal(before, after) {
+			if err := store.SetNote(o.key, after); err != nil {
+				return err
+			}
+		}
+	}
+	if before == nil && usual {
+		o.before.add(update.Key, nil).count = 1
+	}
+	reader := noteReader{rest: before}
+	for len(reader.rest) > 0 {
+		o.before.add(reader.part(), reader.part()).count = int(reader.number())
+	}
+	return reader.err(table)
+}

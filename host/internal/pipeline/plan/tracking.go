@@ -1,0 +1,201 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A node that gives a table emits each row's new value, or a tombstone. The stateless nodes below
+// may drop a row, give it another key, or make several of it. Where their results leave them,
+// at an Outlet, the task compares those with what came of the row before, and adds the tombstones.
+
+// Follow says what must hear of a row that leaves a table. Each needs more than the one before.
+type Follow uint8
+
+const (
+	// FollowNothing passes records on as they come.
+	FollowNothing Follow = iota
+	// FollowKeys adds a tombstone for each key that a row no longer gives, as a sink needs.
+	FollowKeys
+	// FollowTable gives one record for each update: the row's last result, or else a tombstone.
+	FollowTable
+	// FollowChanges gives each result an id, and adds a tombstone for each id that a row no longer gives.
+	FollowChanges
+)
+
+// Tracking is a node's part in following the rows of tables.
+type Tracking struct {
+	// Follows is set on a processor that takes a table or its changes, and on the sink of a repartition that brings rows to one.
+	Follows Follow
+	// CarriesRows marks those, and the stateless nodes on the way to them.
+	CarriesRows bool
+	// Outlets is set on a node that gives a table, and on the source of a repartition
+	// in front of a stateless node.
+	Outlets []Outlet
+	// FromStage is indexed like Parents, and nil for a node that reads no stage.
+	FromStage []bool
+
+	// rowSources says in words what the ids of the node's rows are made from.
+	rowSources []string
+}
+
+// Outlet is an edge with a Follow, as one table reaches it.
+type Outlet struct {
+	Edge
+	// Name is part of the ids of its rows, and so must not change while they are stored.
+	Name string
+	// Keeper is the processor whose first store has the notes of what was sent.
+	Keeper *Node
+	// Direct says that each update arrives as it is, so that nothing need be noted.
+	Direct bool
+	// MovesKeys says that results are known to have other keys or partitions than their rows.
+	MovesKeys bool
+}
+
+// FeedsRows reports whether a node below relies on hearing of all that this one emits.
+func (n *Node) FeedsRows() bool {
+	return slices.ContainsFunc(n.Children, func(e Edge) bool { return e.To.CarriesRows })
+}
+
+// reader returns the node that gets the records of e, which may be behind a repartition.
+func (b *builder) reader(e Edge) *Node {
+	if e.To.Repartition {
+		return b.named[strings.TrimSuffix(e.To.Name, repartitionSuffix)]
+	}
+	return e.To
+}
+
+// planTracking marks the edges where rows are followed, and gives each table its outlets.
+func (b *builder) planTracking() {
+	order := ancestorsFirst(b.nodes, b.senders)
+	demands := map[*Node]Follow{}
+	for _, node := range slices.Backward(order) {
+		for i := range node.Children {
+			demands[node] = max(demands[node], b.markEdge(node, &node.Children[i], demands))
+		}
+		node.CarriesRows = node.Follows >= FollowTable || node.passesRows() && demands[node] >= FollowTable
+		for i, parent := range b.fromList(node) {
+			if parent.isStage() {
+				node.FromStage = append(node.FromStage, make([]bool, len(node.Parents)-len(node.FromStage))...)
+				node.FromStage[i] = true
+			}
+		}
+	}
+	for _, node := range order {
+		switch {
+		case node.Manifest.Gives == Table:
+			b.addOutlets(node, node)
+		case node.Repartition && node.Children[0].To.passesRows():
+			b.addOutlets(node, node.Children[0].To)
+		}
+	}
+}
+
+// markEdge returns the most that the nodes which e leads to need of a table.
+func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow {
+	reader := b.reader(*e)
+	if e.To.passesRows() {
+		least, covered := leastFollow(e.To)
+		e.SkipsDeletes = covered && (least >= FollowTable || e.To.Manifest.NeedsValues)
+		return demands[e.To]
+	}
+	if from.Repartition {
+		return FollowNothing
+	}
+	if e.To.Repartition && reader.CarriesRows {
+		e.To.CarriesRows, e.To.Follows = true, reader.Follows
+		if reader.passesRows() {
+			e.To.Follows = demands[reader]
+		}
+	}
+	switch rows := b.typeOf(reader.Parents[e.Parent]).rows; {
+	case !rows.followed():
+	case reader.passesRows():
+		e.Follow = demands[reader]
+	case reader.Follows != FollowNothing:
+		e.Follow = reader.Follows
+	case rows.forSinks && (reader.Kind == Sink || reader.keepsLast() && reader.Manifest.Global == FillsLatest):
+		e.Follow = FollowKeys
+	}
+	if e.Follow == FollowKeys && from.Manifest.Gives == Table {
+		// A table's own tombstones are all that a sink needs.
+		e.Follow = FollowNothing
+	}
+	return e.Follow
+}
+
+// leastFollow looks below a node that passes rows. Covered says that all its results reach outlets.
+func leastFollow(node *Node) (least Follow, covered bool) {
+	least = FollowChanges
+	for _, e := range node.Children {
+		follow := e.Follow
+		if e.To.passesRows() {
+			follow, _ = leastFollow(e.To)
+		}
+		least = min(least, follow)
+	}
+	return least, least != FollowNothing && len(node.Children) > 0
+}
+
+// addOutlets finds those of table, whose notes go into the first store of keeper.
+func (b *builder) addOutlets(table, keeper *Node) {
+	below := ancestorsFirst([]*Node{table}, func(node *Node) (children []*Node) {
+		for _, e := range node.Children {
+			if e.To.passesRows() && (node != table || e.Output == "") {
+				children = append(children, e.To)
+			}
+		}
+		return children
+	})
+	movesKeys := map[*Node]bool{}
+	for _, node := range slices.Backward(below) {
+		for _, e := range node.Children {
+			movesKeys[e.To] = movesKeys[e.To] || movesKeys[node] || e.To.passesRows() && e.To.Manifest.Keys == KeysChanged
+			if e.Follow != FollowNothing {
+				routed := e.To.Repartition && e.To.Route != nil
+				table.Outlets = append(table.Outlets, Outlet{Edge: e, Keeper: keeper, Direct: node == table && !routed, MovesKeys: movesKeys[node] || routed})
+			}
+		}
+	}
+	for i := range table.Outlets {
+		b.finishOutlet(table, keeper, &table.Outlets[i])
+	}
+}
+
+func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
+	reader := b.reader(o.Edge)
+	o.Name = fmt.Sprintf("the rows of %q for %s %q", table.StoredName, reader.Kind, reader.StoredName)
+	if slices.ContainsFunc(table.Outlets, func(other Outlet) bool { return other.To == o.To && other.Parent != o.Parent }) {
+		parent, output := b.parent(reader.Parents[o.Parent])
+		o.Name += fmt.Sprintf(" through %q", strings.TrimSuffix(parent.StoredName+"."+output, "."))
+	}
+	if o.Follow == FollowKeys {
+		return
+	}
+	if o.Follow == FollowChanges {
+		source := o.Name
+		if len(keeper.Stores) > 0 {
+			source += ", kept in " + b.firstStore(keeper).Changelog
+		}
+		// Behind a repartition, an id is made from the one before.
+		reader.rowSources = slices.Concat(reader.rowSources, []string{source})
+		if table != keeper {
+			reader.rowSources = append(reader.rowSources, keeper.rowSources...)
+		}
+	}
+	if o.Follow == FollowChanges && !o.Direct && len(keeper.Stores) == 0 {
+		advice := "give it a store"
+		if table != keeper {
+			advice = "remove its repartition, since the planner adds the one that is needed"
+		}
+		b.report.Addf(b.processors[keeper].Pos, "%s has no store in which to note what comes of each row, and %s needs that: %s", keeper.Label, reader.Label, advice)
+	}
+	for _, origin := range b.typeOf(reader.Parents[o.Parent]).rows.tables {
+		if len(origin.Stores) > 0 && len(reader.Stores) > 0 && reader.Follows != FollowNothing {
+			b.firstStore(origin).Followers = append(b.firstStore(origin).Followers, b.firstStore(reader))
+		}
+	}
+}
+
+func (b *builder) firstStore(node *Node) *Store { return b.subtopologyOf[node].Stores[node.Stores[0]] }
