@@ -17,7 +17,7 @@ use common::slots;
 use wasmstreams::doc::Items;
 use wasmstreams::{Builder, Doc, Headers, Item, Result, Value};
 
-use crate::rules::Side;
+use crate::sides::Side;
 
 /// A chunk takes no record that would bring it past this, which bounds the cost of adding one.
 const FULL: usize = 4096;

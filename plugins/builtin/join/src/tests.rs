@@ -69,8 +69,22 @@ fn a_hot_key_is_split_into_small_entries() {
     }
     assert!(join.store("s").values().all(|chunk| chunk.json().len() < 5000));
     assert_eq!(send(&mut join, RIGHT, "0", 2000).len(), 2000);
+    assert_eq!(join.instalments(), 1);
     advance(&mut join, 3_700_000);
     assert_eq!((join.store("s").len(), join.timers().len()), (0, 0));
+}
+
+#[test]
+fn a_large_record_meets_each_of_many_partners_once() {
+    let mut join = start(r#""type":"outer","before":"2s","after":"2s""#);
+    for time in 3000..4100 {
+        send(&mut join, LEFT, &time.to_string(), time);
+    }
+    let value = format!("\"{}\"", "x".repeat(20_000));
+    let expected = (3000..4100).map(|time: i64| format!(r#"k {{"left":{time},"right":{value}}} @{}"#, time.max(3500)));
+    assert!(send(&mut join, RIGHT, &value, 3500).into_iter().eq(expected));
+    assert_eq!(join.instalments(), 20);
+    assert!(advance(&mut join, 99_000).is_empty(), "none is left unmatched");
 }
 
 #[test]
@@ -95,7 +109,6 @@ fn reports_all_mistakes() {
             r#"left: unknown node "route.l" (did you mean "route.r"?): it must be in this processor's from"#,
             r#"missing setting "right" (such as right: l)"#,
             r#"type: unknown value "full" (expected one of: inner, left, outer)"#,
-            "a join needs a window: set before, after or both (such as after: 10m)",
         ]
     );
     let same = setup(r#"{"left":"l","right":"l","after":"1s"}"#).processor::<Join>();
