@@ -50,6 +50,14 @@ impl Key {
         routed.unwrap_or_else(|| store.by_other())
     }
 
+    /// Whether any of its paths leads into the value.
+    pub fn reads_value(&self) -> bool {
+        match self {
+            Self::Single(path) => path.within_value().is_some(),
+            Self::Structure(fields) => fields.iter().any(|(_, path)| path.within_value().is_some()),
+        }
+    }
+
     /// The path that [`Found::Absent`] refers to.
     pub fn path(&self, index: usize) -> &Path {
         match self {

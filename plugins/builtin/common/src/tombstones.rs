@@ -1,4 +1,4 @@
-use wasmstreams::{Output, Record, host};
+use wasmstreams::{Manifest, Output, Record, host};
 
 use crate::config::{self, Config};
 
@@ -15,6 +15,11 @@ impl Tombstones {
     pub fn read(config: &mut Config, default: Self) -> Self {
         let choices = [("pass", Self::Pass), ("drop", Self::Drop), ("process", Self::Process)];
         config.optional("tombstones", |doc| config::choice(doc, &choices)).unwrap_or(default)
+    }
+
+    /// Begins the manifest of a stateless processor. One that passes tombstones keeps a table a table.
+    pub fn manifest(self) -> Manifest {
+        if self == Self::Pass { Manifest::new().keeps_table() } else { Manifest::new() }
     }
 
     /// Passes on or drops a tombstone as configured, and says whether that is the end of the record.

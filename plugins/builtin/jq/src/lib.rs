@@ -14,7 +14,7 @@ mod tests;
 mod value;
 
 use common::{Config, Tombstones, config};
-use wasmstreams::{Builder, Init, Manifest, Message, Output, Processor, Record, Result, Value};
+use wasmstreams::{Builder, Init, Message, Output, Processor, Record, Result, Value};
 
 use envelope::Unwrapper;
 use eval::{InPlace, Program, Verdict};
@@ -44,7 +44,7 @@ impl Processor for Jq {
             Program::compile(code, &term)
         });
         let tombstones = Tombstones::read(&mut config, Tombstones::Pass);
-        let manifest = Manifest::new().fills_global_with_results();
+        let manifest = tombstones.manifest().fills_global_with_results();
         init.declare(&match new_key {
             _ if !whole_record => manifest.keeps_keys().keeps_time(0).outputs(&[]),
             Some(expression) => manifest.key_from(&expression),

@@ -5,7 +5,7 @@ mod tests;
 
 use common::{Config, Found, Key, Path, Tombstones, config};
 use wasmstreams::{
-    Builder, Doc, Init, Item, Manifest, Output, Processor, Record, Result, Table, Value, bail, host,
+    Builder, Doc, Init, Item, Output, Processor, Record, Result, Table, Value, bail, host,
 };
 
 wasmstreams::export!(processor: Lookup);
@@ -41,7 +41,8 @@ impl Processor for Lookup {
                 config.refuse(name, "a global has only its latest values");
             }
         }
-        let manifest = Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
+        let manifest =
+            tombstones.manifest().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
         if init.stores.is_empty() {
             init.declare(&manifest);
         } else {

@@ -26,6 +26,12 @@ impl Processor for Rekey {
         {
             manifest = manifest.takes_keys_from(steps);
         }
+        if tombstones == Tombstones::Process {
+            manifest = manifest.keeps_table();
+            if key.as_ref().is_some_and(Key::reads_value) {
+                manifest = manifest.needs_values();
+            }
+        }
         init.declare(&manifest.key_from(&key.as_ref().map(Key::canonical).unwrap_or_default()));
         config.finish(|| Some(Self { key: key?, tombstones, buffer: Vec::new() }))
     }
