@@ -18,9 +18,9 @@ export { Builder } from "./internal/builder";
 export { utf8, text } from "./internal/bytes";
 export { Doc, Field, Type } from "./internal/document";
 export { fail, failed } from "./internal/fault";
-export { emit } from "./internal/frame";
+export { emit, emitRow, resumeAt, settle } from "./internal/frame";
 export { toJSON, toKey } from "./internal/json";
-export { Access, Filling, Keys, Manifest, Reach, Records, StoreUse, declareManifest } from "./internal/manifest";
+export { Access, Filling, Keys, Manifest, Reach, Records, Rows, StoreUse, declareManifest } from "./internal/manifest";
 export { Event, Header, Headers, Record } from "./internal/record";
 export {
   Decision, Failure, OldEntry, Setup,

@@ -185,18 +185,20 @@ typedef struct {
   uint8_t kind, status;
   uint16_t zero;
   uint32_t index;
-  span output, topic;
+  span output, topic, row;
 } reply_entry;
 
-_Static_assert(sizeof(frame_header) == 32 && sizeof(frame_record) == 72 && sizeof(reply_entry) == 56,
+_Static_assert(sizeof(frame_header) == 32 && sizeof(frame_record) == 72 && sizeof(reply_entry) == 64,
                "build for wasm32");
 
-enum { STATUS_RESULT, STATUS_ERROR };
+enum { STATUS_RESULT, STATUS_ERROR, STATUS_SETTLED = 4 };
 
 static char *buffer;
 static size_t buffer_size;
 static frame_header *frame;
 static size_t reply_capacity;
+// The current record is to come again, so the rest of the frame must wait.
+static bool resumes;
 static struct {
   uint32_t header_size, entry_size, count;
   reply_entry *entries;
@@ -215,6 +217,7 @@ __attribute__((export_name("ws_buffer"))) void *ws_buffer(size_t size) {
 static void begin_frame(void *address) {
   frame = address;
   reply.count = 0;
+  resumes = false;
   arena_reset(&reply_arena);
 }
 
@@ -223,12 +226,10 @@ static ws_bytes from_span(span s) {
   return s.len < 0 ? WS_NULL : (ws_bytes){s.len ? s.data : "", s.len};
 }
 
-// Moves the cursor to a record and reads it. Returns its detail.
-static ws_bytes begin_record(uint32_t index, ws_record *record) {
-  frame->cursor = index;
-  arena_reset(&record_arena);
+// Returns the record's detail.
+static ws_bytes read_record(const char *at, ws_record *record) {
   frame_record raw;
-  memcpy(&raw, frame->records + index * frame->record_size, sizeof raw);
+  memcpy(&raw, at, sizeof raw);
   *record = (ws_record){
       .key = from_span(raw.key),
       .value = {raw.kind, raw.kind == WS_KIND_NULL ? WS_NULL : from_span(raw.value)},
@@ -243,6 +244,24 @@ static ws_bytes begin_record(uint32_t index, ws_record *record) {
       .wall_time = frame->wall_time,
   };
   return from_span(raw.detail);
+}
+
+// Moves the cursor to a record and reads it. Returns its detail.
+static ws_bytes begin_record(uint32_t index, ws_record *record) {
+  frame->cursor = index;
+  arena_reset(&record_arena);
+  return read_record(frame->records + index * frame->record_size, record);
+}
+
+// Gives the record under the cursor the row that it replaces, if there is one.
+static void read_old(ws_record *record, ws_record *old) {
+  const char *at;
+  if (frame->record_size < sizeof(frame_record) + sizeof at) return;
+  memcpy(&at, frame->records + frame->cursor * frame->record_size + sizeof(frame_record), sizeof at);
+  if (!at) return;
+  read_record(at, old);
+  record->is_change = true;
+  record->old = old->value.kind == WS_KIND_NULL ? NULL : old;
 }
 
 // ---- Replies ----
@@ -278,6 +297,24 @@ void ws_emit_to(const ws_record *record, ws_bytes output, ws_bytes topic) {
   entry->timestamp = record->timestamp;
   entry->output = keep(output);
   entry->topic = keep(topic);
+}
+
+void ws_emit_row(const ws_record *record, ws_bytes row) {
+  ws_emit(record);
+  reply.entries[reply.count - 1].row = keep(row);
+}
+
+void ws_settle(ws_bytes key, ws_bytes row) {
+  ws_emit_row(&(ws_record){.key = key}, row);
+  reply.entries[reply.count - 1].status = STATUS_SETTLED;
+}
+
+__attribute__((import_module("wasmstreams"), import_name("resume_at"))) void ws_host_resume_at(
+    const char *position, size_t len);
+
+void ws_resume_at(ws_bytes position) {
+  ws_host_resume_at(position.data, position.len);
+  resumes = true;
 }
 
 void ws_refuse(const char *path, const char *format, ...) {
@@ -356,10 +393,12 @@ const void *ws_run_migrate_(void *address, ws_migrate_fn *migrate) {
 
 const void *ws_run_process_(void *address, ws_process_fn *process) {
   begin_frame(address);
-  for (uint32_t i = 0; i < frame->count; i++) {
-    ws_record record;
-    begin_record(i, &record);
+  for (uint32_t i = 0; i < frame->count && !resumes; i++) {
+    ws_record record, old;
+    ws_bytes position = begin_record(i, &record);
     if (record.event > WS_EVENT_PUNCTUATION) continue;
+    if (position.len > 0) record.resumed_at = position;
+    read_old(&record, &old);
     uint32_t earlier = reply.count;
     ws_error error = process(&record);
     if (error) {

@@ -168,7 +168,8 @@ static void put_names(ws_builder *out, const char *name, const char *const *name
 
 void ws_declare(const ws_manifest *manifest) {
   static const char *const keys[] = {"", "kept", "changed"};
-  static const char *const records[] = {"", "events", "table"};
+  static const char *const records[] = {"", "events", "table", "changes"};
+  static const char *const rows[] = {"", "named", "unnamed"};
   static const char *const fillings[] = {"", "latest", "results", "never"};
   static const char *const reaches[] = {"", "path", "other", "task"};
   static const char *const accesses[] = {"", "read", "exclusive"};
@@ -185,6 +186,9 @@ void ws_declare(const ws_manifest *manifest) {
   ws_put_int(&out, "delay", manifest->delay_ms);
   ws_put_bool(&out, "any_order", manifest->any_order);
   ws_put_bool(&out, "silent_timers", manifest->silent_timers);
+  ws_put_text(&out, "rows", ws_str(rows[manifest->rows]));
+  ws_put_bool(&out, "keeps_table", manifest->keeps_table);
+  ws_put_bool(&out, "needs_values", manifest->needs_values);
   ws_begin_array(&out, "stores");
   for (size_t i = 0; i < manifest->store_count; i++) {
     const ws_store_use *store = &manifest->stores[i];

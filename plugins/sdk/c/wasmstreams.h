@@ -176,7 +176,7 @@ typedef struct {
 } ws_headers;
 
 // Times are milliseconds since the Unix epoch.
-typedef struct {
+typedef struct ws_record {
   ws_bytes key;
   ws_value value;
   ws_headers headers;
@@ -194,6 +194,11 @@ typedef struct {
   int64_t offset;
   int64_t stream_time; // -1 when there is none.
   int64_t wall_time;
+  // Only a processor that takes WS_RECORDS_CHANGES gets changes of a table's rows. Old is the row
+  // that one replaces or deletes, exactly as the processor got it. It is NULL for a new row.
+  bool is_change;
+  const struct ws_record *old;
+  ws_bytes resumed_at; // What was last given to ws_resume_at for this record. Null at first.
 } ws_record;
 
 // Takes the first header off *rest, which should be a copy.
@@ -206,6 +211,14 @@ void ws_headers_add(ws_headers *headers, ws_bytes name, ws_bytes value);
 void ws_emit(const ws_record *record);
 // Sends to a named output, and for a sink with `topics` to a topic. Either may be null.
 void ws_emit_to(const ws_record *record, ws_bytes output, ws_bytes topic);
+// For a table with WS_ROWS_NAMED: says which of its key's rows the record replaces.
+void ws_emit_row(const ws_record *record, ws_bytes row);
+// Says that a row of the table will never change again, as when its window has closed. It stays
+// in all results, and the host can forget it. The row is null unless rows are named.
+void ws_settle(ws_bytes key, ws_bytes row);
+// Asks for the current record again, to answer it in instalments. Commits may fall between them,
+// and the node gets nothing else meanwhile. It must write its first store. A position is not empty.
+void ws_resume_at(ws_bytes position);
 
 // ---- Roles ----
 
@@ -296,7 +309,10 @@ bool ws_scan_next(ws_scan *scan);
 // stops at a changed key that reaches a store.
 typedef enum { WS_KEYS_UNKNOWN, WS_KEYS_KEPT, WS_KEYS_CHANGED } ws_keys;
 // What records mean. Those of a table each replace the one before with the same key.
-typedef enum { WS_RECORDS_ANY, WS_RECORDS_EVENTS, WS_RECORDS_TABLE } ws_records;
+// Changes can only be taken: they are events, or else a table's records with their old rows.
+typedef enum { WS_RECORDS_ANY, WS_RECORDS_EVENTS, WS_RECORDS_TABLE, WS_RECORDS_CHANGES } ws_records;
+// A table has one row for each key, or several that are named, or several that cannot be told apart.
+typedef enum { WS_ROWS_ONE, WS_ROWS_NAMED, WS_ROWS_UNNAMED } ws_rows;
 // In a global: it writes the store, does so and needs only each key's latest
 // record, has its results stored, or cannot be used.
 typedef enum { WS_FILLS_WRITES, WS_FILLS_LATEST, WS_FILLS_RESULTS, WS_FILLS_NEVER } ws_filling;
@@ -328,7 +344,7 @@ typedef struct {
 typedef struct {
   ws_keys keys;
   const char *const *key_path; // The field of the value that each result's key is taken from.
-  ws_records takes;            // Events, if it adds up or pairs its records.
+  ws_records takes;            // Events, if it adds up or pairs them and takes none back.
   ws_records gives;            // On the main output. Any is what came in.
   const char *const *outputs;  // The named outputs. NULL allows any.
   ws_filling global;
@@ -343,6 +359,11 @@ typedef struct {
   // What a changed key is made from, in words. An edit that changes this text is
   // refused where a store below has entries under the old keys.
   const char *key_from;
+  ws_rows rows;
+  // It writes no store, and a row for which it no longer gives a result is to leave the sinks below.
+  bool keeps_table;
+  // It can make nothing of a tombstone, so the host keeps a table's from it where it can.
+  bool needs_values;
 } ws_manifest;
 
 // For a processor's WS_INIT only.

@@ -8,7 +8,8 @@
 // As a processor it needs the store "notes" and the global "rates". The config
 // field "every" asks for a stream and then a wall schedule, and "idle" for
 // watermark_idle, both in milliseconds. With "declare" it declares the manifest
-// that TestManifest expects. It answers a timer with {clock} and a
+// that TestManifest expects, and with "table" that of TestTableManifest.
+// It answers a timer with {clock} and a
 // punctuation with {schedule}. An answer has the key and timestamp of its cause,
 // and no headers. It forwards a record that has no header "op", and otherwise:
 //
@@ -20,6 +21,9 @@
 //	fail             puts and forwards the record, then fails with its value as the message
 //	panic            panics with the value as the message
 //	bug              trips one of its language's own checks
+//	old              emits the row that a change replaces; else answers "new" for a change and "event" otherwise, in raw bytes
+//	row              emits the record as the row that its value names, and then settles that row
+//	resume           answers the position, or a tombstone at first, and asks to resume at the value
 //
 // For the other ops, the value is a document:
 //

@@ -170,7 +170,7 @@ func (g guest) start(setup plugin.Setup) *node {
 		}
 		return stores
 	}
-	n.scope = &plugin.Scope{Stores: open(setup.Stores), Globals: open(setup.Globals), MaxEntryBytes: 16 << 20, Clocks: n.clocks}
+	n.scope = &plugin.Scope{Stores: open(setup.Stores), Globals: open(setup.Globals), MaxEntryBytes: 16 << 20, Clocks: n.clocks, MayResume: true}
 	return n
 }
 

@@ -1,5 +1,6 @@
 // Frames in and replies out.
 import { EMPTY, Writer, spells, uncheckedText, utf8, view } from "./bytes";
+import * as host from "./host";
 import { Event, Headers, Record } from "./record";
 import { Kind, Value } from "./value";
 
@@ -50,9 +51,10 @@ class ReplyEntry {
   index: u32;
   output: u64;
   topic: u64;
+  row: u64;
 }
 
-export const enum Status { Result, Error }
+export const enum Status { Result, Error, Settled = 4 }
 
 // A span is one u64: its address in the low half, its length in the high.
 const NULL_SPAN: u64 = 0xffffffff_00000000;
@@ -64,6 +66,7 @@ const reply = changetype<ReplyHeader>(memory.data(offsetof<ReplyHeader>()));
 const entries = new Writer();
 // The collector cannot see into entries, so this keeps what they point to.
 let kept: Uint8Array[] = [];
+let resuming = false;
 
 export function wasmstreams_abi_v1(): void {}
 
@@ -77,6 +80,7 @@ export function beginFrame(address: usize): i32 {
   frame = changetype<FrameHeader>(address);
   entries.length = 0;
   kept = [];
+  resuming = false;
   return frame.count;
 }
 
@@ -99,7 +103,22 @@ function current(): FrameRecord {
 /** Moves the cursor to a record and reads it. */
 export function beginRecord(index: i32): Record {
   frame.cursor = index;
+  return read(current());
+}
+
+/** Adds what only a processor gets to the record under the cursor. */
+export function readChange(record: Record): void {
   const raw = current();
+  if (raw.detail >> 32 > 0) record.resumedAt = fromSpan(raw.detail);
+  const size = offsetof<FrameRecord>();
+  const address = <usize>frame.recordSize > size ? load<usize>(changetype<usize>(raw) + size) : 0;
+  if (address == 0) return;
+  const old = changetype<FrameRecord>(address);
+  record.isChange = true;
+  if (old.kind != Kind.Null) record.old = read(old);
+}
+
+function read(raw: FrameRecord): Record {
   const record = new Record(
     <i64>raw.key < 0 ? null : fromSpan(raw.key),
     raw.kind == Kind.Null ? Value.tombstone() : new Value(raw.kind, fromSpan(raw.value)),
@@ -170,4 +189,37 @@ export function emit(record: Record, output: string = "", topic: string = ""): v
   entry.timestamp = record.timestamp;
   if (output.length > 0) entry.output = keep(utf8(output));
   if (topic.length > 0) entry.topic = keep(utf8(topic));
+}
+
+function lastEntry(): ReplyEntry {
+  return changetype<ReplyEntry>(entries.start + entries.length - offsetof<ReplyEntry>());
+}
+
+/** `emit` for a table with `Rows.Named`. `row` says which of its key's rows the record replaces. */
+export function emitRow(record: Record, row: Uint8Array): void {
+  emit(record);
+  lastEntry().row = keep(row);
+}
+
+/**
+ * Says that a row of the table will never change again, as when its window has closed. It
+ * stays in all results, and the host can forget it. Leave `row` out unless rows are named.
+ */
+export function settle(key: Uint8Array, row: Uint8Array = EMPTY): void {
+  emitRow(new Record(key, Value.tombstone(), 0), row);
+  lastEntry().status = <u8>Status.Settled;
+}
+
+/**
+ * Asks for the current record again, to answer it in instalments. Commits may fall between them, and
+ * the node gets nothing else meanwhile. It must write its first store. `position` must not be empty.
+ */
+export function resumeAt(position: Uint8Array): void {
+  host.resumeAt(position.dataStart, position.length);
+  resuming = true;
+}
+
+/** Whether the current record is to come again, so that the rest of the frame must wait. */
+export function resumes(): bool {
+  return resuming;
 }

@@ -21,6 +21,8 @@ export declare function globalScan(
 export declare function timerSet(clock: i32, due: i64, key: usize, keyLen: i32): void;
 @external("wasmstreams", "timer_cancel")
 export declare function timerCancel(clock: i32, due: i64, key: usize, keyLen: i32): void;
+@external("wasmstreams", "resume_at")
+export declare function resumeAt(position: usize, len: i32): void;
 @external("wasmstreams", "watermark_advance")
 export declare function watermarkAdvance(time: i64): i64;
 @external("wasmstreams", "watermark_highest")

@@ -4,8 +4,10 @@ import * as host from "./host";
 
 /** Whether results have the keys of their inputs. If that is unknown, the host stops at a changed key that reaches a store. */
 export enum Keys { Unknown, Kept, Changed }
-/** What records mean. Those of a table each replace the one before with the same key. */
-export enum Records { Any, Events, Table }
+/** What records mean. Those of a table each replace the one before with the same key. Changes can only be taken: see `Record.old`. */
+export enum Records { Any, Events, Table, Changes }
+/** A table has one row for each key, or several that `emitRow` names, or several that cannot be told apart. */
+export enum Rows { One, Named, Unnamed }
 /** In a global: it writes the store, does so and needs only each key's latest record, has its results stored, or cannot be used. */
 export enum Filling { Writes, Latest, Results, Never }
 /** What picks the entries that a record needs. With Task, any task's part of the store will do. */
@@ -41,6 +43,11 @@ export class Manifest {
   takes: Records = Records.Any;
   /** What the main output carries. Any is what came in. */
   gives: Records = Records.Any;
+  rows: Rows = Rows.One;
+  /** It writes no store, and a row for which it no longer gives a result is to leave the sinks below. */
+  keepsTable: bool = false;
+  /** It can make nothing of a tombstone, so the host keeps a table's from it where it can. */
+  needsValues: bool = false;
   /** The named outputs. Null allows any. */
   outputs: string[] | null = null;
   global: Filling = Filling.Writes;
@@ -64,7 +71,7 @@ function setNames(out: Builder, name: string, names: string[] | null): void {
 
 /** Only for the function given to onInit. */
 export function declareManifest(manifest: Manifest): void {
-  const records = ["", "events", "table"];
+  const records = ["", "events", "table", "changes"];
   const out = new Builder().beginMap();
   out.set("keys", ["", "kept", "changed"][manifest.keys]);
   out.set("takes", records[manifest.takes]).set("gives", records[manifest.gives]);
@@ -74,6 +81,8 @@ export function declareManifest(manifest: Manifest): void {
   setNames(out, "outputs", manifest.outputs);
   out.set("keeps_time", manifest.keepsTime).set("delay", manifest.delay).set("any_order", manifest.anyOrder);
   out.set("silent_timers", manifest.silentTimers);
+  out.set("rows", ["", "named", "unnamed"][manifest.rows]);
+  out.set("keeps_table", manifest.keepsTable).set("needs_values", manifest.needsValues);
   out.name("stores").beginArray();
   for (let i = 0; i < manifest.stores.length; i++) {
     const store = manifest.stores[i];

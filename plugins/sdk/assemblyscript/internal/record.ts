@@ -88,6 +88,12 @@ export class Record {
   /** -1 when there is none. */
   streamTime: i64 = -1;
   wallTime: i64 = 0;
+  /** Whether it is a change of a table's row. Only a processor that takes `Records.Changes` gets those. */
+  isChange: bool = false;
+  /** The row that a change replaces or deletes, exactly as the processor got it. Null for a new row. */
+  old: Record | null = null;
+  /** What was last given to `resumeAt` for this record. Null at first. */
+  resumedAt: Uint8Array | null = null;
 
   constructor(
     public key: Uint8Array | null, public value: Value, public timestamp: i64, public headers: Headers = new Headers(),

@@ -1,7 +1,7 @@
 // The roles: each export runs the function that the plugin registered for it.
 import { Doc, open } from "./document";
 import { fail, takeFault } from "./fault";
-import { Status, addEntry, addError, beginFrame, beginRecord, detail, dropEntries, endFrame } from "./frame";
+import { Status, addEntry, addError, beginFrame, beginRecord, detail, dropEntries, endFrame, readChange, resumes } from "./frame";
 import { Event, Record } from "./record";
 import { Global, Store } from "./store";
 import { Value } from "./value";
@@ -174,9 +174,10 @@ export function ws_migrate(frame: usize): usize {
 
 export function ws_process(frame: usize): usize {
   const callback = assert(process, "the plugin must call onProcess");
-  for (let i = 0, count = beginFrame(frame); i < count; i++) {
+  for (let i = 0, count = beginFrame(frame); i < count && !resumes(); i++) {
     const record = beginRecord(i);
     if (record.event > Event.Punctuation) continue;
+    readChange(record);
     callback(record);
     const fault = takeFault();
     if (fault) {

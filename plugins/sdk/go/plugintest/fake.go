@@ -22,6 +22,8 @@ type fake struct {
 	phase           phase
 	// undo reverses the effects of the current event.
 	undo []func()
+	// position is where the current event has asked to resume, or nil.
+	position []byte
 }
 
 type phase uint8
@@ -84,6 +86,12 @@ func (f *fake) Scan(page []host.Entry, t host.Table, from, to []byte, reverse bo
 		}
 	}
 	return page
+}
+
+func (f *fake) ResumeAt(position []byte) {
+	require(f.phase == processing && len(f.stores) > 0, "instalments need a store: add one to Host.Stores")
+	require(len(position) > 0, "a position must not be empty")
+	f.position = slices.Clone(position)
 }
 
 func (f *fake) Log(_ int32, text string) { f.Logs = append(f.Logs, text) }

@@ -47,6 +47,8 @@ type Host struct {
 	Logs     []string
 	Counters map[string]int64
 	Gauges   map[string]float64
+	// Settled holds the key and the row of each that the processor has settled.
+	Settled []Emitted
 
 	fake *fake
 }
@@ -59,6 +61,8 @@ type Emitted struct {
 	plugin.Record
 	// Output and Topic are empty unless the processor chose them.
 	Output, Topic string
+	// Row is the name of its row, or nil.
+	Row []byte
 
 	status uint8
 }
@@ -173,22 +177,33 @@ func (f *fake) deliver(role string, e guest.Event) ([]Emitted, error) {
 	}
 	var answers []Emitted
 	guest.Answer = func(status uint8, r *plugin.Record, output, topic string) {
-		answers = append(answers, Emitted{clone(*r), output, topic, status})
+		answers = append(answers, Emitted{Record: clone(*r), Output: output, Topic: topic, status: status})
 	}
+	guest.NameRow = func(row []byte) { answers[len(answers)-1].Row = bytes.Clone(row) }
 	e.Record, e.StreamTime, e.WallTime = clone(e.Record), f.streamTime, f.WallTime
+	e.Old = clone(e.Old)
 	defer overwrite(e.Record)
+	defer overwrite(e.Old)
 	if role == guest.Processor {
 		f.phase = processing
 		defer func() { f.phase = idle }()
 	}
-	f.undo = nil
+	f.undo, f.position = nil, nil
 	if err := step(&e); err != nil {
 		for _, undo := range slices.Backward(f.undo) {
 			undo()
 		}
 		return nil, err
 	}
-	return answers, nil
+	var results []Emitted
+	for _, answer := range answers {
+		if answer.status == guest.StatusSettled {
+			f.Settled = append(f.Settled, answer)
+		} else {
+			results = append(results, answer)
+		}
+	}
+	return results, nil
 }
 
 func clone(r plugin.Record) plugin.Record {

@@ -18,7 +18,7 @@ import (
 // the timers and schedules that fall due. It returns what was emitted up to the
 // first error.
 func (h *Host) Process(records ...plugin.Record) ([]Emitted, error) {
-	return h.process(0, records)
+	return h.process(guest.Event{}, records)
 }
 
 // ProcessFrom is Process for records sent by one of Parents.
@@ -27,10 +27,21 @@ func (h *Host) ProcessFrom(parent string, records ...plugin.Record) ([]Emitted, 
 	if index < 0 {
 		return nil, fmt.Errorf("plugintest: %q is not in Parents", parent)
 	}
-	return h.process(uint16(index), records)
+	return h.process(guest.Event{Source: uint16(index)}, records)
 }
 
-func (h *Host) process(parent uint16, records []plugin.Record) (out []Emitted, err error) {
+// ProcessChange is Process for one change of a table. Old is the row that r replaces, or nil for a new row.
+func (h *Host) ProcessChange(old *plugin.Record, r plugin.Record) ([]Emitted, error) {
+	change := guest.Event{IsChange: true}
+	if old != nil {
+		change.Old = *old
+		change.Old.Key = r.Key
+	}
+	return h.process(change, []plugin.Record{r})
+}
+
+// process hands over each record as e.
+func (h *Host) process(e guest.Event, records []plugin.Record) (out []Emitted, err error) {
 	defer h.connect()()
 	f := h.fake
 	if _, err := f.start(guest.Processor); err != nil {
@@ -38,11 +49,15 @@ func (h *Host) process(parent uint16, records []plugin.Record) (out []Emitted, e
 	}
 	for _, r := range records {
 		f.streamTime, f.idleFor = max(f.streamTime, r.Timestamp), 0
-		emitted, err := f.deliver(guest.Processor, guest.Event{Record: r, Source: parent})
-		if err != nil {
-			return out, err
+		e.Record, e.Detail = r, value.Value{}
+		for again := true; again; again = f.position != nil {
+			emitted, err := f.deliver(guest.Processor, e)
+			if err != nil {
+				return out, err
+			}
+			out, e.Detail = append(out, emitted...), value.Raw(f.position)
 		}
-		if out, err = f.fireDue(append(out, emitted...)); err != nil {
+		if out, err = f.fireDue(out); err != nil {
 			return out, err
 		}
 	}

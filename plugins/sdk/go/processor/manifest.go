@@ -14,10 +14,17 @@ type Manifest struct {
 	// KeyFrom says in words what a changed key is made from. An edit that changes
 	// this text is refused where a store below has entries under the old keys.
 	KeyFrom string `doc:"key_from"`
-	// Takes is Events if the processor adds up or pairs its records, which would be wrong for a table's updates.
+	// Takes is Events if the processor adds up or pairs its records, which would be wrong for a table's
+	// updates. It is Table if it keeps the rows of tables, and Changes if it can take a row back.
 	Takes Kind `doc:"takes"`
 	// Gives is what the main output carries. By default that is what came in.
 	Gives Kind `doc:"gives"`
+	// Rows is for a table that has several rows for a key.
+	Rows Rows `doc:"rows"`
+	// KeepsTable says that it writes no store, and that a row for which it no longer gives a result is to leave the sinks below.
+	KeepsTable bool `doc:"keeps_table"`
+	// NeedsValues says that it can make nothing of a tombstone, so the host keeps a table's from it where it can.
+	NeedsValues bool `doc:"needs_values"`
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `doc:"outputs"`
 	Global  Filling  `doc:"global"`
@@ -50,6 +57,18 @@ const (
 	Events Kind = "events"
 	// Table records each replace the one before with the same key.
 	Table Kind = "table"
+	// Changes can only be taken. They are events, or else a table's records, each with [Context.Old].
+	Changes Kind = "changes"
+)
+
+// Rows says how the rows of one key are told apart. By default a key has one.
+type Rows string
+
+const (
+	// RowsNamed are each emitted with [Context.EmitRow].
+	RowsNamed Rows = "named"
+	// RowsUnnamed cannot be told apart, so nothing can follow their changes.
+	RowsUnnamed Rows = "unnamed"
 )
 
 // Filling says how a processor fills a global. By default it writes the store itself.

@@ -189,7 +189,9 @@ impl Manifest {
     }
 
     pub(crate) fn write(&self, out: &mut Builder) {
-        out.map(17 + usize::from(self.grace.is_some()) + usize::from(self.grace_is_new));
+        let has_stages = !self.stages.is_empty();
+        let optional = usize::from(self.grace.is_some()) + usize::from(self.grace_is_new);
+        out.map(15 + optional + 2 * usize::from(has_stages));
         if self.grace_is_new {
             out.text("grace_is_new").bool(true);
         }
@@ -203,8 +205,10 @@ impl Manifest {
         out.text("gives").text(self.gives).text("global").text(self.global);
         out.text("key_from").text(&self.key_from).text("rows").text(self.rows);
         out.text("keeps_table").bool(self.keeps_table).text("needs_values").bool(self.needs_values);
-        write_numbers(out.text("from"), &self.from);
-        out.text("stages").array(self.stages.len());
+        if has_stages {
+            write_numbers(out.text("from"), &self.from);
+            out.text("stages").array(self.stages.len());
+        }
         for (name, from) in &self.stages {
             write_numbers(out.map(2).text("name").text(name).text("from"), from);
         }

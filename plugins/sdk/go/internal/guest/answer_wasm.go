@@ -15,7 +15,7 @@ type replyEntry struct {
 	kind, status        uint8
 	_                   uint16
 	record              uint32
-	output, topic       span
+	output, topic, row  span
 }
 
 var (
@@ -66,11 +66,14 @@ func Answer(status uint8, r *plugin.Record, output, topic string) {
 		e.key.size = -1
 	}
 	e.timestamp, e.kind, e.status, e.record = r.Timestamp, host.KindOf(r.Value), status, current
-	e.output, e.topic = span{}, span{}
+	e.output, e.topic, e.row = span{}, span{}, span{}
 	if len(output)+len(topic) > 0 {
 		e.output, e.topic = copyToArena([]byte(output)), copyToArena([]byte(topic))
 	}
 }
+
+// NameRow gives the last entry the name of its row.
+func NameRow(row []byte) { entries[len(entries)-1].row = copyToArena(row) }
 
 func spanOf(b []byte) span { return span{addressOf(b), int32(len(b))} }
 

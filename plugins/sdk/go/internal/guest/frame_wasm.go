@@ -36,6 +36,12 @@ type frameRecord struct {
 	detail              span
 }
 
+// frameChange is a record as long as it is where the host knows of changes.
+type frameChange struct {
+	frameRecord
+	old uint32
+}
+
 var (
 	// buffer holds the frame, at the address base.
 	buffer []byte
@@ -120,7 +126,7 @@ func Serve(frame uint32, stopAtError bool) uint32 {
 	defer reportPanic()
 	resetReply()
 	header := inFrame[frameHeader](frame)
-	event.WallTime = header.wallTime
+	event.WallTime, event.Detail, event.IsChange, event.Resumes = header.wallTime, value.Value{}, false, false
 	// No span has this size, so the first record's topic is read.
 	topicSpan.size = math.MinInt32
 	serveRecords(header, stopAtError)
@@ -130,9 +136,17 @@ func Serve(frame uint32, stopAtError bool) uint32 {
 // serveRecords leaves its work to functions with no loop, since in Go's Wasm a
 // loop slows all of the function around it.
 func serveRecords(header *frameHeader, stopAtError bool) {
-	for current = 0; current < header.count; current++ {
+	for current = 0; current < header.count && !event.Resumes; current++ {
 		header.cursor = current
-		loadEvent(inFrame[frameRecord](header.first + current*header.recordSize))
+		address := header.first + current*header.recordSize
+		loadEvent(inFrame[frameRecord](address))
+		if header.recordSize >= uint32(unsafe.Sizeof(frameChange{})) {
+			old := inFrame[frameChange](address).old
+			event.IsChange = old != 0
+			if event.IsChange {
+				loadOld(inFrame[frameRecord](old))
+			}
+		}
 		answered := len(entries)
 		if err := step(&event); err != nil {
 			entries = entries[:answered]
@@ -163,6 +177,12 @@ func loadEvent(record *frameRecord) {
 	if record.detail.size > 0 {
 		event.Detail = value.Document(record.detail.bytes())
 	}
+}
+
+func loadOld(record *frameRecord) {
+	old := &event.Old
+	*old = event.Record
+	old.Value, old.Headers, old.Timestamp = host.ValueOf(record.kind, record.value.bytes()), record.headers.bytes(), record.timestamp
 }
 
 func loadTopic(s span) {

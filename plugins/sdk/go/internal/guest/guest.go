@@ -31,6 +31,7 @@ const (
 	StatusError
 	StatusSkip
 	StatusDeadLetter
+	StatusSettled
 )
 
 // Setup is the document that ws_init gets.
@@ -50,7 +51,13 @@ type Event struct {
 	// Source is the index of a parent, a clock or a schedule.
 	Source               uint16
 	StreamTime, WallTime int64
-	Detail               value.Value
+	// Detail is a handler's document, or the bytes of a processor's position.
+	Detail value.Value
+	// Old is valid only in a change.
+	IsChange bool
+	Old      plugin.Record
+	// Resumes says that the record is to come again, so the rest of the frame must wait.
+	Resumes bool
 }
 
 // Step works on one event, and answers it through Answer or with an error.

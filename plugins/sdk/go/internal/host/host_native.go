@@ -11,6 +11,7 @@ type Fake interface {
 	Scan(page []Entry, t Table, from, to []byte, reverse bool, limit int) []Entry
 	SetTimer(clock int32, due int64, key []byte)
 	CancelTimer(clock int32, due int64, key []byte)
+	ResumeAt(position []byte)
 	AdvanceWatermark(time int64) int64
 	HighestTime() int64
 	ZoneOffset(zone string, time int64) int64

@@ -120,6 +120,8 @@ func (wasm) CancelTimer(clock int32, due int64, key []byte) {
 	timerCancel(clock, due, address(key), int32(len(key)))
 }
 
+func (wasm) ResumeAt(position []byte) { resumeAt(address(position), int32(len(position))) }
+
 func (wasm) AdvanceWatermark(time int64) int64          { return watermarkAdvance(time) }
 func (wasm) HighestTime() int64                         { return watermarkHighest() }
 func (wasm) ZoneOffset(zone string, time int64) int64   { return zoneOffset(zone, time) }

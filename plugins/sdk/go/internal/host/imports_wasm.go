@@ -36,6 +36,10 @@ func timerSet(clock int32, due int64, key unsafe.Pointer, keySize int32)
 //go:noescape
 func timerCancel(clock int32, due int64, key unsafe.Pointer, keySize int32)
 
+//go:wasmimport wasmstreams resume_at
+//go:noescape
+func resumeAt(position unsafe.Pointer, size int32)
+
 //go:wasmimport wasmstreams watermark_advance
 func watermarkAdvance(time int64) int64
 

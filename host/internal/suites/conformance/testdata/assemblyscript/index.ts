@@ -6,7 +6,7 @@ import {
   toJSON, toKey, utf8,
 } from "wasmstreams";
 import { Access, Filling, Keys, Reach, Records, UNKNOWN_ZONE, declareManifest, highestTime, zoneOffset } from "wasmstreams";
-import { OldEntry, StoreUse, onMigrate } from "wasmstreams";
+import { OldEntry, Rows, StoreUse, emitRow, onMigrate, resumeAt, settle } from "wasmstreams";
 
 export * from "wasmstreams/deserializer";
 export * from "wasmstreams/handler";
@@ -32,6 +32,9 @@ onInit((given: Setup): void => {
     schedule(Clock.Wall, config.get("every").asI64());
   }
   if (config.get("idle").present) advanceWatermarkWhenIdle(config.get("idle").asI64());
+  if (config.get("table").present) {
+    declareManifest({ takes: Records.Changes, gives: Records.Table, rows: Rows.Named, keepsTable: true, needsValues: true });
+  }
   if (!config.get("declare").present) return;
   const use: StoreUse = { by: Reach.Path, path: ["id"], access: Access.Exclusive, layout: "notes", history: 7 };
   use.meaning.set("window", "size 1h").set("field größe", "max(größe)");
@@ -186,6 +189,16 @@ onProcess((record: Record): void => {
     fail(text(record.value.bytes));
   } else if (op == "panic") {
     throw new Error(text(record.value.bytes));
+  } else if (op == "old") {
+    const old = record.old;
+    if (old) emit(old);
+    else answer(record, Value.raw(record.isChange ? "new" : "event"));
+  } else if (op == "row") {
+    emitRow(record, record.value.bytes);
+    settle(record.key!, record.value.bytes);
+  } else if (op == "resume") {
+    answer(record, Value.raw(record.resumedAt));
+    resumeAt(record.value.bytes);
   } else if (op == "bug") {
     emit(record, record.key![99].toString());
   } else {

@@ -30,6 +30,13 @@ static void init(const ws_setup *given) {
     ws_schedule(WS_CLOCK_WALL, every);
   }
   if (idle > 0) ws_watermark_idle(idle);
+  if (ws_doc_type(ws_doc_get(setup->config, "table")) != WS_TYPE_MISSING) {
+    ws_declare(&(ws_manifest){.takes = WS_RECORDS_CHANGES,
+                              .gives = WS_RECORDS_TABLE,
+                              .rows = WS_ROWS_NAMED,
+                              .keeps_table = true,
+                              .needs_values = true});
+  }
   if (ws_doc_type(ws_doc_get(setup->config, "declare")) == WS_TYPE_MISSING) return;
   const ws_meaning meaning[] = {{"window", "size 1h"}, {"field größe", "max(größe)"}, {0}};
   ws_store_use uses[] = {
@@ -234,6 +241,16 @@ static ws_error process(const ws_record *record) {
     return ws_errorf("%.*s", WS_FMT(record->value.bytes));
   } else if (ws_equals(op, "panic")) {
     ws_panic("%.*s", WS_FMT(record->value.bytes));
+  } else if (ws_equals(op, "old") && record->old) {
+    ws_emit(record->old);
+  } else if (ws_equals(op, "old")) {
+    answer(record, ws_raw(ws_str(record->is_change ? "new" : "event")));
+  } else if (ws_equals(op, "row")) {
+    ws_emit_row(record, record->value.bytes);
+    ws_settle(record->key, record->value.bytes);
+  } else if (ws_equals(op, "resume")) {
+    answer(record, ws_raw(record->resumed_at));
+    ws_resume_at(record->value.bytes);
   } else if (ws_equals(op, "bug")) {
     assert(record->key.len > 99);
   } else {

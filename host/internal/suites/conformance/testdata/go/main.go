@@ -32,6 +32,7 @@ type config struct {
 	Every   int64 `doc:"every"`
 	Idle    int64 `doc:"idle"`
 	Declare bool  `doc:"declare"`
+	Table   bool  `doc:"table"`
 }
 
 func readConfig(s *plugin.Setup) (c config, err error) {

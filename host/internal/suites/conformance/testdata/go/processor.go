@@ -49,6 +49,11 @@ func newProcessor(s *processor.Setup) (processor.Func, error) {
 			}, {By: processor.ByPath, Path: []string{}}},
 		}))
 	}
+	if config.Table {
+		err = errors.Join(err, s.Declare(processor.Manifest{
+			Takes: processor.Changes, Gives: processor.Table, Rows: processor.RowsNamed, KeepsTable: true, NeedsValues: true,
+		}))
+	}
 	return g.process, errors.Join(err, notesErr, ratesErr)
 }
 
@@ -105,6 +110,25 @@ func (g *guest) process(c *processor.Context, r *plugin.Record) error {
 		panic(string(r.Value.Data()))
 	case "bug":
 		c.EmitTo(string(r.Key[99]), r)
+	case "old":
+		switch old := c.Old(); {
+		case old != nil:
+			c.Emit(old)
+		case c.IsChange():
+			answerValue(c, r, value.Raw([]byte("new")))
+		default:
+			answerValue(c, r, value.Raw([]byte("event")))
+		}
+	case "row":
+		c.EmitRow(r.Value.Data(), r)
+		c.Settle(r.Key, r.Value.Data())
+	case "resume":
+		var position value.Value
+		if c.ResumedAt() != nil {
+			position = value.Raw(c.ResumedAt())
+		}
+		answerValue(c, r, position)
+		c.ResumeAt(r.Value.Data())
 	case "json":
 		text, err := r.Value.JSON()
 		answerValue(c, r, value.Raw(text))

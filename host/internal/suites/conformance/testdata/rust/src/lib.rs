@@ -20,6 +20,7 @@ struct Config {
     every: Option<i64>,
     idle: Option<i64>,
     declare: bool,
+    table: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,6 +89,10 @@ impl Processor for Guest {
         let schedules = config.every.map(|every| {
             vec![init.schedule(Clock::Stream, every), init.schedule(Clock::Wall, every)]
         });
+        if config.table {
+            let manifest = Manifest::new().takes_changes().gives_table().named_rows();
+            init.declare(&manifest.keeps_table().needs_values());
+        }
         if config.declare {
             let notes = StoreUse::new().by_path(&["id"]).exclusive().layout("notes").as_of(7);
             let notes = notes.meaning("window", "none").meaning("window", "size 1h");
@@ -149,6 +154,21 @@ impl Processor for Guest {
             }
             "panic" => panic!("{}", text(value)),
             "bug" => out.emit(record.to(&key[99].to_string())),
+            "old" => match record.old() {
+                Some(old) => out.emit(old),
+                None if record.is_change() => out.emit(answer(record, &b"new"[..])),
+                None => out.emit(answer(record, &b"event"[..])),
+            },
+            "row" => {
+                let row = text(value);
+                out.emit(Message::from(record).with_row(row.as_bytes()));
+                out.settle(key, row.as_bytes());
+            }
+            "resume" => {
+                out.emit(answer(record, record.resumed_at().map_or(Value::Null, Value::Bytes)));
+                let Value::Bytes(position) = value else { bail!("expected raw bytes") };
+                out.resume_at(position);
+            }
             "json" => {
                 json::write(value.doc()?, &mut self.buffer)?;
                 out.emit(answer(record, &self.buffer[..]));
