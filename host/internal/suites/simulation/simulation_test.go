@@ -25,7 +25,7 @@ var (
 const seedsPerRig = 100
 
 // scenarios are each run with every seed.
-var scenarios = map[string]func(r *rig, seed uint64, trace tracer) *world{"counting": runCounting, "time": runTimed, "change": runChanging}
+var scenarios = map[string]func(r *rig, seed uint64, trace tracer) *world{"counting": runCounting, "time": runTimed, "change": runChanging, "tables": runTables}
 
 func must[T any](value T, err error) T {
 	if err != nil {

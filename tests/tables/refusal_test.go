@@ -1,0 +1,64 @@
+package tables
+
+import (
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/tests/harness"
+)
+
+const (
+	count   = "plugin: aggregate, stores: [n], config: {fields: {n: count}}}"
+	joinOfX = "j: {from: [x, c], plugin: join, stores: [j], config: {left: x, right: c}}"
+)
+
+func TestWhatCannotFollowATableIsRefused(t *testing.T) {
+	a := newApp(t)
+	for _, c := range []struct {
+		says, sections string
+		processors     []string
+	}{
+		{"remove processing.guarantee", "settings:\n  processing.guarantee: at_least_once", []string{view}},
+		{`store "o" would expire unseen`, "stores: {o: {ttl: 1h}}", []string{view}},
+		{`store "n" would expire unseen`, "stores: {n: {ttl: 1h}}", []string{"n: {from: o, " + count}},
+		{`"x" gives events`, "", []string{"x: {from: orders, plugin: jq, config: {program: .}}", joinOfX}},
+		{`since processor "x" changes keys`, "", []string{"x: {from: o, plugin: rekey, config: {key: customer}}", joinOfX}},
+		{`since processor "x" merges its inputs`, "", []string{"x: {from: [o, c], plugin: jq, config: {program: .}}", joinOfX}},
+		{"one for each window", "", []string{"x: {from: orders, plugin: aggregate, stores: [x], config: {window: {size: 1h}, fields: {n: count}}}", joinOfX}},
+		{"needs each key's records in their order", "", []string{"x: {from: o, plugin: lookup, stores: [c], config: {key: customer, into: c}}", joinOfX}},
+		{`processor "x" has state`, "", []string{"x: {from: o, plugin: dedupe, stores: [x], config: {within: 1h}}", "n: {from: x, " + count}},
+		{"takes either tables or events", "", []string{"n: {from: [o, customers], " + count}},
+		{"merges a table with events", "", []string{"x: {from: [o, customers], plugin: jq, config: {program: .}}", "n: {from: x, " + count}},
+		{"remove its repartition", "", []string{"x: {from: o, repartition: true, plugin: jq, config: {program: .}}", "n: {from: x, " + count}},
+		{"cannot do that with repartition: false", "", []string{"j: {from: [o, c], repartition: false, plugin: join, stores: [j], config: {left: o, right: c, foreign_key: c}}"}},
+	} {
+		a.write(c.sections, append([]string{orders, customers}, c.processors...)...)
+		a.Run("check", a.pipeline).ExpectExit(2, c.says)
+	}
+}
+
+func TestEditsThatWouldStrandRowsAreRefused(t *testing.T) {
+	a := newApp(t)
+	const byTier, counted = "k: {from: view, plugin: rekey, config: {key: right}}", "n: {from: k, " + count
+	a.write("", orders, customers, view, byTier, counted)
+	a.Produce("customers", harness.Record("ann", `"gold"`))
+	a.Produce("orders", harness.Record("1", `{"customer":"ann"}`))
+	a.drainTo(map[string]string{`"gold"`: `{"n":1}`})
+
+	for _, c := range []struct {
+		says, sections string
+		processors     []string
+	}{
+		{"the foreign key buyer", "", []string{"view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: buyer}}", byTier, counted}},
+		{"would be `left`", "", []string{"view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: customer, type: left}}", byTier, counted}},
+		{"would be `events`", "", []string{view, byTier, "n: {from: k, plugin: aggregate, stores: [n], config: {input: events, fields: {n: count}}}"}},
+		{`it holds the rows of store "c"`, "stores: {c: {version: 2, migration: empty}}", []string{view, byTier, counted}},
+		{`it holds the rows of store "view"`, "stores: {view: {version: 2, migration: empty}}", []string{view, byTier, counted}},
+	} {
+		a.write(c.sections, append([]string{orders, customers}, c.processors...)...)
+		if p := a.Start("a", a.pipeline, "--drain"); p.Wait() == 0 {
+			t.Fatalf("an edit was let in that should say %q", c.says)
+		} else {
+			p.WaitForLog(c.says)
+		}
+	}
+}
