@@ -81,11 +81,12 @@ const (
 // Sizes of the fixed layouts, in bytes.
 const (
 	FrameHeaderSize = 32
-	RecordSize      = 80
+	RecordSize      = 72
 	ReplyHeaderSize = 16
 	EntrySize       = 56
-	// RowEntrySize is that of an entry which can name its row.
-	RowEntrySize = 64
+	// ChangeRecordSize is that of a record which can point to an old row, and RowEntrySize that of an entry which can name its row.
+	ChangeRecordSize = 80
+	RowEntrySize     = 64
 )
 
 // PrivatePrefix begins the keys of the store entries that are a plugin's bookkeeping.

@@ -24,12 +24,12 @@ const cursorOffset = 16
 var le = binary.LittleEndian
 
 func (f *Frame) size() int {
-	size := abi.FrameHeaderSize + len(f.Records)*abi.RecordSize + len(f.Topic) + len(f.Detail)
+	size := abi.FrameHeaderSize + len(f.Records)*abi.ChangeRecordSize + len(f.Topic) + len(f.Detail)
 	for i := range f.Records {
 		r := &f.Records[i]
 		size += len(r.Key) + len(r.Value) + len(r.Headers) + len(r.Target)
 		if old := r.Old(); old != nil {
-			size += abi.RecordSize + len(old.Value) + len(old.Headers)
+			size += abi.ChangeRecordSize + len(old.Value) + len(old.Headers)
 		}
 	}
 	return size
@@ -52,25 +52,25 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 	first := address + abi.FrameHeaderSize
 	header := (*[abi.FrameHeaderSize]byte)(memory[address:])
 	le.PutUint32(header[0:], abi.FrameHeaderSize)
-	le.PutUint32(header[4:], abi.RecordSize)
+	le.PutUint32(header[4:], abi.ChangeRecordSize)
 	le.PutUint32(header[8:], uint32(len(f.Records)))
 	le.PutUint32(header[12:], first)
 	le.PutUint64(header[cursorOffset:], 0)
 	le.PutUint64(header[24:], uint64(f.WallTime))
 
-	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.RecordSize}
+	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.ChangeRecordSize}
 	// The old records follow the others, which keeps them aligned.
 	nextOld := w.end
 	for i := range f.Records {
 		if f.Records[i].Old() != nil {
-			w.end += abi.RecordSize
+			w.end += abi.ChangeRecordSize
 		}
 	}
 	topic, detail := w.span([]byte(f.Topic)), w.span(f.Detail)
 
 	for i := range f.Records {
 		r := &f.Records[i]
-		out := (*[abi.RecordSize]byte)(memory[int(first)+i*abi.RecordSize:])
+		out := (*[abi.ChangeRecordSize]byte)(memory[int(first)+i*abi.ChangeRecordSize:])
 		le.PutUint64(out[0:], w.span(r.Key)|uint64(spanLength(r.Key))<<32)
 		le.PutUint64(out[8:], w.span(r.Value))
 		le.PutUint64(out[16:], w.span(r.Headers))
@@ -90,14 +90,14 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 		if old := r.Old(); old != nil {
 			w.writeOld(nextOld, out, old)
 			le.PutUint32(out[72:], nextOld)
-			nextOld += abi.RecordSize
+			nextOld += abi.ChangeRecordSize
 		}
 	}
 }
 
 // writeOld lays old out at address, with the other fields of the record that replaces it.
-func (w *frameWriter) writeOld(address uint32, record *[abi.RecordSize]byte, old *Record) {
-	out := (*[abi.RecordSize]byte)(w.memory[address:])
+func (w *frameWriter) writeOld(address uint32, record *[abi.ChangeRecordSize]byte, old *Record) {
+	out := (*[abi.ChangeRecordSize]byte)(w.memory[address:])
 	*out = *record
 	le.PutUint64(out[8:], w.span(old.Value))
 	le.PutUint64(out[16:], w.span(old.Headers))
