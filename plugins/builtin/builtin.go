@@ -48,6 +48,6 @@ func Jobs() map[string]Job {
 		"json": Format, "string": Format, "int64": Format, "cbor": Format, "avro": Format, "protobuf": Format, "debezium": Format,
 		"fail": Handler, "skip": Handler, "dead-letter": Handler,
 		"table": Processor, "lookup": Processor, "rekey": Processor, "aggregate": Processor,
-		"join": Processor, "dedupe": Processor, "jq": Processor,
+		"top": Processor, "join": Processor, "dedupe": Processor, "jq": Processor,
 	}
 }

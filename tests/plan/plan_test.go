@@ -160,6 +160,7 @@ func TestDedupeByAFieldIsRoutedByIt(t *testing.T) {
 func TestWhatWouldGoWrongIsRefused(t *testing.T) {
 	a := newApp(t, 1)
 	const table, join = "t: {from: in, plugin: table, stores: [t]}", "plugin: join, stores: [j], config: {left: t, right: more, after: 1m"
+	const sessions = "plugin: aggregate, stores: [s], config: {fields: {n: count}, window: {gap: 1m}}"
 	for says, processors := range map[string][]string{
 		`"a" must be the only one`: {"a: {from: in, " + count + "}", "b: {from: more, " + count + "}"},
 		"and they are windows": {
@@ -167,8 +168,12 @@ func TestWhatWouldGoWrongIsRefused(t *testing.T) {
 			"l: {from: more, plugin: lookup, stores: [s], config: {into: n}}",
 		},
 		"join would take every update":      {table, "j: {from: [t, more], " + join + "}}"},
-		"aggregate would take every update": {"a: {from: in, plugin: aggregate, stores: [a], config: {fields: {n: count}}}", "b: {from: a, " + count + "}"},
-		"cannot be routed by":               {"d: {from: in, plugin: dedupe, stores: [d], config: {key: $headers.id, within: 1h}}"},
+		"aggregate would take every update": {"a: {from: in, plugin: aggregate, stores: [a], config: {fields: {n: count}}}", "b: {from: a, " + sessions + "}"},
+		"holds updates back by the wall clock": {
+			"a: {from: in, plugin: aggregate, stores: [a], config: {fields: {n: count}, emit: {every: 1s}}}",
+			"b: {from: a, plugin: aggregate, stores: [b], config: {fields: {n: sum(n)}, window: {size: 1m}}}",
+		},
+		"cannot be routed by": {"d: {from: in, plugin: dedupe, stores: [d], config: {key: $headers.id, within: 1h}}"},
 	} {
 		a.write(processors...)
 		a.Run("check", a.pipeline).ExpectExit(2, says)

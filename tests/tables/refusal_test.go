@@ -51,6 +51,7 @@ func TestEditsThatWouldStrandRowsAreRefused(t *testing.T) {
 		{"the foreign key buyer", "", []string{"view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: buyer}}", byTier, counted}},
 		{"would be `left`", "", []string{"view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: customer, type: left}}", byTier, counted}},
 		{"would be `events`", "", []string{view, byTier, "n: {from: k, plugin: aggregate, stores: [n], config: {input: events, fields: {n: count}}}"}},
+		{"field more, field n", "", []string{view, byTier, "n: {from: k, plugin: aggregate, stores: [n], config: {fields: {n: count, more: count}}}"}},
 		{`it holds the rows of store "c"`, "stores: {c: {version: 2, migration: empty}}", []string{view, byTier, counted}},
 		{`it holds the rows of store "view"`, "stores: {view: {version: 2, migration: empty}}", []string{view, byTier, counted}},
 	} {

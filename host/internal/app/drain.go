@@ -55,6 +55,23 @@ func (d *deployment) drain(ctx context.Context, inputs targets) error {
 			return err
 		}
 	}
+	if err := d.awaitRepartitions(ctx); err != nil {
+		return err
+	}
+	// What one node lets go, the next may hold back. With no bound, new input could keep that up for ever.
+	for round := 0; round < len(d.Plan.Slots) && d.threads.ReleaseUpdates(); round++ {
+		if err := d.awaitCommitted(ctx, nil); err != nil {
+			return err
+		}
+		if err := d.awaitRepartitions(ctx); err != nil {
+			return err
+		}
+	}
+	d.openWindows = d.threads.OpenWindows()
+	return nil
+}
+
+func (d *deployment) awaitRepartitions(ctx context.Context) error {
 	for _, topic := range d.Plan.Repartitions {
 		// The upstream's offsets can show as committed before its records turn stable.
 		ends, err := d.sampleEnds(ctx, topiclog.HighWatermark, topic)
@@ -65,7 +82,6 @@ func (d *deployment) drain(ctx context.Context, inputs targets) error {
 			return err
 		}
 	}
-	d.openWindows = d.threads.OpenWindows()
 	return nil
 }
 

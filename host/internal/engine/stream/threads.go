@@ -173,20 +173,38 @@ func (s *Threads) Commit(ctx context.Context, withReports bool) Standing {
 // OpenWindows counts those of the running tasks.
 func (s *Threads) OpenWindows() int64 {
 	var total atomic.Int64
+	s.eachRunning(func(t *activeTask) error {
+		count, err := t.OpenWindows()
+		total.Add(count)
+		return err
+	})
+	return total.Load()
+}
+
+// ReleaseUpdates has the running tasks emit the updates that they hold back, and reports whether there are any.
+func (s *Threads) ReleaseUpdates() bool {
+	var released atomic.Bool
+	s.eachRunning(func(t *activeTask) error {
+		found, err := t.ReleaseUpdates()
+		released.CompareAndSwap(false, found)
+		return err
+	})
+	return released.Load()
+}
+
+// eachRunning calls visit for each running task, on its thread.
+func (s *Threads) eachRunning(visit func(*activeTask) error) {
 	s.each(func(_ int, t *thread) {
 		t.do(func() error {
 			for _, a := range t.tasks.active {
 				if a.phase != running {
 					continue
 				}
-				count, err := a.OpenWindows()
-				if err != nil {
+				if err := visit(a); err != nil {
 					return err
 				}
-				total.Add(count)
 			}
 			return nil
 		})
 	})
-	return total.Load()
 }

@@ -24,6 +24,8 @@ type nodeClocks struct {
 	// closings counts the times that closeWindows has raised the watermark in closingRound.
 	closings     int
 	closingRound int64
+	// releasedUntil is how far ReleaseUpdates has put the wall clock forward, for this node's timers.
+	releasedUntil int64
 	// hasGrace says that a manifest has declared one, now or earlier.
 	grace    nodeGrace
 	hasGrace bool
@@ -63,7 +65,7 @@ func (c *nodeClocks) reading(clock abi.Clock) int64 {
 	case abi.ClockStream:
 		return c.runner.streamTime
 	case abi.ClockWall:
-		return c.runner.wallTime
+		return max(c.runner.wallTime, c.releasedUntil)
 	}
 	return max(c.watermark, c.node.followed())
 }

@@ -100,3 +100,18 @@ func (t *StreamTask) OpenWindows() (count int64, err error) {
 	}
 	return count, err
 }
+
+// ReleaseUpdates makes all updates due that nodes hold back, and reports whether there are any.
+func (t *StreamTask) ReleaseUpdates() (found bool, err error) {
+	for _, n := range t.nodes {
+		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && t.ctx.Plugins[n.Processor.ID].Manifest.HoldsUpdates {
+			lane := &c.timers[abi.ClockWall]
+			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end(), Reverse: true}, func(stored, _ []byte) bool {
+				c.releasedUntil, _ = lane.parse(stored)
+				found, t.rests = true, false
+				return false
+			})
+		}
+	}
+	return found, err
+}

@@ -281,6 +281,9 @@ func (t *StreamTask) EventsDue() bool {
 		if c := n.clocks; c != nil && (c.grace.Slack > 0 || c.timers[abi.ClockWatermark].dueAt(c.reading(abi.ClockWatermark))) {
 			return true
 		}
+		if c := n.clocks; c != nil && c.releasedUntil > 0 && c.timers[abi.ClockWall].dueAt(c.releasedUntil) {
+			return true
+		}
 	}
 	stream, _ := t.nextDue()
 	return stream <= t.streamTime && stream != never && !t.rests

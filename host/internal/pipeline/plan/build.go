@@ -98,6 +98,7 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 	b.checkStages()
 	b.checkSharing()
 	b.typeEdges()
+	b.checkHeldUpdates()
 	b.cut()
 	b.connect()
 	b.markStoreFeeders()

@@ -23,6 +23,7 @@ var declared = map[string]Manifest{
 	"findid":   {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Path: []string{"id"}}}},
 	"findpair": {Keys: KeysKept, Stores: []StoreUse{{By: ByPath, Fields: map[string][]string{"b": {"id"}, "a": {"x", "y"}}}}},
 	"sets":     {Keys: KeysKept, Stores: []StoreUse{{NeverExpires: true}}},
+	"merge":    {Keys: KeysKept, Takes: Changes, Gives: Table, AnyOrder: true, HoldsUpdates: true},
 	"findodd":  {Keys: KeysKept, Stores: []StoreUse{{By: ByOther}}},
 	"tally":    {Keys: KeysKept, Stores: []StoreUse{{By: ByTask}}},
 }
@@ -113,6 +114,7 @@ func TestDebeziumKeysAreRepartitionedBeforeAStore(t *testing.T) {
 }
 
 func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
+	const merged = "m: {from: in, plugin: merge, stores: m}; "
 	const table, byID = "t: {from: in, plugin: latest, stores: t}; ", "f: {from: in, plugin: findid, stores: f}; "
 	for processors, want := range map[string]string{
 		table + "s: {from: t, plugin: sum, stores: s}":                                           `every update of the table that processor "t" gives`,
@@ -142,6 +144,12 @@ func TestArrangementsThatWouldGoWrongAreRefused(t *testing.T) {
 
 		"f: {from: in, plugin: findodd, stores: s}":     "cannot be routed by",
 		"f: {from: in, plugin: findid, stores: [a, b]}": "in different ways",
+
+		merged + "b: {from: m, plugin: merge, stores: b}; t: {from: b, plugin: latest, stores: t}":       "",
+		merged + "b: {from: m, plugin: merge, stores: b, config: {input: events}}":                       "would depend on timing",
+		merged + "k: {from: m, plugin: keep}; u: {from: k, plugin: unknown, stores: u}":                  `since processor "m" holds updates back`,
+		merged + "t: {from: m, plugin: latest, stores: t}; f: {from: more, plugin: findasof, stores: t}": "would depend on timing",
+		merged + "f: {from: more, plugin: findasof, stores: m}":                                          "",
 
 		"p: {from: in, plugin: sets, stores: s}\nstores: {s: {ttl: 1h}}": "remove the store's ttl",
 

@@ -120,6 +120,10 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		for _, source := range node.rowSources {
 			f.add(partInput, source)
 		}
+		if i == 0 && node.Follows == FollowChanges {
+			// A setting that is added later has not seen the rows which it would have to take back.
+			f.add("list of settings", code.storable(strings.Join(slices.Sorted(maps.Keys(use.Meaning)), ", ")))
+		}
 		f.add("layout", code.storable(use.Layout))
 		switch use.By {
 		case ByTask:

@@ -24,6 +24,7 @@ pub struct Manifest {
     grace_is_new: bool,
     any_order: bool,
     silent_timers: bool,
+    holds_updates: bool,
     stores: Vec<StoreUse>,
     rows: &'static str,
     keeps_table: bool,
@@ -182,6 +183,12 @@ impl Manifest {
         Self { silent_timers: true, ..self }
     }
 
+    /// Its timers on the wall clock emit updates that it has held back. A drain ends by firing them,
+    /// and nothing below may depend on when the updates come.
+    pub fn holds_updates(self) -> Self {
+        Self { holds_updates: true, ..self }
+    }
+
     /// Describes the next of the node's stores.
     pub fn store(mut self, store: StoreUse) -> Self {
         self.stores.push(store);
@@ -191,7 +198,10 @@ impl Manifest {
     pub(crate) fn write(&self, out: &mut Builder) {
         let has_stages = !self.stages.is_empty();
         let optional = usize::from(self.grace.is_some()) + usize::from(self.grace_is_new);
-        out.map(15 + optional + 2 * usize::from(has_stages));
+        out.map(15 + optional + usize::from(self.holds_updates) + 2 * usize::from(has_stages));
+        if self.holds_updates {
+            out.text("holds_updates").bool(true);
+        }
         if self.grace_is_new {
             out.text("grace_is_new").bool(true);
         }

@@ -9,7 +9,14 @@ use crate::sliding::Sliding;
 /// Each window costs a record a read and a write, and this many stay well within the host's limits.
 const MAX_OVERLAP: i64 = 10_000;
 
-pub enum Window {
+pub struct Window {
+    pub shape: Shape,
+    /// Whether results have it in their keys.
+    pub in_key: bool,
+    pub has_default_grace: bool,
+}
+
+pub enum Shape {
     /// Tumbling windows too, which advance by their size.
     Hopping(Hopping),
     Session(Sessions),
@@ -33,6 +40,8 @@ impl Window {
         let offset = config.optional("offset", config::span).unwrap_or(0);
         let zone = config.optional("zone", Zone::read);
         let sliding = config.optional("sliding", config::boolean) == Some(true);
+        let in_key = config.optional("in_key", config::boolean) == Some(true);
+        let has_default_grace = !config.has("grace");
         if sliding && config.has("gap") {
             config.refuse("sliding", "sessions do not slide");
         }
@@ -67,39 +76,41 @@ impl Window {
             }
             _ => {}
         }
-        config.finish(|| match size {
-            Some(size) if sliding => Some(Self::Sliding(Sliding::new(size, grace))),
+        let shape = config.finish(|| match size {
+            Some(size) if sliding => Some(Shape::Sliding(Sliding::new(size, grace))),
             Some(size) => {
                 let grid = Grid { size, advance: advance.unwrap_or(size), offset, zone };
-                Some(Self::Hopping(Hopping::new(grid, grace)))
+                Some(Shape::Hopping(Hopping::new(grid, grace)))
             }
-            None => Some(Self::Session(Sessions::new(gap?, grace))),
-        })
+            None => Some(Shape::Session(Sessions::new(gap?, grace))),
+        })?;
+        Ok(Self { shape, in_key, has_default_grace })
     }
 
     /// Where the windows begin and end, as the manifest has it.
     pub fn canonical(&self) -> String {
-        match self {
-            Self::Hopping(windows) => windows.grid.canonical(),
-            Self::Session(sessions) => format!("gap {}", config::span_text(sessions.gap)),
-            Self::Sliding(windows) => format!("size {}, sliding", config::span_text(windows.size)),
-        }
+        let shape = match &self.shape {
+            Shape::Hopping(windows) => windows.grid.canonical(),
+            Shape::Session(sessions) => format!("gap {}", config::span_text(sessions.gap)),
+            Shape::Sliding(windows) => format!("size {}, sliding", config::span_text(windows.size)),
+        };
+        if self.in_key { shape + ", in key" } else { shape }
     }
 
     pub fn grace(&self) -> i64 {
-        match self {
-            Self::Hopping(windows) => windows.grace,
-            Self::Session(sessions) => sessions.grace,
-            Self::Sliding(windows) => windows.grace,
+        match &self.shape {
+            Shape::Hopping(windows) => windows.grace,
+            Shape::Session(sessions) => sessions.grace,
+            Shape::Sliding(windows) => windows.grace,
         }
     }
 
     /// How far a final result's timestamp can be behind the watermark that closes its window.
     pub fn delay(&self) -> i64 {
-        match self {
-            Self::Hopping(windows) => windows.closing_time(windows.grid.longest()),
-            Self::Session(sessions) => sessions.closing_time(0),
-            Self::Sliding(windows) => windows.closing_time(0),
+        match &self.shape {
+            Shape::Hopping(windows) => windows.closing_time(windows.grid.longest()),
+            Shape::Session(sessions) => sessions.closing_time(0),
+            Shape::Sliding(windows) => windows.closing_time(0),
         }
     }
 }

@@ -5,10 +5,11 @@
 //! it. It moves by a put and a delete, and the host writes puts first, so no crash loses it.
 
 use common::{LATE, slots};
-use wasmstreams::{Clock, HeadersBuilder, Output, Record, Result, Value, host};
+use wasmstreams::{Clock, Output, Record, Result, Value, host};
 
+use crate::results::{SOME_FIELDS, Update};
 use crate::state::State;
-use crate::totals::{self, Bounds, Totals, WINDOW_END, WINDOW_START};
+use crate::totals::{self, Bounds, Totals};
 
 /// Up to this many slots, gets are cheaper than a scan.
 const MAX_GETS: i64 = 8;
@@ -19,12 +20,11 @@ pub struct Sessions {
     /// The sessions that the current record joins.
     joined: Vec<Bounds>,
     name: Vec<u8>,
-    headers: HeadersBuilder,
 }
 
 impl Sessions {
     pub fn new(gap: i64, grace: i64) -> Self {
-        Self { gap, grace, joined: Vec::new(), name: Vec::new(), headers: HeadersBuilder::new() }
+        Self { gap, grace, joined: Vec::new(), name: Vec::new() }
     }
 
     pub fn closing_time(&self, end: i64) -> i64 {
@@ -53,18 +53,20 @@ impl Sessions {
             return Ok(());
         }
 
+        if state.totals.was_held {
+            state.results.release_left_over(key, out)?;
+        }
         let slot = self.slot(end);
         for &(old_start, old_end) in &self.joined {
-            if !state.only_final && start != end {
-                let headers = self.headers.clear().extend(record.headers());
-                headers.push(WINDOW_START, Some(itoa::Buffer::new().format(old_start).as_bytes()));
-                headers.push(WINDOW_END, Some(itoa::Buffer::new().format(old_end).as_bytes()));
-                out.emit(
-                    record
-                        .with_value(Value::Null)
-                        .with_headers(headers.finish())
-                        .with_timestamp(old_end),
-                );
+            if (old_start, old_end) != (start, end)
+                || start != end && state.results.always_retracts()
+            {
+                let retraction = Update::tombstone(key, Some((old_start, old_end)), old_end);
+                state.results.update(
+                    retraction.with_headers(record.headers()),
+                    SOME_FIELDS,
+                    out,
+                )?;
             }
             if old_end != end {
                 let (old_slot, old_closing_time) = (self.slot(old_end), self.closing_time(old_end));
@@ -80,8 +82,13 @@ impl Sessions {
         if self.joined.iter().all(|&(_, old_end)| old_end != end) {
             Clock::Watermark.set_timer(closing_time, name);
         }
+        let before = if state.results.skips_unchanged && self.joined == [(start, end)] {
+            totals::fields_of(state.store.get(name, &mut state.buffer))?.map(<[u8]>::to_vec)
+        } else {
+            None
+        };
         state.totals.add_input(key, time)?;
-        state.save_session((name, (start, end)), 0, record.headers(), out)
+        state.save_session((name, (start, end)), 0, (before.as_deref(), record.headers()), out)
     }
 
     /// Loads the sum of the sessions within a gap of `time`, and lists them in `joined`.

@@ -2,9 +2,13 @@ use wasmstreams::{Builder, Doc, Item, Record, Result};
 
 use super::{misfit, stored_count};
 use crate::order;
+use crate::private;
 use crate::repeats::Links;
-use crate::sets::{self, Absorbed, SetName, Sets};
+use crate::sets::{Absorbed, SetName, Sets};
 use crate::syntax::Expression;
+
+/// A longer value is known by its beginning and a hash.
+const MAX_MEMBER: usize = 200;
 
 /// `count(distinct …)`. The values are the members of a set in the store, and this is their count.
 pub struct Distinct {
@@ -32,7 +36,7 @@ impl Distinct {
         let value = self.argument.value(record)?;
         if !value.is_null() {
             order::append_sort_key(value, &mut self.input)?;
-            sets::shorten(&mut self.input);
+            private::shorten(&mut self.input, MAX_MEMBER);
         }
         Ok(())
     }
@@ -52,6 +56,15 @@ impl Distinct {
         }
         let time = *self.set.get_or_insert(name.time);
         sets.insert(SetName { time, ..name }, &self.input, &mut self.count).then_some(&self.input)
+    }
+
+    /// Adds the input as a row of a table, or with a `change` of -1 takes it back.
+    pub fn count_row(&mut self, sets: &mut Sets, name: SetName, change: i64) {
+        if !self.input.is_empty() {
+            self.set = Some(name.time);
+            let rows = sets.count_rows(name, &self.input, change);
+            self.count += i64::from(rows > 0) - i64::from(rows - change > 0);
+        }
     }
 
     /// Where two sessions meet, the larger set stays, so that no member moves often.

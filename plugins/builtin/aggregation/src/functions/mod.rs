@@ -9,6 +9,8 @@ mod sum;
 
 use wasmstreams::{Builder, Doc, Error, Record, Result};
 
+use crate::sets::{SetName, Sets};
+
 pub use best::{Best, RankBy};
 pub use count::Count;
 pub use distinct::Distinct;
@@ -58,6 +60,19 @@ impl Function {
             Self::Sum(sum) => sum.add_stored(result, details)?,
             Self::Best(best) => best.add_stored(result, details)?,
             Self::Distinct(distinct) => distinct.add_stored(result, details)?,
+        }
+        Ok(())
+    }
+
+    /// Adds the input as a row of a table, or with a `change` of -1 takes it back.
+    pub fn count_row(&mut self, sets: &mut Sets, set: SetName, change: i64) -> Result<()> {
+        match self {
+            Self::Count(count) if change < 0 => count.remove_input(),
+            Self::Count(count) => count.add_input(),
+            Self::Sum(sum) => sum.count_row(change)?,
+            Self::Best(best) if change < 0 => best.remove_row(sets, set)?,
+            Self::Best(best) => best.add_row(sets, set)?,
+            Self::Distinct(distinct) => distinct.count_row(sets, set, change),
         }
         Ok(())
     }

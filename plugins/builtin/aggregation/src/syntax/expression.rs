@@ -13,6 +13,8 @@ pub enum Expression {
     Path(Path),
     Constant(Builder),
     Arithmetic(Box<Arithmetic>),
+    /// Several values, which are null together if any is. The builder holds the list.
+    List(Vec<Self>, Builder),
 }
 
 pub struct Arithmetic {
@@ -55,6 +57,7 @@ impl Expression {
                 Some(number) => number.write(arithmetic.result.clear()).finish(),
                 None => Doc::NULL,
             },
+            Self::List(items, list) => return list_of(items, record, list),
         })
     }
 
@@ -63,8 +66,8 @@ impl Expression {
     pub fn number(&mut self, record: Record) -> Result<Option<Decimal>> {
         let value = match self {
             Self::Path(path) => path.find(record)?.unwrap_or(Doc::NULL),
-            Self::Constant(doc) => doc.finish(),
             Self::Arithmetic(arithmetic) => return arithmetic.work_out(record),
+            _ => self.value(record)?,
         };
         order::number(value).map_err(|error| self.blame(&error))
     }
@@ -81,6 +84,18 @@ impl Expression {
             _ => 2,
         }
     }
+}
+
+#[inline(never)]
+fn list_of<'a>(items: &mut [Expression], record: Record, list: &'a mut Builder) -> Result<Doc<'a>> {
+    list.clear().array(items.len());
+    for item in items {
+        match item.value(record)? {
+            value if value.is_null() => return Ok(Doc::NULL),
+            value => list.doc(value),
+        };
+    }
+    Ok(list.finish())
 }
 
 impl Arithmetic {
@@ -124,6 +139,10 @@ impl fmt::Display for Expression {
                 None => doc.finish().fmt(f),
             },
             Self::Arithmetic(arithmetic) => arithmetic.fmt(f),
+            Self::List(items, _) => {
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(f, "[{}]", items.join(", "))
+            }
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct Parser<'a> {
     next: usize,
     in_condition: bool,
     nesting: usize,
+    /// Whether any path so far is `$topic`.
+    pub reads_topic: bool,
 }
 
 /// What is in parentheses may be either, and shows which only at its end.
@@ -41,6 +43,7 @@ impl<'a> Parser<'a> {
             next: 0,
             in_condition: false,
             nesting: 0,
+            reads_topic: false,
         })
     }
 
@@ -328,6 +331,7 @@ impl<'a> Parser<'a> {
             Kind::Number => return self.number(""),
             Kind::Symbol | Kind::End => return Err(self.unexpected(EXPECTED)),
         };
+        self.reads_topic |= matches!(&atom, Expression::Path(path) if path.canonical() == "$topic");
         self.next += 1;
         Ok(atom)
     }

@@ -4,19 +4,14 @@
 //! A member's key is the private prefix, `m`, the record's key, the field's name, a time and the
 //! member. Sliding windows also keep an occurrence for each: `o`, with the member before the time.
 
-use sha2::{Digest, Sha256};
-use wasmstreams::host::PRIVATE_PREFIX;
+use wasmstreams::host::{PRIVATE_PREFIX, Scan};
 use wasmstreams::{Builder, Clock, Doc, Store, Value};
 
 use crate::chores;
+use crate::private::{self, HASH_LEN, Kind};
 
 /// The most members that one call moves or deletes from one set.
 const MEMBERS_IN_A_CALL: usize = 1000;
-/// Whatever is longer in a key is cut to this, and followed by a hash of all of it.
-const MAX_PART: usize = 200;
-
-pub const MEMBER: u8 = b'm';
-const OCCURRENCE: u8 = b'o';
 const TIME_LEN: usize = 8;
 
 /// The time tells a key's windows apart. A session's is that of the record which began the set.
@@ -42,39 +37,20 @@ pub struct Sets {
     value: Builder,
 }
 
-/// Bounds the length of a part of a key.
-pub fn shorten(part: &mut Vec<u8>) {
-    if part.len() > MAX_PART {
-        let hash = Sha256::digest(&part[..]);
-        part.truncate(MAX_PART);
-        part.extend_from_slice(&hash);
-    }
-}
-
 impl SetName<'_> {
     /// Sets `name` to what all keys of this kind, key and field begin with.
-    fn begin(self, kind: u8, name: &mut Vec<u8>) -> &mut Vec<u8> {
-        name.clear();
-        name.extend_from_slice(PRIVATE_PREFIX);
-        name.push(kind);
-        for part in [self.key, self.field.as_bytes()] {
-            let hash = (part.len() > MAX_PART).then(|| Sha256::digest(part));
-            let len = part.len().min(MAX_PART);
-            name.push((len + hash.map_or(0, |hash| hash.len())) as u8);
-            name.extend_from_slice(&part[..len]);
-            name.extend(hash.into_iter().flatten());
-        }
-        name
+    fn begin(self, kind: Kind, name: &mut Vec<u8>) -> &mut Vec<u8> {
+        private::name(kind, &[self.key, self.field.as_bytes()], name)
     }
 
     fn member<'a>(self, member: &[u8], name: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
-        self.begin(MEMBER, name).extend_from_slice(&self.time.to_be_bytes());
+        self.begin(Kind::Member, name).extend_from_slice(&self.time.to_be_bytes());
         name.extend_from_slice(member);
         name
     }
 
     fn occurrence<'a>(self, member: &[u8], name: &'a mut Vec<u8>) -> &'a mut Vec<u8> {
-        self.begin(OCCURRENCE, name).extend_from_slice(member);
+        self.begin(Kind::Occurrence, name).extend_from_slice(member);
         name.extend_from_slice(&self.time.to_be_bytes());
         name
     }
@@ -82,9 +58,8 @@ impl SetName<'_> {
 
 /// The length of the part of a member's key that names its set.
 fn set_len(name: &[u8]) -> Option<usize> {
-    let key = PRIVATE_PREFIX.len() + 1;
-    let field = key + 1 + usize::from(*name.get(key)?);
-    Some(field + 1 + usize::from(*name.get(field)?) + TIME_LEN).filter(|len| *len <= name.len())
+    let member = private::after_parts(Kind::Member, name, 2)?.get(TIME_LEN..)?;
+    Some(name.len() - member.len())
 }
 
 /// The first key after the members of a set. No member begins with this byte.
@@ -114,6 +89,35 @@ impl Sets {
             self.store.put(set.occurrence(member, &mut self.name), Doc::NULL);
         }
         true
+    }
+
+    /// Changes how many rows of a table have the member, and returns that. Its value is this number.
+    pub fn count_rows(&mut self, set: SetName, member: &[u8], change: i64) -> i64 {
+        let before = self.get(set, member).doc().ok().and_then(Doc::as_i64).unwrap_or(0);
+        let rows = self.value.clear().int(before + change).finish();
+        self.store.put(&self.name, if before + change > 0 { rows.into() } else { Value::Null });
+        before + change
+    }
+
+    pub fn get(&mut self, set: SetName, member: &[u8]) -> Value<'_> {
+        self.store.get(set.member(member, &mut self.name), &mut self.found)
+    }
+
+    pub fn put(&mut self, set: SetName, member: &[u8], value: Value) {
+        self.store.put(set.member(member, &mut self.name), value);
+    }
+
+    /// Walks the members that begin with `first`, and those beyond. Also gives where in a key the member is.
+    pub fn members_from(&mut self, set: SetName, first: &[u8], downwards: bool) -> (Scan, usize) {
+        let first_name = set.member(first, &mut self.name);
+        let prefix = &first_name[..first_name.len() - first.len()];
+        let scan = if downwards {
+            let end = [first_name, &[0xff; HASH_LEN + 1][..]].concat();
+            self.store.scan(prefix, Some(&end)).reverse()
+        } else {
+            self.store.scan(first_name, Some(&end_of(prefix)))
+        };
+        (scan, prefix.len())
     }
 
     /// The times of the nearest earlier and later sets that have the member, up to `reach` away.
@@ -172,7 +176,7 @@ impl Sets {
             if self.has_occurrences {
                 let (start, rest) = name.split_at(set_len - TIME_LEN);
                 let mut occurrence = [start, &rest[TIME_LEN..], &rest[..TIME_LEN]].concat();
-                occurrence[PRIVATE_PREFIX.len()] = OCCURRENCE;
+                occurrence[PRIVATE_PREFIX.len()] = Kind::Occurrence as u8;
                 self.store.delete(&occurrence);
             }
             deleted += 1;

@@ -1,5 +1,7 @@
-use exact::{Decimal, Quotient};
-use wasmstreams::{Builder, Doc, Record, Result, bail};
+use std::collections::BTreeMap;
+
+use exact::{Decimal, Quotient, Rounding};
+use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
 
 use super::{misfit, stored_count};
 use crate::order::{self, too_long};
@@ -11,13 +13,16 @@ pub struct Sum {
     is_average: bool,
     input: Option<Decimal>,
     sum: Option<Decimal>,
-    /// Of the terms. It is stored only for an average.
+    /// Of the terms. It is stored only with the details.
     count: i64,
+    /// For a table, how many terms have each number of digits after the point. So a term that has
+    /// gone leaves no zeros behind.
+    scales: Option<BTreeMap<i32, i64>>,
 }
 
 impl Sum {
     pub fn new(argument: Expression, is_average: bool) -> Self {
-        Self { argument, is_average, input: None, sum: None, count: 0 }
+        Self { argument, is_average, input: None, sum: None, count: 0, scales: None }
     }
 
     #[inline(always)]
@@ -32,11 +37,36 @@ impl Sum {
     #[inline]
     pub fn clear(&mut self) {
         (self.sum, self.count) = (None, 0);
+        if let Some(scales) = &mut self.scales {
+            scales.clear();
+        }
     }
 
     #[inline(always)]
     pub fn add_input(&mut self) -> Result<()> {
         self.add(self.input.clone(), 1)
+    }
+
+    /// Makes it ready to take terms back.
+    pub fn follow_rows(&mut self) {
+        self.scales = Some(BTreeMap::new());
+    }
+
+    /// Adds the input as a row of a table, or with a `change` of -1 takes it back.
+    pub fn count_row(&mut self, change: i64) -> Result<()> {
+        let Some(term) = self.input.clone() else { return Ok(()) };
+        let scales = self.scales.get_or_insert_default();
+        *scales.entry(-term.exponent().min(0)).or_default() += change;
+        scales.retain(|_, terms| *terms > 0);
+        let finest = scales.last_key_value().map(|(scale, _)| *scale);
+        self.add(Some(if change < 0 { term.negated() } else { term }), change)?;
+        self.sum = match (self.sum.take(), finest) {
+            (Some(sum), Some(scale)) if sum.exponent() < -scale => {
+                sum.round(scale, Rounding::TowardZero)
+            }
+            (sum, finest) => finest.and(sum),
+        };
+        Ok(())
     }
 
     #[inline(always)]
@@ -63,6 +93,9 @@ impl Sum {
         let Some((sum, count)) = details.get("sum")?.zip(details.get("count")?) else {
             return Err(misfit("expected an average"));
         };
+        if let Some(scales) = &mut self.scales {
+            *scales = read_scales(details).ok_or_else(|| misfit("it is not of a table"))?;
+        }
         self.add(order::number(sum).map_err(misfit)?, stored_count(count)?)
     }
 
@@ -101,11 +134,23 @@ impl Sum {
 
     #[inline]
     pub fn has_details(&self) -> bool {
-        self.is_average
+        self.is_average || self.scales.is_some()
     }
 
     pub fn write_details(&self, out: &mut Builder) {
-        self.write_sum(out.map(2).text("sum"));
+        self.write_sum(out.map(2 + usize::from(self.scales.is_some())).text("sum"));
         out.text("count").int(self.count);
+        if let Some(scales) = &self.scales {
+            out.text("scales").array(scales.len());
+            for (scale, terms) in scales {
+                out.array(2).int(*scale).int(*terms);
+            }
+        }
     }
+}
+
+fn read_scales(details: Doc) -> Option<BTreeMap<i32, i64>> {
+    let Item::Array(pairs) = details.get("scales").ok()??.item().ok()? else { return None };
+    let number = |pair: Doc, index| pair.at(index).ok()??.as_i64();
+    pairs.map(|pair| Some((number(pair.ok()?, 0)? as i32, number(pair.ok()?, 1)?))).collect()
 }

@@ -1,3 +1,5 @@
+mod rows;
+
 use std::cmp::Ordering;
 
 use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
@@ -7,7 +9,7 @@ use crate::order;
 use crate::syntax::Expression;
 
 /// The functions that keep the values of the least or greatest ranks: `min`, `max`, `first`, `last`,
-/// `arg_min`, `arg_max` and `collect`.
+/// `arg_min`, `arg_max`, `collect`, and the list of `top`.
 ///
 /// Equal ranks are ordered by their values, so the order in which records come changes nothing.
 pub struct Best {
@@ -27,7 +29,7 @@ pub enum RankBy {
     /// The value itself, of any kind, and each only once.
     DistinctValue,
     Time,
-    /// A number or text.
+    /// A number or text, or a list of any values.
     Expression(Expression),
 }
 
@@ -103,6 +105,7 @@ impl Best {
         let input = self.input.get(0).expect("it was just added");
         match &self.by {
             RankBy::Expression(_) if input.rank.is_null() => self.input.clear(),
+            RankBy::Expression(Expression::List(..)) => {}
             RankBy::Expression(rank) => check_rank(input.rank).map_err(|it| rank.blame(&it))?,
             RankBy::Value => check_rank(input.value).map_err(|it| self.value.blame(&it))?,
             RankBy::Time | RankBy::DistinctValue => {}

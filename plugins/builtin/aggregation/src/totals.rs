@@ -1,18 +1,23 @@
 //! The totals of one key or window, and the document that keeps them in the store.
 //!
 //! The stored document is the result, followed by what is needed to go on from it: `$timestamp`,
-//! and the functions' details.
+//! for a table `$rows`, with `emit: {every: SPAN}` the mark `$held`, and the functions' details.
 
 use wasmstreams::doc::Entries;
-use wasmstreams::{Builder, Doc, Error, Item, Record, Result, Value};
+use wasmstreams::{Builder, Doc, Error, Item, Record, Result, Store, Value, bail};
 
 use crate::field::Field;
 use crate::functions::{Distinct, Function, RANKS, SETS, SUMS};
 use crate::sets::{SetName, Sets};
 
 const TIMESTAMP: &str = "$timestamp";
+const ROWS: &str = "$rows";
+const HELD: &str = "$held";
 pub const WINDOW_START: &str = "window_start";
 pub const WINDOW_END: &str = "window_end";
+
+const FIELD_ADDED_OVER_ROWS: &str = "it has not seen the rows that are already in the store, so it \
+    could not take them back: remove it, or run `wasmstreams reset`";
 
 /// The start and end of a window.
 pub type Bounds = (i64, i64);
@@ -24,8 +29,15 @@ pub struct Totals {
     pub sets: Sets,
     /// The field and time of each loaded set whose field the config no longer has.
     abandoned_sets: Vec<(String, i64)>,
+    /// Whether the result is the value of the one field, and no map.
+    pub is_bare: bool,
+    /// Whether updates are held back, and whether they were when the loaded totals were stored.
+    pub is_held: bool,
+    pub was_held: bool,
+    /// How many there are, if the records are the rows of a table.
+    pub rows: Option<i64>,
     input_timestamp: i64,
-    timestamp: i64,
+    pub timestamp: i64,
     result: Builder,
     stored: Builder,
 }
@@ -33,6 +45,8 @@ pub struct Totals {
 /// Totals, written out.
 pub struct Written<'a> {
     pub result: Doc<'a>,
+    /// The result's fields, as [`fields_of`] finds them in the stored document.
+    pub fields: &'a [u8],
     pub stored: Doc<'a>,
     /// The highest among the records that contributed.
     pub timestamp: i64,
@@ -40,18 +54,51 @@ pub struct Written<'a> {
 
 impl Totals {
     pub fn new(fields: Vec<Field>, sets: Sets) -> Self {
-        let count = |name| fields.iter().filter(|it| it.function.section() == Some(name)).count();
-        let sections = [SUMS, RANKS, SETS].map(|name| (name, count(name)));
         Self {
-            sections: sections.into_iter().filter(|(_, count)| *count > 0).collect(),
+            sections: sections_of(&fields),
             fields,
             sets,
             abandoned_sets: Vec::new(),
+            is_bare: false,
+            is_held: false,
+            was_held: false,
+            rows: None,
             input_timestamp: 0,
             timestamp: 0,
             result: Builder::new(),
             stored: Builder::new(),
         }
+    }
+
+    /// Makes the totals ready for the changes of a table. A node gets only those, or only events.
+    pub fn follow_rows(&mut self) -> Result<()> {
+        if self.rows.is_some() {
+            return Ok(());
+        }
+        for field in &mut self.fields {
+            if field.reads_topic {
+                bail!(
+                    "field \"{}\": the rows of a table have no $topic: copy it into the value above the table",
+                    field.name
+                );
+            }
+            if let Function::Sum(sum) = &mut field.function {
+                sum.follow_rows();
+            }
+        }
+        (self.rows, self.sections) = (Some(0), sections_of(&self.fields));
+        Ok(())
+    }
+
+    /// Adds a row of a table, or with a `change` of -1 takes it back. Sets are named by `key` and `time`.
+    pub fn count_row(&mut self, row: Record, (key, time): (&[u8], i64), change: i64) -> Result<()> {
+        self.measure(row)?;
+        self.rows = self.rows.map(|rows| rows + change);
+        for Field { name, function, .. } in &mut self.fields {
+            let set = SetName { key, field: name, time };
+            function.count_row(&mut self.sets, set, change).map_err(|it| in_field(name, &it))?;
+        }
+        Ok(())
     }
 
     /// Reads what the record contributes, for `add_input`.
@@ -101,7 +148,7 @@ impl Totals {
     /// Sets the totals to those in a stored document, or to nothing.
     #[inline(always)]
     pub fn load(&mut self, stored: Value) -> Result<()> {
-        self.timestamp = 0;
+        (self.timestamp, self.rows, self.was_held) = (0, self.rows.and(Some(0)), false);
         if !self.abandoned_sets.is_empty() {
             self.abandoned_sets = Vec::new();
         }
@@ -128,7 +175,12 @@ impl Totals {
             return Err(common::foreign_entry());
         };
         for Field { name, function, .. } in &mut self.fields {
-            let Some(result) = find(stored, &mut entries, name)? else { continue };
+            let Some(result) = find(stored, &mut entries, name)? else {
+                if self.rows.is_some() {
+                    return Err(in_field(name, &Error::msg(FIELD_ADDED_OVER_ROWS)));
+                }
+                continue;
+            };
             let details = match function.section() {
                 Some(section) => details(stored, section, name)?,
                 None => Doc::NULL,
@@ -142,13 +194,18 @@ impl Totals {
         let timestamp = find(stored, &mut entries, TIMESTAMP);
         self.timestamp = self.timestamp.max(timestamp?.and_then(Doc::as_i64).unwrap_or(0));
         if entries.len() > 0 {
-            self.note_abandoned_sets(stored)?;
+            self.read_rest(stored)?;
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn note_abandoned_sets(&mut self, stored: Doc) -> Result<()> {
+    fn read_rest(&mut self, stored: Doc) -> Result<()> {
+        self.was_held |= !self.is_held && stored.get(HELD)?.is_some();
+        if self.rows.is_some() {
+            self.rows =
+                Some(stored.get(ROWS)?.and_then(Doc::as_i64).ok_or_else(common::foreign_entry)?);
+        }
         for_each_set(stored, |name, time| {
             let has_it = |it: &Field| it.name == name && it.function.section() == Some(SETS);
             if !self.fields.iter().any(has_it) {
@@ -157,17 +214,31 @@ impl Totals {
         })
     }
 
-    /// Deletes the sets that the loaded totals will no longer refer to, once they are stored again.
+    /// Stores the totals of a record's key under `name`, and deletes the sets that they no longer refer to.
     #[inline(always)]
-    pub fn delete_abandoned_sets(&mut self, key: &[u8]) {
+    pub fn save(
+        &mut self,
+        store: Store,
+        (key, name): (&[u8], &[u8]),
+        window: Option<Bounds>,
+    ) -> Result<Written<'_>> {
         for (field, time) in &self.abandoned_sets {
             self.sets.delete_soon(SetName { key, field, time: *time });
         }
+        let written = self.write(window)?;
+        store.put(name, written.stored);
+        Ok(written)
     }
 
-    /// Deletes the sets of a stored document.
+    /// Deletes the sets of a stored window.
     pub fn delete_sets(&mut self, key: &[u8], stored: Value) -> Result<()> {
         let Value::Doc(stored) = stored else { return Ok(()) };
+        if stored.get(ROWS)?.is_some() {
+            let time = set_time(Some(bounds(stored.into())?));
+            for field in self.fields.iter().filter(|it| matches!(it.function, Function::Best(_))) {
+                self.sets.delete(SetName { key, field: &field.name, time });
+            }
+        }
         for_each_set(stored, |field, time| self.sets.delete(SetName { key, field, time }))
     }
 
@@ -204,14 +275,49 @@ impl Totals {
             self.result.text(WINDOW_START).int(start).text(WINDOW_END).int(end);
         }
 
-        let result = self.result.finish();
-        let stored = self.stored.clear().map(len + 1 + self.sections.len());
-        stored.raw(&result.as_cbor()[head_len..]).text(TIMESTAMP).int(self.timestamp);
+        let mut result = self.result.finish();
+        let fields = &result.as_cbor()[head_len..];
+        if self.is_bare {
+            result = Doc::new(&fields[self.fields[0].label.finish().as_cbor().len()..]);
+        }
+        let marks = usize::from(self.rows.is_some()) + usize::from(self.is_held);
+        let stored = self.stored.clear().map(len + 1 + marks + self.sections.len());
+        stored.raw(fields).text(TIMESTAMP).int(self.timestamp);
+        if let Some(rows) = self.rows {
+            stored.text(ROWS).int(rows);
+        }
+        if self.is_held {
+            stored.text(HELD).bool(true);
+        }
         for &(section, count) in &self.sections {
             write_section(&self.fields, section, count, stored);
         }
-        Ok(Written { result, stored: stored.finish(), timestamp: self.timestamp })
+        Ok(Written { result, fields, stored: stored.finish(), timestamp: self.timestamp })
     }
+}
+
+fn sections_of(fields: &[Field]) -> Vec<(&'static str, usize)> {
+    let count = |name| fields.iter().filter(|it| it.function.section() == Some(name)).count();
+    let sections = [SUMS, RANKS, SETS].map(|name| (name, count(name)));
+    sections.into_iter().filter(|(_, count)| *count > 0).collect()
+}
+
+/// The time in the names of the sets of a key, or of a window of a fixed size.
+#[inline]
+pub fn set_time(window: Option<Bounds>) -> i64 {
+    window.map_or(0, |(start, _)| start.max(0))
+}
+
+/// The part of a stored document that is its result's fields. None if there is no document.
+pub fn fields_of(stored: Value<'_>) -> Result<Option<&[u8]>> {
+    let Value::Doc(stored) = stored else { return Ok(None) };
+    let Item::Map(mut entries) = stored.item()? else { return Err(common::foreign_entry()) };
+    let all = entries.as_cbor();
+    let mut rest = all;
+    while entries.next().transpose()?.is_some_and(|(name, _)| name != TIMESTAMP) {
+        rest = entries.as_cbor();
+    }
+    Ok(Some(&all[..all.len() - rest.len()]))
 }
 
 #[inline(never)]

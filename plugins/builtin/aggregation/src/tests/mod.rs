@@ -1,9 +1,12 @@
 mod edits;
 mod functions_model;
+mod held;
 mod model;
 mod order;
 mod sets;
 mod syntax;
+mod tables;
+mod top;
 mod windows;
 
 use common::testing::{lines, problems, stored};

@@ -20,7 +20,7 @@ pub struct Row {
     pub key: &'static str,
     pub time: i64,
     qty: i64,
-    price: Option<BigRational>,
+    pub price: Option<BigRational>,
     user: Option<i64>,
     pub json: String,
 }
@@ -33,7 +33,7 @@ fn whole(number: impl Into<BigInt>) -> BigRational {
 }
 
 /// Reads a number as JSON has it.
-fn fraction(text: &str) -> BigRational {
+pub fn fraction(text: &str) -> BigRational {
     let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
     let scale = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i32);
     let mantissa = digits.replace('.', "").parse::<BigInt>().unwrap();

@@ -5,13 +5,10 @@
 //! key is higher, which tells the host that the work moves on.
 
 use wasmstreams::Clock;
-use wasmstreams::host::PRIVATE_PREFIX;
 
-use crate::sets;
+use crate::private::{self, Kind};
 
 pub const AT_ONCE: i64 = 0;
-
-const UNITE: u8 = b'u';
 
 pub enum Chore<'a> {
     /// Delete a set from the member with this key on.
@@ -22,18 +19,16 @@ pub enum Chore<'a> {
 
 impl<'a> Chore<'a> {
     pub fn of_timer(key: &'a [u8]) -> Option<Self> {
-        match key.strip_prefix(PRIVATE_PREFIX)? {
-            [sets::MEMBER, ..] => Some(Self::Delete(key)),
-            [UNITE, rest @ ..] => {
-                let (step, name) = rest.split_first_chunk()?;
-                Some(Self::Unite { step: u32::from_be_bytes(*step), name })
-            }
-            _ => None,
+        if private::after_kind(Kind::Member, key).is_some() {
+            return Some(Self::Delete(key));
         }
+        let (step, name) = private::after_kind(Kind::Unite, key)?.split_first_chunk()?;
+        Some(Self::Unite { step: u32::from_be_bytes(*step), name })
     }
 }
 
 pub fn unite_soon(step: u32, name: &[u8]) {
-    let key = [PRIVATE_PREFIX, &[UNITE], &step.to_be_bytes(), name].concat();
+    let mut key = Vec::new();
+    private::name(Kind::Unite, &[], &mut key).extend(step.to_be_bytes().iter().chain(name));
     Clock::Stream.set_timer(AT_ONCE, &key);
 }

@@ -5,10 +5,11 @@
 //! which a window's are added up. Those of a millisecond go when the window after it closes.
 
 use common::{LATE, slots};
-use wasmstreams::{Clock, Doc, Message, Output, Record, Result, Timer, Value, host};
+use wasmstreams::{Clock, Doc, Output, Record, Result, Timer, Value, host};
 
 use crate::functions::SETS;
 use crate::repeats::{Links, Repeats};
+use crate::results::{SOME_FIELDS, Update};
 use crate::state::State;
 use crate::totals::{self, Totals, Written};
 
@@ -63,13 +64,14 @@ impl Sliding {
         if is_first {
             self.set_timer(key, time + 1);
         }
-        if !state.only_final {
-            return self.emit_updates(state, key, record, (is_first, watermark), out);
-        }
         if is_first && own_is_open {
             self.set_timer(key, own_start);
         }
-        Ok(())
+        if state.results.only_final() {
+            return Ok(());
+        }
+        state.results.release_left_over(key, out)?;
+        self.emit_updates(state, key, record, (is_first, watermark), out)
     }
 
     /// Adds the measured record to its millisecond, and says whether it is the first there.
@@ -81,7 +83,7 @@ impl Sliding {
             let changes = Links::changes(self.size, sets.neighbours(set, member, self.size), time);
             new_links.extend(changes.into_iter().map(|change| (set.field.to_owned(), change)));
         })?;
-        state.save((key, name), None)?;
+        state.totals.save(state.store, (key, name), None)?;
 
         for (field, (time, change)) in new_links {
             let name = slots::name(&mut self.name, key, time);
@@ -89,7 +91,7 @@ impl Sliding {
                 for (_, distinct) in state.totals.distinct().filter(|(name, _)| *name == field) {
                     distinct.links = distinct.links.map(|links| links + change);
                 }
-                state.save((key, name), None)?;
+                state.totals.save(state.store, (key, name), None)?;
             }
         }
         Ok(is_first)
@@ -200,7 +202,8 @@ impl Sliding {
                 state.totals.add_stored(value(part))?;
             }
             let written = write_window(&mut state.totals, &repeats, start, end)?;
-            out.emit(record.with_value(written.result).with_timestamp(written.timestamp));
+            let update = Update::new(key, Some((start, end)), &written);
+            state.results.update(update.with_headers(record.headers()), SOME_FIELDS, out)?;
         }
         Ok(())
     }
@@ -215,9 +218,10 @@ impl Sliding {
             return Ok(());
         }
         let end = start + self.size;
-        let (parts, repeats) = if state.only_final {
+        let (parts, repeats) = if state.results.only_final() {
             self.parts_and_repeats(state, key, (start, end))?
         } else {
+            state.results.settle(key, (start, end), out)?;
             Default::default()
         };
         if !parts.is_empty() {
@@ -226,7 +230,7 @@ impl Sliding {
                 state.totals.add_stored(value(part))?;
             }
             let written = write_window(&mut state.totals, &repeats, start, end)?;
-            out.emit(Message::new(Some(key), written.result, written.timestamp));
+            state.results.finish(Update::new(key, Some((start, end)), &written), out)?;
         }
         if start > 0 {
             let name = slots::name(&mut self.name, key, start - 1);

@@ -27,4 +27,8 @@ impl Count {
     pub fn add_input(&mut self) {
         self.total += self.input;
     }
+
+    pub fn remove_input(&mut self) {
+        self.total -= self.input;
+    }
 }

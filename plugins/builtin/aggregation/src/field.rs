@@ -1,10 +1,10 @@
 //! One field of the result, as the config has it.
 
-use common::config;
-use wasmstreams::{Builder, Doc, Result, bail};
+use common::{Config, Path, config};
+use wasmstreams::{Builder, Doc, Item, Result, bail};
 
 use crate::functions::{Best, Count, Distinct, Function, RankBy, Sum};
-use crate::syntax::{Condition, Parser};
+use crate::syntax::{Condition, Expression, Parser};
 
 /// The most values that a list in a result may be asked to hold.
 const MAX_LIST: usize = 10_000;
@@ -18,6 +18,7 @@ pub struct Field {
     pub filter: Option<Condition>,
     /// The one spelling that the manifest has.
     pub canonical: String,
+    pub reads_topic: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,9 +60,46 @@ impl Field {
         if let Some(filter) = &filter {
             canonical += &format!(" where {filter}");
         }
+        let field = Self::new(name, function, canonical);
+        Ok(Self { filter, reads_topic: parser.reads_topic, ..field })
+    }
+
+    /// Reads the settings of `top`, as its one field.
+    pub fn top(config: &mut Config) -> Option<Self> {
+        let mut reads_topic = false;
+        let mut read_rank = |doc| {
+            let mut parser = Parser::new(config::text(doc)?)?;
+            let rank = parser.argument()?;
+            reads_topic |= parser.reads_topic;
+            parser.finish("the end (a name with spaces or signs goes in backticks)").map(|()| rank)
+        };
+        let by = config.required("by", "amount", |doc| match doc.item()? {
+            Item::Array(items) if items.len() == 0 => bail!("expected at least one path"),
+            Item::Array(items) => {
+                let items = items.map(|item| read_rank(item?)).collect::<Result<_>>()?;
+                Ok(Expression::List(items, Builder::new()))
+            }
+            _ => read_rank(doc),
+        });
+        let n = config.required("n", "10", |doc| match config::text(doc)?.parse() {
+            Ok(n @ 1..=MAX_LIST) => Ok(n),
+            _ => bail!("expected a number from 1 to {MAX_LIST}"),
+        });
+        let orders = [("desc", true), ("asc", false)];
+        let is_descending = config.optional("order", |doc| config::choice(doc, &orders));
+        let (by, n, is_descending) = (by?, n?, is_descending.unwrap_or(true));
+
+        let canonical =
+            format!("the {n} {} by {by}", if is_descending { "greatest" } else { "least" });
+        let value = Expression::Path(Path::parse("$value").expect("it is a path"));
+        let list = Best::list(value, RankBy::Expression(by), is_descending, n);
+        Some(Self { reads_topic, ..Self::new("top", Function::Best(list), canonical) })
+    }
+
+    fn new(name: &str, function: Function, canonical: String) -> Self {
         let mut label = Builder::new();
         label.text(name);
-        Ok(Self { name: name.into(), label, function, filter, canonical })
+        Self { name: name.into(), label, function, filter: None, canonical, reads_topic: false }
     }
 }
 

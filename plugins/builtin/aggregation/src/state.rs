@@ -1,0 +1,161 @@
+//! Totals in the store.
+//!
+//! Every stored window has a timer with the same key, at its closing time. The host writes timers
+//! before data and deletes them after it, so a crash can leave a timer without its window, but
+//! never the reverse.
+
+use common::slots;
+use wasmstreams::{Clock, Headers, Output, Record, Result, Store, Timer};
+
+use crate::chores::{self, Chore};
+use crate::results::{Results, Update};
+use crate::totals::{self, Bounds, Totals};
+
+pub struct State {
+    pub store: Store,
+    pub totals: Totals,
+    pub results: Results,
+    pub buffer: Vec<u8>,
+}
+
+impl State {
+    pub fn new(store: Store, totals: Totals, results: Results) -> Self {
+        Self { store, totals, results, buffer: Vec::new() }
+    }
+
+    /// Adds the measured record to the totals stored under `name`, and says whether it is their first.
+    #[inline]
+    pub fn add(
+        &mut self,
+        (key, name): (&[u8], &[u8]),
+        window: Option<Bounds>,
+        record: Record,
+        out: &mut Output,
+    ) -> Result<bool> {
+        let stored = self.store.get(name, &mut self.buffer);
+        let before = if self.results.skips_unchanged { totals::fields_of(stored)? } else { None };
+        self.totals.load(stored)?;
+        if self.totals.was_held {
+            self.results.release_left_over(key, out)?;
+        }
+        self.totals.add_input(key, totals::set_time(window))?;
+        let written = self.totals.save(self.store, (key, name), window)?;
+        let update = Update::new(key, window, &written).with_headers(record.headers());
+        self.results.update(update, before, out)?;
+        Ok(stored.is_null())
+    }
+
+    /// Replaces a row of a table in the totals stored under `name`. Either row may be missing, and
+    /// `change` is the record that brought them. Says whether the totals existed, and whether they do.
+    pub fn change(
+        &mut self,
+        (key, name): (&[u8], &[u8]),
+        window: Option<Bounds>,
+        [old, new]: [Option<Record>; 2],
+        change: Record,
+        out: &mut Output,
+    ) -> Result<[bool; 2]> {
+        let stored = self.store.get(name, &mut self.buffer);
+        self.totals.load(stored)?;
+        // The new row goes first, as it may save looking for the next best.
+        for (row, count) in [(new, 1), (old, -1)] {
+            if let Some(row) = row {
+                self.totals.count_row(row, (key, totals::set_time(window)), count)?;
+            }
+        }
+        // A window's result keeps a time within it, and so stays in the same window further down.
+        if window.is_none() || new.is_some() {
+            self.totals.timestamp = self.totals.timestamp.max(change.timestamp());
+        }
+
+        let exists = self.totals.rows > Some(0);
+        let update = if exists {
+            Update::new(key, window, &self.totals.save(self.store, (key, name), window)?)
+        } else {
+            self.store.delete(name);
+            Update::tombstone(key, window, self.totals.timestamp)
+        };
+        self.results.update(
+            update.with_headers(change.headers()),
+            totals::fields_of(stored)?,
+            out,
+        )?;
+        Ok([!stored.is_null(), exists])
+    }
+
+    /// Loads the totals stored under `name`, and says whether there are any.
+    #[inline(always)]
+    pub fn load(&mut self, name: &[u8]) -> Result<bool> {
+        let stored = self.store.get(name, &mut self.buffer);
+        self.totals.load(stored)?;
+        Ok(!stored.is_null())
+    }
+
+    /// Stores the loaded totals of a session, and gives their update. If its sets are too large to
+    /// merge in this call, a chore gives that instead. `before` is as for [`Results::update`].
+    pub fn save_session(
+        &mut self,
+        (name, bounds): (&[u8], Bounds),
+        step: u32,
+        (before, headers): (Option<&[u8]>, Headers),
+        out: &mut Output,
+    ) -> Result<()> {
+        let key = slots::key_of(name);
+        let is_united = self.totals.unite_sets(key);
+        let written = self.totals.save(self.store, (key, name), Some(bounds))?;
+        if !is_united {
+            chores::unite_soon(step + 1, name);
+            return Ok(());
+        }
+        self.results.update(
+            Update::new(key, Some(bounds), &written).with_headers(headers),
+            before,
+            out,
+        )
+    }
+
+    pub fn do_chore(&mut self, chore: Chore, out: &mut Output) -> Result<()> {
+        match chore {
+            Chore::Delete(first) => self.totals.sets.delete_from(first),
+            Chore::Unite { step, name } => {
+                let stored = self.store.get(name, &mut self.buffer);
+                if !stored.is_null() {
+                    self.totals.load(stored)?;
+                    let bounds = totals::bounds(stored)?;
+                    self.save_session((name, bounds), step, (None, Headers::default()), out)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes the timer's window, after emitting it if results are final.
+    pub fn close(
+        &mut self,
+        timer: Timer,
+        closing_time: impl Fn(i64) -> i64,
+        out: &mut Output,
+    ) -> Result<()> {
+        let stored = self.store.get(timer.key, &mut self.buffer);
+        if stored.is_null() {
+            return Ok(());
+        }
+        let (start, end) = totals::bounds(stored)?;
+        if closing_time(end) > timer.due {
+            // A crash kept the timer from before a session grew, or the grace was raised before
+            // the host had committed one.
+            Clock::Watermark.set_timer(closing_time(end), timer.key);
+            return Ok(());
+        }
+        let key = slots::key_of(timer.key);
+        if self.results.only_final() {
+            self.totals.load(stored)?;
+            let written = self.totals.write(Some((start, end)))?;
+            self.results.finish(Update::new(key, Some((start, end)), &written), out)?;
+        } else {
+            self.results.settle(key, (start, end), out)?;
+        }
+        self.store.delete(timer.key);
+        self.totals.delete_sets(key, stored)
+    }
+}
