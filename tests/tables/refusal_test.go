@@ -52,14 +52,11 @@ func TestEditsThatWouldStrandRowsAreRefused(t *testing.T) {
 		{"would be `left`", "", []string{"view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: customer, type: left}}", byTier, counted}},
 		{"would be `events`", "", []string{view, byTier, "n: {from: k, plugin: aggregate, stores: [n], config: {input: events, fields: {n: count}}}"}},
 		{"field more, field n", "", []string{view, byTier, "n: {from: k, plugin: aggregate, stores: [n], config: {fields: {n: count, more: count}}}"}},
+		{"its input was `the rows kept in", "", []string{"p: {from: orders, plugin: table, stores: [p]}", "view: {from: [p, c], plugin: join, stores: [view], config: {left: p, right: c, foreign_key: customer}}", byTier, counted}},
 		{`it holds the rows of store "c"`, "stores: {c: {version: 2, migration: empty}}", []string{view, byTier, counted}},
 		{`it holds the rows of store "view"`, "stores: {view: {version: 2, migration: empty}}", []string{view, byTier, counted}},
 	} {
 		a.write(c.sections, append([]string{orders, customers}, c.processors...)...)
-		if p := a.Start("a", a.pipeline, "--drain"); p.Wait() == 0 {
-			t.Fatalf("an edit was let in that should say %q", c.says)
-		} else {
-			p.WaitForLog(c.says)
-		}
+		a.Start("a", a.pipeline, "--drain").ExpectExit(2, c.says)
 	}
 }

@@ -31,6 +31,16 @@ func TestAnEditedFilterTakesBackWhatTheOldOneSent(t *testing.T) {
 	a.drainTo(map[string]string{`"large"`: `{"total":600}`})
 }
 
+func TestTheRowsOfAFanOutAreTakenBackAfterItIsRemoved(t *testing.T) {
+	a := newApp(t)
+	a.write("", orders, `twice: {from: o, plugin: jq, config: {program: "., ."}}`, "n: {from: twice, "+count)
+	a.Produce("orders", harness.Record("1", "1"))
+	a.drainTo(map[string]string{"1": `{"n":2}`})
+	a.write("", orders, "n: {from: o, "+count)
+	a.Produce("orders", harness.Record("1", "2"))
+	a.drainTo(map[string]string{"1": `{"n":1}`})
+}
+
 func TestAResultKeepsTheSpellingOfItsRowsKey(t *testing.T) {
 	a := newApp(t)
 	a.write("", orders, customers, view)

@@ -99,8 +99,8 @@ func (c *Change) guessConflicts(store *plan.Store, last []commit) []string {
 		}
 	}
 	switch wantsDirect, wantsRepartitioned := c.Outline.Fingerprints[store.Changelog].Partitioning(); {
-	case c.Outline.Fingerprints[store.Changelog].HoldsChanges():
-		return []string{"it has added up every update of a table, and would now take back the rows that they replace"}
+	case c.Outline.Fingerprints[store.Changelog].HoldsRows():
+		return []string{"it has taken each record for an event, and would now follow the rows of a table"}
 	case !repartitioned && wantsRepartitioned && !wantsDirect:
 		return []string{"it was filled with no repartition, and would be behind one"}
 	case !direct && wantsDirect && !wantsRepartitioned:

@@ -23,9 +23,8 @@ func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record,
 	for i := range records {
 		record := &records[i]
 		if record.Row == nil {
-			f := refuse(record, StageProcess, n.Node, nil, "it takes a table's changes, and this record is from before it did")
-			f.advice = "run the previous file with --drain first"
-			return nil, f
+			// It has waited in a repartition since before n followed the table, which n sees only from then on.
+			continue
 		}
 		c.key = append(append(c.key[:0], noteRow), record.Row.ID...)
 		before, err := store.Note(c.key)

@@ -246,7 +246,8 @@ func (r *runner) exchangeNote(table *node, o *outlet, update *plugin.Record) err
 	usual := o.Follow == plan.FollowChanges && !o.MovesKeys
 	o.before.reset()
 	var before []byte
-	if !o.Direct {
+	// A direct outlet may have notes from nodes that have since been taken out.
+	if len(o.Keeper.Stores) > 0 {
 		store := r.stores[o.Keeper.Stores[0]]
 		var err error
 		if before, err = store.Note(o.key); err != nil {

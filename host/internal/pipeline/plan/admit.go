@@ -52,7 +52,7 @@ func (p *Plan) differsFrom(next *Plan) error {
 			return fmt.Errorf("%s would need its records in time order, and a swap cannot bring that about\n"+
 				"  put the change in the pipeline's file, and deploy that", node.Label)
 		}
-		if node.Follows != old.Follows || node.Follows == FollowChanges && !slices.Equal(node.rowSources, old.rowSources) ||
+		if node.Follows != old.Follows || !slices.Equal(node.rowSources, old.rowSources) ||
 			node.CarriesRows != old.CarriesRows || node.Manifest.Rows != old.Manifest.Rows && len(old.Outlets) > 0 {
 			return fmt.Errorf("%s would take or give a table in another way, and a swap cannot bring that about\n"+
 				"  put the change in the pipeline's file, and deploy that", node.Label)

@@ -34,12 +34,12 @@ func (f Fingerprint) Partitioning() (direct, repartitioned bool) {
 	return strings.Contains(f[partPartitioning], ownPartitions), f[partPartitioning] != "" && f[partPartitioning] != ownPartitions
 }
 
-// HoldsChanges reports whether the store's entries are made from a table's changes.
-func (f Fingerprint) HoldsChanges() bool { return f[partInput] != "" && f[partInput] != string(Events) }
+// HoldsRows reports whether the store's entries follow the rows of a table.
+func (f Fingerprint) HoldsRows() bool { return f[partInput] != "" && f[partInput] != string(Events) }
 
 // Conflicts describes each part of f that next replaces. Parts that only one of them has are harmless.
 func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
-	if len(f) > 0 && f[partInput] == "" && next.HoldsChanges() {
+	if len(f) > 0 && f[partInput] == "" && next.HoldsRows() {
 		// Its plugin could take nothing else then.
 		f = maps.Clone(f)
 		f[partInput] = string(Events)
@@ -51,6 +51,9 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 		before, after := strings.Split(f[part], "\n"), strings.Split(next[part], "\n")
 		gone := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return slices.Contains(after, line) })
 		come := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before, line) })
+		if part == partInput && len(gone) > 0 && len(come) == 0 {
+			conflicts = append(conflicts, fmt.Sprintf("it holds `%s`, which nothing would ever take back", strings.Join(gone, "` and `")))
+		}
 		if len(gone) > 0 && len(come) > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, strings.Join(gone, "` and `"), strings.Join(come, "` and `")))
 		}

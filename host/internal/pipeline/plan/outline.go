@@ -92,7 +92,11 @@ func (p *Plan) Outline(code func(*Slot) Code) *Outline {
 			// Each record carries the index of its parent.
 			below = digestOf(below, o.storedParents(node))
 		}
-		outline.Sides[sink.Topic] = Sides{Above: digestOf(o.digestsOfParents(node), sink.Route.String(), sink.Timed, o.keyForm(sink)), Below: below}
+		above := digestOf(o.digestsOfParents(node), sink.Route.String(), sink.Timed, o.keyForm(sink))
+		if sink.Follows != FollowNothing {
+			above = digestOf(above, sink.Follows)
+		}
+		outline.Sides[sink.Topic] = Sides{Above: above, Below: below}
 	}
 	nodes := slices.Clone(o.nodes)
 	for _, global := range p.Globals {

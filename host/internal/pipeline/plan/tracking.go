@@ -36,7 +36,7 @@ type Tracking struct {
 	// FromStage is indexed like Parents, and nil for a node that reads no stage.
 	FromStage []bool
 
-	// rowSources says in words what the ids of the node's rows are made from.
+	// rowSources says in words where the node's rows come from, and what their ids are made of.
 	rowSources []string
 }
 
@@ -47,7 +47,7 @@ type Outlet struct {
 	Name string
 	// Keeper is the processor whose first store has the notes of what was sent.
 	Keeper *Node
-	// Direct says that each update arrives as it is, so that nothing need be noted.
+	// Direct says that each update arrives as it is, so that there is nothing to note.
 	Direct bool
 	// MovesKeys says that results are known to have other keys or partitions than their rows.
 	MovesKeys bool
@@ -104,7 +104,7 @@ func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow
 		return FollowNothing
 	}
 	if e.To.Repartition && reader.CarriesRows {
-		e.To.CarriesRows, e.To.Follows = true, reader.Follows
+		e.To.CarriesRows, e.To.Follows, e.To.FromStage = true, reader.Follows, reader.FromStage
 		if reader.passesRows() {
 			e.To.Follows = demands[reader]
 		}
@@ -192,8 +192,13 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 		b.report.Addf(b.processors[keeper].Pos, "%s has no store in which to note what comes of each row, and %s needs that: %s", keeper.Label, reader.Label, advice)
 	}
 	for _, origin := range b.typeOf(reader.Parents[o.Parent]).rows.tables {
-		if len(origin.Stores) > 0 && len(reader.Stores) > 0 && reader.Follows != FollowNothing {
-			b.firstStore(origin).Followers = append(b.firstStore(origin).Followers, b.firstStore(reader))
+		if len(origin.Stores) == 0 || len(reader.Stores) == 0 || reader.Follows == FollowNothing {
+			continue
+		}
+		store := b.firstStore(origin)
+		store.Followers = append(store.Followers, b.firstStore(reader))
+		if reader.Follows == FollowTable {
+			reader.rowSources = append(reader.rowSources, "the rows kept in "+store.Changelog)
 		}
 	}
 }

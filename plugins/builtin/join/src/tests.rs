@@ -81,10 +81,27 @@ fn a_large_record_meets_each_of_many_partners_once() {
         send(&mut join, LEFT, &time.to_string(), time);
     }
     let value = format!("\"{}\"", "x".repeat(20_000));
-    let expected = (3000..4100).map(|time: i64| format!(r#"k {{"left":{time},"right":{value}}} @{}"#, time.max(3500)));
+    let expected = (3000..4100)
+        .map(|time: i64| format!(r#"k {{"left":{time},"right":{value}}} @{}"#, time.max(3500)));
     assert!(send(&mut join, RIGHT, &value, 3500).into_iter().eq(expected));
     assert_eq!(join.instalments(), 20);
     assert!(advance(&mut join, 99_000).is_empty(), "none is left unmatched");
+}
+
+#[test]
+fn a_key_with_more_chunks_than_a_call_reads_is_searched_and_expires() {
+    let mut join = start(r#""type":"left","after":"1h""#);
+    let value = format!("\"{}\"", "x".repeat(3000));
+    for time in [vec![50], vec![0; 2500]].concat() {
+        send(&mut join, LEFT, &value, time + 1000);
+    }
+    send(&mut join, LEFT, &value, 2000);
+    assert!(send(&mut join, RIGHT, "0", 999).is_empty());
+    assert_eq!(join.instalments(), 2);
+    assert_eq!(advance(&mut join, 3_601_051).len(), 2501);
+    assert_eq!(send(&mut join, RIGHT, "0", 3_601_051).len(), 1);
+    assert!(advance(&mut join, 9_000_000).is_empty());
+    assert_eq!((join.store("s").len(), join.timers().len()), (0, 0));
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use common::{Config, LATE, config, slots};
 use wasmstreams::{
-    Builder, Clock, Doc, Init, Manifest, Message, Output, Record, Result, Store,
-    StoreUse, Timer, Value, host,
+    Builder, Clock, Doc, Init, Manifest, Message, Output, Record, Result, Store, StoreUse, Timer,
+    Value, host,
 };
 
 use crate::chunk::{self, Chunk, Entry};
@@ -16,7 +16,7 @@ use crate::rules::Rules;
 use crate::sides::{Side, pair};
 use crate::{INSTALMENT_BYTES, INSTALMENT_RESULTS};
 
-/// An instalment also ends after this many chunks, which may hold no partner.
+/// One call reads no more chunks than this, since they may hold no partner.
 const INSTALMENT_CHUNKS: usize = 1024;
 
 /// How far the search for one record's partners has come.
@@ -37,11 +37,13 @@ impl Search {
     }
 
     fn read(position: &[u8]) -> Option<Self> {
-        let ([watermark, matched, slot, chunk, last_chunk, entry], []) = position.as_chunks() else {
+        let ([watermark, matched, slot, chunk, last_chunk, entry], []) = position.as_chunks()
+        else {
             return None;
         };
         let [watermark, matched, slot, chunk, last_chunk, entry] =
-            [watermark, matched, slot, chunk, last_chunk, entry].map(|bytes| i64::from_le_bytes(*bytes));
+            [watermark, matched, slot, chunk, last_chunk, entry]
+                .map(|bytes| i64::from_le_bytes(*bytes));
         Some(Self { watermark, matched: matched != 0, slot, chunk, last_chunk, entry })
     }
 
@@ -170,7 +172,8 @@ impl Windowed {
 
         // Chunk 0 says how many there are, so it must outlast the others.
         let slot = slots::floor(latest, self.rules.slot_width());
-        for number in (1..=chunk.last).rev() {
+        let unchecked = (chunk.last - INSTALMENT_CHUNKS as i64).max(0);
+        for number in (unchecked + 1..=chunk.last).rev() {
             if self.rules.expiry(side, latest) > timer.due {
                 break;
             }
@@ -181,6 +184,14 @@ impl Windowed {
         }
 
         let expiry = self.rules.expiry(side, latest);
+        if expiry <= timer.due && unchecked > 0 {
+            // The last chunks have expired, and their own timers delete them. The rest are for the next call.
+            let settled = Chunk::read(chunk.settle(is_closed, &mut self.results)?.into())?;
+            let settled = settled.ok_or_else(common::foreign_entry)?;
+            self.store.put(timer.key, settled.with_last(unchecked, &mut self.doc));
+            Clock::Watermark.set_timer(timer.due, timer.key);
+            return Ok(());
+        }
         if expiry <= timer.due {
             self.store.delete(timer.key);
             return Ok(());
@@ -194,14 +205,24 @@ impl Windowed {
 
     /// Fills `results` and `matches` with one instalment, and ends the wait of the partners that
     /// it finds. It says whether that was the last, and otherwise moves `at` to the next.
-    fn find_matches(&mut self, key: &[u8], side: Side, record: Record, at: &mut Search) -> Result<bool> {
+    fn find_matches(
+        &mut self,
+        key: &[u8],
+        side: Side,
+        record: Record,
+        at: &mut Search,
+    ) -> Result<bool> {
         self.results.clear();
         self.matches.clear();
         let ((from, to), watermark) = (self.rules.partners(side, record.timestamp()), at.watermark);
         let is_partner =
             |time| (from..=to).contains(&time) && self.rules.expiry(side.other(), time) > watermark;
         let mut chunks_left = INSTALMENT_CHUNKS;
-        for slot in slots::covering(from.max(at.slot), to.min(host::highest_time()), self.rules.slot_width()) {
+        for slot in slots::covering(
+            from.max(at.slot),
+            to.min(host::highest_time()),
+            self.rules.slot_width(),
+        ) {
             if slot != at.slot {
                 *at = Search { slot, chunk: 0, last_chunk: 0, entry: 0, ..*at };
             }

@@ -38,8 +38,13 @@ impl Tables {
         for name in ["before", "after"] {
             config.optional(name, |_| Ok(()));
         }
-        if config.has("foreign_key") && sides.is_some_and(|sides| sides.keeps_unmatched(Side::Right)) {
-            config.refuse("type", "a join by foreign key has the left row's key, so it cannot be outer: use left");
+        if config.has("foreign_key")
+            && sides.is_some_and(|sides| sides.keeps_unmatched(Side::Right))
+        {
+            config.refuse(
+                "type",
+                "a join by foreign key has the left row's key, so it cannot be outer: use left",
+            );
         }
         let (store, sides) = config.finish(|| store.zip(sides))?;
         init.declare(&manifest(init, sides, foreign_key.as_ref()));
@@ -76,9 +81,11 @@ fn read_foreign_key(doc: wasmstreams::Doc) -> Result<Key> {
 }
 
 fn manifest(init: &Init, sides: Sides, foreign_key: Option<&Key>) -> Manifest {
-    let manifest = Manifest::new().takes_table().keeps_time(0).any_order().outputs(&[]).fills_no_global();
+    let manifest =
+        Manifest::new().takes_table().keeps_time(0).any_order().outputs(&[]).fills_no_global();
     let store = StoreUse::new().exclusive().layout("rows of a join").meaning("plugin", "join");
-    let by = foreign_key.map_or("the key".into(), |key| format!("the foreign key {}", key.canonical()));
+    let by =
+        foreign_key.map_or("the key".into(), |key| format!("the foreign key {}", key.canonical()));
     let store = sides.describe(store.meaning("pairing", &by), &init.parents);
     let manifest = manifest.store(store);
     match (foreign_key, init.stage) {

@@ -87,7 +87,14 @@ impl<'a> Pair<'a> {
     }
 
     /// Emits the result, or else a tombstone if there was one `before`.
-    pub fn emit(self, sides: Sides, before: bool, cause: Record, doc: &mut Builder, out: &mut Output) {
+    pub fn emit(
+        self,
+        sides: Sides,
+        before: bool,
+        cause: Record,
+        doc: &mut Builder,
+        out: &mut Output,
+    ) {
         let result = match self.has_result(sides) {
             true => pair(doc.clear(), Side::Left, value(self.left), value(self.right)).into(),
             false if before => Value::Null,

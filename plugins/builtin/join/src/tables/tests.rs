@@ -19,7 +19,14 @@ fn row(key: &str, json: Option<&str>) -> Input {
 
 #[test]
 fn each_type_follows_both_sides() {
-    let changes = [(LEFT, Some("1")), (RIGHT, Some("2")), (RIGHT, Some("2")), (LEFT, None), (RIGHT, None), (RIGHT, None)];
+    let changes = [
+        (LEFT, Some("1")),
+        (RIGHT, Some("2")),
+        (RIGHT, Some("2")),
+        (LEFT, None),
+        (RIGHT, None),
+        (RIGHT, None),
+    ];
     let both = r#"k {"left":1,"right":2} @1"#;
     let left = r#"k {"left":1,"right":null} @0"#;
     for (kind, expected) in [
@@ -46,7 +53,10 @@ fn a_result_has_the_later_time_and_the_document_null_is_a_row() {
 #[test]
 fn reports_what_does_not_suit_tables() {
     assert_eq!(
-        problems(setup(r#""type":"outer","foreign_key":"$topic","grace":"1s","aftr":"1s""#).processor::<Join>()),
+        problems(
+            setup(r#""type":"outer","foreign_key":"$topic","grace":"1s","aftr":"1s""#)
+                .processor::<Join>()
+        ),
         [
             "foreign_key: $topic is no part of a row: name a field of the left value",
             "grace: grace is for a join of streams, which needs before, after or both (such as after: 10m)",
@@ -90,7 +100,12 @@ fn a_row_tells_its_many_dependants_in_instalments() {
     }
     refer("other", r#"{"c":"a0"}"#);
     let answers = partners.send(row("a", Some("1"))).unwrap();
-    assert!(answers.iter().map(|answer| answer.key.as_deref().unwrap()).eq(keys.iter().map(String::as_bytes)));
+    assert!(
+        answers
+            .iter()
+            .map(|answer| answer.key.as_deref().unwrap())
+            .eq(keys.iter().map(String::as_bytes))
+    );
     assert_eq!(partners.instalments(), 2);
     assert!(partners.send(row("a", Some("1"))).unwrap().is_empty());
 }
@@ -121,7 +136,9 @@ impl Network {
     fn step(&mut self, random: &mut Random) -> bool {
         self.queues.retain(|_, queue| !queue.is_empty());
         let index = random.below(self.queues.len().max(1) as i64) as usize;
-        let Some(((stage, sender), queue)) = self.queues.iter_mut().nth(index) else { return false };
+        let Some(((stage, sender), queue)) = self.queues.iter_mut().nth(index) else {
+            return false;
+        };
         let (input, sender) = (queue.pop_front().unwrap(), sender.clone());
         if *stage < 3 {
             for answer in self.partners.send(input).unwrap() {
@@ -161,7 +178,8 @@ fn the_results_are_right_however_the_messages_overtake_each_other() {
                 rights.insert(key, json);
             } else {
                 let foreign_key = ["0", "1", "2", "null"][random.below(4) as usize];
-                let json = exists.then(|| format!(r#"{{"c":{foreign_key},"n":{}}}"#, random.below(2)));
+                let json =
+                    exists.then(|| format!(r#"{{"c":{foreign_key},"n":{}}}"#, random.below(2)));
                 network.change_left(&key, json.as_deref());
                 lefts.insert(key, json.map(|json| (json, foreign_key)));
             }

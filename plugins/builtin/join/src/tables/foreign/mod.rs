@@ -42,7 +42,9 @@ impl ForeignKey {
         let Found::Key(Some(key)) = self.key.find(left, &mut self.buffer)? else { return Ok(None) };
         let (size, most) = (key.len() + left.key().map_or(0, <[u8]>::len), common::MAX_KEY - 16);
         if size > most {
-            bail!("the row's key and its foreign key take {size} bytes together, and may take {most}");
+            bail!(
+                "the row's key and its foreign key take {size} bytes together, and may take {most}"
+            );
         }
         Ok(Some(key))
     }
@@ -94,7 +96,13 @@ impl<'a> Answer<'a> {
     fn read(value: Value<'a>) -> Result<Self> {
         let item = |index| value.doc().ok()?.at(index).ok()?;
         let right = || Some(Row { timestamp: item(2)?.as_i64()?, value: item(3)? });
-        let read = || Some(Self { foreign_key: item(0)?.as_bytes()?, holds: item(1)?.as_bool()?, right: right() });
+        let read = || {
+            Some(Self {
+                foreign_key: item(0)?.as_bytes()?,
+                holds: item(1)?.as_bool()?,
+                right: right(),
+            })
+        };
         read().ok_or_else(foreign_message)
     }
 

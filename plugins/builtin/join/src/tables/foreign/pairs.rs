@@ -22,7 +22,9 @@ struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     fn read(stored: Value<'a>) -> Result<Self> {
-        let Value::Doc(doc) = stored else { return Ok(Self { pair: Pair::read(stored)?, ..Self::default() }) };
+        let Value::Doc(doc) = stored else {
+            return Ok(Self { pair: Pair::read(stored)?, ..Self::default() });
+        };
         let field = |name| doc.get(name)?.ok_or_else(common::foreign_entry);
         let key: Doc = field("$foreign_key")?;
         Ok(Self {

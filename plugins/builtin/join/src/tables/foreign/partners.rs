@@ -17,7 +17,13 @@ pub struct Partners {
 
 impl Partners {
     pub fn new(store: Store) -> Self {
-        Self { store, name: Vec::new(), stored: Vec::new(), scratch: Builder::new(), doc: Builder::new() }
+        Self {
+            store,
+            name: Vec::new(),
+            stored: Vec::new(),
+            scratch: Builder::new(),
+            doc: Builder::new(),
+        }
     }
 
     pub fn process(&mut self, key: &[u8], record: Record, out: &mut Output) -> Result<()> {
@@ -55,7 +61,8 @@ impl Partners {
         let answer = Answer { foreign_key: key, holds: true, right }.write(&mut self.doc);
         let prefix = link(&mut self.name, key, b"");
         let from = [prefix, record.resumed_at().map_or(b"", |position| &position[1..])].concat();
-        let mut references = self.store.scan(&from, Some(&end_of(prefix))).limit(INSTALMENT_RESULTS + 1);
+        let mut references =
+            self.store.scan(&from, Some(&end_of(prefix))).limit(INSTALMENT_RESULTS + 1);
         let (mut count, mut bytes) = (0, 0);
         while let Some((name, _)) = references.next_entry() {
             let left_key = &name[prefix.len()..];
