@@ -167,11 +167,18 @@ func TestDebeziumTablesEndAsInPostgreSQL(t *testing.T) {
 		env.Drain("a", env.Pipeline(pipeline+`
 sources:
   orders: {topic: "{{orders}}", value: cdc}
+  customers: {topic: "{{customers}}", value: cdc}
 processors:
   o: {from: orders, plugin: table, stores: [o]}
+  c: {from: customers, plugin: table, stores: [c]}
+  view: {from: [o, c], plugin: join, stores: [view], config: {left: o, right: c, foreign_key: customer_id}}
+  by-tier: {from: view, plugin: rekey, config: {key: right.tier}}
+  revenue: {from: by-tier, plugin: aggregate, stores: [revenue], config: {fields: {orders: count, total: sum(left.amount)}}}
 sinks:
   orders: {from: o, topic: "{{orders-out}}", value: json}
+  revenue: {from: revenue, topic: "{{revenue-out}}", value: json}
 `))
 		expectAsInPostgreSQL(t, env, "orders")
+		expectAsInPostgreSQL(t, env, "revenue")
 	})
 }

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -23,6 +24,19 @@ func TestExampleConfig(t *testing.T) {
 			`US {"orders":3,"revenue":366.25}`, `DE {"orders":2,"revenue":99.50}`, `JP {"orders":1,"revenue":310.25}`)
 	}
 	expectRecords(t, shop.print("consume", "shop-dead-letters"), `"o-5,c-2,2025-03-01T09:31:00Z,twelve euros"`)
+}
+
+func TestChangeDataCaptureExample(t *testing.T) {
+	shop := example(t, "change-data-capture")
+	live := func(records []printed) []printed {
+		return slices.DeleteFunc(latest(records), func(r printed) bool { return string(r.Value) == "null" })
+	}
+	expectRecords(t, live(shop.drain("revenue-by-tier")),
+		`gold {"orders":2,"revenue":139.99,"largest":120.00}`, `silver {"orders":1,"revenue":37.89,"largest":37.89}`)
+	expectRecords(t, live(shop.print("consume", "open-orders")),
+		`10 {"customer":"Ana","tier":"gold","amount":19.99,"placed":"2025-03-01"}`,
+		`11 {"customer":"Bo","tier":"gold","amount":120.00,"placed":"2025-03-01"}`,
+		`13 {"customer":"Di","tier":"silver","amount":37.89,"placed":"2025-03-02"}`)
 }
 
 func TestFraudExample(t *testing.T) {
