@@ -27,6 +27,8 @@ processors:
   flat: {from: view, plugin: jq, config: {program: '{tier: (.right.tier // "none"), amount: .left.amount}'}}
   by-tier: {from: flat, plugin: rekey, config: {key: tier}}
   revenue: {from: by-tier, plugin: aggregate, stores: [revenue], config: {fields: {largest: max(amount), orders: count, total: sum(amount)}}}
+  amounts: {from: by-tier, plugin: jq, config: {program: .amount}}
+  leaders: {from: amounts, plugin: top, stores: [leaders], config: {by: $value, n: 3, emit: {every: 700ms}}}
   by-count: {from: revenue, plugin: rekey, config: {key: orders}}
   sizes: {from: by-count, plugin: aggregate, stores: [sizes], config: {fields: {tiers: count}}}
   last: {from: %s, plugin: table, stores: [last]}
@@ -36,6 +38,7 @@ sinks:
   view: {from: view, topic: view, value: json}
   noted: {from: noted, topic: noted, value: json}
   revenue: {from: revenue, topic: revenue, value: json}
+  leaders: {from: leaders, topic: leaders, value: json}
   sizes: {from: sizes, topic: sizes, value: json}
   pairs: {from: pairs, topic: pairs, value: json}
 `
@@ -82,7 +85,7 @@ func (m *tablesModel) results() map[string]map[string]string {
 		view[key], amounts[tier] = joined(open[key], asJSON(partner)), append(amounts[tier], o.Amount)
 	}
 
-	revenue, counts := map[string]string{}, map[int]int{}
+	revenue, leaders, counts := map[string]string{}, map[string]string{}, map[int]int{}
 	for tier, all := range amounts {
 		total := 0
 		for _, amount := range all {
@@ -90,12 +93,14 @@ func (m *tablesModel) results() map[string]map[string]string {
 		}
 		revenue[tier] = fmt.Sprintf(`{"largest":%d,"orders":%d,"total":%d}`, slices.Max(all), len(all), total)
 		counts[len(all)]++
+		slices.SortFunc(all, func(a, b int) int { return b - a })
+		leaders[tier] = asJSON(all[:min(3, len(all))])
 	}
 	sizes := map[string]string{}
 	for orders, tiers := range counts {
 		sizes[strconv.Itoa(orders)] = fmt.Sprintf(`{"tiers":%d}`, tiers)
 	}
-	return map[string]map[string]string{"open": open, "view": view, "noted": m.noted(view), "revenue": revenue, "sizes": sizes}
+	return map[string]map[string]string{"open": open, "view": view, "noted": m.noted(view), "revenue": revenue, "leaders": leaders, "sizes": sizes}
 }
 
 func (m *tablesModel) noted(view map[string]string) map[string]string {

@@ -145,7 +145,7 @@ func (w *tables) output(record *kgo.Record) {
 		if record.Value == nil {
 			delete(w.stored, name)
 		}
-	case slices.Contains([]string{"open", "view", "noted", "revenue", "sizes"}, topic):
+	case slices.Contains([]string{"open", "view", "noted", "revenue", "leaders", "sizes"}, topic):
 		if w.rows[topic] == nil {
 			w.rows[topic] = map[string]string{}
 		}
