@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -57,6 +58,9 @@ func TestEditsThatWouldStrandRowsAreRefused(t *testing.T) {
 		{`it holds the rows of store "view"`, "stores: {view: {version: 2, migration: empty}}", []string{view, byTier, counted}},
 	} {
 		a.write(c.sections, append([]string{orders, customers}, c.processors...)...)
-		a.Start("a", a.pipeline, "--drain").ExpectExit(2, c.says)
+		refused := a.Start("a", a.pipeline, "--drain").ExpectExit(1, c.says)
+		if strings.Contains(refused.Log(), "`view.") {
+			t.Errorf("the advice names a store that no file can: %s", refused.Log())
+		}
 	}
 }

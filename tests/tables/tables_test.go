@@ -5,7 +5,9 @@ import (
 	"flag"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -75,6 +77,44 @@ func TestAJoinIsRenamedResetAndDroppedWithItsStages(t *testing.T) {
 
 	a.write("stores: {renamed: {drop: true}}", customers, orders)
 	a.Drain("a", a.pipeline)
+}
+
+func TestAJoinIsDeployedLiveAndQueried(t *testing.T) {
+	a := newApp(t)
+	a.write("", customers, orders)
+	address := harness.Loopback(harness.FreePorts(t, 1))
+	running := a.Start("a", a.pipeline, "--set", "application.server="+address, "--watch")
+	running.WaitForLog("All tasks of the thread are running")
+	a.write("", customers, orders, view)
+	running.WaitForLog("Deployed")
+
+	a.Produce("customers", harness.Record("ann", "1"))
+	a.Produce("orders", harness.Record("1", `{"customer":"ann"}`), harness.Record("2", `{"customer":"nobody"}`))
+	harness.ExpectValues(t, a.WaitForRecords("out", 1), `{"left":{"customer":"ann"},"right":1}`)
+	a.Run("get", "http://"+address, "view", "1").ExpectExit(0).WaitForStdout(`{"left":{"customer":"ann"},"right":1,`)
+	if listed := a.Run("scan", "http://"+address, "view").ExpectExit(0).Stdout(); strings.Count(listed, "\n") != 1 {
+		t.Errorf("the join has one result, and its store lists %s", listed)
+	}
+	running.Stop()
+}
+
+func TestTheRowsOfClosedWindowsAreForgotten(t *testing.T) {
+	a := newApp(t)
+	a.write("", "w: {from: orders, plugin: aggregate, stores: [w], config: {window: {size: 1m}, fields: {n: count}}}",
+		`k: {from: w, plugin: jq, config: {record: true, program: '.key = "all"'}}`,
+		"n: {from: k, plugin: aggregate, stores: [n], config: {fields: {windows: count, orders: sum(n)}}}")
+	for i := range 12 {
+		record := harness.Record(strconv.Itoa(i%2), "{}")
+		record.Timestamp = time.Now().Truncate(time.Hour).Add(time.Duration(i/4)*time.Minute - time.Hour)
+		a.Produce("orders", record)
+	}
+	a.Drain("a", a.pipeline, "--finish")
+	a.drainTo(map[string]string{`"all"`: `{"windows":6,"orders":12}`})
+	for store, want := range map[string]int{"w": 0, "n": 1} {
+		if entries := harness.Latest(a.Read(store + "-changelog")); len(entries) != want {
+			t.Errorf("store %s has %q, want %d entries", store, entries, want)
+		}
+	}
 }
 
 func TestAChangeThatFailedBehindARepartitionIsNotReplayed(t *testing.T) {

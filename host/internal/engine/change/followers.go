@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -22,8 +21,7 @@ func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) 
 				if verdictOn(store).Fate != Emptied || !unraised || !isFilled(extents[follower.Changelog]) {
 					continue
 				}
-				owner := &plan.Store{Name: config.OwnerOfStore(follower.Name)}
-				v.Fate, v.Ways = Refused, emptyOrKeep(owner, follower.Options.Version+1, "and those rows with them")
+				v.Fate, v.Ways = Refused, emptyOrKeep(follower, follower.Options.Version+1, "and those rows with them")
 				v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, which would be emptied without deleting them here", store.Name)}
 			}
 		}

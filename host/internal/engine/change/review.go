@@ -142,10 +142,18 @@ func (r *Refusal) Error() string {
 
 // Err is a *Refusal, unless nothing is refused.
 func (r *Review) Err() error {
-	if refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused }); len(refused) > 0 {
+	refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused || r.isSaidOfOwner(v) })
+	if len(refused) > 0 {
 		return &Refusal{refused}
 	}
 	return nil
+}
+
+// isSaidOfOwner reports whether v is on a stage's store, and the store that it belongs to is refused too.
+func (r *Review) isSaidOfOwner(v Verdict) bool {
+	owner := config.OwnerOfStore(v.Name)
+	return v.Kind == "store" && owner != v.Name &&
+		slices.ContainsFunc(r.Verdicts, func(other Verdict) bool { return other.Kind == v.Kind && other.Name == owner && other.Fate == Refused })
 }
 
 // AsSwap is Err for a change of one plugin's code, which can neither stop tasks nor migrate.

@@ -194,7 +194,7 @@ func (f findings) refuse(v *Verdict, store *plan.Store, version int64) {
 }
 
 func entryOf(store *plan.Store, version int64, migration string) string {
-	return fmt.Sprintf("`%s: {version: %d, migration: %s}` under stores", store.Name, version, migration)
+	return fmt.Sprintf("`%s: {version: %d, migration: %s}` under stores", config.OwnerOfStore(store.Name), version, migration)
 }
 
 func emptyOrKeep(store *plan.Store, version int64, keeping string) []string {

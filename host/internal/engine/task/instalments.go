@@ -100,7 +100,17 @@ func (t *StreamTask) takeWaiting() (bool, error) {
 		if !n.waiting.any() {
 			continue
 		}
-		b, err := t.waitingBatch(n)
+		note, err := t.stores[n.Stores[0]].Note(waitingKey(n, n.waiting.first))
+		if err != nil {
+			return false, err
+		}
+		if note == nil {
+			// At least once, a crash can keep a later note without this one. Its input comes again.
+			n.waiting.first++
+			n.waiting.endAttempt(true)
+			return true, nil
+		}
+		b, err := t.waitingBatch(n, note)
 		if err == nil {
 			_, err = t.runEvents(b)
 		}
@@ -109,12 +119,8 @@ func (t *StreamTask) takeWaiting() (bool, error) {
 	return false, nil
 }
 
-func (t *StreamTask) waitingBatch(n *node) (batch, error) {
+func (t *StreamTask) waitingBatch(n *node, note []byte) (batch, error) {
 	store, key := t.stores[n.Stores[0]], waitingKey(n, n.waiting.first)
-	note, err := store.Note(key)
-	if err != nil {
-		return batch{}, err
-	}
 	reader := noteReader{rest: note}
 	b := batch{start: n, partition: t.ID.Partition, waited: true, position: reader.part(), topic: string(reader.part())}
 	record := plugin.Record{Key: reader.part(), StreamTime: t.streamTime}

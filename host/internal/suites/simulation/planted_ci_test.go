@@ -55,6 +55,10 @@ var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 		"Hold: n.hold.until}", "Hold: never}",
 	},
 	{
+		"a row's old keys are forgotten", "tables", "task/outlet.go",
+		"store.SetNote(o.key, after)", "store.SetNote(o.key, nil)",
+	},
+	{
 		"senders give no notice of a deployment", "change", "stream/deploy.go",
 		"if liveAt == 0 {", "if true {",
 	},

@@ -17,6 +17,8 @@ import (
 const (
 	// seedsPerTables is how many seeds in a row share a pipeline.
 	seedsPerTables = 25
+	// seedsPerHotKey keeps hot keys rare, since such a seed takes thirty times as long.
+	seedsPerHotKey = 64
 	// hotRows is enough for a second instalment.
 	hotRows = 1010
 )
@@ -52,7 +54,7 @@ func runTables(r *rig, seed uint64, trace tracer) *world {
 	w.onOutput = w.output
 
 	spell := 10*time.Second + w.upTo(w.settings.SessionTimeout)
-	if w.chance(0.05) {
+	if seed%seedsPerHotKey == 0 {
 		w.makeHotKeys(spell)
 	}
 	for range 25 {

@@ -2,6 +2,7 @@
 
 mod by_key;
 mod foreign;
+mod results;
 mod row;
 #[cfg(test)]
 mod tests;

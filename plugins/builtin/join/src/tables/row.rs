@@ -6,7 +6,7 @@
 //!
 //! A side that has no row has null for its value and its timestamp.
 
-use wasmstreams::{Builder, Doc, Output, Record, Result, Value};
+use wasmstreams::{Builder, Doc, Record, Result, Value};
 
 use crate::sides::{Side, Sides, pair};
 
@@ -86,22 +86,12 @@ impl<'a> Pair<'a> {
         }
     }
 
-    /// Emits the result, or else a tombstone if there was one `before`.
-    pub fn emit(
-        self,
-        sides: Sides,
-        before: bool,
-        cause: Record,
-        doc: &mut Builder,
-        out: &mut Output,
-    ) {
-        let result = match self.has_result(sides) {
-            true => pair(doc.clear(), Side::Left, value(self.left), value(self.right)).into(),
-            false if before => Value::Null,
-            false => return,
-        };
-        let rows = self.left.into_iter().chain(self.right);
-        let timestamp = rows.map(|row| row.timestamp).fold(cause.timestamp(), i64::max);
-        out.emit(cause.with_value(result).with_timestamp(timestamp));
+    pub fn result(self, out: &mut Builder) -> Doc<'_> {
+        pair(out.clear(), Side::Left, value(self.left), value(self.right))
+    }
+
+    /// The latest of its rows' timestamps, and `least`.
+    pub fn timestamp(self, least: i64) -> i64 {
+        self.left.into_iter().chain(self.right).map(|row| row.timestamp).fold(least, i64::max)
     }
 }

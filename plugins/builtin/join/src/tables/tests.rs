@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use common::testing::{Random, lines, meaning, problems, stored};
+use wasmstreams::host::PRIVATE_PREFIX;
 use wasmstreams::testing::{Emitted, Input, Running, Setup};
 
 use crate::Join;
@@ -151,9 +152,12 @@ impl Network {
             if result.value.value().is_null() {
                 assert!(self.results.remove(&key).is_some(), "a needless tombstone");
             } else {
-                self.results.insert(key, result.json());
+                assert_ne!(self.results.insert(key, result.json()), Some(result.json()));
             }
         }
+        let shown =
+            self.pairs.store("s").iter().filter(|(key, _)| !key.starts_with(PRIVATE_PREFIX));
+        assert!(shown.map(|(key, _)| &key[..]).eq(self.results.keys().map(String::as_bytes)));
         true
     }
 }

@@ -1,8 +1,5 @@
-//! The last stage. Under each left row's key, its store has a [`Pair`] with three more fields:
-//!
-//! - `$foreign_key` is what the row refers to, or null;
-//! - `$waiting` says that the answer to that has not come;
-//! - `$shown` says that the last result for the key was no tombstone.
+//! The last stage. Its entry for a left row is a [`Pair`], and then `$foreign_key`: what the row
+//! refers to, or null. While the answer to that has not come, `"$waiting": true` follows.
 //!
 //! An answer for another foreign key lies under the [`link`] of the two keys, until its reference ends.
 
@@ -10,6 +7,7 @@ use wasmstreams::{Builder, Doc, Output, Record, Result, Store, Value};
 
 use super::{Answer, ForeignKey, TABLE, link};
 use crate::sides::Sides;
+use crate::tables::results::Results;
 use crate::tables::row::{Pair, Row};
 
 #[derive(Clone, Copy, Default)]
@@ -17,7 +15,6 @@ struct Entry<'a> {
     pair: Pair<'a>,
     foreign_key: Option<&'a [u8]>,
     waiting: bool,
-    shown: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -25,32 +22,32 @@ impl<'a> Entry<'a> {
         let Value::Doc(doc) = stored else {
             return Ok(Self { pair: Pair::read(stored)?, ..Self::default() });
         };
-        let field = |name| doc.get(name)?.ok_or_else(common::foreign_entry);
-        let key: Doc = field("$foreign_key")?;
+        let key = doc.get("$foreign_key")?.ok_or_else(common::foreign_entry)?;
         Ok(Self {
             pair: Pair::read(stored)?,
             foreign_key: key.as_str().map(str::as_bytes).or(key.as_bytes()),
-            waiting: field("$waiting")?.as_bool() == Some(true),
-            shown: field("$shown")?.as_bool() == Some(true),
+            waiting: doc.get("$waiting")?.is_some(),
         })
     }
 
     fn write(self, out: &mut Builder) -> Doc<'_> {
-        self.pair.write(3, out).text("$foreign_key");
+        self.pair.write(1 + usize::from(self.waiting), out).text("$foreign_key");
         match self.foreign_key {
             Some(key) => out.text_or_bytes(key),
             None => out.null(),
         };
-        out.text("$waiting").bool(self.waiting).text("$shown").bool(self.shown).finish()
+        if self.waiting {
+            out.text("$waiting").bool(true);
+        }
+        out.finish()
     }
 }
 
 pub struct Pairs {
     store: Store,
-    sides: Sides,
+    results: Results,
     foreign_key: ForeignKey,
     name: Vec<u8>,
-    stored: Vec<u8>,
     stored_answer: Vec<u8>,
     scratch: Builder,
     doc: Builder,
@@ -60,10 +57,9 @@ impl Pairs {
     pub fn new(store: Store, sides: Sides, foreign_key: ForeignKey) -> Self {
         Self {
             store,
-            sides,
+            results: Results::new(store, sides),
             foreign_key,
             name: Vec::new(),
-            stored: Vec::new(),
             stored_answer: Vec::new(),
             scratch: Builder::new(),
             doc: Builder::new(),
@@ -71,7 +67,8 @@ impl Pairs {
     }
 
     pub fn process(&mut self, key: &[u8], record: Record, out: &mut Output) -> Result<()> {
-        let before = Entry::read(self.store.get(key, &mut self.stored))?;
+        let stored = self.results.load(key);
+        let before = Entry::read(stored.entry())?;
         let mut after = before;
         if record.parent() == TABLE {
             after.pair.left = Row::of(record, &mut self.scratch);
@@ -102,15 +99,13 @@ impl Pairs {
             }
         }
 
-        if !after.waiting && (before.waiting || !after.pair.same_as(before.pair)) {
-            after.pair.emit(self.sides, before.shown, record, &mut self.doc, out);
-            after.shown = after.pair.has_result(self.sides);
+        let entry = after.pair.left.map(|_| after.write(&mut self.doc));
+        match entry {
+            Some(entry) if after.waiting => {
+                stored.postpone(entry);
+                Ok(())
+            }
+            _ => stored.update(after.pair, entry, record, out),
         }
-        if after.pair.left.is_some() {
-            self.store.put(key, after.write(&mut self.doc));
-        } else if before.pair.left.is_some() {
-            self.store.delete(key);
-        }
-        Ok(())
     }
 }
