@@ -161,6 +161,7 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 	to.in += len(records)
 	if r.skips != nil && r.isSkipped(to) {
 		if to.Follows == plan.FollowNothing {
+			r.noteSkipped(to.Node)
 			return nil
 		}
 		records = deleteOf(to, records[0])

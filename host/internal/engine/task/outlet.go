@@ -20,6 +20,8 @@ type outlet struct {
 	// arrived holds copies of the results, and leaving what is to go on.
 	arrived, leaving []plugin.Record
 	bytes            arena
+	// skipped says that a handler has left out a record of the one update in hand, on its way here.
+	skipped bool
 	// The rest is scratch.
 	before, after      places
 	scratch, key, note []byte
@@ -42,7 +44,7 @@ func (r *runner) emit(from *node, outputs []plugin.Record, named bool) error {
 		}
 		for i := range from.outlets {
 			o := &from.outlets[i]
-			o.arrived, o.leaving = o.arrived[:0], o.leaving[:0]
+			o.arrived, o.leaving, o.skipped = o.arrived[:0], o.leaving[:0], false
 			o.bytes.reset()
 		}
 		if err := r.forward(from, without(updates, isSettled), named); err != nil {
@@ -85,6 +87,18 @@ func (r *runner) send(edge plan.Edge, records []plugin.Record) error {
 	f := refuse(&records[0], StageProcess, r.start.Node, r.start.Processor, "it emitted a record that stands for no row of the table above it, and %s follows that table", edge.To.Label)
 	f.advice = "have its manifest say that it gives a table, or put a processor with plugin: table below it"
 	return f
+}
+
+// noteSkipped tells the outlets below n that n has not got a record.
+func (r *runner) noteSkipped(n *plan.Node) {
+	for i := 0; r.following != nil && i < len(n.Children); i++ {
+		edge := n.Children[i]
+		if at := slices.IndexFunc(r.following.outlets, func(o outlet) bool { return o.Edge == edge }); at >= 0 {
+			r.following.outlets[at].skipped = true
+		} else {
+			r.noteSkipped(edge.To)
+		}
+	}
 }
 
 func (o *outlet) hold(records []plugin.Record) {
@@ -172,9 +186,13 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 	}
 	o.scratch = appendParts(append(o.scratch[:0], o.Name...), update.Key, name)
 	o.key = appendDigest(append(o.key[:0], noteSent), o.scratch)
-	if o.Follow == plan.FollowChanges {
-		results = slices.DeleteFunc(results, func(result plugin.Record) bool { return result.Kind == abi.KindNull || update.Kind == abi.KindNull })
-	}
+	results = slices.DeleteFunc(results, func(result plugin.Record) bool {
+		if o.Follow == plan.FollowChanges {
+			return result.Kind == abi.KindNull || update.Kind == abi.KindNull
+		}
+		// A tombstone that has kept its key on a way where rows get new ones would delete another row.
+		return o.MovesKeys && update.Kind == abi.KindNull && sameKey(result.Key, update.Key)
+	})
 	o.after.reset()
 	for i := range results {
 		place := o.after.add(results[i].Key, o.targetOf(&results[i]))
@@ -186,14 +204,20 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 			place.count = min(1, int(results[i].Kind))
 		}
 	}
-	if err := r.exchangeNote(table, o, update); err != nil {
+	note, err := r.readNote(table, o, update)
+	if err != nil {
 		return err
 	}
 	for i := range o.before.list {
-		o.addTombstones(update, &o.before.list[i])
+		before := &o.before.list[i]
+		if o.skipped && o.Follow == plan.FollowKeys && update.Kind != abi.KindNull && o.after.find(before.key, before.target) == nil {
+			// A sink only misses a skipped update, and keeps the one before.
+			o.after.add(before.key, before.target).count = 1
+		}
+		o.addTombstones(update, before)
 	}
 	o.leaving = append(o.leaving, results...)
-	return nil
+	return r.writeNote(o, update, note)
 }
 
 // targetOf returns what places a result beside its key: the field that it is routed by, or the topic that it chose.
@@ -238,45 +262,43 @@ func (o *outlet) addTombstones(update *plugin.Record, before *place) {
 	}
 }
 
-// exchangeNote reads o.before from the table's store, and writes o.after there.
-//
-// Most rows that are followed by id have one result, under their own key. That needs no note: if the
-// row had none in truth, its reader passes over the tombstone.
-func (r *runner) exchangeNote(table *node, o *outlet, update *plugin.Record) error {
-	usual := o.Follow == plan.FollowChanges && !o.MovesKeys
-	o.before.reset()
-	var before []byte
-	// A direct outlet may have notes from nodes that have since been taken out.
+// omitsUsual reports whether a row with one result under its own key, as most have, gets no note.
+// If a row without a note had no result in truth, its reader passes over the tombstone.
+func (o *outlet) omitsUsual() bool { return o.Follow == plan.FollowChanges && !o.MovesKeys }
+
+// readNote sets o.before, and returns the note that says so. Even a direct outlet
+// may have one, from nodes that have since been taken out.
+func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note []byte, err error) {
 	if len(o.Keeper.Stores) > 0 {
-		store := r.stores[o.Keeper.Stores[0]]
-		var err error
-		if before, err = store.Note(o.key); err != nil {
-			return err
-		}
-		o.note = o.after.append(o.note[:0])
-		after := nilIfEmpty(o.note)
-		if usual && o.after.isOnly(update.Key) {
-			after = nil
-		}
-		if limit := r.nodes[o.Keeper.Index].scope.MaxEntryBytes; len(o.key)+len(after) > limit && o.Follow == plan.FollowKeys {
-			after = nil
-		} else if len(o.key)+len(after) > limit {
-			f := refuse(update, StageProcess, o.Keeper, nil, "the keys of one row's results take %d bytes, and its store can note %d", len(after), limit)
-			f.advice = "raise max.request.size and the changelog's max.message.bytes"
-			return f
-		}
-		if !bytes.Equal(before, after) {
-			if err := store.SetNote(o.key, after); err != nil {
-				return err
-			}
+		if note, err = r.stores[o.Keeper.Stores[0]].Note(o.key); err != nil {
+			return nil, err
 		}
 	}
-	if before == nil && usual {
+	o.before.reset()
+	if note == nil && o.omitsUsual() {
 		o.before.add(update.Key, nil).count = 1
 	}
-	reader := noteReader{rest: before}
+	reader := noteReader{rest: note}
 	for len(reader.rest) > 0 {
 		o.before.add(reader.part(), reader.part()).count = int(reader.number())
 	}
-	return reader.err(table)
+	return note, reader.err(table)
+}
+
+// writeNote replaces the note before with one of o.after.
+func (r *runner) writeNote(o *outlet, update *plugin.Record, before []byte) error {
+	o.note = o.after.append(o.note[:0])
+	after, limit := nilIfEmpty(o.note), r.nodes[o.Keeper.Index].scope.MaxEntryBytes
+	switch fits := len(o.key)+len(after) <= limit; {
+	case o.omitsUsual() && o.after.isOnly(update.Key), !fits && o.Follow == plan.FollowKeys:
+		after = nil
+	case !fits:
+		f := refuse(update, StageProcess, o.Keeper, nil, "the keys of one row's results take %d bytes, and its store can note %d", len(after), limit)
+		f.advice = "raise max.request.size and the changelog's max.message.bytes"
+		return f
+	}
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	return r.stores[o.Keeper.Stores[0]].SetNote(o.key, after)
 }

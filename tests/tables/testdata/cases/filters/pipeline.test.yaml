@@ -41,3 +41,15 @@ tests:
     steps:
       - send: {users: [{key: a, value: {age: 17, mail: x}}, {key: a, value: {age: 18, mail: x}}, {key: a, value: null}]}
         expect: {young: [{key: a, value: {age: 17, mail: x}}, {key: a, value: null}]}
+
+  - name: a delete does not reach another row that has been given its key
+    steps:
+      - send: {users: [{key: a, value: {age: 1, mail: x}}, {key: a+, value: {age: 2, mail: y}}, {key: a+, value: null}, {key: a+, value: null}]}
+        expect: {next: [{key: a+, value: {age: 1, mail: x}}, {key: a++, value: {age: 2, mail: y}}, {key: a++, value: null}]}
+
+  - name: a sink misses a skipped update, and still hears when the row leaves
+    steps:
+      - send: {users: [{key: a, value: {age: 20, mail: x}}, {key: a, value: {age: 99, mail: x}}]}
+        expect: {picky: [{value: 20}]}
+      - send: {users: [{key: a, value: {age: 3, mail: x}}]}
+        expect: {picky: [{value: null}]}

@@ -10,7 +10,11 @@ processors:
   by-mail: {from: rows, plugin: rekey, config: {key: mail}}
   placed: {from: rows, plugin: lookup, globals: [countries], config: {key: country, into: name, missing: drop}}
   split: {from: rows, plugin: jq, config: {record: true, program: '.output = (if .value.age >= 18 then null else "young" end)'}}
+  next: {from: rows, plugin: jq, config: {record: true, program: '.key += "+"'}}
+  picky: {from: rows, plugin: jq, on_error: skip, config: {program: 'select(.age >= 18) | if .age == 99 then error("no") else .age end'}}
 sinks:
+  next: {from: next, topic: next, value: json}
+  picky: {from: picky, topic: picky, value: json}
   adults: {from: adults, topic: adults, value: json}
   alerts: {from: alerts, topic: alerts, value: json}
   by-mail: {from: by-mail, topic: by-mail, value: json}
