@@ -56,7 +56,7 @@ var plantedBugs = []struct{ name, scenario, file, right, wrong string }{
 	},
 	{
 		"a row's old keys are forgotten", "tables", "task/outlet.go",
-		"store.SetNote(o.key, after)", "store.SetNote(o.key, nil)",
+		"SetNote(o.key, after)", "SetNote(o.key, nil)",
 	},
 	{
 		"senders give no notice of a deployment", "change", "stream/deploy.go",
