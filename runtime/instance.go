@@ -120,6 +120,10 @@ func (in *Instance) CheckTime() error {
 	return in.watch.check()
 }
 
+// Excuse gives the running call d more, for a host function's time that is not the guest's doing.
+// One call gets five seconds of that at most.
+func (in *Instance) Excuse(d time.Duration) { in.watch.excused = min(in.watch.excused+d, maxExcused) }
+
 // Memory returns the guest's whole memory. It lies outside Go's heap, and is
 // valid only until the guest next runs or Close: touching it after Close crashes
 // the process.

@@ -9,6 +9,8 @@ import (
 // tickInterval is how stale a stopwatch's idea of the time may get.
 const tickInterval = 10 * time.Millisecond
 
+const maxExcused = 5 * time.Second
+
 var epoch = time.Now()
 
 // now reads the monotonic clock. It is never 0.
@@ -22,9 +24,11 @@ func now() time.Duration { return time.Since(epoch) + 1 }
 // clock with a moment at which that same call was already running.
 type stopwatch struct {
 	limit time.Duration
-	start time.Duration // 0 until the running call sees a tick or the clock
-	tick  atomic.Int64  // when the timer fired, or 0 while it is set
-	timer *time.Timer
+	// excused is how much of the running call does not count.
+	excused time.Duration
+	start   time.Duration // 0 until the running call sees a tick or the clock
+	tick    atomic.Int64  // when the timer fired, or 0 while it is set
+	timer   *time.Timer
 }
 
 func (w *stopwatch) init(limit time.Duration) {
@@ -37,7 +41,7 @@ func (w *stopwatch) stop() { w.timer.Stop() }
 
 // begin marks the start of a call.
 func (w *stopwatch) begin() {
-	w.start = 0
+	w.start, w.excused = 0, 0
 	if w.ticked() {
 		w.rewind()
 		w.start = now()
@@ -64,7 +68,7 @@ func (w *stopwatch) check() error {
 			w.start = tick
 		}
 	}
-	if t-w.start >= w.limit {
+	if t-w.start-w.excused >= w.limit {
 		return &Fault{Kind: Timeout, Message: fmt.Sprintf("stopped at the time limit of %v", w.limit)}
 	}
 	return nil
@@ -75,6 +79,6 @@ func (w *stopwatch) sleep(d time.Duration) error {
 	if err := w.check(); err != nil {
 		return err
 	}
-	time.Sleep(min(d, w.limit-(now()-w.start)))
+	time.Sleep(min(d, w.limit-(now()-w.start-w.excused)))
 	return w.check()
 }

@@ -26,6 +26,7 @@ type Instance struct {
 	guest          *runtime.Instance
 	allocate, work *runtime.Func
 	checkTime      func() error
+	excuse         func(time.Duration)
 	used           bool // the guest has had records
 	buffer         uint32
 	bufferSize     int

@@ -95,6 +95,32 @@ func TestAScanOverExpiredEntriesEndsAtTheTimeLimit(t *testing.T) {
 	}
 }
 
+// clutteredStore waits in its first scan, as if for many deleted keys.
+type clutteredStore struct {
+	*state.Store
+	wait  time.Duration
+	scans *int
+}
+
+func (s clutteredStore) Scan(r state.Range, now state.Now, visit func([]byte, abi.Kind, []byte) bool) error {
+	*s.scans++
+	if *s.scans == 1 {
+		began := time.Now()
+		time.Sleep(s.wait)
+		r.Excuse(time.Since(began))
+	}
+	return s.Store.Scan(r, now, visit)
+}
+
+func TestDeletedKeysDoNotUseUpTheTimeLimit(t *testing.T) {
+	store := clutteredStore{expiredStore(t, 1), 600 * time.Millisecond, new(int)}
+	_, err := act(startUnruly(t, 500*time.Millisecond), store, "scan")
+	wantTimeout(t, err)
+	if *store.scans < 2 {
+		t.Error("a guest that scans for ever was stopped in its first scan")
+	}
+}
+
 func TestRoomForAHugeReplyIsNotKept(t *testing.T) {
 	in := startUnruly(t, time.Minute)
 	in.reply = make([]Record, 2*maxIdleReply)

@@ -95,7 +95,7 @@ func (in *Instance) start() error {
 		return in.startFailure(err)
 	}
 	in.allocate, in.work = in.guest.Func(abi.ExportBuffer), in.guest.Func(roleExports[in.setup.Role])
-	in.checkTime, in.used = in.guest.CheckTime, false
+	in.checkTime, in.excuse, in.used = in.guest.CheckTime, in.guest.Excuse, false
 	if err := in.initialize(); err != nil {
 		in.Close()
 		return err

@@ -160,7 +160,7 @@ func (in *Instance) scan(global bool, a args) error {
 	}
 
 	// A page is short, but any number of expired entries may lie before it.
-	r.Interrupt = in.checkTime
+	r.Interrupt, r.Excuse = in.checkTime, in.excuse
 	size := 0
 	err = store.Scan(r, in.now(), func(key []byte, kind abi.Kind, value []byte) bool {
 		need := scanEntryHeaderSize + len(key) + len(value)

@@ -150,7 +150,7 @@ func (d *disk) get(key []byte) (value []byte, err error) {
 
 // each visits the entries under prefix in order, while visit returns true.
 func (d *disk) each(prefix []byte, visit func(key, value []byte) bool) error {
-	cursor := d.open(prefix, prefix, false)
+	cursor := d.open(prefix, prefix)
 	defer cursor.close()
 	for ; cursor.valid(); cursor.next() {
 		value, err := cursor.value()
@@ -179,12 +179,8 @@ type diskCursor struct {
 	scratch []byte
 }
 
-func (d *disk) open(prefix, start []byte, reverse bool) *diskCursor {
-	opts := badger.IteratorOptions{Reverse: reverse}
-	if !reverse {
-		opts.Prefix = prefix
-	}
-	it := d.latest.NewIterator(opts)
+func (d *disk) open(prefix, start []byte) *diskCursor {
+	it := d.latest.NewIterator(badger.IteratorOptions{Prefix: prefix})
 	it.Seek(start)
 	return &diskCursor{disk: d, it: it, prefix: prefix}
 }

@@ -69,6 +69,7 @@ func (s *Store) BeginCheckpoint() error {
 	s.saved.written.Store(written)
 	s.onDisk = s.onDisk || len(entries) > 0
 	s.diskChanges++
+	s.gaps = s.gaps.unfilledBy(entries)
 	for _, e := range entries {
 		e[0] &^= flagPending
 	}

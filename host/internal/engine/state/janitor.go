@@ -67,7 +67,7 @@ func (db *DB) sweepLargeValues(ctx context.Context) error {
 func (d *disk) eachBatch(ctx context.Context, prefix []byte, visit func(deletes []change) error) error {
 	for from := prefix; ctx.Err() == nil; {
 		var deletes []change
-		cursor := d.open(prefix, from, false)
+		cursor := d.open(prefix, from)
 		for cost := 0; cursor.valid() && cost < flushCost; cursor.next() {
 			deletes = append(deletes, change{key: bytes.Clone(cursor.key())})
 			cost += writeCost(len(cursor.key()), 0)

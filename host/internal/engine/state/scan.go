@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/tidwall/btree"
 )
@@ -13,6 +14,8 @@ type Range struct {
 	Reverse  bool
 	// Interrupt, if set, is asked at every entry, hidden ones included. Its error ends the scan.
 	Interrupt func() error
+	// Excuse, if set, is told of the time that has gone on passing many deleted keys.
+	Excuse func(time.Duration)
 }
 
 // orderOverhead is what a key costs in the order beyond its bytes.
@@ -68,12 +71,12 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 	if bytes.Compare(low, high) >= 0 {
 		return nil
 	}
-	m := merge{store: s, low: low, high: high, reverse: r.Reverse, visit: visit, interrupt: r.Interrupt}
+	m := merge{store: s, low: low, high: high, reverse: r.Reverse, visit: visit, interrupt: r.Interrupt, excuse: r.Excuse}
 	if s.onDisk {
 		if err := s.saved.written.Load().wait(); err != nil {
 			return err
 		}
-		m.openDisk()
+		m.disk = s.db.disk.openRange(slices.Concat(s.prefix, low), slices.Concat(s.prefix, high), r.Reverse)
 		defer m.disk.close()
 	}
 
@@ -102,8 +105,10 @@ type merge struct {
 	reverse   bool
 	visit     func(key, stored []byte) bool
 	interrupt func() error
+	excuse    func(time.Duration)
 
-	disk *diskCursor
+	disk *rangeCursor
+	run  deletedRun
 	done bool
 	err  error
 }
@@ -124,32 +129,19 @@ func (m *merge) emit(key, stored []byte) bool {
 	return !m.done
 }
 
-func (m *merge) openDisk() {
-	s := m.store
-	if !m.reverse {
-		// The narrower the prefix, the fewer tables and deleted keys Badger walks.
-		shared := 0
-		for shared < min(len(m.low), len(m.high)) && m.low[shared] == m.high[shared] {
-			shared++
-		}
-		m.disk = s.db.disk.open(slices.Concat(s.prefix, m.low[:max(1, shared)]), slices.Concat(s.prefix, m.low), false)
-		return
-	}
-	start := slices.Concat(s.prefix, m.high)
-	m.disk = s.db.disk.open(s.prefix, start, true)
-	if m.disk.valid() && bytes.Equal(m.disk.key(), start) {
-		m.disk.next()
-	}
-}
-
 // diskUpTo emits the disk's keys that come before bound, or all with a nil
 // bound, except those that a pending change replaces.
 func (m *merge) diskUpTo(bound []byte) bool {
-	for ; m.disk != nil && !m.done && m.disk.valid(); m.disk.next() {
-		key := m.disk.key()[len(m.store.prefix):]
-		if !m.within(key) || bound != nil && (bytes.Compare(key, bound) > 0) != m.reverse {
+	for ; m.disk != nil && !m.done && m.disk.valid; m.disk.next() {
+		key := m.disk.key[len(m.store.prefix):]
+		if bound != nil && (bytes.Compare(key, bound) > 0) != m.reverse {
 			break
 		}
+		if m.disk.deleted {
+			m.passDeleted(key)
+			continue
+		}
+		m.endRun()
 		if e, _ := m.store.table.find(hashKey(key), key); e != nil && e[0]&flagPending != 0 {
 			m.done = m.interrupted()
 			continue
@@ -162,5 +154,6 @@ func (m *merge) diskUpTo(bound []byte) bool {
 			m.emit(key, stored)
 		}
 	}
+	m.endRun()
 	return !m.done
 }

@@ -51,6 +51,7 @@ type Store struct {
 	onDisk, onlyOnDisk bool
 	// diskChanges counts what outdates a read of the disk that is under way.
 	diskChanges int
+	gaps        gaps
 	table       hashTable
 	// uncommitted and pending hold the hashes of entries with those flags.
 	uncommitted, pending      []uint32
@@ -118,7 +119,7 @@ func (s *Store) Discard() {
 	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
 	s.onlyOnDisk = s.onDisk
 	s.diskChanges++
-	s.table = hashTable{}
+	s.table, s.gaps = hashTable{}, nil
 	s.uncommitted = nil
 	s.forgetPending()
 	s.charge()

@@ -1,0 +1,100 @@
+package state
+
+import (
+	"bytes"
+	"slices"
+	"time"
+)
+
+// Badger keeps a deleted key until a compaction reaches it, and passing a million of them takes a
+// third of a second. So a store remembers where its scans have met long runs of them, and later scans jump those.
+const (
+	longRun = 1024
+	maxGaps = 32
+)
+
+// gap is the keys from first to last, both included, none of which has a value on disk.
+type gap struct{ first, last []byte }
+
+func (g gap) overlaps(other gap) bool {
+	return bytes.Compare(g.first, other.last) <= 0 && bytes.Compare(other.first, g.last) <= 0
+}
+
+// gaps is those of one store, the most recently used last.
+type gaps []gap
+
+func (all gaps) around(key []byte) (g gap, found bool) {
+	if i := slices.IndexFunc(all, gap{key, key}.overlaps); i >= 0 {
+		return all[i], true
+	}
+	return g, false
+}
+
+func (all gaps) with(next gap) gaps {
+	for _, g := range all {
+		if g.overlaps(next) {
+			next = gap{slices.MinFunc([][]byte{g.first, next.first}, bytes.Compare), slices.MaxFunc([][]byte{g.last, next.last}, bytes.Compare)}
+		}
+	}
+	all = slices.DeleteFunc(all, next.overlaps)
+	return append(all[max(0, len(all)+1-maxGaps):], next)
+}
+
+// unfilledBy returns those into which none of the sorted entries puts a value.
+func (all gaps) unfilledBy(entries []entry) gaps {
+	return slices.DeleteFunc(all, func(g gap) bool {
+		i, _ := slices.BinarySearchFunc(entries, g.first, func(e entry, key []byte) int { return bytes.Compare(e.key(), key) })
+		for ; i < len(entries) && bytes.Compare(entries[i].key(), g.last) <= 0; i++ {
+			if len(entries[i].value()) > 0 {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// deletedRun is the deleted keys that a scan has just passed, with no other between.
+type deletedRun struct {
+	start, end []byte
+	count      int
+	// longSince is when count reached longRun.
+	longSince time.Time
+}
+
+// passDeleted adds the key under the disk's cursor to the run, and jumps the rest of a gap that it lies in.
+func (m *merge) passDeleted(key []byte) {
+	run := &m.run
+	if run.count == 0 {
+		run.start = append(run.start[:0], key...)
+	}
+	run.end = append(run.end[:0], key...)
+	run.count++
+	if g, found := m.store.gaps.around(key); found {
+		run.end, run.count = append(run.end[:0], g.last...), run.count+longRun
+		if m.reverse {
+			run.end = append(run.end[:0], g.first...)
+		}
+		m.disk.jumpTo(slices.Concat(m.store.prefix, run.end))
+	}
+	if run.count >= longRun && run.longSince.IsZero() {
+		run.longSince = time.Now()
+	}
+}
+
+// endRun remembers the run if it is long.
+func (m *merge) endRun() {
+	run := &m.run
+	if run.count < longRun {
+		run.count = 0
+		return
+	}
+	g := gap{run.start, run.end}
+	if m.reverse {
+		g = gap{run.end, run.start}
+	}
+	m.store.gaps = m.store.gaps.with(g)
+	if m.excuse != nil {
+		m.excuse(time.Since(run.longSince))
+	}
+	*run = deletedRun{}
+}
