@@ -31,34 +31,40 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// kafkaStreams runs every case in one JVM.
-func kafkaStreams(t *testing.T, cases []string) (all []results) {
-	output := func(input string, args ...string) string {
-		var log strings.Builder
-		cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-		cmd.Stdin, cmd.Stderr = strings.NewReader(input), &log
-		text, err := cmd.Output()
-		if err != nil {
-			t.Fatalf("%s: %v\n%.2000s%s", args[0], err, text, &log)
-		}
-		return string(text)
+// output runs a program, which must succeed.
+func output(t *testing.T, input string, args ...string) string {
+	var log strings.Builder
+	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &log
+	text, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%.2000s%s", args[0], err, text, &log)
 	}
+	return string(text)
+}
+
+// java gives every case to a program of testdata, in one JVM, and returns its line for each.
+func java(t *testing.T, program string, cases []string) []string {
 	dir := t.TempDir()
-	output("", "mvn", "--batch-mode", "--quiet", "--file", "testdata/pom.xml", "dependency:build-classpath", "-Dmdep.outputFile="+filepath.Join(dir, "classpath"))
+	output(t, "", "mvn", "--batch-mode", "--quiet", "--file", "testdata/pom.xml", "dependency:build-classpath", "-Dmdep.outputFile="+filepath.Join(dir, "classpath"))
 	classpath, err := os.ReadFile(filepath.Join(dir, "classpath"))
 	check(t, err)
 
-	text := output(strings.Join(cases, "\n"), "java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-		"-Djava.io.tmpdir="+dir, "-cp", string(classpath), "testdata/Reference.java", dir)
-	for line := range strings.Lines(text) {
+	lines := terminated(output(t, strings.Join(cases, "\n"), "java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-Djava.io.tmpdir="+dir, "-cp", string(classpath), "testdata/"+program, dir), "\n")
+	if len(lines) != len(cases) {
+		t.Fatalf("Kafka Streams answered %d of %d cases", len(lines), len(cases))
+	}
+	return lines
+}
+
+func kafkaStreams(t *testing.T, cases []string) (all []results) {
+	for _, line := range java(t, "Reference.java", cases) {
 		var steps results
-		for _, step := range terminated(strings.TrimSpace(line), ";") {
+		for _, step := range terminated(line, ";") {
 			steps = append(steps, terminated(step, ","))
 		}
 		all = append(all, steps)
-	}
-	if len(all) != len(cases) {
-		t.Fatalf("Kafka Streams answered %d of %d cases", len(all), len(cases))
 	}
 	return all
 }

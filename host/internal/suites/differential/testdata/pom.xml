@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only lists the jars that Reference.java runs on. -->
+<!-- Only lists the jars that Reference.java and Tables.java run on. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>wasmstreams</groupId>
