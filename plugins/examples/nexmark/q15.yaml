@@ -1,0 +1,42 @@
+# Bidding statistics report: the bids, bidders and auctions of each day, in three ranges of price.
+settings:
+  application.id: nexmark.q15
+  bootstrap.servers: ${KAFKA_BROKERS:-embedded}
+
+topics:
+  nexmark.bid: {partitions: 4, seed: {file: data/bid.jsonl, key: bidder}}
+  nexmark.q15: {partitions: 4, compact: true}
+
+sources:
+  bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
+
+processors:
+  together:
+    from: bids
+    plugin: jq
+    config:
+      record: true
+      program: '.key = "all"'
+  daily:
+    from: together
+    plugin: aggregate
+    stores: [daily]
+    config:
+      fields:
+        total_bids: count
+        rank1_bids: count where price < 10000
+        rank2_bids: count where price >= 10000 and price < 1000000
+        rank3_bids: count where price >= 1000000
+        total_bidders: count(distinct bidder)
+        rank1_bidders: count(distinct bidder) where price < 10000
+        rank2_bidders: count(distinct bidder) where price >= 10000 and price < 1000000
+        rank3_bidders: count(distinct bidder) where price >= 1000000
+        total_auctions: count(distinct auction)
+        rank1_auctions: count(distinct auction) where price < 10000
+        rank2_auctions: count(distinct auction) where price >= 10000 and price < 1000000
+        rank3_auctions: count(distinct auction) where price >= 1000000
+      window: {size: 1d, grace: 4s, in_key: true}
+      emit: {every: 1s}
+
+sinks:
+  results: {from: daily, topic: nexmark.q15, value: json}

@@ -1,0 +1,40 @@
+# Winning bids: each auction with its highest bid, and of equal bids the earliest.
+settings:
+  application.id: nexmark.q9
+  bootstrap.servers: ${KAFKA_BROKERS:-embedded}
+
+topics:
+  nexmark.auction: {partitions: 4, seed: {file: data/auction.jsonl, key: id}}
+  nexmark.bid: {partitions: 4, seed: {file: data/bid.jsonl, key: bidder}}
+  nexmark.q9: {partitions: 4, compact: true}
+
+sources:
+  auctions: {topic: nexmark.auction, value: json, timestamp: dateTime}
+  bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
+
+processors:
+  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  # No auction lasts longer than a minute.
+  paired:
+    from: [auctions, by-auction]
+    plugin: join
+    stores: [paired]
+    config: {left: auctions, right: by-auction, after: 1m, grace: 4s}
+  in-time:
+    from: paired
+    plugin: jq
+    config:
+      program: 'select(.right.dateTime <= .left.expires)'
+  best:
+    from: in-time
+    plugin: top
+    stores: [best]
+    config: {by: [right.price, 0 - right.dateTime], n: 1}
+  winning:
+    from: best
+    plugin: jq
+    config:
+      program: '.[0] | .left + (.right | {bidder, price, bid_dateTime: .dateTime, bid_extra: .extra})'
+
+sinks:
+  results: {from: winning, topic: nexmark.q9, value: json}
