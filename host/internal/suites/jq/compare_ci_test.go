@@ -133,7 +133,7 @@ func compare(t *testing.T, trials []trial, tolerance float64) []answer {
 
 func (a answer) String() string {
 	if a.err != nil {
-		return "failed: " + a.err.Error()
+		return fmt.Sprintf("failed: %.500s", a.err)
 	}
-	return a.results
+	return fmt.Sprintf("%.2000s", a.results)
 }

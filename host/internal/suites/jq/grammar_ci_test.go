@@ -18,7 +18,7 @@ var rules = map[byte][]string{
 	'N': split(`<N> + <N>; <N> - <N>; <N> * <N> + 0; <N> / 4 + 0; <N> / 3 + 0 | floor + 0; <N> / <N> | round + 0; <N> % <N>; 0 - <N>; -<N> + 0
 		<V> | length + 0; <N> | floor + 0; <N> | ceil + 0; <N> | trunc + 0; <N> | abs + 0; <N> | fabs; <S> | utf8bytelength; <N> | tostring | tonumber
 		[<N>, <N>] | add; [<N>, <N>] | min; [<N>] | max; <A> | bsearch(<V>); range(<I>); range(<I>;; <I>); range(<I>;; <I>;; <I>); <N>, <N>
-		reduce <N> as $x (<N>;; . + <N@N>); <S> | index(<S>); <A> | rindex(<V>); <I> + 10 | gmtime | mktime`),
+		reduce <N> as $x (first(<N>);; . + <N@N>); <S> | index(<S>); <A> | rindex(<V>); <I> + 10 | gmtime | mktime`),
 	'S': split(`<S> + <S>; "a\(<V>)b\(<V>)"; <V> | tostring; <V> | tojson; <V> | type; <S> | ascii_upcase; <S> | ascii_downcase; <S> | ltrimstr(<S>)
 		<S> | rtrimstr(<S>); <S> | trimstr(<S>); <S> | trim; <S> | ltrim; <S> | rtrim; <S>[<I>:]; <S>[<I>:<I>]; <S> * <I>; <A> | join(<S>); <A> | @csv
 		<A> | @tsv; <V> | @sh; <V> | @html; <V> | @uri; <S> | @uri | @urid; <V> | @base64; <S> | @base64 | @base64d; @json "<\(<V>)>"; <S> | explode | implode
@@ -27,7 +27,7 @@ var rules = map[byte][]string{
 		<A> | sort_by(<V@V>); <A> | group_by(<V@V>); <A> | unique; <A> | unique_by(<V@V>); <A> | reverse; <A> | flatten; <A> | flatten(<I>); <O> | keys
 		<O> | keys_unsorted; <O> | to_entries; <S> | split(<S>); <S> / <S>; <S> | split(<R>;; null); <S> | explode; <A> | indices(<V>); <S> | indices(<S>)
 		[<V> | paths]; [<V> | paths(<B@V>)]; [<V> | tostream]; [<V> | ..]; [<A>, <A>] | transpose; [<A>[:2], <A>[:2]] | [combinations]; [path(<P>)]
-		<A> | del(<P@A>); <A> | <P@A> = <V@A>; <A> | <P@A> |= <V@V>; <A> | map_values(<V@V>); [limit(<I>;; <V>)]; [foreach <V> as $x (<V>;; <V@V>;; <V@V>)]
+		<A> | del(<P@A>); <A> | <P@A> = <V@A>; <A> | <P@A> |= <V@V>; <A> | map_values(<V@V>); [limit(<I>;; <V>)]; [foreach <V> as $x (first(<V>);; <V@V>;; <V@V>)]
 		[<V> as [$x, $y] ?// {a: $x} ?// $y | <V>]; <S> | [match(<R>;; "g")]`),
 	'O': split(`{a: <V>}; {b: <V>, a: <V>}; {(<S>): <V>}; {a: <N>, "b c": <S>, (<S>): <V>}; {$x, n, "s"}; <O> + <O>; <O> * <O>; <O> | with_entries(.value |= <V@V>)
 		<O> | with_entries(select(<B@O>)); <O> | with_entries(.key += <S@O>); <O> | map_values(<V@V>); <O> | del(<P@O>); <O> | del(<P@O>, <P@O>); <O> | pick(<P@O>)
@@ -90,7 +90,7 @@ func (g generator) pick(choices ...string) string { return choices[g.IntN(len(ch
 
 // program has a leafEnd after each leaf.
 func (g generator) program() string {
-	return `. as $in | .n as $x | .s as $y | def f: [.]; def g(p): p, .; ` + g.term('V', 'R', 2+g.IntN(4), true)
+	return `. as $in | .n as $x | .s as $y | def f: [.]; def g(p): p, .; limit(100; ` + g.term('V', 'R', 2+g.IntN(4), true) + ")"
 }
 
 func (g generator) term(kind, dot byte, depth int, mayCall bool) string {

@@ -19,7 +19,8 @@ import (
 // errRefused is a program's failure to pass `check`.
 var errRefused = errors.New("refused")
 
-// runModule gives JSON records to a pipeline with one jq node and default settings, and returns what it writes.
+// runModule gives JSON records to a pipeline with one jq node, and returns what it writes.
+// The time limit is long, so that a busy machine fails no test.
 func runModule(ctx context.Context, program string, inputs ...string) (outputs []string, err error) {
 	quiet := slog.New(slog.DiscardHandler)
 	quoted, err := json.Marshal(program)
@@ -28,8 +29,9 @@ func runModule(ctx context.Context, program string, inputs ...string) (outputs [
 	}
 	cfg, err := config.Parse("pipeline.yaml", fmt.Appendf(nil, `
 settings: {application.id: a, bootstrap.servers: embedded}
+plugins: {patient: {builtin: jq, limits: {time: 1m}}}
 sources: {in: {topic: in, value: json}}
-processors: {p: {from: in, plugin: jq, config: {program: %s}}}
+processors: {p: {from: in, plugin: patient, config: {program: %s}}}
 sinks: {out: {from: p, topic: out, value: json}}`, quoted), nil)
 	if err != nil {
 		return nil, err

@@ -43,9 +43,6 @@ func TestRandomPrograms(t *testing.T) {
 				clean++
 			}
 		}
-		if t.Failed() {
-			t.Fatalf("in the batch that begins with seed %d", batch[0])
-		}
 	}
 	t.Logf("%d of %d programs gave results and no error", clean, len(seeds))
 	if clean < len(seeds)/2 {

@@ -185,6 +185,7 @@ fn arithmetic_is_exact() {
             "1.01 1.00 1.00 1.1 -1.00",
         ),
         ("7 | round(2), round(-1), (. / 3 | round(3) | tostring)", r#"7.00 10 "2.333""#),
+        (r#"0, 1.2e-7 | "\(round(8))""#, r#""0.00000000" "0.00000012""#),
         ("1e-20000 + 1, nan, -infinite", "1 null -1.7976931348623157e+308"),
     ] {
         assert_eq!(values(program, "0").join(" "), result, "{program}");
@@ -196,6 +197,7 @@ fn differs_from_jq_where_that_is_meant() {
     let time = r#""2024-01-31T14:45:00.250+01:00""#;
     assert_eq!(values("fromdate", time), ["1706708700.25"]);
     assert_eq!(values(r#"gsub(""; "-")"#, r#""éa""#), [r#""-é-a-""#]);
+    assert_eq!(values("fromdate", r#""1970-01-01 00:01Z""#), ["60"]);
     assert_eq!(values("gmtime | mktime", "-1"), ["-1"]);
     for (program, problem) in [
         (
@@ -203,6 +205,10 @@ fn differs_from_jq_where_that_is_meant() {
             "parentheses are needed, as in .a = (.b // 0), for the // at line 1, column 9",
         ),
         ("[inputs]", "a program sees only its record, so it cannot use inputs at line 1, column 2"),
+        (
+            r#"strftime("%S%.3f")"#,
+            "jq has no %f, %.f or %:z (fromdate reads fractions and offsets) for the call at line 1, column 1",
+        ),
         (r#"import "a" as a; ."#, "modules cannot be used at line 1, column 1"),
         (
             r#". | test("a"; "l")"#,

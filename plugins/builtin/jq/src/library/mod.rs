@@ -61,6 +61,7 @@ pub fn check_arguments(name: &str, constants: &[Option<&Val>]) -> Result<(), Str
             [Some(pattern), Some(flags)],
         )
         | ("sub" | "gsub", [Some(pattern), _, Some(flags)]) => regex::check(pattern, flags),
+        ("strftime" | "strflocaltime" | "strptime", [Some(format)]) => time::check_format(format),
         _ => Ok(()),
     }
 }

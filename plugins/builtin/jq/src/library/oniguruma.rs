@@ -134,7 +134,14 @@ impl<'p> Translator<'p> {
                 let digits = self.until("}");
                 _ = write!(self.out, r"\x{{{digits}}}");
             }
-            'a' | 'd' | 'D' | 'e' | 'f' | 'n' | 'r' | 's' | 'S' | 't' | 'w' | 'W' | 'x' => {
+            'x' => {
+                let (digits, rest) = self
+                    .rest
+                    .split_at(self.rest.bytes().take(2).take_while(u8::is_ascii_hexdigit).count());
+                self.rest = rest;
+                self.literal(u8::from_str_radix(digits, 16).unwrap_or(0).into());
+            }
+            'a' | 'd' | 'D' | 'e' | 'f' | 'n' | 'r' | 's' | 'S' | 't' | 'w' | 'W' => {
                 self.out.extend(['\\', letter]);
             }
             'A'

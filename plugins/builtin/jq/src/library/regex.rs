@@ -72,9 +72,15 @@ fn build<'a>(pattern: &str, flags: &str, ends_in_newline: bool) -> Outcome<'a, R
         .case_insensitive(flags.contains('i'))
         .dot_matches_new_line(flags.contains(['m', 'p']))
         .find_not_empty(flags.contains('n'))
+        // The plugin's limits of time and memory bound both.
+        .backtrack_limit(usize::MAX)
+        .delegate_size_limit(64 << 20)
         .build();
     built.or_else(|error| {
-        fail!("{} is not a valid regular expression ({error})", Val::from(pattern))
+        fail!(
+            "{} is not valid as a regular expression, or is too large ({error})",
+            Val::from(pattern)
+        )
     })
 }
 

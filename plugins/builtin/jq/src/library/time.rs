@@ -35,6 +35,23 @@ pub const TABLE: Table = &[
     }),
 ];
 
+/// Refuses what other libraries take for a fraction or an offset. jq would print it as it stands,
+/// and never match it.
+pub fn check_format(format: &Val) -> Result<(), String> {
+    let format = format.as_str().unwrap_or_default().replace("%%", "");
+    let is_foreign = |directive: &str| {
+        directive
+            .trim_start_matches(|digit: char| digit.is_ascii_digit())
+            .starts_with(['.', ':', 'f'])
+    };
+    if format.split('%').skip(1).any(is_foreign) {
+        return Err(
+            "jq has no %f, %.f or %:z (fromdate reads fractions and offsets) for the call".into()
+        );
+    }
+    Ok(())
+}
+
 /// In epoch milliseconds.
 pub fn set_wall_time(now: i64) {
     WALL_TIME.set(now);
@@ -97,7 +114,9 @@ fn parse<'a>(input: &Val<'a>, format: &Val<'a>) -> Answer<'a> {
 
 /// Takes a fraction and an offset, which jq does not, because the formats write times with them.
 fn iso_8601_seconds(text: &str) -> Option<Number> {
-    let Parsed { time, rest, .. } = strptime::parse(text, "%FT%T")?;
+    let formats = ["%FT%T", "%F %T", "%FT%R", "%F %R"];
+    let Parsed { time, rest, .. } =
+        formats.iter().find_map(|format| strptime::parse(text, format))?;
     let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
     let fraction = match fraction {
         "" => 0.into(),

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use wasmstreams::doc::Malformed;
 use wasmstreams::{Doc, Item};
 
-use super::object::digest;
+use super::object::{FEW, digest, hash};
 
 /// How many arrays and objects have notes at a time.
 const REMEMBERED: usize = 8;
@@ -17,6 +17,7 @@ struct Notes {
     /// The address of the document, or 0.
     address: usize,
     last_used: u64,
+    /// In the document's order. More than `FEW` fields are in that of their names' hashes.
     parts: Vec<Part>,
 }
 
@@ -53,10 +54,15 @@ pub fn forget_documents() {
 #[inline]
 pub fn field<'a>(object: Doc<'a>, name: &str) -> Result<Option<Doc<'a>>, Malformed> {
     let (bytes, name) = (object.as_cbor(), name.as_bytes());
-    let wanted = digest(name);
     RECENT.with_borrow_mut(|recent| {
+        let (mut parts, mut wanted) = (recent.parts(object)?, digest(name));
+        if parts.len() > FEW {
+            wanted = hash(name) as u32;
+            parts = &parts[parts.partition_point(|part| part.digest < wanted)..];
+            parts = &parts[..parts.partition_point(|part| part.digest == wanted)];
+        }
         let is_it = |part: &&Part| part.digest == wanted && bytes[part.name..part.start] == *name;
-        let found = recent.parts(object)?.iter().rfind(is_it);
+        let found = parts.iter().rfind(is_it);
         Ok(found.map(|part| Doc::new(&bytes[part.start..part.end])))
     })
 }
@@ -101,6 +107,12 @@ impl Recent {
                 for entry in entries {
                     let (name, value) = entry?;
                     note(name.as_bytes(), value);
+                }
+                if notes.parts.len() > FEW {
+                    for part in &mut notes.parts {
+                        part.digest = hash(&doc.as_cbor()[part.name..part.start]) as u32;
+                    }
+                    notes.parts.sort_unstable_by_key(|part| (part.digest, part.start));
                 }
             }
             Item::Array(items) => {

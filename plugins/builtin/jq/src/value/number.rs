@@ -14,38 +14,49 @@ pub enum Number {
     Integer(i64),
     /// A float of a document. It stands for the decimal that it prints as.
     Printed(f64),
-    /// A decimal. A literal is one that nothing has computed, which jq prints in another way.
+    /// A decimal.
     Short {
         mantissa: i64,
         exponent: i32,
-        is_literal: bool,
+        spelling: Spelling,
     },
     /// A decimal whose mantissa is past 64 bits.
     Long {
         value: Rc<Decimal>,
-        is_literal: bool,
+        spelling: Spelling,
     },
     /// What a division or a function has rounded. It has no exact value to keep, so arithmetic on
     /// it is that of floats, as in jq: a third times three is one.
     Rounded(f64),
 }
 
+/// How a decimal is printed in text.
+#[derive(Clone, Copy)]
+pub enum Spelling {
+    /// As jq prints a number that nothing has computed.
+    Literal,
+    /// As jq prints a float.
+    Computed,
+    /// With no exponent, since it has been rounded to a scale.
+    Fixed,
+}
+
 impl Number {
     pub fn literal(value: Decimal) -> Self {
-        Self::from_decimal(value, true)
+        Self::from_decimal(value, Spelling::Literal)
     }
 
     #[inline]
     fn computed(value: &Decimal) -> Self {
-        Self::from_decimal(value.normalized(), false)
+        Self::from_decimal(value.normalized(), Spelling::Computed)
     }
 
     #[inline]
-    fn from_decimal(value: Decimal, is_literal: bool) -> Self {
+    fn from_decimal(value: Decimal, spelling: Spelling) -> Self {
         match (value.small_mantissa(), value.exponent()) {
             (Some(mantissa), 0) => Self::Integer(mantissa),
-            (Some(mantissa), exponent) => Self::Short { mantissa, exponent, is_literal },
-            (None, _) => Self::Long { value: Rc::new(value), is_literal },
+            (Some(mantissa), exponent) => Self::Short { mantissa, exponent, spelling },
+            (None, _) => Self::Long { value: Rc::new(value), spelling },
         }
     }
 
@@ -152,7 +163,7 @@ impl Number {
         if exponent == 0 {
             Self::Integer(mantissa)
         } else {
-            Self::Short { mantissa, exponent, is_literal: false }
+            Self::Short { mantissa, exponent, spelling: Spelling::Computed }
         }
     }
 
@@ -207,7 +218,7 @@ impl Number {
             return (!divisor.is_zero()).then(|| Self::rounded(self.to_f64() / divisor.to_f64()));
         };
         Some(match a.divide(&b)? {
-            Quotient::Exact(quotient) => Self::from_decimal(quotient, false),
+            Quotient::Exact(quotient) => Self::from_decimal(quotient, Spelling::Computed),
             Quotient::Rounded(quotient) => Self::rounded(quotient),
         })
     }
@@ -232,8 +243,8 @@ impl Number {
         match (self, self.to_decimal()) {
             (Self::Printed(value), _) => Self::Printed(0.0 - value),
             (Self::Rounded(value), _) => Self::Rounded(-value),
-            (Self::Short { is_literal, .. } | Self::Long { is_literal, .. }, Some(value)) => {
-                Self::from_decimal(value.negated(), *is_literal)
+            (Self::Short { spelling, .. } | Self::Long { spelling, .. }, Some(value)) => {
+                Self::from_decimal(value.negated(), *spelling)
             }
             _ => Self::Integer(0).subtract(self),
         }
@@ -256,16 +267,22 @@ impl Number {
     /// With exactly `scale` digits after the point. None if it is not finite, or would be too long.
     pub fn at_scale(&self, scale: i32, rounding: Rounding) -> Option<Self> {
         let rounded = self.to_decimal()?.round(scale, rounding)?;
-        Some(Self::literal(if scale < 0 { rounded.normalized() } else { rounded }))
+        Some(if scale < 0 {
+            Self::computed(&rounded)
+        } else {
+            Self::from_decimal(rounded, Spelling::Fixed)
+        })
     }
 
     /// Whether it acts and prints the same after it has been written to a document and read.
     #[inline]
     pub fn reads_back(&self) -> bool {
         match self {
-            Self::Rounded(_) | Self::Long { is_literal: false, .. } => false,
-            Self::Short { is_literal: false, exponent, .. } => (-4..0).contains(exponent),
-            _ => true,
+            Self::Short { spelling: Spelling::Literal, .. }
+            | Self::Long { spelling: Spelling::Literal, .. } => true,
+            Self::Short { exponent, .. } => (-4..0).contains(exponent),
+            Self::Rounded(_) | Self::Long { .. } => false,
+            Self::Integer(_) | Self::Printed(_) => true,
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use exact::Decimal;
 
-use super::Number;
+use super::number::{Number, Spelling};
 
 impl Number {
     /// Takes more than JSON does: `+1`, `.5`, `01`, `nan` and `infinity`.
@@ -32,10 +32,14 @@ impl Number {
                 let decimal = Decimal::parse(shortest).expect("it is a number");
                 print_decimal(&decimal, if is_literal { literal } else { float }, out);
             }
-            Self::Short { is_literal, .. } | Self::Long { is_literal, .. } => {
+            Self::Short { spelling, .. } | Self::Long { spelling, .. } => {
                 let decimal = self.to_decimal().expect("it is finite");
-                let is_in_full = *is_literal || decimal.exponent() == 0;
-                print_decimal(&decimal, if is_in_full { literal } else { float }, out);
+                let style = match spelling {
+                    Spelling::Literal => literal,
+                    Spelling::Computed if decimal.exponent() != 0 => float,
+                    Spelling::Computed | Spelling::Fixed => plain,
+                };
+                print_decimal(&decimal, style, out);
             }
         }
     }

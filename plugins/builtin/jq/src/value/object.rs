@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use super::{Pool, Recycled, Text, Val};
 
 /// Up to this many fields, a search is quicker than a hash.
-const FEW: usize = 32;
+pub const FEW: usize = 32;
 
 #[derive(Default)]
 pub struct Object<'a> {
@@ -16,7 +16,7 @@ pub struct Object<'a> {
     positions: HashTable<usize>,
 }
 
-fn hash(name: &str) -> u64 {
+pub fn hash(name: &[u8]) -> u64 {
     foldhash::quality::FixedState::default().hash_one(name)
 }
 
@@ -46,7 +46,10 @@ impl<'a> Object<'a> {
     #[inline]
     fn position(&self, name: &str) -> Option<usize> {
         if self.len() > FEW {
-            return self.positions.find(hash(name), |&at| *self.fields[at].0 == *name).copied();
+            return self
+                .positions
+                .find(hash(name.as_bytes()), |&at| *self.fields[at].0 == *name)
+                .copied();
         }
         let wanted = digest(name.as_bytes());
         self.iter().position(|(other, _)| {
@@ -88,7 +91,7 @@ impl<'a> Object<'a> {
 
     #[inline(never)]
     fn index_new_fields(&mut self) {
-        let hash_at = |at: &usize| hash(&self.fields[*at].0);
+        let hash_at = |at: &usize| hash(self.fields[*at].0.as_bytes());
         for at in self.positions.len()..self.fields.len() {
             self.positions.insert_unique(hash_at(&at), at, hash_at);
         }

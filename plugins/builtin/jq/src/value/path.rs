@@ -73,9 +73,11 @@ pub fn index<'a>(value: &Val<'a>, key: &Val<'a>) -> Outcome<'a, Val<'a>> {
             let offset = |count| text.char_indices().nth(count).map_or(text.len(), |(at, _)| at);
             text.slice(offset(start)..offset(end)).into()
         }
-        (Val::Array(_) | Val::ArrayInPlace(_), Type::Object) => {
-            let items = value.clone().into_items()?;
+        (Val::Array(items), Type::Object) => {
             items[slice(key, items.len())?].iter().cloned().collect()
+        }
+        (Val::ArrayInPlace(_), Type::Object) => {
+            slice(key, len(value)?)?.map(|at| index(value, &at.into())).collect::<Outcome<_>>()?
         }
         (Val::Array(_) | Val::ArrayInPlace(_), Type::Array) => {
             occurrences(&value.clone().into_items()?, &key.clone().into_items()?)?

@@ -88,13 +88,12 @@ impl InPlace {
         let Some(result) = run.step(&self.main, input) else {
             return if run.is_empty { Verdict::NoResult } else { Verdict::GaveUp };
         };
-        let (is_number, result) = (result.as_number().is_some(), run.encoded(result));
+        let result = run.encoded(result);
         // The host's own bytes can go back to it by their address.
         let doc = if result == input { doc } else { Doc::new(run.buffer.get(result)) };
         Verdict::Result(match run.buffer.first_byte(result) >> 5 {
             buffer::MAP => Value::Doc(doc),
-            // NaN is written as null, but must not delete.
-            _ if doc.is_null() && !is_number => Value::Null,
+            _ if doc.is_null() => Value::Null,
             _ => doc.as_bytes().map_or(Value::Doc(doc), Value::Bytes),
         })
     }
@@ -193,7 +192,7 @@ impl Run {
         {
             return match operator.holds_for() {
                 Some(orders) => Some(Span::boolean(orders.contain(a.compare(&b)?))),
-                None => Some(self.keep_number(operator.on_numbers(&a, &b)?)),
+                None => self.keep_number(operator.on_numbers(&a, &b)?),
             };
         }
         if let Some(orders) = operator.holds_for()
@@ -217,10 +216,14 @@ impl Run {
         self.lossy_from.is_none_or(|from| value.end() <= from)
     }
 
+    /// Gives up at NaN, which would be encoded as null.
     #[inline(always)]
-    fn keep_number(&mut self, number: Number) -> Span {
+    fn keep_number(&mut self, number: Number) -> Option<Span> {
+        if number.is_nan() {
+            return None;
+        }
         self.numbers.push(number);
-        Span::number(self.numbers.len() - 1)
+        Some(Span::number(self.numbers.len() - 1))
     }
 
     fn decode(&self, value: Span) -> Option<Val<'_>> {
@@ -238,24 +241,21 @@ impl Run {
         // What it noted of a document is out of date if the buffer has moved.
         value::forget_documents();
         let mut doc = std::mem::take(&mut self.doc);
-        let (mut number, mut is_lossy) = (None, false);
+        let mut number = None;
         let written = work(self).and_then(|result| {
             if let Val::Number(result) = result {
                 number = Some(result);
                 return Some(());
             }
-            is_lossy = !document::reads_back(&result);
-            document::write(&result, doc.clear(), compile::MAX_DEPTH).ok()
+            document::write(&result, doc.clear(), compile::MAX_DEPTH).ok()?;
+            document::reads_back(&result).then_some(())
         });
         self.doc = doc;
         written?;
         if let Some(number) = number {
-            return Some(self.keep_number(number));
+            return self.keep_number(number);
         }
         let start = self.buffer.len();
-        if is_lossy {
-            self.lossy_from.get_or_insert(start);
-        }
         self.buffer.append(self.doc.finish().as_cbor());
         Some(self.buffer.since(start))
     }
