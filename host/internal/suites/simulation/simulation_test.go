@@ -59,6 +59,8 @@ func newRig(t *testing.T) *rig {
 		for _, db := range r.disks {
 			must(0, db.Close())
 		}
+		// A finished subtest keeps this function until its parent ends, and a rig is large.
+		*r = rig{}
 	})
 	return r
 }
