@@ -29,6 +29,7 @@ func TestWhatCannotFollowATableIsRefused(t *testing.T) {
 		{`processor "x" has state`, "", []string{"x: {from: o, plugin: dedupe, stores: [x], config: {within: 1h}}", "n: {from: x, " + count}},
 		{"takes either tables or events", "", []string{"n: {from: [o, customers], " + count}},
 		{"merges a table with events", "", []string{"x: {from: [o, customers], plugin: jq, config: {program: .}}", "n: {from: x, " + count}},
+		{"does not hear of every row that goes", "", []string{"x: {from: o, repartition: true, plugin: jq, config: {program: .}}", "t: {from: x, plugin: table, stores: [t]}", "n: {from: t, " + count}},
 		{"remove its repartition", "", []string{"x: {from: o, repartition: true, plugin: jq, config: {program: .}}", "n: {from: x, " + count}},
 		{"cannot do that with repartition: false", "", []string{"j: {from: [o, c], repartition: false, plugin: join, stores: [j], config: {left: o, right: c, foreign_key: c}}"}},
 	} {
@@ -63,4 +64,17 @@ func TestEditsThatWouldStrandRowsAreRefused(t *testing.T) {
 			t.Errorf("the advice names a store that no file can: %s", refused.Log())
 		}
 	}
+}
+
+func TestTheStoreOfALookupKeepsItsNotesOfAnotherTable(t *testing.T) {
+	a := newApp(t)
+	processors := []string{
+		orders, "c: {from: customers, repartition: true, plugin: table, stores: [c]}", "l: {from: o, plugin: lookup, stores: [c], config: {key: customer, into: c}}",
+		"k: {from: l, plugin: rekey, config: {key: region}}", "n: {from: k, " + count,
+	}
+	a.write("", processors...)
+	a.Produce("orders", harness.Record("1", `{"customer":"ann","region":7}`))
+	a.drainTo(map[string]string{"7": `{"n":1}`})
+	a.write("stores: {c: {version: 2, migration: empty}}", processors...)
+	a.Start("a", a.pipeline, "--drain").ExpectExit(1, `store "n": it holds the rows of store "c", or rows that are noted there`)
 }

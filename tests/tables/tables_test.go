@@ -43,6 +43,17 @@ func TestTheRowsOfAFanOutAreTakenBackAfterItIsRemoved(t *testing.T) {
 	a.drainTo(map[string]string{"1": `{"n":1}`})
 }
 
+func TestARenamedSinkStillGetsItsTombstones(t *testing.T) {
+	a := newApp(t)
+	a.write("", orders, "k: {from: o, plugin: rekey, config: {key: $value}}")
+	a.Produce("orders", harness.Record("7", "1"))
+	a.drainTo(map[string]string{"1": "1"})
+	a.write("", "rows: {from: orders, plugin: table, stores: [o]}", "k: {from: rows, plugin: rekey, config: {key: $value}}")
+	harness.WriteFile(t, a.pipeline, strings.Replace(harness.ReadFile(t, a.pipeline), "out: {", "renamed: {", 1))
+	a.Produce("orders", harness.Record("7", "2"))
+	a.drainTo(map[string]string{"2": "2"})
+}
+
 func TestAResultKeepsTheSpellingOfItsRowsKey(t *testing.T) {
 	a := newApp(t)
 	a.write("", orders, customers, view)

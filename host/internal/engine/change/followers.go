@@ -22,7 +22,7 @@ func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) 
 					continue
 				}
 				v.Fate, v.Ways = Refused, emptyOrKeep(follower, follower.Options.Version+1, "and those rows with them")
-				v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, which would be emptied without deleting them here", store.Name)}
+				v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, or rows that are noted there, and nothing could delete them once that is emptied", store.Name)}
 			}
 		}
 	}

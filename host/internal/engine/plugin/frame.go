@@ -188,7 +188,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 					rows = make([]Row, count-i)
 				}
 				r.Row, rows = &rows[0], rows[1:]
-				r.Row.ID = name
+				r.Row.Name = name
 			}
 		}
 

@@ -42,8 +42,8 @@ type Record struct {
 
 // Row is what a record of a table has beside its key and value.
 type Row struct {
-	// ID tells it from the other rows of its key. In a reply, it is the name that the guest gave.
-	ID []byte
+	// Name tells it from the other rows of its key in a guest's reply, and ID below the outlet that gave it one.
+	Name, ID []byte
 	// Route, unless nil, places a delete in a repartition that goes by a field of the value.
 	Route []byte
 	// Old is the record that this one replaces, with a null value for a new row. Only a guest that takes changes gets it.

@@ -136,7 +136,7 @@ func (s *Sample) copyRecords(records []plugin.Record) []plugin.Record {
 		if old := r.Old(); old != nil {
 			r.Row = &plugin.Row{Old: &s.copyRecords([]plugin.Record{*old})[0]}
 		} else if r.Row != nil {
-			r.Row = &plugin.Row{ID: bytes.Clone(r.Row.ID)}
+			r.Row = &plugin.Row{Name: bytes.Clone(r.Row.Name)}
 		}
 	}
 	return records

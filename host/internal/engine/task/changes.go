@@ -15,6 +15,8 @@ type changes struct {
 	key, note []byte
 }
 
+func hasID(record plugin.Record) bool { return record.Row != nil && record.Row.ID != nil }
+
 // withOldRows gives each record the one that n last got for its row, and notes the new one. So
 // what n takes back is always what it once added. It leaves out the records that change nothing.
 func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record, error) {
@@ -22,7 +24,7 @@ func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record,
 	c.records, c.rows, c.old = c.records[:0], c.rows[:0], c.old[:0]
 	for i := range records {
 		record := &records[i]
-		if record.Row == nil {
+		if !hasID(*record) {
 			// It has waited in a repartition since before n followed the table, which n sees only from then on.
 			continue
 		}

@@ -2,8 +2,10 @@ package task
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
@@ -78,8 +80,10 @@ func (r *runner) makeWait(n *node, records []plugin.Record) error {
 }
 
 func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, position []byte) error {
-	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target)
-	for _, field := range []int64{int64(record.Parent), record.Offset, record.Progress} {
+	// The parent goes by its name, since an edit may reorder the from list.
+	from := letter.From(r.ctx.Plan, n.Node, record.Parent)
+	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target, []byte(from))
+	for _, field := range []int64{record.Offset, record.Progress} {
 		note = binary.AppendUvarint(note, uint64(field))
 	}
 	note = appendContent(note, record)
@@ -125,7 +129,14 @@ func (t *StreamTask) waitingBatch(n *node, note []byte) (batch, error) {
 	b := batch{start: n, partition: t.ID.Partition, waited: true, position: reader.part(), topic: string(reader.part())}
 	record := plugin.Record{Key: reader.part(), StreamTime: t.streamTime}
 	b.spellings, record.Target = []spelling{{text: record.Key, json: reader.part()}}, reader.part()
-	record.Parent, record.Offset, record.Progress = uint16(reader.number()), int64(reader.number()), int64(reader.number())
+	from := string(reader.part())
+	for int(record.Parent) < len(n.Parents)-1 && letter.From(t.ctx.Plan, n.Node, record.Parent) != from {
+		record.Parent++
+	}
+	if len(n.Parents) > 1 && !reader.damaged && letter.From(t.ctx.Plan, n.Node, record.Parent) != from {
+		return b, fmt.Errorf("%s has answered only a part of a record from %q, which it no longer reads\n  after a rename, use was:; or run the previous file with --drain first", n.Label, from)
+	}
+	record.Offset, record.Progress = int64(reader.number()), int64(reader.number())
 	reader.content(&record)
 	if len(reader.rest) > 0 {
 		record.Row = &plugin.Row{Old: &plugin.Record{}}

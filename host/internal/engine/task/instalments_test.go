@@ -7,13 +7,17 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-func TestTheNextOwnerGoesOnBetweenInstalments(t *testing.T) {
-	r := newRig(t, `
+const pairing = `
 sources: {l: {topic: l, value: json}, r: {topic: r, value: json}}
 processors:
   both: {from: r, plugin: jq, config: {program: ".[]"}}
-  pairs: {from: [l, both], plugin: join, stores: [pairs], config: {left: l, right: both, after: 1h}}
-sinks: {out: {from: pairs, topic: out, value: json}}`)
+  pairs: {from: [%s], plugin: join, stores: [pairs], config: {left: l, right: both, after: 1h}}
+sinks: {out: {from: pairs, topic: out, value: json}}`
+
+// The next owners run a file with another order in the join's from list.
+func TestTheNextOwnerGoesOnBetweenInstalments(t *testing.T) {
+	r, reordered := newRig(t, fmt.Sprintf(pairing, "l, both")), newRig(t, fmt.Sprintf(pairing, "both, l"))
+	reordered.ctx.InputIsWhole = true
 	r.ctx.InputIsWhole = true
 	const partners = 2500
 	for i := range partners {
@@ -34,7 +38,7 @@ sinks: {out: {from: pairs, topic: out, value: json}}`)
 		if len(r.sent) > 0 && len(r.sent) < len(want) {
 			handover, err := r.Handover()
 			check(t, err)
-			r.StreamTask, owners = NewStreamTask(r.ctx, plan.TaskID{}, []string{"l", "r"}, r.State, r.collector), owners+1
+			r.StreamTask, owners = NewStreamTask(reordered.ctx, plan.TaskID{}, []string{"l", "r"}, r.State, r.collector), owners+1
 			check(t, r.Start(handover.Starts, wallTime))
 			if !r.EventsDue() {
 				t.Fatalf("with %d results sent, the task would let a drain end", len(r.sent))

@@ -54,7 +54,7 @@ func (r *runner) newNode(spec *plan.Node) *node {
 		n.scope.Clocks, n.scope.MayResume = n.clocks, len(spec.Stores) > 0 && spec.Manifest.Use(0).Access != plan.AccessRead
 	}
 	for i := range spec.Outlets {
-		n.outlets = append(n.outlets, outlet{Outlet: &spec.Outlets[i]})
+		n.outlets = append(n.outlets, newOutlet(&spec.Outlets[i]))
 	}
 	return n
 }
@@ -182,6 +182,9 @@ func (r *runner) receive(n *node, records []plugin.Record) (err error) {
 	}
 	if err == nil && n.Follows == plan.FollowChanges {
 		records, err = r.withOldRows(n, records)
+	}
+	if err == nil && n.Manifest.Global == plan.FillsLatest && slices.ContainsFunc(records, hasID) {
+		records, err = r.withLastRows(n, records)
 	}
 	if err != nil || len(records) == 0 {
 		return err

@@ -20,6 +20,8 @@ const (
 	noteWaiting
 	// noteSpelling is the spelling of a row's key.
 	noteSpelling
+	// noteSharer is one of the rows that share a key, at a node that keeps one value for it.
+	noteSharer
 )
 
 // rowIDSize makes a collision of two ids unlikely even among 2^40 rows.

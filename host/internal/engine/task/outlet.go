@@ -17,6 +17,8 @@ import (
 // outlet is a plan.Outlet within one task.
 type outlet struct {
 	*plan.Outlet
+	// prefix begins the keys of its notes, which keeps those of one outlet together.
+	prefix []byte
 	// arrived holds copies of the results, and leaving what is to go on.
 	arrived, leaving []plugin.Record
 	bytes            arena
@@ -25,6 +27,11 @@ type outlet struct {
 	// The rest is scratch.
 	before, after      places
 	scratch, key, note []byte
+}
+
+func newOutlet(spec *plan.Outlet) outlet {
+	const nameDigestSize = 4
+	return outlet{Outlet: spec, prefix: appendDigest([]byte{noteSent}, []byte(spec.Name))[:1+nameDigestSize]}
 }
 
 func isSettled(record plugin.Record) bool { return record.Status == abi.StatusSettled }
@@ -160,7 +167,7 @@ func (o *outlet) keepLast(update *plugin.Record, results []plugin.Record) error 
 	for _, result := range results {
 		if !bytes.Equal(result.Key, update.Key) || result.Key == nil {
 			f := refuse(&result, StageProcess, o.To, nil, "it needs one row for each key, and a processor above it has changed a row's key")
-			f.advice = "aggregate the rows first; if the keys are unique, put a processor with plugin: table between"
+			f.advice = "aggregate the rows first; to take the last row of each key, put a processor with plugin: table between"
 			return f
 		}
 		if update.Kind != abi.KindNull {
@@ -175,7 +182,7 @@ func (o *outlet) keepLast(update *plugin.Record, results []plugin.Record) error 
 func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results []plugin.Record) error {
 	var name []byte
 	if update.Row != nil {
-		name = update.Row.ID
+		name = slices.Concat(update.Row.Name, update.Row.ID)
 	}
 	if update.Key == nil && name == nil {
 		// It is no row. A sink still gets it.
@@ -185,23 +192,26 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 		return nil
 	}
 	o.scratch = appendParts(append(o.scratch[:0], o.Name...), update.Key, name)
-	o.key = appendDigest(append(o.key[:0], noteSent), o.scratch)
+	o.key = appendDigest(append(o.key[:0], o.prefix...), o.scratch)
 	results = slices.DeleteFunc(results, func(result plugin.Record) bool {
 		if o.Follow == plan.FollowChanges {
 			return result.Kind == abi.KindNull || update.Kind == abi.KindNull
 		}
-		// A tombstone that has kept its key on a way where rows get new ones would delete another row.
-		return o.MovesKeys && update.Kind == abi.KindNull && sameKey(result.Key, update.Key)
+		// Nothing could tell where such a tombstone belongs, and it might delete another row.
+		return o.NeedsValues && update.Kind == abi.KindNull
 	})
 	o.after.reset()
 	for i := range results {
 		place := o.after.add(results[i].Key, o.targetOf(&results[i]))
-		if o.Follow == plan.FollowChanges {
+		if o.Follow == plan.FollowKeys {
+			place.count = 0
+		}
+		if o.Identifies {
 			results[i].Row = o.rowAt(place, place.count)
 		}
-		place.count++
-		if o.Follow == plan.FollowKeys {
-			place.count = min(1, int(results[i].Kind))
+		// A null key holds nothing that a tombstone could delete.
+		if o.Follow == plan.FollowChanges || results[i].Kind != abi.KindNull && results[i].Key != nil {
+			place.count++
 		}
 	}
 	note, err := r.readNote(table, o, update)
@@ -220,10 +230,12 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 	return r.writeNote(o, update, note)
 }
 
+func (o *outlet) isRouted() bool { return o.To.Repartition && o.To.Route != nil }
+
 // targetOf returns what places a result beside its key: the field that it is routed by, or the topic that it chose.
 func (o *outlet) targetOf(result *plugin.Record) []byte {
 	switch {
-	case o.To.Repartition && o.To.Route != nil:
+	case o.isRouted():
 		return routeKey(nil, result, o.To.Route)
 	case o.Follow == plan.FollowKeys:
 		return nilIfEmpty(result.Target)
@@ -250,12 +262,12 @@ func (o *outlet) addTombstones(update *plugin.Record, before *place) {
 	for ordinal := first; ordinal < before.count; ordinal++ {
 		tombstone := tombstoneOf(update)
 		tombstone.Key = before.key
-		switch {
-		case o.Follow == plan.FollowChanges:
+		if o.Identifies {
 			tombstone.Row = o.rowAt(before, ordinal)
-		case isSettled(*update):
+		} else if isSettled(*update) {
 			return
-		default:
+		}
+		if o.Follow == plan.FollowKeys && !o.isRouted() {
 			tombstone.Target = before.target
 		}
 		o.leaving = append(o.leaving, tombstone)
@@ -289,10 +301,10 @@ func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note [
 func (r *runner) writeNote(o *outlet, update *plugin.Record, before []byte) error {
 	o.note = o.after.append(o.note[:0])
 	after, limit := nilIfEmpty(o.note), r.nodes[o.Keeper.Index].scope.MaxEntryBytes
-	switch fits := len(o.key)+len(after) <= limit; {
-	case o.omitsUsual() && o.after.isOnly(update.Key), !fits && o.Follow == plan.FollowKeys:
+	switch {
+	case o.omitsUsual() && o.after.isOnly(update.Key):
 		after = nil
-	case !fits:
+	case len(o.key)+len(after) > limit:
 		f := refuse(update, StageProcess, o.Keeper, nil, "the keys of one row's results take %d bytes, and its store can note %d", len(after), limit)
 		f.advice = "raise max.request.size and the changelog's max.message.bytes"
 		return f

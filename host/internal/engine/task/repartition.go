@@ -23,7 +23,7 @@ import (
 // progress.Reports then take the place of all that follows the parent. Or it is kindNotice, and a
 // varint follows: the Rollout.LiveAt of the sender's records from here on.
 //
-// On the way to a node that takes a table's changes, the kind has the bit kindRow, and the row's id
+// On the way to a node that tells a table's rows apart, the kind has the bit kindRow, and the row's id
 // comes right before the value. With kindSettled too, the record only says that the row will never change again.
 var repartitionMagic = []byte{0xF7, 'R'}
 

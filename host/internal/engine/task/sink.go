@@ -157,10 +157,6 @@ func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Outpu
 			stamp.Time = n.observed.Progress
 		}
 	}
-	if record.Row != nil && n.Follows != plan.FollowChanges {
-		record = new(*record)
-		record.Row = nil
-	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record), stamp)
 	out.Key, out.Value = record.Key, r.ctx.wrapped
 }

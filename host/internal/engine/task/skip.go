@@ -44,7 +44,8 @@ func (r *runner) noteFailed(err error, n *node, record *plugin.Record) {
 		f.unskippable = "no handler may pass over this change of a table, since the results would stay wrong for good"
 	}
 	// Undoing these inputs would lose what other nodes have already counted on.
-	if r.waited || r.replaying == nil && r.start.FeedsRows() && (r.start.Repartition || r.start.Kind == plan.Processor) {
+	reliedOn := r.start.Manifest.HoldsUpdates || r.start.FeedsRows() && (r.start.Repartition || r.start.Kind == plan.Processor)
+	if r.waited || r.replaying == nil && reliedOn {
 		f.letter = new(r.letterFor(n, record))
 	}
 }

@@ -11,19 +11,24 @@ import (
 type rowType struct {
 	// tables are the nodes that give them.
 	tables []*Node
+	// keepers are the stateless nodes on the way whose stores have notes of them.
+	keepers []*Node
 	// lost says why a task cannot tell which row a record stands for, or is empty.
 	lost string
 	// shared says why a key may have several rows, or is empty.
 	shared string
 	// forSinks says that a row which leaves is to leave a sink too.
 	forSinks bool
+	// unnoted says why that cannot be, if only a store is lacking for it.
+	unnoted string
 }
 
 func (t rowType) followed() bool { return t.tables != nil && t.lost == "" }
 
 func (t rowType) merge(other rowType, at *Node) rowType {
 	merged := rowType{
-		tables: slices.Concat(t.tables, other.tables), lost: cmp.Or(t.lost, other.lost),
+		tables: slices.Concat(t.tables, other.tables), keepers: slices.Concat(t.keepers, other.keepers),
+		lost: cmp.Or(t.lost, other.lost), unnoted: cmp.Or(t.unnoted, other.unnoted),
 		shared: at.Label + " merges its inputs", forSinks: t.forSinks && other.forSinks,
 	}
 	if (t.tables == nil) != (other.tables == nil) {
@@ -51,6 +56,12 @@ func (b *builder) rowsFrom(node *Node, in rowType) rowType {
 	switch m := node.Manifest; {
 	case m.Gives == Table:
 		out := rowType{tables: []*Node{node}, forSinks: m.Rows == "" && b.canRemember(node)}
+		if !b.canRemember(node) {
+			out.unnoted = node.Label + " has no store without a ttl"
+		}
+		if node.keepsLast() && in.unnoted != "" {
+			out.lost = node.Label + " does not hear of every row that goes, as " + in.unnoted
+		}
 		if m.Rows != "" {
 			out.shared = node.Label + " keeps several, such as one for each window"
 		}
@@ -64,8 +75,12 @@ func (b *builder) rowsFrom(node *Node, in rowType) rowType {
 		in.lost = cmp.Or(in.lost, node.Label+" has state, and does not say that it gives a table")
 		return in
 	}
-	if b.repartitions[node] != nil && (in.shared != "" || node.Route != nil || !b.canRemember(node)) {
-		in.forSinks = false
+	switch {
+	case b.repartitions[node] == nil:
+	case b.canRemember(node):
+		in.keepers = append(slices.Clone(in.keepers), node)
+	default:
+		in.forSinks, in.unnoted = false, node.Label+" has a repartition, and no store without a ttl"
 	}
 	if node.Manifest.Keys == KeysChanged {
 		in.shared = node.Label + " changes keys"
@@ -100,6 +115,8 @@ func (b *builder) checkRows(node *Node, in edgeType) {
 	keepers := []*Node{node}
 	for _, from := range b.writtenFrom(node) {
 		switch rows := b.typeOf(from.Name).rows; {
+		case slices.ContainsFunc(rows.tables, func(table *Node) bool { return table.keepsLast() && b.types[table].in.rows.unnoted != "" }):
+			report(from.Pos, "cannot follow the rows of %q, since %s: remove that repartition or ttl%s", from.Name, rows.lost, orEvents(node))
 		case rows.lost != "":
 			report(from.Pos, "cannot follow the rows of %q, since %s: put a processor with plugin: table between%s", from.Name, rows.lost, orEvents(node))
 		case rows.tables == nil && node.Follows == FollowTable:
@@ -108,7 +125,7 @@ func (b *builder) checkRows(node *Node, in edgeType) {
 			report(from.Pos, "takes either tables or events, and %q gives events beside the table of %s: put a processor with plugin: table between%s", from.Name, in.table.Label, orEvents(node))
 		case rows.shared != "" && node.Follows == FollowTable:
 			report(from.Pos, "needs one row for each key, and %q may have more, since %s: aggregate them first, or join by foreign_key; "+
-				"if the keys are unique, put a processor with plugin: table between", from.Name, rows.shared)
+				"to take the last row of each key, put a processor with plugin: table between", from.Name, rows.shared)
 		default:
 			keepers = append(keepers, rows.tables...)
 		}

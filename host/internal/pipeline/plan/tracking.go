@@ -51,6 +51,10 @@ type Outlet struct {
 	Direct bool
 	// MovesKeys says that results are known to have other keys or partitions than their rows.
 	MovesKeys bool
+	// NeedsValues says that only a row's value tells where its results go, so a tombstone of the table is not to be passed on.
+	NeedsValues bool
+	// Identifies says that each result gets an id, since its reader must tell the rows of a key apart.
+	Identifies bool
 }
 
 // FeedsRows reports whether a node below relies on hearing of all that this one emits.
@@ -115,10 +119,10 @@ func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow
 		e.Follow = demands[reader]
 	case reader.Follows != FollowNothing:
 		e.Follow = reader.Follows
-	case rows.forSinks && (reader.Kind == Sink || reader.keepsLast() && reader.Manifest.Global == FillsLatest):
+	case rows.forSinks && (reader.Kind == Sink || reader.keepsLast() && reader.Manifest.Global == FillsLatest && len(reader.Stores) > 0):
 		e.Follow = FollowKeys
 	}
-	if e.Follow == FollowKeys && from.Manifest.Gives == Table {
+	if e.Follow == FollowKeys && from.Manifest.Gives == Table && reader.Route == nil {
 		// A table's own tombstones are all that a sink needs.
 		e.Follow = FollowNothing
 	}
@@ -148,13 +152,16 @@ func (b *builder) addOutlets(table, keeper *Node) {
 		}
 		return children
 	})
-	movesKeys := map[*Node]bool{}
+	movesKeys, needsValues := map[*Node]bool{}, map[*Node]bool{}
 	for _, node := range slices.Backward(below) {
 		for _, e := range node.Children {
 			movesKeys[e.To] = movesKeys[e.To] || movesKeys[node] || e.To.passesRows() && e.To.Manifest.Keys == KeysChanged
+			needsValues[e.To] = needsValues[e.To] || needsValues[node] || e.To.passesRows() && e.To.Manifest.NeedsValues
 			if e.Follow != FollowNothing {
 				routed := e.To.Repartition && e.To.Route != nil
-				table.Outlets = append(table.Outlets, Outlet{Edge: e, Keeper: keeper, Direct: node == table && !routed, MovesKeys: movesKeys[node] || routed})
+				table.Outlets = append(table.Outlets, Outlet{
+					Edge: e, Keeper: keeper, Direct: node == table && !routed, MovesKeys: movesKeys[node] || routed, NeedsValues: needsValues[node] || routed,
+				})
 			}
 		}
 	}
@@ -163,12 +170,31 @@ func (b *builder) addOutlets(table, keeper *Node) {
 	}
 }
 
+// outletName goes by topics where a rename is not refused, as of a sink.
+func (b *builder) outletName(table *Node, o Outlet) string {
+	reader := b.reader(o.Edge)
+	if o.Follow != FollowKeys {
+		return fmt.Sprintf("the rows of %q for %s %q", table.StoredName, reader.Kind, reader.StoredName)
+	}
+	topics := append([]string{o.To.Topic}, o.To.Topics...)
+	if o.To.Kind == Processor {
+		topics = []string{b.firstStore(reader).Changelog}
+	}
+	// Only the source of a repartition has a topic. Its notes may share a store with a table's.
+	return fmt.Sprintf("the keys from %q for %q", table.Topic, topics)
+}
+
 func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 	reader := b.reader(o.Edge)
-	o.Name = fmt.Sprintf("the rows of %q for %s %q", table.StoredName, reader.Kind, reader.StoredName)
-	if slices.ContainsFunc(table.Outlets, func(other Outlet) bool { return other.To == o.To && other.Parent != o.Parent }) {
+	rows := b.typeOf(reader.Parents[o.Parent]).rows
+	o.Identifies = o.Follow == FollowChanges || o.Follow == FollowKeys && reader.Kind == Processor && (rows.shared != "" || reader.Route != nil)
+	o.Name = b.outletName(table, *o)
+	if slices.ContainsFunc(table.Outlets, func(other Outlet) bool { return other.Edge != o.Edge && b.outletName(table, other) == o.Name }) {
 		parent, output := b.parent(reader.Parents[o.Parent])
 		o.Name += fmt.Sprintf(" through %q", strings.TrimSuffix(parent.StoredName+"."+output, "."))
+		if o.Follow == FollowKeys {
+			o.Name += " to " + reader.StoredName
+		}
 	}
 	if o.Follow == FollowKeys {
 		return
@@ -191,7 +217,11 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 		}
 		b.report.Addf(b.processors[keeper].Pos, "%s has no store in which to note what comes of each row, and %s needs that: %s", keeper.Label, reader.Label, advice)
 	}
-	for _, origin := range b.typeOf(reader.Parents[o.Parent]).rows.tables {
+	relied := rows.tables
+	if o.Follow == FollowChanges {
+		relied = slices.Concat(relied, rows.keepers)
+	}
+	for _, origin := range relied {
 		if len(origin.Stores) == 0 || len(reader.Stores) == 0 || reader.Follows == FollowNothing {
 			continue
 		}

@@ -42,7 +42,7 @@ func TestRowsAreNamedAndSettled(t *testing.T) {
 		for _, entry := range g.processor("").send(raw("09:00").key("a").op("row"), raw("x").key("b"), raw("").key("c").op("row")) {
 			var name []byte
 			if entry.Row != nil {
-				name = entry.Row.ID
+				name = entry.Row.Name
 			}
 			got = append(got, fmt.Sprintf("%s %q %q settled=%t", entry.Key, name, entry.Value, entry.Status == abi.StatusSettled))
 		}

@@ -47,7 +47,7 @@ impl Processor for Jq {
         let manifest = tombstones.manifest().fills_global_with_results();
         init.declare(&match new_key {
             _ if !whole_record => manifest.keeps_keys().keeps_time(0).outputs(&[]),
-            Some(expression) => manifest.key_from(&expression),
+            Some(expression) => manifest.key_from(&expression).needs_values(),
             None => manifest,
         });
         let unwrapper = whole_record.then(Unwrapper::default);
