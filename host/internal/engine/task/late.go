@@ -21,7 +21,8 @@ type lateLetter struct {
 }
 
 // noteLate counts a late record, and keeps it for the dead letters unless the pipeline has another use for it.
-func (r *runner) noteLate(n *node, record *plugin.Record) error {
+// Old is the row that it replaces, or nil.
+func (r *runner) noteLate(n *node, record, old *plugin.Record) error {
 	n.late++
 	if r.dropsLate(n) || n.IsRead(plan.LateOutput) || r.collector == nil {
 		return nil
@@ -29,8 +30,12 @@ func (r *runner) noteLate(n *node, record *plugin.Record) error {
 	if _, err := r.limitsOf(r.ctx.DeadLetterTopic); err != nil {
 		return err
 	}
+	times := timeText(record.Timestamp)
+	if old != nil && old.Kind != abi.KindNull {
+		times += ", that of the row which it replaces is " + timeText(old.Timestamp)
+	}
 	f := refuse(record, StageProcess, n.Node, nil, "it is late: its time is %s, and the watermark has reached %s; raise %s, or give %s late: drop",
-		timeText(record.Timestamp), timeText(r.reached(n, record)), n.patience(), n.Label)
+		times, timeText(r.reached(n, record)), n.patience(), n.Label)
 	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topic, r.partition, record.Offset
 
 	r.lateLetters = append(r.lateLetters, lateLetter{f, r.letterFor(n, record)})

@@ -239,7 +239,7 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 		named = true
 		if string(output.Output) == plan.LateOutput {
 			output.Parent = records[output.Cause].Parent
-			if err := r.noteLate(n, output); err != nil {
+			if err := r.noteLate(n, output, records[output.Cause].Old()); err != nil {
 				return err
 			}
 		} else if !n.IsRead(string(output.Output)) {

@@ -38,7 +38,7 @@ type frameRecord struct {
 
 // frameChange is a record as long as it is where the host knows of changes.
 type frameChange struct {
-	frameRecord
+	_   frameRecord
 	old uint32
 }
 
