@@ -87,6 +87,8 @@ const (
 	// ChangeRecordSize is that of a record which can point to an old row, and RowEntrySize that of an entry which can name its row.
 	ChangeRecordSize = 80
 	RowEntrySize     = 64
+	// SourcedRecordSize is that of a record which also says where in the application's input it comes from.
+	SourcedRecordSize = 88
 )
 
 // PrivatePrefix begins the keys of the store entries that are a plugin's bookkeeping.

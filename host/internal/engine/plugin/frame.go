@@ -24,12 +24,12 @@ const cursorOffset = 16
 var le = binary.LittleEndian
 
 func (f *Frame) size() int {
-	size := abi.FrameHeaderSize + len(f.Records)*abi.ChangeRecordSize + len(f.Topic) + len(f.Detail)
+	size := abi.FrameHeaderSize + len(f.Records)*abi.SourcedRecordSize + len(f.Topic) + len(f.Detail)
 	for i := range f.Records {
 		r := &f.Records[i]
 		size += len(r.Key) + len(r.Value) + len(r.Headers) + len(r.Target)
 		if old := r.Old(); old != nil {
-			size += abi.ChangeRecordSize + len(old.Value) + len(old.Headers)
+			size += abi.SourcedRecordSize + len(old.Value) + len(old.Headers)
 		}
 	}
 	return size
@@ -52,25 +52,25 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 	first := address + abi.FrameHeaderSize
 	header := (*[abi.FrameHeaderSize]byte)(memory[address:])
 	le.PutUint32(header[0:], abi.FrameHeaderSize)
-	le.PutUint32(header[4:], abi.ChangeRecordSize)
+	le.PutUint32(header[4:], abi.SourcedRecordSize)
 	le.PutUint32(header[8:], uint32(len(f.Records)))
 	le.PutUint32(header[12:], first)
 	le.PutUint64(header[cursorOffset:], 0)
 	le.PutUint64(header[24:], uint64(f.WallTime))
 
-	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.ChangeRecordSize}
+	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.SourcedRecordSize}
 	// The old records follow the others, which keeps them aligned.
 	nextOld := w.end
 	for i := range f.Records {
 		if f.Records[i].Old() != nil {
-			w.end += abi.ChangeRecordSize
+			w.end += abi.SourcedRecordSize
 		}
 	}
 	topic, detail := w.span([]byte(f.Topic)), w.span(f.Detail)
 
 	for i := range f.Records {
 		r := &f.Records[i]
-		out := (*[abi.ChangeRecordSize]byte)(memory[int(first)+i*abi.ChangeRecordSize:])
+		out := (*[abi.SourcedRecordSize]byte)(memory[int(first)+i*abi.SourcedRecordSize:])
 		le.PutUint64(out[0:], w.span(r.Key)|uint64(spanLength(r.Key))<<32)
 		le.PutUint64(out[8:], w.span(r.Value))
 		le.PutUint64(out[16:], w.span(r.Headers))
@@ -86,18 +86,24 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 		}
 		le.PutUint64(out[56:], uint64(r.StreamTime))
 		le.PutUint64(out[64:], detail)
-		le.PutUint64(out[72:], 0)
+		le.PutUint32(out[72:], 0)
+		source := r.Source
+		if !source.Known {
+			source = Source{Offset: -1, Partition: -1}
+		}
+		le.PutUint32(out[76:], uint32(source.Partition))
+		le.PutUint64(out[80:], uint64(source.Offset))
 		if old := r.Old(); old != nil {
 			w.writeOld(nextOld, out, old)
 			le.PutUint32(out[72:], nextOld)
-			nextOld += abi.ChangeRecordSize
+			nextOld += abi.SourcedRecordSize
 		}
 	}
 }
 
 // writeOld lays old out at address, with the other fields of the record that replaces it.
-func (w *frameWriter) writeOld(address uint32, record *[abi.ChangeRecordSize]byte, old *Record) {
-	out := (*[abi.ChangeRecordSize]byte)(w.memory[address:])
+func (w *frameWriter) writeOld(address uint32, record *[abi.SourcedRecordSize]byte, old *Record) {
+	out := (*[abi.SourcedRecordSize]byte)(w.memory[address:])
 	*out = *record
 	le.PutUint64(out[8:], w.span(old.Value))
 	le.PutUint64(out[16:], w.span(old.Headers))
@@ -170,7 +176,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 		dst = append(dst, Record{})
 		r, input := &dst[len(dst)-1], &inputs[index]
 		r.Offset, r.StreamTime, r.Input, r.Update = input.Offset, input.StreamTime, input.Input, input.Update
-		r.Cause, r.RekeyedBy, r.Progress = uint16(index), input.RekeyedBy, input.Progress
+		r.Cause, r.RekeyedBy, r.Progress, r.Source = uint16(index), input.RekeyedBy, input.Progress, input.Source
 		r.Timestamp, r.Kind, r.Status = int64(le.Uint64(entry[24:])), abi.Kind(entry[32]), abi.Status(entry[33])
 		if le.Uint32(entry[4:]) != nullLength {
 			r.Key = spans.read(entry[0:])

@@ -31,7 +31,7 @@ func forwarded() []byte {
 	}
 	for i := range count {
 		entry := memory[replyAt+abi.ReplyHeaderSize+i*abi.EntrySize:]
-		copy(entry[:33], memory[frameAt+abi.FrameHeaderSize+i*abi.ChangeRecordSize:])
+		copy(entry[:33], memory[frameAt+abi.FrameHeaderSize+i*abi.SourcedRecordSize:])
 		le.PutUint32(entry[36:], uint32(i))
 	}
 	return memory

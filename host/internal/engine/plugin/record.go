@@ -26,6 +26,9 @@ type Record struct {
 	// Update is for the caller to note which update of a table has caused the record. Replies inherit it.
 	Update int32
 
+	// Source is the same on both sides of a repartition, unlike Offset. Replies inherit it.
+	Source Source
+
 	// Progress is for the caller to note how far event time had come. Replies inherit it.
 	Progress int64
 
@@ -38,6 +41,14 @@ type Record struct {
 	Kind   abi.Kind
 	Event  abi.Event
 	Status abi.Status
+}
+
+// Source is the position in the application's input of the record that has caused another.
+// It never depends on timing, so plugins may break ties by it.
+type Source struct {
+	Offset    int64
+	Partition int32
+	Known     bool
 }
 
 // Row is what a record of a table has beside its key and value.

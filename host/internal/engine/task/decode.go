@@ -23,7 +23,7 @@ func (r *runner) decode(q *queue) error {
 			break
 		}
 		d.records, d.failures = append(d.records, wireRecord(raw, &d.bytes)), append(d.failures, nil)
-		d.records[i].Input = int32(i)
+		d.records[i].Input, d.records[i].Source = int32(i), q.source.sourceAt(q.partition, raw.Offset)
 		d.times = append(d.times, -1)
 		if i < len(q.stamps) {
 			d.times[i] = q.stamps[i].Time

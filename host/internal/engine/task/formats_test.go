@@ -26,13 +26,14 @@ func TestUnknownMetadataIsRefused(t *testing.T) {
 
 func TestUnknownRepartitionRecordsAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
-		"\xf7R\x04\x01\x00\x00v": newer,
-		"\xf7R\x04":              newer,
-		"\xf7R\x02\x01\x00\x00v": foreign,
-		"\xf7R\x00\x01\x00\x00v": foreign,
-		"\xf7R\x01\x7f\x00\x00v": foreign,
-		"\xf7R\x01":              foreign,
-		`{"a":1}`:                foreign,
+		"\xf7R\x04\x01\x00\x00v":        newer,
+		"\xf7R\x04":                     newer,
+		"\xf7R\x02\x01\x00\x00v":        foreign,
+		"\xf7R\x00\x01\x00\x00v":        foreign,
+		"\xf7R\x01\x7f\x00\x00v":        foreign,
+		"\xf7R\x02\x11\x00\x00\x00\x03": foreign,
+		"\xf7R\x01":                     foreign,
+		`{"a":1}`:                       foreign,
 	} {
 		if _, err := unwrapRepartitioned(&plugin.Record{Value: []byte(value)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", value, err, want)

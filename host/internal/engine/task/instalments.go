@@ -80,9 +80,13 @@ func (r *runner) makeWait(n *node, records []plugin.Record) error {
 }
 
 func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, position []byte) error {
+	var source []byte
+	if record.Source.Known {
+		source = appendSource(nil, record.Source)
+	}
 	// The parent goes by its name, since an edit may reorder the from list.
 	from := letter.From(r.ctx.Plan, n.Node, record.Parent)
-	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target, []byte(from))
+	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target, source, []byte(from))
 	for _, field := range []int64{record.Offset, record.Progress} {
 		note = binary.AppendUvarint(note, uint64(field))
 	}
@@ -129,6 +133,7 @@ func (t *StreamTask) waitingBatch(n *node, note []byte) (batch, error) {
 	b := batch{start: n, partition: t.ID.Partition, waited: true, position: reader.part(), topic: string(reader.part())}
 	record := plugin.Record{Key: reader.part(), StreamTime: t.streamTime}
 	b.spellings, record.Target = []spelling{{text: record.Key, json: reader.part()}}, reader.part()
+	record.Source, _ = cutSource(reader.part())
 	from := string(reader.part())
 	for int(record.Parent) < len(n.Parents)-1 && letter.From(t.ctx.Plan, n.Node, record.Parent) != from {
 		record.Parent++

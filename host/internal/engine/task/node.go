@@ -16,6 +16,9 @@ const storeEntryOverhead = state.LoggedOverhead
 // node is a topology node within one task.
 type node struct {
 	*plan.Node
+	// readsInput marks a source whose records have a plugin.Source.
+	readsInput bool
+
 	stats  *NodeStats
 	scope  plugin.Scope
 	clocks *nodeClocks
@@ -254,6 +257,7 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 	if n.Global && manifest.Global == plan.FillsResults {
 		return r.storeResults(n, records, reply.Records, manifest.Keys == plan.KeysKept)
 	}
+	n.forgetSourcesOfPairs(reply.Records, manifest)
 	if n.Timed {
 		r.noteProgress(n, records, reply.Records)
 	}

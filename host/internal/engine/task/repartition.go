@@ -23,6 +23,8 @@ import (
 // progress.Reports then take the place of all that follows the parent. Or it is kindNotice, and a
 // varint follows: the Rollout.LiveAt of the sender's records from here on.
 //
+// From version 2 on, the kind may have the bit kindSourced. The record's plugin.Source then follows the spelling.
+//
 // On the way to a node that tells a table's rows apart, the kind has the bit kindRow, and the row's id
 // comes right before the value. With kindSettled too, the record only says that the row will never change again.
 var repartitionMagic = []byte{0xF7, 'R'}
@@ -35,6 +37,7 @@ const (
 	kindNotice            = 0x81
 	kindRow               = 0x40
 	kindSettled           = 0x20
+	kindSourced           = 0x10
 	// reportsPerRecord keeps a record of reports within some tens of kilobytes.
 	reportsPerRecord = 1000
 )
@@ -46,7 +49,7 @@ func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp 
 	var version byte = 1
 	if stamp != nil {
 		version = repartitionVersion
-	} else if key.json != nil {
+	} else if key.json != nil || record.Source.Known {
 		version = spelledVersion
 	}
 	kind, id := byte(record.Kind), []byte(nil)
@@ -56,6 +59,9 @@ func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp 
 	if record.Status == abi.StatusSettled {
 		kind |= kindSettled
 	}
+	if record.Source.Known {
+		kind |= kindSourced
+	}
 	dst = append(append(dst, repartitionMagic...), version, kind)
 	dst = binary.BigEndian.AppendUint16(dst, record.Parent)
 	if stamp != nil {
@@ -63,6 +69,9 @@ func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp 
 	}
 	if version >= spelledVersion {
 		dst = append(binary.AppendUvarint(dst, uint64(len(key.json))), key.json...)
+	}
+	if record.Source.Known {
+		dst = appendSource(dst, record.Source)
 	}
 	return append(append(dst, id...), record.Value...)
 }
@@ -136,7 +145,12 @@ func unwrapRepartitioned(record *plugin.Record) (key spelling, err error) {
 		}
 		body = body[n:][length:]
 	}
-	kind := value[3]
+	kind := value[3] &^ kindSourced
+	if kind != value[3] {
+		if record.Source, body = cutSource(body); !record.Source.Known {
+			return key, errForeignRepartition
+		}
+	}
 	if kind&kindRow != 0 && len(body) >= rowIDSize {
 		if kind&kindSettled != 0 {
 			record.Status = abi.StatusSettled

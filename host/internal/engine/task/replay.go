@@ -170,6 +170,7 @@ func (r *runner) replayBatch(l *letter.Letter, route letter.Route) (b batch, err
 		record.Target = []byte(l.Target)
 	}
 	record.Parent, record.Progress = route.Parent, b.start.progress()
+	record.Source = r.nodes[route.Source.Index].sourceAt(l.Partition, l.Offset)
 	// What it writes must not count as older than it is, or a TTL could take that at once.
 	record.StreamTime = max(r.streamTime, r.plausible(record.Timestamp))
 	b.inputs, b.spellings = []plugin.Record{record}, []spelling{key}

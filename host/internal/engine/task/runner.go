@@ -94,7 +94,7 @@ func newRunner(ctx *Context, sub *plan.Subtopology, stores []*state.Store, colle
 	}
 	for _, spec := range sub.Nodes {
 		n := r.newNode(spec)
-		n.clock = r.clocks[spec.Clock]
+		n.clock, n.readsInput = r.clocks[spec.Clock], readsInput(ctx.Plan, spec)
 		r.nodes, r.readsGlobals = append(r.nodes, n), r.readsGlobals || len(spec.Globals) > 0
 	}
 	for _, n := range r.nodes {

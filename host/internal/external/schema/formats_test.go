@@ -282,6 +282,21 @@ message M { int32 a = 1 [(confluent.field_meta) = { params: [{key: "connect.type
 	}
 }
 
+func TestGooglesDecimalIsAnExactNumber(t *testing.T) {
+	decimals := bare(t, "protobuf", `syntax = "proto3"; import "google/type/decimal.proto"; message M { google.type.Decimal d = 1; }`)
+	texts := bare(t, "protobuf", `syntax = "proto3"; message M { Text d = 1; } message Text { string value = 1; }`)
+	for text, want := range map[string]string{
+		"": `{"d":0}`, "19.90": `{"d":19.90}`, "+.5": `{"d":0.5}`, "-2.": `{"d":-2}`, "2.5E-1": `{"d":0.25}`,
+		"9007199254740993.07": `{"d":9007199254740993.07}`, "1,5": `! "1,5" is not a number`, "NaN": "! is not a number",
+	} {
+		expectOutcome(t, text, outcome(decimals.read(must(texts.write(`{"d":{"value":"`+text+`"}}`)))), want)
+	}
+	for number, text := range map[string]string{"0": "0", "-19.90": "-19.90", "0.1": "0.1", `"10.50"`: "10.50"} {
+		expectOutcome(t, number, outcome(texts.read(must(decimals.write(`{"d":`+number+`}`)))), `{"d":{"value":"`+text+`"}}`)
+	}
+	expectOutcome(t, "a map", decimals.through(`{"d":{"value":"1"}}`), "! expected a finite number, found a map")
+}
+
 // Confluent's registry spells maps out, and then their entries count in message indexes.
 func TestProtobufIndexesCountWhatTheTextDeclares(t *testing.T) {
 	const file = `syntax = "proto3"; message M { map<string, int32> m = 1; message N { int32 n = 1; } }`

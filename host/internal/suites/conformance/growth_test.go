@@ -22,7 +22,7 @@ type laterHost struct {
 
 const (
 	laterHeaderSize = abi.FrameHeaderSize + 24
-	laterRecordSize = abi.ChangeRecordSize + 40
+	laterRecordSize = abi.SourcedRecordSize + 40
 )
 
 func (g guest) laterHost() laterHost {
@@ -62,7 +62,7 @@ func (h laterHost) send(export string, documents ...string) (values []string) {
 		le.PutUint32(frame[4*i:], field)
 	}
 	for i, json := range documents {
-		value, fields := fromJSON(json), frame[laterHeaderSize+i*laterRecordSize:][:abi.ChangeRecordSize]
+		value, fields := fromJSON(json), frame[laterHeaderSize+i*laterRecordSize:][:abi.SourcedRecordSize]
 		clear(fields)
 		le.PutUint32(fields[8:], base+uint32(len(frame)))
 		le.PutUint32(fields[12:], uint32(len(value)))

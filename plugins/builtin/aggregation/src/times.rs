@@ -177,14 +177,26 @@ impl<'a> Reader<'a> {
     fn clock(mut self) -> Option<Clock> {
         let (minutes, second, nanos) =
             (self.hours_and_minutes()?, self.sixtieths()?, self.fraction()?);
+        let offset = if self.0.is_empty() { 0 } else { self.offset()? };
+        Some(Clock { minutes: minutes - offset, second, nanos })
+    }
+
+    /// Reads all the rest as minutes ahead of UTC. The name of a zone may follow, and adds nothing.
+    fn offset(mut self) -> Option<i32> {
+        self.skip(b" ");
         let offset = if self.skip(b"+") {
             self.hours_and_minutes()?
         } else if self.skip(b"-") {
             -self.hours_and_minutes()?
-        } else {
-            self.skip(b"Zz");
+        } else if self.skip(b"Zz") || self.0.split_off(..3)? == b"UTC" {
             0
+        } else {
+            return None;
         };
-        self.0.is_empty().then_some(Clock { minutes: minutes - offset, second, nanos })
+        match self.0 {
+            [] | [b'[', _, .., b']'] => Some(offset),
+            [b' ', name @ ..] if name.iter().all(u8::is_ascii_uppercase) => Some(offset),
+            _ => None,
+        }
     }
 }

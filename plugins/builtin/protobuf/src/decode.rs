@@ -1,5 +1,6 @@
 //! From a message to a document.
 
+use exact::{Decimal, MAX_DIGITS};
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MapKey, ReflectMessage, Value};
 use schemas::time::{self, Form, SECOND};
 use schemas::{deeper, scalar};
@@ -112,6 +113,14 @@ fn special_message(
             let unscaled = message.get_field_by_number(1);
             let unscaled = unscaled.as_deref().and_then(Value::as_bytes);
             scalar::write_decimal(unscaled.ok_or_else(redefined)?, integer(3), doc)?;
+        }
+        Special::DecimalText => {
+            let text = message.get_field_by_number(1);
+            let text = text.as_deref().and_then(Value::as_str).ok_or_else(redefined)?;
+            let Some(number) = Decimal::parse(if text.is_empty() { "0" } else { text }) else {
+                bail!("the Decimal \"{text:.40}\" is not a number of up to {MAX_DIGITS} digits");
+            };
+            number.write(doc);
         }
         Special::Wrapper => {
             field(message, &message.descriptor().get_field(1).ok_or_else(redefined)?, doc, depth)?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use exact::Decimal;
 use prost_reflect::{Cardinality, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, Value};
 use schemas::scalar::{self, Exact, mismatch};
 use schemas::time::{self, Form, SECOND};
@@ -180,6 +181,12 @@ impl Encoder {
                 let number = Exact::of(item)?;
                 let unscaled = Value::Bytes(number.unscaled(MAX_DIGITS, number.scale)?.into());
                 Ok(vec![(1, unscaled), (3, Value::I32(number.scale.try_into()?))])
+            }
+            Special::DecimalText => {
+                match doc.as_str().map_or_else(|| Decimal::from_item(item), Decimal::parse) {
+                    Some(number) => Ok(vec![(1, Value::String(number.to_string()))]),
+                    None => mismatch("a finite number", item),
+                }
             }
             Special::Wrapper => whole(1),
             Special::Value => whole(match item {

@@ -117,7 +117,10 @@ pub fn write_indexes(message: &MessageDescriptor, out: &mut Vec<u8>) {
 pub enum Special {
     Timestamp,
     Duration,
+    /// Confluent's, which holds an unscaled integer and a scale.
     Decimal,
+    /// Google's, which holds text.
+    DecimalText,
     /// It stands for its only field.
     Wrapper,
     /// Any JSON value.
@@ -125,8 +128,10 @@ pub enum Special {
 }
 
 pub fn special(message: &MessageDescriptor) -> Option<Special> {
-    if message.full_name() == "confluent.type.Decimal" {
-        return Some(Special::Decimal);
+    match message.full_name() {
+        "confluent.type.Decimal" => return Some(Special::Decimal),
+        "google.type.Decimal" => return Some(Special::DecimalText),
+        _ => {}
     }
     Some(match message.full_name().strip_prefix("google.protobuf.")? {
         "Timestamp" => Special::Timestamp,

@@ -76,6 +76,15 @@ pub struct Change {
     pub old: *const Record,
 }
 
+/// A record as long as it is where the host gives its position in the application's input.
+#[repr(C)]
+pub struct Sourced {
+    pub record: Record,
+    pub old: *const Record,
+    pub partition: i32,
+    pub offset: i64,
+}
+
 #[repr(C)]
 pub struct Reply {
     pub header_size: u32,
@@ -105,5 +114,6 @@ const _: () = assert!(
         && size_of::<Record>() == 72
         && size_of::<Reply>() == 16
         && size_of::<Change>() == 80
+        && size_of::<Sourced>() == 88
         && size_of::<Entry>() == 64
 );

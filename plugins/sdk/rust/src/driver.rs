@@ -55,16 +55,17 @@ impl<'a> Call<'a> {
         // SAFETY: `Driver::call` was promised a well-formed frame.
         let Frame { record_size, count, records, wall_time, .. } = unsafe { self.frame.read() };
         let has_old = record_size as usize >= size_of::<abi::Change>();
+        let has_source = record_size as usize >= size_of::<abi::Sourced>();
         for index in 0..count {
             // SAFETY: as above. The write is volatile because the host reads the cursor after a trap.
-            let (raw, old) = unsafe {
+            let (raw, old, sourced) = unsafe {
                 (&raw mut (*self.frame).cursor).write_volatile(index);
                 let at = records.add(index as usize * record_size as usize);
                 let old = if has_old { (*at.cast::<abi::Change>()).old.as_ref() } else { None };
-                (&*at.cast(), old)
+                (&*at.cast(), old, if has_source { Some(&*at.cast()) } else { None })
             };
             self.driver.out.answer(index);
-            if !visit(Record { raw, old, wall_time }, self.driver) {
+            if !visit(Record { raw, old, sourced, wall_time }, self.driver) {
                 break;
             }
         }

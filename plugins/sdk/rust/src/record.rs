@@ -76,6 +76,7 @@ impl<'a> From<&'a [u8]> for Value<'a> {
 pub struct Record<'a> {
     pub(crate) raw: &'a abi::Record,
     pub(crate) old: Option<&'a abi::Record>,
+    pub(crate) sourced: Option<&'a abi::Sourced>,
     pub(crate) wall_time: i64,
 }
 
@@ -132,6 +133,15 @@ impl<'a> Record<'a> {
     /// The offset of that input record.
     pub fn offset(self) -> i64 {
         self.raw.offset
+    }
+
+    /// The partition and offset of the record in the application's input that caused this one, also
+    /// behind a repartition. They never depend on timing, so they can break ties. None for the rows
+    /// of a table, and for what a timer or a join has given.
+    #[inline]
+    pub fn source_position(self) -> Option<(i32, i64)> {
+        let source = self.sourced.filter(|it| it.offset >= 0 && it.old.is_null())?;
+        Some((source.partition, source.offset))
     }
 
     /// The highest timestamp that the task has taken, this record's included.

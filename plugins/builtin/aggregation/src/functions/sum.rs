@@ -7,6 +7,10 @@ use super::{misfit, stored_count};
 use crate::order::{self, too_long};
 use crate::syntax::Expression;
 
+/// The most digits that a term has on either side of its point. No sum of 10^20 such terms is too
+/// long, so a term that has been accepted cannot fail the later ones.
+const MAX_TERM_DIGITS: i32 = (exact::MAX_DIGITS as i32 - 20) / 2;
+
 /// `sum` and `avg`.
 pub struct Sum {
     argument: Expression,
@@ -31,6 +35,28 @@ impl Sum {
             Some(record) => self.argument.number(record)?,
             None => None,
         };
+        match &self.input {
+            Some(term) if term.small_mantissa().is_none() || term.exponent().abs() > 100 => {
+                self.check_unusual_term().map_err(|error| self.argument.blame(&error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn check_unusual_term(&mut self) -> Result<()> {
+        let Some(term) = &self.input else { return Ok(()) };
+        let whole_digits = term.exponent() + term.digits().len() as i32;
+        if whole_digits.max(-term.exponent()) > MAX_TERM_DIGITS {
+            if term.signum() != 0 {
+                bail!(
+                    "the number has more than {MAX_TERM_DIGITS} digits before or after its point"
+                );
+            }
+            self.input = Some(0.into());
+        } else if self.is_average && !term.to_f64().is_finite() {
+            bail!("the number is too large for an average, which may have to be a 64-bit float");
+        }
         Ok(())
     }
 

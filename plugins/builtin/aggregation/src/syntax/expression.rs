@@ -4,6 +4,7 @@ use common::Path;
 use exact::{Decimal, Quotient};
 use wasmstreams::{Builder, Doc, Error, Record, Result, bail};
 
+use super::fraction::Fraction;
 use super::{parser, tokens};
 use crate::order::{self, too_long};
 
@@ -72,6 +73,15 @@ impl Expression {
         order::number(value).map_err(|error| self.blame(&error))
     }
 
+    /// The same, with nothing rounded.
+    #[inline]
+    fn operand(&mut self, record: Record) -> Result<Option<Fraction>> {
+        Ok(match self {
+            Self::Arithmetic(arithmetic) => arithmetic.fraction(record)?.map(Fraction::simplified),
+            _ => self.number(record)?.map(Fraction::from),
+        })
+    }
+
     #[cold]
     pub fn blame(&self, error: &Error) -> Error {
         Error::msg(format_args!("{self}: {error}"))
@@ -99,25 +109,28 @@ fn list_of<'a>(items: &mut [Expression], record: Record, list: &'a mut Builder) 
 }
 
 impl Arithmetic {
+    /// Divides last, so that the result is rounded once at most.
     fn work_out(&mut self, record: Record) -> Result<Option<Decimal>> {
-        let Some((left, right)) = self.left.number(record)?.zip(self.right.number(record)?) else {
-            return Ok(None);
-        };
+        let Some(fraction) = self.fraction(record)? else { return Ok(None) };
+        match fraction.quotient() {
+            Quotient::Exact(quotient) => Ok(Some(quotient)),
+            Quotient::Rounded(quotient) if quotient.is_finite() => Ok(Decimal::from_f64(quotient)),
+            Quotient::Rounded(_) => bail!("{self}: the quotient is too large"),
+        }
+    }
+
+    fn fraction(&mut self, record: Record) -> Result<Option<Fraction>> {
+        let operands = self.left.operand(record)?.zip(self.right.operand(record)?);
+        let Some((left, right)) = operands else { return Ok(None) };
         let result = match self.operator {
             Operator::Add => left.checked_add(&right),
-            Operator::Subtract => left.checked_sub(&right),
+            Operator::Subtract => left.checked_add(&right.negated()),
             Operator::Multiply => left.checked_mul(&right),
-            Operator::Divide => match left.divide(&right) {
-                Some(Quotient::Exact(quotient)) => Some(quotient),
-                Some(Quotient::Rounded(quotient)) if quotient.is_finite() => {
-                    Decimal::from_f64(quotient)
-                }
-                Some(Quotient::Rounded(_)) => bail!("{self}: the quotient is too large"),
-                None => bail!(
-                    "{self}: division by zero; to pass over such records, add: where {} != 0",
-                    self.right
-                ),
-            },
+            Operator::Divide if right.is_zero() => bail!(
+                "{self}: division by zero; to pass over such records, add: where {} != 0",
+                self.right
+            ),
+            Operator::Divide => left.checked_div(&right),
         };
         result.map(Some).ok_or_else(too_long)
     }

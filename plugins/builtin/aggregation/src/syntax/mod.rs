@@ -2,6 +2,7 @@
 
 mod condition;
 mod expression;
+mod fraction;
 mod parser;
 mod tokens;
 

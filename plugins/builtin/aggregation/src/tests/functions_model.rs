@@ -19,6 +19,7 @@ pub const FIELDS: &str = r#"{"rows":"count(*)","prices":"count(price)","revenue"
 pub struct Row {
     pub key: &'static str,
     pub time: i64,
+    position: Option<(i32, i64)>,
     qty: i64,
     pub price: Option<BigRational>,
     user: Option<i64>,
@@ -56,13 +57,20 @@ impl Row {
             json: format!(r#"{{"qty":{qty},"price":{price}{user_field}}}"#),
             price: (price != "null").then(|| fraction(&price)),
             time,
+            position: None,
             qty,
             user,
         }
     }
 
+    /// A row of a stream. Some share their position in the input, and some have none.
+    fn random_event(random: &mut Random, time: i64) -> Self {
+        let position = (random.below(2) as i32, 100 * random.below(4));
+        Self { position: (random.below(5) > 0).then_some(position), ..Self::random(random, time) }
+    }
+
     pub fn input(&self) -> Input {
-        Input::json(&self.json).key(self.key).at(self.time)
+        Input::json(&self.json).key(self.key).at(self.time).source_position(self.position)
     }
 }
 
@@ -84,12 +92,13 @@ pub fn expected(rows: &[&Row]) -> Vec<Cell> {
     let priced = || rows.iter().filter_map(|row| Some((row.price.clone()?, row)));
     let prices = || priced().map(|(price, _)| price);
     let users: BTreeSet<_> = rows.iter().filter_map(|row| row.user).collect();
-    let visits = || rows.iter().filter_map(|row| Some((row.time, row.user?)));
+    let visits = || rows.iter().filter_map(|row| Some(((row.time, row.position), row.user?)));
     let amounts: BTreeSet<_> = priced().filter(|it| it.1.qty > 1).map(|it| it.0).collect();
     let is_large = |row: &&&Row| row.price > Some(whole(1)) || row.user.is_none();
     let total = prices().fold(BigRational::zero(), |a, b| a + b);
     let dearest = priced().filter(|it| it.1.qty != 2).map(|(price, row)| (price, row.user)).max();
-    let mut by_time: Vec<_> = priced().map(|(price, row)| (row.time, price)).collect();
+    let mut by_time: Vec<_> =
+        priced().map(|(price, row)| ((row.time, row.position), price)).collect();
     by_time.sort();
 
     let count = |count: usize| Some(whole(count));
@@ -133,7 +142,7 @@ fn totals_agree_with_the_model_in_any_order() {
     for seed in 0..20 {
         let mut random = Random(seed);
         let mut rows: Vec<_> =
-            random.times(60).into_iter().map(|time| Row::random(&mut random, time)).collect();
+            random.times(60).into_iter().map(|time| Row::random_event(&mut random, time)).collect();
         let finals = [(); 2].map(|()| {
             let mut aggregate = super::start(&format!(r#"{{"fields":{FIELDS}}}"#)).unwrap();
             let mut last = BTreeMap::new();
@@ -195,7 +204,7 @@ fn check_windows(seed: u64, shape: Shape, emit: &str) {
     let mut aggregate = super::start(&config).unwrap();
     let (mut accepted, mut watermark, mut checked) = (Vec::new(), 0, 0);
     for time in random.times(80).into_iter().chain([9999]) {
-        let row = Row::random(&mut random, time);
+        let row = Row::random_event(&mut random, time);
         watermark = time.max(watermark);
         let emitted = aggregate.send(row.input()).unwrap();
         if emitted.iter().all(|it| it.output.is_empty()) {

@@ -78,13 +78,26 @@ fn sums_are_exact_or_fail() {
         "170141183460469231731687303715884105728"
     );
     assert_eq!(
-        problems(total("sum", &["1e9999", "0.01"])),
-        [r#"field "f": the number needs more than 10000 digits to stay exact"#]
-    );
-    assert_eq!(
         problems(total("sum", &[r#""1""#])),
         [r#"field "f": $value: expected a number, found text"#]
     );
+}
+
+#[test]
+fn an_odd_term_fails_its_own_record_and_no_other() {
+    let far = "the number has more than 4990 digits before or after its point";
+    let large = "the number is too large for an average, which may have to be a 64-bit float";
+    let long = "7".repeat(9999);
+    let terms = ["1e-20000", "1e-4991", "1e9999", "1e4990", &long].map(|term| ("sum", term, far));
+    for (function, term, problem) in terms.into_iter().chain([("avg", "1e400", large)]) {
+        for values in [[term].as_slice(), &["0.01", term]] {
+            let want = format!(r#"field "f": $value: {problem}"#);
+            assert_eq!(problems(total(function, values)), [want]);
+        }
+    }
+    assert_eq!(total("sum", &["0e-20000", "1", "0e20000", "2"]).unwrap(), "3");
+    let widest = ["9e4989", "9e4989", "1e-4990", "-9e4989", "-9e4989"];
+    assert_eq!(total("sum", &widest).unwrap(), "1e-4990");
 }
 
 #[test]

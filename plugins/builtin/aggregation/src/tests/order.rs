@@ -1,6 +1,6 @@
-use wasmstreams::testing::Data;
+use wasmstreams::testing::{Data, Input};
 
-use super::total;
+use super::{start, total};
 use crate::order::{append_sort_key, compare};
 
 /// Each line is above the one before. What shares a line is equal.
@@ -45,6 +45,13 @@ true
 "2024-01-01T00:00:00.500Z"
 "2024-01-01T00:00:01"
 "20240101T0001Z"
+"2024-01-01 10:00:00 +0500"
+"2024-01-01 11:00:00 +0500 PKT"
+"2024-01-01 09:00:00 +0000"
+"2024-01-01 09:00:00.5 UTC"
+"2024-01-01T11:30+02:00[Europe/Athens]"
+"2024-01-01T10:00:00Z[UTC]"
+"2024-01-01T10:00:00.5Z[UTC]"
 "2024-03-01T00:30:00+01:00"
 "2024-02-29T23:45:00Z"
 "2024-02-30"
@@ -94,9 +101,34 @@ fn extremes_of_times_keep_their_spelling() {
 
 #[test]
 fn a_tie_does_not_depend_on_the_order() {
-    for function in ["min", "max", "first", "last"] {
+    for function in ["min", "max"] {
         for [a, b] in [["1", "1.0"], [r#""1s""#, r#""1.0s""#]] {
             assert_eq!(total(function, &[a, b]).unwrap(), total(function, &[b, a]).unwrap());
         }
+    }
+}
+
+#[test]
+fn equal_times_go_by_position_in_the_input_and_then_by_value() {
+    let config =
+        r#"{"fields":{"first":"first($value)","last":"last($value)","all":"collect($value, 9)"}}"#;
+    let mut records = [
+        (4, Some((9, 9)), "9"),
+        (5, None, "7"),
+        (5, None, "8"),
+        (5, Some((0, 23)), "6"),
+        (5, Some((0, 256)), "5"),
+        (5, Some((0, 1 << 40)), "4"),
+        (5, Some((1, 0)), "1"),
+        (5, Some((1, 0)), "1.0"),
+    ];
+    for _ in 0..records.len() {
+        let (mut aggregate, mut result) = (start(config).unwrap(), String::new());
+        for (time, position, value) in records {
+            let input = Input::json(value).key("k").at(time).source_position(position);
+            result = aggregate.send(input).unwrap()[0].json();
+        }
+        assert_eq!(result, r#"{"first":9,"last":1.0,"all":[9,7,8,6,5,4,1,1.0]}"#);
+        records.rotate_left(3);
     }
 }

@@ -66,6 +66,8 @@ pub struct Input {
     pub(super) origin: u16,
     pub(super) topic: String,
     pub(super) detail: Vec<u8>,
+    /// None stands for partition 0 and the next offset.
+    pub(super) source: Option<(i32, i64)>,
     /// Present in a change, and a tombstone for a new row.
     pub(super) old: Option<Box<Input>>,
 }
@@ -82,6 +84,7 @@ impl Input {
             origin: 0,
             topic: "input".into(),
             detail: Vec::new(),
+            source: None,
             old: None,
         }
     }
@@ -131,6 +134,12 @@ impl Input {
     #[must_use]
     pub fn topic(self, topic: &str) -> Self {
         Self { topic: topic.into(), ..self }
+    }
+
+    /// Sets its partition and offset in the application's input. By default they are 0 and the next.
+    #[must_use]
+    pub fn source_position(self, position: Option<(i32, i64)>) -> Self {
+        Self { source: Some(position.unwrap_or((-1, -1))), ..self }
     }
 
     /// Makes it a change of a table's row: one that replaces `old`, or a new one.

@@ -65,7 +65,7 @@ impl Task {
 
     /// Hands over a frame of one record, and returns each entry of the reply with its status.
     fn call(&mut self, input: &Input, role: impl FnOnce(Call) -> &Reply) -> Vec<(u8, Emitted)> {
-        let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Change>());
+        let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Sourced>());
         let fixed = header_size + record_size + size_of::<abi::Record>();
         let size = |input: &Input| parts(input).concat().len();
         let buffer = self.driver.buffer(fixed + size(input) + input.old.as_deref().map_or(0, size));
@@ -78,7 +78,9 @@ impl Task {
                 old = buffer.add(header_size + record_size).cast();
                 old.write(abi::Record { key: record.key, ..self.lay_out(row, &mut free) });
             }
-            buffer.add(header_size).cast::<abi::Change>().write(abi::Change { record, old });
+            let (partition, offset) = input.source.unwrap_or((0, record.offset));
+            let record = abi::Sourced { record, old, partition, offset };
+            buffer.add(header_size).cast::<abi::Sourced>().write(record);
             buffer.cast::<Frame>().write(Frame {
                 header_size: header_size as u32,
                 record_size: record_size as u32,

@@ -21,6 +21,12 @@ tests:
         expect: {counted: [{value: 1}, {value: 2}, {value: 3}], picked: [{value: 1}, {value: 3}]}
         dead_letters: [{key: k, error: no twos}]
 
+  - name: each instalment has its record's position in the input
+    steps:
+      - send: {numbers: [{key: k, value: 1}, {key: k, value: 3}]}
+        expect: {listed: [{}, {}, {}, {value: {all: [1, 1, 2, 3]}}]}
+        dead_letters: [{error: no twos}]
+
   - name: the rest of a record's results are not skipped
     steps:
       - send: {numbers: [{key: k, value: 13}]}

@@ -18,6 +18,8 @@ pub struct Best {
     takes_greatest: bool,
     limit: usize,
     is_list: bool,
+    /// The input's rank, if that goes by time.
+    time: Builder,
     input: Candidates,
     /// The best first.
     kept: Candidates,
@@ -28,6 +30,7 @@ pub enum RankBy {
     Value,
     /// The value itself, of any kind, and each only once.
     DistinctValue,
+    /// The event time, and then the position in the application's input.
     Time,
     /// A number or text, or a list of any values.
     Expression(Expression),
@@ -84,8 +87,8 @@ impl Best {
 
     /// Its result is a list of the best values.
     pub fn list(value: Expression, by: RankBy, takes_greatest: bool, limit: usize) -> Self {
-        let (input, kept) = Default::default();
-        Self { value, by, takes_greatest, limit, is_list: true, input, kept }
+        let (time, input, kept) = Default::default();
+        Self { value, by, takes_greatest, limit, is_list: true, time, input, kept }
     }
 
     #[inline(never)]
@@ -93,11 +96,10 @@ impl Best {
         self.input.clear();
         let Some(record) = record else { return Ok(()) };
         let value = self.value.value(record)?;
-        let mut time = [0; 9];
         let rank = match &mut self.by {
             RankBy::Expression(rank) => rank.value(record)?,
             _ if value.is_null() => return Ok(()),
-            RankBy::Time => time_document(record.timestamp(), &mut time),
+            RankBy::Time => time_rank(record, &mut self.time),
             RankBy::Value | RankBy::DistinctValue => Doc::NULL,
         };
         self.input.insert(0, Candidate { rank, value });
@@ -192,7 +194,11 @@ impl Best {
         {
             bail!("cannot compare text with a number");
         }
-        match order::compare(a_rank, b_rank)? {
+        let ordering = match self.by {
+            RankBy::Time => compare_time_ranks(a_rank, b_rank),
+            _ => order::compare(a_rank, b_rank)?,
+        };
+        match ordering {
             Ordering::Equal if self.has_ranks() => order::compare(a.value, b.value),
             ordering => Ok(ordering),
         }
@@ -227,11 +233,19 @@ fn spelling(a: Candidate, b: Candidate) -> Ordering {
     (a.value.as_cbor(), a.rank.as_cbor()).cmp(&(b.value.as_cbor(), b.rank.as_cbor()))
 }
 
-/// A timestamp as CBOR's integer of eight bytes.
-fn time_document(time: i64, bytes: &mut [u8; 9]) -> Doc<'_> {
-    bytes[0] = 0x1b;
-    bytes[1..].copy_from_slice(&time.max(0).to_be_bytes());
-    Doc::new(bytes)
+/// `[time, partition, offset]`, or `[time]` for a record that has no position.
+fn time_rank<'a>(record: Record, rank: &'a mut Builder) -> Doc<'a> {
+    let time = record.timestamp().max(0);
+    match record.source_position() {
+        Some((partition, offset)) => rank.clear().array(3).int(time).int(partition).int(offset),
+        None => rank.clear().array(1).int(time),
+    }
+    .finish()
+}
+
+/// A quicker [`order::compare`]: after the list's head, CBOR's unsigned integers are in bytewise order.
+fn compare_time_ranks(a: Doc, b: Doc) -> Ordering {
+    a.as_cbor().get(1..).cmp(&b.as_cbor().get(1..))
 }
 
 fn check_rank(rank: Doc) -> Result<()> {
