@@ -50,6 +50,9 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
   echo "Building $name" >&2
   go_modules | copy_licenses "$stage/$name/licenses"
   crates | copy_licenses "$stage/$name/licenses"
+  for engine in plugins/engines/*/licenses; do
+    install -D -m 644 -t "$stage/$name/licenses/engines/$(basename "${engine%/*}")" "$engine"/*
+  done
   install -D -m 644 -t "$stage/$name/licenses/rust" "$(rustc --print sysroot)/share/doc/rust/COPYRIGHT-library.html"
   go build -trimpath -buildvcs=false -o "$stage/$name/wasmstreams" \
     -ldflags "-s -w -X $(go list -m)/host/internal/tools/cli.releaseVersion=$version" ./cmd/wasmstreams

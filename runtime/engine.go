@@ -34,6 +34,7 @@ type Config struct {
 type Limits struct {
 	MemoryBytes int64 // of each instance, rounded down to 64 KiB; 0 means 256 MiB
 	ModuleBytes int64 // 0 means 64 MiB
+	StackBytes  int64 // of native stack for a call; 0 means 5 MiB, and it stays below 80 MiB
 }
 
 const (
@@ -93,7 +94,7 @@ func (e *Engine) Compile(wasm []byte, limits Limits) (*Module, error) {
 	if e.closed.Load() {
 		return nil, errors.New("the engine is closed")
 	}
-	if limits.MemoryBytes < 0 || limits.ModuleBytes < 0 {
+	if limits.MemoryBytes < 0 || limits.ModuleBytes < 0 || limits.StackBytes < 0 {
 		return nil, errors.New("limits must not be negative")
 	}
 	if limit := min(cmp.Or(limits.ModuleBytes, defaultModuleBytes), maxModuleBytes); int64(len(wasm)) > limit {
@@ -109,6 +110,7 @@ func (e *Engine) Compile(wasm []byte, limits Limits) (*Module, error) {
 		startExport: parsed.StartExport,
 		memoryStart: int64(parsed.MemoryPages) * pageSize,
 		memoryLimit: min(cmp.Or(limits.MemoryBytes, defaultMemoryBytes), maxMemoryBytes),
+		stackLimit:  cmp.Or(limits.StackBytes, defaultStackBytes),
 		users:       1,
 	}
 	funcs, importErr := e.resolve(m.iface.Imports)

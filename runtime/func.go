@@ -6,9 +6,8 @@ import (
 	"github.com/tetratelabs/wazero/api"
 )
 
-// maxStackBytes bounds the native stack of a call. wazero doubles a stack from
-// 10 KiB, so a call can use 5 MiB before its stack passes this size.
-const maxStackBytes = 8 << 20
+// defaultStackBytes is a size that wazero reaches as it doubles a stack from 10 KiB.
+const defaultStackBytes = 5 << 20
 
 // A Func is an exported function of one instance.
 type Func struct {
@@ -55,7 +54,8 @@ func nativeStack(fn api.Function) reflect.Value {
 }
 
 func (f *Func) stackOverflowed() bool {
-	return f.stack.Kind() == reflect.Slice && f.stack.Len() > maxStackBytes
+	// wazero adds a little at each doubling, so the line is drawn well before the next.
+	return f.stack.Kind() == reflect.Slice && int64(f.stack.Len())*5/8 > f.instance.module.stackLimit
 }
 
 // dropStack frees an overgrown stack, which would also condemn the next call.

@@ -21,6 +21,7 @@ type Module struct {
 	startExport string
 	memoryStart int64
 	memoryLimit int64
+	stackLimit  int64
 
 	// Each module has a wazero runtime to itself. A shared one would share code
 	// between equal modules, and remember every function type for good.

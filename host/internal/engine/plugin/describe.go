@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/script"
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
@@ -32,6 +33,11 @@ func (i Interface) Has(role abi.Role) bool { return slices.Contains(i.Roles, rol
 
 // Describe checks that wasm is a plugin, without compiling it.
 func Describe(wasm []byte) (Interface, error) {
+	if bundle, err := script.Read(wasm); err != nil {
+		return Interface{}, err
+	} else if bundle != nil {
+		return Interface{ABIVersion: abi.Version, Roles: bundle.Roles}, nil
+	}
 	module, err := runtime.Inspect(wasm)
 	if err != nil {
 		return Interface{}, err

@@ -122,6 +122,7 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 	}
 
 	fault := faultOf(err)
+	in.locate(fault)
 	fault.Input, fault.Message = in.Current().Input, in.Redact(fault.Message)
 	in.Close()
 	err, in.hostErr = in.hostErr, nil

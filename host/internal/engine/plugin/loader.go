@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/script"
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/toolchain"
 	"github.com/wasmstreams/wasmstreams/plugins/builtin"
 	"github.com/wasmstreams/wasmstreams/runtime"
@@ -27,8 +28,10 @@ type Loader struct {
 	schemas  Schemas
 	log      *slog.Logger
 
-	mu    sync.Mutex
-	stats map[string]*Stats
+	mu           sync.Mutex
+	stats        map[string]*Stats
+	engines      map[engineKey]*sharedEngine
+	scriptInputs map[string][]string
 }
 
 // NewLoader returns a Loader whose plugins look up schemas in schemas, which may be nil.
@@ -37,7 +40,10 @@ func NewLoader(schemas Schemas, log *slog.Logger) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Loader{engine: engine, schemas: schemas, log: log, stats: map[string]*Stats{}}, nil
+	return &Loader{
+		engine: engine, schemas: schemas, log: log,
+		stats: map[string]*Stats{}, engines: map[engineKey]*sharedEngine{}, scriptInputs: map[string][]string{},
+	}, nil
 }
 
 // compileCacheDir is outside the state directory, so that `check` and `test`
@@ -75,11 +81,14 @@ type Version struct {
 	Probation   *Probation
 
 	loader *Loader
-	module *runtime.Module
+	// For a script, module is its engine.
+	module  *runtime.Module
+	release func() error
+	script  *script.Bundle
 }
 
 // Close frees the compiled code. Instances go on working until they are closed.
-func (v *Version) Close() error { return v.module.Close() }
+func (v *Version) Close() error { return v.release() }
 
 // Load reads or builds the module of p, and compiles it. Its errors are config.Errors.
 func (l *Loader) Load(ctx context.Context, p config.Plugin) (*Version, error) {
@@ -105,6 +114,8 @@ func (l *Loader) load(ctx context.Context, p config.Plugin, wasm []byte) (versio
 // Read returns the module of p, building it if it is source.
 func (l *Loader) Read(ctx context.Context, p config.Plugin) ([]byte, error) {
 	switch {
+	case p.Source != "" && toolchain.IsScript(p.Source):
+		return l.readScript(p.Source)
 	case p.Source != "":
 		l.log.Info("Building plugin", "plugin", p.Name, "source", p.Source)
 		return toolchain.Build(ctx, p.Source)
@@ -137,11 +148,20 @@ func (l *Loader) Compile(p config.Plugin, wasm []byte) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
-	module, err := l.engine.Compile(wasm, runtime.Limits{MemoryBytes: p.Limits.MemoryBytes, ModuleBytes: p.Limits.ModuleBytes})
+	v := &Version{Plugin: p, Digest: digest, Interface: described, Stats: l.statsOf(p.Name), Wasm: wasm, loader: l}
+	if v.script, err = script.Read(wasm); err != nil {
+		return nil, err
+	}
+	if v.script != nil {
+		v.module, v.release, err = l.acquireEngine(v.script.Engine, p.Limits)
+	} else {
+		v.module, err = l.engine.Compile(wasm, runtime.Limits{MemoryBytes: p.Limits.MemoryBytes, ModuleBytes: p.Limits.ModuleBytes})
+		v.release = v.module.Close
+	}
 	if err != nil {
 		return nil, err
 	}
-	return &Version{Plugin: p, Digest: digest, Interface: described, Stats: l.statsOf(p.Name), Wasm: wasm, loader: l, module: module}, nil
+	return v, nil
 }
 
 // Digest is the SHA-256 of a module, in hexadecimal.

@@ -113,11 +113,16 @@ func (in *Instance) initialize() error {
 	for _, list := range []*[]string{&setup.Parents, &setup.Stores, &setup.Globals} {
 		*list = append([]string{}, *list...)
 	}
+	var code []byte
+	if in.Version.script != nil {
+		code = in.Version.script.Code
+	}
 	context, err := document.Marshal(struct {
 		Setup
 		Plugin string       `cbor:"plugin"`
 		Config document.Raw `cbor:"config"`
-	}{setup, in.Version.Plugin.Name, setup.Config.Document()})
+		Script []byte       `cbor:"script,omitempty"`
+	}{setup, in.Version.Plugin.Name, setup.Config.Document(), code})
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
@@ -35,6 +36,8 @@ type Watcher struct {
 	// rereadable is false for a pipe.
 	rereadable bool
 	read       stamps
+	// loader knows what each script imports. It is nil until Run.
+	loader *plugin.Loader
 }
 
 // NewWatcher must come before the plugins are read, so that it misses no change. Sets is as for config.Load.
@@ -57,6 +60,7 @@ func (w *Watcher) Close() error {
 
 // Run hands changes to f until ctx ends.
 func (w *Watcher) Run(ctx context.Context, f *Fleet) {
+	w.loader = f.cfg.Loader
 	var ticks <-chan time.Time
 	if w.watch {
 		ticks = time.Tick(watchInterval)
@@ -124,7 +128,13 @@ func (w *Watcher) look() stamps {
 		if p.Module != "" {
 			s.add(p.Module)
 		} else if p.Source != "" {
+			s.add(p.Source)
 			s.addSource(p.Source, w.cfg.Settings.StateDir)
+		}
+		if w.loader != nil {
+			for _, path := range w.loader.ScriptInputs(p.Source) {
+				s.add(path)
+			}
 		}
 	}
 	return s
@@ -151,4 +161,5 @@ func (s stamps) addSource(dir, stateDir string) {
 // sourceExtensions keeps a log or an output in a source folder from setting off builds.
 var sourceExtensions = map[string]bool{
 	".go": true, ".mod": true, ".sum": true, ".rs": true, ".toml": true, ".lock": true, ".c": true, ".h": true, ".ts": true,
+	".js": true, ".py": true,
 }

@@ -58,7 +58,7 @@ func readPlugin(name Ref, v *yamlfile.Value) Plugin {
 	}
 	origins := slices.DeleteFunc([]string{"builtin", "module", "source"}, func(field string) bool { return !v.Get(field).IsSet() })
 	if len(origins) != 1 {
-		v.Errorf("needs exactly one of module: FILE.wasm, source: FOLDER and builtin: NAME")
+		v.Errorf("needs exactly one of module: FILE.wasm, source: SCRIPT or FOLDER, and builtin: NAME")
 	}
 	if plugin.SHA256 != "" && !sha256Digest.MatchString(plugin.SHA256) {
 		v.Get("sha256").Expected("the 64 hexadecimal digits that `wasmstreams plugin inspect` shows")

@@ -14,7 +14,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/toolchain"
 )
 
-const candidateHelp = "FILE is a module, or a folder of source to build. It may be left out with --config."
+const candidateHelp = "FILE is a module, a script, or a folder of source to build. It may be left out with --config."
 
 // candidateFlags reads the arguments that swap and shadow share.
 type candidateFlags struct {
@@ -59,7 +59,7 @@ func (f *candidateFlags) prepare(cmd *cobra.Command, args []string) (u upload, e
 	if len(args) < 3 {
 		return u, nil
 	}
-	if isFolder(args[2]) {
+	if isFolder(args[2]) || toolchain.IsScript(args[2]) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Building", logging.Printable(args[2]))
 		u.candidate.Module, err = toolchain.Build(cmd.Context(), args[2])
 	} else if u.candidate.Module, err = os.ReadFile(args[2]); err != nil {

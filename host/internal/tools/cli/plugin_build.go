@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +20,15 @@ func newPluginBuildCommand() *cobra.Command {
 		Short: "Build a plugin with its language's toolchain, and print the module's path",
 		Args:  namedArgs("DIR"),
 	}
-	output := cmd.Flags().StringP("output", "o", "", "write the module to `FILE` (default DIR/plugin.wasm)")
+	output := cmd.Flags().StringP("output", "o", "", "write the module to `FILE` (default DIR/plugin.wasm, or NAME.wasm beside a script)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := args[0]
+		defaultOutput := filepath.Join(dir, "plugin.wasm")
 		if !isFolder(dir) {
-			return usageErrorf("%q is not a folder: name the one that holds the plugin's source", dir)
+			if !toolchain.IsScript(dir) {
+				return usageErrorf("%q is not a folder: name the one that holds the plugin's source, or a script", dir)
+			}
+			defaultOutput = strings.TrimSuffix(dir, filepath.Ext(dir)) + ".wasm"
 		}
 		module, err := toolchain.Build(cmd.Context(), dir)
 		if err != nil {
@@ -33,7 +38,7 @@ func newPluginBuildCommand() *cobra.Command {
 			return fmt.Errorf("%s: %w", dir, err)
 		}
 		if *output == "" {
-			*output = filepath.Join(dir, "plugin.wasm")
+			*output = defaultOutput
 		}
 		if err := writeModule(*output, module); err != nil {
 			return fmt.Errorf("cannot write %s: %w", *output, err)

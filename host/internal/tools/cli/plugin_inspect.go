@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
+	"github.com/wasmstreams/wasmstreams/host/internal/tools/toolchain"
 )
 
 type moduleReport struct {
@@ -43,6 +44,9 @@ func newPluginInspectCommand() *cobra.Command {
 func inspectModule(path string) (moduleReport, error) {
 	if isFolder(path) {
 		return moduleReport{}, usageErrorf("%s is a folder; `wasmstreams plugin build` makes a module from it", path)
+	}
+	if toolchain.IsScript(path) {
+		return moduleReport{}, usageErrorf("%s is a script; `wasmstreams plugin build` makes a module from it", path)
 	}
 	module, err := os.ReadFile(path)
 	if err != nil {

@@ -1,8 +1,9 @@
-// Package toolchain builds a folder of plugin source into a Wasm module.
+// Package toolchain builds a plugin's source into a Wasm module.
 package toolchain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,8 +29,15 @@ var languages = []language{
 }
 
 // Build compiles the plugin in dir with its language's toolchain and returns
-// the module. Unchanged source gives identical bytes.
+// the module. Dir may also be a script. Unchanged source gives identical bytes.
 func Build(ctx context.Context, dir string) ([]byte, error) {
+	if IsScript(dir) {
+		bundle, err := Bundle(dir)
+		if err != nil {
+			return nil, err
+		}
+		return bundle.Module()
+	}
 	module, err := build(ctx, dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot build %s: %w", dir, err)
@@ -59,6 +67,9 @@ func build(ctx context.Context, dir string) ([]byte, error) {
 }
 
 func detect(dir string) (language, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return language{}, errors.New("it is neither a folder nor a script (.ts, .js or .py); name a built module with module: in place of source:")
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return language{}, err
@@ -72,6 +83,6 @@ func detect(dir string) (language, error) {
 		}
 		markers = append(markers, lang.marker)
 	}
-	return language{}, fmt.Errorf("it holds no plugin source (looked for %s); `wasmstreams plugin new` writes some",
+	return language{}, fmt.Errorf("it holds no plugin source (looked for %s, and a script named main); `wasmstreams plugin new` writes some",
 		strings.Join(markers, ", "))
 }
