@@ -114,7 +114,7 @@ func (e *Engine) Compile(wasm []byte, limits Limits) (*Module, error) {
 		users:       1,
 	}
 	funcs, importErr := e.resolve(m.iface.Imports)
-	if err := errors.Join(m.checkStart(), importErr); err != nil {
+	if err := errors.Join(m.checkStart(funcs), importErr); err != nil {
 		return nil, err
 	}
 	guarded, err := parsed.Guard()

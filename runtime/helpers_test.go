@@ -115,5 +115,5 @@ func unguarded(t testing.TB, wasm []byte, config wazero.RuntimeConfig) api.Modul
 
 // testHost is the import of calls.wat.
 func testHost(call hostCall) HostFunc {
-	return HostFunc{"test", "host", Signature{[]ValueType{I32}, []ValueType{I32}}, call}
+	return HostFunc{Module: "test", Name: "host", Signature: Signature{[]ValueType{I32}, []ValueType{I32}}, Call: call}
 }

@@ -23,6 +23,9 @@ type HostFunc struct {
 	// unless the error holds a *Fault, whose Kind and Message it then takes. A
 	// panic is a Trap too.
 	Call func(caller *Instance, stack []uint64) error
+	// Suspends says that Call may use Instance.Suspend. Only a module that imports
+	// such a function may be a command, which Instance.Resume runs.
+	Suspends bool
 }
 
 // A hostError carries a host function's error through wazero.
@@ -63,9 +66,9 @@ func (call hostCall) Call(ctx context.Context, stack []uint64) {
 func guardFuncs() []HostFunc {
 	bulk := Signature{Params: []ValueType{I32, I32, I32}}
 	return []HostFunc{
-		{guard.HostModule, guard.Yield, Signature{Results: []ValueType{I32}}, yield},
-		{guard.HostModule, guard.Copy, bulk, copyMemory},
-		{guard.HostModule, guard.Fill, bulk, fillMemory},
+		{Module: guard.HostModule, Name: guard.Yield, Signature: Signature{Results: []ValueType{I32}}, Call: yield},
+		{Module: guard.HostModule, Name: guard.Copy, Signature: bulk, Call: copyMemory},
+		{Module: guard.HostModule, Name: guard.Fill, Signature: bulk, Call: fillMemory},
 	}
 }
 

@@ -22,6 +22,10 @@ type InstanceConfig struct {
 	Output func(line string)
 	// Data is for host functions to find through Instance.Data.
 	Data any
+	// Args and Env, whose items are NAME=VALUE, are all that the guest has of either.
+	Args, Env []string
+	// Clock, unless nil, takes the place of the real time of day.
+	Clock func() time.Time
 }
 
 const defaultTimeout = time.Second
@@ -37,6 +41,10 @@ type Instance struct {
 	data   any
 	closed bool
 
+	args, env []string
+	clock     func() time.Time
+
+	command command
 	running *Func
 	watch   stopwatch
 	memory  linearMemory
@@ -60,6 +68,7 @@ func (m *Module) Instantiate(config InstanceConfig) (*Instance, error) {
 		return nil, err
 	}
 	in := &Instance{module: m, funcs: map[string]*Func{}, data: config.Data, output: output{emit: config.Output}}
+	in.args, in.env, in.clock = config.Args, config.Env, config.Clock
 	in.ctx = callContext{context.Background(), in}
 	in.watch.init(cmp.Or(config.Timeout, defaultTimeout))
 	if err := in.start(); err != nil {
@@ -138,6 +147,7 @@ func (in *Instance) Close() (err error) {
 		return nil
 	}
 	in.closed = true
+	in.command.end()
 	in.watch.stop()
 	in.output.flush()
 	if in.guest != nil {

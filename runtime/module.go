@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/tetratelabs/wazero"
@@ -34,10 +35,11 @@ type Module struct {
 	users  int // live instances, and one more until Close
 }
 
-// checkStart refuses a module that cannot start as a library.
-func (m *Module) checkStart() error {
+// checkStart refuses a module that can start neither as a library, nor as a command that is suspended.
+func (m *Module) checkStart(imported []HostFunc) error {
 	var errs []error
-	if _, ok := m.iface.Exports["_start"]; ok {
+	suspends := slices.ContainsFunc(imported, func(f HostFunc) bool { return f.Suspends })
+	if _, ok := m.iface.Exports[commandExport]; ok && !suspends {
 		errs = append(errs, errors.New("the module is a command (it exports _start), which runs once and exits; build it as a library: "+
 			"-buildmode=c-shared for Go, crate-type cdylib for Rust, -mexec-model=reactor for C"))
 	}

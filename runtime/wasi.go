@@ -43,10 +43,10 @@ const maxVector = 1024
 // wasiCalls are all that a guest can do through WASI. wazero's own versions do
 // unbounded work on a guest's arguments, so only their signatures are used.
 var wasiCalls = map[string]hostCall{
-	"args_get":          succeed,
-	"args_sizes_get":    noStrings,
-	"environ_get":       succeed,
-	"environ_sizes_get": noStrings,
+	"args_get":          func(in *Instance, stack []uint64) error { return storeStrings(in, stack, in.args) },
+	"args_sizes_get":    func(in *Instance, stack []uint64) error { return measureStrings(in, stack, in.args) },
+	"environ_get":       func(in *Instance, stack []uint64) error { return storeStrings(in, stack, in.env) },
+	"environ_sizes_get": func(in *Instance, stack []uint64) error { return measureStrings(in, stack, in.env) },
 	"clock_res_get":     clockResolution,
 	"clock_time_get":    clockTime,
 	"fd_fdstat_get":     describeStream,
@@ -73,7 +73,7 @@ var wasiFuncs = sync.OnceValues(func() (funcs []HostFunc, err error) {
 			call = func(*Instance, []uint64) error { return errBadFile }
 		}
 		signature := Signature{convertTypes[ValueType](definition.ParamTypes()), convertTypes[ValueType](definition.ResultTypes())}
-		funcs = append(funcs, HostFunc{wasi_snapshot_preview1.ModuleName, name, signature, returnErrno(call)})
+		funcs = append(funcs, HostFunc{Module: wasi_snapshot_preview1.ModuleName, Name: name, Signature: signature, Call: returnErrno(call)})
 	}
 	return funcs, nil
 })
@@ -116,13 +116,38 @@ func vector(in *Instance, address, count, size uint64) ([]byte, error) {
 
 func succeed(*Instance, []uint64) error { return nil }
 
-func noStrings(in *Instance, stack []uint64) error {
-	return errors.Join(store(in, stack[0], 4, 0), store(in, stack[1], 4, 0))
+// measureStrings gives the number of strings, and their size with a zero byte after each.
+func measureStrings(in *Instance, stack []uint64, list []string) error {
+	size := len(list)
+	for _, text := range list {
+		size += len(text)
+	}
+	return errors.Join(store(in, stack[0], 4, uint64(len(list))), store(in, stack[1], 4, uint64(size)))
 }
 
-func readClock(id uint32) (uint64, error) {
+// storeStrings writes the address of each string to one array, and the strings to another.
+func storeStrings(in *Instance, stack []uint64, list []string) error {
+	next := stack[1]
+	for i, text := range list {
+		target, ok := in.span(next, uint64(len(text))+1)
+		if !ok {
+			return errBadAddress
+		}
+		target[copy(target, text)] = 0
+		if err := store(in, stack[0]+4*uint64(i), 4, next); err != nil {
+			return err
+		}
+		next += uint64(len(target))
+	}
+	return nil
+}
+
+func readClock(in *Instance, id uint32) (uint64, error) {
 	switch id {
 	case clockRealtime:
+		if in.clock != nil {
+			return uint64(in.clock().UnixNano()), nil
+		}
 		return uint64(time.Now().UnixNano()), nil
 	case clockMonotonic:
 		return uint64(now()), nil
@@ -138,7 +163,7 @@ func clockResolution(in *Instance, stack []uint64) error {
 }
 
 func clockTime(in *Instance, stack []uint64) error {
-	reading, err := readClock(uint32(stack[0]))
+	reading, err := readClock(in, uint32(stack[0]))
 	if err != nil {
 		return err
 	}
@@ -215,7 +240,7 @@ func poll(in *Instance, stack []uint64) error {
 	var first [eventSize]byte
 	shortest := uint64(math.MaxUint64)
 	for ; len(subscriptions) > 0; subscriptions = subscriptions[subscriptionSize:] {
-		if wait, code := waitFor(subscriptions); wait < shortest {
+		if wait, code := waitFor(in, subscriptions); wait < shortest {
 			shortest = wait
 			copy(first[:8], subscriptions) // the guest's own tag
 			first[8], first[10] = byte(code), subscriptions[8]
@@ -229,7 +254,7 @@ func poll(in *Instance, stack []uint64) error {
 }
 
 // waitFor returns the nanoseconds until a subscription is due.
-func waitFor(subscription []byte) (uint64, errno) {
+func waitFor(in *Instance, subscription []byte) (uint64, errno) {
 	const kindClock, absolute = 0, 1
 	id := binary.LittleEndian.Uint32(subscription[16:])
 	if subscription[8] != kindClock {
@@ -238,7 +263,7 @@ func waitFor(subscription []byte) (uint64, errno) {
 		}
 		return 0, 0
 	}
-	reading, err := readClock(id)
+	reading, err := readClock(in, id)
 	if err != nil {
 		return 0, errInvalid
 	}

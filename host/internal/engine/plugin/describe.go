@@ -22,6 +22,8 @@ var roleExports = map[abi.Role]string{
 
 // Interface is what a module offers and needs.
 type Interface struct {
+	// Transform marks a module for Redpanda Data Transforms. ABIVersion is then that of Redpanda's ABI.
+	Transform  bool
 	ABIVersion int
 	Roles      []abi.Role
 	// Imports holds MODULE.NAME.
@@ -42,6 +44,9 @@ func Describe(wasm []byte) (Interface, error) {
 	if err != nil {
 		return Interface{}, err
 	}
+	if transform, err := describeTransform(module); transform.Transform || err != nil {
+		return transform, err
+	}
 	if _, command := module.Exports["_start"]; command {
 		return Interface{}, errors.New("the module is a command (it exports _start), and a plugin is a library; " +
 			"build it with `wasmstreams plugin build`, or as a reactor (Go: -buildmode=c-shared; C: -mexec-model=reactor; Rust: a cdylib)")
@@ -53,12 +58,16 @@ func Describe(wasm []byte) (Interface, error) {
 	if described.Roles, err = roles(module); err != nil {
 		return Interface{}, err
 	}
-	for _, imported := range module.Imports {
-		described.Imports = append(described.Imports, imported.Module+"."+imported.Name)
-	}
-	slices.Sort(described.Imports)
-	described.Imports = slices.Compact(described.Imports)
+	described.Imports = importNames(module)
 	return described, nil
+}
+
+func importNames(module runtime.Interface) (names []string) {
+	for _, imported := range module.Imports {
+		names = append(names, imported.Module+"."+imported.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func abiVersion(module runtime.Interface) (int, error) {

@@ -33,6 +33,11 @@ type Instance struct {
 	memoryBytes    int
 	stack          [1]uint64
 
+	// transform is nil unless the module was built for Redpanda.
+	transform *transform
+	// called says that the instance has been given a frame, with this guest or an earlier one.
+	called bool
+
 	// The call in progress.
 	starting bool
 	frame    *Frame
@@ -68,8 +73,11 @@ type Reply struct {
 // blame, and otherwise the host cannot go on. Scope is for processors, whose
 // callers must also EndAttempt.
 func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
+	in.called = true
 	if in.guest == nil {
-		if err := in.restart(); err != nil {
+		if err := in.restart(); errors.Is(err, errAwaitsSchema) {
+			return Reply{RetryAt: 0}, nil
+		} else if err != nil {
 			return Reply{}, err
 		}
 	}
@@ -121,6 +129,11 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 		return nil
 	}
 
+	if errors.Is(err, errAwaitsSchema) {
+		in.retryAt = in.cursor()
+		in.Close()
+		return nil
+	}
 	fault := faultOf(err)
 	in.locate(fault)
 	fault.Input, fault.Message = in.Current().Input, in.Redact(fault.Message)
@@ -133,6 +146,9 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 }
 
 func (in *Instance) exchange(export *runtime.Func, frame *Frame) error {
+	if in.transform != nil {
+		return in.transform.exchange(frame)
+	}
 	if size := frame.size(); size > in.bufferSize {
 		if err := in.growBuffer(size); err != nil {
 			return err
@@ -152,9 +168,13 @@ func (in *Instance) exchange(export *runtime.Func, frame *Frame) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, errEmitLimit):
-		return limitError("it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
+		return emitLimitError(limit)
 	}
 	return fmt.Errorf("its reply is malformed: %w", err)
+}
+
+func emitLimitError(limit int64) error {
+	return limitError("it emitted more than its limit of %d bytes for one record; raise limits.emit if that is meant", limit)
 }
 
 func (in *Instance) growBuffer(size int) error {
@@ -182,6 +202,9 @@ func (in *Instance) growBuffer(size int) error {
 
 // cursor is the index of the record that the guest says it is working on.
 func (in *Instance) cursor() int {
+	if in.transform != nil {
+		return max(0, in.transform.read-1)
+	}
 	if in.bufferSize == 0 {
 		return 0
 	}

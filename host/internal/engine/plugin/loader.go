@@ -36,7 +36,7 @@ type Loader struct {
 
 // NewLoader returns a Loader whose plugins look up schemas in schemas, which may be nil.
 func NewLoader(schemas Schemas, log *slog.Logger) (*Loader, error) {
-	engine, err := runtime.NewEngine(runtime.Config{CacheDir: compileCacheDir(), Funcs: hostCalls()})
+	engine, err := runtime.NewEngine(runtime.Config{CacheDir: compileCacheDir(), Funcs: append(hostCalls(), transformCalls()...)})
 	if err != nil {
 		return nil, err
 	}

@@ -72,6 +72,9 @@ func (v Versions) start(slot *plan.Slot) (*Instance, error) {
 		StoreVersion: slot.StoreVersion,
 		Optional:     slot.Optional,
 	}
+	if version.Transform {
+		setup.Topics = slot.Surroundings()
+	}
 	if slot.Parents != nil {
 		setup.Parents = slot.Parents
 	}

@@ -37,6 +37,8 @@ type Setup struct {
 	Global bool `cbor:"-"`
 	// Config is the node's own, to lay over the plugin's.
 	Config config.PluginConfig `cbor:"-"`
+	// Topics is for a Redpanda transform.
+	Topics plan.Surroundings `cbor:"-"`
 	// Label and Pos say where the pipeline names the plugin, for errors.
 	Label string          `cbor:"-"`
 	Pos   config.Position `cbor:"-"`
@@ -58,7 +60,11 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 		}
 		return nil, config.Errors{in.refusal("", fmt.Sprintf("it is a %s, and a %s is needed here", strings.Join(roles, " and a "), setup.Role))}
 	}
-	if err := in.start(); err != nil {
+	if v.Transform {
+		in.transform = &transform{in: in}
+	}
+	// A transform that needs the schema registry to start does so at its first frame.
+	if err := in.start(); err != nil && !errors.Is(err, errAwaitsSchema) {
 		return nil, err
 	}
 	return in, nil
@@ -68,14 +74,20 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 // the whole input.
 func (in *Instance) restart() error {
 	err := in.start()
-	if err != nil {
+	if err != nil && !errors.Is(err, errAwaitsSchema) {
 		// The process may have been frozen.
 		err = in.start()
 	}
-	if err != nil {
+	switch probation := in.Version.Probation; {
+	case err == nil || errors.Is(err, errAwaitsSchema):
+		return err
+	case in.transform == nil:
 		return errors.New("a plugin that ran before no longer starts: " + err.Error())
+	case probation != nil && probation.FailUnlessEnded(err.Error()):
+		// The swap could not see this failure. The frame waits for the rollback.
+		return errAwaitsSchema
 	}
-	return nil
+	return errors.New(err.Error())
 }
 
 func (in *Instance) start() error {
@@ -84,12 +96,19 @@ func (in *Instance) start() error {
 	in.starting, in.Manifest, in.Schedules, in.IdleAfter = true, plan.Manifest{}, nil, 0
 	defer func() { in.starting = false }()
 
-	var err error
-	in.guest, err = in.Version.module.Instantiate(runtime.InstanceConfig{
+	settings := runtime.InstanceConfig{
 		Timeout: startTime,
 		Output:  func(line string) { in.logLine(slog.LevelInfo, []byte(line)) },
 		Data:    in,
-	})
+	}
+	if in.transform != nil {
+		in.transform.reset()
+		if err := in.transform.configure(&settings); err != nil {
+			return err
+		}
+	}
+	var err error
+	in.guest, err = in.Version.module.Instantiate(settings)
 	if err != nil {
 		in.guest = nil
 		return in.startFailure(err)
@@ -105,6 +124,9 @@ func (in *Instance) start() error {
 }
 
 func (in *Instance) initialize() error {
+	if in.transform != nil {
+		return in.transform.start()
+	}
 	export := in.guest.Func(abi.ExportInit)
 	if export == nil {
 		return nil

@@ -47,6 +47,8 @@ type answer struct {
 	Type       string      `cbor:"type"`
 	Schema     string      `cbor:"schema"`
 	References []reference `cbor:"references"`
+	// Entry takes the place of the rest, for a transform.
+	Entry *sr.SubjectSchema `cbor:"entry,omitempty"`
 }
 
 type reference struct {
@@ -97,14 +99,19 @@ func (r *Resolver) question(asked request, pluginConfig config.PluginConfig) (ke
 	if err := k.kind.UnmarshalText([]byte(asked.Type)); err != nil {
 		return k, nil, errors.New("a schema's type is AVRO, PROTOBUF or JSON")
 	}
-	// The user decides who writes to the registry, not the plugin.
-	if allowed, _ := pluginConfig.Text("register"); asked.Register && !strings.EqualFold(allowed, "true") {
+	if asked.Register && !mayRegister(pluginConfig) {
 		return k, nil, errors.New("to register a schema, the plugin's config needs register: true")
 	}
 	var err error
 	k.register = asked.Register
 	k.file, err = r.files.named(pluginConfig)
 	return k, func(ctx context.Context, c client) (answer, error) { return c.file(ctx, k) }, err
+}
+
+// mayRegister has the user decide who writes to the registry, not the plugin.
+func mayRegister(pluginConfig config.PluginConfig) bool {
+	allowed, _ := pluginConfig.Text("register")
+	return strings.EqualFold(allowed, "true")
 }
 
 // key tells questions apart.
@@ -114,6 +121,7 @@ type key struct {
 	file     *file
 	kind     sr.SchemaType
 	register bool
+	entry    string
 }
 
 func refuse(err error) []byte { return encode(map[string]string{"error": err.Error()}) }

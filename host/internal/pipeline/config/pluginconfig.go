@@ -95,5 +95,20 @@ func (c PluginConfig) scalar(field string, read func(*yamlfile.Value) string) (s
 	return text, text != ""
 }
 
+// Fields names the top-level fields, in order.
+func (c PluginConfig) Fields() (names []string) {
+	for _, field := range c.fields {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
+// Variable returns a top-level field as it was written, and false for a map or a list. Null is empty.
+func (c PluginConfig) Variable(field string) (text string, single bool) {
+	value, found := yamlfile.NewMap(c.fields).Lookup(field)
+	text, _ = c.Text(field)
+	return text, found && !value.IsMap() && !value.IsList()
+}
+
 // IsEmpty reports that nothing is set.
 func (c PluginConfig) IsEmpty() bool { return len(c.fields) == 0 }

@@ -196,7 +196,7 @@ func (b *builder) addProcessor(processor config.Processor) {
 	slot := node.slot(processor.Plugin, abi.RoleProcessor, "")
 	slot.Config, slot.Stores, slot.Globals = processor.Config, names(processor.Stores), names(processor.Globals)
 	slot.Stage, slot.Parents = processor.Stage, names(processor.WrittenFrom)
-	node.Processor = slot
+	node.Processor, slot.pipeline = slot, b.config
 	for _, name := range slot.Globals {
 		node.Globals = append(node.Globals, slices.IndexFunc(b.config.Globals, func(g config.Global) bool { return g.Name == name }))
 	}

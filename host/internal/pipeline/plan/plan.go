@@ -188,6 +188,9 @@ type Slot struct {
 	StoreVersion int64
 	// Optional lets the plugin lack the role: a store with no old entries needs no migration.
 	Optional bool
+
+	// pipeline is set for the processor of a task.
+	pipeline *config.Config
 }
 
 // Source returns the node of a task that reads topic, or nil.

@@ -13,6 +13,7 @@ import (
 )
 
 type moduleReport struct {
+	Redpanda   bool     `json:"redpanda,omitempty"`
 	ABIVersion int      `json:"abi_version"`
 	Roles      []string `json:"roles"`
 	Bytes      int      `json:"bytes"`
@@ -57,6 +58,7 @@ func inspectModule(path string) (moduleReport, error) {
 		return moduleReport{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return moduleReport{
+		Redpanda:   described.Transform,
 		ABIVersion: described.ABIVersion,
 		Roles:      roleNames(described.Roles),
 		Bytes:      len(module),
@@ -67,6 +69,9 @@ func inspectModule(path string) (moduleReport, error) {
 
 func (r moduleReport) String() string {
 	var text strings.Builder
+	if r.Redpanda {
+		text.WriteString("Built for    Redpanda Data Transforms\n")
+	}
 	fmt.Fprintf(&text, "ABI version  %d\nRoles        %s\nSize         %d bytes\nSHA-256      %s\nImports      %d\n",
 		r.ABIVersion, strings.Join(r.Roles, ", "), r.Bytes, r.SHA256, len(r.Imports))
 	for _, name := range r.Imports {

@@ -1,0 +1,181 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
+	"github.com/wasmstreams/wasmstreams/runtime"
+)
+
+// A transform runs a module that was built for Redpanda Data Transforms. Its main function
+// is a loop that asks for batches. Between frames it is suspended in that call, so to the
+// rest of the host it is a processor like any other.
+type transform struct {
+	in *Instance
+
+	// payloads holds each record of the frame as the guest reads it, and read counts those that it has.
+	payloads [][]byte
+	read     int
+	// current is the index of the record that writes belong to, or -1.
+	current int
+	// input holds the bytes of payloads, and output those of the reply.
+	input, output []byte
+	// refused is why a call for the current record last got an error code.
+	refused string
+}
+
+// maxIdleBytes is the most room that a transform keeps for the next frame's input, and for its output.
+const maxIdleBytes = 1 << 20
+
+// errAwaitsSchema ends a transform that needs an answer which is on its way. Its ABI cannot say "later".
+var errAwaitsSchema = errors.New("the schema registry has not answered yet")
+
+// configure gives the guest the arguments, environment and clock that it would have in Redpanda.
+func (t *transform) configure(c *runtime.InstanceConfig) error {
+	in := t.in
+	var refusals config.Errors
+	settings := in.setup.Config
+	for _, name := range settings.Fields() {
+		text, single := settings.Variable(name)
+		switch {
+		case strings.HasPrefix(name, "REDPANDA_"):
+			refusals = append(refusals, in.refusal(name, "the host sets these variables, from the sources above the node and the sinks below it; remove this one"))
+		case !single:
+			refusals = append(refusals, in.refusal(name, "a Redpanda transform's config is its environment, so this must be a single value; put it in quotes"))
+		case strings.ContainsAny(name, "=\x00") || strings.Contains(text, "\x00"):
+			refusals = append(refusals, in.refusal(name, "an environment variable can have no zero byte, and its name no ="))
+		}
+		c.Env = append(c.Env, name+"="+text)
+	}
+	if len(in.setup.Stores)+len(in.setup.Globals) > 0 && !in.setup.Global {
+		refusals = append(refusals, in.refusal("", "a Redpanda transform can reach no store or global; remove them from the node"))
+	}
+	if refusals != nil {
+		return refusals
+	}
+
+	c.Env = append(c.Env, "REDPANDA_INPUT_TOPIC="+in.setup.Topics.Input)
+	for i, output := range slices.DeleteFunc(slices.Clone(in.setup.Topics.Outputs), isPattern) {
+		c.Env = append(c.Env, fmt.Sprintf("REDPANDA_OUTPUT_TOPIC_%d=%s", i, output.Topic))
+	}
+	c.Args, c.Clock = []string{in.Version.Plugin.Name}, t.clock
+	return nil
+}
+
+func isPattern(output plan.OutputTopic) bool { return strings.ContainsAny(output.Topic, `*?[\`) }
+
+func (t *transform) clock() time.Time {
+	if t.current < 0 {
+		return time.Now()
+	}
+	return time.UnixMilli(t.in.frame.Records[t.current].Timestamp)
+}
+
+// start runs the guest until it asks for its first batch.
+func (t *transform) start() error {
+	in := t.in
+	in.Manifest.Global = plan.FillsNever
+	err := t.resume()
+	switch {
+	case errors.Is(err, errAwaitsSchema):
+		return errAwaitsSchema
+	case err != nil:
+		return in.startFailure(err)
+	}
+	return nil
+}
+
+func (t *transform) resume() error {
+	err := t.in.guest.Resume()
+	if fault, failed := errors.AsType[*runtime.Fault](err); failed && t.refused != "" {
+		fault.Message += "; before that, " + t.refused
+	}
+	return err
+}
+
+// reset is for a new guest, or a new frame.
+func (t *transform) reset() {
+	if cap(t.input) > maxIdleBytes || cap(t.output) > maxIdleBytes {
+		t.payloads, t.input, t.output = nil, nil, nil
+	}
+	t.payloads, t.input, t.output = t.payloads[:0], t.input[:0], t.output[:0]
+	t.read, t.current, t.refused = 0, -1, ""
+}
+
+// exchange is Instance.exchange for a transform.
+func (t *transform) exchange(frame *Frame) error {
+	t.reset()
+	var unreadable error
+	for i := range frame.Records {
+		r := &frame.Records[i]
+		value := r.Value
+		switch {
+		case r.Kind == abi.KindNull:
+			value = nil
+		case r.Kind == abi.KindDocument:
+			value, unreadable = document.AppendJSON(nil, value)
+		case value == nil:
+			value = []byte{}
+		}
+		if unreadable != nil {
+			break
+		}
+		start := len(t.input)
+		t.input = appendPayload(t.input, r.Key, value, r.Headers)
+		t.payloads = append(t.payloads, t.input[start:])
+	}
+	if len(t.payloads) > 0 {
+		if err := t.resume(); err != nil {
+			return err
+		}
+	}
+	if unreadable != nil {
+		failure := t.answer(len(t.payloads))
+		failure.Status, failure.Value = abi.StatusError, []byte("a transform reads a document as JSON: "+unreadable.Error())
+	}
+	return nil
+}
+
+// answer adds an entry to the reply, for the record at index.
+func (t *transform) answer(index int) *Record {
+	input := &t.in.frame.Records[index]
+	t.in.reply = append(t.in.reply, Record{
+		Timestamp: input.Timestamp, Target: input.Target, Cause: uint16(index),
+		Offset: input.Offset, StreamTime: input.StreamTime, Input: input.Input, Update: input.Update,
+		RekeyedBy: input.RekeyedBy, Progress: input.Progress,
+	})
+	return &t.in.reply[len(t.in.reply)-1]
+}
+
+// destination finds the output for a topic. The empty one means the first.
+func (t *transform) destination(topic string) (plan.OutputTopic, bool) {
+	for _, output := range t.in.setup.Topics.Outputs {
+		if output.Topic == topic || topic == "" && !isPattern(output) {
+			return output, true
+		}
+	}
+	for _, output := range t.in.setup.Topics.Outputs {
+		if matched, _ := path.Match(output.Topic, topic); matched && validTopic.MatchString(topic) {
+			output.Topic = topic
+			return output, true
+		}
+	}
+	return plan.OutputTopic{}, topic == ""
+}
+
+// refuse answers a call with an error code. That is all that the guest learns, so the log gets the reason.
+func (t *transform) refuse(a args, code int, format string, values ...any) error {
+	t.refused = guestText(fmt.Appendf(nil, format, values...))
+	t.in.logLine(slog.LevelWarn, fmt.Appendf(nil, "(got the error code %d, since %s)", code, t.refused))
+	a.result(code)
+	return nil
+}

@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
+)
+
+// Surroundings is the topics around a processor, for a plugin that thinks in topics and not in nodes.
+type Surroundings struct {
+	// Input is the topic of the first source above it.
+	Input string
+	// Outputs begins with those of the main output. The others follow in the order of the file.
+	Outputs []OutputTopic
+}
+
+// OutputTopic is a topic that one of a processor's outputs leads to.
+type OutputTopic struct {
+	Output, Topic string
+	// Chosen says that Topic is a pattern of a sink with topics.
+	Chosen bool
+}
+
+// Surroundings is for the slot of a task's processor. An output stands for the topics of the first
+// sink below it that has any which no earlier output stands for. With no such sink, it stands for its own name.
+func (s *Slot) Surroundings() Surroundings {
+	c := s.pipeline
+	if c == nil {
+		return Surroundings{}
+	}
+	around := Surroundings{Input: topicAbove(c, s.Node.Name, map[string]bool{})}
+	for _, output := range outputsRead(c, s.Node.Name) {
+		before, from := len(around.Outputs), strings.TrimSuffix(s.Node.Name+"."+output, ".")
+		for _, sink := range sinksBelow(c, from, map[string]bool{}) {
+			topics := sink.Topics
+			if topics == nil {
+				topics = []string{sink.Topic.Name}
+			}
+			for _, topic := range topics {
+				if !slices.ContainsFunc(around.Outputs, func(o OutputTopic) bool { return o.Topic == topic }) {
+					around.Outputs = append(around.Outputs, OutputTopic{output, topic, sink.Topics != nil})
+				}
+			}
+			if len(around.Outputs) > before {
+				break
+			}
+		}
+		if len(around.Outputs) == before && output != "" {
+			around.Outputs = append(around.Outputs, OutputTopic{Output: output, Topic: output})
+		}
+	}
+	if len(around.Outputs) == 0 {
+		around.Outputs = []OutputTopic{{Topic: s.Node.Name}}
+	}
+	return around
+}
+
+func topicAbove(c *config.Config, node string, seen map[string]bool) string {
+	for _, source := range c.Sources {
+		if source.Name == node {
+			return source.Topic.Name
+		}
+	}
+	for _, processor := range c.Processors {
+		if processor.Name == node && !seen[node] && len(processor.From) > 0 {
+			seen[node] = true
+			parent, _ := config.SplitFrom(processor.From[0].Name)
+			return topicAbove(c, parent, seen)
+		}
+	}
+	return ""
+}
+
+// outputsRead lists the main output of a node, and then the named ones that sinks and processors read.
+func outputsRead(c *config.Config, node string) []string {
+	var readers []config.Ref
+	for _, sink := range c.Sinks {
+		readers = append(readers, sink.From...)
+	}
+	for _, processor := range c.Processors {
+		readers = append(readers, processor.From...)
+	}
+	slices.SortStableFunc(readers, func(a, b config.Ref) int { return a.Pos.Line - b.Pos.Line })
+	outputs := []string{""}
+	for _, from := range readers {
+		if output, reads := strings.CutPrefix(from.Name, node+"."); reads && !slices.Contains(outputs, output) {
+			outputs = append(outputs, output)
+		}
+	}
+	return outputs
+}
+
+// sinksBelow lists the sinks that read from, and then those that the main outputs of its readers lead to.
+func sinksBelow(c *config.Config, from string, seen map[string]bool) (sinks []config.Sink) {
+	for _, sink := range c.Sinks {
+		if slices.Contains(names(sink.From), from) {
+			sinks = append(sinks, sink)
+		}
+	}
+	for _, processor := range c.Processors {
+		if !seen[processor.Name] && slices.Contains(names(processor.From), from) {
+			seen[processor.Name] = true
+			sinks = append(sinks, sinksBelow(c, processor.Name, seen)...)
+		}
+	}
+	return sinks
+}
