@@ -45,6 +45,7 @@ func TestRefusalsGiveTheCauseAndTheCure(t *testing.T) {
 		{"a call that dials", unrulyWith(t, "path_open", "sock_open"), `unknown import "wasi_snapshot_preview1.sock_open"`, "check its spelling"},
 		{"import's signature", unrulyWith(t, "store_put", "store_get"), `"wasmstreams.store_get" has the wrong signature`, "declare it as (i32, i32, i32, i32, i32) -> i32"},
 		{"export's signature", unrulyWith(t, "WS_HANDLE_ERROR", "ws_handle_error"), "ws_handle_error has the wrong signature", "declare it as (i32) -> i32"},
+		{"reserved export", unrulyWith(t, "WS_INIT", "ws_inti"), `exports "ws_inti"`, "check its spelling"},
 		{"millions of locals", unrulyWith(t, fourLocals, twentyMillionLocals), "locals in one function", "optimi"},
 		{"exit while starting", unrulyWith(t, "start:calm", "start:exit"), "failed to start", "proc_exit(0)"},
 		{"store call while starting", unrulyWith(t, "start:calm", "start:puts"), "failed to start", "only a processor may call this, from ws_process"},

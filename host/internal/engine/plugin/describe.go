@@ -3,6 +3,8 @@ package plugin
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +21,12 @@ var roleExports = map[abi.Role]string{
 	abi.RoleHandler:      abi.ExportHandleError,
 	abi.RoleMigration:    abi.ExportMigrate,
 }
+
+// A reserved export that the host does not know is refused: with ws_init misspelt, a plugin would run without its config.
+var (
+	reservedExport = regexp.MustCompile(`^(ws|wasmstreams)_`)
+	versionMarker  = regexp.MustCompile(`^` + abi.MarkerPrefix + `[0-9]+$`)
+)
 
 // Interface is what a module offers and needs.
 type Interface struct {
@@ -106,6 +114,12 @@ func roles(module runtime.Interface) ([]abi.Role, error) {
 	for _, name := range names {
 		if got, exported := module.Exports[name]; exported && !got.Equal(want) {
 			return nil, fmt.Errorf("the export %s has the wrong signature %s; declare it as %s", name, got, want)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(module.Exports)) {
+		if reservedExport.MatchString(name) && !versionMarker.MatchString(name) && !slices.Contains(names, name) {
+			return nil, fmt.Errorf("the module exports %.100q, and names that begin with ws_ or wasmstreams_ are reserved; "+
+				"check its spelling, stop exporting it, or upgrade wasmstreams if a newer ABI has it", name)
 		}
 	}
 	if len(found) == 0 {

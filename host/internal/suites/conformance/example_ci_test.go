@@ -7,15 +7,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
-func TestTheExampleModuleIsCurrent(t *testing.T) {
-	fresh := filepath.Join(t.TempDir(), "example.wasm")
-	if output, err := exec.Command("wat2wasm", "../../../../abi/example.wat", "-o", fresh).CombinedOutput(); err != nil {
-		t.Fatalf("wat2wasm: %v\n%s", err, output)
-	}
-	if !bytes.Equal(must(os.ReadFile(fresh)), must(os.ReadFile(exampleModule))) {
-		t.Error("abi/example.wasm is out of date: run `wat2wasm example.wat` in abi")
+func TestTheModulesFromTextAreCurrent(t *testing.T) {
+	for _, module := range []string{exampleModule, cornersModule} {
+		source, fresh := strings.TrimSuffix(module, ".wasm")+".wat", filepath.Join(t.TempDir(), "fresh.wasm")
+		if output, err := exec.Command("wat2wasm", source, "-o", fresh).CombinedOutput(); err != nil {
+			t.Fatalf("wat2wasm: %v\n%s", err, output)
+		}
+		if !bytes.Equal(must(os.ReadFile(fresh)), must(os.ReadFile(module))) {
+			t.Errorf("%s is out of date: run wat2wasm on %s in its folder", module, filepath.Base(source))
+		}
 	}
 }
