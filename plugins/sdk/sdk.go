@@ -9,5 +9,6 @@ import "embed"
 //go:embed go
 //go:embed rust/Cargo.toml rust/src
 //go:embed c/*.c c/*.h
+//go:embed cpp/*.hpp zig/*.zig
 //go:embed assemblyscript/*.ts assemblyscript/asconfig.json assemblyscript/internal
 var Files embed.FS

@@ -34,6 +34,7 @@ func TestThePluginInEachLanguageWorks(t *testing.T) {
 	blocks := guide.blocks()
 	for _, language := range []struct{ name, label, file string }{
 		{"go", "go", "main.go"}, {"rust", "rust", "src/lib.rs"}, {"c", "c", "plugin.c"}, {"assemblyscript", "ts", "index.ts"},
+		{"zig", "zig", "plugin.zig"},
 	} {
 		t.Run(language.name, func(t *testing.T) {
 			first := slices.IndexFunc(blocks, func(b block) bool { return b.language == language.label })

@@ -19,6 +19,7 @@ func TestNewPluginInEveryLanguageAndRole(t *testing.T) {
 	casesIn := map[string]string{"processor": "rust", "deserializer": "c", "serializer": "assemblyscript", "handler": "go"}
 	for language, unitTests := range map[string][]string{
 		"go": {"go", "test", "."}, "rust": {"cargo", "test", "--quiet"}, "c": nil, "assemblyscript": nil,
+		"cpp": nil, "zig": nil,
 	} {
 		// Builds are kept by the plugin's path, so with one path the roles share their dependencies too.
 		parent := t.TempDir()

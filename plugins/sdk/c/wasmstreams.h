@@ -20,6 +20,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define WS_PRINTF_(at) __attribute__((format(printf, at, at + 1)))
 #define WS_CHECK_ __attribute__((warn_unused_result))
 
@@ -58,7 +62,7 @@ typedef const char *ws_error;
 #define ws_errorf(...) (ws_format(__VA_ARGS__).data)
 
 // Traps with a message, as a failed assert does. For bugs: it costs the instance.
-_Noreturn void ws_panic(const char *format, ...) WS_PRINTF_(1);
+__attribute__((noreturn)) void ws_panic(const char *format, ...) WS_PRINTF_(1);
 
 // ---- Values ----
 
@@ -408,5 +412,9 @@ const void *ws_run_convert_(void *frame, ws_convert_fn *convert);
 const void *ws_run_process_(void *frame, ws_process_fn *process);
 const void *ws_run_handle_(void *frame, ws_handle_fn *handle);
 const void *ws_run_migrate_(void *frame, ws_migrate_fn *migrate);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

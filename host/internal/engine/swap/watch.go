@@ -161,5 +161,5 @@ func (s stamps) addSource(dir, stateDir string) {
 // sourceExtensions keeps a log or an output in a source folder from setting off builds.
 var sourceExtensions = map[string]bool{
 	".go": true, ".mod": true, ".sum": true, ".rs": true, ".toml": true, ".lock": true, ".c": true, ".h": true, ".ts": true,
-	".js": true, ".py": true,
+	".js": true, ".py": true, ".cpp": true, ".cc": true, ".hpp": true, ".zig": true,
 }

@@ -8,6 +8,8 @@ func init() {
 	sdks = append(sdks,
 		sdk{"rust", "index out of bounds"},
 		sdk{"c", "assertion failed: record->key.len > 99 (./guest.c:"},
+		sdk{"cpp", "assertion failed: record->key.len > 99 (./plugin.cpp:"},
+		sdk{"zig", "index out of bounds"},
 		sdk{"assemblyscript", "Index out of range"},
 	)
 }

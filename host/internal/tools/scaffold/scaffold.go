@@ -54,12 +54,15 @@ type layer struct {
 
 // Plugin writes a working plugin into dir, with its SDK and a pipeline that runs it.
 func Plugin(dir, language string, role abi.Role) error {
-	return write(dir,
-		layer{sdk.Files, language, "sdk"},
+	layers := []layer{{sdk.Files, language, "sdk"}}
+	if language == "cpp" || language == "zig" { // Their SDKs build on that of C.
+		layers = append(layers, layer{sdk.Files, "c", "sdk"})
+	}
+	return write(dir, append(layers,
 		layer{embedded, "projects/common", ""},
 		layer{embedded, path.Join("projects", string(role)), ""},
 		layer{embedded, path.Join("templates", language, "common"), ""},
-		layer{embedded, path.Join("templates", language, string(role)), ""})
+		layer{embedded, path.Join("templates", language, string(role)), ""})...)
 }
 
 // Starter writes a project into dir that needs only built-in plugins.

@@ -25,6 +25,8 @@ var languages = []language{
 	{"Cargo.toml", buildRust},
 	{"*.go", buildGo},
 	{assemblyScriptEntry, buildAssemblyScript},
+	{zigEntry, buildZig},
+	{cppEntry, buildCPP},
 	{"*.c", buildC},
 }
 
