@@ -86,3 +86,16 @@ sinks:
 `).ExpectExit(0)
 	harness.ExpectValues(t, r.Read("out"), "[9007199254740993,1.50]")
 }
+
+func TestATransformRunsInTestCases(t *testing.T) {
+	r := newRig(t, 1)
+	r.Pipeline(straight("module: sdk.wasm, config: {PREFIX: new-}"))
+	r.WriteFile("pipeline.test.yaml", fmt.Sprintf(`
+tests:
+  - name: prefixes values
+    steps:
+      - send: {%s: [{key: k, value: v}]}
+        expect: {%s: [{key: k, value: new-v}]}
+`, r.Topic("in"), r.Topic("out")))
+	r.run("test", ".").ExpectExit(0)
+}

@@ -18,7 +18,7 @@ func TestGuestsUseTheWholeABI(t *testing.T) {
 				g.Errorf("the guest does not import %s: add it to the SDK and the guest, with a case", call)
 			}
 		}
-		if len(g.version.Roles) != 4 {
+		if len(g.version.Roles) != 5 {
 			g.Errorf("the guest has only the roles %v", g.version.Roles)
 		}
 	})

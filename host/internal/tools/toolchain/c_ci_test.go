@@ -27,6 +27,18 @@ func TestOurCHasNoWarnings(t *testing.T) {
 	}
 }
 
+func TestOurCPPHasNoWarnings(t *testing.T) {
+	const sdks = "../../../../plugins/sdk/"
+	files, _ := filepath.Glob("../scaffold/templates/cpp/*/*.cpp")
+	if len(files) == 0 {
+		t.Error("the templates hold no C++")
+	}
+	args := []string{"--target=wasm32-wasi", "-std=c++20", "-fno-exceptions", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-I", sdks + "c", "-I", sdks + "cpp"}
+	if output, err := exec.Command("clang", append(args, files...)...).CombinedOutput(); err != nil {
+		t.Errorf("clang: %v\n%s", err, output)
+	}
+}
+
 func TestAMissingPartOfClangIsNamed(t *testing.T) {
 	headers, err := exec.Command("clang", "-print-resource-dir").Output()
 	if err != nil {
