@@ -11,4 +11,5 @@ import "embed"
 //go:embed c/*.c c/*.h
 //go:embed cpp/*.hpp zig/*.zig
 //go:embed assemblyscript/*.ts assemblyscript/asconfig.json assemblyscript/internal
+//go:embed typescript/*.d.ts
 var Files embed.FS

@@ -52,9 +52,17 @@ type layer struct {
 	from, to string
 }
 
+// sdkOf returns the folder of a language's SDK. JavaScript has TypeScript's declarations.
+func sdkOf(language string) string {
+	if language == "javascript" {
+		return "typescript"
+	}
+	return language
+}
+
 // Plugin writes a working plugin into dir, with its SDK and a pipeline that runs it.
 func Plugin(dir, language string, role abi.Role) error {
-	layers := []layer{{sdk.Files, language, "sdk"}}
+	layers := []layer{{sdk.Files, sdkOf(language), "sdk"}}
 	if language == "cpp" || language == "zig" { // Their SDKs build on that of C.
 		layers = append(layers, layer{sdk.Files, "c", "sdk"})
 	}

@@ -70,7 +70,7 @@ func build(ctx context.Context, dir string) ([]byte, error) {
 
 func detect(dir string) (language, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return language{}, errors.New("it is neither a folder nor a script (.ts, .js or .py); name a built module with module: in place of source:")
+		return language{}, errors.New("it is neither a folder nor a script (.ts, .js or .py); a built module goes under module, and not under source")
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {

@@ -1,0 +1,12 @@
+// The numbers of CBOR, and the limits of documents and of JavaScript.
+#ifndef CBOR_H
+#define CBOR_H
+
+enum { MAJOR_UNSIGNED, MAJOR_NEGATIVE, MAJOR_BYTES, MAJOR_TEXT, MAJOR_ARRAY, MAJOR_MAP, MAJOR_TAG, MAJOR_SIMPLE };
+enum { TAG_BIG = 2, TAG_NEGATIVE_BIG, TAG_DECIMAL };
+enum { INFO_FALSE = 20, INFO_TRUE, INFO_NULL, INFO_8 = 24, INFO_16, INFO_32, INFO_64 };
+enum { MAX_DEPTH = 128 };
+
+#define MAX_SAFE_INTEGER 9007199254740991
+
+#endif
