@@ -1,6 +1,6 @@
 // Package conformance holds one suite of tests that every SDK must pass. Each
 // has a guest under testdata, which is built by its toolchain and driven through
-// the host's side of the ABI. Go's always runs, and the others need the tag ci.
+// the host's side of the ABI. Go's and the scripts always run, and the others need the tag ci.
 //
 // A guest has all five roles. In each it refuses a config whose limits.max is
 // negative or no integer, at that path.
@@ -19,7 +19,7 @@
 //	put, delete      write the record to notes
 //	get, global_get  answer the key's value in notes or rates
 //	fail             puts and forwards the record, then fails with its value as the message
-//	panic            panics with the value as the message
+//	panic            panics with the value as the message; in a script, this and a bug are exceptions
 //	bug              trips one of its language's own checks
 //	old              emits the row that a change replaces; else answers "new" for a change and "event" otherwise, in raw bytes
 //	row              emits the record as the row that its value names, and then settles that row

@@ -52,7 +52,7 @@ func checkDocument(n *node, v vector) {
 	if v.Key != nil {
 		key = key.key(*v.Key)
 	}
-	n.expect(n.send(v.record().op("json"), v.record().op("key"), v.record().op("rebuild")), raw(v.JSON), key.from(1), v.record().from(2))
+	n.expect(n.send(v.record().op("json"), v.record().op("key"), v.record().op("rebuild")), raw(v.JSON), key.from(1), n.rebuilt(v).from(2))
 }
 
 func TestDocumentVectors(t *testing.T) {
@@ -101,7 +101,7 @@ func TestKeysAgreeWithTheHost(t *testing.T) {
 	vectors = append(vectors,
 		hostVector("counts with longer heads", fromJSON("{"+strings.Join(wide, ",")+"}")),
 		hostVector("UTF-8 sorts unlike UTF-16", fromJSON(`{"😀":1,"\uff5e":2,"":3,"a\u0000":4,"a":5}`)),
-		hostVector("repeated names keep their order", fromJSON(`{"b":1,"a":3,"b":0,"a":2,"a":4}`)),
+		hostVector("repeated names keep their order", fromJSON(repeatedNames)),
 		hostVector("long numbers", fromJSON("["+strings.Repeat("9", 900)+",-1"+strings.Repeat("0", 900)+",-0."+strings.Repeat("123", 20)+"]")),
 	)
 	eachGuest(t, func(g guest) { g.processor("").each(vectors, checkDocument) })

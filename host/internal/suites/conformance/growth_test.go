@@ -27,7 +27,7 @@ const (
 
 func (g guest) laterHost() laterHost {
 	var calls []runtime.HostFunc
-	for _, wanted := range must(runtime.Inspect(g.version.Wasm)).Imports {
+	for _, wanted := range must(runtime.Inspect(g.module())).Imports {
 		if wanted.Module == abi.HostModule {
 			refuse := func(*runtime.Instance, []uint64) error { return errors.New("the guest called " + wanted.Name) }
 			calls = append(calls, runtime.HostFunc{Module: wanted.Module, Name: wanted.Name, Signature: wanted.Signature, Call: refuse})
@@ -35,7 +35,7 @@ func (g guest) laterHost() laterHost {
 	}
 	engine := must(runtime.NewEngine(runtime.Config{Funcs: calls}))
 	defer engine.Close()
-	module := must(engine.Compile(g.version.Wasm, runtime.Limits{}))
+	module := must(engine.Compile(g.module(), runtime.Limits{}))
 	defer module.Close()
 	instance := must(module.Instantiate(runtime.InstanceConfig{Timeout: time.Minute}))
 	g.Cleanup(func() { instance.Close() })
@@ -54,7 +54,7 @@ func (h laterHost) call(export string, argument uint32) uint32 {
 // send hands over a record for each document, and returns the values of the reply's entries.
 func (h laterHost) send(export string, documents ...string) (values []string) {
 	h.Helper()
-	const bufferSize = 4096
+	const bufferSize = 1 << 20
 	base := h.call(abi.ExportBuffer, bufferSize)
 	frame := bytes.Repeat([]byte{0xa5}, laterHeaderSize+len(documents)*laterRecordSize)
 	clear(frame[:abi.FrameHeaderSize])
@@ -63,6 +63,9 @@ func (h laterHost) send(export string, documents ...string) (values []string) {
 	}
 	for i, json := range documents {
 		value, fields := fromJSON(json), frame[laterHeaderSize+i*laterRecordSize:][:abi.SourcedRecordSize]
+		if export == abi.ExportInit {
+			value = h.withScript(value)
+		}
 		clear(fields)
 		le.PutUint32(fields[8:], base+uint32(len(frame)))
 		le.PutUint32(fields[12:], uint32(len(value)))

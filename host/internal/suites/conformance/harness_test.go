@@ -25,8 +25,11 @@ import (
 // sdk is a folder under testdata, with what the op "bug" says in its language.
 type sdk struct{ name, bug string }
 
-// The tag ci adds the others.
-var sdks = []sdk{{"go", "index out of range"}}
+// The tag ci adds those that need a toolchain of their own.
+var sdks = []sdk{
+	{"go", "index out of range"},
+	{"typescript", "TypeError: cannot read property 'field' of undefined"},
+}
 
 // Tests share one loader, so that each guest is compiled once, and take turns.
 var (

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,8 +14,9 @@ import (
 
 func TestGuestsUseTheWholeABI(t *testing.T) {
 	eachGuest(t, func(g guest) {
+		imports := must(plugin.Describe(g.module())).Imports
 		for _, call := range plugin.HostCalls() {
-			if !slices.Contains(g.version.Imports, abi.HostModule+"."+call) {
+			if !slices.Contains(imports, abi.HostModule+"."+call) {
 				g.Errorf("the guest does not import %s: add it to the SDK and the guest, with a case", call)
 			}
 		}
@@ -133,10 +135,20 @@ func (n *node) sendToFail(r record) []plugin.Record {
 	return slices.DeleteFunc(n.send(r), func(r plugin.Record) bool { return r.Status == abi.StatusResult })
 }
 
+var scriptLine = regexp.MustCompile(`^main\.\w+:\d+: `)
+
 func TestPanicsCarryTheirMessage(t *testing.T) {
 	eachGuest(t, func(g guest) {
 		n := g.processor("")
 		for op, message := range map[string]string{"panic": "100% broken: ü", "bug": g.sdk.bug} {
+			if g.script() != nil {
+				got := n.send(raw("a"), raw(message).key("k").op(op), raw("c"))
+				n.expect(got, raw("a"), failure(message).from(1))
+				if !scriptLine.Match(got[1].Value) {
+					g.Errorf("%s: %q does not begin with the script's line", op, got[1].Value)
+				}
+				continue
+			}
 			_, err := n.try(frameOf(raw("a"), raw(message).key("k").op(op), raw("c")))
 			fault, ok := errors.AsType[*plugin.Fault](err)
 			if !ok || fault.Kind != plugin.KindTrap || fault.Input != 1 || !strings.Contains(fault.Message, message) {
