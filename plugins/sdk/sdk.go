@@ -7,6 +7,7 @@ import "embed"
 // leave out what a toolchain puts beside the source.
 //
 //go:embed go
+//go:embed python/*.pyi
 //go:embed rust/Cargo.toml rust/src
 //go:embed c/*.c c/*.h
 //go:embed cpp/*.hpp zig/*.zig

@@ -122,7 +122,7 @@ func TestStateKeepsItselfOutOfGit(t *testing.T) {
 func TestBadUsage(t *testing.T) {
 	dir := t.TempDir()
 	harness.WriteFile(t, filepath.Join(dir, "notes.txt"), "no module")
-	harness.Run(t, dir, "plugin", "new", "p").ExpectExit(2, "--lang must be one of assemblyscript, c, cpp, go, javascript, rust, typescript, zig")
+	harness.Run(t, dir, "plugin", "new", "p").ExpectExit(2, "--lang must be one of assemblyscript, c, cpp, go, javascript, python, rust, typescript, zig")
 	harness.Run(t, dir, "plugin", "new", "p", "--lang", "go", "--role", "sink").ExpectExit(2, "--role must be one of processor,")
 	harness.Run(t, dir, "plugin", "build", ".").ExpectExit(1, "holds no plugin source")
 	harness.Run(t, dir, "plugin", "build", "notes.txt").ExpectExit(2, "is not a folder")

@@ -20,6 +20,7 @@ var scriptLanguages = []struct {
 	{".js", bundleJavaScript},
 	{".mts", bundleJavaScript},
 	{".mjs", bundleJavaScript},
+	{".py", bundlePython},
 }
 
 // scriptEntry, with a language's extension, is where a folder's script starts.
