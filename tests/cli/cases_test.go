@@ -18,7 +18,7 @@ func exampleCases(t *testing.T, onlyGo bool) (files []string) {
 	harness.Check(t, err)
 	for _, pipeline := range pipelines {
 		dir, needsMore := filepath.Dir(pipeline), false
-		for _, source := range []string{"Cargo.toml", "plugin.c", "index.ts"} {
+		for _, source := range []string{"Cargo.toml", "plugin.c", "index.ts", "requirements.txt"} {
 			_, err := os.Stat(filepath.Join(dir, source))
 			needsMore = needsMore || err == nil
 		}

@@ -29,6 +29,7 @@ type sdk struct{ name, bug string }
 var sdks = []sdk{
 	{"go", "index out of range"},
 	{"typescript", "TypeError: cannot read property 'field' of undefined"},
+	{"python", "IndexError: string index out of range"},
 }
 
 // Tests share one loader, so that each guest is compiled once, and take turns.
