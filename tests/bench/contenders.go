@@ -27,7 +27,9 @@ type contender interface {
 type wasmstreams struct {
 	*bench
 	*process
-	inGo    bool
+	inGo bool
+	// script is the language of the plugin named script, if the workload has one.
+	script  string
 	checked *job
 }
 
@@ -38,6 +40,8 @@ func (w *wasmstreams) prepare(j *job) string {
 	processors, modules := j.native, map[string]string{}
 	if w.inGo {
 		processors, modules["go"] = j.inGo, w.module("go")
+	} else if w.script != "" {
+		modules["script"] = w.module(w.script)
 	} else if strings.Contains(processors, "plugin: rust") {
 		modules["rust"] = w.module("rust")
 	}

@@ -1,5 +1,6 @@
 // Command bench runs wasmstreams and Kafka Streams side by side on Apache Kafka,
-// and prints the results as Markdown. It needs Linux, Java, Maven and Rust.
+// and prints the results as Markdown. It needs Linux, Java, Maven and Rust, and
+// Python to run scripts beside Quix Streams.
 // docs/performance.md has the method.
 package main
 
@@ -26,6 +27,7 @@ type options struct {
 	only     *regexp.Regexp
 	brokers  string
 	binary   string
+	python   string
 	chart    string
 	settings []string
 }
@@ -44,6 +46,7 @@ func main() {
 	flag.DurationVar(&o.soak, "soak", 15*time.Minute, "length of the soak")
 	flag.StringVar(&o.brokers, "brokers", "", "use this running broker, and keep the inputs on it")
 	flag.StringVar(&o.binary, "binary", "", "measure this wasmstreams, and build none")
+	flag.StringVar(&o.python, "python", "", "run Quix Streams on this Python, which has it, and install nothing")
 	flag.StringVar(&o.chart, "chart", "", "write an SVG chart to this file")
 	flag.Func("set", "a further setting for wasmstreams", func(s string) error { o.settings = append(o.settings, s); return nil })
 	only := flag.String("only", "", "run only what matches, as in 'aggregate/exactly_once_v2/', 'latency' or 'soak'")
@@ -90,6 +93,7 @@ func run(ctx context.Context, o options) (err error) {
 	b.setUp()
 	fmt.Printf("%s\n", b.describeMachine())
 	b.throughput()
+	b.scripts()
 	b.comparisons()
 	b.progress()
 	b.alone()

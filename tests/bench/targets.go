@@ -12,20 +12,22 @@ type target struct {
 }
 
 var (
-	nativePerCPU   = target{name: "Records per CPU-second, first four workloads, built-in or Rust", least: 1.5}
-	meanPerCPU     = target{name: "Their geometric mean", least: 2}
-	jqPerCPU       = target{name: "Records per CPU-second, `jq`, to a heap of 2 GiB", least: 1.25}
-	goPerCPU       = target{name: "Records per CPU-second, Go plugins", least: 1}
-	largePerCPU    = target{name: "Records per CPU-second, state ten times the cache", least: 1}
-	wallClock      = target{name: "Records a second", least: 1}
-	peakMemory     = target{name: "Peak memory", most: 0.5}
-	passThroughCPU = target{name: "Pass-through, to the plain copy", least: 0.7}
-	startTime      = target{name: "Start to first output", most: 0.2}
-	tailLatency    = target{name: "Latency, 99th percentile", most: 1}
-	restoreTime    = target{name: "Restore", most: 1}
-	recoveryTime   = target{name: "Back to output after `kill -9`, to its defaults", most: 0.1}
-	narrowProgress = target{name: "Time order, to any order, at 4 partitions", least: 0.95}
-	wideProgress   = target{name: "The same at 256 partitions", least: 0.85}
+	nativePerCPU     = target{name: "Records per CPU-second, first four workloads, built-in or Rust", least: 1.5}
+	meanPerCPU       = target{name: "Their geometric mean", least: 2}
+	jqPerCPU         = target{name: "Records per CPU-second, `jq`, to a heap of 2 GiB", least: 1.25}
+	goPerCPU         = target{name: "Records per CPU-second, Go plugins", least: 1}
+	largePerCPU      = target{name: "Records per CPU-second, state ten times the cache", least: 1}
+	pythonPerCPU     = target{name: "Records per CPU-second, Python, to Quix Streams", least: 1}
+	typeScriptPerCPU = target{name: "The same for TypeScript, to Python", least: 1}
+	wallClock        = target{name: "Records a second", least: 1}
+	peakMemory       = target{name: "Peak memory", most: 0.5}
+	passThroughCPU   = target{name: "Pass-through, to the plain copy", least: 0.7}
+	startTime        = target{name: "Start to first output", most: 0.2}
+	tailLatency      = target{name: "Latency, 99th percentile", most: 1}
+	restoreTime      = target{name: "Restore", most: 1}
+	recoveryTime     = target{name: "Back to output after `kill -9`, to its defaults", most: 0.1}
+	narrowProgress   = target{name: "Time order, to any order, at 4 partitions", least: 0.95}
+	wideProgress     = target{name: "The same at 256 partitions", least: 0.85}
 	// Reads may overshoot by a quarter until the next trim.
 	cacheSize  = target{name: "Peak of the cache, to its budget", most: 1.25}
 	idleShare  = target{name: "Percent of a core when idle", most: 2}

@@ -47,6 +47,8 @@ var (
 		`keyed: {from: in, plugin: rekey, config: {key: product}}, last: {from: keyed, ` + totals + `, window: {size: 5m}}}`, ""}
 	large = workload{"large", "Aggregate, state ten times the cache", 50, 2, 192, aggregate.native, ""}
 
+	scripted = workload{"scripts", "Running totals in a script", 10, 32, 0, `last: {from: in, plugin: script, stores: [totals]}`, ""}
+
 	passThrough = workload{"pass", "Pass-through", 10, 10, 0, `last: {from: in, plugin: rust, config: {mode: pass}}`, ""}
 )
 
