@@ -39,6 +39,27 @@ func TestPythonCountsAcrossARestart(t *testing.T) {
 	expectText(t, harness.Header(env.Read("dead-letters")[0], "__streams.errors.message"), "count.py:4: TypeError")
 }
 
+func TestWatchFollowsWhatPythonImports(t *testing.T) {
+	t.Parallel()
+	const counter = `
+def process(record, ctx):
+    counts = ctx.store("counts")
+    counts.put(record.key, counts.get(record.key, 0) + 1)
+    ctx.emit(value=f"{LABEL} {counts.get(record.key)}")`
+	env := harness.New(t)
+	env.CreateTopics(3, "in", "out")
+	env.WriteFile("count.py", `LABEL = "first"`+counter)
+	input := feed{t: t, env: env}
+	run := runAlone(t, env, env.Pipeline(pythonPipeline), "--watch", "--set", "plugins.probation.ms=0")
+	input.awaitLabel("first")
+	env.WriteFile("count.py", "from label import LABEL"+counter)
+	run.WaitForLog("count.py:1: ModuleNotFoundError")
+	for _, label := range []string{"second", "the third"} {
+		env.WriteFile("label.py", fmt.Sprintf("LABEL = %q", label))
+		input.awaitLabel(label)
+	}
+}
+
 func TestNewPythonPluginsPassTheirCases(t *testing.T) {
 	t.Parallel()
 	dir, args := t.TempDir(), []string{"test"}

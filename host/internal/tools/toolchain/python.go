@@ -138,6 +138,8 @@ func (b *pythonBundler) addModule(module string) error {
 			}
 		}
 	}
+	// The user may write the file next.
+	b.inputs = append(b.inputs, b.roots[0].path(module+".py"))
 	return nil
 }
 
