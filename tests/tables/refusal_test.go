@@ -78,3 +78,15 @@ func TestTheStoreOfALookupKeepsItsNotesOfAnotherTable(t *testing.T) {
 	a.write("stores: {c: {version: 2, migration: empty}}", processors...)
 	a.Start("a", a.pipeline, "--drain").ExpectExit(1, `store "n": it holds the rows of store "c", or rows that are noted there`)
 }
+
+func TestAJoinThatIsAddedBelowLoadedTablesIsRefusedUnlessThatIsMeant(t *testing.T) {
+	a := newApp(t)
+	a.write("", customers, orders)
+	a.Produce("customers", harness.Record("ann", `"gold"`))
+	a.Start("a", a.pipeline, "--drain").ExpectExit(0)
+
+	a.write("", customers, orders, view)
+	a.Start("a", a.pipeline, "--drain").ExpectExit(1, `would lack the rows that store "c" has already`, "`view: {version: 2, migration: empty}`")
+	a.write("stores: {view: {version: 2, migration: empty}}", customers, orders, view)
+	a.Start("a", a.pipeline, "--drain").ExpectExit(0)
+}
