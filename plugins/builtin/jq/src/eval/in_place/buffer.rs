@@ -172,11 +172,14 @@ impl Buffer {
         if span.len() > SLACK || span.end() > self.len || self.len + 2 * SLACK > self.bytes.len() {
             return self.copy_long(span);
         }
-        // SAFETY: both blocks begin at or before `len`, and there is slack after that.
-        unsafe {
-            let bytes = self.bytes.as_mut_ptr();
-            let block = bytes.add(span.start()).cast::<[u128; 2]>().read_unaligned();
-            bytes.add(self.len).cast::<[u128; 2]>().write_unaligned(block);
+        // SAFETY: both ranges begin at or before `len`, and there is slack after that.
+        let copy = |bytes: *mut u8, at: usize| unsafe {
+            let block = bytes.add(span.start() + at).cast::<u128>().read_unaligned();
+            bytes.add(self.len + at).cast::<u128>().write_unaligned(block);
+        };
+        copy(self.bytes.as_mut_ptr(), 0);
+        if span.len() > 16 {
+            copy(self.bytes.as_mut_ptr(), 16);
         }
         self.len += span.len();
     }
@@ -262,6 +265,12 @@ impl Buffer {
     #[inline(always)]
     pub fn text(&self, value: Span) -> Option<&[u8]> {
         self.contents(value).map(|span| self.get(span))
+    }
+
+    #[inline(always)]
+    pub fn unsigned(&self, value: Span) -> Option<u64> {
+        let (major, argument, end) = self.read_head(value.start())?;
+        (major == UNSIGNED && end == value.end()).then_some(argument)
     }
 
     #[inline(always)]

@@ -187,6 +187,11 @@ impl Run {
 
     #[inline(never)]
     fn operate(&mut self, operator: Operator, left: Span, right: Span) -> Option<Span> {
+        if let Some(orders) = operator.holds_for()
+            && let Some((a, b)) = self.buffer.unsigned(left).zip(self.buffer.unsigned(right))
+        {
+            return Some(Span::boolean(orders.contain(a.cmp(&b))));
+        }
         if let Some(a) = self.number(left)
             && let Some(b) = self.number(right)
         {
@@ -195,6 +200,11 @@ impl Run {
                 None => self.keep_number(operator.on_numbers(&a, &b)?),
             };
         }
+        self.operate_on_others(operator, left, right)
+    }
+
+    #[inline(never)]
+    fn operate_on_others(&mut self, operator: Operator, left: Span, right: Span) -> Option<Span> {
         if let Some(orders) = operator.holds_for()
             && let Some((a, b)) = self.buffer.text(left).zip(self.buffer.text(right))
         {
@@ -345,8 +355,9 @@ impl Run {
         }
         let start = self.buffer.len();
         self.buffer.head(major, values.len());
-        for (index, (_, slot)) in values.iter().enumerate() {
-            if let Some(name) = names.get(index) {
+        let mut names = names.iter();
+        for (_, slot) in values {
+            if let Some(name) = names.next() {
                 self.buffer.copy(*name);
             }
             self.buffer.copy(self.slots[*slot]?);
