@@ -70,6 +70,47 @@ sinks:
 	r.expectLetters("to elsewhere", "give that topic a sink with from: split.NAME")
 }
 
+func TestAPlainWriteGoesToAMainOutputThatHasNoSink(t *testing.T) {
+	r := newRig(t, 1)
+	r.CreateTopics(1, "invalid")
+	in, invalid := r.Topic("in"), r.Topic("invalid")
+	r.WriteFile("route.js", `export function process(record, ctx) { ctx.emit(record, {output: "good"}) }`)
+	r.send("plain", "environment", "to "+invalid)
+	r.drain(`
+plugins:
+  guest: {module: sdk.wasm}
+  route: {source: route.js}
+sources:
+  in: {topic: "{{in}}"}
+processors:
+  checked: {from: in, plugin: guest}
+  routed: {from: checked, plugin: route}
+sinks:
+  out: {from: routed.good, topic: "{{out}}"}
+  invalid: {from: checked.invalid, topic: "{{invalid}}"}
+`).ExpectExit(0)
+	harness.ExpectValues(t, r.Read("out"), "plain",
+		"guest REDPANDA_INPUT_TOPIC="+in+" REDPANDA_OUTPUT_TOPIC_0=checked REDPANDA_OUTPUT_TOPIC_1="+invalid)
+	harness.ExpectValues(t, r.Read("invalid"), "to "+invalid)
+}
+
+func TestAPlainWriteFailsAtAMainSinkThatHasOnlyPatterns(t *testing.T) {
+	r := newRig(t, 1)
+	r.send("plain")
+	r.drain(`
+plugins:
+  guest: {module: sdk.wasm}
+sources:
+  in: {topic: "{{in}}"}
+processors:
+  checked: {from: in, plugin: guest}
+sinks:
+  regions: {from: checked, topics: ["region-*"]}
+  out: {from: checked.other, topic: "{{out}}"}
+`).ExpectExit(1, "no processor chose a topic for it")
+	harness.ExpectValues(t, r.Read("out"))
+}
+
 func TestDocumentsPassAsJSON(t *testing.T) {
 	r := newRig(t, 1)
 	r.send(`{"id": 9007199254740993, "price": 1.50}`)

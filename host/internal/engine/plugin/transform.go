@@ -64,14 +64,12 @@ func (t *transform) configure(c *runtime.InstanceConfig) error {
 	}
 
 	c.Env = append(c.Env, "REDPANDA_INPUT_TOPIC="+in.setup.Topics.Input)
-	for i, output := range slices.DeleteFunc(slices.Clone(in.setup.Topics.Outputs), isPattern) {
+	for i, output := range slices.DeleteFunc(slices.Clone(in.setup.Topics.Outputs), plan.OutputTopic.IsPattern) {
 		c.Env = append(c.Env, fmt.Sprintf("REDPANDA_OUTPUT_TOPIC_%d=%s", i, output.Topic))
 	}
 	c.Args, c.Clock = []string{in.Version.Plugin.Name}, t.clock
 	return nil
 }
-
-func isPattern(output plan.OutputTopic) bool { return strings.ContainsAny(output.Topic, `*?[\`) }
 
 func (t *transform) clock() time.Time {
 	if t.current < 0 {
@@ -159,7 +157,7 @@ func (t *transform) answer(index int) *Record {
 // destination finds the output for a topic. The empty one means the first.
 func (t *transform) destination(topic string) (plan.OutputTopic, bool) {
 	for _, output := range t.in.setup.Topics.Outputs {
-		if output.Topic == topic || topic == "" && !isPattern(output) {
+		if output.Topic == topic || topic == "" && !output.IsPattern() {
 			return output, true
 		}
 	}

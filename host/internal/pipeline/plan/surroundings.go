@@ -22,6 +22,9 @@ type OutputTopic struct {
 	Chosen bool
 }
 
+// IsPattern reports whether Topic stands for many topics.
+func (o OutputTopic) IsPattern() bool { return strings.ContainsAny(o.Topic, `*?[\`) }
+
 // Surroundings is for the slot of a task's processor. An output stands for the topics of the first
 // sink below it that has any which no earlier output stands for. With no such sink, it stands for its own name.
 func (s *Slot) Surroundings() Surroundings {
@@ -30,7 +33,8 @@ func (s *Slot) Surroundings() Surroundings {
 		return Surroundings{}
 	}
 	around := Surroundings{Input: topicAbove(c, s.Node.Name, map[string]bool{})}
-	for _, output := range outputsRead(c, s.Node.Name) {
+	outputs := outputsRead(c, s.Node.Name)
+	for _, output := range outputs {
 		before, from := len(around.Outputs), strings.TrimSuffix(s.Node.Name+"."+output, ".")
 		for _, sink := range sinksBelow(c, from, map[string]bool{}) {
 			topics := sink.Topics
@@ -38,7 +42,7 @@ func (s *Slot) Surroundings() Surroundings {
 				topics = []string{sink.Topic.Name}
 			}
 			for _, topic := range topics {
-				if !slices.ContainsFunc(around.Outputs, func(o OutputTopic) bool { return o.Topic == topic }) {
+				if !around.hasTopic(topic) {
 					around.Outputs = append(around.Outputs, OutputTopic{output, topic, sink.Topics != nil})
 				}
 			}
@@ -50,10 +54,20 @@ func (s *Slot) Surroundings() Surroundings {
 			around.Outputs = append(around.Outputs, OutputTopic{Output: output, Topic: output})
 		}
 	}
-	if len(around.Outputs) == 0 {
-		around.Outputs = []OutputTopic{{Topic: s.Node.Name}}
+	// Writes that name no topic go to the first, so the main output must have one.
+	hasMain := slices.ContainsFunc(around.Outputs, func(o OutputTopic) bool { return o.Output == "" && !o.IsPattern() })
+	if outputs[0] == "" && !hasMain {
+		name := s.Node.Name
+		for around.hasTopic(name) {
+			name += ".main"
+		}
+		around.Outputs = slices.Insert(around.Outputs, 0, OutputTopic{Topic: name})
 	}
 	return around
+}
+
+func (s Surroundings) hasTopic(topic string) bool {
+	return slices.ContainsFunc(s.Outputs, func(o OutputTopic) bool { return o.Topic == topic })
 }
 
 func topicAbove(c *config.Config, node string, seen map[string]bool) string {
@@ -73,6 +87,7 @@ func topicAbove(c *config.Config, node string, seen map[string]bool) string {
 }
 
 // outputsRead lists the main output of a node, and then the named ones that sinks and processors read.
+// It leaves the main output out if only named ones are read.
 func outputsRead(c *config.Config, node string) []string {
 	var readers []config.Ref
 	for _, sink := range c.Sinks {
@@ -87,6 +102,9 @@ func outputsRead(c *config.Config, node string) []string {
 		if output, reads := strings.CutPrefix(from.Name, node+"."); reads && !slices.Contains(outputs, output) {
 			outputs = append(outputs, output)
 		}
+	}
+	if len(outputs) > 1 && !slices.Contains(names(readers), node) {
+		return outputs[1:]
 	}
 	return outputs
 }
