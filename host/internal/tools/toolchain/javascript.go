@@ -60,6 +60,9 @@ func bundleJavaScript(entry string, _ bool) (script.Bundle, error) {
 	if len(result.Errors) > 0 {
 		return bundle, explainESBuild(result.Errors)
 	}
+	if err := confinePackages(result.Metafile, entry); err != nil {
+		return bundle, err
+	}
 	if bundle.Roles, err = exportedRoles(result.Metafile); err != nil {
 		return bundle, fmt.Errorf("%s: %w", filepath.Base(entry), err)
 	}

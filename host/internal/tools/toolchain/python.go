@@ -37,13 +37,36 @@ type pythonRoot struct{ dir, prefix string }
 
 func (r pythonRoot) path(name string) string { return filepath.Join(r.dir, filepath.FromSlash(name)) }
 
+// read follows the user's own links anywhere. One that came with a package could lead to a secret.
+func (r pythonRoot) read(name string) ([]byte, error) {
+	if r.prefix == "" {
+		return os.ReadFile(r.path(name))
+	}
+	root, err := os.OpenRoot(r.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	content, err := root.ReadFile(name)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("in %s, %w; packages may read only their own files, so install them as copies and not as links", r.dir, err)
+	}
+	return content, err
+}
+
+// moduleRequest is a top-level module, and whether it is a package that asks for it.
+type moduleRequest struct {
+	module    string
+	byPackage bool
+}
+
 // pythonBundler follows imports. It takes a package whole, since one may load its parts in any way.
 type pythonBundler struct {
 	pythonCode
 	// The script's own folder is the first.
 	roots    []pythonRoot
 	content  map[string][]byte
-	imported map[string]bool
+	imported map[moduleRequest]bool
 	inputs   []string
 	size     int64
 }
@@ -53,7 +76,7 @@ func bundlePython(entry string, _ bool) (script.Bundle, error) {
 		pythonCode: pythonCode{Main: filepath.Base(entry)},
 		roots:      pythonRoots(filepath.Dir(entry)),
 		content:    map[string][]byte{},
-		imported:   map[string]bool{},
+		imported:   map[moduleRequest]bool{},
 	}
 	err := b.addFile(b.roots[0], b.Main)
 	for _, root := range b.roots[1:] {
@@ -80,6 +103,9 @@ func pythonRoots(dir string) []pythonRoot {
 }
 
 func (b *pythonBundler) addFile(root pythonRoot, name string) error {
+	if rest, installed := strings.CutPrefix(name, packagesFolder+"/"); installed && root == b.roots[0] {
+		root, name = b.roots[1], rest
+	}
 	target := path.Join(root.prefix, name)
 	if _, added := b.content[target]; added {
 		return nil
@@ -99,7 +125,7 @@ func (b *pythonBundler) addFile(root pythonRoot, name string) error {
 	if b.size += info.Size(); b.size > maxPythonBytes {
 		return fmt.Errorf("with %s, it and its imports pass the limit of %d MiB; import less", root.path(name), maxPythonBytes>>20)
 	}
-	content, err := os.ReadFile(root.path(name))
+	content, err := root.read(name)
 	if err != nil {
 		return err
 	}
@@ -108,7 +134,7 @@ func (b *pythonBundler) addFile(root pythonRoot, name string) error {
 		return nil
 	}
 	for _, module := range pythonImports(content) {
-		if err := b.addModule(module); err != nil {
+		if err := b.addModule(module, root != b.roots[0]); err != nil {
 			return err
 		}
 	}
@@ -116,12 +142,17 @@ func (b *pythonBundler) addFile(root pythonRoot, name string) error {
 }
 
 // addModule adds a top-level module. One that is nowhere may be optional, or in the standard library.
-func (b *pythonBundler) addModule(module string) error {
-	if b.imported[module] {
+func (b *pythonBundler) addModule(module string, byPackage bool) error {
+	if b.imported[moduleRequest{module, byPackage}] {
 		return nil
 	}
-	b.imported[module] = true
-	for _, root := range b.roots {
+	b.imported[moduleRequest{module, byPackage}] = true
+	roots := b.roots
+	if byPackage {
+		// Only the user's own imports bring in the user's files.
+		roots = roots[1:]
+	}
+	for _, root := range roots {
 		if isFile(root.path(module + "/__init__.py")) {
 			return b.addFolder(root, module, true)
 		}
