@@ -129,10 +129,49 @@ func TestJavaScriptFailuresNameTheirLine(t *testing.T) {
 		{`{}`, `ctx.emit({total: 1})`, `!fields belong in its value`},
 		{`{}`, `ctx.emit(record, {to: "large"})`, `!takes an object with output, topic or row`},
 		{`{}`, `[...ctx.store("notes").scan({start: "a"})]`, `!scan takes an object with from`},
+		{`{}`, `ctx.store("notes").get(null)`, `!a store's key cannot be null`},
+		{`{"user":null}`, `ctx.store("notes").put(v.user, 1)`, `!a store's key cannot be null`},
+		{`{}`, `ctx.store("notes").delete(null)`, `!a store's key cannot be null`},
+		{`{}`, `ctx.cancelTimer("wall", 0, null)`, `!a timer's key cannot be null`},
+		{`{}`, `[...ctx.store("notes").scan({prefix: v.absent})]`, `!prefix cannot be null or undefined`},
+		{`{}`, `[...ctx.store("notes").scan({prefix: null})]`, `!prefix cannot be null or undefined`},
+		{`{}`, `const s = ctx.store("notes"); s.put("", 1); return [s.get(""), ...s.scan({prefix: ""})]`, `[1,["",1]]`},
 		{`{}`, `v.self = v; ctx.emit(record)`, `!holds itself`},
 		{`{}`, `ctx.setTimer("wall", 0, "k")`, `!must export onTimer`},
 		{`{}`, `return "and the next record is served"`, `"and the next record is served"`},
 	})
+}
+
+func TestJavaScriptMayNotReturnItsResults(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.CreateTopics(1, "in", "out")
+	env.WriteFile("script.ts", `
+		const ways = {
+		  record: (record) => record,
+		  copy: (record) => ({...record}),
+		  list: (record) => [record],
+		  value: (record) => record.value * 2,
+		  promise: async (record) => ({...record}),
+		  *generator(record) { yield record },
+		  filter: (record, ctx) => record.value > 1 && ctx.emit(record),
+		  all: (record, ctx) => Promise.all([1, 2].map(async (value) => ctx.emit({value}))),
+		};
+		export const process = (record, ctx) => ways[record.key](record, ctx);`)
+	refused := []string{"record", "copy", "list", "value", "promise", "generator"}
+	for _, way := range append([]string{"filter", "all"}, refused...) {
+		env.Produce("in", harness.Record(way, "1"))
+	}
+	runAlone(t, env, env.Pipeline(typeScriptPipeline), "--drain").ExpectExit(0)
+	harness.ExpectValues(t, env.Read("out"), "1", "2")
+	var got []string
+	for _, letter := range env.Read("dead-letters") {
+		got = append(got, string(letter.Key))
+		expectText(t, harness.Header(letter, "__streams.errors.message"), "pass it to ctx.emit")
+	}
+	if !slices.Equal(got, refused) {
+		t.Errorf("got letters for %v, want %v", got, refused)
+	}
 }
 
 func TestJavaScriptThatCannotRunIsRefusedAtItsLine(t *testing.T) {

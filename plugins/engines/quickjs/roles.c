@@ -199,14 +199,26 @@ static JSValue call_with(JSValueConst function, JSValue argument) {
   return finish(call(function, 2, (JSValue[]){argument, JS_DupValue(js, context)}));
 }
 
+// Whoever returns a value expects it to go on, so passing over it would lose data. What is let through is what
+// `wanted && ctx.emit(record)` gives, and Promise.all of functions that return nothing.
+static bool is_nothing(JSValueConst result) {
+  if (!JS_ToBool(js, result)) return true;
+  int64_t length;
+  bool nothing = JS_IsArray(result) && JS_GetLength(js, result, &length) == 0;
+  for (int64_t i = 0; nothing && i < length; i++) {
+    JSValue item = JS_GetPropertyInt64(js, result, i);
+    nothing = JS_IsUndefined(item);
+    JS_FreeValue(js, item);
+  }
+  return nothing || FAIL("returning or yielding a value does nothing: pass it to ctx.emit, and return nothing");
+}
+
 static ws_error run_process(const ws_record *record) {
   JSValueConst function = record->event == WS_EVENT_RECORD ? process : record->event == WS_EVENT_TIMER ? on_timer : on_punctuation;
   if (JS_IsUndefined(function)) return "a timer of an earlier version is due, and the script does not export onTimer";
   open_record(record);
   JSValue result = call_with(function, JS_DupValue(js, current_record));
-  // Whoever returns the record expects it to go on, so dropping it would lose data.
-  bool returned_record = JS_IsObject(result) && JS_IsStrictEqual(js, result, current_record);
-  return end_call(result, !JS_IsException(result) && (!returned_record || FAIL("returning a record does nothing: pass it to ctx.emit")));
+  return end_call(result, !JS_IsException(result) && is_nothing(result));
 }
 WS_PROCESSOR(run_process)
 

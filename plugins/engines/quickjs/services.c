@@ -76,6 +76,7 @@ static JSValue change_timer(JSValueConst *argv, void (*change)(ws_clock, int64_t
   int64_t due;
   ws_bytes key;
   if (!time_from_js(argv[1], &due) || !key_from_js(argv[2], &key)) return JS_EXCEPTION;
+  if (!key.data) return JS_ThrowTypeError(js, "a timer's key cannot be null: does the record have a key?");
   change(JS_VALUE_GET_INT(argv[0]), due, key);
   return JS_UNDEFINED;
 }

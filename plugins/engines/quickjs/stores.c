@@ -5,9 +5,14 @@
 
 static ws_store store_of(int magic) { return (ws_store){magic / 2, magic % 2}; }
 
+// Taking null as the empty key would mix the state of all records that have no key.
+static bool store_key_from_js(JSValueConst given, ws_bytes *key) {
+  return key_from_js(given, key) && (key->data || FAIL("a store's key cannot be null: does the record have a key?"));
+}
+
 METHOD(store_get) {
   ws_bytes key;
-  if (!key_from_js(argv[0], &key)) return JS_EXCEPTION;
+  if (!store_key_from_js(argv[0], &key)) return JS_EXCEPTION;
   ws_value value = ws_store_get(store_of(magic), key);
   return value.kind == WS_KIND_NULL ? JS_UNDEFINED : value_to_js(value);
 }
@@ -15,14 +20,14 @@ METHOD(store_get) {
 METHOD(store_put) {
   ws_bytes key;
   ws_value value;
-  if (!key_from_js(argv[0], &key) || !value_from_js(argv[1], &value)) return JS_EXCEPTION;
+  if (!store_key_from_js(argv[0], &key) || !value_from_js(argv[1], &value)) return JS_EXCEPTION;
   ws_store_put(store_of(magic), key, value);
   return JS_UNDEFINED;
 }
 
 METHOD(store_delete) {
   ws_bytes key;
-  if (!key_from_js(argv[0], &key)) return JS_EXCEPTION;
+  if (!store_key_from_js(argv[0], &key)) return JS_EXCEPTION;
   ws_store_delete(store_of(magic), key);
   return JS_UNDEFINED;
 }

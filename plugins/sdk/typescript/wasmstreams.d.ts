@@ -3,7 +3,7 @@
 
 // biome-ignore-all lint/suspicious/noExplicitAny: a value has whatever shape its topic gives it.
 declare module "wasmstreams" {
-  /** Text and bytes are a key as they are. Anything else becomes JSON with sorted fields. */
+  /** Text and bytes are a key as they are. Anything else becomes JSON with sorted fields. Stores and timers refuse null. */
   export type Key = string | Uint8Array | number | bigint | boolean | object | null;
   export type Time = number | bigint | Date;
   export type Clock = "stream" | "wall" | "watermark";
@@ -74,10 +74,10 @@ declare module "wasmstreams" {
   }
 
   /** The keys `from <= key < to`, or those with a prefix. Keys are ordered by their bytes. */
-  export type Range = ({ from?: Key; to?: Key } | { prefix: Key }) & { reverse?: boolean };
+  export type Range = ({ from?: Key; to?: Key } | { prefix: NonNullable<Key> }) & { reverse?: boolean };
 
   export interface Global<Value = any> {
-    /** Gives a copy. The null key is taken as the empty key. */
+    /** Gives a copy. */
     get(key: Key): Value | undefined;
     /** Reads a page at a time, so it may miss writes that are made ahead of it. */
     scan(range?: Range): Generator<[key: string, value: Value], void>;

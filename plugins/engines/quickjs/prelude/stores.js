@@ -11,10 +11,13 @@ function endOf(prefix) {
   return end;
 }
 
-function boundsOf({ from = null, to = null, prefix }) {
-  if (prefix === undefined) return [from, to];
+function boundsOf(range) {
+  const { from = null, to = null, prefix } = range;
+  if (!("prefix" in range)) return [from, to];
   if (from !== null || to !== null) throw new TypeError("a scan takes a prefix, or from and to, and not both");
-  const bytes = native.keyBytes(prefix) ?? new Uint8Array();
+  const bytes = native.keyBytes(prefix ?? null);
+  // A field that a record lacks must not select the whole store.
+  if (bytes === null) throw new TypeError("a scan's prefix cannot be null or undefined");
   return [bytes, endOf(bytes)];
 }
 

@@ -107,7 +107,7 @@ const ops: { [name: string]: (record: Record, ctx: Context) => unknown } = {
     ctx.emit({ ...record, timestamp: BigInt(record.timestamp) + 1n });
   },
   put: (record) => notes.put(record.key, record.document ?? record.value),
-  delete: (record) => notes.delete(record.key),
+  delete: (record) => notes.delete(record.key ?? ""),
   get: (record, ctx) => answer(ctx, stored(notes.get(record.key))),
   global_get: (record, ctx) => answer(ctx, stored(rates.get(record.key))),
   fail(record, ctx) {
