@@ -102,21 +102,26 @@ static ws_error process(const ws_record *record) {
 }
 WS_PROCESSOR(process)
 
-static PyObject *convert(PyObject *function, const ws_record *record) {
+// Gives None for a tombstone. If the script's None meant one, a forgotten return would delete keys.
+static PyObject *convert(PyObject *function, const char *name, const ws_record *record) {
   PyObject *value = record_begin(record, false) ? read_value(record->value) : NULL;
   PyObject *result = value ? call(function, value) : NULL;
   Py_XDECREF(value);
-  return result;
+  if (result != Py_None && result != delete_entry) return result;
+  bool forgotten = result == Py_None;
+  Py_DECREF(result);
+  if (!forgotten) Py_RETURN_NONE;
+  return PyErr_Format(PyExc_TypeError, "%s returned None: return the result, or wasmstreams.DELETE for a tombstone", name);
 }
 
 static ws_error deserialize(const ws_record *record, ws_value *out) {
-  PyObject *result = convert(on_deserialize, record);
+  PyObject *result = convert(on_deserialize, "deserialize", record);
   return finish(result && write_value(result, out), on_deserialize, result);
 }
 WS_DESERIALIZER(deserialize)
 
 static ws_error serialize(const ws_record *record, ws_value *out) {
-  PyObject *result = convert(on_serialize, record);
+  PyObject *result = convert(on_serialize, "serialize", record);
   ws_bytes bytes = WS_NULL;
   bool done = result && write_text(result, &bytes);
   *out = ws_raw(bytes);

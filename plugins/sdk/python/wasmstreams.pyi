@@ -7,11 +7,12 @@ A script defines any of these functions:
     def on_timer(timer: Timer, ctx: Context) -> None
     def on_punctuation(tick: Tick, ctx: Context) -> None
     def deserialize(data: bytes, ctx: Context) -> Any
-    def serialize(value: Any, ctx: Context) -> bytes | str | None
+    def serialize(value: Any, ctx: Context) -> bytes | str
     def handle_error(failure: Failure, record: Record, ctx: Context) -> Decision
     def migrate(entry: Entry, ctx: Context) -> Any
 
 As a value, None is a tombstone, bytes are raw, and anything else is a document.
+But deserialize, serialize and migrate may not return None. For a tombstone, they return DELETE.
 Times are milliseconds since the Unix epoch.
 """
 
@@ -25,8 +26,8 @@ Decision: TypeAlias = Literal["stop", "skip", "dead-letter"]
 _Key: TypeAlias = str | bytes | int | float | list[Any] | tuple[Any, ...] | dict[str, Any] | None
 _Headers: TypeAlias = Mapping[str, str | bytes | None] | Iterable[tuple[str, str | bytes | None]] | None
 
-DELETE: Final[object]
-"""Returned by migrate, deletes the entry."""
+DELETE: Final[Any]
+"""Returned by migrate, deletes the entry. Returned by deserialize or serialize, gives a tombstone."""
 
 def to_json(value: Any) -> str:
     """Returns the value as the json format writes it, with every digit. A record stands for its value."""

@@ -75,6 +75,10 @@ func TestPythonKeepsValuesExact(t *testing.T) {
 		{`1234567890123456789012345678901234.50`, `return [v + 1, 2 * v, v - 0.25, -v, v / 2, round(v, 1)]`,
 			`[1234567890123456789012345678901235.50,2469135780246913578024691357802469.00,1234567890123456789012345678901234.25,` +
 				`-1234567890123456789012345678901234.50,617283945061728394506172839450617.25,1234567890123456789012345678901234.5]`},
+		{`1234567890123456789012345678901234.50`, `return [v.normalize(), v.scaleb(-18), v.fma(2, 1), v.max(0), v.copy_abs() + 1, v.quantize(Decimal(1)) + 1]`,
+			`[1234567890123456789012345678901234.5,1234567890123456.78901234567890123450,2469135780246913578024691357802470.00,` +
+				`1234567890123456789012345678901234.50,1234567890123456789012345678901235.50,1234567890123456789012345678901235]`},
+		{`1234567890123456789012345678901234.50`, `return [*divmod(v, 10**33), (v * v).sqrt() == v]`, `[1,234567890123456789012345678901234.50,true]`},
 		{`0.10`, `s = ctx.store("notes"); s.put("d", Decimal(str(v))); return s.get("d") + Decimal("0.2")`, `0.30`},
 		{`0`, `s = ctx.store("notes"); s.put("d", Decimal(1) / 3); return s.get("d") * Decimal("0.9")`, `0.3000000000000000000000000000`},
 		{`0.12345678901234567890123`, `return len(functools.reduce(lambda x, _: x * 0.9 + 1, range(200), v).as_tuple().digits)`, `100`},
@@ -144,6 +148,24 @@ func TestPythonLosesNothingToASlip(t *testing.T) {
 	g := pythonScript(t, "def process(record, ctx):\n    yield record\ndef migrate(entry, ctx):\n    entry.value['n'] = 1")
 	g.expect(g.processor("").send(doc("{}")), failure("main.py:1: TypeError: process returned a generator"))
 	g.expect(g.start(g.setup(abi.RoleMigration, "")).send(doc("{}").key("k")), failure("main.py:3: TypeError: migrate returned None"))
+}
+
+func TestPythonFormatsGiveATombstoneOnlyOnPurpose(t *testing.T) {
+	g := pythonScript(t, `from wasmstreams import DELETE
+def deserialize(data, ctx):
+    if data == b"gone": return DELETE
+def serialize(value, ctx):
+    if value == b"gone": return DELETE`)
+	for role, want := range map[abi.Role]string{
+		abi.RoleDeserializer: "main.py:2: TypeError: deserialize returned None",
+		abi.RoleSerializer:   "main.py:4: TypeError: serialize returned None",
+	} {
+		n := g.start(g.setup(role, ""))
+		g.expect(n.send(raw("other")), failure(want))
+		if got := n.send(raw("gone")); len(got) != 1 || got[0].Status != abi.StatusResult || got[0].Kind != abi.KindNull {
+			t.Errorf("%s: got %v, want a tombstone", role, got)
+		}
+	}
 }
 
 func TestPythonLimitsNameTheLine(t *testing.T) {

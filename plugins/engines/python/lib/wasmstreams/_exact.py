@@ -41,6 +41,16 @@ def operators(name, may_not_end=False):
     return apply, lambda right, left: apply(left, right)
 
 
+def method(name, context_for):
+    """Returns a method of Decimal that works in another context, unless it is given one."""
+
+    def apply(self, *arguments, **options):
+        with decimal.localcontext(context_for(self)):
+            return ExactDecimal(getattr(Decimal, name)(self, *arguments, **options))
+
+    return apply
+
+
 class ExactDecimal(Decimal):
     __slots__ = ()
 
@@ -51,6 +61,12 @@ class ExactDecimal(Decimal):
     __floordiv__, __rfloordiv__ = operators("divide_int")
     __truediv__, __rtruediv__ = operators("divide", may_not_end=True)
     __pow__, __rpow__ = operators("power", may_not_end=True)
+
+    def __divmod__(self, other):
+        return self // other, self % other
+
+    def __rdivmod__(self, other):
+        return other // self, other % self
 
     def __neg__(self):
         return ExactDecimal(EXACT.minus(self))
@@ -66,3 +82,13 @@ class ExactDecimal(Decimal):
             return super().__round__()
         with decimal.localcontext(prec=EXACT.prec):
             return ExactDecimal(super().__round__(places))
+
+
+for name in "copy_abs copy_negate copy_sign fma max max_mag min min_mag normalize remainder_near scaleb".split():
+    setattr(ExactDecimal, name, method(name, lambda _: EXACT))
+# These round where they are told to, in the script's own way.
+for name in "quantize to_integral to_integral_exact to_integral_value".split():
+    setattr(ExactDecimal, name, method(name, lambda _: rounding([], EXACT.prec)))
+# The results of these may not end, or depend on the precision.
+for name in "exp ln log10 next_minus next_plus next_toward rotate shift sqrt".split():
+    setattr(ExactDecimal, name, method(name, lambda number: rounding([number])))

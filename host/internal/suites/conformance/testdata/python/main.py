@@ -197,7 +197,7 @@ def on_punctuation(tick: Tick, ctx: Context) -> None:
 def deserialize(data: bytes, ctx: Context) -> Any:
     if data == b"bad":
         raise ValueError("cannot read that")
-    return None if data == b"gone" else {"topic": ctx.topic, "part": ctx.part, "data": data}
+    return DELETE if data == b"gone" else {"topic": ctx.topic, "part": ctx.part, "data": data}
 
 
 def serialize(value: Any, ctx: Context) -> bytes:
