@@ -116,7 +116,34 @@ func TestWatchFollowsWhatAScriptImports(t *testing.T) {
 
 func TestASwapSendsTheScriptAndNotItsEngine(t *testing.T) {
 	t.Parallel()
-	env, pipeline := counting(t)
+	t.Run("typescript", func(t *testing.T) {
+		t.Parallel()
+		env, pipeline := counting(t)
+		checkShadowAndSwap(t, env, pipeline, "count/main.ts", func(label string) {
+			env.WriteFile("shared/label.ts", fmt.Sprintf("export const label = %q", label))
+		})
+	})
+	t.Run("python", func(t *testing.T) {
+		t.Parallel()
+		env := harness.New(t)
+		env.CreateTopics(4, "in", "out")
+		env.WriteFile("count/main.py", `from label import LABEL
+from increment import increment
+def process(record, ctx):
+    counts = ctx.store("counts")
+    counts.put(record.key, increment(counts.get(record.key, 0)))
+    ctx.emit(value=f"{LABEL} {counts.get(record.key)}")`)
+		env.WriteFile("count/packages/increment.py", "def increment(n): return n + 1")
+		pipeline := env.Pipeline(strings.Replace(countingPipeline, "main.ts", "main.py", 1))
+		checkShadowAndSwap(t, env, pipeline, "count/main.py", func(label string) {
+			env.WriteFile("count/label.py", fmt.Sprintf("LABEL = %q", label))
+		})
+	})
+}
+
+// checkShadowAndSwap sends the script in the folder count as that folder, as its file and as a built module.
+func checkShadowAndSwap(t *testing.T, env *harness.Env, pipeline, file string, setLabel func(string)) {
+	setLabel("first")
 	input := feed{t: t, env: env}
 	address := harness.Loopback(harness.FreePorts(t, 1))
 	run := runAlone(t, env, pipeline, "--set", "application.server="+address, "--set", "api.token="+apiToken, "--set", "plugins.probation.ms=0")
@@ -126,7 +153,7 @@ func TestASwapSendsTheScriptAndNotItsEngine(t *testing.T) {
 		return startAlone(t, env.Dir, append([]string{"plugin", command, "http://" + address, "count"}, args...)...)
 	}
 
-	env.WriteFile("shared/label.ts", `export const label = "second"`)
+	setLabel("second")
 	harness.Eventually(t, func() error {
 		shadow := plugin("shadow", "count", "--for", "1s")
 		for !shadow.Exited() {
@@ -138,7 +165,7 @@ func TestASwapSendsTheScriptAndNotItsEngine(t *testing.T) {
 		return nil
 	})
 	input.awaitLabel("first")
-	plugin("swap", "count/main.ts").ExpectExit(0)
+	plugin("swap", file).ExpectExit(0)
 	input.awaitLabel("second")
 
 	size := 0
@@ -150,5 +177,10 @@ func TestASwapSendsTheScriptAndNotItsEngine(t *testing.T) {
 	}
 	plugin("rollback").ExpectExit(0)
 	input.awaitLabel("first")
+
+	setLabel("third")
+	startAlone(t, env.Dir, "plugin", "build", "count", "-o", "built.wasm").ExpectExit(0)
+	plugin("swap", "built.wasm").ExpectExit(0)
+	input.awaitLabel("third")
 	run.Stop()
 }
