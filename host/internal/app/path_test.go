@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,7 @@ sinks: {out: {from: p, topic: out, value: json}}`},
 sources: {in: {topic: in, value: json}}
 processors: {p: {from: in, plugin: rekey, config: {key: product}}}
 sinks: {out: {from: p, topic: out, value: json}}`},
+	{"jq-filter", jqPipeline(`select(.amount > 200) | {order: .id, product, total: .amount * .quantity, currency}`)},
 	{"jq-reshape", jqPipeline(`select(.quantity > 2) | {order: .id, product, total: .amount * .quantity, currency}`)},
 	{"jq-assign", jqPipeline(`.total = .amount * .quantity | del(.note)`)},
 	{"jq-text", jqPipeline(`{id, label: "\(.product | ascii_upcase) x \(.quantity)", size: (if .amount > 100 then "large" else "small" end)}`)},
@@ -57,6 +59,8 @@ type path struct {
 	task    *task.StreamTask
 	fetched []*kgo.Record
 	sent    int
+	// isFiltered says that only the records with an amount over 200 come out, which are three in five.
+	isFiltered bool
 }
 
 func (p *path) Send(*topiclog.Output) { p.sent++ }
@@ -83,7 +87,7 @@ func newPath(t testing.TB, yaml string) *path {
 	ctx.Plugins = must(pipeline.Versions.Start(pipeline.Plan, sub))
 	t.Cleanup(func() { must(0, errors.Join(db.Close(), pipeline.Close())) })
 
-	p := &path{}
+	p := &path{isFiltered: strings.Contains(yaml, "select(.amount > 200)")}
 	customers := must(cache.Open(state.ID{Name: "customers"}, state.Options{}))
 	for i := range pathRecords {
 		key := fmt.Appendf(nil, "customer-%06d", i)
@@ -107,7 +111,11 @@ func (p *path) run(count int) {
 	p.task.AddRecords("in", p.fetched[:count], int64(count), int64(count), time.Now().UnixMilli())
 	for must(p.task.Process()) {
 	}
-	if p.sent != count {
+	want := count
+	if p.isFiltered {
+		want = count/500*300 + max(count%500-200, 0)
+	}
+	if p.sent != want {
 		panic(fmt.Sprintf("%d records gave %d outputs", count, p.sent))
 	}
 }
