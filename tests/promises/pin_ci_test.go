@@ -11,6 +11,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -119,7 +120,11 @@ func (a *application) perform(s script) (r recording) {
 		for i, arg := range args {
 			args[i] = strings.Replace(arg, "FIXTURE", a.fixture, 1)
 		}
-		a.command(step.Command[0], args...).ExpectExit(0)
+		if slices.Contains(args, "by-country") {
+			a.changeKeyAsTheChangelogSays(step.Command[0], args)
+		} else {
+			a.command(step.Command[0], args...).ExpectExit(0)
+		}
 		p.Stop()
 	}
 
@@ -137,6 +142,15 @@ func (a *application) perform(s script) (r recording) {
 	failing.command("run", "--drain").ExpectExit(1)
 	a.send(s.Waiting)
 	return r
+}
+
+// changeKeyAsTheChangelogSays stands in for the first release's swap of a key above a store that is still empty.
+// A record could reach the store under its old key meanwhile, which only a deployment prevents.
+func (a *application) changeKeyAsTheChangelogSays(swap string, args []string) {
+	a.command(swap, args...).ExpectExit(1, "put the change in the pipeline's file, and deploy that")
+	file := filepath.Join(a.fixture, "stored", "pipeline.yaml")
+	harness.WriteFile(a.t, file, strings.Replace(harness.ReadFile(a.t, file), "key: customer.region", "key: customer.country", 1))
+	a.command("deploy", file).ExpectExit(0)
 }
 
 func (a *application) dumpTopics() (topics []topic) {
