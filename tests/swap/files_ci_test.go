@@ -26,7 +26,7 @@ func TestWatchRebuildsSource(t *testing.T) {
 	r.WriteFile(filepath.Join("mine", "main.go"), "package main\nfunc {")
 	a.WaitForLog("Refused the changed files")
 	write("after")
-	a.WaitForLog("Swapped plugin")
+	a.WaitForLog("Deployed")
 	r.broadcast("v")
 	equal(t, string(r.WaitForRecords("out", 2)[1].Key), "after")
 }
