@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -153,6 +154,9 @@ func checkBlock(t *testing.T, b block) error {
 func TestEveryYAMLExampleIsAccepted(t *testing.T) {
 	for _, p := range allPages(t) {
 		for _, b := range p.blocks() {
+			if b.file != "" && slices.Contains(pagesToFollow, p.path) {
+				continue // It is run, with the files that the page puts beside it.
+			}
 			t.Run(b.place, func(t *testing.T) {
 				t.Parallel()
 				harness.Check(t, checkBlock(t, b))

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -89,14 +90,25 @@ func (p page) textOf(node ast.Node) string {
 	return string(plain)
 }
 
-// block is a fenced block of code. Its place is PATH:LINE.
-type block struct{ place, language, text string }
+// block is a fenced block of code. Its place is PATH:LINE. It has a file if the
+// sentence before it tells the reader to save it.
+type block struct{ place, language, text, file string }
+
+var saveAs = regexp.MustCompile("[Ss]ave\\s[^.]*\\sas\\s`([\\w./-]+)`:\n\n```\\w*\n$")
 
 func (p page) blocks() (blocks []block) {
 	for _, node := range nodesOf[*ast.FencedCodeBlock](p.root) {
 		if lines := node.Lines(); lines.Len() > 0 {
-			line := bytes.Count(p.source[:lines.At(0).Start], []byte("\n"))
-			blocks = append(blocks, block{fmt.Sprint(p.path, ":", line), string(node.Language(p.source)), string(lines.Value(p.source))})
+			before := p.source[:lines.At(0).Start]
+			b := block{
+				place:    fmt.Sprint(p.path, ":", bytes.Count(before, []byte("\n"))),
+				language: string(node.Language(p.source)),
+				text:     string(lines.Value(p.source)),
+			}
+			if match := saveAs.FindSubmatch(before[max(0, len(before)-200):]); match != nil {
+				b.file = string(match[1])
+			}
+			blocks = append(blocks, b)
 		}
 	}
 	return blocks
@@ -108,4 +120,19 @@ func expectComplaint(t *testing.T, input string, err error, want string) {
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("%s\ngot %v, want a complaint with %q", input, err, want)
 	}
+}
+
+// pagesToFollow are followed from top to bottom in an empty folder, as a reader
+// would follow them. Their blocks mean:
+//
+//   - A block after a sentence such as "Save this as `NAME`:" is written to that file.
+//   - An sh block is run, and must succeed unless it ends in "# exits 1". If it
+//     begins with "# In a terminal of its own", it is left running.
+//   - A text block is all that the sh block before it prints.
+//   - A log block holds lines that a running terminal prints sooner or later.
+//
+// In what is printed, … stands for any text, and a line of only … for any lines.
+var pagesToFollow = []string{
+	"README.md", "docs/tutorial.md", "docs/cookbook.md", "docs/concepts.md", "docs/time.md", "docs/tables.md",
+	"docs/changing.md", "docs/hot-swap.md", "docs/migration.md", "docs/scaling.md",
 }
