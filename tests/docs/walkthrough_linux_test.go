@@ -45,7 +45,7 @@ func independentParts(p page) (parts []page) {
 // binary already, tests/install installs it, and a test must not start the tests.
 const withoutToolchain = `go() {
   case "$1 $2" in
-    "run ./cmd/wasmstreams") wasmstreams "${@:3}" ;;
+    "run ./cmd/wasmstreams") (cd "$CLONE" && wasmstreams "${@:3}" --set state.dir="$OLDPWD/example") ;;
     "install ./cmd/wasmstreams" | "test "*) ;;
     *) return 1 ;;
   esac
@@ -65,12 +65,8 @@ func newReader(t *testing.T) *reader {
 	r := &reader{t: t, home: t.TempDir(), bin: t.TempDir()}
 	r.session = harness.WriteFile(t, filepath.Join(t.TempDir(), "session"), "")
 	harness.Check(t, os.Symlink(harness.Binary(t), filepath.Join(r.bin, "wasmstreams")))
-	// The README takes two of these from a clone, and a recipe takes the third from its reader.
-	for name, path := range map[string]string{
-		"plugins": "plugins", "config.example.yaml": "config.example.yaml", "transform.wasm": "tests/redpanda/testdata/sdk.wasm",
-	} {
-		harness.Check(t, os.Symlink(filepath.Join(harness.Root(), path), filepath.Join(r.home, name)))
-	}
+	// A recipe asks the reader for a module that was built for Redpanda.
+	harness.Check(t, os.Symlink(filepath.Join(harness.Root(), "tests/redpanda/testdata/sdk.wasm"), filepath.Join(r.home, "transform.wasm")))
 	port := harness.FreePorts(t, 3)
 	r.freePorts = strings.NewReplacer("9092", strconv.Itoa(port), "8484", strconv.Itoa(port+1), "8485", strconv.Itoa(port+2))
 	return r
@@ -109,7 +105,8 @@ func (r *reader) start(script string) *harness.Process {
 	// setsid gives the commands a process group, by which to end them all.
 	cmd := exec.Command("setsid", "bash", "-e", "-o", "pipefail", "-c", withoutToolchain+`source "$SESSION"`+"\n"+script)
 	cmd.Dir = r.home
-	cmd.Env = append(cmd.Environ(), "SESSION="+r.session, "PATH="+r.bin+":"+os.Getenv("PATH"), "KAFKA_BROKERS=", "GOMAXPROCS=2")
+	cmd.Env = append(cmd.Environ(), "SESSION="+r.session, "CLONE="+harness.Root(),
+		"PATH="+r.bin+":"+os.Getenv("PATH"), "KAFKA_BROKERS=", "GOMAXPROCS=2")
 	p := harness.StartCommand(r.t, cmd)
 	r.t.Cleanup(func() {
 		if !p.Exited() {
