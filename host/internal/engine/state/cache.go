@@ -51,6 +51,9 @@ func (c *Cache) remove(s *Store) {
 // is written. At waitShare it waits for the disk: eviction copies what is pending, so it must leave plenty to evict.
 const beginShare, waitShare = 0.4, 0.8
 
+// Once a deadShare-th of a full cache is dead entries, it gains room from those alone.
+const deadShare = 4
+
 // reclaimChunks bounds the time that one trim spends on a store's dead entries.
 const reclaimChunks = 64
 
@@ -79,7 +82,7 @@ func (c *Cache) Trim() bool {
 		c.endCheckpoints(true)
 		return u.pending == 0
 	}
-	return u.writing > 0 || u.pending <= int64(beginShare*float64(allowed))
+	return u.writing > 0 || u.pending <= int64(beginShare*float64(allowed)) || u.dead > allowed/deadShare
 }
 
 // allowance is how much the cache may keep, given that it holds that much.
@@ -105,8 +108,8 @@ func (c *Cache) endCheckpoints(wait bool) {
 // usage is what some stores take of the cache. Of that, writing is what their checkpoints
 // are writing, and pending what is left for the next. Crowded says that one has too many chunks.
 type usage struct {
-	held, pending, writing, chunks int64
-	crowded                        bool
+	held, pending, writing, dead, chunks int64
+	crowded                              bool
 }
 
 func (c *Cache) account() (u usage) {
@@ -133,7 +136,10 @@ func (s *Store) account(u *usage) {
 	s.db.budget.hits.Add(s.hits + s.sharedHits.Swap(0))
 	s.db.budget.misses.Add(s.misses + s.sharedMisses.Swap(0))
 	s.hits, s.misses = 0, 0
+	// The order of all keys stays until a value can be evicted, so it counts with those that cannot.
+	pending += min(pending, s.whole.bytes())
 	u.held, u.pending, u.writing, u.chunks = u.held+s.charged, u.pending+int64(pending), u.writing+int64(writing), u.chunks+int64(len(t.order))
+	u.dead += int64(t.deadBytes)
 	u.crowded = u.crowded || len(t.order) > s.db.chunkLimit
 }
 
@@ -150,12 +156,20 @@ func (s *Store) evict(floor int64) int64 {
 }
 
 func (s *Store) evictOldest() {
-	s.table.evictOldest()
-	s.onlyOnDisk = s.onDisk
+	if s.table.evictOldest() {
+		s.relyOnDisk()
+	}
+}
+
+// relyOnDisk notes that the cache may no longer have every value.
+func (s *Store) relyOnDisk() {
+	if s.onDisk {
+		s.onlyOnDisk, s.whole = true, orders{}
+	}
 }
 
 func (s *Store) charge() {
-	if held := int64(s.table.bytes() + s.pending.orderBytes + s.writing.orderBytes + len(s.rollback.bytes) + 4*len(s.uncommitted)); held != s.charged {
+	if held := int64(s.table.bytes() + s.whole.bytes() + s.pending.order.bytes() + s.writing.order.bytes() + len(s.rollback.bytes) + 4*len(s.uncommitted)); held != s.charged {
 		s.db.budget.used.Add(held - s.charged)
 		s.charged = held
 	}

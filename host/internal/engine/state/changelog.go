@@ -53,7 +53,15 @@ func (s *Store) Uncommitted(key []byte) bool {
 
 // Changes is the last value of each key that changed since the last commit. It
 // is valid until the store is next written or trimmed.
-type Changes struct{ entries []entry }
+type Changes struct {
+	entries []entry
+	// transient is the deletes of keys that had no value at the last commit either.
+	transient []entry
+}
+
+// WithoutTransient leaves out the deletes of keys that have come and gone since the last commit. It is for
+// transactions only: without them, the changelog may have such a key from a former owner of the task.
+func (c Changes) WithoutTransient() Changes { return Changes{entries: c.entries} }
 
 // TakeChanges starts a commit. The store counts the changes as committed from
 // here on, so a commit that fails must be followed by Rollback.
@@ -62,7 +70,20 @@ func (s *Store) TakeChanges() Changes {
 	defer s.mu.Unlock()
 	entries := s.table.take(make([]entry, 0, len(s.uncommitted)), s.uncommitted, flagUncommitted)
 	s.uncommitted = s.uncommitted[:0]
-	return Changes{entries}
+	changes := Changes{entries: entries[:0]}
+	for _, e := range entries {
+		isGone := len(e.value()) == 0 && e.diskState() == diskLacks
+		if isGone && e[0]&flagUnlogged != 0 {
+			changes.transient = append(changes.transient, e)
+		} else {
+			changes.entries = append(changes.entries, e)
+		}
+		if isGone {
+			// No checkpoint needs this delete. Its bytes stay until the next trim.
+			s.forget(s.table.find(hashKey(e.key()), e.key()))
+		}
+	}
+	return changes
 }
 
 // Puts yields changelog records with timers first, and Deletes yields them with
@@ -84,9 +105,11 @@ func (c Changes) Puts(yield func(key, value []byte) bool) {
 // Deletes yields changelog records with null values.
 func (c Changes) Deletes(yield func(key, value []byte) bool) {
 	for _, in := range [...]space{spaceData, spaceTimers} {
-		for _, e := range c.entries {
-			if len(e.value()) == 0 && e.key()[0] == in && !yield(e.key(), nil) {
-				return
+		for _, entries := range [...][]entry{c.entries, c.transient} {
+			for _, e := range entries {
+				if len(e.value()) == 0 && e.key()[0] == in && !yield(e.key(), nil) {
+					return
+				}
 			}
 		}
 	}
@@ -157,6 +180,10 @@ func (s *Store) Apply(key, value []byte) error {
 	defer s.mu.Unlock()
 	hash := hashKey(key)
 	e, index := s.table.find(hash, key)
-	s.set(hash, e, index, key, value, 0, s.table.round())
+	if disk := s.diskStateOf(key, e); value != nil || disk != diskLacks {
+		s.set(hash, e, index, key, value, status{round: s.table.round(), disk: disk})
+	} else if e != nil {
+		s.forget(e, index)
+	}
 	return nil
 }

@@ -76,11 +76,11 @@ func Open(dir *Dir, cacheBytes int64, log *slog.Logger) (*DB, error) {
 	if dir != nil {
 		path = filepath.Join(dir.Path, databaseDir)
 	}
-	d, err := openDisk(path, log)
+	d, err := openDisk(path, cacheBytes, log)
 	if errors.Is(err, errDamaged) {
 		log.Warn("Rebuilding all local state from Kafka", "dir", path, "cause", err)
 		if err = os.RemoveAll(path); err == nil {
-			d, err = openDisk(path, log)
+			d, err = openDisk(path, cacheBytes, log)
 		}
 	}
 	if err != nil {

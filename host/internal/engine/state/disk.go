@@ -28,8 +28,8 @@ const (
 
 const (
 	memTableSize = 16 << 20
-	// levelZeroTables is how many memtables are compacted at a time.
-	levelZeroTables = 5
+	// From minLevelZeroTables to maxLevelZeroTables memtables are compacted at a time.
+	minLevelZeroTables, maxLevelZeroTables = 5, 24
 	// valueThreshold sends larger values to Badger's value log, where they
 	// do not count against the size of a transaction.
 	valueThreshold = 64 << 10
@@ -62,7 +62,10 @@ type disk struct {
 	flattening              atomic.Pointer[flattening]
 }
 
-func openDisk(dir string, log *slog.Logger) (*disk, error) {
+func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
+	// A large cache stands for large state and large checkpoints. With upper levels to match,
+	// compactions copy each value far less often, and the disk holds more that is overwritten.
+	levelZeroTables := min(max(2*cacheBytes/memTableSize, minLevelZeroTables), maxLevelZeroTables)
 	opts := badger.DefaultOptions(dir).
 		WithInMemory(dir == "").
 		WithLogger(badgerLog{log}).
@@ -73,10 +76,11 @@ func openDisk(dir string, log *slog.Logger) (*disk, error) {
 		WithMetricsEnabled(false).
 		WithMemTableSize(memTableSize).
 		WithNumMemtables(2).
-		WithNumLevelZeroTables(levelZeroTables).
+		WithNumLevelZeroTables(int(levelZeroTables)).
+		WithNumLevelZeroTablesStall(int(levelZeroTables) + 10).
 		WithNumCompactors(2).
 		WithBaseTableSize(8 << 20).
-		WithBaseLevelSize(64 << 20).
+		WithBaseLevelSize(min(max(4*cacheBytes, 64<<20), 1<<30)).
 		WithValueLogFileSize(128 << 20).
 		WithVerifyValueChecksum(true).
 		// Uncompressed tables are read straight from the page cache.

@@ -182,9 +182,13 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 		return slices.Clip(buffer[start:])
 	}
 	for _, ref := range entries.refs {
-		if e := entries.at(ref); len(e.value()) > 0 {
+		switch e := entries.at(ref); {
+		case len(e.value()) > 0:
 			changes = append(changes, change{key: keep(f.prefix, e.key()), value: keep(nil, e.value())})
-		} else if f.onDisk && !f.filter.lacks(e.key()) {
+		case e.diskState() >= diskHas:
+			key := keep(f.prefix, e.key())
+			changes = append(changes, change{key: key, frees: deadSizeOf(len(key), e.diskState().valueSize())})
+		case e.diskState() == diskUnknown && f.onDisk && !f.filter.lacks(e.key()):
 			changes = append(changes, change{key: keep(f.prefix, e.key())})
 		}
 	}

@@ -31,6 +31,8 @@ func (s *numbered) checkpoint() {
 	s.TakeChanges()
 	s.Advance(0, s.Offset(0)+1)
 	check(s.t, s.Checkpoint())
+	// Scans go to the disk only for a store that the cache does not hold whole.
+	s.relyOnDisk()
 }
 
 // scan checks a range, and counts the long runs of deleted keys that were met.

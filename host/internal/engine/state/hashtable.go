@@ -11,7 +11,7 @@ import (
 
 // entry is a view of one cached key within a chunk:
 //
-//	flags (1), unused (1), key length (2), value length (4), value capacity (4), round (4), key, value
+//	flags (1), diskState (1), key length (2), value length (4), value capacity (4), round (4), key, value
 //
 // An empty value means that the key is absent. A round is the time between two checkpoints, and an entry has
 // the number of the one that changed it, or 0. So the end of a checkpoint makes its entries clean without a visit.
@@ -25,7 +25,19 @@ const (
 	// flagUsed earns an entry a second chance at eviction.
 	flagUsed
 	flagDead
+	// flagUnlogged, beside flagUncommitted, says that the key had no value at the last commit.
+	flagUnlogged
 )
+
+// status is all that an entry holds beside its key and value.
+type status struct {
+	round uint32
+	flags byte
+	disk  diskState
+}
+
+func (e entry) status() status       { return status{e.round(), e[0], e.diskState()} }
+func (e entry) diskState() diskState { return diskState(e[1]) }
 
 func (e entry) keyLen() int   { return int(binary.LittleEndian.Uint16(e[2:])) }
 func (e entry) capacity() int { return int(binary.LittleEndian.Uint32(e[8:])) }
@@ -174,33 +186,33 @@ func (t *hashTable) take(dst []entry, hashes []uint32, flag byte) []entry {
 }
 
 // insert adds a key that the table does not have.
-func (t *hashTable) insert(hash uint32, key, value []byte, flags byte, round uint32) {
+func (t *hashTable) insert(hash uint32, key, value []byte, st status) {
 	if (t.count+1)*4 > len(t.slots)*3 {
 		t.resize(max(minSlots, 2*len(t.slots)))
 	}
-	t.place(slot{hash, t.allocate(key, value, len(value), flags, round)})
+	t.place(slot{hash, t.allocate(key, value, len(value), st)})
 	t.count++
 }
 
 // update changes the entry that find returned.
-func (t *hashTable) update(e entry, index int, value []byte, flags byte, round uint32) {
+func (t *hashTable) update(e entry, index int, value []byte, st status) {
 	capacity := e.capacity()
 	if len(value) > capacity || capacity > 4*len(value)+256 {
 		// A value that grew will probably grow again.
 		capacity = len(value) + len(value)/8 + 4
 	} else if !t.isFrozen(e) {
-		e[0] = flags
 		e.setValue(value)
-		t.setRound(e, t.slots[index].location>>offsetBits, round)
+		t.setStatus(e, t.slots[index].location>>offsetBits, st)
 		return
 	}
 	t.kill(e)
-	t.slots[index].location = t.allocate(e.key(), value, capacity, flags, round)
+	t.slots[index].location = t.allocate(e.key(), value, capacity, st)
 }
 
-func (t *hashTable) setRound(e entry, chunk, round uint32) {
-	e.setRound(round)
-	t.rounds[chunk] = max(t.rounds[chunk], round)
+func (t *hashTable) setStatus(e entry, chunk uint32, st status) {
+	e[0], e[1] = st.flags, byte(st.disk)
+	e.setRound(st.round)
+	t.rounds[chunk] = max(t.rounds[chunk], st.round)
 }
 
 // remove deletes the entry that find returned, and closes the gap in its run of slots.
@@ -243,19 +255,18 @@ func (t *hashTable) resize(size int) {
 	}
 }
 
-func (t *hashTable) allocate(key, value []byte, capacity int, flags byte, round uint32) uint32 {
+func (t *hashTable) allocate(key, value []byte, capacity int, st status) uint32 {
 	size := (entryHeaderSize + len(key) + capacity + 3) &^ 3
 	id := t.chunkWithRoom(size)
 	start := len(t.chunks[id])
 	t.chunks[id] = t.chunks[id][:start+size]
 
 	e := entry(t.chunks[id][start:])
-	e[0] = flags
 	binary.LittleEndian.PutUint16(e[2:], uint16(len(key)))
 	binary.LittleEndian.PutUint32(e[8:], uint32(size-entryHeaderSize-len(key)))
 	copy(e[entryHeaderSize:], key)
 	e.setValue(value)
-	t.setRound(e, id, round)
+	t.setStatus(e, id, st)
 	return id<<offsetBits | uint32(start/4)
 }
 
@@ -290,9 +301,10 @@ func (t *hashTable) chunkWithRoom(size int) uint32 {
 	return id
 }
 
-// evictOldest frees the oldest chunk. Entries that are pending or were used
-// move to the newest. It invalidates every entry view.
-func (t *hashTable) evictOldest() {
+// evictOldest frees the oldest chunk, and reports whether a value went with it. Entries that are pending or were used
+// move to the newest. So do all values while there is enough dead space to gain. It invalidates every entry view.
+func (t *hashTable) evictOldest() (lostValue bool) {
+	keepsValues := t.deadBytes > t.chunkBytes/deadShare
 	id := t.order[0]
 	t.order = t.order[1:]
 	chunk := t.chunks[id]
@@ -301,10 +313,12 @@ func (t *hashTable) evictOldest() {
 		rest = rest[e.size():]
 		if flags := e[0]; flags&flagDead == 0 {
 			_, index := t.find(hashKey(e.key()), e.key())
-			if flags&flagUsed != 0 || t.isPending(e) {
-				t.slots[index].location = t.allocate(e.key(), e.value(), e.capacity(), flags&^flagUsed, e.round())
+			hasValue := len(e.value()) > 0
+			if flags&flagUsed != 0 || t.isPending(e) || keepsValues && hasValue {
+				t.slots[index].location = t.allocate(e.key(), e.value(), e.capacity(), status{e.round(), flags &^ flagUsed, e.diskState()})
 				continue
 			}
+			lostValue = lostValue || hasValue
 			t.remove(e, index)
 		}
 		t.deadBytes -= e.size()
@@ -321,4 +335,5 @@ func (t *hashTable) evictOldest() {
 	} else if len(t.slots) > minSlots && t.count*8 < len(t.slots) {
 		t.resize(len(t.slots) / 2)
 	}
+	return lostValue
 }

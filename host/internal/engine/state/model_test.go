@@ -12,6 +12,22 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
+// dataOf returns what a restore from changelog would give.
+func dataOf(changelog [][2][]byte) map[string]string {
+	latest, data := map[string][]byte{}, map[string]string{}
+	for _, record := range changelog {
+		if key, isData := LoggedKey(record[0]); isData {
+			latest[string(key)] = record[1]
+		}
+	}
+	for key, value := range latest {
+		if value != nil {
+			data[key] = string(value[changelogHeaderSize+1:])
+		}
+	}
+	return data
+}
+
 // The model is three plain maps and a changelog. The cache is tiny, so entries
 // move between it and the disk all the time.
 func TestStoreAgreesWithAMap(t *testing.T) {
@@ -27,7 +43,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 
 		current, kept, committed := map[string]string{}, map[string]string{}, map[string]string{}
 		var changelog [][2][]byte
-		keys := rapid.OneOf(rapid.StringOfN(rapid.SampledFrom([]rune("\x00ab\x7f")), 0, 3, -1), rapid.Just("!badger!head"), rapid.Just("\xff\xff"))
+		keys := rapid.OneOf(rapid.Just("a"), rapid.StringOfN(rapid.SampledFrom([]rune("\x00ab\x7f")), 0, 3, -1), rapid.Just("!badger!head"), rapid.Just("\xff\xff"))
 		keep := func(*rapid.T) {
 			s.Keep()
 			kept = maps.Clone(current)
@@ -35,6 +51,9 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		commit := func(t *rapid.T) {
 			keep(t)
 			changes := s.TakeChanges()
+			if rapid.Bool().Draw(t, "in a transaction") {
+				changes = changes.WithoutTransient()
+			}
 			for _, records := range []func(func(key, value []byte) bool){changes.Puts, changes.Deletes} {
 				for key, value := range records {
 					changelog = append(changelog, [2][]byte{slices.Clone(key), slices.Clone(value)})
@@ -43,6 +62,9 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			s.Committed()
 			s.Advance(0, int64(len(changelog)))
 			committed = maps.Clone(current)
+			if logged := dataOf(changelog); !maps.Equal(logged, committed) {
+				t.Fatalf("the changelog has %.12q, want %.12q", logged, committed)
+			}
 		}
 		put := func(t *rapid.T) {
 			key := keys.Draw(t, "key")
@@ -55,6 +77,12 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 			"put": put, "put again": put, "keep": keep, "commit": commit,
 			"delete": func(t *rapid.T) {
 				key := keys.Draw(t, "key")
+				check(t, s.Put([]byte(key), abi.KindNull, nil, Now{}))
+				delete(current, key)
+			},
+			"put and delete": func(t *rapid.T) {
+				key := keys.Draw(t, "key")
+				check(t, s.Put([]byte(key), abi.KindBytes, nil, Now{}))
 				check(t, s.Put([]byte(key), abi.KindNull, nil, Now{}))
 				delete(current, key)
 			},

@@ -1,9 +1,20 @@
 package state
 
-import "github.com/tidwall/btree"
+import "bytes"
 
-// orderOverhead is what a key costs in an order beyond its bytes.
-const orderOverhead = 32
+// orders sorts the keys of each space, from its first scan on.
+type orders [spaceCount]*keyOrder
+
+func (all *orders) bytes() int { return all[spaceData].bytes() + all[spaceTimers].bytes() }
+
+// note says that key has come or gone.
+func (all *orders) note(sign int, key []byte) {
+	if order := all[key[0]]; order != nil && sign > 0 {
+		order.add(key)
+	} else if order != nil {
+		order.remove(key)
+	}
+}
 
 // pendingSet describes the entries of one round, which the disk does not have yet.
 type pendingSet struct {
@@ -11,12 +22,10 @@ type pendingSet struct {
 	bytes, cost int
 	// values counts, in each space, those that are not deletes.
 	values [spaceCount]int
-	// order sorts their keys, from the first scan of a space on.
-	order      [spaceCount]*btree.Set[string]
-	orderBytes int
+	order  orders
 }
 
-func (p *pendingSet) memory() int { return p.bytes + p.orderBytes }
+func (p *pendingSet) memory() int { return p.bytes + p.order.bytes() }
 
 func (p *pendingSet) count(sign int, key, stored []byte) {
 	p.bytes += sign * (entryHeaderSize + 2*slotSize + len(key) + len(stored))
@@ -26,16 +35,7 @@ func (p *pendingSet) count(sign int, key, stored []byte) {
 // note says that key has gained or lost its value in the set.
 func (p *pendingSet) note(sign int, key []byte) {
 	p.values[key[0]] += sign
-	order := p.order[key[0]]
-	if order == nil {
-		return
-	}
-	if sign > 0 {
-		order.Insert(string(key))
-	} else {
-		order.Delete(string(key))
-	}
-	p.orderBytes += sign * (len(key) + orderOverhead)
+	p.order.note(sign, key)
 }
 
 // pendingIn returns the set of that round, or nil if the disk has it.
@@ -52,6 +52,12 @@ func (s *Store) pendingIn(round uint32) *pendingSet {
 
 // repend keeps the sets in step when e, which may be nil, is about to get the value stored in that round.
 func (s *Store) repend(e entry, key, stored []byte, round uint32) {
+	if had, has := e != nil && len(e.value()) > 0, len(stored) > 0; has && !had {
+		s.whole.note(1, key)
+	} else if had && !has {
+		s.whole.note(-1, key)
+	}
+
 	var from *pendingSet
 	if e != nil {
 		from = s.pendingIn(e.round())
@@ -75,72 +81,58 @@ func (s *Store) repend(e entry, key, stored []byte, round uint32) {
 	}
 }
 
-// isSorted reports whether every pending value of a space is in an order.
+// maxSortedAtOnce bounds the clean entries that a scan may have to sort first, to about as many as may be pending.
+const maxSortedAtOnce = 1 << 18
+
+// isSorted reports whether a scan of a space has the orders that it needs.
 func (s *Store) isSorted(in space) bool {
-	return s.pending.order[in] != nil && s.writing.order[in] != nil
+	return s.whole[in] != nil || s.pending.order[in] != nil && s.writing.order[in] != nil
 }
 
-// sortPending is left to the first scan, so that stores which are never scanned do not pay for it.
-func (s *Store) sortPending(in space) {
-	s.pending.sort(in, &s.table, s.table.round())
-	s.writing.sort(in, &s.table, s.table.saved+1)
+// sort is left to the first scan, so that stores which are never scanned do not pay for it.
+func (s *Store) sort(in space) {
+	switch {
+	case s.isSorted(in):
+	case !s.onlyOnDisk && (!s.onDisk || s.table.count <= maxSortedAtOnce):
+		s.whole[in] = s.table.sortKeys(in, 0, s.table.round())
+	default:
+		s.pending.sort(in, &s.table, s.table.round())
+		s.writing.sort(in, &s.table, s.table.saved+1)
+	}
 }
 
 func (p *pendingSet) sort(in space, table *hashTable, round uint32) {
-	if p.order[in] != nil {
-		return
+	if p.order[in] == nil && p.values[in] == 0 {
+		p.order[in] = &keyOrder{}
+	} else if p.order[in] == nil {
+		p.order[in] = table.sortKeys(in, round, round)
 	}
-	p.order[in] = &btree.Set[string]{}
-	if p.values[in] == 0 {
-		return
-	}
-	p.values[in] = 0
-	for _, chunk := range table.chunksOf(round) {
-		for _, e := range entriesOf(chunk, round) {
-			if e[0]&flagDead == 0 && e.key()[0] == in && len(e.value()) > 0 {
-				p.note(1, e.key())
+}
+
+// sortKeys returns the keys in a space that have values, of the rounds from first to last.
+func (t *hashTable) sortKeys(in space, first, last uint32) *keyOrder {
+	order := &keyOrder{}
+	for _, chunk := range t.chunksOf(first) {
+		for e := entry(chunk); len(e) > 0; e = e[e.size():] {
+			if e[0]&flagDead == 0 && e.round() >= first && e.round() <= last && e.key()[0] == in && len(e.value()) > 0 {
+				order.add(e.key())
 			}
 		}
 	}
+	return order
 }
 
 // walkPending visits in order the keys of the pending values from start on, while visit returns true.
 // In reverse it visits those before start.
-func (s *Store) walkPending(in space, start string, reverse bool, visit func(key string) bool) {
-	var cursors [2]orderCursor
-	a, b := &cursors[0], &cursors[1]
-	a.open(s.pending.order[in], start, reverse)
-	b.open(s.writing.order[in], start, reverse)
-	for a.valid || b.valid {
-		if !a.valid || b.valid && (b.Key() < a.Key()) != reverse {
+func (s *Store) walkPending(in space, start []byte, reverse bool, visit func(key []byte) bool) {
+	a, b := s.pending.order[in].from(start, reverse), s.writing.order[in].from(start, reverse)
+	for a.valid() || b.valid() {
+		if !a.valid() || b.valid() && (bytes.Compare(b.key(), a.key()) < 0) != reverse {
 			a, b = b, a
 		}
-		if !visit(a.Key()) {
+		if !visit(a.key()) {
 			return
 		}
-		a.step(reverse)
-	}
-}
-
-type orderCursor struct {
-	btree.SetIter[string]
-	valid bool
-}
-
-func (c *orderCursor) open(order *btree.Set[string], start string, reverse bool) {
-	c.SetIter = order.Iter()
-	c.valid = c.Seek(start)
-	if reverse && c.valid {
-		c.valid = c.Prev()
-	} else if reverse {
-		c.valid = c.Last()
-	}
-}
-
-func (c *orderCursor) step(reverse bool) {
-	if reverse {
-		c.valid = c.Prev()
-	} else {
-		c.valid = c.Next()
+		a.next()
 	}
 }

@@ -33,8 +33,16 @@ type flattening struct {
 
 // deadSize is what a delete of item leaves for a compaction to free: the entry and its tombstone.
 func deadSize(item *badger.Item) int64 {
+	return deadSizeOf(int(item.KeySize()), int(item.EstimatedSize()-item.KeySize()))
+}
+
+func deadSizeOf(keyLen, valueLen int) int64 {
 	const overhead = 32
-	return item.EstimatedSize() + item.KeySize() + overhead
+	if valueLen >= valueThreshold {
+		// That lies in the value log, which no compaction frees.
+		valueLen = 0
+	}
+	return int64(2*keyLen + valueLen + overhead)
 }
 
 // reclaimIfDue is called once in each reclaimInterval.
@@ -76,7 +84,7 @@ func (d *disk) awaitFlattening() {
 
 func (d *disk) hasOnlyUnfilledLevelZero() bool {
 	tables := d.db.Tables()
-	return len(tables) < levelZeroTables && !slices.ContainsFunc(tables, func(t badger.TableInfo) bool { return t.Level > 0 })
+	return len(tables) < d.db.Opts().NumLevelZeroTables && !slices.ContainsFunc(tables, func(t badger.TableInfo) bool { return t.Level > 0 })
 }
 
 // flushMemTable makes a table of the latest writes, by filling the memtable up. Badger's only

@@ -18,7 +18,7 @@ func withoutJanitor(db *DB) {
 
 func TestAnIdleDatabaseGivesBackTheDiskOfWhatWasDeleted(t *testing.T) {
 	// The smaller stays within level 0.
-	for _, megabytes := range []int{24, 24 * levelZeroTables} {
+	for _, megabytes := range []int{24, 24 * minLevelZeroTables} {
 		t.Run(fmt.Sprint(megabytes, " MB"), func(t *testing.T) {
 			stateDir, value := t.TempDir(), []byte(strings.Repeat("v", 10_000))
 			withStore(t, stateDir, func(s *Store) {

@@ -16,12 +16,12 @@ type Range struct {
 	Excuse func(time.Duration)
 }
 
-// shareSorted takes the lock for reading, with the pending keys of a space in order.
+// shareSorted takes the lock for reading, with the keys of a space in order.
 func (s *Store) shareSorted(in space) {
 	for s.mu.RLock(); !s.isSorted(in); s.mu.RLock() {
 		s.mu.RUnlock()
 		s.mu.Lock()
-		s.sortPending(in)
+		s.sort(in)
 		s.mu.Unlock()
 	}
 }
@@ -30,6 +30,9 @@ func (s *Store) shareSorted(in space) {
 func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) error {
 	s.shareSorted(in)
 	defer s.mu.RUnlock()
+	if s.whole[in] != nil {
+		return s.scanCache(in, r, visit)
+	}
 	low, high := append([]byte{in}, r.From...), []byte{in + 1}
 	if r.To != nil {
 		high = append([]byte{in}, r.To...)
@@ -48,9 +51,7 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 	if r.Reverse {
 		start = high
 	}
-	var key []byte
-	s.walkPending(in, string(start), r.Reverse, func(pending string) bool {
-		key = append(key[:0], pending...)
+	s.walkPending(in, start, r.Reverse, func(key []byte) bool {
 		if !m.within(key) {
 			return false
 		}
@@ -59,6 +60,35 @@ func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) err
 	})
 	m.diskUpTo(nil)
 	return m.err
+}
+
+// scanCache is scan for a space that has all its keys in one order.
+func (s *Store) scanCache(in space, r Range, visit func(key, stored []byte) bool) error {
+	var buffer [128]byte
+	start := append(buffer[:0], in)
+	switch {
+	case !r.Reverse:
+		start = append(start, r.From...)
+	case r.To != nil:
+		start = append(start, r.To...)
+	default:
+		start[0]++
+	}
+	for c := s.whole[in].from(start, r.Reverse); c.valid(); c.next() {
+		key := c.key()
+		if r.Reverse && bytes.Compare(key[1:], r.From) < 0 || !r.Reverse && r.To != nil && bytes.Compare(key[1:], r.To) >= 0 {
+			break
+		}
+		if r.Interrupt != nil {
+			if err := r.Interrupt(); err != nil {
+				return err
+			}
+		}
+		if e, _ := s.table.find(hashKey(key), key); !visit(key[1:], e.value()) {
+			break
+		}
+	}
+	return nil
 }
 
 type merge struct {

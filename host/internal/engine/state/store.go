@@ -65,9 +65,11 @@ type Store struct {
 	uncommitted []uint32
 	// pending is what the next checkpoint will write, and writing what the one under way does.
 	pending, writing pendingSet
-	charged          int64
-	hits, misses     int64
-	key, value       []byte
+	// whole sorts the keys of all values, for as long as the cache has them all. A scan then leaves the disk alone.
+	whole        orders
+	charged      int64
+	hits, misses int64
+	key, value   []byte
 }
 
 // Open opens a store, which is empty when the disk has no checkpoint for it.
@@ -130,7 +132,7 @@ func (s *Store) Discard() {
 	s.onDisk = !s.saved.Checkpoint.CaughtUp.IsZero()
 	s.onlyOnDisk = s.onDisk
 	s.diskChanges++
-	s.table, s.gaps = hashTable{}, nil
+	s.table, s.whole, s.gaps = hashTable{}, orders{}, nil
 	s.uncommitted, s.pending, s.writing = nil, pendingSet{}, pendingSet{}
 	s.charge()
 }
@@ -169,7 +171,7 @@ func (s *Store) read(key []byte) ([]byte, error) {
 		s.filter.vainReads.Add(1)
 	}
 	if e, _ := s.table.find(hash, key); e == nil && seen == s.diskChanges && s.db.budget.roomForReads() && len(s.table.order) <= s.db.chunkLimit {
-		s.table.insert(hash, key, stored, 0, 0)
+		s.table.insert(hash, key, stored, status{})
 		s.charge()
 	}
 	return stored, nil
@@ -208,22 +210,44 @@ func (s *Store) write(key, stored []byte) error {
 	hash := hashKey(key)
 	e, index := s.table.find(hash, key)
 	s.undo.remember(key, e)
+	disk := s.diskStateOf(key, e)
 	if flags&flagUncommitted != 0 {
 		s.rememberCommitted(key, e)
+		if isUnlogged(e, disk) {
+			flags |= flagUnlogged
+		}
 	}
-	s.set(hash, e, index, key, stored, flags, s.table.round())
+	s.set(hash, e, index, key, stored, status{s.table.round(), flags, disk})
 	return nil
 }
 
+// isUnlogged reports whether the key of e, which may be nil, is known to have had no value at the last commit.
+func isUnlogged(e entry, disk diskState) bool {
+	switch {
+	case e == nil:
+		return disk == diskLacks
+	case e[0]&flagUncommitted != 0:
+		return e[0]&flagUnlogged != 0
+	default:
+		return len(e.value()) == 0
+	}
+}
+
 // set is the one place where an entry changes, so that the lists stay in step.
-func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, flags byte, round uint32) {
-	if flags&flagUncommitted != 0 && (e == nil || e[0]&flagUncommitted == 0) {
+func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, st status) {
+	if st.flags&flagUncommitted != 0 && (e == nil || e[0]&flagUncommitted == 0) {
 		s.uncommitted = append(s.uncommitted, hash)
 	}
-	s.repend(e, key, stored, round)
+	s.repend(e, key, stored, st.round)
 	if e == nil {
-		s.table.insert(hash, key, stored, flags, round)
+		s.table.insert(hash, key, stored, st)
 	} else {
-		s.table.update(e, index, stored, flags, round)
+		s.table.update(e, index, stored, st)
 	}
+}
+
+// forget removes an entry that find returned, and leaves its key as the disk has it.
+func (s *Store) forget(e entry, index int) {
+	s.repend(e, e.key(), nil, 0)
+	s.table.remove(e, index)
 }

@@ -12,8 +12,7 @@ type undoLog struct {
 
 type undoStep struct {
 	keyLen, valueLen int32
-	round            uint32
-	flags            byte
+	status           status
 	cached           bool
 }
 
@@ -21,7 +20,7 @@ func (u *undoLog) remember(key []byte, old entry) {
 	step := undoStep{keyLen: int32(len(key))}
 	u.bytes = append(u.bytes, key...)
 	if old != nil {
-		step.valueLen, step.round, step.flags, step.cached = int32(len(old.value())), old.round(), old[0], true
+		step.valueLen, step.status, step.cached = int32(len(old.value())), old.status(), true
 		u.bytes = append(u.bytes, old.value()...)
 	}
 	u.steps = append(u.steps, step)
@@ -75,7 +74,7 @@ func (s *Store) Rollback() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.takeBack(&s.rollback)
-	s.onlyOnDisk = s.onDisk
+	s.relyOnDisk()
 	s.rollback, s.uncommitted, s.sweep = undoLog{}, nil, sweep{}
 	s.charge()
 }
@@ -91,11 +90,10 @@ func (s *Store) takeBack(log *undoLog) {
 		e, index := s.table.find(hash, key)
 		switch {
 		case step.cached:
-			s.set(hash, e, index, key, value, step.flags, step.round)
+			s.set(hash, e, index, key, value, step.status)
 		// Undo may have been here before a rollback.
 		case s.table.isPending(e):
-			s.repend(e, key, nil, 0)
-			s.table.remove(e, index)
+			s.forget(e, index)
 		}
 	}
 }

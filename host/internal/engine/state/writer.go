@@ -155,7 +155,7 @@ func (d *disk) load(changes []change) error {
 func (d *disk) withoutNeedlessDeletes(changes []change) ([]change, error) {
 	needed := changes[:0]
 	for _, c := range changes {
-		if c.value == nil {
+		if c.value == nil && c.frees == 0 {
 			item, err := d.latest.Get(c.key)
 			if errors.Is(err, badger.ErrKeyNotFound) {
 				continue

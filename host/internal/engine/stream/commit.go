@@ -34,7 +34,7 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	// The tasks take each step together.
 	var steps [][]task.ChangelogWrite
 	for _, t := range tasks {
-		commit, err := t.PrepareCommit()
+		commit, err := t.PrepareCommit(p.transactional)
 		if err != nil {
 			return err
 		}

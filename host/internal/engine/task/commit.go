@@ -47,7 +47,8 @@ func (t *StreamTask) NeedsCommit() bool {
 }
 
 // PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
-func (t *StreamTask) PrepareCommit() (Commit, error) {
+// That is less if it goes there in a transaction.
+func (t *StreamTask) PrepareCommit(inTransaction bool) (Commit, error) {
 	metadata, err := t.metadata()
 	commit := Commit{Offsets: map[topiclog.Partition]topiclog.Committed{}}
 	for _, q := range t.queues {
@@ -58,6 +59,9 @@ func (t *StreamTask) PrepareCommit() (Commit, error) {
 		puts, deletes := CommitStep{Stage: stage}, CommitStep{Stage: stage, Deletes: true}
 		for _, store := range stores {
 			changes := store.TakeChanges()
+			if inTransaction {
+				changes = changes.WithoutTransient()
+			}
 			puts.Writes = append(puts.Writes, ChangelogWrite{store.Changelog, changes.Puts})
 			deletes.Writes = append(deletes.Writes, ChangelogWrite{store.Changelog, changes.Deletes})
 		}

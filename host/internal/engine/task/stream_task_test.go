@@ -70,7 +70,7 @@ func TestATaskStandsBeforeTheRecordThatStoppedIt(t *testing.T) {
 	if f, failed := errors.AsType[*Failure](r.work()); !failed || f.Offset != 1 {
 		t.Fatalf("got %v, want a failure at offset 1", f)
 	}
-	commit, err := r.PrepareCommit()
+	commit, err := r.PrepareCommit(false)
 	check(t, err)
 	if offset := commit.Offsets[topiclog.Partition{Topic: "in"}].Offset; offset != 1 || len(r.sent) != 2 {
 		t.Errorf("it commits offset %d, with the outputs %q; want the first record alone", offset, r.sent)
@@ -85,7 +85,7 @@ processors:
   count: {from: once, plugin: aggregate, stores: [counts], config: {fields: {n: count}}}`)
 	r.fetch("in", 1, "{}", 0)
 	r.requireSent()
-	commit, err := r.PrepareCommit()
+	commit, err := r.PrepareCommit(false)
 	check(t, err)
 	var got []string
 	for _, step := range commit.Steps {
