@@ -199,7 +199,11 @@ var ErrTooManyWrites = errors.New("a record may write about 1 MiB to a global st
 
 // write changes a key in a way that Undo can take back. An empty value deletes.
 func (s *Store) write(key, stored []byte) error {
-	flags := flagUsed | flagUncommitted
+	flags := flagUncommitted
+	if len(stored) > 0 {
+		// A deleted key is seldom read again, so it gets no second chance.
+		flags |= flagUsed
+	}
 	if s.ID.Partition == GlobalPartition {
 		flags &^= flagUncommitted
 		s.undo.cost += writeCost(len(key), len(stored))
