@@ -3,7 +3,7 @@ info:
   title: wasmstreams
   version: "1"
   description: |
-    The API of one running instance. operations.md explains it.
+    The API of one running instance. api.md explains it.
 
     `token` is needed wherever it alone is listed. Routes that also list `readToken` need no token when the instance
     listens on loopback. There, a foreign `Host` or `Origin` is refused with 403 on every route.

@@ -114,11 +114,11 @@ func TestMetricsCountTheRecordsSent(t *testing.T) {
 			return nil
 		})
 	}
-	manual := harness.ReadFile(t, harness.Root(), "docs", "operations.md")
+	manual := harness.ReadFile(t, harness.Root(), "docs", "monitoring.md")
 	for sample := range got {
 		name, _, _ := strings.Cut(sample, "{")
 		if name = histogramPart.ReplaceAllString(name, ""); !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("operations.md lacks the metric %s", name)
+			t.Errorf("monitoring.md lacks the metric %s", name)
 		}
 	}
 

@@ -29,7 +29,7 @@ tests:
 
 // The page's first block in each language is the same whole plugin.
 func TestThePluginInEachLanguageWorks(t *testing.T) {
-	guide, err := readPage("docs/plugins.md")
+	guide, err := readPage("docs/sdks.md")
 	harness.Check(t, err)
 	blocks := guide.blocks()
 	for _, language := range []struct{ name, label, file string }{

@@ -20,8 +20,9 @@ import (
 var update = flag.Bool("update", false, "rewrite docs/pipeline.schema.json")
 
 const (
-	manualPath = "../../../../docs/configuration.md"
-	schemaPath = "../../../../docs/pipeline.schema.json"
+	manualPath   = "../../../../docs/configuration.md"
+	settingsPath = "../../../../docs/settings.md"
+	schemaPath   = "../../../../docs/pipeline.schema.json"
 )
 
 func readFile(t testing.TB, path string) string {
@@ -45,8 +46,8 @@ type manualRow struct{ fallback, meaning string }
 // topics/seed.file.
 func manualRows(t testing.TB) map[string]manualRow {
 	rowPattern := regexp.MustCompile("^\\| `([^`]+)` \\|([^|]*)\\| ([^|]*) \\|$")
-	rows, section := map[string]manualRow{}, ""
-	for line := range strings.SplitSeq(readFile(t, manualPath), "\n") {
+	rows, section := map[string]manualRow{}, "settings"
+	for line := range strings.SplitSeq(readFile(t, settingsPath)+readFile(t, manualPath), "\n") {
 		if heading := strings.ToLower(strings.TrimLeft(line, "# ")); strings.HasPrefix(line, "##") && slices.Contains(sections, heading) {
 			section = heading
 		} else if match := rowPattern.FindStringSubmatch(line); match != nil {

@@ -28,7 +28,7 @@ type form struct {
 var logComponents = []string{"app", "global", "stream", "task", "plugin", "group", "state", "kafka", "swap", "api"}
 
 // table lists every setting. A new one needs a row here and a row in
-// docs/configuration.md, from which the JSON Schema is then generated. Defaults
+// docs/settings.md, from which the JSON Schema is then generated. Defaults
 // that depend on other settings are in Settings.complete.
 func (s *Settings) table() []setting {
 	api, security, oauth, registry := &s.API, &s.Security, &s.Security.OAuth, &s.SchemaRegistry

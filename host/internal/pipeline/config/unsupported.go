@@ -41,7 +41,7 @@ var unsupportedSettings = []struct{ advice, names string }{
 	{"use log.level, or log.level.kafka for the clients", `debug log_level log.connection.close log.queue log.thread.name`},
 	{"use ssl.endpoint.identification.algorithm: none, or trust the authority with ssl.ca.location", `enable.ssl.certificate.verification`},
 	{"put it in a file, and name that in ssl.ca.location, ssl.certificate.location or ssl.key.location", `ssl.ca.pem ssl.certificate.pem ssl.key.pem`},
-	{"remove it: OAUTHBEARER always uses client credentials, from the sasl.oauthbearer settings in docs/configuration.md",
+	{"remove it: OAUTHBEARER always uses client credentials, from the sasl.oauthbearer settings in docs/settings.md",
 		`sasl.oauthbearer.method sasl.oauthbearer.config sasl.oauthbearer.grant.type sasl.oauthbearer.assertion. sasl.oauthbearer.jwt.
 		sasl.oauthbearer.header.urlencode sasl.oauthbearer.sub.claim.name sasl.oauthbearer.scope.claim.name enable.sasl.oauthbearer.unsecure.jwt`},
 	{"use sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret", `sasl.oauthbearer.client.credentials.`},
