@@ -78,6 +78,9 @@ const (
 	Retry    = -2
 )
 
+// FlagMayDeferWrites in a frame says that no result depends on which of its records makes a write.
+const FlagMayDeferWrites = 1
+
 // Sizes of the fixed layouts, in bytes.
 const (
 	FrameHeaderSize = 32

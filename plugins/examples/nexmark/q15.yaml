@@ -11,12 +11,13 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  together:
+  # Only these fields need to cross the repartition.
+  shortened:
     from: bids
     plugin: jq
     config:
-      record: true
-      program: '.key = "all"'
+      program: '{auction, bidder, price, group: "all"}'
+  together: {from: shortened, plugin: rekey, config: {key: group}}
   daily:
     from: together
     plugin: aggregate

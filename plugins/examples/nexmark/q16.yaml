@@ -11,12 +11,13 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  with-minute:
+  # Only these fields need to cross the repartition.
+  shortened:
     from: bids
     plugin: jq
     config:
-      program: '.minute = (.dateTime / 1000 | floor | strftime("%H:%M"))'
-  by-channel: {from: with-minute, plugin: rekey, config: {key: channel}}
+      program: '{auction, bidder, price, channel, dateTime}'
+  by-channel: {from: shortened, plugin: rekey, config: {key: channel}}
   daily:
     from: by-channel
     plugin: aggregate
@@ -24,7 +25,7 @@ processors:
     config:
       fields:
         channel: last(channel)
-        minute: max(minute)
+        minute: max(dateTime)
         total_bids: count
         rank1_bids: count where price < 10000
         rank2_bids: count where price >= 10000 and price < 1000000
@@ -39,6 +40,11 @@ processors:
         rank3_auctions: count(distinct auction) where price >= 1000000
       window: {size: 1d, grace: 4s, in_key: true}
       emit: {every: 1s}
+  with-minute:
+    from: daily
+    plugin: jq
+    config:
+      program: '.minute |= (. / 1000 | floor | strftime("%H:%M"))'
 
 sinks:
-  results: {from: daily, topic: nexmark.q16, value: json}
+  results: {from: with-minute, topic: nexmark.q16, value: json}

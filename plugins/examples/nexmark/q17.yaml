@@ -11,7 +11,13 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  # Only these fields need to cross the repartition.
+  shortened:
+    from: bids
+    plugin: jq
+    config:
+      program: '{auction, price}'
+  by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
   daily:
     from: by-auction
     plugin: aggregate

@@ -16,6 +16,8 @@ processors:
     from: by-pair
     plugin: aggregate
     stores: [latest]
+    # The topic is partitioned by bidder, so the bids of a pair lie in one partition already.
+    repartition: false
     config:
       fields: {bid: last($value)}
   last-bids:

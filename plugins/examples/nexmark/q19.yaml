@@ -16,7 +16,7 @@ processors:
     from: by-auction
     plugin: top
     stores: [best]
-    config: {by: [price, 0 - dateTime], n: 10}
+    config: {by: [price, 0 - dateTime], n: 10, emit: {every: 1s}}
 
 sinks:
   results: {from: best, topic: nexmark.q19, value: json}

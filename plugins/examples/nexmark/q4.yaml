@@ -13,13 +13,24 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  offers:
+    from: auctions
+    plugin: jq
+    config:
+      program: '{category, expires}'
+  # Only these fields need to cross the repartition.
+  shortened:
+    from: bids
+    plugin: jq
+    config:
+      program: '{auction, price, dateTime}'
+  by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
   # No auction lasts longer than a minute.
   paired:
-    from: [auctions, by-auction]
+    from: [offers, by-auction]
     plugin: join
     stores: [paired]
-    config: {left: auctions, right: by-auction, after: 1m, grace: 4s}
+    config: {left: offers, right: by-auction, after: 1m, grace: 4s}
   in-time:
     from: paired
     plugin: jq
@@ -31,6 +42,7 @@ processors:
     stores: [winning]
     config:
       fields: {price: max(right.price), category: last(left.category)}
+      emit: {every: 1s}
   by-category: {from: winning, plugin: rekey, config: {key: category}}
   # A higher bid takes the one that it beats out of the mean.
   averages:

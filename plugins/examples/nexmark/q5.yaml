@@ -11,7 +11,13 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  # Only these fields need to cross the repartition.
+  shortened:
+    from: bids
+    plugin: jq
+    config:
+      program: '{auction}'
+  by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
   counts:
     from: by-auction
     plugin: aggregate
@@ -29,23 +35,19 @@ processors:
       program: '.key = .value.window_end | .timestamp = .value.window_end - 1'
   most:
     from: by-window
-    plugin: aggregate
+    plugin: top
     stores: [most]
     config:
-      fields: {bids: max(bids)}
+      by: bids
+      n: 1
+      ties: true
       window: {size: 2s}
       emit: final
-  # A join, and not top, so that all which tie are found.
-  paired:
-    from: [by-window, most]
-    plugin: join
-    stores: [paired]
-    config: {left: by-window, right: most, after: 0s}
   hot:
-    from: paired
+    from: most
     plugin: jq
     config:
-      program: 'select(.left.bids == .right.bids) | .left'
+      program: '.top[]'
 
 sinks:
   results: {from: hot, topic: nexmark.q5, value: json}

@@ -13,13 +13,24 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  offers:
+    from: auctions
+    plugin: jq
+    config:
+      program: '{id, seller, expires}'
+  # Only these fields need to cross the repartition.
+  shortened:
+    from: bids
+    plugin: jq
+    config:
+      program: '{auction, price, dateTime}'
+  by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
   # No auction lasts longer than a minute.
   paired:
-    from: [auctions, by-auction]
+    from: [offers, by-auction]
     plugin: join
     stores: [paired]
-    config: {left: auctions, right: by-auction, after: 1m, grace: 4s}
+    config: {left: offers, right: by-auction, after: 1m, grace: 4s}
   in-time:
     from: paired
     plugin: jq
@@ -31,12 +42,13 @@ processors:
     stores: [winning]
     config:
       fields: {price: max(right.price), auction: last(left.id), seller: last(left.seller), expires: last(left.expires)}
+      emit: {every: 1s}
   by-seller: {from: winning, plugin: rekey, config: {key: seller}}
   last-ten:
     from: by-seller
     plugin: top
     stores: [last-ten]
-    config: {by: [expires, auction], n: 10}
+    config: {by: [expires, auction], n: 10, emit: {every: 1s}}
   averages:
     from: last-ten
     plugin: jq

@@ -11,33 +11,39 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  together:
+  # The topic is keyed by bidder, so this needs no repartition, and few bids go on from here.
+  of-each-bidder:
     from: bids
+    plugin: top
+    stores: [of-each-bidder]
+    config:
+      by: price
+      n: 1
+      ties: true
+      window: {size: 10s, grace: 4s}
+      emit: final
+  # A window's result has the time of its last bid, so it falls in the same window below.
+  together:
+    from: of-each-bidder
     plugin: jq
     config:
       record: true
-      program: '.key = "all"'
+      program: '.key = "all" | .value = .value.top[]'
   highest:
     from: together
-    plugin: aggregate
+    plugin: top
     stores: [highest]
     config:
-      fields: {price: max(price)}
-      window: {size: 10s, grace: 4s}
+      by: price
+      n: 1
+      ties: true
+      window: {size: 10s}
       emit: final
-  highest-by-price: {from: highest, plugin: rekey, config: {key: price}}
-  by-price: {from: bids, plugin: rekey, config: {key: price}}
-  # A window's result has the time of its last bid.
-  paired:
-    from: [by-price, highest-by-price]
-    plugin: join
-    stores: [paired]
-    config: {left: by-price, right: highest-by-price, after: 10s, grace: 4s}
   winners:
-    from: paired
+    from: highest
     plugin: jq
     config:
-      program: 'select(.left.dateTime >= .right.window_start) | .left | {auction, bidder, price, dateTime, extra}'
+      program: '.top[] | {auction, bidder, price, dateTime, extra}'
 
 sinks:
   results: {from: winners, topic: nexmark.q7, value: json}

@@ -13,7 +13,13 @@ sources:
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
+  # Only these fields need to cross the repartition.
+  shortened:
+    from: bids
+    plugin: jq
+    config:
+      program: '{auction, bidder, price, dateTime, extra}'
+  by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
   # No auction lasts longer than a minute.
   paired:
     from: [auctions, by-auction]
@@ -29,7 +35,7 @@ processors:
     from: in-time
     plugin: top
     stores: [best]
-    config: {by: [right.price, 0 - right.dateTime], n: 1}
+    config: {by: [right.price, 0 - right.dateTime], n: 1, emit: {every: 1s}}
   winning:
     from: best
     plugin: jq

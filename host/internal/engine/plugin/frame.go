@@ -19,7 +19,7 @@ type Frame struct {
 	Detail []byte
 }
 
-const cursorOffset = 16
+const cursorOffset, flagsOffset = 16, 20
 
 var le = binary.LittleEndian
 

@@ -155,6 +155,9 @@ func (in *Instance) exchange(export *runtime.Func, frame *Frame) error {
 		}
 	}
 	frame.write(in.guest.Memory(), in.buffer, in.setup.Role == abi.RoleSerializer && in.setup.Topic == "")
+	if in.scope != nil && in.scope.MayDeferWrites {
+		le.PutUint32(in.guest.Memory()[in.buffer+flagsOffset:], abi.FlagMayDeferWrites)
+	}
 	in.stack[0] = uint64(in.buffer)
 	if err := export.Call(in.stack[:]); err != nil {
 		return err

@@ -25,6 +25,8 @@ type Scope struct {
 	Clocks Clocks
 	// MayResume says that the node can answer a record in instalments.
 	MayResume bool
+	// MayDeferWrites says that none of the stores notes the time of a write, for a TTL or a history.
+	MayDeferWrites bool
 }
 
 // writeOverhead is what each write counts beyond its bytes.

@@ -40,6 +40,10 @@ func (r *runner) openHistories(sub *plan.Subtopology) {
 		}
 		r.histories[index] = h
 	}
+	notesTimes := func(index int) bool { return r.histories[index] != nil || sub.Stores[index].Options.TTL > 0 }
+	for _, n := range r.nodes {
+		n.scope.MayDeferWrites = !n.Global && !slices.ContainsFunc(n.Stores, notesTimes)
+	}
 }
 
 // span is how far behind its latest record a reader may look. A swap may change it.

@@ -1,5 +1,7 @@
 //! One field of the result, as the config has it.
 
+use std::collections::BTreeMap;
+
 use common::{Config, Path, config};
 use wasmstreams::{Builder, Doc, Item, Result, bail};
 
@@ -14,11 +16,33 @@ pub struct Field {
     /// The name as a document, which is quicker to copy than to write.
     pub label: Builder,
     pub function: Function,
-    /// Which records count. None takes all.
-    pub filter: Option<Condition>,
+    pub filter: Filter,
+    /// Whether the measured record counts.
+    pub passes: bool,
     /// The one spelling that the manifest has.
     pub canonical: String,
     pub reads_topic: bool,
+}
+
+/// Which records count.
+pub enum Filter {
+    All,
+    Where(Condition),
+    /// Those that the earlier field with this index takes.
+    AsField(usize),
+}
+
+/// Makes fields that have the same condition test it once.
+pub fn share_filters(fields: &mut [Field]) {
+    let mut first_with = BTreeMap::new();
+    for (index, field) in fields.iter_mut().enumerate() {
+        if let Filter::Where(condition) = &field.filter {
+            let first = *first_with.entry(condition.to_string()).or_insert(index);
+            if first < index {
+                field.filter = Filter::AsField(first);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +85,7 @@ impl Field {
             canonical += &format!(" where {filter}");
         }
         let field = Self::new(name, function, canonical);
+        let filter = filter.map_or(Filter::All, Filter::Where);
         Ok(Self { filter, reads_topic: parser.reads_topic, ..field })
     }
 
@@ -87,19 +112,23 @@ impl Field {
         });
         let orders = [("desc", true), ("asc", false)];
         let is_descending = config.optional("order", |doc| config::choice(doc, &orders));
+        let keeps_ties = config.optional("ties", config::boolean) == Some(true);
         let (by, n, is_descending) = (by?, n?, is_descending.unwrap_or(true));
 
+        let end = if is_descending { "greatest" } else { "least" };
         let canonical =
-            format!("the {n} {} by {by}", if is_descending { "greatest" } else { "least" });
+            format!("the {n} {end} by {by}{}", if keeps_ties { ", with ties" } else { "" });
         let value = Expression::Path(Path::parse("$value").expect("it is a path"));
-        let list = Best::list(value, RankBy::Expression(by), is_descending, n);
+        let mut list = Best::list(value, RankBy::Expression(by), is_descending, n);
+        list.keeps_ties = keeps_ties;
         Some(Self { reads_topic, ..Self::new("top", Function::Best(list), canonical) })
     }
 
     fn new(name: &str, function: Function, canonical: String) -> Self {
         let mut label = Builder::new();
         label.text(name);
-        Self { name: name.into(), label, function, filter: None, canonical, reads_topic: false }
+        let (name, filter) = (name.into(), Filter::All);
+        Self { name, label, function, filter, passes: true, canonical, reads_topic: false }
     }
 }
 

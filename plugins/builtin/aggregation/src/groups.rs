@@ -68,7 +68,11 @@ impl Groups {
         if store.is_some() {
             let store =
                 store_use(plugin, fields.as_deref().unwrap_or_default(), window.as_ref(), emit);
-            init.declare(&manifest(window.as_ref(), emit).store(store));
+            let mut manifest = manifest(window.as_ref(), emit);
+            if fields.iter().flatten().any(|field| field.function.keeps_ties()) {
+                manifest = manifest.takes_events();
+            }
+            init.declare(&manifest.store(store));
         }
         config.finish(|| {
             let (store, in_key) = (store?, window.as_ref().is_some_and(|window| window.in_key));
@@ -88,6 +92,15 @@ impl Groups {
 
     #[inline]
     pub fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
+        self.add(record, out).inspect_err(|_| self.state.unwritten.forget())
+    }
+
+    pub fn end_frame(&mut self, out: &mut Output) -> Result<()> {
+        self.state.write_all(out).inspect_err(|_| self.state.unwritten.forget())
+    }
+
+    #[inline]
+    fn add(&mut self, record: Record, out: &mut Output) -> Result<()> {
         let key = if record.is_change() {
             common::key_or_count(record)
         } else {
@@ -127,6 +140,7 @@ impl Groups {
     }
 
     pub fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
+        self.end_frame(out)?;
         let state = &mut self.state;
         state.results.wall_time = timer.wall_time;
         match (timer.clock, &mut self.shape) {

@@ -20,6 +20,7 @@ mod syntax;
 mod tests;
 mod times;
 mod totals;
+mod unwritten;
 mod window;
 
 use common::{Config, config};
@@ -48,6 +49,10 @@ impl Processor for Aggregate {
     fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
         self.0.on_timer(timer, out)
     }
+
+    fn end_frame(&mut self, out: &mut Output) -> Result<()> {
+        self.0.end_frame(out)
+    }
 }
 
 pub struct Top(Groups);
@@ -64,5 +69,9 @@ impl Processor for Top {
 
     fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
         self.0.on_timer(timer, out)
+    }
+
+    fn end_frame(&mut self, out: &mut Output) -> Result<()> {
+        self.0.end_frame(out)
     }
 }

@@ -85,6 +85,16 @@ pub fn compare(a: Doc, b: Doc) -> Result<Ordering> {
 fn compare_any(a: Doc, b: Doc) -> Result<Ordering> {
     match (a.item()?, b.item()?) {
         (Item::Text(a), Item::Text(b)) => return Ok(compare_times(a, b).then_with(|| a.cmp(b))),
+        (Item::Array(a), Item::Array(b)) if a.len() == b.len() => {
+            // Lists of integers, as ranks often are, need no sort keys.
+            for (a, b) in a.zip(b) {
+                match a?.as_i64().zip(b?.as_i64()).map(|(a, b)| a.cmp(&b)) {
+                    Some(Ordering::Equal) => {}
+                    Some(ordering) => return Ok(ordering),
+                    None => break,
+                }
+            }
+        }
         (a, b) => {
             if let Some((a, b)) = Decimal::from_item(&a).zip(Decimal::from_item(&b)) {
                 return Ok(a.cmp(&b));
@@ -106,7 +116,11 @@ pub fn compare_times(a: &str, b: &str) -> Ordering {
 
 /// Appends bytes whose order is that of [`compare`]. No sort key is the beginning of another.
 pub fn append_sort_key(doc: Doc, key: &mut Vec<u8>) -> Result<()> {
-    append_nested(doc, key, 0)
+    match doc.as_i64() {
+        Some(whole) => append_number(&whole.into(), key),
+        None => append_nested(doc, key, 0)?,
+    }
+    Ok(())
 }
 
 fn append_nested(doc: Doc, key: &mut Vec<u8>, depth: usize) -> Result<()> {
@@ -171,7 +185,8 @@ fn append_number(number: &Decimal, key: &mut Vec<u8>) {
     let start = key.len();
     let point = number.exponent() + digits.len() as i32;
     key.extend_from_slice(&(point ^ i32::MIN).to_be_bytes());
-    key.extend_from_slice(digits.trim_end_matches('0').as_bytes());
+    let zeros = digits.bytes().rev().take_while(|digit| *digit == b'0').count();
+    key.extend(digits.bytes().take(digits.len() - zeros));
     key.push(0);
     if sign < 0 {
         key[start..].iter_mut().for_each(|byte| *byte = !*byte);

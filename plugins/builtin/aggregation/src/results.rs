@@ -102,6 +102,10 @@ impl Results {
         self.emit == Emit::Final
     }
 
+    pub fn emits_at_once(&self) -> bool {
+        self.emit == Emit::Updates
+    }
+
     /// Whether a session is retracted before every update, and not only when its bounds change.
     pub fn always_retracts(&self) -> bool {
         !self.skips_unchanged && !self.sender.has_window_in_key

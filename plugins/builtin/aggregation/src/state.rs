@@ -10,17 +10,19 @@ use wasmstreams::{Clock, Headers, Output, Record, Result, Store, Timer};
 use crate::chores::{self, Chore};
 use crate::results::{Results, Update};
 use crate::totals::{self, Bounds, Totals};
+use crate::unwritten::Unwritten;
 
 pub struct State {
     pub store: Store,
     pub totals: Totals,
     pub results: Results,
     pub buffer: Vec<u8>,
+    pub unwritten: Unwritten,
 }
 
 impl State {
     pub fn new(store: Store, totals: Totals, results: Results) -> Self {
-        Self { store, totals, results, buffer: Vec::new() }
+        Self { store, totals, results, buffer: Vec::new(), unwritten: Unwritten::default() }
     }
 
     /// Adds the measured record to the totals stored under `name`, and says whether it is their first.
@@ -32,6 +34,9 @@ impl State {
         record: Record,
         out: &mut Output,
     ) -> Result<bool> {
+        if out.may_defer_writes() && !self.results.emits_at_once() {
+            return self.add_unwritten((key, name), window, out);
+        }
         let stored = self.store.get(name, &mut self.buffer);
         let before = if self.results.skips_unchanged { totals::fields_of(stored)? } else { None };
         self.totals.load(stored)?;
@@ -43,6 +48,75 @@ impl State {
         let update = Update::new(key, window, &written).with_headers(record.headers());
         self.results.update(update, before, out)?;
         Ok(stored.is_null())
+    }
+
+    /// The same, but the totals may stay in memory until [`Self::write_all`].
+    #[inline(never)]
+    fn add_unwritten(
+        &mut self,
+        (key, name): (&[u8], &[u8]),
+        window: Option<Bounds>,
+        out: &mut Output,
+    ) -> Result<bool> {
+        let place = self.unwritten.place_of(name);
+        let entry = &mut self.unwritten.entries[place];
+        let mut is_first = false;
+        if entry.is_waiting && entry.name == name {
+            self.totals.unpark(&mut entry.totals);
+        } else {
+            self.write_waiting(place, out)?;
+            let stored = self.store.get(name, &mut self.buffer);
+            self.totals.load(stored)?;
+            is_first = stored.is_null();
+
+            self.unwritten.used.push(place);
+            let entry = &mut self.unwritten.entries[place];
+            name.clone_into(&mut entry.name);
+            (entry.key_len, entry.window, entry.is_waiting) = (key.len(), window, true);
+            entry.before.clear();
+            if !self.results.only_final() {
+                entry.before.extend_from_slice(totals::fields_of(stored)?.unwrap_or_default());
+            }
+        }
+        self.totals.add_input(key, totals::set_time(window))?;
+        if self.totals.may_park() {
+            self.totals.park(&mut self.unwritten.entries[place].totals);
+        } else {
+            self.write_loaded(place, out)?;
+            // It may be as large as the totals.
+            self.unwritten.entries[place].before = Vec::new();
+        }
+        Ok(is_first)
+    }
+
+    /// Stores the totals that wait in memory.
+    pub fn write_all(&mut self, out: &mut Output) -> Result<()> {
+        for index in 0..self.unwritten.used.len() {
+            self.write_waiting(self.unwritten.used[index], out)?;
+        }
+        self.unwritten.used.clear();
+        Ok(())
+    }
+
+    #[inline]
+    fn write_waiting(&mut self, place: usize, out: &mut Output) -> Result<()> {
+        let entry = &mut self.unwritten.entries[place];
+        if !entry.is_waiting {
+            return Ok(());
+        }
+        self.totals.unpark(&mut entry.totals);
+        self.write_loaded(place, out)
+    }
+
+    /// Stores the loaded totals, which are those of this place.
+    #[inline(never)]
+    fn write_loaded(&mut self, place: usize, out: &mut Output) -> Result<()> {
+        let entry = &mut self.unwritten.entries[place];
+        entry.is_waiting = false;
+        let key = &entry.name[..entry.key_len];
+        let written = self.totals.save(self.store, (key, &entry.name), entry.window)?;
+        let before = Some(&entry.before[..]).filter(|fields| !fields.is_empty());
+        self.results.update(Update::new(key, entry.window, &written), before, out)
     }
 
     /// Replaces a row of a table in the totals stored under `name`. Either row may be missing, and

@@ -6,13 +6,14 @@
 use wasmstreams::doc::Entries;
 use wasmstreams::{Builder, Doc, Error, Item, Record, Result, Store, Value, bail};
 
-use crate::field::Field;
-use crate::functions::{Distinct, Function, RANKS, SETS, SUMS};
+use crate::field::{self, Field, Filter};
+use crate::functions::{Distinct, Function, RANKS, SETS, SUMS, Total};
 use crate::sets::{SetName, Sets};
 
 const TIMESTAMP: &str = "$timestamp";
 const ROWS: &str = "$rows";
 const HELD: &str = "$held";
+const SECTIONS: [&str; 3] = [SUMS, RANKS, SETS];
 pub const WINDOW_START: &str = "window_start";
 pub const WINDOW_END: &str = "window_end";
 
@@ -42,6 +43,16 @@ pub struct Totals {
     stored: Builder,
 }
 
+/// The totals of events, without a window or in one of a fixed size, set aside while others are loaded.
+#[derive(Default)]
+pub struct Parked {
+    timestamp: i64,
+    fields: Vec<Total>,
+}
+
+/// Larger totals are stored at once. That bounds the memory of those that are parked.
+const MAX_PARKED_BYTES: usize = 16 << 10;
+
 /// Totals, written out.
 pub struct Written<'a> {
     pub result: Doc<'a>,
@@ -53,7 +64,8 @@ pub struct Written<'a> {
 }
 
 impl Totals {
-    pub fn new(fields: Vec<Field>, sets: Sets) -> Self {
+    pub fn new(mut fields: Vec<Field>, sets: Sets) -> Self {
+        field::share_filters(&mut fields);
         Self {
             sections: sections_of(&fields),
             fields,
@@ -105,13 +117,46 @@ impl Totals {
     #[inline]
     pub fn measure(&mut self, record: Record) -> Result<()> {
         self.input_timestamp = record.timestamp();
-        for Field { name, function, filter, .. } in &mut self.fields {
-            let passes = filter.as_mut().map_or(Ok(Some(true)), |filter| filter.test(record));
-            passes
-                .and_then(|passes| function.measure((passes == Some(true)).then_some(record)))
-                .map_err(|error| in_field(name, &error))?;
+        for index in 0..self.fields.len() {
+            let passes = match &mut self.fields[index].filter {
+                Filter::All => Ok(true),
+                Filter::Where(condition) => condition.test(record).map(|it| it == Some(true)),
+                &mut Filter::AsField(earlier) => Ok(self.fields[earlier].passes),
+            };
+            let field = &mut self.fields[index];
+            field.passes = passes.map_err(|error| in_field(&field.name, &error))?;
+            let measured = field.function.measure(field.passes.then_some(record));
+            measured.map_err(|error| in_field(&field.name, &error))?;
         }
         Ok(())
+    }
+
+    #[inline]
+    pub fn may_park(&self) -> bool {
+        let bytes = self.fields.iter().map(|field| field.function.bytes_held());
+        self.abandoned_sets.is_empty() && bytes.sum::<usize>() <= MAX_PARKED_BYTES
+    }
+
+    /// Sets the totals aside. Others must then be loaded or unparked.
+    #[inline]
+    pub fn park(&mut self, parked: &mut Parked) {
+        parked.timestamp = self.timestamp;
+        if parked.fields.is_empty() {
+            parked.fields.resize_with(self.fields.len(), Total::default);
+        }
+        for (field, total) in self.fields.iter_mut().zip(&mut parked.fields) {
+            field.function.swap_total(total);
+            total.shrink_to(2 * MAX_PARKED_BYTES);
+        }
+    }
+
+    #[inline]
+    pub fn unpark(&mut self, parked: &mut Parked) {
+        self.timestamp = parked.timestamp;
+        self.abandoned_sets.clear();
+        for (field, total) in self.fields.iter_mut().zip(&mut parked.fields) {
+            field.function.swap_total(total);
+        }
     }
 
     /// Adds the measured record to the totals. A set that they lack is named by `key` and `time`.
@@ -174,6 +219,10 @@ impl Totals {
         let Item::Map(mut entries) = stored.item()? else {
             return Err(common::foreign_entry());
         };
+        let mut sections = Sections::default();
+        if !self.sections.is_empty() {
+            sections = Sections::of(entries.clone())?;
+        }
         for Field { name, function, .. } in &mut self.fields {
             let Some(result) = find(stored, &mut entries, name)? else {
                 if self.rows.is_some() {
@@ -182,7 +231,7 @@ impl Totals {
                 continue;
             };
             let details = match function.section() {
-                Some(section) => details(stored, section, name)?,
+                Some(section) => sections.details(section, name)?,
                 None => Doc::NULL,
             };
             function.add_stored(result, details).map_err(|error| in_field(name, &error))?;
@@ -193,7 +242,10 @@ impl Totals {
         }
         let timestamp = find(stored, &mut entries, TIMESTAMP);
         self.timestamp = self.timestamp.max(timestamp?.and_then(Doc::as_i64).unwrap_or(0));
-        if entries.len() > 0 {
+        if self.is_held {
+            entries.next_if_named(HELD);
+        }
+        if entries.len() > sections.count_used_up() || self.rows.is_some() && entries.len() > 0 {
             self.read_rest(stored)?;
         }
         Ok(())
@@ -296,9 +348,44 @@ impl Totals {
     }
 }
 
+/// The sections of a stored document, each with the details that are not read yet.
+#[derive(Default)]
+struct Sections<'a>([Option<(Doc<'a>, Entries<'a>)>; SECTIONS.len()]);
+
+impl<'a> Sections<'a> {
+    #[inline(never)]
+    fn of(stored: Entries<'a>) -> Result<Self> {
+        let mut sections = Self::default();
+        for entry in stored {
+            let (name, section) = entry?;
+            if name.starts_with('$')
+                && let Some(index) = SECTIONS.iter().position(|it| *it == name)
+                && let Item::Map(entries) = section.item()?
+            {
+                sections.0[index] = Some((section, entries));
+            }
+        }
+        Ok(sections)
+    }
+
+    /// A field's details, or null.
+    #[inline(never)]
+    fn details(&mut self, section: &str, field: &str) -> Result<Doc<'a>> {
+        let index = SECTIONS.iter().position(|it| *it == section).expect("it is listed");
+        let Some((section, entries)) = &mut self.0[index] else { return Ok(Doc::NULL) };
+        Ok(find(*section, entries, field)?.unwrap_or(Doc::NULL))
+    }
+
+    /// How many have nothing but details that were read.
+    #[inline]
+    fn count_used_up(&self) -> usize {
+        self.0.iter().flatten().filter(|(_, entries)| entries.len() == 0).count()
+    }
+}
+
 fn sections_of(fields: &[Field]) -> Vec<(&'static str, usize)> {
     let count = |name| fields.iter().filter(|it| it.function.section() == Some(name)).count();
-    let sections = [SUMS, RANKS, SETS].map(|name| (name, count(name)));
+    let sections = SECTIONS.map(|name| (name, count(name)));
     sections.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 

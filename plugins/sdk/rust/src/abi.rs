@@ -42,6 +42,8 @@ impl Span {
     }
 }
 
+pub const MAY_DEFER_WRITES: u32 = 1;
+
 #[repr(C)]
 pub struct Frame {
     pub header_size: u32,
@@ -49,7 +51,7 @@ pub struct Frame {
     pub count: u32,
     pub records: *const u8,
     pub cursor: u32,
-    pub reserved: u32,
+    pub flags: u32,
     pub wall_time: i64,
 }
 

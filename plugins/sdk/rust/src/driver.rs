@@ -84,13 +84,20 @@ impl<'a> Call<'a> {
     }
 
     pub fn processor(self, plugin: &mut impl Processor) -> &'a Reply {
+        // SAFETY: `Driver::call` was promised a well-formed frame.
+        let Frame { count: mut remaining, flags, .. } = unsafe { self.frame.read() };
+        self.driver.out.may_defer_writes = flags & abi::MAY_DEFER_WRITES != 0;
         self.each(|record, Driver { out, .. }| {
-            let done = match record.raw.event {
+            let mut done = match record.raw.event {
                 abi::RECORD => plugin.process(record, out),
                 abi::TIMER => timer(record).map_or(Ok(()), |timer| plugin.on_timer(timer, out)),
                 abi::PUNCTUATION => plugin.on_punctuation(punctuation(record), out),
                 _ => Ok(()),
             };
+            remaining -= 1;
+            if done.is_ok() && (remaining == 0 || out.resumes) {
+                done = plugin.end_frame(out);
+            }
             done.map_err(|error| fail(out, error)).is_ok() && !out.resumes
         })
     }

@@ -82,6 +82,7 @@ pub struct Output {
     reply: Reply,
     /// The current record is to come again, so the rest of the frame must wait.
     pub(crate) resumes: bool,
+    pub(crate) may_defer_writes: bool,
 }
 
 impl Output {
@@ -106,6 +107,14 @@ impl Output {
         self.resumes = true;
     }
 
+    /// Whether writes to stores may wait for [`Processor::end_frame`](crate::Processor::end_frame),
+    /// so that an entry which many records change is written once. Forget them when you return an
+    /// error: the host then undoes the earlier records of the call too, and hands them over again.
+    #[inline]
+    pub fn may_defer_writes(&self) -> bool {
+        self.may_defer_writes
+    }
+
     pub(crate) const fn new() -> Self {
         let reply = Reply {
             header_size: size_of::<Reply>() as u32,
@@ -120,6 +129,7 @@ impl Output {
             index: 0,
             reply,
             resumes: false,
+            may_defer_writes: false,
         }
     }
 

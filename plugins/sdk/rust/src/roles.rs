@@ -20,6 +20,13 @@ pub trait Processor: Sized {
     fn on_punctuation(&mut self, _tick: Punctuation, _out: &mut Output) -> Result<()> {
         Ok(())
     }
+
+    /// Runs after the last record of each call from the host, as a part of that record, unless one
+    /// has failed. It is where to make the writes that were [deferred](Output::may_defer_writes).
+    #[inline]
+    fn end_frame(&mut self, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A timer that is due.

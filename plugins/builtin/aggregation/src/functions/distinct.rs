@@ -1,14 +1,17 @@
 use wasmstreams::{Builder, Doc, Item, Record, Result};
 
-use super::{misfit, stored_count};
+use super::{Total, misfit, stored_count};
 use crate::order;
 use crate::private;
 use crate::repeats::Links;
 use crate::sets::{Absorbed, SetName, Sets};
 use crate::syntax::Expression;
+use crate::unwritten::mix;
 
 /// A longer value is known by its beginning and a hash.
 const MAX_MEMBER: usize = 200;
+
+const KNOWN_MEMBERS: usize = 1024;
 
 /// `count(distinct …)`. The values are the members of a set in the store, and this is their count.
 pub struct Distinct {
@@ -22,11 +25,26 @@ pub struct Distinct {
     absorbed: Vec<Absorbed>,
     /// Some only in sliding windows, which do not merge their sets.
     pub links: Option<Links>,
+    /// Tells this total from all others that have been loaded, of which there are `generations`.
+    generation: u64,
+    generations: u64,
+    /// Short members that are known to be in the set of a generation. They spare a read of the store.
+    known: Vec<(u64, [u64; 2])>,
 }
 
 impl Distinct {
     pub fn new(argument: Expression) -> Self {
-        Self { argument, input: Vec::new(), count: 0, set: None, absorbed: Vec::new(), links: None }
+        Self {
+            argument,
+            input: Vec::new(),
+            count: 0,
+            set: None,
+            absorbed: Vec::new(),
+            links: None,
+            generation: 1,
+            generations: 1,
+            known: vec![Default::default(); KNOWN_MEMBERS],
+        }
     }
 
     #[inline(never)]
@@ -44,14 +62,40 @@ impl Distinct {
     #[inline(never)]
     pub fn clear(&mut self) {
         (self.count, self.set) = (0, None);
+        self.generations += 1;
+        self.generation = self.generations;
         self.absorbed.clear();
         self.links = self.links.map(|_| Links::default());
+    }
+
+    #[inline]
+    pub fn swap_total(&mut self, other: &mut Total) {
+        std::mem::swap(&mut self.count, &mut other.count);
+        std::mem::swap(&mut self.set, &mut other.set);
+        std::mem::swap(&mut self.generation, &mut other.generation);
+    }
+
+    /// Says whether the input is known to be a member already, and notes that it is one from now on.
+    fn is_repeat(&mut self) -> bool {
+        if self.input.len() > 16 {
+            return false;
+        }
+        // With its length, these two words hold all of it.
+        let word = |bytes: &[u8]| bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
+        let words = match (self.input.first_chunk(), self.input.last_chunk()) {
+            (Some(first), Some(last)) => [u64::from_le_bytes(*first), u64::from_le_bytes(*last)],
+            _ => [word(&self.input), 0],
+        };
+        let entry = (self.generation << 5 | self.input.len() as u64, words);
+        let place = mix(mix(words[0] ^ entry.0) ^ words[1]) as usize % KNOWN_MEMBERS;
+        let known = std::mem::replace(&mut self.known[place], entry);
+        known.0 == entry.0 && known.1[0] == words[0] && known.1[1] == words[1]
     }
 
     /// Adds the input, and returns it if it is a new member. If there is no set yet, it takes `name`.
     #[inline(never)]
     pub fn add_input(&mut self, sets: &mut Sets, name: SetName) -> Option<&[u8]> {
-        if self.input.is_empty() {
+        if self.input.is_empty() || self.is_repeat() {
             return None;
         }
         let time = *self.set.get_or_insert(name.time);

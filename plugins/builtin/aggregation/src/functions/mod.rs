@@ -7,6 +7,7 @@ mod count;
 mod distinct;
 mod sum;
 
+use exact::Decimal;
 use wasmstreams::{Builder, Doc, Error, Record, Result};
 
 use crate::sets::{SetName, Sets};
@@ -21,6 +22,24 @@ pub enum Function {
     Sum(Sum),
     Best(Best),
     Distinct(Distinct),
+}
+
+/// Has room for any function's total of events, while the function works on another.
+#[derive(Default)]
+pub struct Total {
+    count: i64,
+    sum: Option<Decimal>,
+    kept: best::Candidates,
+    set: Option<i64>,
+    generation: u64,
+}
+
+impl Total {
+    /// Gives back what an earlier, larger total has left of memory beyond this.
+    #[inline]
+    pub fn shrink_to(&mut self, bytes: usize) {
+        self.kept.shrink_to(bytes);
+    }
 }
 
 /// The fields of a stored document that hold the details: what a function needs, besides its
@@ -50,6 +69,26 @@ impl Function {
             Self::Best(best) => best.clear(),
             Self::Distinct(distinct) => distinct.clear(),
         }
+    }
+
+    #[inline(always)]
+    pub fn swap_total(&mut self, other: &mut Total) {
+        match self {
+            Self::Count(count) => std::mem::swap(&mut count.total, &mut other.count),
+            Self::Sum(sum) => sum.swap_total(other),
+            Self::Best(best) => best.swap_total(other),
+            Self::Distinct(distinct) => distinct.swap_total(other),
+        }
+    }
+
+    /// The size of the values that its total keeps.
+    #[inline]
+    pub fn bytes_held(&self) -> usize {
+        if let Self::Best(best) = self { best.bytes_held() } else { 0 }
+    }
+
+    pub fn keeps_ties(&self) -> bool {
+        matches!(self, Self::Best(best) if best.keeps_ties)
     }
 
     /// Adds a stored total. `details` is null for a function that has none.

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use exact::{Decimal, Quotient, Rounding};
 use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
 
-use super::{misfit, stored_count};
+use super::{Total, misfit, stored_count};
 use crate::order::{self, too_long};
 use crate::syntax::Expression;
 
@@ -71,6 +71,12 @@ impl Sum {
     #[inline(always)]
     pub fn add_input(&mut self) -> Result<()> {
         self.add(self.input.clone(), 1)
+    }
+
+    #[inline]
+    pub fn swap_total(&mut self, other: &mut Total) {
+        std::mem::swap(&mut self.sum, &mut other.sum);
+        std::mem::swap(&mut self.count, &mut other.count);
     }
 
     /// Makes it ready to take terms back.

@@ -99,7 +99,16 @@ fn boolean(doc: Doc) -> Result<Option<bool>> {
 }
 
 impl Comparison {
+    #[inline]
     fn test(self, left: Doc, right: Doc) -> Result<Option<bool>> {
+        match left.as_i64().zip(right.as_i64()) {
+            Some((left, right)) => Ok(Some(self.holds(left.cmp(&right)))),
+            None => self.test_any(left, right),
+        }
+    }
+
+    #[inline(never)]
+    fn test_any(self, left: Doc, right: Doc) -> Result<Option<bool>> {
         let ordering = match (left.item()?, right.item()?) {
             (Item::Null, _) | (_, Item::Null) => return Ok(None),
             (Item::Text(left), Item::Text(right)) => order::compare_times(left, right),
@@ -107,14 +116,19 @@ impl Comparison {
             _ if matches!(self, Self::Equal | Self::Unequal) => Ordering::Less,
             (a, b) => bail!("cannot compare {} with {}", a.describe(), b.describe()),
         };
-        Ok(Some(match self {
+        Ok(Some(self.holds(ordering)))
+    }
+
+    #[inline]
+    fn holds(self, ordering: Ordering) -> bool {
+        match self {
             Self::Equal => ordering.is_eq(),
             Self::Unequal => ordering.is_ne(),
             Self::Less => ordering.is_lt(),
             Self::AtMost => ordering.is_le(),
             Self::Greater => ordering.is_gt(),
             Self::AtLeast => ordering.is_ge(),
-        }))
+        }
     }
 }
 

@@ -1,4 +1,5 @@
 mod edits;
+mod frames;
 mod functions_model;
 mod held;
 mod model;

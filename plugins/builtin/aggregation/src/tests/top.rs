@@ -39,6 +39,28 @@ fn later_paths_break_ties() {
 }
 
 #[test]
+fn ties_with_the_last_place_are_kept_in_any_order() {
+    for seed in 0..50 {
+        let mut random = Random(seed);
+        let n = 1 + seed as usize % 3;
+        let mut top = start(&format!(r#""by":"v","n":{n},"ties":true"#)).unwrap();
+        let (mut all, mut last) = (Vec::new(), String::new());
+        for id in 0..20 {
+            let v = random.below(6);
+            all.push((v, id));
+            last = send(&mut top, &format!(r#"{{"id":{id},"v":{v}}}"#), 0).pop().unwrap_or(last);
+            all.sort_by(|a, b| b.cmp(a));
+            let least = all[n.min(all.len()) - 1].0;
+            let best = all.iter().filter(|(v, _)| *v >= least);
+            let best: Vec<_> = best.map(|(v, id)| format!(r#"{{"id":{id},"v":{v}}}"#)).collect();
+            assert_eq!(last, format!("k [{}] @0", best.join(",")), "seed {seed}");
+        }
+        assert!(meaning(&top).contains("greatest by v, with ties"));
+        assert!(top.manifest().json().contains(r#""takes":"events""#));
+    }
+}
+
+#[test]
 fn works_in_every_kind_of_window() {
     for (window, bounds) in [
         (r#""size":"10ms""#, r#""window_start":0,"window_end":10"#),

@@ -63,31 +63,37 @@ impl Task {
         }
     }
 
-    /// Hands over a frame of one record, and returns each entry of the reply with its status.
-    fn call(&mut self, input: &Input, role: impl FnOnce(Call) -> &Reply) -> Vec<(u8, Emitted)> {
+    /// Hands over a frame, and returns each entry of the reply with its status.
+    fn call(&mut self, inputs: &[Input], role: impl FnOnce(Call) -> &Reply) -> Vec<(u8, Emitted)> {
         let (header_size, record_size) = (size_of::<Frame>(), size_of::<abi::Sourced>());
-        let fixed = header_size + record_size + size_of::<abi::Record>();
-        let size = |input: &Input| parts(input).concat().len();
-        let buffer = self.driver.buffer(fixed + size(input) + input.old.as_deref().map_or(0, size));
+        let old_rows = header_size + inputs.len() * record_size;
+        let fixed = old_rows + inputs.len() * size_of::<abi::Record>();
+        let rows = inputs.iter().chain(inputs.iter().filter_map(|input| input.old.as_deref()));
+        let size: usize = rows.map(|row| parts(row).concat().len()).sum();
+        let buffer = self.driver.buffer(fixed + size);
         // SAFETY: the buffer has room for all that is written, and is aligned for the frame.
         unsafe {
             let mut free = buffer.add(fixed);
-            let record = self.lay_out(input, &mut free);
-            let mut old = std::ptr::null_mut::<abi::Record>();
-            if let Some(row) = &input.old {
-                old = buffer.add(header_size + record_size).cast();
-                old.write(abi::Record { key: record.key, ..self.lay_out(row, &mut free) });
+            for (index, input) in inputs.iter().enumerate() {
+                let mut record = self.lay_out(input, &mut free);
+                record.offset += index as i64;
+                let mut old = std::ptr::null_mut::<abi::Record>();
+                if let Some(row) = &input.old {
+                    old = buffer.add(old_rows).cast::<abi::Record>().add(index);
+                    let (key, offset) = (record.key, record.offset);
+                    old.write(abi::Record { key, offset, ..self.lay_out(row, &mut free) });
+                }
+                let (partition, offset) = input.source.unwrap_or((0, record.offset));
+                let record = abi::Sourced { record, old, partition, offset };
+                buffer.add(header_size).cast::<abi::Sourced>().add(index).write(record);
             }
-            let (partition, offset) = input.source.unwrap_or((0, record.offset));
-            let record = abi::Sourced { record, old, partition, offset };
-            buffer.add(header_size).cast::<abi::Sourced>().write(record);
             buffer.cast::<Frame>().write(Frame {
                 header_size: header_size as u32,
                 record_size: record_size as u32,
-                count: 1,
+                count: inputs.len() as u32,
                 records: buffer.add(header_size),
                 cursor: 0,
-                reserved: 0,
+                flags: if inputs.len() > 1 { abi::MAY_DEFER_WRITES } else { 0 },
                 wall_time: self.wall_time,
             });
             let call = self.driver.call(buffer.cast());
@@ -97,16 +103,24 @@ impl Task {
         }
     }
 
-    /// The same, but error entries are an error and undo the call.
     fn results(
         &mut self,
         input: &Input,
         role: impl FnOnce(Call) -> &Reply,
     ) -> Result<Vec<Emitted>> {
+        self.results_of_frame(std::slice::from_ref(input), role)
+    }
+
+    /// Hands over a frame. Error entries are an error, and undo the call.
+    fn results_of_frame(
+        &mut self,
+        inputs: &[Input],
+        role: impl FnOnce(Call) -> &Reply,
+    ) -> Result<Vec<Emitted>> {
         let before = self.host.progress.clone();
         self.host.undo.clear();
         self.host.position = None;
-        let entries = self.call(input, role);
+        let entries = self.call(inputs, role);
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let errors =
             entries.iter().filter(|(status, _)| *status == abi::ERROR).map(|(_, entry)| {
@@ -227,6 +241,20 @@ impl<P: Processor> Running<P> {
         self.fire(emitted?)
     }
 
+    /// Processes records in one call, in which writes [may wait](crate::Output::may_defer_writes),
+    /// and then what they make due. An error undoes them all. None may ask for instalments.
+    pub fn send_frame(&mut self, inputs: &[Input]) -> Result<Vec<Emitted>> {
+        let before = self.task.stream_time;
+        self.task.stream_time = before.max(inputs.iter().map(|input| input.timestamp).max());
+        let emitted = self.task.results_of_frame(inputs, |call| call.processor(&mut self.plugin));
+        if emitted.is_err() {
+            self.task.stream_time = before;
+        }
+        self.task.offset += inputs.len() as i64;
+        self.task.idle_for = 0;
+        self.fire(emitted?)
+    }
+
     /// Takes over the stores, timers and clocks of an earlier plugin, as after an edit or a swap.
     #[must_use]
     pub fn with_state_of<Q>(mut self, mut earlier: Running<Q>) -> Self {
@@ -323,7 +351,7 @@ impl<P: Handler> Running<P> {
         detail.text("message").text(failure.message);
         detail.text("node").text(failure.node).text("plugin").text(failure.plugin);
         let input = Input { detail: detail.bytes, ..input };
-        let (status, _) = self.task.call(&input, |call| call.handler(&mut self.plugin))[0];
+        let (status, _) = self.task.call(&[input], |call| call.handler(&mut self.plugin))[0];
         [Decision::Stop, Decision::Skip, Decision::DeadLetter][usize::from(status - 1)]
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
 
-use super::misfit;
+use super::{Total, misfit};
 use crate::order;
 use crate::syntax::Expression;
 
@@ -17,6 +17,8 @@ pub struct Best {
     by: RankBy,
     takes_greatest: bool,
     limit: usize,
+    /// Whether the list goes on past its limit, with the values that rank as its last does.
+    pub keeps_ties: bool,
     is_list: bool,
     /// The input's rank, if that goes by time.
     time: Builder,
@@ -45,13 +47,21 @@ struct Candidate<'a> {
 
 /// A list of candidates in one buffer, so that it allocates only while it grows.
 #[derive(Default)]
-struct Candidates {
+pub struct Candidates {
     bytes: Vec<u8>,
     /// Where each rank begins, where its value begins, and where that ends.
     offsets: Vec<[usize; 3]>,
 }
 
 impl Candidates {
+    #[inline]
+    pub fn shrink_to(&mut self, bytes: usize) {
+        if self.bytes.capacity() > bytes {
+            self.bytes.shrink_to_fit();
+            self.offsets.shrink_to_fit();
+        }
+    }
+
     #[inline]
     fn clear(&mut self) {
         self.bytes.clear();
@@ -88,7 +98,17 @@ impl Best {
     /// Its result is a list of the best values.
     pub fn list(value: Expression, by: RankBy, takes_greatest: bool, limit: usize) -> Self {
         let (time, input, kept) = Default::default();
-        Self { value, by, takes_greatest, limit, is_list: true, time, input, kept }
+        Self {
+            value,
+            by,
+            takes_greatest,
+            limit,
+            keeps_ties: false,
+            is_list: true,
+            time,
+            input,
+            kept,
+        }
     }
 
     #[inline(never)]
@@ -119,6 +139,16 @@ impl Best {
         self.kept.clear();
     }
 
+    #[inline]
+    pub fn swap_total(&mut self, other: &mut Total) {
+        std::mem::swap(&mut self.kept, &mut other.kept);
+    }
+
+    #[inline]
+    pub fn bytes_held(&self) -> usize {
+        self.kept.bytes.len()
+    }
+
     #[inline(never)]
     pub fn add_input(&mut self) -> Result<()> {
         let input = std::mem::take(&mut self.input);
@@ -142,7 +172,7 @@ impl Best {
             };
             match rank.map(|rank| Candidate { rank, value }) {
                 Some(candidate) if !is_sorted => return best.offer(candidate),
-                Some(candidate) if best.kept.offsets.len() < best.limit => {
+                Some(candidate) if best.keeps_ties || best.kept.offsets.len() < best.limit => {
                     best.kept.insert(best.kept.offsets.len(), candidate);
                 }
                 _ => {}
@@ -162,7 +192,9 @@ impl Best {
     fn offer(&mut self, candidate: Candidate) -> Result<()> {
         let (mut low, mut high) = (0, self.kept.offsets.len());
         while low < high {
-            let middle = low.midpoint(high);
+            // Most candidates are worse than all of a full list, so its last is tried first.
+            let is_first_try = high - low == self.kept.offsets.len() && high >= self.limit;
+            let middle = if is_first_try { high - 1 } else { low.midpoint(high) };
             let kept = self.kept.get(middle).expect("it is in range");
             let ordering = self.compare(candidate, kept)?;
             let is_better = self.directed(ordering.then_with(|| spelling(candidate, kept))).is_lt();
@@ -175,11 +207,24 @@ impl Best {
             }
             if is_better { high = middle } else { low = middle + 1 }
         }
-        if low < self.limit {
+        if low < self.limit || self.ties_with_last(candidate)? {
             self.kept.insert(low, candidate);
-            self.kept.offsets.truncate(self.limit);
+            // All beyond the limit have one rank, so they stay or go together.
+            match self.kept.get(self.limit) {
+                Some(next) if !self.ties_with_last(next)? => self.kept.offsets.truncate(self.limit),
+                _ => {}
+            }
         }
         Ok(())
+    }
+
+    /// Whether the candidate is kept for having the rank of the last one within the limit.
+    #[inline]
+    fn ties_with_last(&self, candidate: Candidate) -> Result<bool> {
+        match self.keeps_ties.then(|| self.kept.get(self.limit - 1)).flatten() {
+            Some(last) => Ok(order::compare(candidate.rank, last.rank)?.is_eq()),
+            None => Ok(false),
+        }
     }
 
     /// Makes the better candidate the lesser.
@@ -190,6 +235,8 @@ impl Best {
     fn compare(&self, a: Candidate, b: Candidate) -> Result<Ordering> {
         let (a_rank, b_rank) = if self.has_ranks() { (a.rank, b.rank) } else { (a.value, b.value) };
         if matches!(self.by, RankBy::Value | RankBy::Expression(_))
+            && !matches!(self.by, RankBy::Expression(Expression::List(..)))
+            && a_rank.as_i64().and(b_rank.as_i64()).is_none()
             && a_rank.as_str().is_some() != b_rank.as_str().is_some()
         {
             bail!("cannot compare text with a number");

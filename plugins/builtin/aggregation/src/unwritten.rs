@@ -1,0 +1,55 @@
+//! Totals that wait in memory for the end of the frame. A key with many records in a frame is then
+//! read, decoded, encoded and written once.
+
+use crate::totals::{Bounds, Parked};
+
+/// How many may wait. Each name has one place, which it takes from whatever is there.
+const PLACES: usize = 512;
+
+#[derive(Default)]
+pub struct Entry {
+    /// Its key in the store, which begins with the record's key.
+    pub name: Vec<u8>,
+    pub key_len: usize,
+    pub window: Option<Bounds>,
+    /// The fields that its result has in the store. Empty if it is not stored, or they are not needed.
+    pub before: Vec<u8>,
+    pub totals: Parked,
+    pub is_waiting: bool,
+}
+
+#[derive(Default)]
+pub struct Unwritten {
+    pub entries: Vec<Entry>,
+    /// The places that have been used in this frame, in that order.
+    pub used: Vec<usize>,
+}
+
+impl Unwritten {
+    /// The index in `entries` where totals with this name wait, if they do.
+    #[inline]
+    pub fn place_of(&mut self, name: &[u8]) -> usize {
+        if self.entries.is_empty() {
+            self.entries.resize_with(PLACES, Entry::default);
+        }
+        let (words, rest) = name.as_chunks();
+        let rest = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
+        let hash = words.iter().fold(mix(rest), |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
+        mix(hash) as usize % PLACES
+    }
+
+    /// Drops all that waits, since the host undoes the frame.
+    #[cold]
+    pub fn forget(&mut self) {
+        for place in self.used.drain(..) {
+            self.entries[place].is_waiting = false;
+        }
+    }
+}
+
+/// Spreads the bits of a word. It only picks places in memory, so a collision costs nothing but time.
+#[inline(always)]
+pub fn mix(word: u64) -> u64 {
+    let product = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    product ^ product >> 32
+}
