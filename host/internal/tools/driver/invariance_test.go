@@ -81,6 +81,20 @@ processors:
   moved: {from: global, plugin: rekey, config: {key: latest.n}, on_error: dead-letter}
   totals: {from: moved, repartition: {partitions: 2}, plugin: aggregate, stores: [totals], config: {fields: {n: sum(global.n), count: count}}}
 sinks: {out: {from: totals, topic: out, value: json}}`},
+	{"totals that are written once for a frame, and those whose TTL forbids that", false, `
+stores: {brief: {ttl: 12ms}}
+sources: {left: {topic: left, value: json, on_error: skip}}
+processors:
+  lasting:
+    from: left
+    plugin: aggregate
+    stores: [lasting]
+    config: {fields: {n: sum(n), kinds: count(distinct n)}, window: {size: 60ms, advance: 30ms, grace: 5ms}, emit: final}
+    on_error: skip
+  brief: {from: left, plugin: aggregate, stores: [brief], config: {fields: {count: count}, window: {size: 40ms}, emit: final}}
+sinks:
+  out: {from: lasting, topic: out, value: json}
+  brief-totals: {from: brief, topic: late, value: json}`},
 	{"wall punctuation and idle", true, clockwork + `
 sources: {left: {topic: left, value: json, on_error: skip}}
 processors:

@@ -83,6 +83,7 @@ impl Groups {
             totals.is_bare = plugin == Plugin::Top && shape.is_none();
             for (_, distinct) in totals.distinct() {
                 distinct.links = is_sliding.then(Links::default);
+                distinct.has_runs = matches!(shape, None | Some(Shape::Hopping(_)));
             }
             let mut results = Results::new(store, emit, in_key);
             results.skips_unchanged |= plugin == Plugin::Top;

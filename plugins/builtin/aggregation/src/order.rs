@@ -56,6 +56,15 @@ fn any_number(doc: Doc) -> Result<Option<Decimal>> {
     }
 }
 
+/// The integer that a number equals, if that fits, however it is written.
+#[inline]
+pub fn whole(doc: Doc) -> Option<i64> {
+    doc.as_i64().or_else(|| {
+        let number = Decimal::from_item(&doc.item().ok()?)?.normalized();
+        number.small_mantissa().filter(|_| number.exponent() == 0)
+    })
+}
+
 #[cold]
 fn no_number(doc: Doc) -> Error {
     match doc.item() {

@@ -3,6 +3,9 @@
 //!
 //! A member's key is the private prefix, `m`, the record's key, the field's name, a time and the
 //! member. Sliding windows also keep an occurrence for each: `o`, with the member before the time.
+//!
+//! Ids are often whole numbers that lie close together. So where sets are never merged, each run of
+//! 64 whole numbers shares an entry. It has 8 bytes for each that is a member.
 
 use wasmstreams::host::{PRIVATE_PREFIX, Scan};
 use wasmstreams::{Builder, Clock, Doc, Store, Value};
@@ -13,6 +16,10 @@ use crate::private::{self, HASH_LEN, Kind};
 /// The most members that one call moves or deletes from one set.
 const MEMBERS_IN_A_CALL: usize = 1000;
 const TIME_LEN: usize = 8;
+/// A run of whole numbers is those that differ only in this many low bits.
+const RUN_BITS: u32 = 6;
+/// What stands for a run in a key begins with this byte, as no other member does.
+const RUN: u8 = 0xfe;
 
 /// The time tells a key's windows apart. A session's is that of the record which began the set.
 #[derive(Clone, Copy)]
@@ -35,6 +42,7 @@ pub struct Sets {
     name: Vec<u8>,
     found: Vec<u8>,
     value: Builder,
+    run: Vec<u8>,
 }
 
 impl SetName<'_> {
@@ -69,7 +77,8 @@ fn end_of(set: &[u8]) -> Vec<u8> {
 
 impl Sets {
     pub fn new(store: Store, has_occurrences: bool) -> Self {
-        Self { store, has_occurrences, name: Vec::new(), found: Vec::new(), value: Builder::new() }
+        let (name, found, value, run) = Default::default();
+        Self { store, has_occurrences, name, found, value, run }
     }
 
     /// Adds a member to a set of `count` members, and says whether it is new.
@@ -89,6 +98,29 @@ impl Sets {
             self.store.put(set.occurrence(member, &mut self.name), Doc::NULL);
         }
         true
+    }
+
+    /// The same for a whole number, in the entry of its run. There it has the count above its low bits.
+    pub fn insert_whole(&mut self, set: SetName, member: i64, count: &mut i64) {
+        let low_bits = |number: i64| number & ((1 << RUN_BITS) - 1);
+        let mut run = [RUN; 9];
+        run[1..].copy_from_slice(&(member >> RUN_BITS).to_be_bytes());
+        let name = set.member(&run, &mut self.name);
+        let members = match self.store.get(name, &mut self.found) {
+            Value::Bytes(members) => members,
+            _ => &[],
+        };
+        let stored = members.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
+        let index = match stored.enumerate().find(|(_, it)| low_bits(*it) == low_bits(member)) {
+            Some((_, found)) if found >> RUN_BITS <= *count => return,
+            Some((index, _)) => index,
+            None => members.len() / 8,
+        };
+        *count += 1;
+        members.clone_into(&mut self.run);
+        self.run.resize(members.len().max(8 * index + 8), 0);
+        self.run.as_chunks_mut().0[index] = (*count << RUN_BITS | low_bits(member)).to_le_bytes();
+        self.store.put(name, &self.run[..]);
     }
 
     /// Changes how many rows of a table have the member, and returns that. Its value is this number.

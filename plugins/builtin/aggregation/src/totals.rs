@@ -94,8 +94,10 @@ impl Totals {
                     field.name
                 );
             }
-            if let Function::Sum(sum) = &mut field.function {
-                sum.follow_rows();
+            match &mut field.function {
+                Function::Sum(sum) => sum.follow_rows(),
+                Function::Distinct(distinct) => distinct.has_runs = false,
+                _ => {}
             }
         }
         (self.rows, self.sections) = (Some(0), sections_of(&self.fields));

@@ -18,6 +18,9 @@ pub struct Distinct {
     argument: Expression,
     /// The record's value as a member. Empty if it has none.
     input: Vec<u8>,
+    /// Whether whole numbers are stored by runs. Such an input is in `whole_input` instead.
+    pub has_runs: bool,
+    whole_input: Option<i64>,
     pub count: i64,
     /// The time in the name of the set, once it has a member.
     set: Option<i64>,
@@ -28,8 +31,8 @@ pub struct Distinct {
     /// Tells this total from all others that have been loaded, of which there are `generations`.
     generation: u64,
     generations: u64,
-    /// Short members that are known to be in the set of a generation. They spare a read of the store.
-    known: Vec<(u64, [u64; 2])>,
+    /// Whole numbers that are known to be in the set of a generation. They spare a read of the store.
+    known: Vec<(u64, i64)>,
 }
 
 impl Distinct {
@@ -37,6 +40,8 @@ impl Distinct {
         Self {
             argument,
             input: Vec::new(),
+            has_runs: false,
+            whole_input: None,
             count: 0,
             set: None,
             absorbed: Vec::new(),
@@ -50,9 +55,13 @@ impl Distinct {
     #[inline(never)]
     pub fn measure(&mut self, record: Option<Record>) -> Result<()> {
         self.input.clear();
+        self.whole_input = None;
         let Some(record) = record else { return Ok(()) };
         let value = self.argument.value(record)?;
-        if !value.is_null() {
+        if self.has_runs {
+            self.whole_input = order::whole(value);
+        }
+        if self.whole_input.is_none() && !value.is_null() {
             order::append_sort_key(value, &mut self.input)?;
             private::shorten(&mut self.input, MAX_MEMBER);
         }
@@ -75,27 +84,23 @@ impl Distinct {
         std::mem::swap(&mut self.generation, &mut other.generation);
     }
 
-    /// Says whether the input is known to be a member already, and notes that it is one from now on.
-    fn is_repeat(&mut self) -> bool {
-        if self.input.len() > 16 {
-            return false;
+    fn add_whole(&mut self, sets: &mut Sets, name: SetName, member: i64) {
+        let place = mix(member as u64 ^ mix(self.generation)) as usize % KNOWN_MEMBERS;
+        let entry = (self.generation, member);
+        if std::mem::replace(&mut self.known[place], entry) != entry {
+            let time = *self.set.get_or_insert(name.time);
+            sets.insert_whole(SetName { time, ..name }, member, &mut self.count);
         }
-        // With its length, these two words hold all of it.
-        let word = |bytes: &[u8]| bytes.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
-        let words = match (self.input.first_chunk(), self.input.last_chunk()) {
-            (Some(first), Some(last)) => [u64::from_le_bytes(*first), u64::from_le_bytes(*last)],
-            _ => [word(&self.input), 0],
-        };
-        let entry = (self.generation << 5 | self.input.len() as u64, words);
-        let place = mix(mix(words[0] ^ entry.0) ^ words[1]) as usize % KNOWN_MEMBERS;
-        let known = std::mem::replace(&mut self.known[place], entry);
-        known.0 == entry.0 && known.1[0] == words[0] && known.1[1] == words[1]
     }
 
-    /// Adds the input, and returns it if it is a new member. If there is no set yet, it takes `name`.
+    /// Adds the input, and returns it if it is a new member with an entry of its own.
+    /// If there is no set yet, it takes `name`.
     #[inline(never)]
     pub fn add_input(&mut self, sets: &mut Sets, name: SetName) -> Option<&[u8]> {
-        if self.input.is_empty() || self.is_repeat() {
+        if let Some(member) = self.whole_input {
+            self.add_whole(sets, name, member);
+        }
+        if self.input.is_empty() {
             return None;
         }
         let time = *self.set.get_or_insert(name.time);

@@ -40,17 +40,18 @@ fn large_sessions_merge_in_steps_and_give_one_update() {
 
 #[test]
 fn a_removed_field_takes_its_set_along() {
+    // With the first two, each whole number here shares its entry with one other.
     for (window, entries) in [
-        ("", 1),
-        (r#","window":{"size":"1s"}"#, 1),
-        (r#","window":{"gap":"1s"}"#, 1),
-        (r#","window":{"size":"1s","sliding":true}"#, 2),
+        ("", 1250),
+        (r#","window":{"size":"1s"}"#, 1250),
+        (r#","window":{"gap":"1s"}"#, 2500),
+        (r#","window":{"size":"1s","sliding":true}"#, 5000),
     ] {
         let mut aggregate = start(DISTINCT, window);
         for value in 0..2500 {
-            send(&mut aggregate, value, 5);
+            send(&mut aggregate, value * 32, 5);
         }
-        assert_eq!(private_entries(&mut aggregate), 2500 * entries);
+        assert_eq!(private_entries(&mut aggregate), entries);
         aggregate = start(r#""rows":"count""#, window).with_state_of(aggregate);
         send(&mut aggregate, 0, 5);
         assert_eq!(private_entries(&mut aggregate), 0);
@@ -73,11 +74,39 @@ fn long_keys_and_values_stay_apart() {
 
 #[test]
 fn a_member_that_outlived_its_count_is_counted_again() {
+    for member in ["2", "2.5"] {
+        let mut aggregate = start(DISTINCT, "");
+        send(&mut aggregate, 1, 0);
+        let before_crash = aggregate.store("s")[&b"k"[..]].clone();
+        send(&mut aggregate, member, 0);
+        aggregate.store("s").insert("k".into(), before_crash);
+        assert_eq!(send(&mut aggregate, member, 0), [r#"k {"n":2} @0"#]);
+        assert_eq!(send(&mut aggregate, member, 0), [r#"k {"n":2} @0"#]);
+    }
+}
+
+#[test]
+fn a_whole_number_is_one_member_however_it_is_written() {
+    let long_one = format!("1.{}", "0".repeat(60));
+    let numbers: [&[&str]; 12] = [
+        &["0", "-0", "0.00", "0e50"],
+        &["1", "1.0", "10e-1", &long_one],
+        &["-1", "-1.0"],
+        &["63"],
+        &["64", "6.4e1"],
+        &["-64"],
+        &["-65"],
+        &[r#""1""#],
+        &["1000000000000000000", "1e18", "1e+18", "1000000000000000000.0"],
+        &["9223372036854775807", "9223372036854775807.0"],
+        &["9223372036854775808", "9223372036854775808.0"],
+        &["-9223372036854775808", "-9223372036854775808.00"],
+    ];
     let mut aggregate = start(DISTINCT, "");
-    send(&mut aggregate, 1, 0);
-    let before_crash = aggregate.store("s")[&b"k"[..]].clone();
-    send(&mut aggregate, 2, 0);
-    aggregate.store("s").insert("k".into(), before_crash);
-    assert_eq!(send(&mut aggregate, 2, 0), [r#"k {"n":2} @0"#]);
-    assert_eq!(send(&mut aggregate, 2, 0), [r#"k {"n":2} @0"#]);
+    for (index, spellings) in numbers.into_iter().enumerate() {
+        for spelling in spellings {
+            let want = format!(r#"k {{"n":{}}} @0"#, index + 1);
+            assert_eq!(send(&mut aggregate, spelling, 0), [want], "{spelling}");
+        }
+    }
 }
