@@ -56,7 +56,7 @@ func nexmarkQuery(number int) workload {
 		w.equality = equality{keepsLast: true, keyPart: func(key []byte) []byte {
 			return bytes.TrimFunc(key, func(r rune) bool { return r < '0' || r > '9' })
 		}}
-	case 3, 9, 15, 16, 17, 18, 19, 20:
+	case 3, 9, 15, 16, 17, 18, 19:
 		w.equality.keepsLast = true
 	case 12:
 		w.equality.bidsOnly = true

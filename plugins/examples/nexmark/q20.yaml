@@ -6,32 +6,25 @@ settings:
 topics:
   nexmark.auction: {partitions: 4, seed: {file: data/auction.jsonl, key: id}}
   nexmark.bid: {partitions: 4, seed: {file: data/bid.jsonl, key: bidder}}
-  nexmark.q20: {partitions: 4, compact: true}
+  nexmark.q20: {partitions: 4}
 
 sources:
   auctions: {topic: nexmark.auction, value: json, timestamp: dateTime}
   bids: {topic: nexmark.bid, value: json, timestamp: dateTime}
 
 processors:
-  # A table needs a key for each row, and a bid has no id.
-  numbered:
-    from: bids
-    plugin: jq
-    config:
-      record: true
-      program: '.key = "\(.partition)-\(.offset)"'
-  all-bids: {from: numbered, plugin: table, stores: [all-bids]}
+  by-auction: {from: bids, plugin: rekey, config: {key: auction}}
   in-category:
     from: auctions
     plugin: jq
     config:
       program: 'select(.category == 10)'
-  offers: {from: in-category, plugin: table, stores: [offers]}
+  # Bids and auctions never change, so they need not be tables. They wait a hundred years for each other.
   joined:
-    from: [all-bids, offers]
+    from: [by-auction, in-category]
     plugin: join
     stores: [joined]
-    config: {left: all-bids, right: offers, foreign_key: auction}
+    config: {left: by-auction, right: in-category, before: 36500d, after: 36500d}
   expanded:
     from: joined
     plugin: jq

@@ -18,13 +18,22 @@ processors:
     config:
       program: '{auction}'
   by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
-  counts:
+  # Each bid is counted once, in a slice of two seconds. Only the slices go into five windows each.
+  slices:
     from: by-auction
+    plugin: aggregate
+    stores: [slices]
+    config:
+      fields: {auction: max(auction), bids: count}
+      window: {size: 2s, grace: 4s}
+      emit: final
+  counts:
+    from: slices
     plugin: aggregate
     stores: [counts]
     config:
-      fields: {auction: last(auction), bids: count}
-      window: {size: 10s, advance: 2s, grace: 4s}
+      fields: {auction: max(auction), bids: sum(bids)}
+      window: {size: 10s, advance: 2s}
       emit: final
   # The counts of one window get one key and one time.
   by-window:

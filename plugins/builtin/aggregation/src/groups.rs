@@ -117,7 +117,7 @@ impl Groups {
         }
         self.state.totals.measure(record)?;
         match &mut self.shape {
-            None => self.state.add((key, key), None, record, out).map(drop),
+            None => self.state.add(key, None, record, out).map(drop),
             Some(Shape::Hopping(windows)) => windows.add(&mut self.state, key, record, out),
             Some(Shape::Session(sessions)) => sessions.add(&mut self.state, key, record, out),
             Some(Shape::Sliding(windows)) => windows.add(&mut self.state, key, record, out),

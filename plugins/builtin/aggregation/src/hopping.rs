@@ -45,8 +45,8 @@ impl Hopping {
                 continue;
             }
             open += 1;
-            let name = slots::name(&mut self.name, key, start.max(0));
-            if state.add((key, name), Some((start, end)), record, out)? {
+            if state.add(key, Some((start, end)), record, out)? {
+                let name = slots::name(&mut self.name, key, start.max(0));
                 Clock::Watermark.set_timer(closing_time, name);
             }
         }

@@ -18,25 +18,29 @@ pub struct State {
     pub results: Results,
     pub buffer: Vec<u8>,
     pub unwritten: Unwritten,
+    name: Vec<u8>,
 }
 
 impl State {
     pub fn new(store: Store, totals: Totals, results: Results) -> Self {
-        Self { store, totals, results, buffer: Vec::new(), unwritten: Unwritten::default() }
+        let (buffer, unwritten, name) = Default::default();
+        Self { store, totals, results, buffer, unwritten, name }
     }
 
-    /// Adds the measured record to the totals stored under `name`, and says whether it is their first.
-    #[inline]
+    /// Adds the measured record to the totals of its key, or of a window of a fixed size. Says
+    /// whether it is their first.
+    #[inline(always)]
     pub fn add(
         &mut self,
-        (key, name): (&[u8], &[u8]),
+        key: &[u8],
         window: Option<Bounds>,
         record: Record,
         out: &mut Output,
     ) -> Result<bool> {
         if out.may_defer_writes() && !self.results.emits_at_once() {
-            return self.add_unwritten((key, name), window, out);
+            return self.add_unwritten(key, window, out);
         }
+        let name = name_of(key, window, &mut self.name);
         let stored = self.store.get(name, &mut self.buffer);
         let before = if self.results.skips_unchanged { totals::fields_of(stored)? } else { None };
         self.totals.load(stored)?;
@@ -54,25 +58,25 @@ impl State {
     #[inline(never)]
     fn add_unwritten(
         &mut self,
-        (key, name): (&[u8], &[u8]),
+        key: &[u8],
         window: Option<Bounds>,
         out: &mut Output,
     ) -> Result<bool> {
-        let place = self.unwritten.place_of(name);
+        let place = self.unwritten.place_of(key, window);
         let entry = &mut self.unwritten.entries[place];
         let mut is_first = false;
-        if entry.is_waiting && entry.name == name {
+        if entry.is_waiting && entry.window == window && entry.key == key {
             self.totals.unpark(&mut entry.totals);
         } else {
             self.write_waiting(place, out)?;
-            let stored = self.store.get(name, &mut self.buffer);
-            self.totals.load(stored)?;
-            is_first = stored.is_null();
-
             self.unwritten.used.push(place);
             let entry = &mut self.unwritten.entries[place];
-            name.clone_into(&mut entry.name);
-            (entry.key_len, entry.window, entry.is_waiting) = (key.len(), window, true);
+            key.clone_into(&mut entry.key);
+            (entry.window, entry.is_waiting) = (window, true);
+
+            let stored = self.store.get(name_of(key, window, &mut self.name), &mut self.buffer);
+            self.totals.load(stored)?;
+            is_first = stored.is_null();
             entry.before.clear();
             if !self.results.only_final() {
                 entry.before.extend_from_slice(totals::fields_of(stored)?.unwrap_or_default());
@@ -113,8 +117,8 @@ impl State {
     fn write_loaded(&mut self, place: usize, out: &mut Output) -> Result<()> {
         let entry = &mut self.unwritten.entries[place];
         entry.is_waiting = false;
-        let key = &entry.name[..entry.key_len];
-        let written = self.totals.save(self.store, (key, &entry.name), entry.window)?;
+        let (key, name) = (&entry.key[..], name_of(&entry.key, entry.window, &mut self.name));
+        let written = self.totals.save(self.store, (key, name), entry.window)?;
         let before = Some(&entry.before[..]).filter(|fields| !fields.is_empty());
         self.results.update(Update::new(key, entry.window, &written), before, out)
     }
@@ -231,5 +235,14 @@ impl State {
         }
         self.store.delete(timer.key);
         self.totals.delete_sets(key, stored)
+    }
+}
+
+/// The key in the store of a key's totals, or of those of a window of a fixed size.
+#[inline(always)]
+fn name_of<'a>(key: &'a [u8], window: Option<Bounds>, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    match window {
+        Some((start, _)) => slots::name(buffer, key, start.max(0)),
+        None => key,
     }
 }

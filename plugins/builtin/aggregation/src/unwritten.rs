@@ -3,14 +3,12 @@
 
 use crate::totals::{Bounds, Parked};
 
-/// How many may wait. Each name has one place, which it takes from whatever is there.
+/// How many may wait. Each key and window has one place, which it takes from whatever is there.
 const PLACES: usize = 512;
 
 #[derive(Default)]
 pub struct Entry {
-    /// Its key in the store, which begins with the record's key.
-    pub name: Vec<u8>,
-    pub key_len: usize,
+    pub key: Vec<u8>,
     pub window: Option<Bounds>,
     /// The fields that its result has in the store. Empty if it is not stored, or they are not needed.
     pub before: Vec<u8>,
@@ -26,15 +24,16 @@ pub struct Unwritten {
 }
 
 impl Unwritten {
-    /// The index in `entries` where totals with this name wait, if they do.
+    /// The index in `entries` where the totals of this key and window wait, if they do.
     #[inline]
-    pub fn place_of(&mut self, name: &[u8]) -> usize {
+    pub fn place_of(&mut self, key: &[u8], window: Option<Bounds>) -> usize {
         if self.entries.is_empty() {
             self.entries.resize_with(PLACES, Entry::default);
         }
-        let (words, rest) = name.as_chunks();
+        let (words, rest) = key.as_chunks();
         let rest = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
-        let hash = words.iter().fold(mix(rest), |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
+        let hash = mix(rest ^ mix(window.map_or(0, |(start, _)| start as u64)));
+        let hash = words.iter().fold(hash, |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
         mix(hash) as usize % PLACES
     }
 

@@ -207,6 +207,9 @@ impl Best {
             }
             if is_better { high = middle } else { low = middle + 1 }
         }
+        if low == 0 && self.limit == 1 && !self.keeps_ties {
+            self.kept.clear();
+        }
         if low < self.limit || self.ties_with_last(candidate)? {
             self.kept.insert(low, candidate);
             // All beyond the limit have one rank, so they stay or go together.
