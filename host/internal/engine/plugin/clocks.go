@@ -64,6 +64,9 @@ func (in *Instance) timer(a args, set bool) error {
 	if len(in.scope.Stores) == 0 {
 		return errors.New("timers are kept with the node's first store, and it names none; add one under stores")
 	}
+	if !set && in.Manifest.LazyTimers && abi.Clock(a.u32(0)) == abi.ClockWatermark {
+		return errors.New("a module that declares lazy_timers cannot cancel one; let it fire, and find nothing to do")
+	}
 	key, err := a.key(2)
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ type schedule struct {
 func newNodeClocks(r *runner, n *node) *nodeClocks {
 	c := &nodeClocks{runner: r, node: n, watermark: -1, keptWatermark: -1, highest: -1, keptHighest: -1}
 	for clock := range c.timers {
-		c.timers[clock].due = never
+		c.timers[clock] = timerLane{due: never, unstored: unstoredTimers{due: never}}
 		if len(n.Stores) > 0 {
 			c.timers[clock] = newTimerLane(r.stores[n.Stores[0]], n.StoredName, abi.Clock(clock))
 		}

@@ -39,7 +39,7 @@ func (t *StreamTask) closeWindows() (bool, error) {
 		if round != c.closingRound {
 			c.closingRound, c.closings = round, 0
 		}
-		if limit < 0 || limit < c.timers[abi.ClockWatermark].first() || c.closings == maxClosings {
+		if limit < 0 || later(limit, c.lateness()) < c.timers[abi.ClockWatermark].first() || c.closings == maxClosings {
 			continue
 		}
 		c.closings++
@@ -68,15 +68,18 @@ func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 
 // closeUpTo raises the watermark to the last of its timers that is no later than limit.
 func (c *nodeClocks) closeUpTo(limit int64) error {
+	if err := c.storeLazyTimers(); err != nil {
+		return err
+	}
 	lane := &c.timers[abi.ClockWatermark]
 	end := lane.end
-	if limit != never {
-		end = lane.appendKey(nil, limit+1, nil)
+	if last := later(limit, c.lateness()); last != never {
+		end = lane.appendKey(nil, last+1, nil)
 	}
-	err := lane.store.ScanTimers(state.Range{From: lane.start(), To: end, Reverse: true}, func(stored, _ []byte) bool {
+	err := lane.store.ScanTimers(state.Range{From: lane.start(), To: end, Reverse: true}, func(stored, note []byte) bool {
+		c.watermark = max(c.watermark, lane.lastDueBy(storedTimer{stored, note}, limit))
 		due, _ := lane.parse(stored)
-		c.watermark = max(c.watermark, due)
-		return false
+		return due > limit
 	})
 	c.keptWatermark = c.watermark
 	return err
@@ -92,8 +95,8 @@ func (t *StreamTask) OpenWindows() (count int64, err error) {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && !t.hasSilentTimers(n) {
 			lane := &c.timers[abi.ClockWatermark]
-			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end}, func(_, _ []byte) bool {
-				count++
+			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end}, func(key, note []byte) bool {
+				count += storedTimer{key, note}.count()
 				return true
 			})
 		}

@@ -49,6 +49,14 @@ func (t *StreamTask) NeedsCommit() bool {
 // PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
 // That is less if it goes there in a transaction.
 func (t *StreamTask) PrepareCommit(inTransaction bool) (Commit, error) {
+	for _, n := range t.nodes {
+		if n.clocks == nil {
+			continue
+		}
+		if err := n.clocks.storeLazyTimers(); err != nil {
+			return Commit{}, err
+		}
+	}
 	metadata, err := t.metadata()
 	commit := Commit{Offsets: map[topiclog.Partition]topiclog.Committed{}}
 	for _, q := range t.queues {

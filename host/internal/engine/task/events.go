@@ -2,6 +2,7 @@ package task
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
@@ -16,6 +17,11 @@ func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 			continue
 		}
 		c.syncSchedules()
+		if lane := &c.timers[abi.ClockWatermark]; lane.unstored.isFull() || lane.unstoredDue() <= c.reading(abi.ClockWatermark) {
+			if err := c.storeLazyTimers(); err != nil {
+				return false, err
+			}
+		}
 		for _, clock := range clocks {
 			now := c.reading(clock)
 			if lane := &c.timers[clock]; lane.dueAt(now) {
@@ -45,6 +51,12 @@ func (t *StreamTask) event(event abi.Event, number int, timestamp int64) plugin.
 	return plugin.Record{Event: event, Parent: uint16(number), Timestamp: timestamp, Offset: -1, StreamTime: t.streamTime, Progress: timestamp}
 }
 
+func (t *StreamTask) appendTimerEvent(inputs []plugin.Record, clock abi.Clock, due int64, key []byte) []plugin.Record {
+	event := t.event(abi.EventTimer, int(clock), due)
+	event.Key, event.Input = key, int32(len(inputs))
+	return append(inputs, event)
+}
+
 // firingScratch is the memory of the last batch of timers, for the next to use.
 type firingScratch struct {
 	timers    []storedTimer
@@ -53,12 +65,16 @@ type firingScratch struct {
 }
 
 func (t *StreamTask) fireTimers(n *node, clock abi.Clock, timers []storedTimer) error {
+	if at := slices.IndexFunc(timers, storedTimer.isBundle); at == 0 {
+		return t.fireBundle(n, timers[0])
+	} else if at > 0 {
+		timers = timers[:at]
+	}
 	lane := &n.clocks.timers[clock]
 	inputs, spellings := t.ctx.firing.inputs[:0], t.ctx.firing.spellings[:0]
-	for i, timer := range timers {
+	for _, timer := range timers {
 		due, key := lane.parse(timer.key)
-		inputs, spellings = append(inputs, t.event(abi.EventTimer, int(clock), due)), append(spellings, parseSpelling(timer.note))
-		inputs[i].Key, inputs[i].Input = key, int32(i)
+		inputs, spellings = t.appendTimerEvent(inputs, clock, due, key), append(spellings, parseSpelling(timer.note))
 	}
 	t.ctx.firing = firingScratch{timers, inputs, spellings}
 	remove := func(count int) (err error) {
@@ -67,10 +83,15 @@ func (t *StreamTask) fireTimers(n *node, clock abi.Clock, timers []storedTimer) 
 		}
 		return err
 	}
-	b := batch{start: n, partition: t.ID.Partition, inputs: inputs, spellings: spellings, consume: remove}
+	return t.runTimers(clock, batch{start: n, inputs: inputs, spellings: spellings, consume: remove})
+}
+
+func (t *StreamTask) runTimers(clock abi.Clock, b batch) error {
+	n := b.start
+	b.partition = t.ID.Partition
 	// A window that is closed early gives its result the place in the order that it would have had.
-	for i := 0; clock == abi.ClockWatermark && n.follows && i < len(inputs); i++ {
-		b.times = append(b.times, max(n.clock.time, n.clockTimeOf(inputs[i].Timestamp)))
+	for i := 0; clock == abi.ClockWatermark && n.follows && i < len(b.inputs); i++ {
+		b.times = append(b.times, max(n.clock.time, n.clockTimeOf(b.inputs[i].Timestamp)))
 	}
 	_, err := t.runEvents(b)
 	return err

@@ -280,6 +280,9 @@ func (t *StreamTask) nextWork() (bool, error) {
 	if worked, err := t.takeInput(); worked || err != nil {
 		return worked, err
 	}
+	if fired, err := t.fireDueMembers(); fired || err != nil {
+		return fired, err
+	}
 	return t.closeWindows()
 }
 

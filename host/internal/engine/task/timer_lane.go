@@ -33,6 +33,8 @@ type timerLane struct {
 	due int64
 	// shift is how much later each timer is due than its key says. See nodeGrace.
 	shift int64
+	// unstored counts for due, but is not in head.
+	unstored unstoredTimers
 }
 
 // storedTimer's bytes never change, so they can be kept.
@@ -47,7 +49,8 @@ type timerChange struct {
 
 func newTimerLane(store *state.Store, node string, clock abi.Clock) timerLane {
 	prefix := append([]byte(node), 0, byte(clock))
-	return timerLane{store: store, prefix: prefix, end: append([]byte(node), 0, byte(clock)+1), unread: prefix, due: math.MinInt64}
+	end := append([]byte(node), 0, byte(clock)+1)
+	return timerLane{store: store, prefix: prefix, end: end, unread: prefix, due: math.MinInt64, unstored: unstoredTimers{due: never}}
 }
 
 func (l *timerLane) appendKey(dst []byte, due int64, key []byte) []byte {
@@ -118,6 +121,7 @@ func (l *timerLane) findDue() {
 	} else {
 		l.due, _ = l.parse(start)
 	}
+	l.due = min(l.due, l.unstoredDue())
 }
 
 // write sets or removes a timer, as part of the attempt in progress.
@@ -138,6 +142,10 @@ func (l *timerLane) remove(timer storedTimer) error {
 }
 
 func (l *timerLane) endAttempt(keep bool) {
+	if len(l.unstored.timers) > l.unstored.kept {
+		l.unstored.endAttempt(keep)
+		l.due = min(l.due, l.unstoredDue())
+	}
 	if len(l.changes) == 0 {
 		return
 	}

@@ -25,6 +25,10 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 		return plugin.ErrTimerCycle
 	}
 	r, lane := c.runner, &c.timers[clock]
+	if set && clock == abi.ClockWatermark && c.lateness() > 0 {
+		lane.setLazily(due, key)
+		return nil
+	}
 	c.key = lane.appendKey(c.key[:0], due, key)
 	if due <= c.reading(clock) {
 		r.stopAfter(cause)

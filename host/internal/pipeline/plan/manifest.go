@@ -44,6 +44,8 @@ type Manifest struct {
 	AnyOrder bool `cbor:"any_order"`
 	// SilentTimers says that its timers only delete what has expired, so the end of a batch leaves them.
 	SilentTimers bool `cbor:"silent_timers"`
+	// LazyTimers says that no result depends on when its watermark timers fire, so they may be stored and fired in bundles.
+	LazyTimers bool `cbor:"lazy_timers"`
 	// HoldsUpdates says that its wall timers emit updates which it has held back.
 	HoldsUpdates bool `cbor:"holds_updates"`
 	// Stores is indexed like the node's stores, and may be shorter.

@@ -1,7 +1,8 @@
 //! `dedupe`: drops a record whose key was passed on a short time before or after it.
 //!
 //! The store has, under each key, `{"timestamp": …, "expires": …}`: the time of the record that was
-//! passed on, and the watermark at which a timer with the same key deletes the entry.
+//! passed on, and the watermark at which it is forgotten. A timer with the same key then deletes the
+//! entry, which may be a little later.
 
 #[cfg(test)]
 mod tests;
@@ -38,6 +39,11 @@ impl Seen {
             field("timestamp").zip(field("expires")).ok_or_else(common::foreign_entry)?;
         Ok(Some(Self { timestamp, expires }))
     }
+
+    /// Later than `expires` if `within` has been raised.
+    fn forgotten_at(&self, within: i64) -> i64 {
+        self.expires.max(self.timestamp.saturating_add(within + 1))
+    }
 }
 
 impl Processor for Dedupe {
@@ -51,7 +57,8 @@ impl Processor for Dedupe {
             let manifest =
                 Manifest::new().keeps_keys().keeps_time(0).outputs(&[]).fills_no_global();
             let seen = key.store_use().exclusive().meaning("plugin", "dedupe");
-            init.declare(&manifest.silent_timers().store(seen.meaning("key", &key.canonical())));
+            let manifest = manifest.silent_timers().lazy_timers();
+            init.declare(&manifest.store(seen.meaning("key", &key.canonical())));
         }
         config.finish(|| {
             Some(Self {
@@ -78,6 +85,7 @@ impl Processor for Dedupe {
         let time = record.timestamp();
         let watermark = host::advance_watermark(time);
         let seen = Seen::read(self.store.get(key, &mut self.seen_buffer))?;
+        let seen = seen.filter(|seen| seen.forgotten_at(self.within) > watermark);
         if seen.as_ref().is_some_and(|seen| (time - seen.timestamp).abs() <= self.within) {
             host::counter_add("duplicates", 1);
             host::counter_add("dropped_duplicates", 1);
@@ -97,9 +105,8 @@ impl Processor for Dedupe {
     fn on_timer(&mut self, timer: Timer, _: &mut Output) -> Result<()> {
         let seen = Seen::read(self.store.get(timer.key, &mut self.seen_buffer))?;
         let Some(seen) = seen.filter(|seen| seen.expires <= timer.due) else { return Ok(()) };
-        let needed_until = seen.timestamp.saturating_add(self.within + 1);
+        let needed_until = seen.forgotten_at(self.within);
         if needed_until > timer.due {
-            // `within` has been raised.
             Clock::Watermark.set_timer(needed_until, timer.key);
         } else {
             self.store.delete(timer.key);

@@ -30,6 +30,16 @@ fn remembers_a_late_record_and_then_forgets_it() {
 }
 
 #[test]
+fn an_entry_that_outlasts_its_time_counts_for_nothing() {
+    let mut dedupe = start();
+    passes(&mut dedupe, 1, 0);
+    let mut lingering = dedupe.store("s").clone();
+    passes(&mut dedupe, 2, 11);
+    dedupe.store("s").append(&mut lingering);
+    assert!(passes(&mut dedupe, 1, 5));
+}
+
+#[test]
 fn passes_what_it_cannot_judge() {
     let mut dedupe = start();
     for input in [Input::json("{}"), Input::json("{}"), Input::tombstone(), Input::tombstone()] {

@@ -22,6 +22,9 @@ use crate::sides::Side;
 /// A chunk takes no record that would bring it past this, which bounds the cost of adding one.
 const FULL: usize = 4096;
 
+/// The text "records" in CBOR.
+const RECORDS_NAME: &[u8] = b"\x67records";
+
 /// Sets `buffer` to the store key of a chunk.
 pub fn name<'a>(
     buffer: &'a mut Vec<u8>,
@@ -51,14 +54,17 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    fn read(doc: Doc<'a>) -> Option<Self> {
-        let Item::Array(mut items) = doc.item().ok()? else { return None };
+    /// Reads the first entry in `cbor`, and moves that past it.
+    fn take(cbor: &mut &'a [u8]) -> Option<Self> {
+        let Item::Array(mut items) = Doc::new(cbor).item().ok()? else { return None };
         let mut next = || items.next()?.ok();
-        Some(Self {
+        let entry = Self {
             timestamp: next()?.as_i64()?,
             value: next()?.into(),
             waiting: next()?.as_bytes().map(Headers::from_encoded),
-        })
+        };
+        *cbor = items.as_cbor();
+        Some(entry)
     }
 
     fn write(self, out: &mut Builder) {
@@ -78,16 +84,18 @@ impl<'a> Chunk<'a> {
         let read = || {
             let Item::Map(mut fields) = stored.doc().ok()?.item().ok()? else { return None };
             let last = fields.next_if_named("last")?.as_i64()?;
-            let Item::Array(records) = fields.next_if_named("records")?.item().ok()? else {
-                return None;
-            };
+            // The last field ends with the chunk, so there is no need to pass over its records.
+            let records = Doc::new(fields.as_cbor().strip_prefix(RECORDS_NAME)?);
+            let Item::Array(records) = records.item().ok()? else { return None };
             Some(Self { last, records })
         };
         if stored.is_null() { Ok(None) } else { read().map(Some).ok_or_else(common::foreign_entry) }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry<'a>>> {
-        self.records.clone().map(|doc| Entry::read(doc?).ok_or_else(common::foreign_entry))
+        let mut rest = self.records.as_cbor();
+        (0..self.records.len())
+            .map(move |_| Entry::take(&mut rest).ok_or_else(common::foreign_entry))
     }
 
     /// The highest timestamp in it.

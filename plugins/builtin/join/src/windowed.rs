@@ -87,6 +87,10 @@ impl Windowed {
                 .meaning("plugin", "join");
             if let Some(rules) = &rules {
                 manifest = manifest.grace(rules.grace);
+                if !rules.sides.keeps_unmatched(Side::Left) {
+                    // No record waits, and a search passes over those that have expired.
+                    manifest = manifest.lazy_timers();
+                }
                 waiting = rules.describe(waiting, &init.parents);
             }
             init.declare(&manifest.outputs(&[LATE]).fills_no_global().store(waiting));

@@ -24,6 +24,7 @@ pub struct Manifest {
     grace_is_new: bool,
     any_order: bool,
     silent_timers: bool,
+    lazy_timers: bool,
     holds_updates: bool,
     stores: Vec<StoreUse>,
     rows: &'static str,
@@ -183,6 +184,12 @@ impl Manifest {
         Self { silent_timers: true, ..self }
     }
 
+    /// Its watermark timers emit nothing, and no result depends on when they fire. The host stores
+    /// them in bundles, so they may fire late, out of order or twice, and cannot be cancelled.
+    pub fn lazy_timers(self) -> Self {
+        Self { lazy_timers: true, ..self }
+    }
+
     /// Its timers on the wall clock emit updates that it has held back. A drain ends by firing them,
     /// and nothing below may depend on when the updates come.
     pub fn holds_updates(self) -> Self {
@@ -198,7 +205,11 @@ impl Manifest {
     pub(crate) fn write(&self, out: &mut Builder) {
         let has_stages = !self.stages.is_empty();
         let optional = usize::from(self.grace.is_some()) + usize::from(self.grace_is_new);
+        let optional = optional + usize::from(self.lazy_timers);
         out.map(15 + optional + usize::from(self.holds_updates) + 2 * usize::from(has_stages));
+        if self.lazy_timers {
+            out.text("lazy_timers").bool(true);
+        }
         if self.holds_updates {
             out.text("holds_updates").bool(true);
         }
