@@ -11,7 +11,9 @@ import (
 // Frame is records that one partition caused, for one call.
 type Frame struct {
 	// Topic gives way to a record's Target in the serializer of a sink with topics.
-	Topic     string
+	Topic string
+	// Topics, unless nil, has the topic for each Input in place of Topic.
+	Topics    []string
 	Partition int32
 	WallTime  int64
 	Records   []Record
@@ -28,6 +30,9 @@ func (f *Frame) size() int {
 	for i := range f.Records {
 		r := &f.Records[i]
 		size += len(r.Key) + len(r.Value) + len(r.Headers) + len(r.Target)
+		if f.Topics != nil {
+			size += len(f.Topics[r.Input])
+		}
 		if old := r.Old(); old != nil {
 			size += abi.SourcedRecordSize + len(old.Value) + len(old.Headers)
 		}
@@ -79,9 +84,12 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 		le.PutUint16(out[34:], r.Parent)
 		le.PutUint32(out[36:], uint32(f.Partition))
 		le.PutUint64(out[40:], uint64(r.Offset))
-		if showTargets && len(r.Target) > 0 {
+		switch {
+		case showTargets && len(r.Target) > 0:
 			le.PutUint64(out[48:], w.span(r.Target))
-		} else {
+		case f.Topics != nil:
+			le.PutUint64(out[48:], w.span([]byte(f.Topics[r.Input])))
+		default:
 			le.PutUint64(out[48:], topic)
 		}
 		le.PutUint64(out[56:], uint64(r.StreamTime))

@@ -62,6 +62,7 @@ type Context struct {
 	wrapped []byte
 	firing  firingScratch
 	held    []heldRecords
+	origins origins
 }
 
 func (c *Context) outline() *plan.Outline {

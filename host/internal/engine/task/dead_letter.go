@@ -19,9 +19,10 @@ func (r *runner) letterOf(b *batch, index int) letter.Letter {
 		event := &b.inputs[index]
 		return letter.Letter{Partition: b.partition, Offset: event.Offset, Key: bytes.Clone(event.Key), Timestamp: event.Timestamp}
 	}
-	record := wireRecord(b.queue.raw[index], new(arena))
-	l := letter.Letter{Topic: b.topic, Partition: b.partition, Offset: record.Offset, Key: record.Key, Value: record.Value, Headers: record.Headers, Timestamp: record.Timestamp}
-	if source := b.queue.source; source.Repartition {
+	q, place := b.origin(index)
+	record := wireRecord(q.raw[place], new(arena))
+	l := letter.Letter{Topic: q.topic, Partition: b.partition, Offset: record.Offset, Key: record.Key, Value: record.Value, Headers: record.Headers, Timestamp: record.Timestamp}
+	if source := q.source; source.Repartition {
 		// Nobody can read a repartition's format, so the value becomes JSON.
 		if key, err := unwrapRepartitioned(&record); err == nil {
 			l.SetValue(record.Kind, record.Value)

@@ -37,7 +37,7 @@ func (r *runner) noteLate(n *node, record *plugin.Record, inputs []plugin.Record
 	}
 	f := refuse(record, StageProcess, n.Node, nil, "it is late: its time is %s, and the watermark has reached %s; raise %s, or give %s late: drop",
 		times, timeText(r.reached(n, record, inputs)), n.patience(), n.Label)
-	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topic, r.partition, record.Offset
+	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topicOf(record), r.partition, record.Offset
 
 	r.lateLetters = append(r.lateLetters, lateLetter{f, r.letterFor(n, record)})
 	return nil
@@ -53,7 +53,7 @@ func (r *runner) letterFor(n *node, record *plugin.Record) (l letter.Letter) {
 		l = r.letterOf(&r.batch, int(record.Input))
 	} else {
 		l = letter.Letter{
-			Topic: r.topic, Partition: r.partition, Offset: record.Offset, From: letter.From(r.ctx.Plan, n.Node, record.Parent),
+			Topic: r.topicOf(record), Partition: r.partition, Offset: record.Offset, From: letter.From(r.ctx.Plan, n.Node, record.Parent),
 			Key: bytes.Clone(record.Key), Spelling: bytes.Clone(r.spellingOf(record).json), Headers: bytes.Clone(record.Headers),
 			Target: string(record.Target), Timestamp: record.Timestamp,
 		}

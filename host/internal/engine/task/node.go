@@ -86,6 +86,9 @@ func (r *runner) enterStart() error {
 			return err
 		}
 	}
+	if r.origins != nil {
+		return r.enterInterleaved()
+	}
 	if r.start.Kind == plan.Source {
 		r.start.out += len(r.inputs)
 		r.watchSource(r.start)
@@ -151,6 +154,9 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 	for i := 0; edge.Parent >= 0 && i < len(records); i++ {
 		records[i].Parent = uint16(edge.Parent)
 	}
+	if r.origins != nil && edge.To == r.origins.reader {
+		return r.holdForReader(records)
+	}
 	if meeting := slices.Index(r.start.paths.meetings, edge.To); meeting >= 0 && r.merging.isOn() {
 		return r.merging.held[meeting].add(records)
 	}
@@ -204,6 +210,9 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 		n.clocks.forgetRaises()
 	}
 	frame := plugin.Frame{Topic: r.topic, Partition: r.partition, Records: records}
+	if r.origins != nil {
+		frame.Topics = r.origins.topics
+	}
 	if n == r.start {
 		frame.Detail = r.position
 	}

@@ -6,6 +6,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
+// sweepsPerRecord is how many entries each record lets Tick look at for expiry.
+const sweepsPerRecord = 4
+
 // takeInput processes the records that come next in time, if it is sure that none can come before them.
 func (t *StreamTask) takeInput() (bool, error) {
 	for _, q := range t.queues {
@@ -53,10 +56,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 			q.reportsApplied()
 			return true, nil
 		}
-		buffered := len(q.raw)
-		err := t.step(q, q.heldLength(t.runLength(q, &gate)))
-		t.sweepDebt += 4 * (buffered - len(q.raw))
-		return true, err
+		return true, t.stepAll(q, q.heldLength(t.runLength(q, &gate)))
 	}
 	return false, nil
 }

@@ -78,6 +78,8 @@ type batch struct {
 	start *node
 	// queue holds the inputs, unless they are events.
 	queue *queue
+	// origins is nil unless they are from several queues. Start and queue are then those of any one, and topic is empty.
+	origins *origins
 	// times is the reading of the clock for each input, or nil if that is the same for all.
 	times     []int64
 	topic     string
@@ -197,10 +199,8 @@ func (r *runner) attempt(b batch) error {
 
 func (r *runner) attemptOnce(b batch) error {
 	r.tries++
-	r.batch, r.last, r.deadline = b, int32(len(b.inputs)-1), 0
-	if b.queue != nil {
-		r.deadline = r.deadlineOf(b.queue, len(b.inputs)-1)
-	}
+	r.batch, r.last = b, int32(len(b.inputs)-1)
+	r.deadline = r.latestDeadline()
 	globals := r.ctx.Globals
 	if r.collector == nil {
 		globals.mu.Lock()
@@ -329,17 +329,33 @@ func (r *runner) takeInputs(q *queue, count int) batch {
 	d := q.head
 	inputs := d.records[d.next:]
 	inputs = inputs[:min(len(inputs), count, q.processing.limit())]
-	streamTime, time, times := r.streamTime, q.clock.time, q.times[:0]
-	streamDue, watermarkDue := r.nextDue()
-	for i := 0; i < len(inputs) && d.failures[d.next+i] == nil; i++ {
-		record := &inputs[i]
-		time = max(time, d.times[d.next+i])
-		streamTime, times = max(streamTime, time), append(times, time)
-		record.Input, record.StreamTime, record.Progress = int32(i), streamTime, time
-		if streamTime >= streamDue || min(record.Timestamp, time) >= watermarkDue {
-			break
-		}
+	numbering, times := r.startNumbering(q.clock), q.times[:0]
+	for i, more := 0, true; more && i < len(inputs) && d.failures[d.next+i] == nil; i++ {
+		more = numbering.next(&inputs[i], d.times[d.next+i])
+		times = append(times, numbering.time)
 	}
 	q.times = times
 	return q.batch(inputs[:len(times)], times)
+}
+
+// numbering gives the inputs of a batch their numbers and times.
+type numbering struct {
+	count                   int32
+	streamTime, time        int64
+	streamDue, watermarkDue int64
+}
+
+func (r *runner) startNumbering(clock *eventClock) numbering {
+	n := numbering{streamTime: r.streamTime, time: clock.time}
+	n.streamDue, n.watermarkDue = r.nextDue()
+	return n
+}
+
+// next takes a record that moves the clock to time. It reports whether another may follow.
+func (n *numbering) next(record *plugin.Record, time int64) bool {
+	n.time = max(n.time, time)
+	n.streamTime = max(n.streamTime, n.time)
+	record.Input, record.StreamTime, record.Progress = n.count, n.streamTime, n.time
+	n.count++
+	return n.streamTime < n.streamDue && min(record.Timestamp, n.time) < n.watermarkDue
 }

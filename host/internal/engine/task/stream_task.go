@@ -23,6 +23,9 @@ type StreamTask struct {
 	*runner
 	queues []*queue
 	firing pacer
+	// reader is nil unless a batch may have records of several queues, and interleaving paces those.
+	reader       *plan.Node
+	interleaving pacer
 
 	// topLevel is the highest plan.Timing.Level of the queues.
 	topLevel int
@@ -73,6 +76,7 @@ func NewStreamTask(ctx *Context, id plan.TaskID, topics []string, states *StateM
 			n.clock.repartitioned = n.clock.repartitioned || source.Repartition && source.Timed
 		}
 	}
+	t.reader = t.commonReader()
 	for _, n := range t.nodes {
 		if n.Kind == plan.Sink && n.Timed {
 			t.senders = append(t.senders, n)

@@ -112,7 +112,7 @@ func watched(record *plugin.Record) WatchedRecord {
 }
 
 func (r *runner) addPassage(n *node, in *plugin.Record, out ...WatchedRecord) *Passage {
-	p := Passage{WallTime: r.wallTime, Topic: r.topic, Partition: r.partition, Offset: in.Offset, Out: out}
+	p := Passage{WallTime: r.wallTime, Topic: r.topicOf(in), Partition: r.partition, Offset: in.Offset, Out: out}
 	if in.Event == abi.EventRecord {
 		p.In = new(watched(in))
 	}

@@ -1,0 +1,210 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
+	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+)
+
+// The inputs of a join often take turns with every record. If all of a task's inputs meet in one
+// processor, a batch takes the records of them all, in the order that they would have had one by one.
+// A failure only shortens such a batch, until its record is tried in a batch of its own queue.
+
+// origins says where each input of an interleaved batch has come from. The rest is the batch's memory.
+type origins struct {
+	queues []*queue
+	topics []string
+	reader *plan.Node
+
+	held      heldRecords
+	share     []plugin.Record
+	inputs    []plugin.Record
+	times     []int64
+	spellings []spelling
+	// taken is indexed by the queues' ranks.
+	taken []int
+}
+
+// commonReader returns the processor in which the records of all queues meet, in time order, or nil.
+func (t *StreamTask) commonReader() (reader *plan.Node) {
+	if len(t.queues) < 2 || t.readsPattern {
+		return nil
+	}
+	first := t.queues[0].source
+	for i, q := range t.queues {
+		source, found := q.source, readerOf(q.source.Node)
+		isShared := slices.ContainsFunc(t.queues[:i], func(other *queue) bool { return other.source == source })
+		if !source.Timed || source.clock != first.clock || source.Level != first.Level || isShared || found == nil || i > 0 && found != reader {
+			return nil
+		}
+		reader = found
+	}
+	return reader
+}
+
+// readerOf returns the first processor with several parents below n, if only a chain of stateless nodes leads to it.
+func readerOf(n *plan.Node) *plan.Node {
+	for len(n.Children) == 1 && len(n.Outlets) == 0 && len(n.Stores) == 0 {
+		edge := n.Children[0]
+		if edge.To.Kind != plan.Processor || edge.Follow != plan.FollowNothing {
+			return nil
+		}
+		if n = edge.To; len(n.Parents) > 1 {
+			return n
+		}
+	}
+	return nil
+}
+
+// mayInterleave needs a record of every queue, so that their places alone decide the order.
+func (t *StreamTask) mayInterleave() bool {
+	if t.reader == nil || t.interleaving.limit() == 1 || t.ctx.Stats.tap.Load() != nil || t.history != nil {
+		return false
+	}
+	return !slices.ContainsFunc(t.queues, func(q *queue) bool {
+		return q.head == nil || q.held || q.clock.ahead != 0 || q.processing.suspect > 0 || q.source.isWatched()
+	})
+}
+
+// stepAll is step, with the records of other queues too where that is possible. The gate lets count of q's own pass.
+func (t *StreamTask) stepAll(q *queue, count int) error {
+	if count < len(q.head.records)-q.head.next && t.mayInterleave() {
+		if b := t.interleave(); len(b.inputs) > 1 {
+			return t.runInterleaved(b)
+		}
+	}
+	before := len(q.raw)
+	err := t.step(q, count)
+	if done := before - len(q.raw); done > 0 {
+		t.sweepDebt += sweepsPerRecord * done
+		t.interleaving.passed(done)
+		t.interleaving.size = max(2, t.interleaving.size)
+	}
+	return err
+}
+
+// interleave takes records until a queue's head is used up, or a timer or punctuation is likely due.
+func (t *StreamTask) interleave() batch {
+	o, clock := &t.ctx.origins, t.queues[0].clock
+	o.queues, o.topics, o.inputs, o.times, o.spellings = o.queues[:0], o.topics[:0], o.inputs[:0], o.times[:0], o.spellings[:0]
+	o.reader, o.taken = t.reader, append(o.taken[:0], make([]int, len(t.queues))...)
+	due, numbering := t.nextDueOn(clock), t.startNumbering(clock)
+	for more := true; more && len(o.inputs) < t.interleaving.limit(); {
+		q, time := t.nextInTurn(o.taken, numbering.time)
+		d := q.head
+		index := d.next + o.taken[q.rank]
+		if d.failures[index] != nil || time >= due {
+			break
+		}
+		if index < len(d.spellings) {
+			o.spellings = append(append(o.spellings, make([]spelling, len(o.inputs)-len(o.spellings))...), d.spellings[index])
+		}
+		o.queues, o.topics, o.inputs, o.times = append(o.queues, q), append(o.topics, q.topic), append(o.inputs, d.records[index]), append(o.times, time)
+		o.taken[q.rank]++
+		more = numbering.next(&o.inputs[len(o.inputs)-1], time) && index+1 < len(d.records)
+	}
+	first := t.queues[0]
+	return batch{start: first.source, queue: first, partition: first.partition, origins: o, inputs: o.inputs, times: o.times, spellings: o.spellings}
+}
+
+// nextInTurn returns the queue whose record comes after those that are taken, and the clock's reading then.
+func (t *StreamTask) nextInTurn(taken []int, clockTime int64) (next *queue, time int64) {
+	for rank, q := range t.queues {
+		if at := max(clockTime, q.head.times[q.head.next+taken[rank]]); next == nil || at < time {
+			next, time = q, at
+		}
+	}
+	return next, time
+}
+
+func (t *StreamTask) runInterleaved(b batch) error {
+	done, err := t.run(b, &t.interleaving)
+	if done == 0 {
+		return err
+	}
+	t.sweepDebt += sweepsPerRecord * done
+	for first, queues := 0, b.origins.queues; first < done; {
+		count := 1
+		for first+count < done && queues[first+count] == queues[first] {
+			count++
+		}
+		queues[first].stall = progress.Quiet{}
+		t.processed(batch{queue: queues[first], inputs: b.inputs[first:], times: b.times[first:]}, count)
+		first += count
+	}
+	return nil
+}
+
+// enterInterleaved takes each queue's inputs as far as the reader, which then gets all in their order.
+func (r *runner) enterInterleaved() error {
+	o := r.origins
+	o.held.reset()
+	for _, q := range r.queue.clock.queues {
+		o.share = o.share[:0]
+		for i := range r.inputs {
+			if o.queues[i] == q {
+				o.share = append(o.share, r.inputs[i])
+			}
+		}
+		q.source.out += len(o.share)
+		if err := r.emit(q.source, o.share, false); err != nil {
+			return err
+		}
+	}
+	arrived := o.held.byInput(len(r.inputs))
+	for records := range slices.Chunk(arrived, max(1, r.stride(arrived))) {
+		if err := r.arrive(r.nodes[o.reader.Index], records); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdForReader gives up on the batch at a record that cannot be held.
+func (r *runner) holdForReader(records []plugin.Record) error {
+	if r.origins.held.add(records) != nil {
+		r.last = 0
+		return errRetry
+	}
+	return nil
+}
+
+// origin returns the queue of one of the inputs, and its place there.
+func (b *batch) origin(index int) (q *queue, place int) {
+	if b.origins == nil {
+		return b.queue, index
+	}
+	q = b.origins.queues[index]
+	for _, earlier := range b.origins.queues[:index] {
+		if earlier == q {
+			place++
+		}
+	}
+	return q, place
+}
+
+// topicOf returns that of the input which caused record.
+func (b *batch) topicOf(record *plugin.Record) string {
+	if b.origins == nil {
+		return b.topic
+	}
+	return b.origins.topics[record.Input]
+}
+
+// latestDeadline is the progress.Stamp.Deadline of the batch's inputs.
+func (r *runner) latestDeadline() (deadline int64) {
+	switch {
+	case r.queue == nil:
+		return 0
+	case r.origins == nil:
+		return r.deadlineOf(r.queue, len(r.inputs)-1)
+	}
+	for _, q := range r.queue.clock.queues {
+		if taken := r.origins.taken[q.rank]; taken > 0 {
+			deadline = max(deadline, r.deadlineOf(q, taken-1))
+		}
+	}
+	return deadline
+}
