@@ -46,9 +46,12 @@ func TestDamageNeverLeavesACheckpointWithoutItsData(t *testing.T) {
 	}
 	intact := t.TempDir()
 	withStore(t, intact, func(s *Store) { fill(t, s, 1000) })
-	withStore(t, intact, func(s *Store) { fill(t, s, 2000) })
+	withStore(t, intact, func(s *Store) {
+		putText(t, s, "key0", strings.Repeat("v", minLoggedSize), Now{})
+		fill(t, s, 2000)
+	})
 
-	for _, file := range []string{"db/000001.sst", "db/000002.sst", "db/MANIFEST", "db/KEYREGISTRY", identityFile} {
+	for _, file := range []string{"db/000001.sst", "db/000002.sst", "db/000001.values", "db/MANIFEST", "db/KEYREGISTRY", identityFile} {
 		for name, damage := range damages {
 			t.Run(file+" "+name, func(t *testing.T) {
 				stateDir := t.TempDir()
@@ -125,8 +128,8 @@ func TestDirectoryIsLockedAndVersioned(t *testing.T) {
 	}
 	check(t, again.Close())
 
-	check(t, os.WriteFile(filepath.Join(stateDir, "app", identityFile), []byte(`{"format":2}`), 0o600))
-	if _, err := OpenDir(stateDir, "app"); err == nil || !strings.Contains(err.Error(), "has format 2") {
+	check(t, os.WriteFile(filepath.Join(stateDir, "app", identityFile), []byte(`{"format":3}`), 0o600))
+	if _, err := OpenDir(stateDir, "app"); err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("got %v", err)
 	}
 }

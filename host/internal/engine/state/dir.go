@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// Format 2 has the value log. It reads the files of format 1 as they are.
+	formatVersion = 2
 
 	lockFile     = ".lock"
 	identityFile = "process.json"
@@ -105,15 +106,16 @@ func loadIdentity(dir string) (string, error) {
 	if json.Unmarshal(text, &id) == nil && id.Format > formatVersion {
 		return "", fmt.Errorf("the state directory %s has format %d, and this release reads format %d\n  run a newer wasmstreams, or delete the directory to rebuild it from Kafka", dir, id.Format, formatVersion)
 	}
-	if uuid.Validate(id.ProcessID) == nil {
+	if uuid.Validate(id.ProcessID) != nil {
+		// Stores with no readable identity are of an unknown format.
+		if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
+			return "", err
+		}
+		id.ProcessID = uuid.NewString()
+	} else if id.Format == formatVersion {
 		return id.ProcessID, nil
 	}
-
-	// Stores with no readable identity are of an unknown format.
-	if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
-		return "", err
-	}
-	id = identity{Format: formatVersion, ProcessID: uuid.NewString()}
+	id.Format = formatVersion
 	if text, err = json.Marshal(id); err != nil {
 		return "", err
 	}

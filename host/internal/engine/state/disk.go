@@ -24,14 +24,14 @@ const (
 	prefixLarge      = 'l' // the key that owns the value
 	prefixCheckpoint = 'm' // store id
 	prefixSequence   = 's' // number of a write
+	prefixValueFile  = 'v' // number of a file of the value log
 )
 
 const (
 	memTableSize = 16 << 20
 	// From minLevelZeroTables to maxLevelZeroTables memtables are compacted at a time.
 	minLevelZeroTables, maxLevelZeroTables = 5, 24
-	// valueThreshold sends larger values to Badger's value log, where they
-	// do not count against the size of a transaction.
+	// valueThreshold is that of Badger's own value log. No value counts for more in the size of a transaction.
 	valueThreshold = 64 << 10
 	// spareDiskBytes covers what Badger may write through its sparse mapped
 	// files, where a full disk is a SIGBUS and not an error.
@@ -46,9 +46,8 @@ type disk struct {
 	// latest reads the last version of every key.
 	latest *badger.Txn
 	// dir is empty for a database in memory.
-	dir string
-	// largeInMemory stands in for the value log, without which Badger panics on a value of 1 MiB.
-	largeInMemory sync.Map
+	dir    string
+	values *valueLog
 
 	// mu keeps work from being queued once closed is set.
 	mu     sync.Mutex
@@ -87,7 +86,7 @@ func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
 		WithCompression(options.None).
 		WithBlockCacheSize(0)
 
-	d := &disk{dir: dir, queue: make(chan *receipt, queueLength)}
+	d := &disk{dir: dir, values: newValueLog(dir), queue: make(chan *receipt, queueLength)}
 	if dir != "" {
 		opts = opts.WithValueThreshold(valueThreshold)
 		if err := os.MkdirAll(dir, 0o750); err != nil {
@@ -108,6 +107,9 @@ func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
 	if d.sequence, err = d.verifySequence(); err != nil {
 		return nil, errors.Join(damaged(err), d.db.Close())
 	}
+	if err := d.openValueFiles(); err != nil {
+		return nil, errors.Join(damaged(err), d.values.close(), d.db.Close())
+	}
 	d.version = d.db.MaxVersion()
 	d.db.SetDiscardTs(d.version)
 	go d.runWriter()
@@ -115,7 +117,7 @@ func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
 }
 
 func (d *disk) close() error {
-	err := d.stopWriter()
+	err := errors.Join(d.stopWriter(), d.values.close())
 	if d.checkSpace(nil) != nil {
 		// Closing writes a table, which on a full disk is a SIGBUS. Badger's log
 		// has every write, so the next start recovers as after a crash.

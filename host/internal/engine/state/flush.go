@@ -168,12 +168,15 @@ func (f *flush) writeInBatches(entries sortedEntries, last change) error {
 	}
 }
 
-// changes copies the entries, since Badger may keep what it is given.
+// changes copies the entries, since Badger may keep what it is given. It is not given the values that go to the value log.
 func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	size := 0
 	for _, ref := range entries.refs {
 		e := entries.at(ref)
-		size += len(f.prefix) + e.keyLen() + len(e.value())
+		size += len(f.prefix) + e.keyLen()
+		if len(e.value()) < minLoggedSize {
+			size += len(e.value())
+		}
 	}
 	buffer, changes := make([]byte, 0, size), make([]change, 0, len(entries.refs)+1)
 	keep := func(head, tail []byte) []byte {
@@ -183,6 +186,8 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	}
 	for _, ref := range entries.refs {
 		switch e := entries.at(ref); {
+		case len(e.value()) >= minLoggedSize:
+			changes = append(changes, change{key: keep(f.prefix, e.key()), value: e.value()})
 		case len(e.value()) > 0:
 			changes = append(changes, change{key: keep(f.prefix, e.key()), value: keep(nil, e.value())})
 		case e.diskState() >= diskHas:

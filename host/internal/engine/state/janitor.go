@@ -36,6 +36,10 @@ func (db *DB) runJanitor(ctx context.Context) {
 		case <-db.garbage:
 		case filter := <-db.filterBuilds:
 			db.buildFilter(ctx, filter)
+		case <-db.disk.values.filled:
+			if err = db.disk.collectValuesIfDue(ctx, 1); err != nil {
+				continue
+			}
 		case <-reclaim.C:
 			if err = db.reclaimIfDue(ctx); err != nil {
 				continue

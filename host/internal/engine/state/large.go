@@ -6,38 +6,34 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// A value of valueThreshold or more goes to Badger's value log. When Badger
-// collects that log, it writes back old versions of deleted keys too, and a
-// later compaction can drop their tombstones. So such a value lies under a key
-// of its own, which counts only while its owner is marked. What comes back there is only garbage.
+// Format 1 of the state directory has values of valueThreshold or more in Badger's own value log. They stay there until they
+// are overwritten. When Badger collects that log, it can bring deleted keys back. So such a value lies under
+// a key of its own, which counts only while its owner is marked. What comes back there is only garbage.
 const userMetaLarge = 1
 
 func largeKey(owner []byte) []byte { return append([]byte{prefixLarge}, owner...) }
 
-// putIndirectly puts a large value before its owner's mark, and any other as it is.
-func (d *disk) putIndirectly(c change, put func(change) error) error {
-	if len(c.value) < valueThreshold {
-		if d.dir == "" {
-			d.largeInMemory.Delete(string(c.key))
-		}
-		return put(c)
-	}
-	if d.dir == "" {
-		d.largeInMemory.Store(string(c.key), c.value)
-	} else if err := put(change{key: largeKey(c.key), value: c.value}); err != nil {
-		return err
-	}
-	return put(change{key: c.key, value: []byte{1}, userMeta: userMetaLarge})
-}
-
 var errValueMissing = errors.New("a value is missing")
+
+// refOf is for an item with userMetaLogged.
+func refOf(item *badger.Item) (ref valueRef, err error) {
+	err = item.Value(func(value []byte) (err error) {
+		ref, err = parseValueRef(value)
+		return err
+	})
+	return ref, err
+}
 
 // value copies the value of item, wherever it lies, to dst.
 func (d *disk) value(item *badger.Item, dst []byte) (value []byte, err error) {
-	if item.UserMeta() == userMetaLarge {
-		if held, ok := d.largeInMemory.Load(string(item.Key())); ok {
-			return append(dst[:0], held.([]byte)...), nil
+	switch item.UserMeta() {
+	case userMetaLogged:
+		ref, err := refOf(item)
+		if err != nil {
+			return nil, err
 		}
+		return d.values.read(ref, dst)
+	case userMetaLarge:
 		item, err = d.latest.Get(largeKey(item.Key()))
 		if errors.Is(err, badger.ErrKeyNotFound) {
 			return nil, errValueMissing

@@ -2,14 +2,24 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// Each step closes the database, which makes a table of its writes and starts a new value log.
-func TestCollectingTheValueLogBringsNothingBack(t *testing.T) {
+// putInFormat1 writes a large value to the disk as that format has it.
+func putInFormat1(t *testing.T, s *Store, key, value string) {
+	d, owner := s.db.disk, slices.Concat(s.prefix, []byte{spaceData}, []byte(key))
+	check(t, d.write([]change{
+		{key: largeKey(owner), value: append([]byte{byte(abi.KindBytes)}, value...)},
+		{key: owner, value: []byte{1}, userMeta: userMetaLarge},
+	}))
+}
+
+// Each step closes the database, which makes a table of its writes and starts a new file of Badger's value log.
+func TestLargeValuesOfFormat1AreReadAndNoDeletedOneComesBack(t *testing.T) {
 	stateDir, large := t.TempDir(), strings.Repeat("v", 100<<10)
 	commit := func(s *Store) {
 		s.TakeChanges()
@@ -19,10 +29,10 @@ func TestCollectingTheValueLogBringsNothingBack(t *testing.T) {
 	remove := func(s *Store, key string) { check(t, s.Put([]byte(key), abi.KindNull, nil, Now{})) }
 	withStore(t, stateDir, func(s *Store) {
 		for i := range 20 {
-			putText(t, s, fmt.Sprint("filler", i), large, Now{})
+			putInFormat1(t, s, fmt.Sprint("filler", i), large)
 		}
 		for _, key := range []string{"deleted", "kept", "shrunk"} {
-			putText(t, s, key, large, Now{})
+			putInFormat1(t, s, key, large)
 		}
 		commit(s)
 	})

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -70,6 +71,10 @@ func (c *rangeCursor) value() (value []byte, err error) {
 		return c.disk.get(c.key)
 	}
 	c.scratch, err = c.disk.value(c.it.Item(), c.scratch)
+	if errors.Is(err, errValueMissing) {
+		// The janitor has moved the value since the iterator came to it.
+		return c.disk.get(c.key)
+	}
 	return c.scratch, c.disk.failed("read", err)
 }
 

@@ -16,8 +16,8 @@ const (
 	reclaimInterval = time.Minute
 	// quietBytes is the most that may be written in that interval. More sets off Badger's own compactions.
 	quietBytes = memTableSize
-	// It takes minDeadBytes of deleted entries, and a third of the database. So the work is in proportion to the deletes.
-	minDeadBytes = 4 << 20
+	// It takes minDeadBytes of deleted entries, and a deadDiskShare-th of the database. So the work is in proportion to the deletes.
+	minDeadBytes, deadDiskShare = 4 << 20, 3
 	// maxFlattenBytes keeps the work short. It cannot be interrupted, and a thread that waits for it could lose its tasks.
 	maxFlattenBytes = 2 << 30
 	// flattenAllowance is what may be written meanwhile before writes wait. Badger would never end if they kept coming.
@@ -33,15 +33,17 @@ type flattening struct {
 
 // deadSize is what a delete of item leaves for a compaction to free: the entry and its tombstone.
 func deadSize(item *badger.Item) int64 {
-	return deadSizeOf(int(item.KeySize()), int(item.EstimatedSize()-item.KeySize()))
+	size := int(item.EstimatedSize() - item.KeySize())
+	if item.UserMeta() == userMetaLogged {
+		// This is only an estimate, and a read of the value would report the error.
+		ref, _ := refOf(item)
+		size = int(ref.size)
+	}
+	return deadSizeOf(int(item.KeySize()), size)
 }
 
 func deadSizeOf(keyLen, valueLen int) int64 {
 	const overhead = 32
-	if valueLen >= valueThreshold {
-		// That lies in the value log, which no compaction frees.
-		valueLen = 0
-	}
 	return int64(2*keyLen + valueLen + overhead)
 }
 
@@ -50,8 +52,14 @@ func (db *DB) reclaimIfDue(ctx context.Context) error {
 	d := db.disk
 	before := db.writtenAtLastReclaim
 	defer func() { db.writtenAtLastReclaim = d.writtenBytes.Load() }()
+	if d.writtenBytes.Load()-before > quietBytes {
+		return nil
+	}
+	if err := d.collectValuesIfDue(ctx, deadDiskShare); err != nil {
+		return err
+	}
 	dead := d.deadBytes.Load()
-	if d.dir == "" || d.writtenBytes.Load()-before > quietBytes || !isWorthFlattening(dead, db.DiskBytes()) {
+	if d.dir == "" || !isWorthFlattening(dead, db.DiskBytes()) {
 		return nil
 	}
 	// Flatten leaves level 0 alone if no other level has tables, until that is full.
@@ -73,7 +81,7 @@ func (db *DB) reclaimIfDue(ctx context.Context) error {
 }
 
 func isWorthFlattening(deadBytes, diskBytes int64) bool {
-	return deadBytes >= max(minDeadBytes, diskBytes/3) && diskBytes <= maxFlattenBytes
+	return deadBytes >= max(minDeadBytes, diskBytes/deadDiskShare) && diskBytes <= maxFlattenBytes
 }
 
 func (d *disk) awaitFlattening() {

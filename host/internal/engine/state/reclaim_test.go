@@ -2,7 +2,6 @@ package state
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -17,15 +16,16 @@ func withoutJanitor(db *DB) {
 }
 
 func TestAnIdleDatabaseGivesBackTheDiskOfWhatWasDeleted(t *testing.T) {
-	// The smaller stays within level 0.
-	for _, megabytes := range []int{24, 24 * minLevelZeroTables} {
-		t.Run(fmt.Sprint(megabytes, " MB"), func(t *testing.T) {
-			stateDir, value := t.TempDir(), []byte(strings.Repeat("v", 10_000))
+	for name, c := range map[string]struct{ megabytes, valueSize int }{
+		"in level 0": {24, 500}, "in lower levels": {24 * minLevelZeroTables, 500}, "in the value log": {24, 10_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stateDir, megabytes, value := t.TempDir(), c.megabytes, []byte(strings.Repeat("v", c.valueSize))
 			withStore(t, stateDir, func(s *Store) {
 				withoutJanitor(s.db)
 				putText(t, s, "live", "v", Now{})
 				for _, kind := range []abi.Kind{abi.KindBytes, abi.KindNull} {
-					for i := range 100 * megabytes {
+					for i := range megabytes * 1e6 / c.valueSize {
 						check(t, s.Put(numberedKey(i), kind, value, Now{}))
 						s.Keep()
 					}

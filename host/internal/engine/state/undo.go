@@ -7,7 +7,8 @@ type undoLog struct {
 	steps []undoStep
 	bytes []byte
 	// cost is what those writes add to a transaction.
-	cost int
+	cost       int
+	sparseUses int
 }
 
 type undoStep struct {
@@ -37,9 +38,14 @@ func (s *Store) Keep() {
 	u.reset()
 }
 
+// maxSparseUses is how often in a row a log may be mostly empty before it gives back its memory.
+const maxSparseUses = 16
+
 func (u *undoLog) reset() {
-	// A log that was well used is likely to be needed again.
-	if cap(u.bytes) > 4*max(chunkSize, len(u.bytes)) {
+	u.sparseUses++
+	if cap(u.bytes) <= 4*max(chunkSize, len(u.bytes)) {
+		u.sparseUses = 0
+	} else if u.sparseUses > maxSparseUses {
 		*u = undoLog{}
 	}
 	u.steps, u.bytes, u.cost = u.steps[:0], u.bytes[:0], 0

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,6 +64,39 @@ func verifyTables(opts badger.Options) (err error) {
 		}
 	}
 	return nil
+}
+
+// openValueFiles checks the files of the value log against their records. A crash may have left others, which it removes.
+func (d *disk) openValueFiles() error {
+	log := d.values
+	files, err := d.valueFiles()
+	if err != nil || d.dir == "" {
+		return err
+	}
+	known := map[string]bool{}
+	for _, extent := range files {
+		file, err := os.Open(log.path(extent.file))
+		if err != nil {
+			return err
+		}
+		log.add(extent.file, file)
+		sum := crc32.New(castagnoli)
+		if _, err := io.CopyN(sum, file, int64(extent.size)); err != nil {
+			return fmt.Errorf("%s: %w", file.Name(), err)
+		} else if sum.Sum32() != extent.checksum {
+			return fmt.Errorf("%s has a wrong checksum", file.Name())
+		}
+		// How much of it is garbage is not known.
+		log.churn.Add(int64(extent.size))
+		log.extent, known[filepath.Base(file.Name())] = extent, true
+	}
+	entries, err := os.ReadDir(d.dir)
+	for _, entry := range entries {
+		if name := entry.Name(); filepath.Ext(name) == valueFileSuffix && !known[name] {
+			err = errors.Join(err, os.Remove(filepath.Join(d.dir, name)))
+		}
+	}
+	return err
 }
 
 // sequenceWindow is how many of the latest writes leave their number in

@@ -102,11 +102,16 @@ func (d *disk) numbered(changes []change, put func(change) error) error {
 		written, dead = written+int64(writeCost(len(c.key), len(c.value))), dead+c.frees
 	}
 	d.writtenBytes.Add(written)
+	d.values.churn.Add(dead)
+	files, err := d.values.separate(changes)
+	if err != nil {
+		return err
+	}
 	d.version++
 	d.sequence++
-	for _, batch := range [][]change{changes, sequenceChanges(d.sequence, d.deadBytes.Add(dead))} {
+	for _, batch := range [][]change{files, changes, sequenceChanges(d.sequence, d.deadBytes.Add(dead))} {
 		for _, c := range batch {
-			if err := d.putIndirectly(c, put); err != nil {
+			if err := put(c); err != nil {
 				return err
 			}
 		}

@@ -1,0 +1,166 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// minLiveFileBytes keeps small files from gathering.
+const minLiveFileBytes = 1 << 20
+
+// collectValuesIfDue bounds the cost of collections, each of which reads every key. One is due
+// when what was written and deleted since the last has come to a share-th of the database.
+func (d *disk) collectValuesIfDue(ctx context.Context, share int64) error {
+	size := d.values.kept.Load()
+	for _, level := range d.db.Levels() {
+		size += level.Size
+	}
+	if d.values.isEmpty() || d.values.churn.Load() < max(minDeadBytes, size/share) {
+		return nil
+	}
+	return d.collectValues(ctx)
+}
+
+// collectValues removes the files of the value log that are more than half garbage, and first writes their live values anew.
+// Those are writes like any other, so a crash at any point leaves only garbage behind.
+func (d *disk) collectValues(ctx context.Context) error {
+	// No reference into these files is written from here on.
+	var files []valueRef
+	var failed error
+	if err := d.enqueue(func() error {
+		d.values.seal()
+		d.values.churn.Store(0)
+		files, failed = d.valueFiles()
+		return nil
+	}).wait(); err != nil || failed != nil {
+		return errors.Join(err, failed)
+	}
+
+	live := map[uint32]int64{}
+	if err := d.eachLogged(ctx, []byte{prefixData}, func(_ []byte, ref valueRef) bool {
+		live[ref.file] += int64(ref.size)
+		return true
+	}); err != nil {
+		return err
+	}
+	var kept int64
+	doomed := map[uint32]bool{}
+	for _, file := range files {
+		var err error
+		switch used := live[file.file]; {
+		case used == 0:
+			err = d.removeValueFile(file.file)
+		case used < max(int64(file.size)/2, minLiveFileBytes):
+			doomed[file.file] = true
+		default:
+			kept += int64(file.size)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	d.values.kept.Store(kept)
+	return d.evacuate(ctx, doomed)
+}
+
+// valueFiles returns the records of the value log's files, in order.
+func (d *disk) valueFiles() (files []valueRef, err error) {
+	var bad error
+	err = d.each([]byte{prefixValueFile}, func(_, value []byte) bool {
+		var file valueRef
+		file, bad = parseValueRef(value)
+		files = append(files, file)
+		return bad == nil
+	})
+	return files, errors.Join(err, d.failed("read", bad))
+}
+
+// eachLogged visits the keys from start on whose values are in the value log, while visit returns true.
+func (d *disk) eachLogged(ctx context.Context, start []byte, visit func(key []byte, ref valueRef) bool) error {
+	cursor := d.open([]byte{prefixData}, start)
+	defer cursor.close()
+	for ; cursor.valid() && ctx.Err() == nil; cursor.next() {
+		if item := cursor.it.Item(); item.UserMeta() == userMetaLogged {
+			if ref, err := refOf(item); err != nil || !visit(item.Key(), ref) {
+				return d.failed("read", err)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// movedValue is a live value, and where a collection has found it.
+type movedValue struct {
+	change
+	from valueRef
+}
+
+// evacuate moves the live values out of files, and removes them.
+func (d *disk) evacuate(ctx context.Context, files map[uint32]bool) error {
+	for start := []byte{prefixData}; len(files) > 0; {
+		var batch []movedValue
+		cost := 0
+		if err := d.eachLogged(ctx, start, func(key []byte, ref valueRef) bool {
+			if files[ref.file] {
+				batch, cost = append(batch, movedValue{change{key: bytes.Clone(key)}, ref}), cost+writeCost(len(key), 0)+int(ref.size)
+			}
+			return cost < flushCost
+		}); err != nil {
+			return err
+		}
+		if err := d.move(batch); err != nil {
+			return err
+		}
+		if cost < flushCost {
+			break
+		}
+		start = append(bytes.Clone(batch[len(batch)-1].key), 0)
+	}
+	for number := range files {
+		if err := d.removeValueFile(number); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// move writes anew those values that are still where they were found.
+// The writer checks that, so that no write comes between the check and the move.
+func (d *disk) move(batch []movedValue) (err error) {
+	changes := make([]change, len(batch))
+	for i, moved := range batch {
+		if moved.value, err = d.values.read(moved.from, nil); err != nil {
+			return d.failed("read", err)
+		}
+		changes[i] = moved.change
+	}
+	if err := d.checkSpace(changes); err != nil {
+		return err
+	}
+	return d.enqueue(func() error {
+		current := changes[:0]
+		for i, c := range changes {
+			var ref valueRef
+			item, err := d.latest.Get(c.key)
+			if err == nil && item.UserMeta() == userMetaLogged {
+				ref, err = refOf(item)
+			}
+			if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {
+				return d.failed("read", err)
+			} else if ref == batch[i].from {
+				current = append(current, c)
+			}
+		}
+		return d.load(current)
+	}).wait()
+}
+
+func (d *disk) removeValueFile(number uint32) error {
+	if err := d.write([]change{{key: fileKey(number)}}); err != nil {
+		return err
+	}
+	return d.failed("write", d.values.remove(number))
+}
