@@ -20,7 +20,7 @@ use wasmstreams::{Builder, Doc, Headers, Item, Result, Value};
 use crate::sides::Side;
 
 /// A chunk takes no record that would bring it past this, which bounds the cost of adding one.
-const FULL: usize = 4096;
+const FULL: usize = 1024;
 
 /// The text "records" in CBOR.
 const RECORDS_NAME: &[u8] = b"\x67records";

@@ -89,7 +89,7 @@ impl Windowed {
                 manifest = manifest.grace(rules.grace);
                 if !rules.sides.keeps_unmatched(Side::Left) {
                     // No record waits, and a search passes over those that have expired.
-                    manifest = manifest.lazy_timers();
+                    manifest = manifest.silent_timers().lazy_timers();
                 }
                 waiting = rules.describe(waiting, &init.parents);
             }
