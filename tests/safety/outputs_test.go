@@ -123,6 +123,7 @@ func TestAnUnchangedKeyIsWrittenAsItWasRead(t *testing.T) {
 		"through a processor":   `plugin: jq, config: {program: .}`,
 		"through a repartition": `repartition: true, plugin: table, stores: [s]`,
 		"when a window closes":  `repartition: true, plugin: aggregate, stores: [s], config: {window: {size: 1m}, emit: final, fields: {n: count}}`,
+		"in a merged update":    `repartition: true, plugin: aggregate, stores: [s], config: {emit: {every: 1h}, fields: {n: count}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t, 1, fmt.Sprintf(`

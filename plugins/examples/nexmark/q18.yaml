@@ -25,6 +25,8 @@ processors:
     plugin: jq
     config:
       program: '.bid'
+      # No row is ever deleted, so the host need not keep track of them for the sink.
+      tombstones: drop
 
 sinks:
   results: {from: last-bids, topic: nexmark.q18, value: json}

@@ -68,7 +68,7 @@ impl Held {
         Ok(())
     }
 
-    fn is_waiting(&mut self, key: &[u8]) -> bool {
+    pub fn is_waiting(&mut self, key: &[u8]) -> bool {
         let mark = private::name(Kind::Waiting, &[key], &mut self.name);
         !self.store.get(mark, &mut self.found).is_null()
     }

@@ -106,6 +106,13 @@ impl Results {
         self.emit == Emit::Updates
     }
 
+    /// Whether the key's next update, unless that is emitted at once, sets no timer. One must be set
+    /// while a record of that key is current, because the host notes how the key was spelled.
+    #[inline]
+    pub fn needs_no_timer(&mut self, key: &[u8]) -> bool {
+        self.only_final() || self.held.is_waiting(key)
+    }
+
     /// Whether a session is retracted before every update, and not only when its bounds change.
     pub fn always_retracts(&self) -> bool {
         !self.skips_unchanged && !self.sender.has_window_in_key

@@ -37,8 +37,13 @@ impl State {
         record: Record,
         out: &mut Output,
     ) -> Result<bool> {
-        if out.may_defer_writes() && !self.results.emits_at_once() {
-            return self.add_unwritten(key, window, out);
+        if out.may_defer_writes()
+            && !self.results.emits_at_once()
+            && let Some(place) = self.unwritten.place_if_repeated(key, window)
+            && let is_there = self.unwritten.entries[place].is_of(key, window)
+            && (is_there || self.results.needs_no_timer(key))
+        {
+            return self.add_unwritten((key, window), (place, is_there), out);
         }
         let name = name_of(key, window, &mut self.name);
         let stored = self.store.get(name, &mut self.buffer);
@@ -58,15 +63,13 @@ impl State {
     #[inline(never)]
     fn add_unwritten(
         &mut self,
-        key: &[u8],
-        window: Option<Bounds>,
+        (key, window): (&[u8], Option<Bounds>),
+        (place, is_there): (usize, bool),
         out: &mut Output,
     ) -> Result<bool> {
-        let place = self.unwritten.place_of(key, window);
-        let entry = &mut self.unwritten.entries[place];
         let mut is_first = false;
-        if entry.is_waiting && entry.window == window && entry.key == key {
-            self.totals.unpark(&mut entry.totals);
+        if is_there {
+            self.totals.unpark(&mut self.unwritten.entries[place].totals);
         } else {
             self.write_waiting(place, out)?;
             self.unwritten.used.push(place);

@@ -16,25 +16,39 @@ pub struct Entry {
     pub is_waiting: bool,
 }
 
+impl Entry {
+    #[inline]
+    pub fn is_of(&self, key: &[u8], window: Option<Bounds>) -> bool {
+        self.is_waiting && self.window == window && self.key == key
+    }
+}
+
 #[derive(Default)]
 pub struct Unwritten {
+    /// For each place, the hash of the key and window that came to it last, perhaps in another frame.
+    last_hashes: Vec<u32>,
     pub entries: Vec<Entry>,
     /// The places that have been used in this frame, in that order.
     pub used: Vec<usize>,
 }
 
 impl Unwritten {
-    /// The index in `entries` where the totals of this key and window wait, if they do.
+    /// The index in `entries` where the totals of this key and window may wait. It is None
+    /// if they have had no record of late, since waiting pays only where more are likely to come.
     #[inline]
-    pub fn place_of(&mut self, key: &[u8], window: Option<Bounds>) -> usize {
+    pub fn place_if_repeated(&mut self, key: &[u8], window: Option<Bounds>) -> Option<usize> {
         if self.entries.is_empty() {
             self.entries.resize_with(PLACES, Entry::default);
+            self.last_hashes.resize(PLACES, 0);
         }
         let (words, rest) = key.as_chunks();
         let rest = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
         let hash = mix(rest ^ mix(window.map_or(0, |(start, _)| start as u64)));
         let hash = words.iter().fold(hash, |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
-        mix(hash) as usize % PLACES
+        let hash = mix(hash) as u32;
+        let place = hash as usize % PLACES;
+        let is_repeated = std::mem::replace(&mut self.last_hashes[place], hash) == hash;
+        (is_repeated || self.entries[place].is_of(key, window)).then_some(place)
     }
 
     /// Drops all that waits, since the host undoes the frame.

@@ -110,6 +110,7 @@ impl Output {
     /// Whether writes to stores may wait for [`Processor::end_frame`](crate::Processor::end_frame),
     /// so that an entry which many records change is written once. Forget them when you return an
     /// error: the host then undoes the earlier records of the call too, and hands them over again.
+    /// Timers cannot wait: set each while handling the record that it is for.
     #[inline]
     pub fn may_defer_writes(&self) -> bool {
         self.may_defer_writes
