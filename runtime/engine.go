@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,9 @@ type Limits struct {
 	MemoryBytes int64 // of each instance, rounded down to 64 KiB; 0 means 256 MiB
 	ModuleBytes int64 // 0 means 64 MiB
 	StackBytes  int64 // of native stack for a call; 0 means 5 MiB, and it stays below 80 MiB
+	// Parallel compiles on up to four cores. It is only for modules that are known to compile,
+	// since a panic on one of wazero's own goroutines would end the process.
+	Parallel bool
 }
 
 const (
@@ -47,6 +51,15 @@ const (
 	// The guard charges a data segment's length to a signed 32-bit counter.
 	maxModuleBytes = 1 << 30
 )
+
+// compilers is how many goroutines compile a module. Each keeps the memory of its largest function.
+func (l Limits) compilers() int {
+	const most = 4
+	if !l.Parallel {
+		return 1
+	}
+	return min(goruntime.GOMAXPROCS(0), most)
+}
 
 // An Engine compiles modules. It is safe for concurrent use.
 type Engine struct {
@@ -122,7 +135,8 @@ func (e *Engine) Compile(wasm []byte, limits Limits) (*Module, error) {
 		return nil, err
 	}
 	m.names = parsed.FunctionNames()
-	if err := e.cache.with(guarded, func(dir string) error { return m.compile(guarded, funcs, dir) }); err != nil {
+	compile := func(dir string) error { return m.compile(guarded, funcs, dir, limits.compilers()) }
+	if err := e.cache.with(guarded, compile); err != nil {
 		return nil, err
 	}
 	return m, nil

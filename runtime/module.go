@@ -9,6 +9,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/wasmstreams/wasmstreams/runtime/internal/guard"
 )
@@ -54,7 +55,7 @@ func (m *Module) checkStart(imported []HostFunc) error {
 }
 
 // compile sets up the runtime, or leaves none. cacheDir may be empty.
-func (m *Module) compile(guarded []byte, funcs []HostFunc, cacheDir string) (err error) {
+func (m *Module) compile(guarded []byte, funcs []HostFunc, cacheDir string, workers int) (err error) {
 	ctx := context.Background()
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)
 	if cacheDir != "" {
@@ -73,7 +74,7 @@ func (m *Module) compile(guarded []byte, funcs []HostFunc, cacheDir string) (err
 			err = errors.Join(err, m.closeRuntime())
 		}
 	}()
-	if m.compiled, err = m.runtime.CompileModule(ctx, guarded); err != nil {
+	if m.compiled, err = m.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, workers), guarded); err != nil {
 		return fmt.Errorf("%w: %s; rebuild the plugin", guard.ErrInvalid, printable(err.Error(), maxMessageBytes))
 	}
 	return defineHostFuncs(ctx, m.runtime, funcs)

@@ -47,6 +47,17 @@ func TestGuardKeepsEveryFeature(t *testing.T) {
 	}
 }
 
+func TestCompilingInParallelGivesTheSameResults(t *testing.T) {
+	var results [2]uint64
+	for i, limits := range []Limits{{}, {Parallel: true}} {
+		guest := instantiate(t, compile(t, fixture("rustguest/guest"), limits), InstanceConfig{Timeout: ample})
+		results[i] = low32(must(call(guest, "parse", 1000)))
+	}
+	if results[0] != results[1] || results[0] == 0 {
+		t.Errorf("alone and in parallel: %d", results)
+	}
+}
+
 func TestGuardKeepsRustsResults(t *testing.T) {
 	compare := twins(t, fixture("rustguest/guest"))
 	compare("scan", 1000)

@@ -3,6 +3,7 @@
 package plugin
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -158,13 +159,19 @@ func (l *Loader) Compile(p config.Plugin, wasm []byte) (*Version, error) {
 	if v.script != nil {
 		v.module, v.release, err = l.acquireEngine(v.script.Engine, p.Limits)
 	} else {
-		v.module, err = l.engine.Compile(wasm, runtime.Limits{MemoryBytes: p.Limits.MemoryBytes, ModuleBytes: p.Limits.ModuleBytes})
+		v.module, err = l.engine.Compile(wasm, runtime.Limits{MemoryBytes: p.Limits.MemoryBytes, ModuleBytes: p.Limits.ModuleBytes, Parallel: isOurs(p, wasm)})
 		v.release = v.module.Close
 	}
 	if err != nil {
 		return nil, err
 	}
 	return v, nil
+}
+
+// isOurs reports whether wasm is the built-in module that p names, and not one swapped in for it.
+func isOurs(p config.Plugin, wasm []byte) bool {
+	own, found := builtin.Module(p.Builtin)
+	return found && bytes.Equal(own, wasm)
 }
 
 // Digest is the SHA-256 of a module, in hexadecimal.

@@ -42,7 +42,7 @@ func (l *Loader) acquireEngine(name string, limits config.Limits) (module *runti
 			if err != nil {
 				return nil, err
 			}
-			return l.engine.Compile(wasm, runtime.Limits{MemoryBytes: key.memoryBytes, StackBytes: engineStackBytes})
+			return l.engine.Compile(wasm, runtime.Limits{MemoryBytes: key.memoryBytes, StackBytes: engineStackBytes, Parallel: true})
 		})}
 		l.engines[key] = shared
 	}
