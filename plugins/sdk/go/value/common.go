@@ -20,6 +20,8 @@ const (
 	// commonRoom bounds what writing one common field touches: two words of key,
 	// a head, and short text.
 	commonRoom = 2*wordSize + 1 + shortLimit
+	// commonWindow is the most bytes that one run of decodeCommon reads.
+	commonWindow = 256
 )
 
 // commonField is what the loops need to know of a field.
@@ -55,41 +57,37 @@ func storeWord(base unsafe.Pointer, at int, word uint64) {
 	binary.LittleEndian.PutUint64((*[wordSize]byte)(unsafe.Add(base, at))[:], word)
 }
 
-// wordUpTo is loadWord with zeros for the bytes beyond the word at last, which it
-// does not touch. It repeats loadWord to stay small enough to inline.
-func wordUpTo(last int, base unsafe.Pointer, at int) uint64 {
-	return binary.LittleEndian.Uint64((*[wordSize]byte)(unsafe.Add(base, min(at, last)))[:]) >> uint(8*max(at-last, 0))
-}
-
 // decodeCommon decodes fields[from:to] for as long as they come next among the
 // count entries of a map, passing over entries that cannot be among names. It
 // returns the position and number of the entries left, and the field it came to.
-func (p *plan) decodeCommon(ptr unsafe.Pointer, data []byte, at, count, from, to int, names nameSet) (_, _, _ int) {
-	base, end := unsafe.Pointer(unsafe.SliceData(data)), len(data)
-	if end < wordSize || at < 0 {
-		return at, count, from
+func (p *plan) decodeCommon(ptr unsafe.Pointer, data []byte, begin, count, from, to int, names nameSet) (_, _, _ int) {
+	if uint(begin) >= uint(len(data)) {
+		return begin, count, from
 	}
-	lastWord := end - wordSize
-	texts := slab.Take(p.textRoom)
+	// It reads a copy in the slab's spare room, where a word may reach past the end.
+	texts := slab.Take(p.textRoom + commonWindow + 2*wordSize)
+	end := copy(texts[p.textRoom:p.textRoom+commonWindow], data[begin:])
 	room, used := unsafe.Pointer(unsafe.SliceData(texts)), 0
+	base, at := unsafe.Add(room, p.textRoom), 0
 	for ; count > 0 && from < to; count-- {
-		key := wordUpTo(lastWord, base, at)
+		key := loadWord(base, at)
 		keySize := int(byte(key) - majorText)
 		start := at + 1 + keySize
 		if keySize >= shortLimit || start >= end {
 			break
 		}
-		first := byteAt(base, start)
+		item := loadWord(base, start)
+		first := byte(item)
 		size := int(scalarSizes[first])
-		if first == majorText|shortLimit && start+1 < end {
-			size = 2 + int(byteAt(base, start+1))
+		if first == majorText|shortLimit {
+			size = 2 + int(byte(item>>8))
 		}
 		next := start + size
 		if size == 0 || next > end {
 			break
 		}
 		f := &p.fields[from]
-		if (key^f.common.key[0])&f.common.mask[0]|(wordUpTo(lastWord, base, at+wordSize)^f.common.key[1])&f.common.mask[1] != 0 {
+		if (key^f.common.key[0])&f.common.mask[0] != 0 || keySize >= wordSize && (loadWord(base, at+wordSize)^f.common.key[1])&f.common.mask[1] != 0 {
 			if names&nameBit(uint(keySize), byte(key>>8), byteAt(base, start-1)) != 0 {
 				break
 			}
@@ -99,21 +97,30 @@ func (p *plan) decodeCommon(ptr unsafe.Pointer, data []byte, at, count, from, to
 		target := unsafe.Add(ptr, f.offset)
 		if op := f.common.op; op == opInt && first < shortLimit {
 			*(*uint64)(target) = uint64(first)
+		} else if op == opInt && size <= 5 && first < majorNeg {
+			*(*uint64)(target) = (item<<16&0xff000000 | item&0xff0000 | item>>16&0xff00 | item>>32&0xff) >> (uint(8*(5-size)) % 64)
 		} else if op == opInt && first < majorNeg || op == opFloat && first == cborFloat64 {
-			arg := bits.ReverseBytes64(wordUpTo(lastWord, base, start+1)) >> (uint(8*(9-size)) % 64)
+			arg := bits.ReverseBytes64(loadWord(base, start+1))
 			if int64(arg) < 0 && op == opInt {
 				break
 			}
 			*(*uint64)(target) = arg
-		} else if op == opString && first-majorText < shortLimit && next >= wordSize {
-			last := next - wordSize
-			a, b, c := wordUpTo(last, base, start+1), wordUpTo(last, base, start+9), wordUpTo(last, base, start+17)
-			if (a|b|c)&nonASCII != 0 {
+		} else if op == opString && first-majorText < shortLimit {
+			all := item >> 8
+			if size > wordSize {
+				middle, last := (size-1-wordSize)>>1, size-1-wordSize
+				a, b, c := loadWord(base, start+1), loadWord(base, start+1+middle), loadWord(base, start+1+last)
+				storeWord(room, used+last, c)
+				storeWord(room, used+middle, b)
+				storeWord(room, used, a)
+				all = a | b | c
+			} else {
+				all &= 1<<(uint(8*(size-1))%64) - 1
+				storeWord(room, used, all)
+			}
+			if all&nonASCII != 0 {
 				break
 			}
-			storeWord(room, used, a)
-			storeWord(room, used+8, b)
-			storeWord(room, used+16, c)
 			*(*stringHeader)(target) = stringHeader{unsafe.Add(room, used), size - 1}
 			used += size - 1
 		} else if op == opBool && first|1 == cborTrue {
@@ -124,7 +131,7 @@ func (p *plan) decodeCommon(ptr unsafe.Pointer, data []byte, at, count, from, to
 		at, from = next, from+1
 	}
 	slab.Keep(texts[:used])
-	return at, count, from
+	return begin + at, count, from
 }
 
 // appendCommon appends fields for as long as they are common and out has room,
