@@ -1,7 +1,7 @@
 //! From the wire to a document.
 
 use schemas::{deeper, scalar, within};
-use wasmstreams::{Builder, Error, Result, bail};
+use wasmstreams::{Builder, Error, Result, doc};
 
 use crate::encode::write_bytes;
 use crate::schema::{Graph, Id, Meaning, Node, Record};
@@ -41,6 +41,20 @@ struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
+    /// Spares the commonest types a call of `value`, which is large.
+    #[inline(always)]
+    fn field(&mut self, id: Id, doc: &mut Builder, depth: usize) -> Result<()> {
+        match &self.graph.nodes[id] {
+            Node::String => doc.text(self.text()?),
+            Node::Int => doc.int(self.int()?),
+            Node::Long => doc.int(self.long()?),
+            Node::Double => doc.float(f64::from_le_bytes(self.array()?)),
+            _ => return self.value(id, doc, depth),
+        };
+        Ok(())
+    }
+
+    #[inline(never)]
     fn value(&mut self, id: Id, doc: &mut Builder, depth: usize) -> Result<()> {
         match &self.graph.nodes[id] {
             Node::Null => doc.null(),
@@ -90,11 +104,15 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn record(&mut self, record: &Record, doc: &mut Builder, depth: usize) -> Result<()> {
         doc.map(record.fields.iter().filter(|field| field.kept).count() + record.added.len());
         for field in &record.fields {
-            let to = if field.kept { doc.text(&field.name) } else { &mut Builder::new() };
-            self.value(field.node, to, depth).map_err(|error| within(&field.name, error))?;
+            let read = match field.kept {
+                true => self.field(field.node, doc.text(&field.name), depth),
+                false => self.value(field.node, &mut Builder::new(), depth),
+            };
+            read.map_err(|error| within(&field.name, error))?;
         }
         for (name, value) in &record.added {
             doc.text(name).doc(value.finish());
@@ -160,19 +178,22 @@ impl<'a> Decoder<'a> {
         index.and_then(|index| choices.get(index)).ok_or_else(|| self.malformed(problem))
     }
 
-    #[inline]
+    #[inline(always)]
     fn long(&mut self) -> Result<i64> {
-        let mut zigzag = 0;
-        for shift in (0..64).step_by(7) {
-            let [byte] = self.array()?;
-            zigzag |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 && (shift < 63 || byte < 2) {
+        const MOST_BYTES: usize = 10;
+        let (rest, mut zigzag) = (self.rest, 0);
+        for (index, &byte) in rest.iter().take(MOST_BYTES).enumerate() {
+            zigzag |= u64::from(byte & 0x7f) << (7 * index);
+            if byte < 0x80 && (index < MOST_BYTES - 1 || byte < 2) {
+                self.rest = &rest[index + 1..];
                 return Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
             }
         }
+        self.take(MOST_BYTES)?;
         Err(self.malformed("a number of more than 64 bits"))
     }
 
+    #[inline(always)]
     fn int(&mut self) -> Result<i32> {
         self.long()?.try_into().map_err(|_| self.malformed("an int of more than 32 bits"))
     }
@@ -180,7 +201,7 @@ impl<'a> Decoder<'a> {
     #[inline]
     fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         let Some((taken, rest)) = self.rest.split_at_checked(len) else {
-            bail!("unexpected end of input at byte {}", self.len);
+            return Err(self.cut_short());
         };
         self.rest = rest;
         Ok(taken)
@@ -191,6 +212,7 @@ impl<'a> Decoder<'a> {
         Ok(self.take(N)?.try_into()?)
     }
 
+    #[inline(always)]
     fn bytes(&mut self) -> Result<&'a [u8]> {
         match self.long()? {
             ..0 => Err(self.malformed("a negative length")),
@@ -198,8 +220,14 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    #[inline(always)]
     fn text(&mut self) -> Result<&'a str> {
-        str::from_utf8(self.bytes()?).map_err(|_| self.malformed("text that is not UTF-8"))
+        doc::utf8(self.bytes()?).ok_or_else(|| self.malformed("text that is not UTF-8"))
+    }
+
+    #[cold]
+    fn cut_short(&self) -> Error {
+        Error::msg(format_args!("unexpected end of input at byte {}", self.len))
     }
 
     #[cold]

@@ -92,10 +92,23 @@ impl<'a> Encoder<'a> {
                 Some(value) => Some(value),
                 None => doc.get(&field.name)?,
             };
-            self.field(field, value, depth).map_err(|error| within(&field.name, error))?;
+            if !value.is_some_and(|value| self.common(field.node, value)) {
+                self.field(field, value, depth).map_err(|error| within(&field.name, error))?;
+            }
         }
         unknown(record, rest)
             .try_for_each(|name| self.unknown_fields.meet(name, record.name.short()))
+    }
+
+    /// Writes the commonest values without a call of `value`, which is large. Says whether it did.
+    #[inline(always)]
+    fn common(&mut self, id: Id, doc: Doc) -> bool {
+        match self.graph.nodes[id] {
+            Node::Long if let Some(value) = doc.as_i64() => self.long(value),
+            Node::String if let Some(text) = doc.as_str() => write_bytes(text.as_bytes(), self.out),
+            _ => return false,
+        }
+        true
     }
 
     fn field(&mut self, field: &Field, value: Option<Doc>, depth: usize) -> Result<()> {

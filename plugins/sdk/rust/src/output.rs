@@ -168,8 +168,7 @@ impl Output {
             + headers.len()
             + message.output.len()
             + message.topic.len()
-            + message.row.len()
-            + 16;
+            + message.row.len();
         if self.arena.capacity() - self.arena.len() < most {
             self.grow(most);
         }
@@ -197,9 +196,7 @@ impl Output {
         if offset_in(self.frame, bytes.as_ptr()).is_some() {
             return Span::of(bytes);
         }
-        let start = self.arena.len();
-        short::append(&mut self.arena, bytes);
-        Span { address: self.arena.as_ptr().wrapping_add(start), len: bytes.len() as isize }
+        Span { address: short::append(&mut self.arena, bytes), len: bytes.len() as isize }
     }
 
     #[cold]

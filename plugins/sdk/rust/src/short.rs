@@ -30,10 +30,24 @@ pub fn equal(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && if a.len() <= 16 { digest(a) == digest(b) } else { a == b }
 }
 
+const PAST_ASCII: u64 = 0x8080_8080_8080_8080;
+
+/// Like [`std::str::from_utf8`], and several times as quick for ASCII in WebAssembly.
 #[inline]
 pub fn utf8(bytes: &[u8]) -> Option<&str> {
     let (first, last) = digest(bytes);
-    if bytes.len() <= 16 && (first | last) & 0x8080_8080_8080_8080 == 0 {
+    if bytes.len() <= 16 && (first | last) & PAST_ASCII == 0 {
+        // SAFETY: every byte is ASCII.
+        return Some(unsafe { std::str::from_utf8_unchecked(bytes) });
+    }
+    longer_utf8(bytes, last)
+}
+
+#[inline(never)]
+fn longer_utf8(bytes: &[u8], last_word: u64) -> Option<&str> {
+    let is_ascii = |word: u64| word & PAST_ASCII == 0;
+    let mut words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    if bytes.len() > 16 && is_ascii(last_word) && words.all(is_ascii) {
         // SAFETY: every byte is ASCII.
         return Some(unsafe { std::str::from_utf8_unchecked(bytes) });
     }
@@ -54,16 +68,45 @@ pub fn padded(bytes: &[u8]) -> [u8; 16] {
     unsafe { std::mem::transmute(words.map(u64::to_le_bytes)) }
 }
 
-/// Appends `bytes`. It may reserve up to 16 bytes for them, however few they are.
+/// Copies the first and the last `N` bytes, which is all of them if there are at most twice as many.
+///
+/// # Safety
+/// `bytes` must have at least `N`, and `to` room for them all.
 #[inline(always)]
-pub fn append(out: &mut Vec<u8>, bytes: &[u8]) {
-    if bytes.len() > 16 {
-        return out.extend_from_slice(bytes);
-    }
-    out.reserve(16);
-    // SAFETY: 16 bytes are reserved and written.
+unsafe fn copy_ends<const N: usize>(bytes: &[u8], to: *mut u8) {
+    let last = bytes.len() - N;
     unsafe {
-        out.as_mut_ptr().add(out.len()).cast::<[u8; 16]>().write(padded(bytes));
-        out.set_len(out.len() + bytes.len());
+        to.cast::<[u8; N]>().write(bytes.as_ptr().cast::<[u8; N]>().read());
+        to.add(last).cast::<[u8; N]>().write(bytes.as_ptr().add(last).cast::<[u8; N]>().read());
+    }
+}
+
+/// # Safety
+/// `to` must have room for `bytes`, apart from them.
+#[inline(always)]
+pub unsafe fn copy(bytes: &[u8], to: *mut u8) {
+    unsafe {
+        match bytes.len() {
+            33.. => to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+            16.. => copy_ends::<16>(bytes, to),
+            8.. => copy_ends::<8>(bytes, to),
+            4.. => copy_ends::<4>(bytes, to),
+            2.. => copy_ends::<2>(bytes, to),
+            1 => to.write(bytes[0]),
+            0 => {}
+        }
+    }
+}
+
+/// Appends `bytes`, and returns where they are.
+#[inline(never)]
+pub fn append(out: &mut Vec<u8>, bytes: &[u8]) -> *const u8 {
+    out.reserve(bytes.len());
+    // SAFETY: the bytes are reserved and written.
+    unsafe {
+        let (start, len) = (out.as_mut_ptr(), out.len());
+        out.set_len(len + bytes.len());
+        copy(bytes, start.add(len));
+        start.add(len)
     }
 }

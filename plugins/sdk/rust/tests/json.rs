@@ -64,6 +64,27 @@ fn text_and_order_are_kept() {
     }
 }
 
+/// Text is copied and checked in blocks, so each length and place takes its own way.
+#[test]
+fn text_of_any_length_is_kept_with_any_character_at_any_place() {
+    for len in 0..70 {
+        for (at, odd) in (0..=len).flat_map(|at| ["", "\"", "\n", "é"].map(|odd| (at, odd))) {
+            let mut text: String = ('0'..='9').cycle().take(len).collect();
+            text.insert_str(at, odd);
+            let want = serde_json::json!({ &text: [&text, &text] }).to_string();
+            let mut doc = Builder::new();
+            doc.map(1).text(&text).array(2).text(&text).doc(Builder::new().text(&text).finish());
+            assert_eq!(print(doc.finish().as_cbor()).unwrap(), want);
+            assert_eq!(round_trip(&want), want);
+
+            let mut bytes = text.clone().into_bytes();
+            assert_eq!(wasmstreams::doc::utf8(&bytes), Some(&*text));
+            bytes.insert(at, 0xff);
+            assert_eq!(wasmstreams::doc::utf8(&bytes), None);
+        }
+    }
+}
+
 #[test]
 fn errors_say_where() {
     let cases: [(&[u8], &str); 15] = [

@@ -115,13 +115,26 @@ impl Builder {
     /// Writes text, or the name of a field.
     #[inline]
     pub fn text(&mut self, value: &str) -> &mut Self {
-        self.head(head::TEXT, value.len() as u64).raw(value.as_bytes())
+        self.string(head::TEXT, value.as_bytes())
     }
 
     /// Writes a byte string.
     #[inline]
     pub fn bytes(&mut self, value: &[u8]) -> &mut Self {
-        self.head(head::BYTES, value.len() as u64).raw(value)
+        self.string(head::BYTES, value)
+    }
+
+    #[inline(never)]
+    fn string(&mut self, major: u8, content: &[u8]) -> &mut Self {
+        self.bytes.reserve(head::MAX_LEN + content.len());
+        // SAFETY: there is room for a head and the content, and both are written.
+        unsafe {
+            let (start, mut len) = (self.bytes.as_mut_ptr(), self.bytes.len());
+            len += head::write(start.add(len), major, content.len() as u64);
+            self.bytes.set_len(len + content.len());
+            short::copy(content, start.add(len));
+        }
+        self
     }
 
     /// Writes text if `value` is UTF-8, else a byte string. Keys and headers are shown this way.

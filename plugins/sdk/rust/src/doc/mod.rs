@@ -11,6 +11,7 @@ mod ser;
 #[cfg(feature = "serde")]
 mod serde_error;
 
+pub use crate::short::utf8;
 pub use build::{Builder, Open};
 pub use decimal::{Decimal, MAX_DIGITS};
 pub use read::{Doc, Entries, Item, Items, Malformed};

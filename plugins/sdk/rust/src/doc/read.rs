@@ -112,7 +112,7 @@ impl<'a> Doc<'a> {
             return Ok(None);
         }
         while remaining > 0 {
-            let (found, value) = field_name(rest)?;
+            let (found, value) = split_text(rest)?;
             rest = head::skip(value)?;
             if short::equal(found, name.as_bytes()) {
                 return Ok(Some(Doc(&value[..value.len() - rest.len()])));
@@ -189,6 +189,9 @@ impl<'a> Doc<'a> {
 
     /// The text, if it is text.
     pub fn as_str(self) -> Option<&'a str> {
+        if self.0.first()? >> 5 == head::TEXT {
+            return short::utf8(split_text(self.0).ok()?.0);
+        }
         if let Ok(Item::Text(value)) = self.item() { Some(value) } else { None }
     }
 
@@ -238,8 +241,9 @@ fn behind_tag(mut bytes: &[u8]) -> Result<(u8, u64, &[u8]), Malformed> {
     }
 }
 
+/// The bytes of the text at the start, not checked as UTF-8, and what follows them.
 #[inline(always)]
-fn field_name(bytes: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
+fn split_text(bytes: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
     if let Some((&first @ 0x60..0x78, rest)) = bytes.split_first() {
         return rest.split_at_checked(usize::from(first & 31)).ok_or(Malformed);
     }
@@ -307,7 +311,7 @@ impl<'a> Entries<'a> {
     #[inline(always)]
     pub fn next_if_named(&mut self, name: &str) -> Option<Doc<'a>> {
         let remaining = self.remaining.checked_sub(1)?;
-        let (found, value) = field_name(self.rest).ok()?;
+        let (found, value) = split_text(self.rest).ok()?;
         if !short::equal(found, name.as_bytes()) {
             return None;
         }
@@ -323,7 +327,7 @@ impl<'a> Iterator for Entries<'a> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let remaining = std::mem::take(&mut self.remaining).checked_sub(1)?;
-        Some(field_name(self.rest).and_then(|(name, value)| {
+        Some(split_text(self.rest).and_then(|(name, value)| {
             let name = short::utf8(name).ok_or(Malformed)?;
             let (value, rest) = split_item(value)?;
             *self = Self { remaining, rest };

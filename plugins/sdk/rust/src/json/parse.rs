@@ -182,6 +182,12 @@ impl Parser {
         if self.token() != b'"' {
             return self.fault("expected a field name in double quotes");
         }
+        let len = unsafe { block::copy(self.from.add(1), self.to.add(1)) };
+        if unsafe { self.from.add(1 + len).cast::<[u8; 2]>().read() } == *b"\":" {
+            unsafe { self.to.write(head::TEXT << 5 | len as u8) };
+            self.advance(len + 3, len + 1);
+            return Ok(());
+        }
         self.string()?;
         if self.token() != b':' {
             return self.fault("expected ':'");

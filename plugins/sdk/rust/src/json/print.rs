@@ -6,7 +6,7 @@ use base64::Engine;
 
 use super::{block, number};
 use crate::doc::{Decimal, MAX_DEPTH, Malformed, head};
-use crate::{Doc, Error, Item, Result, bail};
+use crate::{Doc, Error, Item, Result, bail, short};
 
 /// Enough for a separator and any number or short string, with the blocks that overshoot them.
 const ROOM: usize = 64;
@@ -142,6 +142,15 @@ impl<'a> Printer<'a> {
 
     #[inline(always)]
     fn field_name<'b>(&mut self, bytes: &'b [u8]) -> Result<&'b [u8], Malformed> {
+        if let Some((&first, name)) = bytes.split_first()
+            && let len @ 0..=block::LEN = usize::from(first ^ head::TEXT << 5)
+            && name.len() >= block::LEN
+            && unsafe { block::copy(name.as_ptr(), self.to.add(1)) } >= len
+        {
+            self.put([b'"'], 1 + len);
+            self.put(*b"\":", 2);
+            return Ok(&name[len..]);
+        }
         let (mut first, mut len, mut rest) = head::read(bytes)?;
         while first >> 5 != head::TEXT {
             if first >> 5 != head::TAG {
@@ -158,15 +167,40 @@ impl<'a> Printer<'a> {
     #[inline(always)]
     fn string<'b>(&mut self, bytes: &'b [u8], len: u64) -> Result<&'b [u8], Malformed> {
         let (text, rest) = head::take(bytes, len)?;
-        if bytes.len() >= block::LEN
-            && unsafe { block::copy(bytes.as_ptr(), self.to.add(1)) } >= text.len()
-        {
+        if self.copy_plain(text, bytes) {
             self.put([b'"'], 1 + text.len());
             self.byte(b'"');
         } else {
             self.with_vec(|out| escape(text, out))?;
         }
         Ok(rest)
+    }
+
+    /// Copies `text` to just after `to`, and says whether it needs no escapes and had room.
+    /// `readable` begins with the text.
+    #[inline(always)]
+    fn copy_plain(&mut self, text: &[u8], readable: &[u8]) -> bool {
+        let (from, to) = (readable.as_ptr(), unsafe { self.to.add(1) });
+        let Some(last) = text.len().checked_sub(block::LEN + 1) else {
+            let plain = match readable.len() {
+                block::LEN.. => unsafe { block::copy(from, to) },
+                _ => unsafe { block::copy(short::padded(text).as_ptr(), to) },
+            };
+            return plain >= text.len();
+        };
+        // Nothing may follow it unless the whole of `ROOM` is left.
+        if self.limit.addr().saturating_sub(to.addr()) <= text.len() {
+            return false;
+        }
+        let mut at = 0;
+        loop {
+            if unsafe { block::copy(from.add(at), to.add(at)) } < block::LEN {
+                return false;
+            } else if at > last {
+                return true;
+            }
+            at = (at + block::LEN).min(last + 1);
+        }
     }
 
     /// Writes the item if it is one that needs no library, and says whether it was.
@@ -296,7 +330,7 @@ fn escape(mut text: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
                 if text.len() >= block::LEN {
                     block::copy(text.as_ptr(), printer.to)
                 } else {
-                    block::copy(crate::short::padded(text).as_ptr(), printer.to)
+                    block::copy(short::padded(text).as_ptr(), printer.to)
                 }
             };
             printer.put([], plain);
@@ -311,7 +345,7 @@ fn escape(mut text: &[u8], out: &mut Vec<u8>) -> Result<(), Malformed> {
             1
         } else {
             let run = block::non_ascii(text).map_err(|_| Malformed)?;
-            printer.with_vec(|out| crate::short::append(out, run));
+            printer.with_vec(|out| short::append(out, run));
             run.len()
         };
         text = &text[read..];
