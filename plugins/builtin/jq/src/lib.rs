@@ -17,7 +17,7 @@ use common::{Config, Tombstones, config};
 use wasmstreams::{Builder, Init, Message, Output, Processor, Record, Result, Value};
 
 use envelope::Unwrapper;
-use eval::{InPlace, Program, Verdict};
+use eval::{InPlace, OnRecord, Program, Verdict};
 use stop::Stop;
 use value::{Val, document};
 
@@ -25,7 +25,9 @@ wasmstreams::export!(processor: Jq);
 
 struct Jq {
     program: Program,
+    /// The quicker way to run it on a value, or else on a whole record.
     in_place: Option<InPlace>,
+    on_record: Option<OnRecord>,
     /// Present with `record: true`.
     unwrapper: Option<Unwrapper>,
     tombstones: Tombstones,
@@ -51,9 +53,11 @@ impl Processor for Jq {
             None => manifest,
         });
         let unwrapper = whole_record.then(Unwrapper::default);
-        let in_place = program.as_ref().filter(|_| !whole_record).and_then(Program::in_place);
+        let mut in_place = program.as_ref().and_then(Program::in_place);
+        let on_record = in_place.take_if(|_| whole_record).and_then(OnRecord::new);
         config.finish(|| {
-            Some(Self { program: program?, in_place, unwrapper, tombstones, doc: Builder::new() })
+            let (program, doc) = (program?, Builder::new());
+            Some(Self { program, in_place, on_record, unwrapper, tombstones, doc })
         })
     }
 
@@ -62,14 +66,17 @@ impl Processor for Jq {
             return Ok(());
         }
         library::set_wall_time(record.wall_time());
-        let verdict = match (&mut self.in_place, record.value()) {
-            (Some(in_place), Value::Doc(doc)) => in_place.run(doc),
+        let verdict = match (&mut self.in_place, &mut self.on_record, record.value()) {
+            (Some(in_place), _, Value::Doc(doc)) => {
+                in_place.run(doc).map(|value| record.with_value(value))
+            }
+            (_, Some(on_record), Value::Doc(doc)) => on_record.run(record, doc),
             _ => Verdict::GaveUp,
         };
         match verdict {
             Verdict::GaveUp => return self.evaluate(record, out),
             Verdict::NoResult => {}
-            Verdict::Result(value) => out.emit(record.with_value(value)),
+            Verdict::Result(message) => out.emit(message),
         }
         Ok(())
     }

@@ -3,6 +3,8 @@ use wasmstreams::Result;
 use wasmstreams::testing::{Emitted, Input, Running, Setup};
 
 use super::Jq;
+use crate::eval::{OnRecord, Program};
+use crate::syntax;
 
 fn start(program: &str, settings: &str) -> Result<Running<Jq>> {
     Setup::new().config(&format!(r#"{{"program":{program:?}{settings}}}"#)).processor()
@@ -86,6 +88,61 @@ fn sets_the_whole_record() {
         problems(on_record(".timestamp = -1")),
         ["timestamp must be epoch milliseconds, and not negative"]
     );
+}
+
+#[test]
+fn a_whole_record_comes_out_of_the_quicker_way_as_out_of_the_evaluator() {
+    let parts = [".key", ".value", ".value.a", ".value.o.b", ".output", ".timestamp"];
+    let others = ["null", "7", "-1", "1.5", r#""t""#, ".timestamp / 7", "{k: .key}", "empty"];
+    let mut programs = vec![".".to_string()];
+    for new in parts.iter().chain(&others) {
+        for place in parts {
+            programs.push(format!("{place} = {new}"));
+            programs.push(format!("{place} += {new} | .value.seen = {place}"));
+            programs.push(format!("if .value.a > 1 then {place} = {new} else . end"));
+        }
+        programs.push(format!("select({new}) | {{key: {new}, value: .key}}"));
+        programs.push(format!("{{timestamp: {new}, output: .key}}"));
+    }
+    let inputs = || {
+        let object = || Input::json(r#"{"a":2,"o":{"b":"x"}}"#);
+        let with_header = object().key("k").at(70).header("h", None);
+        [with_header, object().key(b"\xff"), Input::json(r#"{"a":1}"#), Input::json("null")]
+    };
+    for program in programs {
+        let term = syntax::parse(&program).unwrap();
+        let in_place = Program::compile(&program, &term).unwrap().in_place();
+        assert!(in_place.and_then(OnRecord::new).is_some(), "{program}");
+        let [mut quick, mut slow] = [program.clone(), format!("[{program}][]")]
+            .map(|program| start(&program, r#","record":true"#).unwrap());
+        for (input, again) in inputs().into_iter().zip(inputs()) {
+            assert_eq!(quick.send(input), slow.send(again), "{program}");
+        }
+    }
+}
+
+#[test]
+fn a_program_that_sees_the_record_as_a_whole_misses_nothing() {
+    for (program, value) in [
+        (".value = length", "8"),
+        (".value = (. | has(\"offset\"))", "true"),
+        (". as $all | {value: $all.topic}", r#""input""#),
+        (".key = 1 | {value: .key} | .value = [.key, .value]", "[null,1]"),
+        (".value = .headers.h", r#""2""#),
+    ] {
+        assert_eq!(on_record(program).unwrap()[0].json(), value, "{program}");
+    }
+}
+
+#[test]
+fn captures_named_groups() {
+    let capture = |arguments: &str| values(&format!("capture({arguments})"), r#""a1 b""#);
+    let (first, second) = (r#"{"l":"a","d":"1"}"#, r#"{"l":"b","d":null}"#);
+    assert_eq!(capture(r#""(?<l>[a-z])(?<d>[0-9])?""#), [first]);
+    assert_eq!(capture(r#""(?<l>[a-z])(?<d>[0-9])?"; "g""#), [first, second]);
+    assert_eq!(capture(r#"["(?<l>[a-z])(?<d>[0-9])?", "g"]"#), [first, second]);
+    assert_eq!(capture(r#""(a)""#), ["{}"]);
+    assert!(capture(r#""(?<x>z)""#).is_empty());
 }
 
 #[test]

@@ -23,7 +23,7 @@ use crate::value::{self, Val};
 use environment::Env;
 use node::Node;
 
-pub use in_place::{InPlace, Verdict};
+pub use in_place::{InPlace, OnRecord, Verdict};
 
 /// How much of the stack (see build.rs) a program's calls may take.
 const MAX_STACK: usize = 3 << 20;

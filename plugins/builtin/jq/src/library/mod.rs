@@ -14,6 +14,7 @@ mod time;
 
 pub use formats::{decode_base64, format};
 pub use math::negate;
+pub use regex::first_capture;
 pub use time::set_wall_time;
 
 use crate::stop::Outcome;

@@ -118,9 +118,8 @@ def truncate_stream(events):
 def trimstr($ends): ltrimstr($ends) | rtrimstr($ends);
 def match(pattern): _matches(pattern)[];
 def match(pattern; flags): _matches(pattern; flags)[];
-def capture(pattern): match(pattern) | _named_groups;
-def capture(pattern; flags): match(pattern; flags) | _named_groups;
-def _named_groups: reduce (.captures[] | select(.name)) as {$name, $string} ({}; .[$name] = $string);
+def capture(pattern): _captures(pattern)[];
+def capture(pattern; flags): _captures(pattern; flags)[];
 def scan(pattern): scan(pattern; null);
 def scan($pattern; $flags):
   match($pattern; "g" + $flags) | if .captures == [] then .string else .captures | map(.string) end;

@@ -17,6 +17,8 @@ pub const TABLE: Table = &[
     ("test", 2, |input, arguments| test(&input, arguments)),
     ("_matches", 1, |input, both| matches(&input, &separate(&both[0])?)),
     ("_matches", 2, |input, arguments| matches(&input, arguments)),
+    ("_captures", 1, |input, both| captures(&input, &separate(&both[0])?)),
+    ("_captures", 2, |input, arguments| captures(&input, arguments)),
     ("_cut", 2, |input, arguments| cut(&input, arguments)),
     ("_splice", 1, |replacements, gaps| splice(replacements, gaps[0].clone())),
 ];
@@ -195,21 +197,40 @@ fn matches<'a>(input: &Val<'a>, arguments: &[Val<'a>]) -> Answer<'a> {
     Ok(Val::Array(all))
 }
 
+fn named_groups<'a>(text: &Text<'a>, found: &Captures<str>, regex: &Regex) -> Val<'a> {
+    let (whole, mut named) = (whole(found), Shared::<Object>::new());
+    for (group, name) in found.iter().zip(regex.capture_names()) {
+        if let Some(name) = name {
+            let group =
+                group.map(|group| text.slice(if whole.is_empty() { 0..0 } else { group.range() }));
+            named.edit().insert(Text::copy(name), group.into());
+        }
+    }
+    Val::Object(named)
+}
+
+/// The named groups of each match.
+fn captures<'a>(input: &Val<'a>, arguments: &[Val<'a>]) -> Answer<'a> {
+    let (search, mut all) = (Search::new(input, arguments)?, Array::new());
+    search.each(|found, regex| all.edit().push(named_groups(&search.text, found, regex)))?;
+    Ok(Val::Array(all))
+}
+
+/// The named groups of the first match of a pattern without flags, or null.
+pub fn first_capture<'a>(input: Val<'a>, pattern: &[Val<'a>]) -> Answer<'a> {
+    let (search, mut first) = (Search::new(&input, &[pattern[0].clone(), Val::Null])?, Val::Null);
+    search.each(|found, regex| first = named_groups(&search.text, found, regex))?;
+    Ok(first)
+}
+
 /// Two arrays: the text before, between and after the matches, and the named groups of each match.
 fn cut<'a>(input: &Val<'a>, arguments: &[Val<'a>]) -> Answer<'a> {
     let search = Search::new(input, arguments)?;
     let (text, mut gaps, mut groups, mut start) = (&search.text, Array::new(), Array::new(), 0);
     search.each(|found, regex| {
-        let (whole, mut named) = (whole(found), Shared::<Object>::new());
-        for (group, name) in found.iter().zip(regex.capture_names()) {
-            if let Some(name) = name {
-                let group = group
-                    .map(|group| text.slice(if whole.is_empty() { 0..0 } else { group.range() }));
-                named.edit().insert(Text::copy(name), group.into());
-            }
-        }
+        let whole = whole(found);
         gaps.edit().push(text.slice(start.min(whole.start)..whole.start).into());
-        groups.edit().push(Val::Object(named));
+        groups.edit().push(named_groups(text, found, regex));
         start = whole.end;
     })?;
     gaps.edit().push(text.slice(start..text.len()).into());

@@ -49,6 +49,18 @@ impl Operator {
         }))
     }
 
+    /// None unless the result is such an integer too.
+    #[inline(always)]
+    pub fn on_small(self, a: u32, b: u32) -> Option<u32> {
+        match self {
+            Self::Add => a.checked_add(b),
+            Self::Subtract => a.checked_sub(b),
+            Self::Multiply => (u64::from(a) * u64::from(b)).try_into().ok(),
+            Self::Remainder => a.checked_rem(b),
+            _ => None,
+        }
+    }
+
     /// None for a comparison, and for a divisor of zero.
     #[inline(always)]
     pub fn on_numbers(self, a: &Number, b: &Number) -> Option<Number> {
@@ -185,5 +197,9 @@ pub fn split<'a>(text: &Text<'a>, separator: &str) -> Val<'a> {
         start = range.end + separator.len();
         text.slice(range)
     };
-    text.split(separator).map(piece).collect()
+    match *separator.as_bytes() {
+        // A search for a string takes long to set up.
+        [only] => text.split(char::from(only)).map(piece).collect(),
+        _ => text.split(separator).map(piece).collect(),
+    }
 }

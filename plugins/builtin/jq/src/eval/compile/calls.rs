@@ -102,6 +102,12 @@ impl<'t> Compiler<'t> {
             return Node::new(self.refuse(term, &problem));
         }
         self.logs |= matches!(name, "debug" | "stderr");
+        // With no flags it has at most one result, which the prelude has no way to say.
+        if name == "capture" && matches!(constants[..], [Some(Val::Text(_))]) {
+            let unless_null = Op::Alternative(Op::Identity.into(), empty().into());
+            let first = Op::Native(library::first_capture, arguments);
+            return Node::new(Op::Pipe(first.into(), unless_null.into()));
+        }
         if let Some(native) = library::native(name, arity) {
             return Node::new(Op::Native(native, arguments));
         }

@@ -23,7 +23,7 @@ const FLOAT64: u8 = 0xfb;
 const SLACK: usize = 32;
 
 /// The size of an item, where its first byte tells, and else 0.
-static SIZES: [u8; 256] = {
+pub static SIZES: [u8; 256] = {
     let (mut sizes, mut first) = ([0; 256], 0);
     while first < sizes.len() {
         sizes[first] = match ((first >> 5) as u8, first as u8 & 31) {
@@ -157,6 +157,12 @@ impl Buffer {
         self.len += bytes.len();
     }
 
+    pub fn appended(&mut self, bytes: &[u8]) -> Span {
+        let start = self.len;
+        self.append(bytes);
+        self.since(start)
+    }
+
     #[inline(always)]
     pub fn float(&mut self, value: f64) {
         self.reserve(9);
@@ -230,7 +236,7 @@ impl Buffer {
     }
 
     #[inline(never)]
-    fn skip_long(&self, mut at: usize, limit: usize) -> Option<usize> {
+    pub fn skip_long(&self, mut at: usize, limit: usize) -> Option<usize> {
         let mut pending = 1;
         while at < limit {
             let (major, argument, end) = self.read_head(at)?;
@@ -267,10 +273,24 @@ impl Buffer {
         self.contents(value).map(|span| self.get(span))
     }
 
+    /// An integer that is not negative and has at most 32 bits, so that nothing overflows.
     #[inline(always)]
-    pub fn unsigned(&self, value: Span) -> Option<u64> {
-        let (major, argument, end) = self.read_head(value.start())?;
-        (major == UNSIGNED && end == value.end()).then_some(argument)
+    pub fn small(&self, value: Span) -> Option<u32> {
+        let word = self.word(value.start());
+        let (first, byte) = (word as u8, |at: u32| u32::from((word >> (8 * at)) as u8));
+        let len = value.end().wrapping_sub(value.start());
+        if first < 24 && len == 1 {
+            return Some(first.into());
+        }
+        let is_whole = (24..27).contains(&first) && len == 1 + (1 << (first - 24));
+        is_whole
+            .then(|| (byte(1) << 24 | byte(2) << 16 | byte(3) << 8 | byte(4)) >> (8 * (5 - len)))
+    }
+
+    /// All that is written, and the slack.
+    #[inline(always)]
+    pub fn all(&self) -> &[u8] {
+        &self.bytes
     }
 
     #[inline(always)]

@@ -8,7 +8,8 @@ use super::maps::{Name, Wanted};
 use super::{InPlace, Parts, Run, Step};
 use crate::eval::Program;
 use crate::eval::node::{Binding, Node, Op, Results, Update, constant_path};
-use crate::value::{Val, document, path};
+use crate::library::{self, Native};
+use crate::value::{Val, document};
 
 /// These bound what writing out the calls can make of a short program.
 const MAX_STEPS: usize = 10_000;
@@ -121,10 +122,7 @@ impl<'p> Compiler<'p> {
             // A `?` or a `try` matters only after an error, and at an error the run gives up.
             Op::Index { of, key, .. } => match key.constant().and_then(Val::as_str) {
                 Some(name) => self.field(of, name, env, wanted)?,
-                None => {
-                    let operands = self.parts([&**key, of].into_iter(), env, wanted)?;
-                    Step::Native(|_, operands| path::index(&operands[0], &operands[1]), operands)
-                }
+                None => Step::Index(self.sub(of, env, wanted)?, self.sub(key, env, wanted)?),
             },
             Op::Try(body, _) | Op::First(body) => self.step(body, env, wanted)?,
             Op::Operator(operator, left, right) => Step::Operator(
@@ -132,6 +130,9 @@ impl<'p> Compiler<'p> {
                 self.sub(left, env, wanted)?,
                 self.sub(right, env, wanted)?,
             ),
+            Op::Native(function, nodes) if let Some(separator) = separator(*function, nodes) => {
+                Step::Split(separator)
+            }
             Op::Native(function, nodes) => {
                 Step::Native(*function, self.parts(nodes.iter().rev(), env, wanted)?)
             }
@@ -216,6 +217,13 @@ impl<'p> Compiler<'p> {
         let is_apart = |path| paths.iter().filter(|other| other.starts_with(path)).count() == 1;
         paths.iter().all(|path| is_apart(path)).then_some(Step::Delete(paths))
     }
+}
+
+/// The separator of a call of `split`, if it is a constant of one byte.
+fn separator(function: Native, arguments: &[Node]) -> Option<u8> {
+    let [argument] = arguments else { return None };
+    let &[separator] = argument.constant()?.as_str()?.as_bytes() else { return None };
+    std::ptr::fn_addr_eq(function, library::native("split", 1)?).then_some(separator)
 }
 
 fn scan(fields: Fields, body: Step) -> Step {

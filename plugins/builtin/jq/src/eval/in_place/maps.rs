@@ -6,7 +6,7 @@ use super::{Run, Step};
 /// The name of a field.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Name {
-    /// As CBOR, among the constants.
+    /// As CBOR, in the buffer.
     encoded: Span,
     /// Its bare text, there too.
     text: Span,
@@ -18,6 +18,15 @@ impl Name {
     pub fn new(buffer: &Buffer, encoded: Span) -> Option<Self> {
         let text = buffer.contents(encoded)?;
         Some(Self { encoded, text, start: start_of(buffer, text) })
+    }
+
+    #[inline(always)]
+    fn length_bit(&self) -> u32 {
+        1 << self.text.len().min(24)
+    }
+
+    pub fn text<'b>(&self, buffer: &'b Buffer) -> &'b [u8] {
+        buffer.get(self.text)
     }
 
     #[inline(always)]
@@ -41,16 +50,19 @@ fn start_of(buffer: &Buffer, text: Span) -> u64 {
 
 /// The fields of one input that its steps read, each with its slot.
 pub struct Wanted {
-    fields: Vec<(Name, usize)>,
+    pub fields: Vec<(Name, usize)>,
     /// For each hash of a name, a position in `fields` before which no name has it.
     firsts: [u8; 64],
+    /// A bit for the length of each name that is shorter than 24.
+    lengths: u32,
 }
 
 impl Wanted {
     pub fn new(fields: Vec<(Name, usize)>) -> Self {
         let first =
             |wanted| fields.iter().take_while(|(name, _)| hash(name.start) != wanted).count();
-        Self { firsts: std::array::from_fn(|hash| first(hash).min(255) as u8), fields }
+        let lengths = fields.iter().fold(0, |all, (name, _)| all | name.length_bit());
+        Self { firsts: std::array::from_fn(|hash| first(hash).min(255) as u8), lengths, fields }
     }
 }
 
@@ -68,8 +80,14 @@ struct Field {
 }
 
 /// Visits each field, and returns how many there are and where the first begins. Null has none.
+/// It may pass over a field unless `lengths` has the bit for the length of its name.
 #[inline(always)]
-fn each_field(buffer: &Buffer, map: Span, mut visit: impl FnMut(Field)) -> Option<(usize, usize)> {
+fn each_field(
+    buffer: &Buffer,
+    map: Span,
+    lengths: u32,
+    mut visit: impl FnMut(Field),
+) -> Option<(usize, usize)> {
     if map.as_number().is_some() {
         return None;
     }
@@ -77,18 +95,31 @@ fn each_field(buffer: &Buffer, map: Span, mut visit: impl FnMut(Field)) -> Optio
     if major != buffer::MAP {
         return (buffer.first_byte(map) == buffer::NULL).then_some((0, map.end()));
     }
-    let mut at = first;
-    for _ in 0..count {
-        let (major, len, name) = buffer.read_head(at)?;
-        if major != buffer::TEXT || len > map.len() as u64 {
+    let (bytes, mut at) = (buffer.all(), first);
+    for _ in 0..usize::try_from(count).ok()? {
+        let len = usize::from(bytes.get(at)? ^ buffer::TEXT << 5);
+        let name =
+            if len < 24 { Span::new(at + 1, at + 1 + len) } else { long_name(buffer, at, map)? };
+        let end = match buffer::SIZES[usize::from(*bytes.get(name.end())?)] {
+            0 => buffer.skip_long(name.end(), map.end())?,
+            size => name.end() + usize::from(size),
+        };
+        if end > map.end() {
             return None;
         }
-        let name = Span::new(name, name + len as usize);
-        let end = buffer.skip(name.end(), map.end())?;
-        visit(Field { at, name, start: start_of(buffer, name), value: Span::new(name.end(), end) });
+        if len >= 24 || lengths >> len & 1 == 1 {
+            let value = Span::new(name.end(), end);
+            visit(Field { at, name, start: start_of(buffer, name), value });
+        }
         at = end;
     }
     (at == map.end()).then_some((count as usize, first))
+}
+
+#[cold]
+fn long_name(buffer: &Buffer, at: usize, map: Span) -> Option<Span> {
+    let (major, len, name) = buffer.read_head(at)?;
+    (major == buffer::TEXT && len <= map.len() as u64).then(|| Span::new(name, name + len as usize))
 }
 
 /// A map, and one field of it.
@@ -101,10 +132,11 @@ struct Place {
 impl Run {
     /// If the input is no map, reading any of the slots gives up.
     #[inline(never)]
-    pub(super) fn scan(&mut self, map: Span, Wanted { fields: wanted, firsts }: &Wanted) {
+    pub(super) fn scan(&mut self, map: Span, Wanted { fields, firsts, lengths }: &Wanted) {
+        let wanted = &fields[..];
         let Self { buffer, slots, .. } = self;
         wanted.iter().for_each(|(_, slot)| slots[*slot] = Some(Span::NULL));
-        let scanned = each_field(buffer, map, |field| {
+        let scanned = each_field(buffer, map, *lengths, |field| {
             let candidates = &wanted[firsts[hash(field.start)].into()..];
             if let Some((_, slot)) = candidates.iter().find(|(name, _)| name.is(&field, buffer)) {
                 slots[*slot] = Some(field.value);
@@ -115,11 +147,18 @@ impl Run {
         }
     }
 
+    /// The field whose name is the value `key`, or null.
+    pub(super) fn field(&self, map: Span, key: Span) -> Option<Span> {
+        self.buffer.text(key).and_then(wasmstreams::doc::utf8)?;
+        let found = self.find(map, &Name::new(&self.buffer, key)?)?.found;
+        Some(found.map_or(Span::NULL, |field| field.value))
+    }
+
     /// Gives up where the name repeats.
     #[inline(never)]
     fn find(&self, map: Span, name: &Name) -> Option<Place> {
         let (mut found, mut repeats) = (None, false);
-        let (count, first) = each_field(&self.buffer, map, |field| {
+        let (count, first) = each_field(&self.buffer, map, name.length_bit(), |field| {
             if name.is(&field, &self.buffer) {
                 repeats |= found.replace(field).is_some();
             }

@@ -7,6 +7,8 @@
 mod buffer;
 mod compile;
 mod maps;
+mod parts;
+mod record;
 #[cfg(test)]
 mod tests;
 
@@ -20,16 +22,28 @@ use buffer::{Buffer, Span};
 use maps::{Name, Wanted};
 
 pub use compile::compile;
+pub use record::OnRecord;
 
 pub struct InPlace {
     main: Step,
     run: Run,
 }
 
-pub enum Verdict<'a> {
+pub enum Verdict<T> {
     GaveUp,
     NoResult,
-    Result(Value<'a>),
+    Result(T),
+}
+
+impl<T> Verdict<T> {
+    #[inline(always)]
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Verdict<U> {
+        match self {
+            Self::GaveUp => Verdict::GaveUp,
+            Self::NoResult => Verdict::NoResult,
+            Self::Result(result) => Verdict::Result(change(result)),
+        }
+    }
 }
 
 type Sub = Box<Step>;
@@ -48,6 +62,10 @@ enum Step {
     Alternative(Sub, Sub),
     Operator(Operator, Sub, Sub),
     Native(Native, Parts),
+    /// What is indexed, and the key.
+    Index(Sub, Sub),
+    /// Splits text at an ASCII character.
+    Split(u8),
     Template(Parts),
     Array(Parts),
     /// The names, as CBOR, and the values.
@@ -76,30 +94,45 @@ struct Run {
     lossy_from: Option<usize>,
     doc: Builder,
     text: String,
+    /// Where the parts of a split end.
+    ends: Vec<usize>,
 }
 
 impl InPlace {
     #[inline]
-    pub fn run<'a>(&'a mut self, doc: Doc<'a>) -> Verdict<'a> {
+    pub fn run<'a>(&'a mut self, doc: Doc<'a>) -> Verdict<Value<'a>> {
         let run = &mut self.run;
-        (run.is_empty, run.lossy_from) = (false, None);
-        run.numbers.clear();
-        let input = run.buffer.restart(doc.as_cbor());
-        let Some(result) = run.step(&self.main, input) else {
-            return if run.is_empty { Verdict::NoResult } else { Verdict::GaveUp };
-        };
+        let input = run.restart(doc.as_cbor());
+        let Some(result) = run.step(&self.main, input) else { return run.without_result() };
         let result = run.encoded(result);
-        // The host's own bytes can go back to it by their address.
-        let doc = if result == input { doc } else { Doc::new(run.buffer.get(result)) };
-        Verdict::Result(match run.buffer.first_byte(result) >> 5 {
-            buffer::MAP => Value::Doc(doc),
-            _ if doc.is_null() => Value::Null,
-            _ => doc.as_bytes().map_or(Value::Doc(doc), Value::Bytes),
-        })
+        Verdict::Result(run.value(result, input, doc))
     }
 }
 
 impl Run {
+    #[inline(always)]
+    fn restart(&mut self, input: &[u8]) -> Span {
+        (self.is_empty, self.lossy_from) = (false, None);
+        self.numbers.clear();
+        self.buffer.restart(input)
+    }
+
+    fn without_result<T>(&self) -> Verdict<T> {
+        if self.is_empty { Verdict::NoResult } else { Verdict::GaveUp }
+    }
+
+    /// An encoded result as a record's value. `input` is the copy of `doc`.
+    #[inline(always)]
+    fn value<'a>(&'a self, result: Span, input: Span, doc: Doc<'a>) -> Value<'a> {
+        // The host's own bytes can go back to it by their address.
+        let doc = if result == input { doc } else { Doc::new(self.buffer.get(result)) };
+        match self.buffer.first_byte(result) >> 5 {
+            buffer::MAP => Value::Doc(doc),
+            _ if doc.is_null() => Value::Null,
+            _ => doc.as_bytes().map_or(Value::Doc(doc), Value::Bytes),
+        }
+    }
+
     #[inline(always)]
     fn operand(&mut self, step: &Step, input: Span) -> Option<Span> {
         match step {
@@ -146,6 +179,12 @@ impl Run {
                     return self.operate(*operator, left, right);
                 }
                 Step::Native(function, arguments) => return self.call(*function, arguments, input),
+                Step::Index(of, key) => {
+                    let key = self.operand(key, input)?;
+                    let of = self.operand(of, input)?;
+                    return self.index(of, key);
+                }
+                Step::Split(separator) => return self.split(input, *separator),
                 Step::Template(parts) => return self.template(parts, input),
                 Step::Array(items) => return self.construct(buffer::ARRAY, &[], items, input),
                 Step::Object(names, values) => {
@@ -187,11 +226,25 @@ impl Run {
 
     #[inline(never)]
     fn operate(&mut self, operator: Operator, left: Span, right: Span) -> Option<Span> {
-        if let Some(orders) = operator.holds_for()
-            && let Some((a, b)) = self.buffer.unsigned(left).zip(self.buffer.unsigned(right))
+        if left.as_number().is_none()
+            && right.as_number().is_none()
+            && let Some(a) = self.buffer.small(left)
+            && let Some(b) = self.buffer.small(right)
         {
-            return Some(Span::boolean(orders.contain(a.cmp(&b))));
+            if let Some(orders) = operator.holds_for() {
+                return Some(Span::boolean(orders.contain(a.cmp(&b))));
+            }
+            if let Some(result) = operator.on_small(a, b).filter(|_| self.lossy_from.is_none()) {
+                let start = self.buffer.len();
+                self.buffer.head(buffer::UNSIGNED, result as usize);
+                return Some(self.buffer.since(start));
+            }
         }
+        self.operate_on_numbers(operator, left, right)
+    }
+
+    #[inline(never)]
+    fn operate_on_numbers(&mut self, operator: Operator, left: Span, right: Span) -> Option<Span> {
         if let Some(a) = self.number(left)
             && let Some(b) = self.number(right)
         {
@@ -265,9 +318,7 @@ impl Run {
         if let Some(number) = number {
             return self.keep_number(number);
         }
-        let start = self.buffer.len();
-        self.buffer.append(self.doc.finish().as_cbor());
-        Some(self.buffer.since(start))
+        Some(self.buffer.appended(self.doc.finish().as_cbor()))
     }
 
     /// The value as CBOR in the buffer.
