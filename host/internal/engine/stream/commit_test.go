@@ -31,6 +31,26 @@ func TestAnIdleTaskCommitsNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstResultsAfterAStartAreCommittedEarly(t *testing.T) {
+	for interval, want := range map[string]int{"100": 1, "5000": 0} {
+		r := newRig(t, "commit.interval.ms="+interval)
+		s := r.start("p", group.Assignment{Active: onlyTask})
+		committedSoon := func() int {
+			before := len(r.counts)
+			r.write(1)
+			r.elapsed += hurriedCommitInterval
+			r.work(s)
+			return len(r.counts) - before
+		}
+		first := committedSoon()
+		r.elapsed += hurrySpell
+		r.requireCounts(s, 1)
+		if later := committedSoon(); first != want || later != 0 {
+			t.Errorf("every %s ms: %d results came early at first, and %d later", interval, first, later)
+		}
+	}
+}
+
 func TestARebalanceAbortsNothing(t *testing.T) {
 	r := newRig(t)
 	s := r.start("p", group.Assignment{Active: onlyTask})

@@ -51,6 +51,7 @@ type rig struct {
 	// partitions is the input's count, and rollout is where a new process stands.
 	partitions int32
 	rollout    task.Rollout
+	elapsed    time.Duration
 
 	// generation is the group's, and known the last that the member has heard of.
 	generation, known int32
@@ -93,7 +94,7 @@ func (r *rig) load(yaml string, sets ...string) {
 	check(t, err)
 }
 
-func (*rig) Now() time.Time                             { return time.UnixMilli(1_000_000) }
+func (r *rig) Now() time.Time                           { return time.UnixMilli(1_000_000).Add(r.elapsed) }
 func (*rig) Sleep(context.Context, time.Duration) error { return nil }
 func (*rig) Confirm(context.Context, int64) error       { return nil }
 func (*rig) Restored(plan.TaskID)                       {}

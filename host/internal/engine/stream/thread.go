@@ -170,6 +170,10 @@ func (t *thread) runOnce() (err error) {
 	} else if committed {
 		// A broker makes a transaction wait if it begins right behind the last.
 		t.lastCommit = t.env.Now()
+		// Their first records have waited already. A long interval, though, asks for few commits.
+		if t.env.Settings.CommitInterval <= earlyCommitInterval {
+			t.hurryUntil = t.lastCommit.Add(hurrySpell)
+		}
 	}
 	// In order, no task works before all have had a fetch.
 	if starting && t.tasks.inOrder {
