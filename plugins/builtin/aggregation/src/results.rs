@@ -170,7 +170,7 @@ impl Results {
 }
 
 impl Sender {
-    #[inline(always)]
+    #[inline(never)]
     fn send(&mut self, update: Update, out: &mut Output) -> Result<()> {
         let message = Message::new(Some(update.key), update.value, update.timestamp);
         let message = message.with_headers(update.headers);

@@ -162,7 +162,7 @@ impl Totals {
     }
 
     /// Adds the measured record to the totals. A set that they lack is named by `key` and `time`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn add_input(&mut self, key: &[u8], time: i64) -> Result<()> {
         self.add_input_noting(key, time, |_, _, _| {})
     }
@@ -193,7 +193,7 @@ impl Totals {
     }
 
     /// Sets the totals to those in a stored document, or to nothing.
-    #[inline(always)]
+    #[inline(never)]
     pub fn load(&mut self, stored: Value) -> Result<()> {
         (self.timestamp, self.rows, self.was_held) = (0, self.rows.and(Some(0)), false);
         if !self.abandoned_sets.is_empty() {
@@ -316,7 +316,7 @@ impl Totals {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn write(&mut self, window: Option<Bounds>) -> Result<Written<'_>> {
         let len = self.fields.len() + if window.is_some() { 2 } else { 0 };
         let head_len = self.result.clear().map(len).finish().as_cbor().len();
