@@ -111,7 +111,9 @@ spec:
           volumeMounts:
             - {name: pipeline, mountPath: /etc/wasmstreams, readOnly: true}
             - {name: state, mountPath: /var/lib/wasmstreams}
+            - {name: tmp, mountPath: /tmp}
       volumes:
+        - {name: tmp, emptyDir: {}}
         - {name: pipeline, configMap: {name: orders}}
   volumeClaimTemplates:
     - metadata:

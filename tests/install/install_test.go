@@ -25,6 +25,8 @@ const (
 
 var allPlatforms = flag.Bool("all-platforms", false, "build and check all four archives")
 
+func TestMain(m *testing.M) { harness.Main(m) }
+
 // run runs a program in dir, with env added to the environment, and returns its output.
 func run(t *testing.T, dir string, env []string, command ...string) string {
 	t.Helper()
@@ -49,20 +51,22 @@ func expectText(t *testing.T, got string, want ...string) {
 }
 
 // expectWorkingBinary uses binary in an empty folder, where it must find all that it needs in itself.
-func expectWorkingBinary(t *testing.T, binary string) {
+// An emulator may come before the binary.
+func expectWorkingBinary(t *testing.T, binary ...string) {
 	dir := t.TempDir()
+	wasmstreams := func(env []string, args ...string) string { return run(t, dir, env, slices.Concat(binary, args)...) }
 	alone := []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir(), "KAFKA_BROKERS="}
-	expectText(t, run(t, dir, alone, binary, "version"), "wasmstreams "+version+" ")
-	run(t, dir, alone, binary, "init", "shop")
-	expectText(t, run(t, dir, alone, binary, "run", "shop/pipeline.yaml", "--drain", "--tail", "revenue"),
+	expectText(t, wasmstreams(alone, "version"), "wasmstreams "+version+" ")
+	wasmstreams(alone, "init", "shop")
+	expectText(t, wasmstreams(alone, "run", "shop/pipeline.yaml", "--drain", "--tail", "revenue"),
 		`"key":"US","value":{"orders":2,"revenue":165}`, `"key":"DE","value":{"orders":1,"revenue":80}`)
 
 	for language, file := range map[string]string{"go": "go.mod", "rust": "src/lib.rs", "c": "wasmstreams.h", "assemblyscript": "index.ts"} {
-		run(t, dir, alone, binary, "plugin", "new", language, "--lang", language)
+		wasmstreams(alone, "plugin", "new", language, "--lang", language)
 		_, err := os.Stat(filepath.Join(dir, language, "sdk", file))
 		harness.Check(t, err)
 	}
-	expectText(t, run(t, dir, []string{"GOPROXY=off"}, binary, "test", "shop", "go"), "3 passed, 0 failed")
+	expectText(t, wasmstreams([]string{"GOPROXY=off"}, "test", "shop", "go"), "3 passed, 0 failed")
 }
 
 func TestGoInstallFromGit(t *testing.T) {
@@ -122,6 +126,10 @@ func TestReleaseArchives(t *testing.T) {
 			t.Errorf("linux-%s is for %v, and dynamic is %t", arch, file.Machine, dynamic)
 		}
 		file.Close()
+		if arch != runtime.GOARCH {
+			emulator := map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[arch]
+			expectWorkingBinary(t, emulator, unpack("linux-"+arch))
+		}
 	}
 	for arch, cpu := range darwin {
 		file, err := macho.Open(unpack("darwin-" + arch))
