@@ -36,7 +36,7 @@ func (s *Server) admit(r *http.Request, needed access) *Error {
 	case !bears(r, settings.ReadToken.Reveal()):
 		which := "api.token"
 		if !settings.Token.IsSet() {
-			which = "the token in the file api.token of the state directory"
+			which = "the token in the file STATE.DIR/APPLICATION.ID/api.token"
 		}
 		return errorf(http.StatusUnauthorized, "the token is missing or wrong; send %s as a bearer token", which)
 	case needed == changes:
