@@ -152,6 +152,32 @@ sinks:
 	}
 }
 
+// A key that has come before may have its totals kept in the plugin until the end of the batch.
+func TestEveryMergedUpdateOfAKeyIsWrittenAsTheKeyWasRead(t *testing.T) {
+	a := newApp(t, 1, `
+sources:
+  in: {topic: "{{in}}", key: json, value: json}
+processors:
+  p: {from: in, plugin: aggregate, stores: [s], config: {emit: {every: 10ms}, fields: {n: count}}}
+sinks:
+  out: {from: p, topic: "{{out}}", key: json, value: json}
+`)
+	a.Start("a", a.pipeline)
+	for round := 1; round <= 2; round++ {
+		var records []*kgo.Record
+		for _, key := range spelledKeys {
+			records = append(records, harness.Record(key, "{}"))
+		}
+		a.Produce("in", records...)
+		written := harness.Latest(a.WaitForRecords("out", round*len(spelledKeys)))
+		for _, key := range spelledKeys {
+			if want := fmt.Sprintf(`{"n":%d}`, round); written[key] != want {
+				t.Fatalf("%s is not %s in %v", key, want, written)
+			}
+		}
+	}
+}
+
 func TestAStringKeyStaysAStringInAnotherFormat(t *testing.T) {
 	a := newApp(t, 1, `
 sources:

@@ -41,6 +41,8 @@ processors:
     plugin: jq
     config:
       program: '.[0] | .left + (.right | {bidder, price, bid_dateTime: .dateTime, bid_extra: .extra})'
+      # No row is ever deleted, so the host need not keep track of them for the sink.
+      tombstones: drop
 
 sinks:
   results: {from: winning, topic: nexmark.q9, value: json}
