@@ -16,7 +16,7 @@ processors:
     plugin: aggregate
     stores: [sessions]
     config:
-      fields: {bidder: last(bidder), bids: count}
+      fields: {bidder: max(bidder), bids: count}
       window: {gap: 10s, grace: 4s}
       emit: final
 

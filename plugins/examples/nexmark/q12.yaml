@@ -22,7 +22,7 @@ processors:
     plugin: aggregate
     stores: [counts]
     config:
-      fields: {bidder: last(bidder), bids: count}
+      fields: {bidder: max(bidder), bids: count}
       window: {size: 10s, grace: 4s}
       emit: final
       idle: 10s

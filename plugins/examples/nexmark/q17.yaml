@@ -24,7 +24,7 @@ processors:
     stores: [daily]
     config:
       fields:
-        auction: last(auction)
+        auction: max(auction)
         total_bids: count
         rank1_bids: count where price < 10000
         rank2_bids: count where price >= 10000 and price < 1000000

@@ -20,7 +20,7 @@ processors:
           auction, bidder, price, channel,
           channel_id: (
             {apple: "0", google: "1", facebook: "2", baidu: "3"}[.channel | ascii_downcase]
-            // first(.url | split("&")[] | select(startswith("channel_id=")) | ltrimstr("channel_id="))
+            // (.url | capture("(&|^)channel_id=(?<id>[^&]*)").id)
           )
         }
 

@@ -41,7 +41,7 @@ processors:
     plugin: aggregate
     stores: [winning]
     config:
-      fields: {price: max(right.price), category: last(left.category)}
+      fields: {price: max(right.price), category: max(left.category)}
       emit: {every: 1s}
   by-category: {from: winning, plugin: rekey, config: {key: category}}
   # A higher bid takes the one that it beats out of the mean.

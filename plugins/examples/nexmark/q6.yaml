@@ -41,7 +41,7 @@ processors:
     plugin: aggregate
     stores: [winning]
     config:
-      fields: {price: max(right.price), auction: last(left.id), seller: last(left.seller), expires: last(left.expires)}
+      fields: {price: max(right.price), auction: max(left.id), seller: max(left.seller), expires: max(left.expires)}
       emit: {every: 1s}
   by-seller: {from: winning, plugin: rekey, config: {key: seller}}
   last-ten:
