@@ -23,6 +23,8 @@ var nexmarkKeys = map[string]string{"person": "id", "auction": "id", "bid": "bid
 var nexmarkRemarks = map[string]string{
 	"q12": "Flink goes by the time of arrival, since its windows on processing time give no results when the input ends.",
 	"q13": "Flink SQL cannot look up in a Kafka topic, so it has a temporal join, which shuffles the bids.",
+	"q18": "The pipeline relies on the topic's being partitioned by bidder. Flink SQL cannot be told so, and shuffles the bids.",
+	"q20": "The pipeline's join keeps its records for a hundred years, and Flink's for good.",
 }
 
 // nexmarkEvents gives more to the queries that do little with each, or that read no bids, so that a job's start counts for little.
