@@ -52,7 +52,7 @@ func (c *Cache) remove(s *Store) {
 const beginShare, waitShare = 0.4, 0.8
 
 // Once a deadShare-th of a full cache is dead entries, it gains room from those alone.
-const deadShare = 4
+const deadShare = 8
 
 // reclaimChunks bounds the time that one trim spends on a store's dead entries.
 const reclaimChunks = 64

@@ -197,7 +197,12 @@ func (t *hashTable) insert(hash uint32, key, value []byte, st status) {
 // update changes the entry that find returned.
 func (t *hashTable) update(e entry, index int, value []byte, st status) {
 	capacity := e.capacity()
-	if len(value) > capacity || capacity > 4*len(value)+256 {
+	spare := 256
+	if len(value) == 0 && st.disk != diskLacks {
+		// This delete stays until a checkpoint has written it.
+		spare = entryHeaderSize
+	}
+	if len(value) > capacity || capacity > 4*len(value)+spare {
 		// A value that grew will probably grow again.
 		capacity = len(value) + len(value)/8 + 4
 	} else if !t.isFrozen(e) {
