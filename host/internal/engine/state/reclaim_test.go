@@ -17,7 +17,7 @@ func withoutJanitor(db *DB) {
 
 func TestAnIdleDatabaseGivesBackTheDiskOfWhatWasDeleted(t *testing.T) {
 	for name, c := range map[string]struct{ megabytes, valueSize int }{
-		"in level 0": {24, 500}, "in lower levels": {24 * minLevelZeroTables, 500}, "in the value log": {24, 10_000},
+		"in level 0": {24, 250}, "in lower levels": {24 * minLevelZeroTables, 250}, "in the value log": {24, 10_000},
 	} {
 		t.Run(name, func(t *testing.T) {
 			stateDir, megabytes, value := t.TempDir(), c.megabytes, []byte(strings.Repeat("v", c.valueSize))

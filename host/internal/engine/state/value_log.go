@@ -15,7 +15,7 @@ import (
 
 const (
 	// minLoggedSize is that of the smallest value that goes to the value log.
-	minLoggedSize = 512
+	minLoggedSize = 256
 	// valueFileSize is where a file ends, unless it is sealed sooner.
 	valueFileSize   = 64 << 20
 	valueFileSuffix = ".values"
