@@ -16,17 +16,20 @@ import (
 
 var dependants = flag.Int("dependants", 30_000, "how many rows refer to the one that changes")
 
+// keepN consents to an edit that holds for each row from its next change.
+const keepN = "stores: {n: {version: 2, migration: keep}}"
+
 func TestAnEditedFilterTakesBackWhatTheOldOneSent(t *testing.T) {
 	a := newApp(t)
-	write := func(name, program string) {
-		a.write("", orders, fmt.Sprintf("%s: {from: o, plugin: jq, config: {program: %q}}", name, program),
+	write := func(sections, name, program string) {
+		a.write(sections, orders, fmt.Sprintf("%s: {from: o, plugin: jq, config: {program: %q}}", name, program),
 			"k: {from: "+name+", plugin: rekey, config: {key: group}}", "n: {from: k, plugin: aggregate, stores: [n], config: {fields: {total: sum(n)}}}")
 	}
-	write("first", `{group: "small", n: .}`)
+	write("", "first", `{group: "small", n: .}`)
 	a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"), harness.Record("3", "4"))
 	a.drainTo(map[string]string{`"small"`: `{"total":7}`})
 
-	write("second", `select(. > 5) | {group: "large", n: (. * 100)}`)
+	write(keepN, "second", `select(. > 5) | {group: "large", n: (. * 100)}`)
 	a.Produce("orders", harness.Record("1", "6"), harness.Record("2", "3"))
 	a.drainTo(map[string]string{`"small"`: `{"total":4}`, `"large"`: `{"total":600}`})
 	a.Produce("orders", tombstone("3"))
@@ -38,7 +41,7 @@ func TestTheRowsOfAFanOutAreTakenBackAfterItIsRemoved(t *testing.T) {
 	a.write("", orders, `twice: {from: o, plugin: jq, config: {program: "., ."}}`, "n: {from: twice, "+count)
 	a.Produce("orders", harness.Record("1", "1"))
 	a.drainTo(map[string]string{"1": `{"n":2}`})
-	a.write("", orders, "n: {from: o, "+count)
+	a.write(keepN, orders, "n: {from: o, "+count)
 	a.Produce("orders", harness.Record("1", "2"))
 	a.drainTo(map[string]string{"1": `{"n":1}`})
 }

@@ -15,6 +15,7 @@ func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) 
 		at := slices.IndexFunc(r.Verdicts, func(v Verdict) bool { return v.Kind == "store" && v.Name == store.Name })
 		return reviewed{store, &r.Verdicts[at], extents[store.Changelog]}
 	}
+	var migrated []*plan.Store
 	for _, sub := range c.Plan.Subtopologies {
 		for _, store := range sub.Stores {
 			for _, follower := range store.Followers {
@@ -24,6 +25,14 @@ func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) 
 			for _, mirror := range store.Mirrors {
 				refuseStrandedRows(of(store), of(mirror))
 			}
+			if of(store).verdict.Fate == Migrated {
+				migrated = append(migrated, store)
+			}
+		}
+	}
+	for _, table := range migrated {
+		for _, derived := range c.Plan.Derived(table) {
+			refuseUnmigratedRows(of(table), of(derived))
 		}
 	}
 }
@@ -35,6 +44,8 @@ type reviewed struct {
 	extent  topiclog.Extent
 }
 
+func (r reviewed) isUnraised() bool { return r.verdict.Fate == Kept && r.verdict.Reasons == nil }
+
 // refuseLateFollower refuses a new store below a table that has rows, since only changes are sent on.
 func refuseLateFollower(table, follower reviewed) {
 	v := follower.verdict
@@ -42,19 +53,39 @@ func refuseLateFollower(table, follower reviewed) {
 	isAdded := v.Fate == New && len(follower.extent.Partitions) == 0
 	if isAdded && follower.Options.Version == 1 && table.verdict.Fate != Emptied && isFilled(table.extent) {
 		v.Fate, v.Reasons = Refused, []string{fmt.Sprintf("it is new, and would lack the rows that store %q has already", table.Name)}
-		v.Ways = []string{
-			"to build everything anew from the input, run `wasmstreams reset`",
-			"to give it only the rows that change from now on, put " + entryOf(follower.Store, 2, config.MigrateEmpty),
-		}
+		v.Ways = waysForMissedRows(follower.Store, 2)
 	}
 }
 
 // refuseStrandedRows refuses to empty a table while a store below goes on holding its rows, which nothing would ever take back.
 func refuseStrandedRows(table, follower reviewed) {
 	v := follower.verdict
-	unraised := v.Fate == Kept && v.Reasons == nil
-	if table.verdict.Fate == Emptied && unraised && isFilled(follower.extent) {
+	if table.verdict.Fate == Emptied && follower.isUnraised() && isFilled(follower.extent) {
 		v.Fate, v.Ways = Refused, emptyOrKeep(follower.Store, follower.Options.Version+1, "and those rows with them")
 		v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, or rows that are noted there, and nothing could delete them once that is emptied", table.Name)}
 	}
+}
+
+// refuseUnmigratedRows refuses to migrate a table while a store below holds its rows as they were. To
+// migrate that store too is no way on: a migration does not reach its copies of the rows, which it takes back later.
+func refuseUnmigratedRows(table, derived reviewed) {
+	v, version := derived.verdict, derived.Options.Version
+	if v.Fate != Migrated {
+		version++
+	}
+	if v.Fate == Migrated || derived.isUnraised() && isFilled(derived.extent) {
+		v.Fate, v.Ways = Refused, waysForRemadeRows(derived.Store, version)
+		v.Reasons = []string{fmt.Sprintf("it holds the rows of store %q, whose migration sends none of them again, so the results would mix both versions", table.Name)}
+	}
+}
+
+func waysForMissedRows(store *plan.Store, version int64) []string {
+	return []string{
+		"to build everything anew from the input, run `wasmstreams reset`",
+		"to give it only the rows that change from now on, put " + entryOf(store, version, config.MigrateEmpty),
+	}
+}
+
+func waysForRemadeRows(store *plan.Store, version int64) []string {
+	return append(waysForMissedRows(store, version), "to keep each row as it is until it next changes, put "+entryOf(store, version, config.MigrateKeep))
 }

@@ -12,8 +12,8 @@ import (
 type findings struct {
 	// conflicts would spoil entries, if there are any. earlier is those with partitions at a lower version.
 	conflicts, earlier []string
-	// movesKeys says that no migration could mend one of them.
-	movesKeys bool
+	// movesKeys and remakesRows each say that no migration could mend one of them.
+	movesKeys, remakesRows bool
 	// stranded names nodes whose timers or watermark nothing would read. mayStrand says that such a node has none yet.
 	stranded  []string
 	mayStrand bool
@@ -39,6 +39,7 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 			moves = conflicts != nil
 		}
 		f.lowest, f.highest, f.movesKeys = min(f.lowest, at), max(f.highest, at), f.movesKeys || moves
+		f.remakesRows = f.remakesRows || before.RemakesRows(next)
 		if at == version {
 			f.conflicts, way = append(f.conflicts, conflicts...), before.Migration()
 			migrating = migrating || commit.metadata.Versions[store.Changelog].Migrating
@@ -138,7 +139,7 @@ func (c *Change) reviewStore(r *Review, sub *plan.Subtopology, store *plan.Store
 		if raised || f.conflicts != nil {
 			r.Irreversible = fmt.Sprintf("it changes what the entries of store %q mean", store.Name)
 		}
-	case f.highest < version && raised && (store.Migration == nil || !f.movesKeys && f.stranded == nil):
+	case f.highest < version && raised && (store.Migration == nil || !f.movesKeys && !f.remakesRows && f.stranded == nil):
 		reviewMigration(r, store, &v, f)
 	case f.highest < version && raised:
 		f.conflicts = f.earlier
@@ -187,6 +188,9 @@ func (f findings) refuse(v *Verdict, store *plan.Store, version int64) {
 		keeping = "under their old keys and in their old partitions, which no migration can change"
 	case f.stranded != nil:
 		keeping = "and abandon those timers"
+	case f.remakesRows:
+		v.Ways = waysForRemadeRows(store, version)
+		return
 	default:
 		v.Ways = append(v.Ways, "to migrate its entries with a plugin, put "+entryOf(store, version, "PLUGIN"))
 	}

@@ -11,7 +11,10 @@ func (s Set) Outline(p *plan.Plan) *plan.Outline {
 		if in == nil {
 			return plan.Code{}
 		}
-		return plan.Code{Builtin: in.Version.Plugin.Builtin, Digest: in.Version.Digest, Config: in.setup.Config.Template(), Manifest: in.Manifest, Redact: in.Redact}
+		return plan.Code{
+			Builtin: in.Version.Plugin.Builtin, Digest: in.Version.Digest,
+			Config: in.setup.Config.Template(), Filled: in.setup.Config.Document(), Manifest: in.Manifest, Redact: in.Redact,
+		}
 	})
 }
 

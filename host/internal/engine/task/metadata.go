@@ -49,6 +49,8 @@ type Metadata struct {
 	Reads map[string]int32 `json:"reads,omitempty"`
 	// Outputs is as from plan.Plan.SparedOutputs.
 	Outputs []string `json:"outputs,omitempty"`
+	// WholeOutlets names the outlets in front of sinks that have a note of every row which the task has sent there.
+	WholeOutlets []string `json:"whole_outlets,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
 	// Clocks is by node name, for those with a store.
@@ -147,7 +149,7 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	}
 	m.Plugins, m.Cutovers, m.Versions = t.sequences, t.cutovers, t.migrations.versions
 	t.describeRollout(&m)
-	m.Outputs = t.ctx.Plan.SparedOutputs()
+	m.Outputs, m.WholeOutlets = t.ctx.Plan.SparedOutputs(), t.wholeOutlets()
 	return t.spread(m)
 }
 

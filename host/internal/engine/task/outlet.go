@@ -3,6 +3,8 @@ package task
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
+	"iter"
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -19,6 +21,8 @@ type outlet struct {
 	*plan.Outlet
 	// prefix begins the keys of its notes, which keeps those of one outlet together.
 	prefix []byte
+	// addedLate says that an edit has added it, or brought it back. Its sink may then have a row that has no note.
+	addedLate bool
 	// arrived holds copies of the results, and leaving what is to go on.
 	arrived, leaving []plugin.Record
 	bytes            arena
@@ -29,9 +33,44 @@ type outlet struct {
 	scratch, key, note []byte
 }
 
+// outletPrefixSize is that of noteSent and the start of a digest of the outlet's name.
+const outletPrefixSize = 5
+
 func newOutlet(spec *plan.Outlet) outlet {
-	const nameDigestSize = 4
-	return outlet{Outlet: spec, prefix: appendDigest([]byte{noteSent}, []byte(spec.Name))[:1+nameDigestSize]}
+	return outlet{Outlet: spec, prefix: appendDigest([]byte{noteSent}, []byte(spec.Name))[:outletPrefixSize]}
+}
+
+func (r *runner) allOutlets() iter.Seq[*outlet] {
+	return func(yield func(*outlet) bool) {
+		for _, n := range r.nodes {
+			for i := range n.outlets {
+				if !yield(&n.outlets[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// writesOwnKeys reports whether a row can lie only under its own key, in the one topic of a sink.
+func (o *outlet) writesOwnKeys() bool { return !o.To.Repartition && o.To.Topic != "" }
+
+func (o *outlet) storedID() string { return hex.EncodeToString(o.prefix[1:]) }
+
+// resumeOutlets finds those that the task has run without.
+func (r *runner) resumeOutlets(m Metadata) {
+	for o := range r.allOutlets() {
+		o.addedLate = o.addedLate || m.Version > 0 && o.writesOwnKeys() && !slices.Contains(m.WholeOutlets, o.storedID())
+	}
+}
+
+func (r *runner) wholeOutlets() (ids []string) {
+	for o := range r.allOutlets() {
+		if o.writesOwnKeys() && !o.addedLate {
+			ids = append(ids, o.storedID())
+		}
+	}
+	return ids
 }
 
 func isSettled(record plugin.Record) bool { return record.Status == abi.StatusSettled }
@@ -306,7 +345,7 @@ func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note [
 		}
 	}
 	o.before.reset()
-	if note == nil && o.omitsUsual() {
+	if note == nil && (o.omitsUsual() || o.addedLate) {
 		o.before.add(update.Key, nil).count = 1
 	}
 	reader := noteReader{rest: note}

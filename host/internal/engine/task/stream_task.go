@@ -46,6 +46,8 @@ type StreamTask struct {
 	firingWall, inputsTurn bool
 	// sweepDebt is how many entries Tick should look at for expiry.
 	sweepDebt int
+	// noteSweeps holds the stores that may still have notes of removed outlets.
+	noteSweeps []noteSweep
 
 	// sequences and cutovers are as in Metadata.
 	sequences map[string]int64
@@ -120,6 +122,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		if err == nil {
 			t.resumeFrom(t.followRenames(m))
 			t.resumeRollout(q, m)
+			t.resumeOutlets(m)
 			err = t.resumeQueue(q, m)
 		}
 		if err != nil {
@@ -132,6 +135,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	if err := t.findWaiting(); err != nil {
 		return err
 	}
+	t.startNoteSweeps()
 	t.expectSenders()
 	t.Matched()
 	t.anchorNodes()
@@ -226,6 +230,9 @@ func (t *StreamTask) Tick(now int64) error {
 		if err := store.Expire(t.Now(), max(maxBatchRecords, t.sweepDebt)); err != nil {
 			return err
 		}
+	}
+	if err := t.sweepNotes(maxBatchRecords); err != nil {
+		return err
 	}
 	err := t.sweepHistories(max(maxBatchRecords, t.sweepDebt))
 	t.sweepDebt = 0

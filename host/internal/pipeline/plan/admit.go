@@ -13,10 +13,13 @@ func (p *Plan) Admit(changed Manifests) error {
 	manifests := maps.Collect(maps.All(p.manifests))
 	maps.Copy(manifests, changed)
 	next, err := buildKeeping(p.config, manifests, p.history, p.Repartitions)
+	if err == nil {
+		err = p.differsFrom(next)
+	}
 	if err != nil {
 		return err
 	}
-	return p.differsFrom(next)
+	return checkSinkWriters(p.config, manifests)
 }
 
 // Under returns the plan of the same file for an application with that history. If the

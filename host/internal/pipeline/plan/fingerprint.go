@@ -21,6 +21,7 @@ const (
 	partKey          = "key"
 	partPartitioning = "partitioning"
 	partInput        = "input"
+	partDerivation   = "derivation"
 	// partModule is never a difference. It tells a plugin that was renamed from one that was replaced.
 	partModule = "$module"
 	// partMigration is none either. It says how the store came to its version.
@@ -54,8 +55,14 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 		if part == partInput && len(gone) > 0 && len(come) == 0 {
 			conflicts = append(conflicts, fmt.Sprintf("it holds `%s`, which nothing would ever take back", strings.Join(gone, "` and `")))
 		}
-		if len(gone) > 0 && len(come) > 0 {
-			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, strings.Join(gone, "` and `"), strings.Join(come, "` and `")))
+		if len(gone) == 0 || len(come) == 0 {
+			continue
+		}
+		was, would := strings.Join(gone, "` and `"), strings.Join(come, "` and `")
+		if part == partDerivation {
+			conflicts = append(conflicts, fmt.Sprintf("its rows came through `%s`, and would come through `%s`; a table sends a row only when it changes, so the results would mix both", was, would))
+		} else {
+			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, was, would))
 		}
 	}
 	return conflicts
@@ -64,6 +71,11 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 // MovesKeys reports whether next would look for entries under other keys, or in other partitions.
 func (f Fingerprint) MovesKeys(next Fingerprint) bool {
 	return Fingerprint{partKey: f[partKey], partPartitioning: f[partPartitioning], partInput: f[partInput]}.Conflicts(next) != nil
+}
+
+// RemakesRows reports whether next would make something else of the rows of a table that the store holds.
+func (f Fingerprint) RemakesRows(next Fingerprint) bool {
+	return f[partDerivation] != "" && next[partDerivation] != "" && f[partDerivation] != next[partDerivation]
 }
 
 // Migration is keep, empty or "a plugin". It is empty at version 1.
@@ -122,6 +134,9 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		}
 		for _, source := range node.rowSources {
 			f.add(partInput, source)
+		}
+		if i == 0 && node.followsRows() {
+			f.add(partDerivation, o.derivation(node))
 		}
 		if i == 0 && node.Follows == FollowChanges {
 			// A setting that is added later has not seen the rows which it would have to take back.

@@ -14,9 +14,9 @@ import (
 type Code struct {
 	// Builtin names a built-in module, whose Digest changes with each release.
 	Builtin, Digest string
-	// Config has each ${…} as it was written.
-	Config   []byte
-	Manifest Manifest
+	// Config has each ${…} as it was written, and Filled has their values. Only a digest of that may be stored.
+	Config, Filled []byte
+	Manifest       Manifest
 	// Redact takes the values of ${…} out of a text.
 	Redact func(string) string
 }
@@ -56,11 +56,12 @@ type outliner struct {
 	named map[string]*Node
 	// repartitionOf holds a sink of the repartition in front of a processor.
 	repartitionOf map[*Node]*Node
-	above, below  map[*Node]string
+	// These remember what has been worked out for each node.
+	above, below, derived map[*Node]string
 }
 
 func (p *Plan) newOutliner(code func(*Slot) Code) *outliner {
-	o := &outliner{plan: p, code: code, named: map[string]*Node{}, repartitionOf: map[*Node]*Node{}, above: map[*Node]string{}, below: map[*Node]string{}}
+	o := &outliner{plan: p, code: code, named: map[string]*Node{}, repartitionOf: map[*Node]*Node{}, above: map[*Node]string{}, below: map[*Node]string{}, derived: map[*Node]string{}}
 	for _, sub := range p.Subtopologies {
 		for _, node := range sub.Nodes {
 			switch {

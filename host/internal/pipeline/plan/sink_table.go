@@ -25,6 +25,19 @@ func AddSinkTables(c *config.Config, manifests Manifests) error {
 	return config.Join(errs...)
 }
 
+// checkSinkWriters is for a config that has its tables, when other manifests may give one more sink rows.
+func checkSinkWriters(c *config.Config, manifests Manifests) error {
+	b := newBuilder(c, manifests)
+	b.typeEdges()
+	var errs []error
+	for _, node := range b.nodes {
+		if node.Kind == Sink && slices.ContainsFunc(b.fromList(node), (*Node).IsSinkTable) {
+			errs = append(errs, b.checkSoleWriter(node))
+		}
+	}
+	return config.Join(errs...)
+}
+
 // rowsForSink returns the entries of a sink's from list on which rows get tombstones, and whether any may have other keys than in its table.
 func (b *builder) rowsForSink(node *Node) (entries []int, rekeyed bool) {
 	for i, from := range node.Parents {

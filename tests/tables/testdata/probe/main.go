@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/migration"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/plugin"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/processor"
 	"github.com/wasmstreams/wasmstreams/plugins/sdk/go/value"
@@ -13,6 +14,9 @@ import (
 func main() {}
 
 func init() {
+	migration.Register(func(*migration.Setup) (migration.Func, error) {
+		return func(e *migration.Entry) (value.Value, error) { return e.Value, nil }, nil
+	})
 	processor.Register(func(s *processor.Setup) (processor.Func, error) {
 		var config struct {
 			As string `doc:"as"`

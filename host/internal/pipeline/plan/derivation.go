@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A table sends a row only when it changes. So a join or an aggregate below holds each row as the nodes
+// between made it at that time, and an edit of those nodes, or a migration of the table, would leave a mix.
+
+// followsRows reports whether the node's first store holds what has come of the rows of tables.
+func (n *Node) followsRows() bool {
+	return n.Kind == Processor && n.Follows >= FollowTable && len(n.Stores) > 0
+}
+
+// rowParents returns the parents whose rows the node hands on, reshaped or as they are.
+func (o *outliner) rowParents(node *Node) []*Node {
+	if !node.passesRows() && !node.keepsLast() {
+		return nil
+	}
+	return slices.DeleteFunc(o.parents(node), func(parent *Node) bool { return parent.Gives != Table })
+}
+
+// derivation describes the nodes that make the node's input from the rows of tables. It has none of their names, which are free to change.
+func (o *outliner) derivation(node *Node) string {
+	var ways []string
+	for i, parent := range o.parents(node) {
+		if parent.Gives == Table {
+			ways = append(ways, o.derivationThrough(parent)+strings.TrimPrefix(node.Parents[i], parent.Name))
+		}
+	}
+	slices.Sort(ways)
+	return strings.Join(ways, " and ")
+}
+
+func (o *outliner) derivationThrough(node *Node) string {
+	if len(o.rowParents(node)) == 0 {
+		return "table"
+	}
+	if o.derived[node] == "" {
+		code := o.code(node.Processor)
+		step := cmp.Or(code.Builtin, "plugin") + " #" + digestOf(code.module(), string(code.Filled), node.Processor.Globals)
+		o.derived[node] = code.storable(o.derivation(node) + " > " + step)
+	}
+	return o.derived[node]
+}
+
+// Derived lists the stores of the joins and aggregates that hold what has come of the rows in store.
+func (p *Plan) Derived(store *Store) (derived []*Store) {
+	o, first := p.newOutliner(nil), map[*Node]*Store{}
+	for _, sub := range p.Subtopologies {
+		for _, node := range sub.Nodes {
+			if len(node.Stores) > 0 {
+				first[node] = sub.Stores[node.Stores[0]]
+			}
+		}
+	}
+	isItsTable := func(above *Node) bool { return above.Manifest.Gives == Table && first[above] == store }
+	for _, node := range o.nodes {
+		if node.followsRows() && slices.ContainsFunc(ancestorsFirst(o.parents(node), o.rowParents), isItsTable) {
+			derived = append(derived, first[node])
+		}
+	}
+	return derived
+}
