@@ -29,7 +29,8 @@ type layout struct {
 	spaced bool
 	// firstLine is that of the header, or of the first row if there is none.
 	firstLine int
-	hasHeader bool
+	// headerIsGuess says that the header could as well be a row or a title.
+	hasHeader, headerIsGuess bool
 }
 
 type row struct {
@@ -77,19 +78,18 @@ func findLayout(sample []byte, o Options) (l layout, err error) {
 		return layout{separator: l.separator, firstLine: from}, nil
 	}
 
-	first := rows[0]
-	switch header := rows[countTitles(rows)]; {
+	first, titles := rows[0], countTitles(rows)
+	switch header := rows[titles]; {
 	case o.HeaderLine > 0:
 		l.hasHeader = true
 	case o.Columns != nil:
 	case o.Format.Columns != nil && !header.namesAny(o.Format.Columns):
 	default:
-		if at := slices.IndexFunc(header.cells, looksLikeData); at >= 0 && !header.namesAny(o.Format.Columns) {
-			return l, fmt.Errorf("line %d: this should be the header, but %.60q is no name for a column\n"+
-				"  if the file has no header, give %s; otherwise give its line, as in %s",
-				header.line, header.cells[at], o.advise("columns", "NAME,NAME"), o.advise("header-line", fmt.Sprint(header.line)))
+		certain, err := judgeHeader(header, rows[titles+1:], o)
+		if err != nil {
+			return l, err
 		}
-		first, l.hasHeader = header, true
+		first, l.hasHeader, l.headerIsGuess = header, true, !certain
 	}
 	l.firstLine = first.line
 	l.spaced = l.separator != '\t' && first.width() > 1 &&
@@ -107,7 +107,7 @@ func looksLikeData(cell string) bool {
 	cell = strings.TrimSpace(cell)
 	_, withPoint := parseNumber(cell, '.')
 	_, withComma := parseNumber(cell, ',')
-	return withPoint || withComma || startsWithDate.MatchString(cell)
+	return withPoint || withComma || startsWithDate.MatchString(cell) || strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
 }
 
 // sampleOf returns the first rows that are not empty. It takes any quotes, since a title may have odd ones.

@@ -52,7 +52,7 @@ func Open(ctx context.Context, file *io.SectionReader, o Options) (*Table, error
 			return fmt.Errorf("line %d: some bytes are no character in %s: name the file's real encoding, or save it as UTF-8", r.line, o.Encoding)
 		}
 		for i, c := range t.columns {
-			if c != nil && !t.isNull(r.cells[i]) {
+			if c != nil && !t.options.isNull(r.cells[i]) {
 				c.observe(r.line, r.cells[i])
 			}
 		}
@@ -81,9 +81,9 @@ func (t *Table) named() []*column {
 	return slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return c == nil })
 }
 
-func (t *Table) isNull(cell string) bool {
+func (o Options) isNull(cell string) bool {
 	cell = strings.TrimSpace(cell)
-	return cell == "" || slices.Contains(t.options.Missing, cell)
+	return cell == "" || slices.Contains(o.Missing, cell)
 }
 
 // eachData passes over the header, also where it repeats because files were joined.
@@ -210,7 +210,7 @@ func (t *Table) Each(visit func(line int, object []byte) error) error {
 			writeText(c.name)
 			object.WriteByte(':')
 			switch cell, _ := unmark(r.cells[i]); {
-			case t.isNull(r.cells[i]):
+			case t.options.isNull(r.cells[i]):
 				object.WriteString("null")
 			case c.kind == number:
 				value, _ := parseNumber(strings.TrimSpace(cell), c.decimal)

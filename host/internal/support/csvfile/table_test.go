@@ -88,8 +88,8 @@ func TestAColumnHasOneType(t *testing.T) {
 		"2024-01-31 01.02.2024":     `"2024-01-31" "01.02.2024"`,
 		"'tis 'twas":                `"'tis" "'twas"`,
 	} {
-		got, err := read("k,v\nk,"+strings.NewReplacer(" ", "\nk,", "_", "").Replace(cells), Options{})
-		if got = strings.NewReplacer(`{"k":"k","v":`, "", "}", "", "\n", " ").Replace(got); got != want || err != nil {
+		got, err := read("key,v\nk,"+strings.NewReplacer(" ", "\nk,", "_", "").Replace(cells), Options{})
+		if got = strings.NewReplacer(`{"key":"k","v":`, "", "}", "", "\n", " ").Replace(got); got != want || err != nil {
 			t.Errorf("%s: got %s, want %s: %v", cells, got, want, err)
 		}
 	}
@@ -111,6 +111,12 @@ func TestRefusalsAndTheirAdvice(t *testing.T) {
 		{"a\n$5.00", `line 2: column "a" holds numbers, and "$5.00"`, "plain numbers", Options{Text: []string{"a"}}, `{"a":"$5.00"}`},
 		{"a\n01.50", `line 2: column "a" holds numbers, and "01.50"`, "--numbers a", Options{Numbers: []string{"a"}}, `{"a":1.50}`},
 		{"x,1\n", `line 1: this should be the header, but "1"`, "--columns", Options{Columns: []string{"a", "b"}}, `{"a":"x","b":1}`},
+		{"ann,Oslo\nbob,Oslo", `line 1: this should be the header, but "Oslo"`, "--columns", Options{HeaderLine: 1}, `{"ann":"bob","Oslo":"Oslo"}`},
+		{"o-1\no-22", `line 1: this should be the header, but "o-1"`, "--columns", Options{Columns: []string{"a"}}, "{\"a\":\"o-1\"}\n{\"a\":\"o-22\"}"},
+		{"a@x.test\nb.c@y.test", `line 1: this should be the header`, "--columns", Options{Columns: []string{"a"}}, "{\"a\":\"a@x.test\"}\n{\"a\":\"b.c@y.test\"}"},
+		{"ann,TRUE", `line 1: this should be the header, but "TRUE"`, "--columns", Options{Columns: []string{"a", "b"}}, `{"a":"ann","b":true}`},
+		{"Guests\nof May\n\nname\nann", `line 1: "Guests" could be the header, or a title above "name"`, "--header-line 4", Options{HeaderLine: 4}, `{"name":"ann"}`},
+		{"Sales\namount\n5", `line 1: "Sales" could be the header, or a title above "amount"`, "--header-line 2", Options{HeaderLine: 2}, `{"amount":5}`},
 		{"T\nx,2024\ny,1", `line 2: this should be the header`, "--header-line 2", Options{HeaderLine: 2}, `{"x":"y","2024":1}`},
 		{"a,a\nx,y", `line 1: two columns have the name "a"`, "--columns", Options{HeaderLine: 1, Columns: []string{"a", "b"}}, `{"a":"x","b":"y"}`},
 		{",b\nx,y", `line 1: column 1 has no name, and line 2`, "--columns", Options{HeaderLine: 1, Columns: []string{"a", "b"}}, `{"a":"x","b":"y"}`},
@@ -122,6 +128,29 @@ func TestRefusalsAndTheirAdvice(t *testing.T) {
 		}
 		if got, err := read(c.file, c.options); got != c.want || err != nil {
 			t.Errorf("%q with %+v: got %s, %v", c.file, c.options, got, err)
+		}
+	}
+}
+
+func TestAHeaderThatCouldBeARowOrATitleIsNamed(t *testing.T) {
+	for _, c := range []struct {
+		file    string
+		options Options
+		want    string
+	}{
+		{"ann,Oslo\nbob,Rome", Options{}, "line 1 is taken as the header, with the names ann, Oslo"},
+		{"\nGuests\nname\nann", Options{}, "line 2 is taken as the header, with the names Guests"},
+		{"name,age\nann,7", Options{}, ""},
+		{"name,born\nann,2001-02-03", Options{}, ""},
+		{"name\nann", Options{HeaderLine: 1}, ""},
+		{"name\nann", Options{Text: []string{"name"}}, ""},
+	} {
+		table, err := Open(t.Context(), io.NewSectionReader(strings.NewReader(c.file), 0, int64(len(c.file))), c.options)
+		if err != nil {
+			t.Fatalf("%q: %v", c.file, err)
+		}
+		if got, _, _ := strings.Cut(table.GuessedHeader(), ";"); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.file, got, c.want)
 		}
 	}
 }
@@ -230,7 +259,7 @@ func TestWrittenTextIsReadBack(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringMatching(`[-'="01.,;e a\n]{0,6}[1a]`).Draw(t, "text")
-		got, err := read(write(t, dir, Options{}, []Cell{{Column: "k", Text: "k"}, {Column: "v", Text: text}}), Options{})
+		got, err := read(write(t, dir, Options{}, []Cell{{Column: "key", Text: "k"}, {Column: "v", Text: text}}), Options{})
 		var row struct{ V string }
 		if err != nil || json.Unmarshal([]byte(got), &row) != nil || row.V != text {
 			t.Fatalf("got %s: %v", got, err)

@@ -77,6 +77,10 @@ func (in Input) open(ctx context.Context, topic Topic, log *slog.Logger) (s sour
 		return s, err
 	}
 	log.Info("Reading CSV", append([]any{"file", in.Name}, table.Summary()...)...)
+	// A key is found only if its column has the right name.
+	if guess := table.GuessedHeader(); guess != "" && in.KeyPath == "" {
+		log.Warn("The CSV has only text, so its header looks like any row: "+guess, "file", in.Name)
+	}
 	s.each = func(_ context.Context, visit jsonlines.EntryFunc) error { return table.Each(jsonlines.WithLine(visit)) }
 	return s, nil
 }
