@@ -70,3 +70,25 @@ func TestAPatternPassesOverAnotherApplication(t *testing.T) {
 		t.Errorf("the log has %s", line)
 	}
 }
+
+func TestAPatternPassesOverInternalTopicsUnlessItAsksForThem(t *testing.T) {
+	env := start(t)
+	internal := []string{
+		"streams-counts-changelog", "streams-KSTREAM-AGGREGATE-STATE-STORE-0000000003-repartition", "other-dead-letters",
+		"streams-view-subscription-registration-topic", "streams-KTABLE-FK-JOIN-SUBSCRIPTION-RESPONSE-0000000014-topic",
+	}
+	env.CreateTopics(1, internal...)
+	for _, topic := range append(internal, "in-eu") {
+		write(env, topic, 1)
+	}
+	// Under its usual id, the application would take those topics for its own.
+	id := "application.id=" + env.App + "-reader"
+	p := env.Drain("a", env.Pipeline(counting(everything, "")), "--set", id)
+	awaitCounts(t, env, 1)
+	if line := p.WaitForLog("A pattern passes over"); !strings.Contains(line, internal[0]) {
+		t.Errorf("the log has %s", line)
+	}
+
+	env.Drain("a", env.Pipeline(counting(`pattern: "{{.*}}|{{.*-changelog}}"`, "")), "--set", id)
+	awaitCounts(t, env, 2)
+}

@@ -47,6 +47,7 @@ func (d *deployment) findLayout(ctx context.Context) (plan.Layout, error) {
 	if err != nil {
 		return plan.Layout{}, err
 	}
+	d.logPassedOver(ctx)
 	// A declared topic may be too new to be listed.
 	for _, topic := range d.Config.Topics {
 		if d.Config.Matches(topic.Name) {

@@ -95,6 +95,18 @@ func (d *deployment) logMatches() {
 	}
 }
 
+// logPassedOver names the topics that a user may expect a pattern to match. It is silent if they cannot be listed.
+func (d *deployment) logPassedOver(ctx context.Context) {
+	if !d.Config.HasPatterns() {
+		return
+	}
+	all, _ := d.cluster.TopicNames(ctx)
+	if topics := slices.DeleteFunc(all, func(topic string) bool { return !d.Config.PassesOver(topic) }); len(topics) > 0 {
+		d.log.Info("A pattern passes over topics that are named as an application's own; to read them, spell out their ending in the pattern",
+			"topics", strings.Join(slices.Sorted(slices.Values(topics)), ","))
+	}
+}
+
 // takeUpPartitions fits the tasks to the partitions that the inputs have now, and returns their layout.
 func (d *deployment) takeUpPartitions(ctx context.Context, before plan.Layout, topics map[string]topiclog.Topic) (plan.Layout, error) {
 	d.reshaping.Lock()

@@ -51,9 +51,24 @@ func (c *Config) bindPatterns() {
 	}
 }
 
-// Matches reports whether the source reads topic. It passes over those that have another use in the pipeline.
+// Matches reports whether the source reads topic. It passes over those that have another use in the pipeline, or in another application.
 func (p *Pattern) Matches(topic string) bool {
-	return p != nil && p.whole.MatchString(topic) && !p.pipeline.hasOtherUse(topic)
+	return p != nil && p.whole.MatchString(topic) && !p.pipeline.hasOtherUse(topic) && !p.isForeign(topic)
+}
+
+// foreignTopic has the names that Kafka Streams and wasmstreams give to an application's own topics. One group holds the ending.
+var foreignTopic = regexp.MustCompile(`^.+-.+-(changelog|repartition)$|^.+-(dead-letters)$|(?i:^.+-subscription-(?:registration|response)-(?:\d+-)?(topic)$)`)
+
+// isForeign is false if the pattern spells out the ending, as one does that is meant for such topics.
+func (p *Pattern) isForeign(topic string) bool {
+	found := foreignTopic.FindStringSubmatch(topic)
+	return found != nil && !strings.Contains(p.Name, "-"+strings.Join(found[1:], ""))
+}
+
+// PassesOver reports whether topic fits a pattern, and is left unread only because its name is like that of an application's own.
+func (c *Config) PassesOver(topic string) bool {
+	return !c.hasOtherUse(topic) && !c.Matches(topic) &&
+		slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Pattern != nil && s.Pattern.whole.MatchString(topic) })
 }
 
 // IsInternalTopic reports whether an application keeps topic for itself. It goes by the
