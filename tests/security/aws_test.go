@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -45,7 +46,8 @@ func signedWithKeys(t *testing.T, payload []byte) bool {
 
 // startMSK starts a broker that takes only logins with awsKeys, and counts them.
 func startMSK(t *testing.T) (settings, *atomic.Int32) {
-	cluster, s := startFake(t)
+	authority := newIdentity(t, "authority", nil)
+	cluster, s := startFake(t, kfake.TLS(serverTLS(newIdentity(t, "broker", authority))))
 	logins := new(atomic.Int32)
 	cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
@@ -67,7 +69,7 @@ func startMSK(t *testing.T) (settings, *atomic.Int32) {
 		}
 		return nil, nil, false
 	})
-	return s.with("security.protocol", "sasl_plaintext", "sasl.mechanism", "AWS_MSK_IAM"), logins
+	return s.with("security.protocol", "sasl_ssl", "ssl.ca.location", authority.certificateFile, "sasl.mechanism", "AWS_MSK_IAM"), logins
 }
 
 // useAWSEnvironment leaves the processes of a test only the sources of credentials that are named in variables.
@@ -128,4 +130,11 @@ func TestAWSIAM(t *testing.T) {
 			expectError(t, s.with("application.id", "app").start(t, copyPipeline, "", "consume", "orders"), want)
 		})
 	}
+}
+
+func TestAWSIAMIsRefusedWithoutTLS(t *testing.T) {
+	useAWSEnvironment(t, settings{"AWS_ACCESS_KEY_ID": awsKeys.AccessKeyID, "AWS_SECRET_ACCESS_KEY": awsKeys.SecretAccessKey})
+	_, s := startFake(t)
+	s = s.with("application.id", "app", "security.protocol", "sasl_plaintext", "sasl.mechanism", "AWS_MSK_IAM")
+	s.start(t, copyPipeline, "", "consume", "orders").ExpectExit(2, "set it to sasl_ssl")
 }

@@ -138,6 +138,8 @@ func (s *Security) checkSASL(given givenSettings) {
 		given.unused("set security.protocol to sasl_ssl or sasl_plaintext", append(password, oauth...)...)
 	case s.Mechanism == "":
 		given.needs("security.protocol", "sasl.mechanism")
+	case s.Mechanism == MechanismAWSIAM && !s.TLS():
+		given.get("security.protocol").Errorf("has no TLS, so AWS_MSK_IAM would send a signed login that anyone on the way could use: set it to sasl_ssl")
 	case s.Mechanism == MechanismAWSIAM:
 		given.unused("AWS_MSK_IAM finds its credentials as AWS's own tools do; choose another sasl.mechanism", append(password, oauth...)...)
 	case s.Mechanism == MechanismOAuthBearer:
