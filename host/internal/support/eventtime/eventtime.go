@@ -150,11 +150,34 @@ func (f Format) fromPattern(text string) (int64, error) {
 	if zone == nil {
 		zone = time.UTC
 	}
+	home := zone
+	isNamed := (strings.Contains(f.Pattern, "%Z") || strings.Contains(f.Pattern, "%+")) && !HasOffset(f.Pattern)
+	if isNamed {
+		// Only so does the library hand the name back, with the time of day as it was written.
+		zone = time.UTC
+	}
 	t, err := timefmt.ParseInLocation(text, f.Pattern, zone)
 	if err != nil || t.Day() <= 3 && f.overflowsMonth(text, t.Day(), zone) {
 		return 0, fmt.Errorf("%q does not fit the format %q", text, f.Pattern)
 	}
+	if isNamed {
+		return inNamedZone(t, home)
+	}
 	return t.UnixMilli(), nil
+}
+
+// inNamedZone gives t the offset that its zone's name has in home. A name such as CST has others elsewhere.
+func inNamedZone(t time.Time, home *time.Location) (int64, error) {
+	const layout = "2006-01-02 15:04:05.000 MST"
+	name, _ := t.Zone()
+	if name == "UTC" || name == "GMT" {
+		return t.UnixMilli(), nil
+	}
+	placed, err := time.ParseInLocation(layout, t.Format(layout), home)
+	if err != nil || placed.Location() != home {
+		return 0, fmt.Errorf("the zone %s has no time that is called %s; give the source's timestamp the zone that has, or have the producer write offsets and read them with %%z", home, name)
+	}
+	return placed.UnixMilli(), nil
 }
 
 // overflowsMonth catches 30 February, which the library takes for a day in March. January has every day.

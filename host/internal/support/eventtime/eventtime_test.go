@@ -90,3 +90,20 @@ func TestAPatternNeedsADate(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNameOfAZoneCounts(t *testing.T) {
+	berlin, err := LoadZone("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Half past two comes twice on this day in Berlin.
+	for text, want := range map[string]string{"CEST": "00:30", "CET": "01:30", "UTC": "02:30", "GMT": "02:30", "PST": "", "+03": ""} {
+		got, err := Format{Pattern: "%F %R %Z", Zone: berlin}.Parse("2024-10-27 02:30 " + text)
+		if (err != nil) != (want == "") || err == nil && time.UnixMilli(got).UTC().Format("15:04") != want {
+			t.Errorf("%s: got %v, %v; want %q", text, time.UnixMilli(got).UTC(), err, want)
+		}
+	}
+	if got, err := (Format{Pattern: "%F %R %z %Z"}).Parse("1970-01-01 00:00 -0800 PST"); got != 8*time.Hour.Milliseconds() || err != nil {
+		t.Errorf("with an offset: got %d, %v", got, err)
+	}
+}

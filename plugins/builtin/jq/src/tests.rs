@@ -261,6 +261,15 @@ fn differs_from_jq_where_that_is_meant() {
     let log = r#""10/Oct/2000:13:55:36 -0700""#;
     assert_eq!(values(r#"strptime("%d/%b/%Y:%T %z") | mktime"#, log), ["971211336"]);
     assert_eq!(values(r#"strptime("%s %z") | mktime"#, r#""60 +0200""#), ["60"]);
+    for (zone, want) in [("UTC", "7200"), ("gmt", "7200"), ("+01", "3600"), ("GMT-01:00", "10800")]
+    {
+        let time = format!(r#""1970-01-01 02:00 {zone}""#);
+        assert_eq!(values(r#"strptime("%F %R %Z") | mktime"#, &time), [want]);
+    }
+    let named = r#""1970-01-01 02:00 +0100 CET""#;
+    assert_eq!(values(r#"strptime("%F %R %z %Z") | mktime"#, named), ["3600"]);
+    let refused = r#"try strptime("%F %R %Z") catch contains("has the zone CST")"#;
+    assert_eq!(values(refused, r#""1970-01-01 02:00 CST""#), ["true"]);
     for (program, problem) in [
         (
             ".a = .b // 0",

@@ -6,6 +6,8 @@ pub struct Parsed<'t> {
     pub time: Time,
     /// How many seconds `time` is ahead of UTC.
     pub offset: i64,
+    /// The name of a zone, if nothing else gives the offset and the name does not either.
+    pub unknown_zone: Option<&'t str>,
     pub rest: &'t str,
 }
 
@@ -27,7 +29,8 @@ struct Reader<'t> {
     is_afternoon: bool,
     minute: i64,
     second: i64,
-    offset: i64,
+    offset: Option<i64>,
+    zone: &'t str,
     /// Whether `%s` gave the time, which is then in UTC whatever the offset.
     is_utc: bool,
 }
@@ -39,8 +42,23 @@ pub fn is_space(character: char) -> bool {
 pub fn parse<'t>(text: &'t str, format: &str) -> Option<Parsed<'t>> {
     let mut reader = Reader { rest: text, ..Reader::default() };
     reader.format(format)?;
-    let offset = if reader.is_utc { 0 } else { reader.offset };
-    Some(Parsed { time: reader.time(), offset, rest: reader.rest })
+    let offset = if reader.is_utc { Some(0) } else { reader.offset };
+    let offset = offset.or_else(|| offset_of_zone(reader.zone));
+    let unknown_zone = offset.is_none().then_some(reader.zone);
+    Some(Parsed {
+        time: reader.time(),
+        offset: offset.unwrap_or(0),
+        unknown_zone,
+        rest: reader.rest,
+    })
+}
+
+/// Knows the names of UTC, and those that spell an offset, as `+03` and `GMT+01:00` do.
+fn offset_of_zone(name: &str) -> Option<i64> {
+    let name = name.to_ascii_uppercase();
+    let rest = ["UTC", "UT", "GMT"].iter().find_map(|utc| name.strip_prefix(utc)).unwrap_or(&name);
+    let mut reader = Reader { rest, ..Reader::default() };
+    if rest.is_empty() { Some(0) } else { reader.zone_offset().filter(|_| reader.rest.is_empty()) }
 }
 
 impl Reader<'_> {
@@ -89,10 +107,11 @@ impl Reader<'_> {
                     (Some(year + if year < 69 { 2000 } else { 1900 }), true);
             }
             'Y' => (self.year, self.is_short_year) = (Some(self.number(0, 9999)?), false),
-            'z' => self.offset = self.zone_offset()?,
+            'z' => self.offset = Some(self.zone_offset()?),
             'Z' => {
-                self.rest =
-                    self.rest.trim_start_matches(is_space).trim_start_matches(|one| !is_space(one))
+                self.skip_spaces();
+                (self.zone, self.rest) =
+                    self.rest.split_at(self.rest.find(is_space).unwrap_or(self.rest.len()));
             }
             '%' => self.rest = self.rest.strip_prefix('%')?,
             other => self.format(calendar::expansion(other)?)?,

@@ -104,7 +104,11 @@ fn parse<'a>(input: &Val<'a>, format: &Val<'a>) -> Answer<'a> {
         fail!("strptime/1 requires string inputs and arguments");
     };
     match strptime::parse(text, format) {
-        Some(Parsed { time, offset, rest })
+        Some(Parsed { unknown_zone: Some(zone), .. }) => fail!(
+            "date \"{text}\" has the zone {zone}, and such a name can stand for several offsets; \
+             put in the one that is meant, as with sub(\"CET\"; \"+01:00\"), and read it with %z"
+        ),
+        Some(Parsed { time, offset, rest, .. })
             if rest.chars().next().is_none_or(strptime::is_space) =>
         {
             // jq drops the offset, but the result has no place for one, and mktime takes it for UTC.
