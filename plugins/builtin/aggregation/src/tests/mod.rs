@@ -147,10 +147,21 @@ fn extremes_compare_numbers_or_text() {
     );
     assert_eq!(total("min", &["1e400", "1", "-1e-400"]).unwrap(), "-1e-400");
     assert_eq!(total("min", &[r#""b""#, r#""ab""#, "null", r#""c""#]).unwrap(), r#""ab""#);
-    assert_eq!(
-        problems(total("max", &["1", r#""a""#])),
-        [r#"field "f": cannot compare text with a number"#]
-    );
+}
+
+#[test]
+fn a_number_beats_stray_text_in_any_order() {
+    const STRAY: &str = r#""N/A""#;
+    for values in [[STRAY, "1", "2.5"], ["1", STRAY, "2.5"], ["2.5", "1", STRAY]] {
+        assert_eq!(total("min", &values).unwrap(), "1");
+        assert_eq!(total("max", &values).unwrap(), "2.5");
+    }
+    for text in [r#""100""#, r#""2024-01-31""#] {
+        for values in [[text, "1"], ["1", text]] {
+            let problem = &problems(total("max", &values))[0];
+            assert!(problem.contains(&format!("the text {text} with a number")), "{problem}");
+        }
+    }
 }
 
 #[test]

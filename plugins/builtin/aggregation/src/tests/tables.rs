@@ -148,6 +148,23 @@ fn a_change_that_no_open_window_takes_is_late() {
 }
 
 #[test]
+fn text_comes_back_only_after_the_last_number() {
+    let mut aggregate = start(r#"{"fields":{"low":"min($value)","high":"max($value)"}}"#).unwrap();
+    for value in [r#""none""#, "1", r#""N/A""#, "2", "3"] {
+        lines(aggregate.send(row(value, 0).replacing(None)));
+    }
+    for (gone, want) in [
+        ("3", r#"{"low":1,"high":2}"#),
+        ("1", r#"{"low":2,"high":2}"#),
+        ("2", r#"{"low":"N/A","high":"none"}"#),
+        (r#""none""#, r#"{"low":"N/A","high":"N/A"}"#),
+    ] {
+        let delete = Input::tombstone().key("k").replacing(Some(row(gone, 0)));
+        assert_eq!(aggregate.send(delete).unwrap()[0].json(), want);
+    }
+}
+
+#[test]
 fn long_values_that_begin_alike_come_back_in_order() {
     let mut aggregate = start(r#"{"fields":{"low":"min($value)","high":"max($value)"}}"#).unwrap();
     let text = |n: i64| format!("\"{}{n:02}\"", "x".repeat(2000));

@@ -2,11 +2,13 @@ mod rows;
 
 use std::cmp::Ordering;
 
+use exact::Decimal;
 use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
 
 use super::{Total, misfit};
 use crate::order;
 use crate::syntax::Expression;
+use crate::times::Comparable;
 
 /// The functions that keep the values of the least or greatest ranks: `min`, `max`, `first`, `last`,
 /// `arg_min`, `arg_max`, `collect`, and the list of `top`.
@@ -152,7 +154,9 @@ impl Best {
     #[inline(never)]
     pub fn add_input(&mut self) -> Result<()> {
         let input = std::mem::take(&mut self.input);
-        let offered = input.get(0).map_or(Ok(()), |candidate| self.offer(candidate));
+        let offered = input.get(0).map_or(Ok(()), |candidate| {
+            self.check_mix(candidate).and_then(|()| self.offer(candidate))
+        });
         self.input = input;
         offered
     }
@@ -235,14 +239,46 @@ impl Best {
         if self.takes_greatest { ordering.reverse() } else { ordering }
     }
 
+    #[inline]
+    fn rank_of<'a>(&self, candidate: Candidate<'a>) -> Doc<'a> {
+        if self.has_ranks() { candidate.rank } else { candidate.value }
+    }
+
+    /// The rank, if it is text where others may be numbers. Any number is better, as in a
+    /// spreadsheet, so that a stray `N/A` does no harm whenever it comes.
+    #[inline]
+    fn text_rank<'a>(&self, candidate: Candidate<'a>) -> Option<&'a str> {
+        let rank = self.rank_of(candidate);
+        match self.by {
+            RankBy::Time | RankBy::DistinctValue | RankBy::Expression(Expression::List(..)) => None,
+            _ if rank.as_i64().is_some() => None,
+            RankBy::Value | RankBy::Expression(_) => rank.as_str(),
+        }
+    }
+
+    /// Refuses to pass over text that spells a number or a time, since that may be the true best.
+    #[inline]
+    fn check_mix(&self, input: Candidate) -> Result<()> {
+        let Some(best) = self.kept.get(0) else { return Ok(()) };
+        match (self.text_rank(input), self.text_rank(best)) {
+            (Some(text), None) | (None, Some(text))
+                if Decimal::parse(text.trim()).is_some() || Comparable::of(text).is_some() =>
+            {
+                bail!(
+                    "cannot compare the text \"{text}\" with a number; give all records one type \
+                     with jq above, and empty or migrate the store if it has the wrong one"
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn compare(&self, a: Candidate, b: Candidate) -> Result<Ordering> {
-        let (a_rank, b_rank) = if self.has_ranks() { (a.rank, b.rank) } else { (a.value, b.value) };
-        if matches!(self.by, RankBy::Value | RankBy::Expression(_))
-            && !matches!(self.by, RankBy::Expression(Expression::List(..)))
-            && a_rank.as_i64().and(b_rank.as_i64()).is_none()
-            && a_rank.as_str().is_some() != b_rank.as_str().is_some()
-        {
-            bail!("cannot compare text with a number");
+        let (a_rank, b_rank) = (self.rank_of(a), self.rank_of(b));
+        match (self.text_rank(a), self.text_rank(b)) {
+            (Some(_), None) => return Ok(self.directed(Ordering::Greater)),
+            (None, Some(_)) => return Ok(self.directed(Ordering::Less)),
+            _ => {}
         }
         let ordering = match self.by {
             RankBy::Time => compare_time_ranks(a_rank, b_rank),

@@ -19,7 +19,7 @@ impl Best {
     /// Adds the input as a row of a table.
     pub fn add_row(&mut self, sets: &mut Sets, set: SetName) -> Result<()> {
         if let Some(row) = self.input.get(0) {
-            count_in(sets, set, row, 1)?;
+            count_in(sets, set, self.sort_key(row)?, row, 1)?;
         }
         self.add_input()
     }
@@ -33,12 +33,13 @@ impl Best {
     }
 
     fn remove(&mut self, sets: &mut Sets, set: SetName, row: Candidate) -> Result<()> {
-        let left = count_in(sets, set, row, -1)?;
+        let left = count_in(sets, set, self.sort_key(row)?, row, -1)?;
         let Some(index) = self.kept.iter().position(|kept| kept.is_spelled_as(row)) else {
             return Ok(());
         };
         // Only a full list can have left any out.
-        let worst = self.kept.get(self.limit - 1).map(ordered_part).transpose()?;
+        let worst =
+            self.kept.get(self.limit - 1).map(|last| self.ordered_part(last)).transpose()?;
         self.kept.offsets.remove(index);
         if matches!(self.by, RankBy::DistinctValue) {
             self.offer_all(left.finish().into())?;
@@ -52,7 +53,7 @@ impl Best {
     /// Fills the list from the members that begin with `worst`, and those beyond. All better ones are in it.
     fn refill(&mut self, sets: &mut Sets, set: SetName, worst: &[u8]) -> Result<()> {
         while let Some(last) = self.kept.get(self.kept.offsets.len().wrapping_sub(1))
-            && ordered_part(last)? == worst
+            && self.ordered_part(last)? == worst
         {
             self.kept.offsets.pop();
         }
@@ -69,6 +70,23 @@ impl Best {
         Ok(())
     }
 
+    fn sort_key(&self, candidate: Candidate) -> Result<Vec<u8>> {
+        let mut key = Vec::new();
+        if self.takes_greatest && self.text_rank(candidate).is_some() {
+            // Text is worse than any number, and no sort key begins with this.
+            key.push(0);
+        }
+        order::append_sort_key(candidate.rank, &mut key)?;
+        order::append_sort_key(candidate.value, &mut key)?;
+        Ok(key)
+    }
+
+    fn ordered_part(&self, candidate: Candidate) -> Result<Vec<u8>> {
+        let mut key = self.sort_key(candidate)?;
+        key.truncate(ORDERED_LEN);
+        Ok(key)
+    }
+
     fn offer_all(&mut self, entry: Value) -> Result<()> {
         for (count, candidate) in spellings(entry)? {
             (0..count).take(self.limit).try_for_each(|_| self.offer(candidate))?;
@@ -83,19 +101,6 @@ impl Candidate<'_> {
     }
 }
 
-fn sort_key(candidate: Candidate) -> Result<Vec<u8>> {
-    let mut key = Vec::new();
-    order::append_sort_key(candidate.rank, &mut key)?;
-    order::append_sort_key(candidate.value, &mut key)?;
-    Ok(key)
-}
-
-fn ordered_part(candidate: Candidate) -> Result<Vec<u8>> {
-    let mut key = sort_key(candidate)?;
-    key.truncate(ORDERED_LEN);
-    Ok(key)
-}
-
 fn spellings(entry: Value<'_>) -> Result<Vec<(i64, Candidate<'_>)>> {
     let Value::Doc(entry) = entry else { return Ok(Vec::new()) };
     let Item::Array(spellings) = entry.item()? else { return Err(common::foreign_entry()) };
@@ -106,9 +111,14 @@ fn spellings(entry: Value<'_>) -> Result<Vec<(i64, Candidate<'_>)>> {
     spellings.map(|spelling| read(spelling?).ok_or_else(common::foreign_entry)).collect()
 }
 
-/// Changes how often the set has the row, and returns its member's new entry.
-fn count_in(sets: &mut Sets, set: SetName, row: Candidate, change: i64) -> Result<Builder> {
-    let mut member = sort_key(row)?;
+/// Changes how often the set has the row, whose sort key is `member`, and returns that member's new entry.
+fn count_in(
+    sets: &mut Sets,
+    set: SetName,
+    mut member: Vec<u8>,
+    row: Candidate,
+    change: i64,
+) -> Result<Builder> {
     private::shorten(&mut member, ORDERED_LEN);
     let mut all = spellings(sets.get(set, &member))?;
     match all.iter_mut().find(|(_, spelling)| spelling.is_spelled_as(row)) {
