@@ -55,7 +55,7 @@ func (d *deployment) readStore(ctx context.Context, sub *plan.Subtopology, store
 		if err := d.checkWhole(sub, &task.LoggedStore{Store: local, Changelog: p}, extent, last, request.Stale); err != nil {
 			return err
 		}
-		streamTime, version := committedClocks(last, sub, p)
+		streamTime, version := resumption(last, sub, p, now)
 		if err := version.Admits(store); err != nil {
 			return err
 		}
@@ -162,15 +162,12 @@ func committedInputs(last commits.Records, sub *plan.Subtopology, number int32) 
 	return slices.DeleteFunc(all, func(p topiclog.Partition) bool { return p.Number != number || !sub.Reads(p.Topic) })
 }
 
-// committedClocks returns the stream time of the task that has a partition of a changelog, and its store's version.
-func committedClocks(last commits.Records, sub *plan.Subtopology, changelog topiclog.Partition) (streamTime int64, version task.StoreVersion) {
+// resumption returns the stream time that the next owner of a changelog's partition would start at, and its store's version.
+func resumption(last commits.Records, sub *plan.Subtopology, changelog topiclog.Partition, now time.Time) (streamTime int64, version task.StoreVersion) {
 	streamTime = -1
 	for _, p := range committedInputs(last, sub, changelog.Number) {
 		metadata := last[p].Metadata()
-		streamTime = max(streamTime, metadata.StreamTime)
-		if input, timed := metadata.Inputs[p.Topic]; timed && slices.ContainsFunc(sub.Sources, func(n *plan.Node) bool { return n.Repartition && n.Reads(p.Topic) }) {
-			streamTime = max(streamTime, input.Time)
-		}
+		streamTime = max(streamTime, metadata.ResumedStreamTime(sub, p.Topic, now.UnixMilli()))
 		version = version.Further(metadata.Versions[changelog.Topic])
 	}
 	return streamTime, version

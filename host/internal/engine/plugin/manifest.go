@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
@@ -37,21 +38,25 @@ func (in *Instance) declare(a args) error {
 // Manifests starts each processor of cfg once, to hear its manifest, and adds to cfg the stages
 // that they ask for. It reports all that refuse, and returns the manifests of the others.
 func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
-	manifests, heard := plan.Manifests{}, map[string]bool{}
-	err := v.hear(cfg, manifests, heard)
+	manifests, written := plan.Manifests{}, plan.ProcessorSlots(cfg)
+	err := v.hear(written, manifests)
 	stagesErr := plan.AddStages(cfg, manifests)
-	return manifests, config.Join(err, stagesErr, v.hear(cfg, manifests, heard))
+	return manifests, config.Join(err, stagesErr, v.hear(addedSince(written, cfg), manifests))
 }
 
-// hear adds the manifests of the processors that it has not heard yet.
-func (v Versions) hear(cfg *config.Config, manifests plan.Manifests, heard map[string]bool) error {
+// addedSince returns the slots of the processors that cfg has beside those before.
+func addedSince(before []*plan.Slot, cfg *config.Config) []*plan.Slot {
+	return slices.DeleteFunc(plan.ProcessorSlots(cfg), func(slot *plan.Slot) bool {
+		return slices.ContainsFunc(before, func(old *plan.Slot) bool { return old.Node.ID == slot.Node.ID })
+	})
+}
+
+// hear starts the processors in slots, and adds their manifests.
+func (v Versions) hear(slots []*plan.Slot, manifests plan.Manifests) error {
 	var errs []error
-	for _, slot := range plan.ProcessorSlots(cfg) {
-		if _, known := manifests[slot.Node.ID]; known || heard[slot.Node.ID] {
-			continue
-		}
+	for _, slot := range slots {
 		instance, err := v.start(slot)
-		errs, heard[slot.Node.ID] = append(errs, err), true
+		errs = append(errs, err)
 		if instance != nil {
 			manifests[slot.Node.ID] = instance.Manifest
 			instance.Close()
@@ -62,6 +67,7 @@ func (v Versions) hear(cfg *config.Config, manifests plan.Manifests, heard map[s
 
 // AddSinkTables is plan.AddSinkTables. It adds what those need to versions and manifests, which must be complete.
 func (l *Loader) AddSinkTables(ctx context.Context, cfg *config.Config, versions Versions, manifests plan.Manifests) error {
+	before := plan.ProcessorSlots(cfg)
 	if err := plan.AddSinkTables(cfg, manifests); err != nil {
 		return err
 	}
@@ -74,7 +80,7 @@ func (l *Loader) AddSinkTables(ctx context.Context, cfg *config.Config, versions
 			versions[name] = version
 		}
 	}
-	return versions.hear(cfg, manifests, map[string]bool{})
+	return versions.hear(addedSince(before, cfg), manifests)
 }
 
 // Manifests returns those of the processors among the instances.

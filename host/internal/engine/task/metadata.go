@@ -3,6 +3,7 @@ package task
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/letter"
@@ -183,10 +184,21 @@ func only[V any](entries map[string]V, key string) map[string]V {
 	return nil
 }
 
-func (t *StreamTask) resumeFrom(m Metadata) {
-	// A release that had no Inputs let records move time past the present.
-	t.recordTime = max(t.recordTime, min(m.StreamTime, t.present()))
-	t.streamTime = max(t.streamTime, t.recordTime)
+// recordTime is StreamTime, up to the present. A release that had no Inputs let records move time past that.
+func (m Metadata) recordTime(present int64) int64 { return min(m.StreamTime, present) }
+
+// ResumedStreamTime is where a task of sub starts that has committed m with topic. A repartition's reports move stream time too.
+func (m Metadata) ResumedStreamTime(sub *plan.Subtopology, topic string, present int64) int64 {
+	isTimedRepartition := func(source *plan.Node) bool { return source.Repartition && source.Timed && source.Reads(topic) }
+	if input, found := m.Inputs[topic]; found && slices.ContainsFunc(sub.Sources, isTimedRepartition) {
+		return max(m.recordTime(present), input.Time)
+	}
+	return m.recordTime(present)
+}
+
+func (t *StreamTask) resumeFrom(q *queue, m Metadata) {
+	t.recordTime = max(t.recordTime, m.recordTime(t.present()))
+	t.streamTime = max(t.streamTime, m.ResumedStreamTime(t.ctx.Plan.Subtopologies[t.ID.Subtopology], q.topic, t.present()))
 	for index, h := range t.histories {
 		if latest, found := m.Changes[t.stores[index].ID.Name]; found && h != nil {
 			h.Resume(latest)

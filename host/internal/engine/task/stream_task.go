@@ -120,7 +120,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		}
 		m, err := ParseMetadata(start.Metadata)
 		if err == nil {
-			t.resumeFrom(t.followRenames(m))
+			t.resumeFrom(q, t.followRenames(m))
 			t.resumeRollout(q, m)
 			t.resumeOutlets(m)
 			err = t.resumeQueue(q, m)
