@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -236,13 +237,13 @@ sinks:
 	env.WaitForRecords("out", 1)
 	env.Produce("in", harness.Record("poison", "{oops"))
 	first.ExpectExit(1)
-	details := []string{`"node":"source:in"`, `"outcome":"stopped"`, `"offset":1`, `"text":"poison"`, `"text":"{oops"`, "on_error: skip", first.endpoint()}
-	harness.Check(t, (<-waiting).is(200, append(details, `"stopping":true`)...))
+	details := []string{`"node":"source:in"`, `"outcome":"stopped"`, `"offset":1`, `"text":"poison"`, `"text":"{oops"`, first.endpoint()}
+	harness.Check(t, (<-waiting).is(200, append(details, "on_error: skip", `"stopping":true`)...))
 
 	// Without the topic of versions, only the state directory knows.
 	mended := env.Pipeline(fmt.Sprintf(text, ", on_error: skip"))
 	again := start(t, env, "a", mended, "--set", "plugins.swap=false")
-	again.expect("/v1/fatal", 200, details...)
+	again.expect("/v1/fatal", 200, append(details, "on_error: skip")...)
 	again.Stop()
 	elsewhere := start(t, env, "elsewhere", mended)
 	elsewhere.await("/v1/fatal", 200, details...)
@@ -257,6 +258,52 @@ sinks:
 	again = start(t, env, "a", mended)
 	again.await("/readyz", 200)
 	again.expect("/v1/fatal", 200, `"errors":[]`)
+}
+
+func TestNoErrorTakesARecordIntoTheTopicOfVersions(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.CreateTopics(1, "in", "out")
+	const text = `
+settings:
+  plugins.probation.ms: 60000
+sources:
+  in: {topic: "{{in}}", value: json}
+processors:
+  checked: {from: in, plugin: jq, config: {program: 'if .n > %d then error("no \(.card)") end'}}
+sinks:
+  out: {from: checked, topic: "{{out}}", value: json}
+`
+	pipeline := env.Pipeline(fmt.Sprintf(text, 5))
+	in := start(t, env, "a", pipeline)
+	in.await("/readyz", 200)
+	target := []string{"--set", "application.server=" + in.endpoint(), "--set", "state.dir=" + env.StateDir("a")}
+	strict := harness.WriteFile(t, filepath.Join(t.TempDir(), "config.yaml"), `program: 'error("no \(.card)")'`)
+	for i, c := range []struct {
+		history string
+		command []string
+	}{
+		{"/v1/plugins/history?plugin=jq", []string{"plugin", "swap", pipeline, "jq", "--node", "checked", "--config", strict}},
+		{"/v1/deployments", []string{"deploy", pipeline, harness.WriteFile(t, pipeline+".next", strings.Replace(harness.ReadFile(t, pipeline), "> 5", "> 0", 1))}},
+	} {
+		command := harness.Start(t, t.TempDir(), append(c.command, target...)...)
+		in.await(c.history, 200, `"outcome":"probation"`)
+		card := fmt.Sprint("private-", i)
+		env.Produce("in", harness.Record("k", `{"n":1,"card":"`+card+`"}`))
+		// The instance itself still shows the error in full.
+		command.ExpectExit(1, "was rolled back", "no "+card)
+		env.WaitForRecords("out", i+1)
+	}
+	env.Produce("in", harness.Record("k", `{"n":6,"card":"private-last"}`))
+	in.ExpectExit(1, "no private-last")
+
+	var published string
+	for _, record := range env.Read("plugins") {
+		published += string(record.Value) + "\n"
+	}
+	if strings.Contains(published, "private-") || !strings.Contains(published, `"fatal":`) || !strings.Contains(published, "[0] offset 1") {
+		t.Errorf("the topic of versions must say where each error was, and quote no record:\n%q", published)
+	}
 }
 
 type place struct {

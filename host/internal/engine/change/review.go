@@ -16,6 +16,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 // Consent is what the operator has agreed to lose.
@@ -87,6 +88,8 @@ type Review struct {
 	migrations []*plan.Store
 	// needsStop says that a verdict rests on what a running task could change at any time.
 	needsStop bool
+	// withoutData stands for the refusal if that quotes a store's entries.
+	withoutData string
 }
 
 // Review changes nothing. It tries no migration.
@@ -144,13 +147,16 @@ func (r *Refusal) Error() string {
 	return strings.Join(texts, "\n")
 }
 
-// Err is a *Refusal, unless nothing is refused.
+// Err holds a *Refusal, unless nothing is refused.
 func (r *Review) Err() error {
 	refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused || r.isSaidOfOwner(v) })
-	if len(refused) > 0 {
-		return &Refusal{refused}
+	switch {
+	case len(refused) == 0:
+		return nil
+	case r.withoutData != "":
+		return logging.QuotingData(&Refusal{refused}, r.withoutData)
 	}
-	return nil
+	return &Refusal{refused}
 }
 
 // isSaidOfOwner reports whether v is on a stage's store, and the store that it belongs to is refused too.

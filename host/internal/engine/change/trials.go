@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/migration"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 // Trials tries migrations on the changelogs, before any entry has changed. A second
@@ -39,6 +40,9 @@ func (t *Trials) Try(ctx context.Context, c *Change, r *Review) error {
 		if err != nil {
 			v := &r.Verdicts[slices.IndexFunc(r.Verdicts, func(v Verdict) bool { return v.Kind == "store" && v.Name == store.Name })]
 			v.Fate, v.Reasons = Refused, []string{err.Error()}
+			if text, withheld := logging.WithoutData(err); withheld {
+				r.withoutData = text
+			}
 		}
 	}
 	return nil

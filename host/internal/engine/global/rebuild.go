@@ -100,9 +100,12 @@ func (g *table) behind(live *UpdateTask) bool {
 }
 
 // heldError ends a rebuild at a record that has shown up a version on probation.
-type heldError struct{ plugin, reason string }
+type heldError struct {
+	plugin string
+	error
+}
 
-func (e *heldError) Error() string { return e.reason }
+func (e *heldError) Unwrap() error { return e.error }
 
 // failIfHeld keeps a rebuild from waiting for a rollback, which only the live thread would get.
 func (u *UpdateTask) failIfHeld(g *table) error {

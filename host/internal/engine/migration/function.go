@@ -52,6 +52,7 @@ func (f Function) Convert(entries []state.Entry) error {
 		first = fmt.Errorf("store %q, partition %d: plugin %q cannot migrate the key %s from version %d to %d: %s\n"+
 			"  the entry is as it was; mend the migration, which may return null to delete an entry, and start again",
 			f.Store.Name, f.Partition, f.Store.Migration.Plugin.Name, quote(entries[index].Key), entries[index].Version, f.Store.Options.Version, cause)
+		first = logging.QuotingData(first, fmt.Sprintf("store %q, partition %d: plugin %q cannot migrate an entry", f.Store.Name, f.Partition, f.Store.Migration.Plugin.Name))
 		return false
 	})
 	return errors.Join(err, first)

@@ -57,6 +57,12 @@ type Failed struct{ text string }
 
 func (f *Failed) Error() string { return f.text }
 
+// WithoutData leaves out the lines that list the entries.
+func (f *Failed) WithoutData() string {
+	first, _, _ := strings.Cut(f.text, "\n")
+	return first
+}
+
 // NewTrial starts the migration of store, a store of p that has entries of an older version.
 func NewTrial(log topiclog.Log, p *plan.Plan, versions plugin.Versions, store *plan.Store) (*Trial, error) {
 	t := &Trial{

@@ -20,7 +20,7 @@ type Probation struct {
 
 	failOnce sync.Once
 	failed   chan struct{}
-	reason   string
+	reason   error
 }
 
 // NewProbation starts a probation. Previous, which may be nil, must stay open until it has ended.
@@ -61,7 +61,7 @@ func (p *Probation) Suspect() {
 func (p *Probation) Acquit() { p.suspected.Store(0) }
 
 // Fail notes that the new version was to blame.
-func (p *Probation) Fail(reason string) {
+func (p *Probation) Fail(reason error) {
 	p.failOnce.Do(func() {
 		p.reason = reason
 		close(p.failed)
@@ -69,7 +69,7 @@ func (p *Probation) Fail(reason string) {
 }
 
 // FailUnlessEnded is Fail, and reports whether it came in time.
-func (p *Probation) FailUnlessEnded(reason string) bool {
+func (p *Probation) FailUnlessEnded(reason error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.ended {
@@ -82,7 +82,7 @@ func (p *Probation) FailUnlessEnded(reason string) bool {
 func (p *Probation) Failed() <-chan struct{} { return p.failed }
 
 // Reason may be called once Failed is closed.
-func (p *Probation) Reason() string { return p.reason }
+func (p *Probation) Reason() error { return p.reason }
 
 // Pass ends the probation, unless it has failed, is held, or a fault within the last patience is still to be judged.
 func (p *Probation) Pass(patience time.Duration) bool {

@@ -83,7 +83,7 @@ func (in *Instance) restart() error {
 		return err
 	case in.transform == nil:
 		return errors.New("a plugin that ran before no longer starts: " + err.Error())
-	case probation != nil && probation.FailUnlessEnded(err.Error()):
+	case probation != nil && probation.FailUnlessEnded(errors.New(err.Error())):
 		// The swap could not see this failure. The frame waits for the rollback.
 		return errAwaitsSchema
 	}

@@ -127,10 +127,10 @@ func (w *follower) prepare(ctx context.Context, v *version, own *files) bool {
 		return false
 	case waits:
 		w.cfg.Log.Warn("A deployment does not load with this instance's files; it will take no tasks under it until those have changed", "version", v.Sequence, "error", err)
-		w.report(v, InstanceReport{State: Waiting, Error: err.Error()})
+		w.report(v, InstanceReport{State: Waiting, Error: w.publishable(err)})
 	default:
 		w.cfg.Log.Error("A deployment does not load", "version", v.Sequence, "error", err)
-		w.report(v, InstanceReport{State: Failed, Error: err.Error()})
+		w.report(v, InstanceReport{State: Failed, Error: w.publishable(err)})
 	}
 	w.failed, w.failedWith, w.retryAt = v.ID, own, time.Now().Add(retryInterval/2)
 	return false

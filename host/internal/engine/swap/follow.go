@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -108,7 +107,7 @@ func (s *rollout) persist(ctx context.Context) *plugin.Version {
 		}
 		s.cfg.Log.Error("A new version does not load, and the one before goes on", "plugin", s.local.name, "version", s.v.Sequence, "error", err)
 		if !errors.Is(err, errDownload) && !errors.Is(err, errUnfilled) {
-			s.fail(ctx, err.Error())
+			s.fail(ctx, err)
 		}
 		if topiclog.Sleep(ctx, retryInterval) != nil {
 			return nil
@@ -184,13 +183,13 @@ func (s *rollout) watch(ctx context.Context, p *plugin.Probation) {
 }
 
 // fail reports why the version cannot run here, and rolls the fleet back if it may.
-func (s *rollout) fail(ctx context.Context, reason string) {
-	reason = fmt.Sprintf("%.*s", maxReasonBytes, reason)
+func (s *rollout) fail(ctx context.Context, cause error) {
+	reason := s.publishable(cause)
 	s.tell(Failed, reason)
 	if !s.v.reversible() {
 		return
 	}
-	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.local.name, "version", s.v.Sequence, "cause", reason)
+	s.cfg.Log.Error("Rolling a plugin back", "plugin", s.local.name, "version", s.v.Sequence, "cause", cause.Error())
 	for {
 		err := s.publish(s.life, s.local, s.v, s.v.rollback(reason), nil)
 		if err == nil || errors.Is(err, errOvertaken) || topiclog.Sleep(ctx, upkeepInterval) != nil {

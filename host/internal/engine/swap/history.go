@@ -147,7 +147,9 @@ func (l *ledger) entry(name string, v *version, f roster) Entry {
 			e.Outcome, e.Reason = RolledBack, next.Reason
 		}
 	}
+	e.Reason = l.inFull(e.Reason)
 	for i, report := range e.Instances {
+		e.Instances[i].Error = l.inFull(report.Error)
 		if !current && e.Outcome != Pending && report.State != Failed {
 			e.Instances[i].State = e.Outcome
 		}

@@ -180,6 +180,8 @@ type ledger struct {
 	plugins map[string]*pluginLedger
 	entryOf map[string]*entry
 	fatal   json.RawMessage
+	// withheld holds this instance's errors in full, by what it has published of them.
+	withheld map[string]string
 }
 
 // pluginLedger is the ledger of one plugin.
@@ -203,7 +205,7 @@ type entry struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{plugins: map[string]*pluginLedger{}, entryOf: map[string]*entry{}}
+	return &ledger{plugins: map[string]*pluginLedger{}, entryOf: map[string]*entry{}, withheld: map[string]string{}}
 }
 
 func (l *ledger) of(name string) *pluginLedger {

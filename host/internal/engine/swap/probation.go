@@ -2,8 +2,6 @@ package swap
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -97,7 +95,7 @@ func (p *probation) untilFailure(ctx context.Context) (context.Context, func()) 
 		go func() {
 			select {
 			case <-p.parts[i].Failed():
-				stop(errors.New(p.parts[i].Reason()))
+				stop(p.parts[i].Reason())
 			case <-ctx.Done():
 			}
 		}()
@@ -132,8 +130,10 @@ func (m *Manager) serveProbation(ctx, life context.Context) {
 		if ctx.Err() != nil {
 			return
 		} else if err != nil {
-			m.report(v, InstanceReport{State: Failed, Error: err.Error()})
-			m.background.Go(func() { m.rollBackFailed(life, v, err.Error()) })
+			reason := m.publishable(err)
+			m.report(v, InstanceReport{State: Failed, Error: reason})
+			m.cfg.Log.Error("Rolling a deployment back", "version", v.Sequence, "cause", err.Error())
+			m.background.Go(func() { m.rollBackFailed(life, v, reason) })
 			return
 		}
 		m.cfg.Log.Info("The deployment passed probation", "version", v.Sequence)
@@ -150,9 +150,8 @@ const maxRollbackInterval = 10 * time.Minute
 
 // rollBackFailed tries for as long as v is live. The task that failed waits before its record meanwhile.
 func (f *Fleet) rollBackFailed(ctx context.Context, v *version, reason string) {
-	f.cfg.Log.Error("Rolling a deployment back", "version", v.Sequence, "cause", reason)
 	for wait := upkeepInterval; ; wait = min(4*wait, maxRollbackInterval) {
-		_, err := f.undo(ctx, fmt.Sprintf("%.*s", maxReasonBytes, reason), DeployOptions{IfCurrent: v.Sequence, Consent: change.Consent{AllStores: true}})
+		_, err := f.undo(ctx, reason, DeployOptions{IfCurrent: v.Sequence, Consent: change.Consent{AllStores: true}})
 		if err == nil || !f.isLive(v) || ctx.Err() != nil {
 			return
 		}

@@ -264,7 +264,7 @@ func (p *proposal) decide(ctx context.Context, c *change.Change) error {
 	}
 	last := step{Outcome: Live}
 	if err != nil {
-		last = step{Outcome: Refused, Reason: fmt.Sprintf("%.*s", maxReasonBytes, err.Error())}
+		last = step{Outcome: Refused, Reason: p.publishable(err)}
 	}
 	// Tasks may be held until this is published, so it outlasts a caller who has gone.
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)

@@ -47,7 +47,7 @@ func (r *runner) deadLetter(f *Failure, l letter.Letter) error {
 	}
 	l.Application, l.Node, l.Time = r.ctx.Application, f.Node.StoredName, r.wallTime
 	l.Exception, l.Message = string(f.Stage)+"."+string(f.Kind), f.Message
-	l.Stacktrace = strings.Join(append([]string{f.summary()}, f.Stack...), "\n\tat ")
+	l.Stacktrace = strings.Join(append([]string{f.summary().Error()}, f.Stack...), "\n\tat ")
 	if source := r.ctx.Plan.Source(l.Input().Topic); source != nil && l.Placement == "" {
 		l.Placement = letter.PlacementOf(r.ctx.Plan, source, r.ctx.Layout.Topics[l.Input().Topic])
 	}

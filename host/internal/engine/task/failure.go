@@ -76,7 +76,8 @@ func (f *Failure) Plugin() string {
 	return f.Slot.Plugin.Name
 }
 
-func (f *Failure) summary() string {
+// WithoutData leaves out the message, in which a plugin or the host may quote the record.
+func (f *Failure) WithoutData() string {
 	who, where := "the record was refused", fmt.Sprintf("at %s[%d] offset %d", f.Topic, f.Partition, f.Offset)
 	if f.Slot != nil {
 		who = "plugin " + f.Plugin() + " failed"
@@ -84,11 +85,16 @@ func (f *Failure) summary() string {
 	if f.Topic == "" {
 		where = fmt.Sprintf("on a timer or punctuation in partition %d", f.Partition)
 	}
-	return fmt.Sprintf("%s: %s %s: %s", f.Node.Label, who, where, logging.Printable(f.Message))
+	return fmt.Sprintf("%s: %s %s", f.Node.Label, who, where)
+}
+
+// summary is the failure with no stack and no advice.
+func (f *Failure) summary() error {
+	return logging.QuotingData(fmt.Errorf("%s: %s", f.WithoutData(), logging.Printable(f.Message)), f.WithoutData())
 }
 
 func (f *Failure) Error() string {
-	text := f.summary()
+	text := f.summary().Error()
 	for _, function := range f.Stack {
 		text += "\n    at " + logging.Printable(function)
 	}
@@ -146,7 +152,7 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 	}
 	r.ctx.Stats.remember(f)
 	if err != nil {
-		return stopCause{f, fmt.Errorf("%s\n  then its handler %s failed too: %w", f.summary(), f.Node.OnError.Plugin.Name, err)}
+		return stopCause{f, fmt.Errorf("%w\n  then its handler %s failed too: %w", f.summary(), f.Node.OnError.Plugin.Name, err)}
 	}
 
 	// A source whose records all fail makes no attempt, at whose end this is counted otherwise.
@@ -161,7 +167,7 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 			l = *f.letter
 		}
 		if err := r.deadLetter(f, l); err != nil {
-			return stopCause{f, fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", f.summary(), err)}
+			return stopCause{f, fmt.Errorf("%w\n  and it cannot be dead-lettered: %w", f.summary(), err)}
 		}
 		stats.DeadLettered.Add(1)
 		message = "Dead-lettered a record"

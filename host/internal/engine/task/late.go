@@ -99,7 +99,7 @@ func (r *runner) sortLateLetters() error {
 func (r *runner) sendLateLetters() error {
 	for _, late := range r.lateLetters {
 		if err := r.deadLetter(late.failure, late.record); err != nil {
-			return fmt.Errorf("%s\n  and it cannot be dead-lettered: %w", late.failure.summary(), err)
+			return fmt.Errorf("%w\n  and it cannot be dead-lettered: %w", late.failure.summary(), err)
 		}
 		r.nodes[late.failure.Node.Index].stats.DeadLettered.Add(1)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -81,9 +82,14 @@ type MisplacedKey struct {
 	neighbours []*kgo.Record
 }
 
-func (m *MisplacedKey) Error() string {
+func (m *MisplacedKey) Error() string { return m.describe(fmt.Sprintf("the key %.60q", m.record.Key)) }
+
+// WithoutData leaves out the key.
+func (m *MisplacedKey) WithoutData() string { return m.describe("the key") }
+
+func (m *MisplacedKey) describe(key string) string {
 	r, placement := m.record, m.Source.Placement
-	text := fmt.Sprintf("%s: the key %.60q at %s[%d] offset %d lies in the wrong partition for %s, ", m.Source.Label, r.Key, r.Topic, r.Partition, r.Offset, m.expected)
+	text := fmt.Sprintf("%s: %s at %s[%d] offset %d lies in the wrong partition for %s, ", m.Source.Label, key, r.Topic, r.Partition, r.Offset, m.expected)
 	others := slices.DeleteFunc(slices.Clone(placement.Topics), func(topic string) bool { return topic == r.Topic })
 	if len(others) > 0 {
 		text += fmt.Sprintf("so it would miss the equal keys of %s in %s", strings.Join(others, ", "), placement.Meeting)
@@ -131,9 +137,10 @@ func (r *runner) checkKeysRewritten(q *queue) error {
 	for i := range reply.Records {
 		key := &reply.Records[i]
 		if raw := q.raw[key.Input]; key.Status == abi.StatusResult && !bytes.Equal(key.Value, raw.Key) && by.Partition(key.Value, count) != q.partition {
-			return fmt.Errorf("%s: the key %.60q at %s[%d] offset %d is written as %.60q by %s, so the two would not meet in %s\n"+
+			err := fmt.Errorf("%s: the key %.60q at %s[%d] offset %d is written as %.60q by %s, so the two would not meet in %s\n"+
 				"  repartition both, with repartition: true on each processor that names the store",
 				q.source.Label, raw.Key, raw.Topic, raw.Partition, raw.Offset, key.Value, sink.Label, placement.Meeting)
+			return logging.QuotingData(err, fmt.Sprintf("%s: the key at %s[%d] offset %d is written otherwise by %s", q.source.Label, raw.Topic, raw.Partition, raw.Offset, sink.Label))
 		}
 	}
 	return nil

@@ -144,7 +144,7 @@ func (r *runner) replay(l *letter.Letter) error {
 // stop every start, since nobody can take a request back.
 func (r *runner) returnLetter(f *Failure) error {
 	if err := r.deadLetter(f, *r.replaying); err != nil {
-		return fmt.Errorf("%s\n  and it cannot be dead-lettered again: %w", f.summary(), err)
+		return fmt.Errorf("%w\n  and it cannot be dead-lettered again: %w", f.summary(), err)
 	}
 	stats := r.nodes[f.Node.Index].stats
 	stats.DeadLettered.Add(1)

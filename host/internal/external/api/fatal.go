@@ -57,7 +57,7 @@ func (s *Server) ReportFatal(ctx context.Context, cause error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
-	if err := s.cfg.Fleet.PublishFatal(ctx, withoutRecord(s.fatal, f)); err != nil {
+	if err := s.cfg.Fleet.PublishFatal(ctx, withoutRecord(s.fatal, cause)); err != nil {
 		s.cfg.Log.Debug("The other instances will not show this error", "error", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/jsonlines"
+	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
 const (
@@ -36,15 +37,22 @@ func checksumOf(key, value task.Excerpt) uint16 {
 	return uint16(crc32.ChecksumIEEE(text))
 }
 
-// withoutRecord leaves only the sizes of the key and value of f, which may be nil.
-func withoutRecord(e fatalError, f *task.Failure) json.RawMessage {
+// textWithheld takes the place of a text that may quote data.
+const textWithheld = "the error's text may quote data, so it is only in the log and the state directory of the instance that stopped"
+
+// withoutRecord leaves only the sizes of the key and value that e's cause has failed on, and no text that may quote them.
+func withoutRecord(e fatalError, cause error) json.RawMessage {
 	published := publishedFatal{fatalError: e}
-	if f != nil {
+	if text, withheld := logging.WithoutData(cause); withheld {
+		published.Error = text + "\n  " + textWithheld
+	}
+	if f := task.FailureBehind(cause); f != nil {
 		sizeOf := func(e task.Excerpt) json.RawMessage {
 			return jsonlines.Line(datumOf(task.Excerpt{Data: e.Data[:0], Size: e.Size}))
 		}
 		published.Failure, published.Checksum = new(*e.Failure), checksumOf(f.Key, f.Value)
 		published.Failure.Key, published.Failure.Value = sizeOf(f.Key), sizeOf(f.Value)
+		published.Failure.Error, published.Failure.Stack = textWithheld, nil
 	}
 	text, _ := json.Marshal(published) // It holds only strings and numbers.
 	return text
