@@ -82,7 +82,7 @@ func judgeHeader(header row, below []row, o Options) (certain bool, err error) {
 }
 
 // otherHeader returns a row of a single column that may be its header, if first is a title. That is
-// text below an empty line near the top, or the last text above numbers.
+// text below an empty line or a comment near the top, or the last text above numbers.
 func otherHeader(first row, below []row, o Options) *row {
 	if slices.ContainsFunc(append([]row{first}, below...), func(r row) bool { return len(r.cells) > 1 }) {
 		return nil
@@ -94,8 +94,10 @@ func otherHeader(first row, below []row, o Options) *row {
 			break
 		}
 		rest := o.column(below[i+1:], 0)
-		isLastText := i == 0 && len(rest) > 0 && !slices.ContainsFunc(rest, func(cell string) bool { return !looksLikeData(cell) })
-		if r.line > above.endLine()+1 || isLastText {
+		isLastText := len(rest) > i && !slices.ContainsFunc(rest, func(cell string) bool { return !looksLikeData(cell) })
+		isSetApart := r.line > above.endLine()+1 && (i == 0 || strings.Contains(above.cells[0], " "))
+		endsComments := strings.HasPrefix(above.cells[0], "# ") && !strings.HasPrefix(r.cells[0], "#")
+		if isSetApart || endsComments || isLastText {
 			return r
 		}
 		above = *r

@@ -116,6 +116,7 @@ func TestRefusalsAndTheirAdvice(t *testing.T) {
 		{"a@x.test\nb.c@y.test", `line 1: this should be the header`, "--columns", Options{Columns: []string{"a"}}, "{\"a\":\"a@x.test\"}\n{\"a\":\"b.c@y.test\"}"},
 		{"ann,TRUE", `line 1: this should be the header, but "TRUE"`, "--columns", Options{Columns: []string{"a", "b"}}, `{"a":"ann","b":true}`},
 		{"Guests\nof May\n\nname\nann", `line 1: "Guests" could be the header, or a title above "name"`, "--header-line 4", Options{HeaderLine: 4}, `{"name":"ann"}`},
+		{"# Guests\n# of May\nname\nann", `line 1: "# Guests" could be the header`, "--header-line 3", Options{HeaderLine: 3}, `{"name":"ann"}`},
 		{"Sales\namount\n5", `line 1: "Sales" could be the header, or a title above "amount"`, "--header-line 2", Options{HeaderLine: 2}, `{"amount":5}`},
 		{"T\nx,2024\ny,1", `line 2: this should be the header`, "--header-line 2", Options{HeaderLine: 2}, `{"x":"y","2024":1}`},
 		{"a,a\nx,y", `line 1: two columns have the name "a"`, "--columns", Options{HeaderLine: 1, Columns: []string{"a", "b"}}, `{"a":"x","b":"y"}`},
@@ -140,6 +141,7 @@ func TestAHeaderThatCouldBeARowOrATitleIsNamed(t *testing.T) {
 	}{
 		{"ann,Oslo\nbob,Rome", Options{}, "line 1 is taken as the header, with the names ann, Oslo"},
 		{"\nGuests\nname\nann", Options{}, "line 2 is taken as the header, with the names Guests"},
+		{"name\nann\n\nbob\neve", Options{}, "line 1 is taken as the header, with the names name"},
 		{"name,age\nann,7", Options{}, ""},
 		{"name,born\nann,2001-02-03", Options{}, ""},
 		{"name\nann", Options{HeaderLine: 1}, ""},
