@@ -98,7 +98,9 @@ func TestAFlawedVersionIsRolledBackEverywhere(t *testing.T) {
 		// One instance finds the flaw, and both go back.
 		r.ProduceTo("in", int32(i), harness.Record(fmt.Sprint("key-", i), "!"))
 		command.ExpectExit(1, "was rolled back", "plugin stamp failed at")
-		equal(t, strings.Count(command.Stdout(), "127.0.0.1:"), 2)
+		// The cause may name the instance whose log has the rest of it.
+		listed := strings.ReplaceAll(command.Stdout(), "log of instance 127.0.0.1:", "")
+		equal(t, strings.Count(listed, "127.0.0.1:"), 2)
 		r.probe("!", "file")
 	}
 	a.expectOutcomes("file replaced", "swap rolled_back", "rollback replaced", "swap rolled_back", "rollback live")
