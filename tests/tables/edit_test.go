@@ -129,7 +129,7 @@ func TestTheNotesOfARemovedSinkAreSwept(t *testing.T) {
 		harness.Eventually(t, func() error {
 			entries := map[string]bool{}
 			for _, record := range a.Read("o-changelog") {
-				if key := fmt.Sprint(record.Partition, record.Key); record.Value == nil {
+				if key := fmt.Sprintf("%d %s", record.Partition, record.Key); record.Value == nil {
 					delete(entries, key)
 				} else {
 					entries[key] = true
