@@ -170,7 +170,8 @@ func (t *thread) runOnce() (err error) {
 	} else if committed {
 		// A broker makes a transaction wait if it begins right behind the last.
 		t.lastCommit = t.env.Now()
-		// Their first records have waited already. A long interval, though, asks for few commits.
+		// The first records of the new tasks have waited for the start, so their results are committed early.
+		// But whoever has set a long interval wants few commits.
 		if t.env.Settings.CommitInterval <= earlyCommitInterval {
 			t.hurryUntil = t.lastCommit.Add(hurrySpell)
 		}

@@ -39,12 +39,19 @@ func (t *StreamTask) closeWindows() (bool, error) {
 		if round != c.closingRound {
 			c.closingRound, c.closings = round, 0
 		}
-		if limit < 0 || later(limit, c.lateness()) < c.timers[abi.ClockWatermark].first() || c.closings == maxClosings {
+		if limit < 0 || later(limit, c.bundleSpan()) < c.timers[abi.ClockWatermark].first() || c.closings == maxClosings {
 			continue
 		}
-		c.closings++
-		t.changed = true
-		return true, c.closeUpTo(limit)
+		before := c.watermark
+		if err := c.closeUpTo(limit); err != nil {
+			return false, err
+		}
+		// A bundle that lies just past the limit may have no member within it.
+		if c.watermark > before {
+			c.closings++
+			t.changed = true
+			return true, nil
+		}
 	}
 	return false, nil
 }
@@ -73,7 +80,7 @@ func (c *nodeClocks) closeUpTo(limit int64) error {
 	}
 	lane := &c.timers[abi.ClockWatermark]
 	end := lane.end
-	if last := later(limit, c.lateness()); last != never {
+	if last := later(limit, c.bundleSpan()); last != never {
 		end = lane.appendKey(nil, last+1, nil)
 	}
 	err := lane.store.ScanTimers(state.Range{From: lane.start(), To: end, Reverse: true}, func(stored, note []byte) bool {
@@ -90,13 +97,13 @@ func (t *StreamTask) Finished() bool {
 	return t.rests && !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At < t.ctx.Began })
 }
 
-// OpenWindows counts the watermark timers of the nodes that may still give a result for one.
+// OpenWindows counts the watermark timers of the nodes that may still give a result for one. Lazy timers give none.
 func (t *StreamTask) OpenWindows() (count int64, err error) {
 	for _, n := range t.nodes {
-		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && !t.hasSilentTimers(n) {
+		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && !t.hasSilentTimers(n) && !c.hasLazyTimers() {
 			lane := &c.timers[abi.ClockWatermark]
-			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end}, func(key, note []byte) bool {
-				count += storedTimer{key, note}.count()
+			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end}, func(_, _ []byte) bool {
+				count++
 				return true
 			})
 		}

@@ -86,7 +86,7 @@ func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, posi
 	}
 	// The parent goes by its name, since an edit may reorder the from list.
 	from := letter.From(r.ctx.Plan, n.Node, record.Parent)
-	note := appendParts(nil, position, []byte(r.topic), record.Key, r.spellingOf(record).json, record.Target, source, []byte(from))
+	note := appendParts(nil, position, []byte(r.topicOf(record)), record.Key, r.spellingOf(record).json, record.Target, source, []byte(from))
 	for _, field := range []int64{record.Offset, record.Progress} {
 		note = binary.AppendUvarint(note, uint64(field))
 	}

@@ -12,18 +12,20 @@ import (
 // processor, a batch takes the records of them all, in the order that they would have had one by one.
 // A failure only shortens such a batch, until its record is tried in a batch of its own queue.
 
-// origins says where each input of an interleaved batch has come from. The rest is the batch's memory.
+// origins says where each input of an interleaved batch has come from.
 type origins struct {
+	// queues and topics are indexed like the inputs.
 	queues []*queue
 	topics []string
 	reader *plan.Node
 
+	// The rest is the batch's memory, which the next one uses again. held is what has come as far as the reader.
 	held      heldRecords
-	share     []plugin.Record
+	ofQueue   []plugin.Record
 	inputs    []plugin.Record
 	times     []int64
 	spellings []spelling
-	// taken is indexed by the queues' ranks.
+	// taken counts the inputs from each queue, by its rank.
 	taken []int
 }
 
@@ -68,8 +70,9 @@ func (t *StreamTask) mayInterleave() bool {
 	})
 }
 
-// stepAll is step, with the records of other queues too where that is possible. The gate lets count of q's own pass.
-func (t *StreamTask) stepAll(q *queue, count int) error {
+// stepInterleaved is step. But where another queue has its turn after count records of q, it tries
+// for one batch with the records of all.
+func (t *StreamTask) stepInterleaved(q *queue, count int) error {
 	if count < len(q.head.records)-q.head.next && t.mayInterleave() {
 		if b := t.interleave(); len(b.inputs) > 1 {
 			return t.runInterleaved(b)
@@ -80,6 +83,7 @@ func (t *StreamTask) stepAll(q *queue, count int) error {
 	if done := before - len(q.raw); done > 0 {
 		t.sweepDebt += sweepsPerRecord * done
 		t.interleaving.passed(done)
+		// At a size of 1 no interleaved batch would run, so none could make it grow again.
 		t.interleaving.size = max(2, t.interleaving.size)
 	}
 	return err
@@ -142,14 +146,14 @@ func (r *runner) enterInterleaved() error {
 	o := r.origins
 	o.held.reset()
 	for _, q := range r.queue.clock.queues {
-		o.share = o.share[:0]
+		o.ofQueue = o.ofQueue[:0]
 		for i := range r.inputs {
 			if o.queues[i] == q {
-				o.share = append(o.share, r.inputs[i])
+				o.ofQueue = append(o.ofQueue, r.inputs[i])
 			}
 		}
-		q.source.out += len(o.share)
-		if err := r.emit(q.source, o.share, false); err != nil {
+		q.source.out += len(o.ofQueue)
+		if err := r.emit(q.source, o.ofQueue, false); err != nil {
 			return err
 		}
 	}
@@ -162,7 +166,7 @@ func (r *runner) enterInterleaved() error {
 	return nil
 }
 
-// holdForReader gives up on the batch at a record that cannot be held.
+// holdForReader keeps records until all queues have had their turn. A table's row cannot be held, so its queue then goes alone.
 func (r *runner) holdForReader(records []plugin.Record) error {
 	if r.origins.held.add(records) != nil {
 		r.last = 0
@@ -185,7 +189,7 @@ func (b *batch) origin(index int) (q *queue, place int) {
 	return q, place
 }
 
-// topicOf returns that of the input which caused record.
+// topicOf returns the topic of the input that caused record.
 func (b *batch) topicOf(record *plugin.Record) string {
 	if b.origins == nil {
 		return b.topic

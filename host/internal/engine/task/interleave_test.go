@@ -58,6 +58,12 @@ func TestInterleavedBatchesChangeNoResult(t *testing.T) {
   some: {from: a, plugin: jq, on_error: dead-letter, config: {program: 'if .bad then error("no") else {n: (.n + range(.n % 3))} end'}}
   doubled: {from: some, plugin: jq, config: {program: '.n *= 2'}}
   last: {from: [b, doubled], plugin: aggregate, stores: [sums], config: {fields: {n: sum(n), last: last(n)}, window: {size: 1h}}}`,
+		"an outer join above branches that meet": `
+  joined: {from: [a, b], plugin: join, stores: [pairs], config: {left: a, right: b, type: outer, after: 5ms, grace: 2s}}
+  marked: {from: joined, plugin: jq, config: {program: '.marked = true'}}
+  last: {from: [joined, marked], plugin: jq, config: {record: true, program: '.value.topic = .topic'}}`,
+		"a dedupe of both": `
+  last: {from: [a, b], plugin: dedupe, stores: [seen], config: {within: 300ms}}`,
 		"windows that close": `
   last: {from: [a, b], plugin: aggregate, stores: [sums], config: {fields: {n: sum(n), from: last($topic)}, window: {size: 700ms}, emit: final}}`,
 	} {
@@ -67,8 +73,27 @@ func TestInterleavedBatchesChangeNoResult(t *testing.T) {
 		if !slices.Equal(got, want) || len(want) < 30 {
 			t.Errorf("%s: the %d effects differ from the %d with one queue at a time, or are too few", name, len(got), len(want))
 		}
-		if tries > triesAlone/2 {
+		// Each of the outer join's timers ends a batch.
+		if tries > triesAlone/2 && !strings.Contains(yaml, "outer") {
 			t.Errorf("%s: it took %d tries, and %d with one queue at a time", name, tries, triesAlone)
 		}
+	}
+}
+
+// Another goroutine opens the tap, so that can happen while a batch is on its way.
+func TestAnInterleavedBatchIsNotSampled(t *testing.T) {
+	r := newRig(t, leftJoin)
+	for i := range int64(40) {
+		r.fetch([]string{"a", "b"}[i%2], 1000+i, "1", 0)
+	}
+	for len(r.queues[0].raw) > 15 {
+		_, err := r.Process()
+		check(t, err)
+	}
+	b := r.interleave()
+	tap := r.ctx.Stats.StartTap("join", "")
+	check(t, r.runInterleaved(b))
+	if len(b.inputs) < 2 || len(tap.Samples) > 0 {
+		t.Errorf("a batch of %d inputs gave %d samples, which can name only one topic", len(b.inputs), len(tap.Samples))
 	}
 }

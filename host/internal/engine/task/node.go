@@ -258,6 +258,9 @@ func (r *runner) process(n *node, records []plugin.Record) error {
 			return refuse(output, StageProcess, n.Node, n.Processor, "it emitted to the output %.100q, which nothing reads; add a node with from: %s.NAME", output.Output, n.Name)
 		}
 	}
+	if err := checkLazyOutputs(n, &records[0], reply.Records); err != nil {
+		return err
+	}
 	n.out += len(reply.Records) - settled
 	r.watchProcessor(n, records, reply.Records)
 	if settled > 0 && n.outlets == nil {

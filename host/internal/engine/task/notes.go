@@ -22,6 +22,8 @@ const (
 	noteSpelling
 	// noteSharer is one of the rows that share a key, at a node that keeps one value for it.
 	noteSharer
+	// noteBundled says that some of a node's timers may lie in bundles.
+	noteBundled
 )
 
 // rowIDSize makes a collision of two ids unlikely even among 2^40 rows.

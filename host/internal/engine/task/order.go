@@ -56,7 +56,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 			q.reportsApplied()
 			return true, nil
 		}
-		return true, t.stepAll(q, q.heldLength(t.runLength(q, &gate)))
+		return true, t.stepInterleaved(q, q.heldLength(t.runLength(q, &gate)))
 	}
 	return false, nil
 }

@@ -25,7 +25,8 @@ func (r *runner) sample(tap *shadow.Tap, slot *plan.Slot, frame *plugin.Frame) *
 	if r.historyTap != tap {
 		r.AbandonSamples()
 	}
-	if tap == nil || r.onTrial {
+	// A tap can open while an interleaved batch is on its way. A sample names one topic, and outlasts the batch's memory.
+	if tap == nil || r.onTrial || r.origins != nil {
 		return nil
 	}
 	inputTopic := frame.Topic

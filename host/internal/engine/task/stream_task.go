@@ -23,7 +23,8 @@ type StreamTask struct {
 	*runner
 	queues []*queue
 	firing pacer
-	// reader is nil unless a batch may have records of several queues, and interleaving paces those.
+	// reader is the processor in which all queues meet, if one batch may have records of several. Otherwise it
+	// is nil. interleaving paces such batches.
 	reader       *plan.Node
 	interleaving pacer
 
@@ -133,6 +134,9 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		return err
 	}
 	if err := t.findWaiting(); err != nil {
+		return err
+	}
+	if err := t.findBundles(); err != nil {
 		return err
 	}
 	t.startNoteSweeps()
@@ -262,6 +266,9 @@ func (t *StreamTask) Process() (bool, error) {
 }
 
 func (t *StreamTask) nextWork() (bool, error) {
+	if worked, err := t.unbundle(); worked || err != nil {
+		return worked, err
+	}
 	if resumed, err := t.takeWaiting(); resumed || err != nil {
 		return resumed, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
 // A module that expires its entries sets a timer for each, which would double the writes to its store and
@@ -16,6 +17,8 @@ import (
 //
 // A bundle is one stored timer, which is due with the last of its members. Its key is a digest of its
 // note. The note is bundleMark and then, for each member, a varint of how much earlier that is due, and its key as a part.
+//
+// A version of the module without lazy_timers must not meet a bundle. See unbundle.go.
 
 const (
 	// maxBundleSpan is how many milliseconds the due times of one bundle may lie apart.
@@ -74,17 +77,17 @@ func (l *timerLane) storeBundles(maxEntryBytes int) (err error) {
 	}
 	slices.SortStableFunc(timers, func(a, b lazyTimer) int { return cmp.Compare(a.due, b.due) })
 	room := min(maxBundleBytes, maxEntryBytes) - len(l.appendKey(nil, 0, nil)) - rowIDSize - len(bundleMark)
-	var key, note []byte
+	var note []byte
 	for len(timers) > 0 && err == nil {
 		count := bundleLength(timers, room)
 		last := timers[count-1]
-		note = note[:0]
-		if count > 1 {
-			note = appendBundle(note, timers[:count])
-			last.key = appendDigest(nil, note)
+		if due := later(last.due, l.shift); count == 1 {
+			err = l.write(l.appendKey(nil, due, last.key), nil, true)
+		} else if err = l.noteBundles(); err == nil {
+			note = appendBundle(note[:0], timers[:count])
+			err = l.writeBundle(due, note)
 		}
-		key = l.appendKey(key[:0], later(last.due, l.shift), last.key)
-		err, timers = l.write(key, note, true), timers[count:]
+		timers = timers[count:]
 	}
 	l.unstored.keys.reset()
 	l.unstored = unstoredTimers{timers: l.unstored.timers[:0], keys: l.unstored.keys, due: never}
@@ -94,6 +97,12 @@ func (l *timerLane) storeBundles(maxEntryBytes int) (err error) {
 		l.findDue()
 	}
 	return err
+}
+
+// writeBundle stores a bundle, as part of the attempt in progress.
+func (l *timerLane) writeBundle(due int64, note []byte) error {
+	l.unbundleFrom = l.prefix
+	return l.write(l.appendKey(nil, due, appendDigest(nil, note)), note, true)
 }
 
 // bundleLength says how many of timers, which are in order, go into the next bundle.
@@ -122,35 +131,42 @@ func (t storedTimer) members() noteReader { return noteReader{rest: t.note[len(b
 // member reads the next one of a bundle.
 func (r *noteReader) member() (earlier int64, key []byte) { return int64(r.number()), r.part() }
 
-// count is how many timers t stands for.
-func (t storedTimer) count() (count int64) {
-	if !t.isBundle() {
-		return 1
-	}
-	for members := t.members(); len(members.rest) > 0; count++ {
-		members.member()
-	}
-	return count
-}
-
 // removeMembers takes the first count out of a bundle, as part of the attempt in progress.
+//
+// The rest get a new key. With no transaction, a commit's puts reach Kafka before its deletes, so a bundle
+// that shrank in place could lose its members in a crash while the entries that they have deleted stayed.
 func (l *timerLane) removeMembers(bundle storedTimer, count int) error {
 	members := bundle.members()
 	for range count {
 		members.member()
 	}
-	if len(members.rest) == 0 {
-		return l.remove(bundle)
+	if err := l.remove(bundle); err != nil || len(members.rest) == 0 {
+		return err
 	}
-	return l.write(bundle.key, slices.Concat(bundleMark, members.rest), true)
+	due, _ := l.parse(bundle.key)
+	return l.writeBundle(due, slices.Concat(bundleMark, members.rest))
 }
 
-// lateness is how long after its due time a watermark timer of the node may be stored.
-func (c *nodeClocks) lateness() int64 {
-	if c.runner.ctx.Plugins[c.node.Processor.ID].Manifest.LazyTimers {
+func (c *nodeClocks) hasLazyTimers() bool {
+	return c.runner.ctx.Plugins[c.node.Processor.ID].Manifest.LazyTimers
+}
+
+// bundleSpan is how much later than its due time a watermark timer of the node may lie in the store.
+func (c *nodeClocks) bundleSpan() int64 {
+	if c.hasLazyTimers() {
 		return maxBundleSpan
 	}
 	return 0
+}
+
+// checkLazyOutputs refuses the outputs of lazy timers, whose order would depend on when commits fall.
+func checkLazyOutputs(n *node, first *plugin.Record, outputs []plugin.Record) error {
+	if len(outputs) == 0 || first.Event != abi.EventTimer || abi.Clock(first.Parent) != abi.ClockWatermark || !n.clocks.hasLazyTimers() {
+		return nil
+	}
+	f := refuse(&outputs[0], StageProcess, n.Node, n.Processor, "it emitted a record from a lazy timer")
+	f.advice = "remove lazy_timers from its manifest"
+	return f
 }
 
 // lastDueBy returns the latest due time up to limit among the timers that t stands for, or math.MinInt64.
@@ -172,11 +188,11 @@ func (l *timerLane) lastDueBy(t storedTimer, limit int64) int64 {
 	return last
 }
 
-// fireDueMembers is for a task with no input at hand. It fires timers that are due in a bundle
-// that is not, so that a quiet stream leaves nothing behind that has expired.
+// fireDueMembers is for a task with no input at hand. It fires timers that are due in a bundle that is
+// not. It looks only at the lane's head, so some that fell due within the last maxBundleSpan may stay.
 func (t *StreamTask) fireDueMembers() (bool, error) {
 	for _, n := range t.nodes {
-		if n.clocks == nil || len(n.Stores) == 0 || n.clocks.lateness() == 0 {
+		if n.clocks == nil || len(n.Stores) == 0 || !n.clocks.hasLazyTimers() {
 			continue
 		}
 		lane, now := &n.clocks.timers[abi.ClockWatermark], n.clocks.reading(abi.ClockWatermark)
@@ -207,11 +223,15 @@ func (t *StreamTask) fireBundle(n *node, bundle storedTimer) error {
 		inputs = t.appendTimerEvent(inputs, abi.ClockWatermark, later(due, -earlier), key)
 	}
 	if members.damaged || len(inputs) == 0 {
-		return fmt.Errorf("%s: its store has a damaged bundle of timers", n.Label)
+		return damagedBundle(n)
 	}
 	t.ctx.firing.inputs = inputs
 	remove := func(count int) error { return lane.removeMembers(bundle, count) }
 	return t.runTimers(abi.ClockWatermark, batch{start: n, inputs: inputs, consume: remove})
+}
+
+func damagedBundle(n *node) error {
+	return fmt.Errorf("%s: its store has a damaged bundle of timers", n.Label)
 }
 
 func (c *nodeClocks) storeLazyTimers() error {

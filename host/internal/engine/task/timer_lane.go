@@ -33,8 +33,10 @@ type timerLane struct {
 	due int64
 	// shift is how much later each timer is due than its key says. See nodeGrace.
 	shift int64
-	// unstored counts for due, but is not in head.
+	// unstored is the lazy timers that are only in memory. They count for due, but are not in head.
 	unstored unstoredTimers
+	// unbundleFrom is a key that no bundle comes before, or nil if there is no bundle.
+	unbundleFrom []byte
 }
 
 // storedTimer's bytes never change, so they can be kept.

@@ -25,7 +25,7 @@ func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, 
 		return plugin.ErrTimerCycle
 	}
 	r, lane := c.runner, &c.timers[clock]
-	if set && clock == abi.ClockWatermark && c.lateness() > 0 {
+	if set && clock == abi.ClockWatermark && c.hasLazyTimers() {
 		lane.setLazily(due, key)
 		return nil
 	}
