@@ -20,27 +20,27 @@ processors:
     config:
       program: '{auction, bidder, price, dateTime, extra}'
   by-auction: {from: shortened, plugin: rekey, config: {key: auction}}
-  # No auction lasts longer than a minute.
+  # No auction lasts longer than a minute. The bid is on the left, where its fields are found soonest.
   paired:
     from: [auctions, by-auction]
     plugin: join
     stores: [paired]
-    config: {left: auctions, right: by-auction, after: 1m, grace: 4s}
+    config: {left: by-auction, right: auctions, before: 1m, grace: 4s}
   in-time:
     from: paired
     plugin: jq
     config:
-      program: 'select(.right.dateTime <= .left.expires)'
+      program: 'select(.left.dateTime <= .right.expires)'
   best:
     from: in-time
     plugin: top
     stores: [best]
-    config: {by: [right.price, 0 - right.dateTime], n: 1, emit: {every: 1s}}
+    config: {by: [left.price, 0 - left.dateTime], n: 1, emit: {every: 1s}}
   winning:
     from: best
     plugin: jq
     config:
-      program: '.[0] | .left + (.right | {bidder, price, bid_dateTime: .dateTime, bid_extra: .extra})'
+      program: '.[0] | .right + (.left | {bidder, price, bid_dateTime: .dateTime, bid_extra: .extra})'
       # No row is ever deleted, so the host need not keep track of them for the sink.
       tombstones: drop
 

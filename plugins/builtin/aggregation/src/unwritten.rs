@@ -41,11 +41,7 @@ impl Unwritten {
             self.entries.resize_with(PLACES, Entry::default);
             self.last_hashes.resize(PLACES, 0);
         }
-        let (words, rest) = key.as_chunks();
-        let rest = rest.iter().fold(0, |word, byte| word << 8 | u64::from(*byte));
-        let hash = mix(rest ^ mix(window.map_or(0, |(start, _)| start as u64)));
-        let hash = words.iter().fold(hash, |hash, word| mix(hash ^ u64::from_le_bytes(*word)));
-        let hash = mix(hash) as u32;
+        let hash = common::hash::of_key(key, window.map_or(0, |(start, _)| start as u64));
         let place = hash as usize % PLACES;
         let is_repeated = std::mem::replace(&mut self.last_hashes[place], hash) == hash;
         (is_repeated || self.entries[place].is_of(key, window)).then_some(place)
@@ -58,11 +54,4 @@ impl Unwritten {
             self.entries[place].is_waiting = false;
         }
     }
-}
-
-/// Spreads the bits of a word. It only picks places in memory, so a collision costs nothing but time.
-#[inline(always)]
-pub fn mix(word: u64) -> u64 {
-    let product = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    product ^ product >> 32
 }

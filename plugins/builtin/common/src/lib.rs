@@ -3,6 +3,7 @@
 pub mod calendar;
 pub mod config;
 mod handler;
+pub mod hash;
 mod key;
 mod path;
 pub mod slots;

@@ -34,8 +34,15 @@ pub fn name<'a>(
     number: i64,
 ) -> &'a [u8] {
     let name = slots::name(buffer, key, slot);
-    name.extend_from_slice(if side == Side::Left { b"/left/" } else { b"/right/" });
-    name.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    // A copy whose length is known at compile time needs no call.
+    match side {
+        Side::Left => name.extend_from_slice(b"/left/"),
+        Side::Right => name.extend_from_slice(b"/right/"),
+    }
+    match number {
+        0..10 => name.push(b'0' + number as u8),
+        _ => name.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+    }
     name
 }
 
@@ -65,6 +72,16 @@ impl<'a> Entry<'a> {
         };
         *cbor = items.as_cbor();
         Some(entry)
+    }
+
+    /// Whether a chunk with these records may take this one too.
+    pub fn fits_after(self, records: &[u8]) -> bool {
+        let value = match self.value {
+            Value::Null => 0,
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Doc(doc) => doc.as_cbor().len(),
+        };
+        records.len() + value + self.waiting.unwrap_or_default().encoded().len() <= FULL
     }
 
     fn write(self, out: &mut Builder) {
@@ -104,13 +121,7 @@ impl<'a> Chunk<'a> {
     }
 
     pub fn has_room_for(&self, entry: Entry) -> bool {
-        let value = match entry.value {
-            Value::Null => 0,
-            Value::Bytes(bytes) => bytes.len(),
-            Value::Doc(doc) => doc.as_cbor().len(),
-        };
-        self.records.as_cbor().len() + value + entry.waiting.unwrap_or_default().encoded().len()
-            <= FULL
+        entry.fits_after(self.records.as_cbor())
     }
 
     /// A chunk with one record.
@@ -143,6 +154,39 @@ impl<'a> Chunk<'a> {
                 .write(out);
         }
         Ok(out.finish())
+    }
+}
+
+/// A chunk in memory, to which a record can be added without copying the others.
+#[derive(Default)]
+pub struct Growing {
+    last: i64,
+    count: usize,
+    records: Builder,
+}
+
+impl Growing {
+    /// Makes it a copy of a stored chunk, or empty.
+    pub fn start_from(&mut self, chunk: Option<Chunk>) {
+        self.records.clear();
+        (self.last, self.count) = (0, 0);
+        if let Some(chunk) = chunk {
+            self.records.raw(chunk.records.as_cbor());
+            (self.last, self.count) = (chunk.last, chunk.records.len());
+        }
+    }
+
+    pub fn has_room_for(&self, entry: Entry) -> bool {
+        entry.fits_after(self.records.finish().as_cbor())
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        entry.write(&mut self.records);
+        self.count += 1;
+    }
+
+    pub fn write<'b>(&self, out: &'b mut Builder) -> Doc<'b> {
+        begin(out, self.last, self.count).raw(self.records.finish().as_cbor()).finish()
     }
 }
 

@@ -4,6 +4,7 @@ mod chunk;
 mod rules;
 mod sides;
 mod tables;
+mod tails;
 #[cfg(test)]
 mod tests;
 mod windowed;
@@ -33,7 +34,7 @@ impl Processor for Join {
 
     fn process(&mut self, record: Record, out: &mut Output) -> Result<()> {
         match self {
-            Self::Windowed(join) => join.process(record, out),
+            Self::Windowed(join) => join.process(record, out).inspect_err(|_| join.forget_frame()),
             Self::Tables(join) => join.process(record, out),
         }
     }
@@ -43,6 +44,13 @@ impl Processor for Join {
             Self::Windowed(join) => join.on_timer(timer, out),
             Self::Tables(_) => Ok(()),
         }
+    }
+
+    fn end_frame(&mut self, _: &mut Output) -> Result<()> {
+        if let Self::Windowed(join) = self {
+            join.end_frame();
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,5 @@
 use common::testing::{Random, lines, meaning, problems, stored};
-use wasmstreams::testing::{Input, Running, Setup};
+use wasmstreams::testing::{Data, Input, Running, Setup};
 
 use super::Join;
 
@@ -223,4 +223,42 @@ fn records_that_wait_go_by_a_raised_grace() {
     assert_eq!(advance(&mut join, 35), [r#"k {"left":2,"right":null} @4"#]);
     assert!(advance(&mut join, 999).is_empty());
     assert!(join.store("s").is_empty());
+}
+
+/// Values of many sizes fill chunks, and there are more keys than places for their tails.
+#[test]
+fn a_frame_leaves_what_its_records_would_leave_one_by_one() {
+    for seed in 0..27 {
+        let mut random = Random(seed);
+        let kind = ["inner", "left", "outer"][seed as usize % 3];
+        let settings = format!(r#""type":"{kind}","before":"9ms","after":"20ms","grace":"1s""#);
+        let (mut whole, mut singly) = (start(&settings), start(&settings));
+        let keys = [1, 3, 600][seed as usize / 3 % 3];
+        for frame in 0..4 {
+            let mut inputs = Vec::new();
+            for index in 0..100 {
+                let size = [0, 0, 100, 300, 1100][random.below(5) as usize];
+                let input = Input::json(&format!("\"{index}{}\"", "x".repeat(size)));
+                let input = input.key(random.below(keys).to_string());
+                let side = if random.below(8) == 0 { LEFT } else { RIGHT };
+                let input = input.parent(side).at(frame * 20 + random.below(40));
+                inputs.extend(vec![input; 1 + random.below(2) as usize]);
+            }
+            let expected: Vec<_> =
+                inputs.iter().flat_map(|input| lines(singly.send(input.clone()))).collect();
+            assert!(lines(whole.send_frame(&inputs)) == expected, "seed {seed}");
+            assert!(stored(&mut whole, "s") == stored(&mut singly, "s"), "seed {seed}");
+            assert_eq!(whole.timers(), singly.timers(), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_frame_that_fails_leaves_no_record_behind() {
+    let mut join = start(r#""after":"10ms""#);
+    join.store("s").insert(b"bad@0000000000000000000/right/0".into(), Data::from_json("1"));
+    let left = |key| Input::json("1").key(key).parent(LEFT);
+    join.send(left("k")).unwrap();
+    assert!(join.send_frame(&[left("k"), left("k"), left("bad")]).is_err());
+    assert_eq!(send(&mut join, RIGHT, "2", 0).len(), 1);
 }

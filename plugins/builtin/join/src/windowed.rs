@@ -14,6 +14,7 @@ use wasmstreams::{
 use crate::chunk::{self, Chunk, Entry};
 use crate::rules::Rules;
 use crate::sides::{Side, pair};
+use crate::tails::Tails;
 use crate::{INSTALMENT_BYTES, INSTALMENT_RESULTS};
 
 /// One call reads no more chunks than this, since they may hold no partner.
@@ -56,6 +57,7 @@ impl Search {
 pub struct Windowed {
     rules: Rules,
     store: Store,
+    tails: Tails,
     name: Vec<u8>,
     first_chunk: Vec<u8>,
     other_chunk: Vec<u8>,
@@ -99,6 +101,7 @@ impl Windowed {
             Some(Self {
                 rules: rules?,
                 store: store?,
+                tails: Tails::new(),
                 name: Vec::new(),
                 first_chunk: Vec::new(),
                 other_chunk: Vec::new(),
@@ -123,6 +126,12 @@ impl Windowed {
         }
         let Some(key) = common::event_key_or_count(record) else { return Ok(()) };
 
+        let place = if out.may_defer_writes() { self.tails.place_if_repeated(key) } else { None };
+        if let Some(tail) = place.map(|place| &mut self.tails.places[place])
+            && tail.hides_partners_of(key, side)
+        {
+            tail.write(self.store, &mut self.doc);
+        }
         let is_last = self.find_matches(key, side, record, &mut search)?;
         self.matches.sort_unstable_by_key(|(time, place)| (*time, place.start));
         for (partner_time, place) in &self.matches {
@@ -143,14 +152,23 @@ impl Windowed {
         }
         if self.rules.expiry(side, time) > watermark {
             let waiting = waits.then(|| record.headers());
-            self.keep(key, side, Entry { timestamp: time, value: record.value(), waiting })?;
+            self.keep(key, side, Entry { timestamp: time, value: record.value(), waiting }, place)?;
         } else if !matched {
             out.emit(record.to(LATE));
         }
         Ok(())
     }
 
+    pub fn end_frame(&mut self) {
+        self.tails.write_all(self.store, &mut self.doc);
+    }
+
+    pub fn forget_frame(&mut self) {
+        self.tails.forget();
+    }
+
     pub fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
+        self.end_frame();
         let Some(chunk) = Chunk::read(self.store.get(timer.key, &mut self.first_chunk))? else {
             return Ok(());
         };
@@ -267,9 +285,22 @@ impl Windowed {
         Ok(true)
     }
 
-    /// Adds a record to the last chunk of its slot, or to a new one.
-    fn keep(&mut self, key: &[u8], side: Side, entry: Entry) -> Result<()> {
+    /// Adds a record to the last chunk of its slot, or to a new one. With a place among the tails,
+    /// that chunk may wait there for the end of the frame.
+    fn keep(&mut self, key: &[u8], side: Side, entry: Entry, place: Option<usize>) -> Result<()> {
         let slot = slots::floor(entry.timestamp, self.rules.slot_width());
+        let closing_time = self.rules.closing_time(side, entry.timestamp);
+        if let Some(tail) = place.map(|place| &mut self.tails.places[place]) {
+            if tail.takes(key, (side, slot), entry) {
+                if entry.waiting.is_some() {
+                    Clock::Watermark.set_timer(closing_time, &tail.name);
+                }
+                tail.chunk.push(entry);
+                return Ok(());
+            }
+            tail.write(self.store, &mut self.doc);
+        }
+
         let mut name = chunk::name(&mut self.name, key, slot, side, 0);
         let first = Chunk::read(self.store.get(name, &mut self.first_chunk))?;
         let mut target = first.clone();
@@ -286,9 +317,20 @@ impl Windowed {
         }
 
         if entry.waiting.is_some() {
-            Clock::Watermark.set_timer(self.rules.closing_time(side, entry.timestamp), name);
+            Clock::Watermark.set_timer(closing_time, name);
         } else if target.is_none() {
             Clock::Watermark.set_timer(self.rules.expiry(side, entry.timestamp), name);
+        }
+        // A record that fills a chunk alone is written at once, which bounds the memory of the tails.
+        if let Some(place) = place.filter(|_| entry.fits_after(&[])) {
+            self.tails.used.push(place);
+            let tail = &mut self.tails.places[place];
+            key.clone_into(&mut tail.key);
+            name.clone_into(&mut tail.name);
+            tail.owner = Some((side, slot));
+            tail.chunk.start_from(target);
+            tail.chunk.push(entry);
+            return Ok(());
         }
         match target {
             Some(chunk) => self.store.put(name, chunk.with(entry, &mut self.doc)),

@@ -1,3 +1,4 @@
+use common::hash::mix;
 use wasmstreams::{Builder, Doc, Item, Record, Result};
 
 use super::{Total, misfit, stored_count};
@@ -6,7 +7,6 @@ use crate::private;
 use crate::repeats::Links;
 use crate::sets::{Absorbed, SetName, Sets};
 use crate::syntax::Expression;
-use crate::unwritten::mix;
 
 /// A longer value is known by its beginning and a hash.
 const MAX_MEMBER: usize = 200;
