@@ -95,6 +95,11 @@ processors:
 sinks:
   out: {from: lasting, topic: out, value: json}
   brief-totals: {from: brief, topic: late, value: json}`},
+	{"merged updates that many records leave as they are", false, `
+sources: {left: {topic: left, value: json, on_error: skip}}
+processors:
+  most: {from: left, plugin: aggregate, stores: [most], config: {fields: {n: max(n)}, window: {size: 60ms}, emit: {every: 15ms}}, on_error: dead-letter}
+sinks: {out: {from: most, topic: out, value: json}}`},
 	{"wall punctuation and idle", true, clockwork + `
 sources: {left: {topic: left, value: json, on_error: skip}}
 processors:

@@ -96,8 +96,8 @@ impl Groups {
         self.add(record, out).inspect_err(|_| self.state.unwritten.forget())
     }
 
-    pub fn end_frame(&mut self, out: &mut Output) -> Result<()> {
-        self.state.write_all(out).inspect_err(|_| self.state.unwritten.forget())
+    pub fn end_frame(&mut self) -> Result<()> {
+        self.state.write_all().inspect_err(|_| self.state.unwritten.forget())
     }
 
     #[inline]
@@ -141,7 +141,7 @@ impl Groups {
     }
 
     pub fn on_timer(&mut self, timer: Timer, out: &mut Output) -> Result<()> {
-        self.end_frame(out)?;
+        self.end_frame()?;
         let state = &mut self.state;
         state.results.wall_time = timer.wall_time;
         match (timer.clock, &mut self.shape) {

@@ -50,8 +50,8 @@ impl Processor for Aggregate {
         self.0.on_timer(timer, out)
     }
 
-    fn end_frame(&mut self, out: &mut Output) -> Result<()> {
-        self.0.end_frame(out)
+    fn end_frame(&mut self, _out: &mut Output) -> Result<()> {
+        self.0.end_frame()
     }
 }
 
@@ -71,7 +71,7 @@ impl Processor for Top {
         self.0.on_timer(timer, out)
     }
 
-    fn end_frame(&mut self, out: &mut Output) -> Result<()> {
-        self.0.end_frame(out)
+    fn end_frame(&mut self, _out: &mut Output) -> Result<()> {
+        self.0.end_frame()
     }
 }

@@ -135,6 +135,12 @@ impl Results {
         }
     }
 
+    /// Holds back an update that stands for several. Its fields may be back at what they were `before`.
+    pub fn update_merged(&mut self, update: Update, before: Option<&[u8]>) -> Result<()> {
+        let Emit::Every(span) = self.emit else { return Ok(()) };
+        self.held.hold(update, before, self.wall_time + span)
+    }
+
     /// Emits the final result of a window.
     pub fn finish(&mut self, result: Update, out: &mut Output) -> Result<()> {
         self.sender.send(result, out)

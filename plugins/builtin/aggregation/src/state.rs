@@ -9,7 +9,7 @@ use wasmstreams::{Clock, Headers, Output, Record, Result, Store, Timer};
 
 use crate::chores::{self, Chore};
 use crate::results::{Results, Update};
-use crate::totals::{self, Bounds, Totals};
+use crate::totals::{self, Bounds, MAX_PARKED_BYTES, Totals};
 use crate::unwritten::Unwritten;
 
 pub struct State {
@@ -43,7 +43,11 @@ impl State {
             && let is_there = self.unwritten.entries[place].is_of(key, window)
             && (is_there || self.results.needs_no_timer(key))
         {
-            return self.add_unwritten((key, window), (place, is_there), out);
+            // A merged update has the time of the last record that changed its result.
+            if self.results.only_final() || self.totals.foresees_change() {
+                return self.add_unwritten((key, window), (place, is_there));
+            }
+            self.write_waiting(place)?;
         }
         let name = name_of(key, window, &mut self.name);
         let stored = self.store.get(name, &mut self.buffer);
@@ -65,17 +69,16 @@ impl State {
         &mut self,
         (key, window): (&[u8], Option<Bounds>),
         (place, is_there): (usize, bool),
-        out: &mut Output,
     ) -> Result<bool> {
         let mut is_first = false;
         if is_there {
             self.totals.unpark(&mut self.unwritten.entries[place].totals);
         } else {
-            self.write_waiting(place, out)?;
+            self.write_waiting(place)?;
             self.unwritten.used.push(place);
             let entry = &mut self.unwritten.entries[place];
             key.clone_into(&mut entry.key);
-            (entry.window, entry.is_waiting) = (window, true);
+            (entry.window, entry.is_waiting, entry.has_changed) = (window, true, false);
 
             let stored = self.store.get(name_of(key, window, &mut self.name), &mut self.buffer);
             self.totals.load(stored)?;
@@ -85,11 +88,16 @@ impl State {
                 entry.before.extend_from_slice(totals::fields_of(stored)?.unwrap_or_default());
             }
         }
-        self.totals.add_input(key, totals::set_time(window))?;
-        if self.totals.may_park() {
-            self.totals.park(&mut self.unwritten.entries[place].totals);
+        let entry = &mut self.unwritten.entries[place];
+        let changes = self.totals.add_input(key, totals::set_time(window))?;
+        entry.has_changed |= changes;
+        if changes || !is_there {
+            entry.changed_at = self.totals.timestamp;
+        }
+        if self.totals.may_park() && entry.before.len() <= MAX_PARKED_BYTES {
+            self.totals.park(&mut entry.totals);
         } else {
-            self.write_loaded(place, out)?;
+            self.write_loaded(place)?;
             // It may be as large as the totals.
             self.unwritten.entries[place].before = Vec::new();
         }
@@ -97,33 +105,40 @@ impl State {
     }
 
     /// Stores the totals that wait in memory.
-    pub fn write_all(&mut self, out: &mut Output) -> Result<()> {
+    pub fn write_all(&mut self) -> Result<()> {
         for index in 0..self.unwritten.used.len() {
-            self.write_waiting(self.unwritten.used[index], out)?;
+            self.write_waiting(self.unwritten.used[index])?;
         }
         self.unwritten.used.clear();
         Ok(())
     }
 
     #[inline]
-    fn write_waiting(&mut self, place: usize, out: &mut Output) -> Result<()> {
+    fn write_waiting(&mut self, place: usize) -> Result<()> {
         let entry = &mut self.unwritten.entries[place];
         if !entry.is_waiting {
             return Ok(());
         }
         self.totals.unpark(&mut entry.totals);
-        self.write_loaded(place, out)
+        self.write_loaded(place)
     }
 
     /// Stores the loaded totals, which are those of this place.
     #[inline(never)]
-    fn write_loaded(&mut self, place: usize, out: &mut Output) -> Result<()> {
+    fn write_loaded(&mut self, place: usize) -> Result<()> {
         let entry = &mut self.unwritten.entries[place];
         entry.is_waiting = false;
+        entry.totals.discard();
         let (key, name) = (&entry.key[..], name_of(&entry.key, entry.window, &mut self.name));
         let written = self.totals.save(self.store, (key, name), entry.window)?;
+        // The fields also differ if the totals are new, or the config was edited.
+        if !entry.has_changed && entry.before == written.fields {
+            return Ok(());
+        }
+        let update =
+            Update { timestamp: entry.changed_at, ..Update::new(key, entry.window, &written) };
         let before = Some(&entry.before[..]).filter(|fields| !fields.is_empty());
-        self.results.update(Update::new(key, entry.window, &written), before, out)
+        self.results.update_merged(update, before)
     }
 
     /// Replaces a row of a table in the totals stored under `name`. Either row may be missing, and

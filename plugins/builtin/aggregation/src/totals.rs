@@ -50,8 +50,16 @@ pub struct Parked {
     fields: Vec<Total>,
 }
 
+impl Parked {
+    /// Lets go of what was left here in exchange for the totals, which may be of any size.
+    #[inline]
+    pub fn discard(&mut self) {
+        self.fields.iter_mut().for_each(Total::discard);
+    }
+}
+
 /// Larger totals are stored at once. That bounds the memory of those that are parked.
-const MAX_PARKED_BYTES: usize = 16 << 10;
+pub const MAX_PARKED_BYTES: usize = 16 << 10;
 
 /// Totals, written out.
 pub struct Written<'a> {
@@ -133,6 +141,14 @@ impl Totals {
         Ok(())
     }
 
+    /// Whether [`Self::add_input`] can tell if the measured record changes the result.
+    #[inline]
+    pub fn foresees_change(&self) -> bool {
+        let mut functions = self.fields.iter().map(|field| &field.function);
+        functions.clone().any(|it| matches!(it, Function::Count(count) if count.has_input()))
+            || !functions.any(|it| matches!(it, Function::Sum(sum) if sum.has_unclear_input()))
+    }
+
     #[inline]
     pub fn may_park(&self) -> bool {
         let bytes = self.fields.iter().map(|field| field.function.bytes_held());
@@ -148,7 +164,7 @@ impl Totals {
         }
         for (field, total) in self.fields.iter_mut().zip(&mut parked.fields) {
             field.function.swap_total(total);
-            total.shrink_to(2 * MAX_PARKED_BYTES);
+            total.shrink();
         }
     }
 
@@ -162,8 +178,9 @@ impl Totals {
     }
 
     /// Adds the measured record to the totals. A set that they lack is named by `key` and `time`.
+    /// Says whether the result may have changed.
     #[inline(never)]
-    pub fn add_input(&mut self, key: &[u8], time: i64) -> Result<()> {
+    pub fn add_input(&mut self, key: &[u8], time: i64) -> Result<bool> {
         self.add_input_noting(key, time, |_, _, _| {})
     }
 
@@ -174,22 +191,30 @@ impl Totals {
         key: &[u8],
         time: i64,
         mut note: impl FnMut(&mut Sets, SetName, &[u8]),
-    ) -> Result<()> {
+    ) -> Result<bool> {
         self.timestamp = self.timestamp.max(self.input_timestamp);
+        let mut changes = false;
         for Field { name, function, .. } in &mut self.fields {
-            match function {
-                Function::Count(count) => count.add_input(),
-                Function::Sum(sum) => sum.add_input().map_err(|error| in_field(name, &error))?,
+            changes |= match function {
+                Function::Count(count) => {
+                    count.add_input();
+                    count.has_input()
+                }
+                Function::Sum(sum) => {
+                    sum.add_input().map_err(|error| in_field(name, &error))?;
+                    sum.has_input()
+                }
                 Function::Best(best) => best.add_input().map_err(|error| in_field(name, &error))?,
                 Function::Distinct(distinct) => {
-                    let set = SetName { key, field: name, time };
+                    let (set, count) = (SetName { key, field: name, time }, distinct.count);
                     if let Some(member) = distinct.add_input(&mut self.sets, set) {
                         note(&mut self.sets, set, member);
                     }
+                    distinct.count != count
                 }
-            }
+            };
         }
-        Ok(())
+        Ok(changes)
     }
 
     /// Sets the totals to those in a stored document, or to nothing.

@@ -12,6 +12,10 @@ pub struct Entry {
     pub window: Option<Bounds>,
     /// The fields that its result has in the store. Empty if it is not stored, or they are not needed.
     pub before: Vec<u8>,
+    /// Whether a record has changed the result while the totals waited.
+    pub has_changed: bool,
+    /// The totals' timestamp after the last such record, or else after the first.
+    pub changed_at: i64,
     pub totals: Parked,
     pub is_waiting: bool,
 }

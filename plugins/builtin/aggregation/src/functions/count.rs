@@ -24,6 +24,11 @@ impl Count {
     }
 
     #[inline]
+    pub fn has_input(&self) -> bool {
+        self.input != 0
+    }
+
+    #[inline]
     pub fn add_input(&mut self) {
         self.total += self.input;
     }

@@ -35,10 +35,17 @@ pub struct Total {
 }
 
 impl Total {
-    /// Gives back what an earlier, larger total has left of memory beyond this.
+    /// Gives back the memory that an earlier, larger total has left.
     #[inline]
-    pub fn shrink_to(&mut self, bytes: usize) {
-        self.kept.shrink_to(bytes);
+    pub fn shrink(&mut self) {
+        self.kept.shrink();
+    }
+
+    /// The same for a total that is no longer needed.
+    #[inline]
+    pub fn discard(&mut self) {
+        self.kept.clear();
+        self.kept.shrink();
     }
 }
 

@@ -68,6 +68,17 @@ impl Sum {
         }
     }
 
+    #[inline]
+    pub fn has_input(&self) -> bool {
+        self.input.is_some()
+    }
+
+    /// Whether only the written result can tell if the input changes it. A zero may add digits after the point.
+    #[inline]
+    pub fn has_unclear_input(&self) -> bool {
+        self.input.as_ref().is_some_and(|term| self.is_average || term.signum() == 0)
+    }
+
     #[inline(always)]
     pub fn add_input(&mut self) -> Result<()> {
         self.add(self.input.clone(), 1)

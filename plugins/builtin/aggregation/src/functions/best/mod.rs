@@ -56,16 +56,18 @@ pub struct Candidates {
 }
 
 impl Candidates {
+    /// Gives back the memory that a larger list has left, if that is much.
     #[inline]
-    pub fn shrink_to(&mut self, bytes: usize) {
-        if self.bytes.capacity() > bytes {
+    pub fn shrink(&mut self) {
+        const SPARE_BYTES: usize = 2048;
+        if self.bytes.capacity() > 2 * self.bytes.len() + SPARE_BYTES {
             self.bytes.shrink_to_fit();
             self.offsets.shrink_to_fit();
         }
     }
 
     #[inline]
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.bytes.clear();
         self.offsets.clear();
     }
@@ -151,10 +153,11 @@ impl Best {
         self.kept.bytes.len()
     }
 
+    /// Says whether that changes the result.
     #[inline(never)]
-    pub fn add_input(&mut self) -> Result<()> {
+    pub fn add_input(&mut self) -> Result<bool> {
         let input = std::mem::take(&mut self.input);
-        let offered = input.get(0).map_or(Ok(()), |candidate| {
+        let offered = input.get(0).map_or(Ok(false), |candidate| {
             self.check_mix(candidate).and_then(|()| self.offer(candidate))
         });
         self.input = input;
@@ -175,7 +178,7 @@ impl Best {
                 None => Some(Doc::NULL).filter(|_| !Doc::is_null(value)),
             };
             match rank.map(|rank| Candidate { rank, value }) {
-                Some(candidate) if !is_sorted => return best.offer(candidate),
+                Some(candidate) if !is_sorted => return best.offer(candidate).map(drop),
                 Some(candidate) if best.keeps_ties || best.kept.offsets.len() < best.limit => {
                     best.kept.insert(best.kept.offsets.len(), candidate);
                 }
@@ -192,8 +195,8 @@ impl Best {
         values.try_for_each(|value| add(self, value?))
     }
 
-    /// Keeps the candidate if it is among the best.
-    fn offer(&mut self, candidate: Candidate) -> Result<()> {
+    /// Keeps the candidate if it is among the best, and says whether that changes the result.
+    fn offer(&mut self, candidate: Candidate) -> Result<bool> {
         let (mut low, mut high) = (0, self.kept.offsets.len());
         while low < high {
             // Most candidates are worse than all of a full list, so its last is tried first.
@@ -207,22 +210,31 @@ impl Best {
                     self.kept.offsets.remove(middle);
                     self.kept.insert(middle, candidate);
                 }
-                return Ok(());
+                return Ok(is_better);
             }
             if is_better { high = middle } else { low = middle + 1 }
         }
-        if low == 0 && self.limit == 1 && !self.keeps_ties {
+        if low >= self.limit && !self.ties_with_last(candidate)? {
+            return Ok(false);
+        }
+        let len = self.kept.offsets.len();
+        let moves_another_value = self
+            .kept
+            .iter()
+            .skip(low)
+            .any(|kept| kept.value.as_cbor() != candidate.value.as_cbor());
+        if self.limit == 1 && !self.keeps_ties {
             self.kept.clear();
         }
-        if low < self.limit || self.ties_with_last(candidate)? {
-            self.kept.insert(low, candidate);
-            // All beyond the limit have one rank, so they stay or go together.
-            match self.kept.get(self.limit) {
-                Some(next) if !self.ties_with_last(next)? => self.kept.offsets.truncate(self.limit),
-                _ => {}
-            }
+        self.kept.insert(low, candidate);
+        // All beyond the limit have one rank, so they stay or go together.
+        match self.kept.get(self.limit) {
+            Some(next) if !self.ties_with_last(next)? => self.kept.offsets.truncate(self.limit),
+            _ => {}
         }
-        Ok(())
+        // With no value, a result that is not a list is null already.
+        let is_null = !self.is_list && candidate.value.as_cbor() == Doc::NULL.as_cbor();
+        Ok(moves_another_value || self.kept.offsets.len() != len && !is_null)
     }
 
     /// Whether the candidate is kept for having the rank of the last one within the limit.

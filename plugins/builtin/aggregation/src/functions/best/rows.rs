@@ -21,7 +21,7 @@ impl Best {
         if let Some(row) = self.input.get(0) {
             count_in(sets, set, self.sort_key(row)?, row, 1)?;
         }
-        self.add_input()
+        self.add_input().map(drop)
     }
 
     /// Takes the input back.
@@ -89,7 +89,7 @@ impl Best {
 
     fn offer_all(&mut self, entry: Value) -> Result<()> {
         for (count, candidate) in spellings(entry)? {
-            (0..count).take(self.limit).try_for_each(|_| self.offer(candidate))?;
+            (0..count).take(self.limit).try_for_each(|_| self.offer(candidate).map(drop))?;
         }
         Ok(())
     }
