@@ -129,7 +129,7 @@ func (t *Tap) claim(in input, records []plugin.Record, try int64) bool {
 // KeepState lets the replay of a processor see what live, the scope of the call, shows now.
 func (s *Sample) KeepState(history *History, live *plugin.Scope, globals []Global, watermark int64) {
 	s.history, s.moment, s.writes = history, history.begin(), make(storeMaps, len(history.stores))
-	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes, MayResume: live.MayResume}
+	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes, MayResume: live.MayResume, MayDeferWrites: live.MayDeferWrites}
 	for _, index := range s.Slot.Node.Stores {
 		s.scope.Stores = append(s.scope.Stores, overlay{s, index})
 	}

@@ -29,3 +29,14 @@ func TestARecordThatIsTriedAgainIsSampledOnce(t *testing.T) {
 		}
 	}
 }
+
+// Otherwise a shadow would leave a version's deferred writes untried, and find it slower than it is.
+func TestAReplayMayDeferWritesIfTheLiveCallMay(t *testing.T) {
+	for _, may := range []bool{false, true} {
+		sample := &Sample{Slot: &plan.Slot{Node: &plan.Node{}}}
+		sample.KeepState(NewHistory(nil, nil), &plugin.Scope{MayDeferWrites: may}, nil, 0)
+		if sample.scope.MayDeferWrites != may {
+			t.Errorf("the live call may: %v, and the replay may: %v", may, !may)
+		}
+	}
+}
