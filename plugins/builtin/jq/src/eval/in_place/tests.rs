@@ -1,5 +1,5 @@
 use common::testing::Random;
-use wasmstreams::{Builder, Value};
+use wasmstreams::{Builder, Doc, Value};
 
 use super::Verdict;
 use crate::eval::Program;
@@ -191,6 +191,16 @@ fn shown(value: Value) -> String {
     text
 }
 
+/// None if the evaluator fails.
+fn evaluated(program: &Program, doc: Doc) -> Option<Vec<String>> {
+    let mut results = Vec::new();
+    let outcome = program.run(document::read(doc).ok()?, |result| {
+        results.push(shown(document::to_value(&result, &mut Builder::new())?));
+        Ok(())
+    });
+    outcome.ok().map(|()| results)
+}
+
 #[test]
 fn agrees_with_the_evaluator() {
     let (mut runs, mut answered) = (0, 0);
@@ -208,15 +218,60 @@ fn agrees_with_the_evaluator() {
                 Verdict::NoResult => vec![],
                 Verdict::Result(result) => vec![shown(result)],
             };
-            let mut want = Vec::new();
-            let outcome = program.run(document::read(doc.finish()).ok().unwrap(), |result| {
-                want.push(shown(document::to_value(&result, &mut Builder::new())?));
-                Ok(())
-            });
-            assert!(outcome.is_ok(), "seed {seed}: only the evaluator fails on {code}");
-            assert_eq!(got, want, "seed {seed}: {code}");
+            assert_eq!(Some(got), evaluated(&program, doc.finish()), "seed {seed}: {code}");
             answered += 1;
         }
     }
     assert!(answered > runs / 2, "only {answered} of {runs} runs stayed in place");
+}
+
+#[test]
+fn parts_of_odd_documents_are_those_that_the_evaluator_finds() {
+    let programs = [
+        r#".s | split(",")"#,
+        r#".s | split("\u0000")"#,
+        r#".s | split("-") | .[1]"#,
+        r#".s | capture("(?<before>[^,]*),(?<after>é)?")"#,
+        r#".s | capture("(?<none>)")"#,
+        ".o[.s]",
+        ".[.s]",
+        ".l[.s]",
+        ".l[.s - 1]",
+    ];
+    let values: [&[u8]; 16] = [
+        b"\x60",
+        b"\x61a",
+        b"\x61,",
+        b"\x63-,,",
+        b"\x62\0\x01",
+        "\x6dé,é-日本,".as_bytes(),
+        b"\x6812345-7,",
+        b"\x78\x01a",
+        b"\x62\xff,",
+        b"\x42a,",
+        b"\xc0\x62a,",
+        b"\xf6",
+        b"\x00",
+        b"\x19\0\x01",
+        b"\x1a\xff\xff\xff\xff",
+        b"\xf9\x3c\0",
+    ];
+    // Names that repeat, and one whose head is longer than it need be.
+    let maps: [&[u8]; 4] =
+        [b"\xa3\x61a\x01\x60\x02\x61a\x03", b"\xa1\x78\x01a\x04", b"\xa1\xc0\x61a\x05", b"\xf6"];
+    for code in programs {
+        let program = Program::compile(code, &syntax::parse(code).unwrap()).unwrap();
+        let (mut in_place, mut answered) = (program.in_place().unwrap(), 0);
+        for (value, map) in values.iter().flat_map(|value| maps.map(|map| (value, map))) {
+            let bytes = [b"\xa3\x61l\x82\x80\x61x\x61o", map, b"\x61s", value].concat();
+            let got = match in_place.run(Doc::new(&bytes)) {
+                Verdict::GaveUp => continue,
+                Verdict::NoResult => vec![],
+                Verdict::Result(result) => vec![shown(result)],
+            };
+            assert_eq!(Some(got), evaluated(&program, Doc::new(&bytes)), "{code} on {bytes:x?}");
+            answered += 1;
+        }
+        assert!(answered > 4, "{code}");
+    }
 }
