@@ -21,6 +21,8 @@ var nexmarkKeys = map[string]string{"person": "id", "auction": "id", "bid": "bid
 
 // nexmarkRemarks says where Flink SQL cannot do as the pipeline does.
 var nexmarkRemarks = map[string]string{
+	"q5":  "Flink SQL has no rank that keeps ties, so it takes the best 10 of each window and joins them with the maximum.",
+	"q7":  "Flink SQL has no rank that keeps ties, so it takes the best 50 and joins them with the maximum. It shuffles the bids, where the pipeline first ranks each bidder's in place.",
 	"q12": "Flink goes by the time of arrival, since its windows on processing time give no results when the input ends.",
 	"q13": "Flink SQL cannot look up in a Kafka topic, so it has a temporal join, which shuffles the bids.",
 	"q18": "The pipeline relies on the topic's being partitioned by bidder. Flink SQL cannot be told so, and shuffles the bids.",
