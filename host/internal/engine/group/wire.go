@@ -169,6 +169,9 @@ func (p profile) knows(id plan.TaskID) bool {
 func (p profile) inputs(tasks taskList, yield func(topic string, partitions []int32)) {
 	byTopic := map[string][]int32{}
 	for _, id := range tasks {
+		if !p.knows(id) {
+			continue
+		}
 		sub := p.Layout[id.Subtopology]
 		for i, topic := range sub.Inputs {
 			if id.Partition < sub.InputPartitions[i] {

@@ -123,6 +123,9 @@ func (r *requestReader) add(record *kgo.Record) error {
 		return nil
 	}
 	index, count := int64(binary.BigEndian.Uint32(value[11:])), int64(binary.BigEndian.Uint32(value[15:]))
+	if index >= count || index > record.Offset {
+		return errForeignRequest
+	}
 	if first := record.Offset - index; first < r.start {
 		r.next = first
 		return errMidRequest

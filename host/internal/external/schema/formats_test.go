@@ -474,6 +474,11 @@ func FuzzProtobuf(f *testing.F) {
 		`{}`, `{"n":-5,"l":[{"f":0.1}],"m":{"1":"AA=="},"t":5}`)
 }
 
+func FuzzProtobufDecimals(f *testing.F) {
+	fuzzWire(f, "protobuf", `syntax = "proto3"; import "google/type/decimal.proto"; import "confluent/type/decimal.proto";
+message M { google.type.Decimal g = 1; confluent.type.Decimal c = 2; }`, `{"g":-9.50,"c":1.25}`, `{"g":1.5e300}`)
+}
+
 func FuzzTimeText(f *testing.F) {
 	instants := bare(f, "avro", logical("long", "timestamp-micros"))
 	f.Add("2024-02-29T23:59:59.25+05:30")

@@ -256,8 +256,52 @@ func TestEveryEmbeddedPluginHasAJob(t *testing.T) {
 	}
 }
 
+// laterFields has what everyField lacks.
+const laterFields = `settings:
+  application.id: app
+  bootstrap.servers: embedded
+  auto.offset.reset: by_duration:P1DT2H
+  topic.segment.ms: 1000
+  accept.data.loss: [a]
+topics:
+  a: {config: {retention.ms: -1}, seed: {file: a.csv, key: id}}
+stores:
+  totals: {version: 2, migration: keep}
+  gone: {drop: true}
+sources:
+  ab: {topic: [a, b], value: json, partitioner: custom, timestamp: {path: at, format: "%d.%m.%Y", zone: Europe/Berlin, max_ahead: 2h}}
+  rest: {pattern: "c.*", value: debezium, timestamp: {path: at, unit: s}}
+processors:
+  sums: {was: old, from: ab, plugin: aggregate, stores: [totals], late: drop, config: {fields: {n: count}, x: "${UNSET:-1}"}}
+sinks:
+  out: {from: [sums, rest], topic: out, value: csv}
+`
+
+// A pipeline that is accepted means the same on the instances that it is deployed to.
+func FuzzDeployedPipeline(f *testing.F) {
+	for _, seed := range []string{everyField, laterFields} {
+		mustParse(f, seed)
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "${file:") {
+			t.Skip("would read a file")
+		}
+		c, err := parse(text)
+		if err != nil {
+			return
+		}
+		adopted, err := c.Adopt("deployed", c.Portable())
+		if err != nil {
+			t.Fatalf("%s\n%v", c.Portable(), err)
+		}
+		equal(t, string(adopted.Portable()), string(c.Portable()))
+		equal(t, slices.Sorted(slices.Values(withoutPositions(t, adopted))), slices.Sorted(slices.Values(withoutPositions(t, c))))
+	})
+}
+
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{minimal, everyField, "a: &a [*a]", "<<: [1, {a: b}]\n? [x]\n: y", "a:\n\tb: {c: ${D}}"} {
+	for _, seed := range []string{minimal, everyField, laterFields, "a: &a [*a]", "<<: [1, {a: b}]\n? [x]\n: y", "a:\n\tb: {c: ${D}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

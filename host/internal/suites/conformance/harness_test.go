@@ -94,7 +94,7 @@ func compile(name string, wasm []byte) (*plugin.Version, error) {
 }
 
 // load builds the plugin in dir, the first time that it is asked for.
-func load(t *testing.T, name, dir string) *plugin.Version {
+func load(t testing.TB, name, dir string) *plugin.Version {
 	t.Helper()
 	if built[dir] == nil {
 		built[dir] = sync.OnceValues(func() (*plugin.Version, error) {
