@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,12 +47,12 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 		f[partInput] = string(Events)
 	}
 	for _, part := range slices.Sorted(maps.Keys(f)) {
-		if f[part] == "" || next[part] == "" || strings.HasPrefix(part, "$") || part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
+		nextText := next[next.nameOf(part)]
+		if f[part] == "" || nextText == "" || strings.HasPrefix(part, "$") && !digested.MatchString(part) ||
+			part == partPlugin && f[partModule] == next[partModule] && f[partModule] != "" {
 			continue
 		}
-		before, after := strings.Split(f[part], "\n"), strings.Split(next[part], "\n")
-		gone := slices.DeleteFunc(slices.Clone(before), func(line string) bool { return slices.Contains(after, line) })
-		come := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before, line) })
+		gone, come := linesNotIn(f[part], nextText), linesNotIn(nextText, f[part])
 		if part == partInput && len(gone) > 0 && len(come) == 0 {
 			conflicts = append(conflicts, fmt.Sprintf("it holds `%s`, which nothing would ever take back", strings.Join(gone, "` and `")))
 		}
@@ -66,6 +67,23 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 		}
 	}
 	return conflicts
+}
+
+func linesNotIn(text, other string) []string {
+	others := strings.Split(other, "\n")
+	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		return slices.ContainsFunc(others, func(candidate string) bool { return sameText(line, candidate) })
+	})
+}
+
+// nameOf returns the name under which f has a part, or else the part's own.
+func (f Fingerprint) nameOf(part string) string {
+	for name := range f {
+		if sameText(name, part) {
+			return name
+		}
+	}
+	return part
 }
 
 // MovesKeys reports whether next would look for entries under other keys, or in other partitions.
@@ -84,7 +102,9 @@ func (f Fingerprint) Migration() string { return f[partMigration] }
 // Inherit returns f with the parts that only earlier has, since entries from then may still hold them.
 func (f Fingerprint) Inherit(earlier Fingerprint) Fingerprint {
 	merged := Fingerprint{}
-	maps.Copy(merged, earlier)
+	for part, text := range earlier {
+		merged[f.nameOf(part)] = text
+	}
 	delete(merged, partModule)
 	maps.Copy(merged, f)
 	return merged
@@ -104,10 +124,25 @@ const maxPartBytes = 120
 
 // storable shortens a plugin's text, and takes secrets out of it. A digest still tells it from others.
 func (c Code) storable(text string) string {
-	if shown := fmt.Sprintf("%.*s", maxPartBytes, c.Redact(text)); shown != text {
-		return shown + " #" + digestOf(text)
+	line := strings.ReplaceAll(text, "\n", " ")
+	if shown := fmt.Sprintf("%.*s", maxPartBytes, c.Redact(text)); shown != text || digested.MatchString(line) {
+		return shown + " #" + digestOf(line)
 	}
 	return text
+}
+
+var digested = regexp.MustCompile(` #([0-9a-f]{12})$`)
+
+// sameText reports whether two results of storable stand for one text. What they show of it may differ,
+// since any ${…} in any plugin's config is hidden wherever its value happens to turn up.
+func sameText(a, b string) bool {
+	digest := func(line string) string {
+		if match := digested.FindStringSubmatch(line); match != nil {
+			return match[1]
+		}
+		return digestOf(line)
+	}
+	return a == b || (strings.Contains(a, " #") || strings.Contains(b, " #")) && digest(a) == digest(b)
 }
 
 func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {

@@ -3,6 +3,7 @@ package plan
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
@@ -58,6 +59,30 @@ func TestOnlyAReplacedPartIsAConflict(t *testing.T) {
 	} {
 		if got := before.Conflicts(c.next); !slices.Equal(got, c.want) {
 			t.Errorf("%q: got %q", c.next, got)
+		}
+	}
+}
+
+// The value of a ${…} in one plugin's config may by chance be a word in what another declares.
+func TestWhatIsHiddenChangesNoVerdict(t *testing.T) {
+	declare := func(value, text string) Fingerprint {
+		code, f := Code{Redact: strings.NewReplacer(value, "${VARIABLE}").Replace}, Fingerprint{}
+		f.add(code.storable("field top"), code.storable(text))
+		return f
+	}
+	const two, three = "the 2\ngreatest", "the 3\ngreatest"
+	values := []string{"absent", "2", "3", "greatest", "field"}
+	for _, before := range values {
+		for _, after := range values {
+			stored := declare(before, two)
+			if got := stored.Conflicts(declare(after, two)); got != nil {
+				t.Errorf("hiding %s and then %s: %q", before, after, got)
+			}
+			edited := declare(after, three)
+			if got := stored.Conflicts(edited); len(got) != 1 {
+				t.Errorf("hiding %s and then %s, an edit gives %q", before, after, got)
+			}
+			equal(t, edited.Inherit(stored), edited)
 		}
 	}
 }
