@@ -3,6 +3,7 @@
 package upgrade
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -25,9 +26,13 @@ func TestUpgrade(t *testing.T) {
 		t.Parallel()
 		a := newApplication(t, newEnv(t), last, "")
 		running, letGo := a.runOnTheLastRelease()
-		for _, p := range running {
-			p.Stop()
-		}
+		running[0].Stop()
+		// The last release's manual has operators replace one instance at a time. That must do no harm.
+		a.waitForOneMember()
+		early := a.run(harness.Binary(t), "a")
+		early.WaitForLog("Waiting for the instances of an older release to stop")
+		early.Stop()
+		running[1].Stop()
 		letGo()
 		a.upgradeAndFinish()
 	})
@@ -54,6 +59,7 @@ func (a *application) upgradeAndFinish() {
 	a.Produce("orders", orders...)
 	a.Produce("payments", payments...)
 
+	a.command(harness.Binary(t), "a", "check", a.file).ExpectExit(0)
 	a.setTopicConfig("retention.ms", "-1", "customers", "orders", "payments", "numbered", "totals", "sessions", "minutes", "quarters", "paid", "dead-letters")
 	a.setTopicConfig("cleanup.policy", "compact", "customers")
 	running := a.runBoth(harness.Binary(t))
@@ -65,6 +71,16 @@ func (a *application) upgradeAndFinish() {
 	}
 	a.run(harness.Binary(t), "b", "--finish").ExpectExit(0)
 	a.shop.expectResults(t, a.Env)
+}
+
+func (a *application) waitForOneMember() {
+	harness.Eventually(a.t, func() error {
+		groups, err := a.Admin.DescribeGroups(a.t.Context(), a.App)
+		if g := groups[a.App]; err == nil && (g.State != "Stable" || len(g.Members) != 1) {
+			return fmt.Errorf("the group is %s, with %d members", g.State, len(g.Members))
+		}
+		return err
+	})
 }
 
 func (a *application) setTopicConfig(name, value string, topics ...string) {

@@ -131,6 +131,11 @@ func (in *instance) run(ctx context.Context, cfg *config.Config) (err error) {
 		return err
 	}
 	defer closing(in.cluster)
+	if len(own.Plan.Subtopologies) > 0 {
+		if err := in.awaitOlderInstances(ctx); err != nil {
+			return err
+		}
+	}
 	in.fleet.Connect(ctx, in.cluster)
 	defer in.fleet.Disconnect()
 	defer func() {

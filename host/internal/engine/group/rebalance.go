@@ -82,7 +82,7 @@ var errChanged = errors.New("this instance has changed since its last assignment
 func (m *Member) subscribe(held share, restored taskList) subscription {
 	m.sequence++
 	s := subscription{
-		Profile: m.profile, Fingerprint: m.profile.fingerprint(), Sequence: m.sequence,
+		Profile: m.profile, Fingerprint: m.profile.fingerprint(), Sequence: m.sequence, Era: era,
 		Held: held, Generation: m.heldIn, Restored: restored, Follows: m.cfg.Settings.PluginSwap, Deployment: m.cfg.Deployment,
 	}
 	positions := m.cfg.Host.Positions()

@@ -76,6 +76,8 @@ type subscription struct {
 	// Follows says that the member takes up the application's deployments, and Deployment which gave it its topology.
 	Follows    bool  `cbor:",omitempty"`
 	Deployment int64 `cbor:",omitempty"`
+	// Era is that of the member's release.
+	Era int `cbor:",omitempty"`
 	// Restored lists the standbys that have caught up.
 	Restored taskList
 	// Stored lists the tasks with local state, and Positions how far each is.
