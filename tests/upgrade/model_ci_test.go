@@ -222,12 +222,15 @@ func (s *shop) expectPaid(t *testing.T, env *harness.Env) {
 		Left  struct{ ID string }
 		Right int64
 	}
-	var got, want []pair
-	for _, record := range env.Read("paid") {
-		var result pair
-		harness.Check(t, json.Unmarshal(record.Value, &result))
-		got = append(got, result)
+	read := func(topic string) (pairs []pair) {
+		for _, record := range env.Read(topic) {
+			var result pair
+			harness.Check(t, json.Unmarshal(record.Value, &result))
+			pairs = append(pairs, result)
+		}
+		return pairs
 	}
+	var want []pair
 	for _, o := range s.orders {
 		var result pair
 		if result.Left.ID = o.ID; o.paidAt <= o.time+payableAfter && o.paidAt < s.now {
@@ -237,7 +240,8 @@ func (s *shop) expectPaid(t *testing.T, env *harness.Env) {
 			want = append(want, result)
 		}
 	}
-	expectSame(t, "paid", got, want)
+	expectSame(t, "paid", read("paid"), want)
+	expectSame(t, "settled", read("settled"), slices.DeleteFunc(want, func(p pair) bool { return p.Right == 0 }))
 }
 
 // expectSame requires the same items, each as often, in any order.

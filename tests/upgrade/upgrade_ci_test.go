@@ -60,7 +60,7 @@ func (a *application) upgradeAndFinish() {
 	a.Produce("payments", payments...)
 
 	a.command(harness.Binary(t), "a", "check", a.file).ExpectExit(0)
-	a.setTopicConfig("retention.ms", "-1", "customers", "orders", "payments", "numbered", "totals", "sessions", "minutes", "quarters", "paid", "dead-letters")
+	a.setTopicConfig("retention.ms", "-1", "customers", "orders", "payments", "numbered", "totals", "sessions", "minutes", "quarters", "paid", "settled", "dead-letters")
 	a.setTopicConfig("cleanup.policy", "compact", "customers")
 	running := a.runBoth(harness.Binary(t))
 	a.waitForOrders()

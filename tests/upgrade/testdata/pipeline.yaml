@@ -11,6 +11,7 @@ topics:
   "{{minutes}}": {partitions: 2}
   "{{quarters}}": {partitions: 2}
   "{{paid}}": {partitions: 2}
+  "{{settled}}": {partitions: 2}
 
 plugins:
   numberer: {module: original.wasm}
@@ -58,6 +59,11 @@ processors:
     plugin: join
     stores: [unpaid]
     config: {left: unique, right: payments, type: left, after: 20s, grace: 30s}
+  settled:
+    from: [unique, payments]
+    plugin: join
+    stores: [unsettled]
+    config: {left: unique, right: payments, after: 20s, grace: 30s}
 
 sinks:
   numbered: {from: numbered, topic: "{{numbered}}", value: json}
@@ -66,3 +72,4 @@ sinks:
   minutes: {from: minutes, topic: "{{minutes}}", value: json}
   quarters: {from: quarters, topic: "{{quarters}}", value: json}
   paid: {from: paid, topic: "{{paid}}", value: json}
+  settled: {from: settled, topic: "{{settled}}", value: json}
