@@ -19,6 +19,14 @@ func FuzzManifests(f *testing.F) {
 		f.Add(seed[0], seed[1])
 	}
 	f.Fuzz(func(t *testing.T, upper, lower string) {
+		manifests := Manifests{}
+		for name, text := range map[string]string{"left": upper, "right": upper, "both": lower} {
+			var m Manifest
+			if doc, err := document.FromJSON([]byte(text)); err != nil || document.Unmarshal(doc, &m) != nil || m.Check(1) != nil {
+				return
+			}
+			manifests[newNode(Processor, name, config.Ref{}).ID] = m
+		}
 		cfg, err := config.Parse("p.yaml", []byte(settings+`plugins: {own: {module: own.wasm}}
 sources: {a: {topic: a, value: json}, b: {topic: b, value: json}}
 processors:
@@ -28,14 +36,6 @@ processors:
 sinks: {out: {from: both, topic: out, value: json}}`), nil)
 		if err != nil {
 			t.Fatal(err)
-		}
-		manifests := Manifests{}
-		for name, text := range map[string]string{"left": upper, "right": upper, "both": lower} {
-			var m Manifest
-			if doc, err := document.FromJSON([]byte(text)); err != nil || document.Unmarshal(doc, &m) != nil || m.Check(1) != nil {
-				return
-			}
-			manifests[newNode(Processor, name, config.Ref{}).ID] = m
 		}
 		if AddStages(cfg, manifests) != nil || AddSinkTables(cfg, manifests) != nil {
 			return

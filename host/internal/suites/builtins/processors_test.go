@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -70,15 +71,21 @@ func FuzzProcessorConfig(f *testing.F) {
 	})
 }
 
-// A migration may leave anything in a store. Here one entry is edited as JSON: from the place at on, cut bytes give way to text.
+var (
+	innermostItem = regexp.MustCompile(`:\[[^\[\]{}]*\]|:\{[^\[\]{}]*\}|"[^"]*"|[-\d.eE+]*\d|null|true|false`)
+	oddItems      = []string{"0", "-1", "9223372036854775807", "-9223372036854775808", "1e400", "0.5", "null", "true", `"x"`, "[]", "[[]]", "[1,2]", "{}"}
+)
+
+// A migration may leave anything in a store. Here an item of one entry gives way to an odd one.
 func FuzzStoredEntries(f *testing.F) {
 	modules := loadProcessors()
 	for i := range samples {
-		for _, text := range []string{"", "9", "-", "null", "[]", `"x"`} {
-			f.Add(uint8(i), uint8(0), uint8(5), uint8(1), text)
-		}
+		f.Add([]byte{byte(i)})
 	}
-	f.Fuzz(func(t *testing.T, which, entry, at, cut uint8, text string) {
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		// Any mutation changes all four choices.
+		digest := sha256.Sum256(choices)
+		which, entry, item, odd := digest[0], digest[1], digest[2], digest[3]
 		s := samples[int(which)%len(samples)]
 		n := modules[s.plugin].start(t, abi.RoleProcessor, s.config)
 		n.sendToBothSides(sample)
@@ -95,8 +102,17 @@ func FuzzStoredEntries(f *testing.F) {
 			return
 		}
 		key, value := keys[int(entry)%len(keys)], values[int(entry)%len(keys)]
-		from := int(at) % len(value)
-		edited, err := document.FromJSON([]byte(value[:from] + text + value[min(len(value), from+int(cut)):]))
+		items := innermostItem.FindAllStringIndex(value, -1)
+		if items == nil {
+			return
+		}
+		at := items[int(item)%len(items)]
+		if value[at[0]] == ':' {
+			at[0]++
+		}
+		value = value[:at[0]] + oddItems[int(odd)%len(oddItems)] + value[at[1]:]
+		t.Logf("%s has %q: %s", s.config, key, value)
+		edited, err := document.FromJSON([]byte(value))
 		if err != nil {
 			return
 		}
