@@ -79,6 +79,9 @@ var wallTime = regexp.MustCompile(`,"wall_time":\d+`)
 // topics named out-* gain with expected.txt.
 func (a *application) expectToResume(r recording) {
 	a.t.Helper()
+	for _, command := range r.BeforeResuming {
+		a.command(command[0], command[1:]...).ExpectExit(0)
+	}
 	a.command("run", "--drain").ExpectExit(0)
 	var got strings.Builder
 	for _, topic := range r.Topics {

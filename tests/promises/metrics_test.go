@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,7 +18,7 @@ var labelValue = regexp.MustCompile(`="(\\.|[^"\\])*"`)
 
 func TestNamesKindsAndLabelsOfMetrics(t *testing.T) {
 	t.Parallel()
-	fixture := fixtures(t)[0]
+	fixture := filepath.Join(harness.Root(), "tests", "promises", "testdata", "1")
 	r, _ := openRecording(t, fixture)
 	a := newApplication(t, fixture, r.replay(t))
 	// A plugin's own metrics appear once it has used them.

@@ -31,7 +31,7 @@ func todaysNames(t *testing.T) map[string][]string {
 }
 
 func TestNamesStillExist(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "names.txt", func(t *testing.T, fixture string) {
 		today := todaysNames(t)
 		for line := range strings.Lines(harness.ReadFile(t, fixture, "names.txt")) {
 			owner, names, _ := strings.Cut(line, ":")

@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,10 +26,12 @@ import (
 
 var pin = flag.String("pin", "", "write the modules and the recording into this new folder of testdata")
 
+func pinned(fixture string) bool { return filepath.Base(fixture) == *pin }
+
 // destination is the folder that -pin names, or else a copy of the fixture that is thrown away.
 func destination(t *testing.T, fixture string) string {
-	if name := filepath.Base(fixture); name == *pin {
-		if checksums[name] != "" {
+	if name := filepath.Base(fixture); pinned(fixture) {
+		if checksums(t)[name] != "" {
 			t.Fatalf("fixture %s has its checksum, and is never made again", name)
 		}
 		return fixture
@@ -48,7 +51,7 @@ func writeZip(t *testing.T, dir string, path ...string) {
 }
 
 func TestSourcesStillWorkWithTodaysSDKs(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "plugins", func(t *testing.T, fixture string) {
 		fixture = destination(t, fixture)
 		for _, language := range []string{"rust", "c", "assemblyscript"} {
 			module := build(t, newProject(t, fixture, language))
@@ -69,12 +72,19 @@ type script struct {
 		// Command is a command, and then its arguments after the pipeline.
 		Command []string
 	}
+	// Killed, unless nil, is processed by an instance that is then killed. Its state directory is the one that is recorded.
+	Killed batch
 	// Stranded gets as far as a repartition topic, since with these variables
 	// the instance fails behind it.
 	Stranded struct {
 		Send      batch
 		Variables []string
+		// Error is part of what it must fail with, in a recording that is kept. Another failure may come first on a busy machine.
+		Error string
 	}
+	// WhileStopped are commands that come after that, and BeforeResuming those that each later release runs itself.
+	WhileStopped   [][]string `yaml:"while_stopped"`
+	BeforeResuming [][]string `yaml:"before_resuming"`
 	// Waiting is left for the instance that resumes.
 	Waiting batch
 }
@@ -101,7 +111,8 @@ func (a *application) send(b batch) {
 	}
 }
 
-func (a *application) perform(s script) (r recording) {
+// perform leaves in stateCopy the state directory that is to be recorded.
+func (a *application) perform(s script, stateCopy string) (r recording) {
 	t := a.t
 	for name, partitions := range s.Topics {
 		configs := map[string]string{"retention.ms": "-1"}
@@ -134,14 +145,68 @@ func (a *application) perform(s script) (r recording) {
 	harness.Check(t, err)
 	only := described.Groups[0].Members[0]
 	r = recording{App: a.App, Subscription: only.ProtocolMetadata, Assignment: only.MemberAssignment, Members: a.members(), History: a.history()}
-	p.Stop()
+	if s.Killed == nil {
+		p.Stop()
+	} else {
+		r.Checkpointed = a.killAfterCheckpoint(p, s.Killed)
+		r.FileSizes = copyTrimmed(t, a.stateDir, stateCopy)
+	}
 
 	a.send(s.Stranded.Send)
 	failing := *a
 	failing.variables = append(s.Stranded.Variables, a.variables...)
-	failing.command("run", "--drain").ExpectExit(1)
+	if failed := failing.command("run", "--drain").ExpectExit(1); pinned(a.fixture) {
+		failed.WaitForLog(s.Stranded.Error)
+	}
+	if s.Killed == nil {
+		r.FileSizes = copyTrimmed(t, a.stateDir, stateCopy)
+	}
+	for _, command := range s.WhileStopped {
+		a.command(command[0], command[1:]...).ExpectExit(0)
+	}
 	a.send(s.Waiting)
+	r.BeforeResuming = s.BeforeResuming
 	return r
+}
+
+// killAfterCheckpoint returns, by topic, the offsets up to which the state directory then holds the stores.
+func (a *application) killAfterCheckpoint(p *harness.Process, b batch) (checkpointed map[string]map[int32]int64) {
+	a.send(b)
+	for topic := range b {
+		if !strings.HasPrefix(topic, "global-") {
+			a.WaitCommitted(topic)
+		}
+	}
+	// Nothing shows that every repartition is read, or that a checkpoint is written, which is due every 30 s. If either
+	// were not, the tests that resume from the recording would fail.
+	time.Sleep(5 * time.Second)
+	topics, err := a.Admin.ListTopics(a.t.Context())
+	harness.Check(a.t, err)
+	checkpointed = map[string]map[int32]int64{}
+	for _, topic := range topics.Names() {
+		if name, ours := strings.CutPrefix(topic, a.App+"-"); ours && fillsStore(name) {
+			checkpointed[name] = a.EndOffsets(topic)
+		}
+	}
+	if pinned(a.fixture) {
+		time.Sleep(45 * time.Second)
+	}
+	p.Kill()
+	return checkpointed
+}
+
+// copyTrimmed leaves out the zeros at the end of each file, of which a killed Badger has hundreds of megabytes. It returns the whole sizes.
+func copyTrimmed(t *testing.T, from, to string) map[string]int64 {
+	sizes := map[string]int64{}
+	harness.Check(t, fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			content := harness.ReadFile(t, from, path)
+			harness.WriteFile(t, filepath.Join(to, path), strings.TrimRight(content, "\x00"))
+			sizes[path] = int64(len(content))
+		}
+		return err
+	}))
+	return sizes
 }
 
 // changeKeyAsTheChangelogSays stands in for the first release's swap of a key above a store that is still empty.
@@ -210,7 +275,7 @@ func entryOf(r *kgo.Record) entry {
 
 // This also shows that expected.txt is right for an application that never left Kafka.
 func TestRecordingOnApacheKafka(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "stored", func(t *testing.T, fixture string) {
 		fixture = destination(t, fixture)
 		var s script
 		harness.Check(t, yaml.Unmarshal([]byte(harness.ReadFile(t, fixture, "stored", "script.yaml")), &s))
@@ -221,7 +286,8 @@ func TestRecordingOnApacheKafka(t *testing.T) {
 			env = harness.NewOn(t, harness.StartKafka(t).Address)
 		}
 		a := newApplication(t, fixture, env)
-		r := a.perform(s)
+		dir := t.TempDir()
+		r := a.perform(s, filepath.Join(dir, "state"))
 		r.Topics = a.dumpTopics()
 		offsets, err := a.Admin.FetchOffsets(t.Context(), a.App)
 		harness.Check(t, cmp.Or(err, offsets.Error()))
@@ -229,12 +295,25 @@ func TestRecordingOnApacheKafka(t *testing.T) {
 			r.Offsets = append(r.Offsets, committed{o.Topic, o.Partition, o.At, o.Metadata})
 		}
 
-		dir := t.TempDir()
 		text, err := json.MarshalIndent(r, "", " ")
 		harness.Check(t, err)
 		harness.WriteFile(t, filepath.Join(dir, "kafka.json"), string(text))
-		harness.Check(t, os.CopyFS(filepath.Join(dir, "state"), os.DirFS(a.stateDir)))
 		writeZip(t, dir, fixture, "stored", "recording.zip")
 		a.expectToResume(r)
+		if pinned(fixture) && !t.Failed() {
+			seal(t, fixture)
+		}
 	})
+}
+
+// seal writes the fixture's names.txt, and then its checksum.
+func seal(t *testing.T, fixture string) {
+	var lines []string
+	for owner, names := range todaysNames(t) {
+		slices.Sort(names)
+		lines = append(lines, strings.Join(append([]string{owner + ":"}, names...), " ")+"\n")
+	}
+	slices.Sort(lines)
+	harness.WriteFile(t, filepath.Join(fixture, "names.txt"), strings.Join(lines, ""))
+	harness.WriteFile(t, "checksums.txt", harness.ReadFile(t, "checksums.txt")+filepath.Base(fixture)+" "+checksumOf(t, fixture)+"\n")
 }

@@ -48,7 +48,7 @@ func expectToPass(t *testing.T, fixture, module string) {
 }
 
 func TestBuiltModulesStillWork(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "plugins", func(t *testing.T, fixture string) {
 		for _, module := range matching(t, fixture, "plugins/*.wasm") {
 			expectToPass(t, fixture, module)
 		}
@@ -57,7 +57,7 @@ func TestBuiltModulesStillWork(t *testing.T) {
 
 // A Go module has megabytes, so its project is kept instead.
 func TestGoProjectStillWorksWithItsOwnSDK(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "plugins", func(t *testing.T, fixture string) {
 		project := t.TempDir()
 		harness.Check(t, os.CopyFS(project, openZip(t, fixture, "plugins", "go-project.zip")))
 		expectToPass(t, fixture, build(t, project))
@@ -65,7 +65,7 @@ func TestGoProjectStillWorksWithItsOwnSDK(t *testing.T) {
 }
 
 func TestGoSourceStillWorksWithTodaysSDK(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "plugins", func(t *testing.T, fixture string) {
 		expectToPass(t, fixture, build(t, newProject(t, fixture, "go")))
 	})
 }

@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
@@ -15,20 +17,21 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// checksums has a line for each folder of testdata. A line is never changed.
-var checksums = map[string]string{
-	"1": "6c50f74b112a5f7183bd5c1a654b112c8906f4eb868a60d93d1fd97eb4297ccf",
+// checksums reads checksums.txt, which has a line for each folder of testdata. A line is never changed.
+func checksums(t *testing.T) map[string]string {
+	sums := map[string]string{}
+	for line := range strings.Lines(harness.ReadFile(t, "checksums.txt")) {
+		name, sum, _ := strings.Cut(strings.TrimSpace(line), " ")
+		sums[name] = sum
+	}
+	return sums
 }
 
-// fixtures returns the absolute path of each folder of testdata.
-func fixtures(t *testing.T) []string {
-	t.Helper()
-	return matching(t, harness.Root(), "tests/promises/testdata/*")
-}
-
-func eachFixture(t *testing.T, test func(t *testing.T, fixture string)) {
+// eachFixture gives test the absolute path of each folder of testdata that has this part.
+func eachFixture(t *testing.T, part string, test func(t *testing.T, fixture string)) {
 	t.Parallel()
-	for _, fixture := range fixtures(t) {
+	for _, path := range matching(t, harness.Root(), "tests/promises/testdata/*/"+part) {
+		fixture := filepath.Dir(path)
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			t.Parallel()
 			test(t, fixture)
@@ -57,20 +60,23 @@ func start(t *testing.T, variables []string, args ...string) *harness.Process {
 	return harness.StartCommand(t, cmd)
 }
 
-func TestFixturesAreUntouched(t *testing.T) {
-	if got := len(fixtures(t)); got != len(checksums) {
-		t.Errorf("there are %d fixtures and %d checksums", got, len(checksums))
-	}
-	eachFixture(t, func(t *testing.T, fixture string) {
-		sum := sha256.New()
-		harness.Check(t, fs.WalkDir(os.DirFS(fixture), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				fmt.Fprintf(sum, "%x %s\n", sha256.Sum256([]byte(harness.ReadFile(t, fixture, path))), path)
-			}
-			return err
-		}))
-		if got := fmt.Sprintf("%x", sum.Sum(nil)); got != checksums[filepath.Base(fixture)] {
-			t.Errorf("its checksum is %s: undo the change, and put what is new in a folder of its own", got)
+func checksumOf(t *testing.T, fixture string) string {
+	sum := sha256.New()
+	harness.Check(t, fs.WalkDir(os.DirFS(fixture), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			fmt.Fprintf(sum, "%x %s\n", sha256.Sum256([]byte(harness.ReadFile(t, fixture, path))), path)
 		}
-	})
+		return err
+	}))
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+func TestFixturesAreUntouched(t *testing.T) {
+	got := map[string]string{}
+	for _, fixture := range matching(t, "testdata", "*") {
+		got[filepath.Base(fixture)] = checksumOf(t, fixture)
+	}
+	if want := checksums(t); !maps.Equal(got, want) {
+		t.Errorf("undo the change, and put what is new in a folder of its own\ngot  %v\nwant %v", got, want)
+	}
 }

@@ -28,6 +28,13 @@ type recording struct {
 	// Members and History are what `group describe` and `plugin history` then said.
 	Members []member
 	History []version
+
+	// FileSizes is by path in the state directory. The archive lacks the zeros at the end of each file.
+	FileSizes map[string]int64
+	// Checkpointed holds, by topic, how far the state directory of a killed process had come. Nil means to the end.
+	Checkpointed map[string]map[int32]int64
+	// BeforeResuming are commands, each with its arguments after the pipeline.
+	BeforeResuming [][]string
 }
 
 type topic struct {
@@ -87,6 +94,15 @@ func openRecording(t *testing.T, fixture string) (r recording, stateDir fs.FS) {
 	stateDir, err = fs.Sub(archive, "state")
 	harness.Check(t, err)
 	return r, stateDir
+}
+
+// restore writes the recording's state directory to dir.
+func (r recording) restore(t *testing.T, stateDir fs.FS, dir string) {
+	t.Helper()
+	harness.Check(t, os.CopyFS(dir, stateDir))
+	for path, size := range r.FileSizes {
+		harness.Check(t, os.Truncate(filepath.Join(dir, path), size))
+	}
 }
 
 // replay starts a broker that holds the recording, with the same topic ids and offsets.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestConfigurationsAreStillAccepted(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "settings", func(t *testing.T, fixture string) {
 		for _, file := range matching(t, fixture, "settings/*.yaml") {
 			start(t, []string{"SECRET=example"}, "check", file).ExpectExit(0)
 		}

@@ -3,7 +3,6 @@ package promises
 import (
 	"cmp"
 	"errors"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,20 +15,29 @@ import (
 )
 
 func TestResumesFromTheTopicsAlone(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "stored", func(t *testing.T, fixture string) {
 		r, _ := openRecording(t, fixture)
 		newApplication(t, fixture, r.replay(t)).expectToResume(r)
 	})
 }
 
-// spoil overwrites every record from which a store or a global could be rebuilt.
+// fillsStore takes a topic's name without the application's prefix.
+func fillsStore(topic string) bool {
+	return strings.HasSuffix(topic, "-changelog") || strings.HasPrefix(topic, "global-")
+}
+
+// spoil overwrites every record from which what the state directory holds could be rebuilt.
 func (r recording) spoil() {
 	for _, topic := range r.Topics {
-		if strings.HasSuffix(topic.Name, "-changelog") || strings.HasPrefix(topic.Name, "global-") {
-			for _, entries := range topic.Partitions {
-				for i := range entries {
-					entries[i].Value = []byte(`"spoiled"`)
-				}
+		if !fillsStore(topic.Name) {
+			continue
+		}
+		for partition, entries := range topic.Partitions {
+			if r.Checkpointed != nil {
+				entries = entries[:r.Checkpointed[topic.Name][int32(partition)]]
+			}
+			for i := range entries {
+				entries[i].Value = []byte(`"spoiled"`)
 			}
 		}
 	}
@@ -38,20 +46,20 @@ func (r recording) spoil() {
 // With the topics spoiled, the right results can only come from the state
 // directory: the same run without it fails.
 func TestResumesFromTheStateDirectory(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "stored", func(t *testing.T, fixture string) {
 		r, stateDir := openRecording(t, fixture)
 		r.spoil()
 		a := newApplication(t, fixture, r.replay(t))
 		a.command("run", "--drain").ExpectExit(1)
 
 		a = newApplication(t, fixture, r.replay(t))
-		harness.Check(t, os.CopyFS(a.stateDir, stateDir))
+		r.restore(t, stateDir, a.stateDir)
 		a.expectToResume(r)
 	})
 }
 
 func TestHistoryOfSwapsIsWhole(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "stored", func(t *testing.T, fixture string) {
 		r, _ := openRecording(t, fixture)
 		a := newApplication(t, fixture, r.replay(t))
 		defer a.serve().Stop()
@@ -62,9 +70,9 @@ func TestHistoryOfSwapsIsWhole(t *testing.T) {
 	})
 }
 
-// During an upgrade, old and new instances are members of one group.
+// During an upgrade, today's binary finds old instances in its group.
 func TestAnEarlierMemberIsUnderstood(t *testing.T) {
-	eachFixture(t, func(t *testing.T, fixture string) {
+	eachFixture(t, "stored", func(t *testing.T, fixture string) {
 		r, _ := openRecording(t, fixture)
 		a := newApplication(t, fixture, r.replay(t))
 		client := a.Client()
