@@ -65,7 +65,7 @@ func FuzzNotes(f *testing.F) {
 	})
 }
 
-// Any bundle of timers can be read to its end, and is found damaged or else has the members that it counts.
+// Any bundle of timers can be read to its end, member by member, or is found damaged.
 func FuzzTimerBundle(f *testing.F) {
 	f.Add(appendBundle(nil, []lazyTimer{{1, []byte("a")}, {900, nil}, {1000, []byte{}}}))
 	f.Fuzz(func(t *testing.T, note []byte) {
@@ -76,12 +76,11 @@ func FuzzTimerBundle(f *testing.F) {
 		if len(parseSpelling(note).text) > 0 {
 			t.Error("it is taken for the spelling of a key too")
 		}
-		members, count := bundle.members(), bundle.count()
-		for range count {
-			members.member()
-		}
-		if len(members.rest) > 0 || !members.damaged && count > int64(len(note)/2) {
-			t.Errorf("it counts %d members, and %d bytes are left", count, len(members.rest))
+		for members := bundle.members(); len(members.rest) > 0; {
+			before := len(members.rest)
+			if _, key := members.member(); !members.damaged && len(members.rest) > before-len(key)-2 {
+				t.Fatalf("a member with the key %q took only %d bytes", key, before-len(members.rest))
+			}
 		}
 	})
 }
