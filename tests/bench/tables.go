@@ -29,7 +29,7 @@ func (p page) Throughput(measure string) string {
 
 // Runs shows that they were long enough, and how Kafka Streams was set up.
 func (p page) Runs() string {
-	rows := table{header: "Workload | Records | Cache MiB | Contender | Seconds | Table files replaced | Peak MiB | In the collector, %"}
+	rows := table{header: "Workload | Records | Cache MiB | Contender | Seconds | Data files replaced | Peak MiB | In the collector, %"}
 	for _, w := range workloads {
 		w, r := w.scaled(p.Origin.Scale), p.row("throughput/"+w.name)
 		add := func(name, title, collecting string) {

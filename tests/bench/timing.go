@@ -14,7 +14,7 @@ type timing struct {
 	wall, cpu        time.Duration
 	collectingShare  float64
 	peak, withFiles  float64
-	replacedSSTables int
+	replacedFiles int
 }
 
 func (t timing) perCPU() float64 { return float64(t.records) / t.cpu.Seconds() }
@@ -27,14 +27,14 @@ func (b *bench) time(c contender, j *job) timing {
 	stopSampling := b.every(20*time.Millisecond, func() {
 		t.peak, t.withFiles = max(t.peak, p.memory("RssAnon")), max(t.withFiles, p.memory("VmHWM"))
 	})
-	replaced := b.watchSSTables(j.settings["state.dir"])
+	replaced := b.watchDataFiles(j.settings["state.dir"])
 	c.ready()
 	started, cpuBefore := time.Now(), p.cpu()
 	ended := c.finish(j)
 	// The kernel counts in hundredths of a second.
 	t.wall, t.cpu = ended.Sub(started), max(p.cpu()-cpuBefore, 10*time.Millisecond)
 	stopSampling()
-	t.replacedSSTables = replaced()
+	t.replacedFiles = replaced()
 	if peer, isOnJVM := c.(onJVM); isOnJVM {
 		t.collectingShare = peer.jvm().collecting.Seconds() / t.wall.Seconds()
 		p.awaitLog("COLLECTED")
@@ -42,14 +42,15 @@ func (b *bench) time(c contender, j *job) timing {
 	return t
 }
 
-// watchSSTables counts the files of Badger or RocksDB that come and go, which shows that a run includes compaction.
-func (b *bench) watchSSTables(dir string) (stop func() (replaced int)) {
+// watchDataFiles counts the tables of Badger or RocksDB, and the files of our value log, that come and go.
+// That shows that a run includes compaction.
+func (b *bench) watchDataFiles(dir string) (stop func() (replaced int)) {
 	seen, present := map[string]bool{}, 0
 	stopLooking := b.every(500*time.Millisecond, func() {
 		present = 0
 		// Files vanish during the walk.
 		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-			if filepath.Ext(path) == ".sst" {
+			if ext := filepath.Ext(path); ext == ".sst" || ext == ".values" {
 				seen[path] = true
 				present++
 			}
@@ -65,7 +66,7 @@ func (b *bench) watchSSTables(dir string) (stop func() (replaced int)) {
 func (r *row) addTiming(name string, t timing) {
 	for measure, value := range map[string]float64{
 		"perCPU": t.perCPU(), "perSecond": float64(t.records) / t.wall.Seconds(), "seconds": t.wall.Seconds(),
-		"peak": t.peak, "withFiles": t.withFiles, "collecting": 100 * t.collectingShare, "replaced": float64(t.replacedSSTables),
+		"peak": t.peak, "withFiles": t.withFiles, "collecting": 100 * t.collectingShare, "replaced": float64(t.replacedFiles),
 	} {
 		r.add(name+"/"+measure, value)
 	}

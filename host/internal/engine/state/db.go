@@ -67,6 +67,8 @@ type DB struct {
 	janitor      sync.WaitGroup
 	// writtenAtLastReclaim is a reading of disk.writtenBytes.
 	writtenAtLastReclaim int64
+	// reclaims counts the reclaimIntervals so far.
+	reclaims int
 }
 
 // Open opens the database in dir, or a new one when that is damaged. A nil dir

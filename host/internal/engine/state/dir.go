@@ -125,11 +125,23 @@ func loadIdentity(dir string) (string, error) {
 	return id.ProcessID, nil
 }
 
+// writeDurably replaces the file at path whole, or not at all.
 func writeDurably(path string, text []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o640)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(text)
-	return errors.Join(err, file.Sync(), file.Close())
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	defer syncFolder(filepath.Dir(path))
+	return os.Rename(file.Name(), path)
+}
+
+// syncFolder reports no error, since Windows cannot sync a folder.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
 }

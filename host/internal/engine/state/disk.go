@@ -33,9 +33,8 @@ const (
 	minLevelZeroTables, maxLevelZeroTables = 5, 24
 	// valueThreshold is that of Badger's own value log. No value counts for more in the size of a transaction.
 	valueThreshold = 64 << 10
-	// spareDiskBytes covers what Badger may write through its sparse mapped
-	// files, where a full disk is a SIGBUS and not an error.
-	spareDiskBytes = 8 * memTableSize
+	// minSpareBytes is the least that spareBytes asks for.
+	minSpareBytes = 8 * memTableSize
 )
 
 // disk is the Badger database. It numbers its own writes, which spares
@@ -126,6 +125,20 @@ func (d *disk) close() error {
 	return errors.Join(err, d.db.Close())
 }
 
+// spareBytes covers what Badger may write through its sparse mapped files, where a full disk is a SIGBUS
+// and not an error: the next memtables, and a copy of level 0 and of the level that it is compacted into.
+func (d *disk) spareBytes() int64 {
+	spare := int64(4 * memTableSize)
+	if d.db != nil {
+		for _, level := range d.db.Levels() {
+			if level.Level == 0 || level.IsBaseLevel {
+				spare += level.Size
+			}
+		}
+	}
+	return max(spare, minSpareBytes)
+}
+
 func (d *disk) checkSpace(changes []change) error {
 	if d.dir == "" {
 		return nil
@@ -134,7 +147,7 @@ func (d *disk) checkSpace(changes []change) error {
 	if err != nil {
 		return fmt.Errorf("cannot tell the free space of %s: %w", d.dir, err)
 	}
-	need := uint64(spareDiskBytes)
+	need := uint64(d.spareBytes())
 	for _, c := range changes {
 		need += uint64(len(c.key) + len(c.value))
 	}

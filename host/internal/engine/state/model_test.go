@@ -34,6 +34,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 	db, err := Open(nil, 24<<10, quiet)
 	check(t, err)
 	defer db.Close()
+	withoutJanitor(db)
 	runs := 0
 
 	rapid.Check(t, func(t *rapid.T) {
@@ -68,7 +69,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		}
 		put := func(t *rapid.T) {
 			key := keys.Draw(t, "key")
-			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, 300, 5000, 20000, 70000}).Draw(t, "size"))
+			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, minLoggedSize - 2, minLoggedSize - 1, 300, 5000, 20000, 70000}).Draw(t, "size"))
 			check(t, s.Put([]byte(key), abi.KindBytes, []byte(value), Now{}))
 			current[key] = value
 		}
@@ -98,6 +99,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 				check(t, s.BeginCheckpoint())
 			},
 			"end the checkpoint": func(t *rapid.T) { check(t, s.AwaitCheckpoint()) },
+			"collect": func(t *rapid.T) { check(t, db.disk.collectValues(t.Context())) },
 			"evict": func(t *rapid.T) {
 				keep(t)
 				s.evict(0)

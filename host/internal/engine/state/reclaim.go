@@ -14,6 +14,8 @@ import (
 // that would stay on disk for good. So the janitor then compacts the whole database.
 const (
 	reclaimInterval = time.Minute
+	// recountInterval is how often the value log is searched for the garbage that nothing has counted.
+	recountInterval = time.Hour
 	// quietBytes is the most that may be written in that interval. More sets off Badger's own compactions.
 	quietBytes = memTableSize
 	// It takes minDeadBytes of deleted entries, and a deadDiskShare-th of the database. So the work is in proportion to the deletes.
@@ -52,10 +54,15 @@ func (db *DB) reclaimIfDue(ctx context.Context) error {
 	d := db.disk
 	before := db.writtenAtLastReclaim
 	defer func() { db.writtenAtLastReclaim = d.writtenBytes.Load() }()
-	if d.writtenBytes.Load()-before > quietBytes {
+	isBusy := d.writtenBytes.Load()-before > quietBytes
+	db.reclaims++
+	if db.reclaims%int(recountInterval/reclaimInterval) == 0 {
+		// A write does not know the size of the value that it replaces, so any file may have become garbage.
+		d.values.churn.Add(d.values.kept.Swap(0))
+	} else if isBusy {
 		return nil
 	}
-	if err := d.collectValuesIfDue(ctx, deadDiskShare); err != nil {
+	if err := d.collectValuesIfDue(ctx, deadDiskShare); err != nil || isBusy {
 		return err
 	}
 	dead := d.deadBytes.Load()

@@ -18,10 +18,16 @@ func (d *disk) collectValuesIfDue(ctx context.Context, share int64) error {
 	for _, level := range d.db.Levels() {
 		size += level.Size
 	}
-	if d.values.isEmpty() || d.values.churn.Load() < max(minDeadBytes, size/share) {
+	churn := d.values.churn.Load()
+	if d.values.isEmpty() || churn < max(minDeadBytes, size/share) {
 		return nil
 	}
-	return d.collectValues(ctx)
+	err := d.collectValues(ctx)
+	if err != nil {
+		// It is still due.
+		d.values.churn.Add(churn)
+	}
+	return err
 }
 
 // collectValues removes the files of the value log that are more than half garbage, and first writes their live values anew.

@@ -154,10 +154,8 @@ func (l *valueLog) create(number uint32) (valueFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Windows cannot sync a folder. If a power cut loses the file, the next start notices and rebuilds.
-	if dir, err := os.Open(l.dir); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
+	// If a power cut loses the file all the same, the next start notices and rebuilds.
+	syncFolder(l.dir)
 	return file, nil
 }
 

@@ -134,6 +134,83 @@ func TestValuesThatACrashLeftWithoutReferencesAreNoDamage(t *testing.T) {
 	})
 }
 
+func TestLargeValuesThatSmallOnesReplacedLeaveABusyDisk(t *testing.T) {
+	withStore(t, t.TempDir(), func(s *Store) {
+		withoutJanitor(s.db)
+		passes := make([]int, 8000)
+		writePass(t, s, passes, 1, 1)
+		check(t, s.db.disk.collectValues(t.Context()))
+		for number := range passes {
+			putText(t, s, string(numberedKey(number)), "small", Now{})
+		}
+		s.TakeChanges()
+		check(t, s.Checkpoint())
+		for range recountInterval / reclaimInterval {
+			s.db.disk.writtenBytes.Add(2 * quietBytes)
+			check(t, s.db.reclaimIfDue(t.Context()))
+		}
+		if size := valueFileBytes(t, s); size > 0 {
+			t.Errorf("the value log takes %d bytes for no value", size)
+		}
+	})
+}
+
+func TestACollectionThatFailedIsStillDue(t *testing.T) {
+	withStore(t, t.TempDir(), func(s *Store) {
+		withoutJanitor(s.db)
+		writePass(t, s, make([]int, 8000), 1, 1)
+		check(t, s.Wipe())
+		check(t, s.db.deleteRetired(t.Context()))
+		ended, end := context.WithCancel(t.Context())
+		end()
+		if s.db.disk.collectValuesIfDue(ended, 1) == nil {
+			t.Fatal("the collection did not fail")
+		}
+		check(t, s.db.disk.collectValuesIfDue(t.Context(), 1))
+		if size := valueFileBytes(t, s); size > 0 {
+			t.Errorf("the value log takes %d bytes for no value", size)
+		}
+	})
+}
+
+func TestAValueThatIsDamagedWhileInUseIsAnErrorAndThenRebuilt(t *testing.T) {
+	stateDir := t.TempDir()
+	withStore(t, stateDir, func(s *Store) {
+		withoutJanitor(s.db)
+		writePass(t, s, make([]int, 3), 1, 1)
+		file, err := os.OpenFile(s.db.disk.values.path(1), os.O_WRONLY, 0)
+		check(t, err)
+		_, err = file.WriteAt([]byte("damage"), 20)
+		check(t, errors.Join(err, file.Close()))
+
+		_, getErr := s.Get(numberedKey(0), Now{}, getBuffer)
+		scanErr := s.Scan(Range{}, Now{}, func([]byte, abi.Kind, []byte) bool { return true })
+		for _, err := range []error{getErr, scanErr, s.db.disk.collectValues(t.Context())} {
+			if err == nil || !strings.Contains(err.Error(), "has a damaged value") {
+				t.Errorf("got %v", err)
+			}
+		}
+	})
+	withStore(t, stateDir, func(s *Store) {
+		if s.Offset(0) != 0 {
+			t.Errorf("the store is still at offset %d", s.Offset(0))
+		}
+	})
+}
+
+// A start that finds the identity half written deletes the stores, so the old one must stay whole until the new one is.
+func TestOpeningFormat1NeverRewritesTheIdentityInPlace(t *testing.T) {
+	const old = `{"format":1,"process_id":"6ba7b810-9dad-11d1-80b4-00c04fd430c8"}`
+	dir := t.TempDir()
+	identity, link := filepath.Join(dir, identityFile), filepath.Join(dir, "link")
+	check(t, errors.Join(os.WriteFile(identity, []byte(old), 0o600), os.Link(identity, link)))
+	_, err := loadIdentity(dir)
+	check(t, err)
+	if text, err := os.ReadFile(link); string(text) != old {
+		t.Errorf("the old file has become %s: %v", text, err)
+	}
+}
+
 func TestOpeningFormat1KeepsItsStoresAndClosesItToOlderReleases(t *testing.T) {
 	const id = "6ba7b810-9dad-11d1-80b4-00c04fd430c8"
 	stateDir := t.TempDir()

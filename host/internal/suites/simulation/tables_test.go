@@ -23,6 +23,9 @@ const (
 	hotRows = 1010
 )
 
+// longTier makes some stored values large enough for the value log.
+var longTier = strings.Repeat("bronze", 50)
+
 // tables is the scenario for joins and aggregates of tables, and for instalments.
 type tables struct {
 	*world
@@ -111,7 +114,7 @@ func (w *tables) changeRows() {
 		orderKey, customerKey := "o"+strconv.Itoa(w.random.IntN(8)), "c"+strconv.Itoa(w.random.IntN(4))
 		switch w.random.IntN(4) {
 		case 0:
-			setRow(w, "customers", w.model.customers, customerKey, usually(w, customer{pick(w.scheduler, "gold", "silver", "bronze")}))
+			setRow(w, "customers", w.model.customers, customerKey, usually(w, customer{pick(w.scheduler, "gold", "silver", longTier)}))
 		case 1:
 			setRow(w, "notes", w.model.notes, orderKey, usually(w, w.random.IntN(3)))
 		default:
