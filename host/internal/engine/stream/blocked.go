@@ -45,7 +45,7 @@ func (s *Threads) watchStarts(ctx context.Context) {
 				cause = fmt.Sprintf("a task cannot start, because %s; see the log", what)
 				if s.Blocked() != cause {
 					env.Log.Error("A task cannot start, because "+what, "task", t.ID.String(), "where", where,
-						"advice", "find it with kafka-transactions.sh find-hanging; see docs/guarantees.md")
+						"advice", "find it with kafka-transactions.sh find-hanging; see docs/operations.md#a-hanging-transaction")
 				}
 			}
 		}
