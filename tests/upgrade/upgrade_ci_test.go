@@ -5,6 +5,7 @@ package upgrade
 import (
 	"fmt"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,12 +27,20 @@ func TestUpgrade(t *testing.T) {
 		t.Parallel()
 		a := newApplication(t, newEnv(t), last, "")
 		running, letGo := a.runOnTheLastRelease()
+		// The last release's manual has operators replace one instance at a time. That must do no harm,
+		// neither during the rebalance that the stop begins, which the frozen instance holds up, nor after it.
+		startTooEarly := func() {
+			early := a.run(harness.Binary(t), "a")
+			early.WaitForLog("Waiting for the instances of an older release to stop")
+			early.Stop()
+		}
+		running[1].Signal(syscall.SIGSTOP)
 		running[0].Stop()
-		// The last release's manual has operators replace one instance at a time. That must do no harm.
-		a.waitForOneMember()
-		early := a.run(harness.Binary(t), "a")
-		early.WaitForLog("Waiting for the instances of an older release to stop")
-		early.Stop()
+		a.waitForOneMember("PreparingRebalance")
+		startTooEarly()
+		running[1].Signal(syscall.SIGCONT)
+		a.waitForOneMember("Stable")
+		startTooEarly()
 		running[1].Stop()
 		letGo()
 		a.upgradeAndFinish()
@@ -73,10 +82,10 @@ func (a *application) upgradeAndFinish() {
 	a.shop.expectResults(t, a.Env)
 }
 
-func (a *application) waitForOneMember() {
+func (a *application) waitForOneMember(state string) {
 	harness.Eventually(a.t, func() error {
 		groups, err := a.Admin.DescribeGroups(a.t.Context(), a.App)
-		if g := groups[a.App]; err == nil && (g.State != "Stable" || len(g.Members) != 1) {
+		if g := groups[a.App]; err == nil && (g.State != state || len(g.Members) != 1) {
 			return fmt.Errorf("the group is %s, with %d members", g.State, len(g.Members))
 		}
 		return err

@@ -30,7 +30,7 @@ func (d *deployment) joinGroup(ctx context.Context, parts *errgroup.Group, run s
 	if err != nil {
 		return err
 	}
-	client, err := d.cluster.Client("member")
+	client, err := d.cluster.Client(group.ClientName)
 	if err != nil {
 		return err
 	}
