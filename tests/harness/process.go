@@ -2,7 +2,9 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -54,11 +56,11 @@ func Run(t testing.TB, dir string, args ...string) *Process {
 	return p
 }
 
-// StartCommand starts any program.
+// StartCommand starts any program. If cmd has a Stderr, that gets a copy of the log.
 func StartCommand(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.Stdout, cmd.Stderr = &p.stdout, io.MultiWriter(&p.stderr, cmp.Or(cmd.Stderr, io.Discard))
 	// A grandchild may hold the pipes open.
 	cmd.WaitDelay = 5 * time.Second
 	dieWithParent(cmd)

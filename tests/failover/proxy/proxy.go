@@ -1,12 +1,15 @@
-// Package proxy stands between a process under test and its broker, on loopback.
+// Package proxy stands between a process under test and its brokers, on loopback.
 // It speaks enough of Kafka's protocol to keep clients from going around it, and
 // to let a test hold, drop or change single requests.
 package proxy
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"net"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -18,12 +21,12 @@ import (
 
 const host = "127.0.0.1"
 
-// Proxy serves a cluster of one broker. Its methods may be called from any goroutine.
+// Proxy has a port for each broker of a cluster. Its methods may be called from any goroutine.
 type Proxy struct {
 	// Address is the value for bootstrap.servers.
 	Address string
-	port    int32
-	broker  string
+	// ports maps the port of each broker to the proxy's.
+	ports map[int32]int32
 
 	mu        sync.Mutex
 	clients   map[net.Conn]bool
@@ -31,26 +34,34 @@ type Proxy struct {
 	intercept func(*Exchange)
 }
 
-// New starts a proxy that lasts as long as the test.
-func New(t testing.TB, broker string) *Proxy {
+// New starts a proxy that lasts as long as the test. Brokers has the address of every broker, with commas between.
+func New(t testing.TB, brokers string) *Proxy {
 	t.Helper()
-	listener, err := net.Listen("tcp", host+":0")
-	harness.Check(t, err)
-	p := &Proxy{Address: listener.Addr().String(), port: int32(listener.Addr().(*net.TCPAddr).Port), broker: broker, clients: map[net.Conn]bool{}}
-	t.Cleanup(func() {
-		listener.Close()
-		p.Cut()
-	})
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.serve(client)
-		}
-	}()
+	p := &Proxy{ports: map[int32]int32{}, clients: map[net.Conn]bool{}}
+	t.Cleanup(p.Cut)
+	var addresses []string
+	for broker := range strings.SplitSeq(brokers, ",") {
+		listener, err := net.Listen("tcp", host+":0")
+		harness.Check(t, err)
+		t.Cleanup(func() { listener.Close() })
+		port, err := strconv.Atoi(broker[strings.LastIndex(broker, ":")+1:])
+		harness.Check(t, err)
+		p.ports[int32(port)] = int32(listener.Addr().(*net.TCPAddr).Port)
+		addresses = append(addresses, listener.Addr().String())
+		go p.accept(listener, broker)
+	}
+	p.Address = strings.Join(addresses, ",")
 	return p
+}
+
+func (p *Proxy) accept(listener net.Listener, broker string) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go p.serve(client, broker)
+	}
 }
 
 // Cut closes every connection, and hangs up on new ones until Mend.
@@ -78,7 +89,7 @@ func (p *Proxy) Intercept(handle func(*Exchange)) {
 	p.intercept = handle
 }
 
-func (p *Proxy) serve(client net.Conn) {
+func (p *Proxy) serve(client net.Conn, address string) {
 	defer func() {
 		client.Close()
 		p.mu.Lock()
@@ -92,7 +103,7 @@ func (p *Proxy) serve(client net.Conn) {
 	if down {
 		return
 	}
-	broker, err := net.Dial("tcp", p.broker)
+	broker, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
@@ -104,7 +115,7 @@ func (p *Proxy) serve(client net.Conn) {
 			return
 		}
 		header := kbin.Reader{Src: request[4:]}
-		e := &Exchange{Key: kmsg.Key(header.Int16()), version: header.Int16(), request: request, client: client, broker: broker}
+		e := &Exchange{Broker: address, Key: kmsg.Key(header.Int16()), version: header.Int16(), request: request, client: client, broker: broker}
 		header.Int32() // the correlation id
 		e.ClientID = header.String()
 		p.mu.Lock()
@@ -116,7 +127,9 @@ func (p *Proxy) serve(client net.Conn) {
 		if e.hungUp || !e.Forward() {
 			return
 		}
-		if e.Key == kmsg.Metadata || e.Key == kmsg.FindCoordinator {
+		// A broker that no longer leads a partition names the new leader in its refusal.
+		mayNameLeader := (e.Key == kmsg.Produce || e.Key == kmsg.Fetch) && bytes.Contains(e.response, []byte(host))
+		if e.Key == kmsg.Metadata || e.Key == kmsg.FindCoordinator || mayNameLeader {
 			e.Rewrite(p.advertise)
 		}
 		if _, err := client.Write(e.response); err != nil {
@@ -126,21 +139,32 @@ func (p *Proxy) serve(client net.Conn) {
 }
 
 func (p *Proxy) advertise(response kmsg.Response) {
+	redirect := func(name *string, port *int32) { *name, *port = host, p.ports[*port] }
 	switch r := response.(type) {
 	case *kmsg.MetadataResponse:
 		for i := range r.Brokers {
-			r.Brokers[i].Host, r.Brokers[i].Port = host, p.port
+			redirect(&r.Brokers[i].Host, &r.Brokers[i].Port)
 		}
 	case *kmsg.FindCoordinatorResponse:
-		r.Host, r.Port = host, p.port
+		redirect(&r.Host, &r.Port)
 		for i := range r.Coordinators {
-			r.Coordinators[i].Host, r.Coordinators[i].Port = host, p.port
+			redirect(&r.Coordinators[i].Host, &r.Coordinators[i].Port)
+		}
+	case *kmsg.ProduceResponse:
+		for i := range r.Brokers {
+			redirect(&r.Brokers[i].Host, &r.Brokers[i].Port)
+		}
+	case *kmsg.FetchResponse:
+		for i := range r.Brokers {
+			redirect(&r.Brokers[i].Host, &r.Brokers[i].Port)
 		}
 	}
 }
 
 // Exchange is one request and its answer.
 type Exchange struct {
+	// Broker is the address that the request is for.
+	Broker   string
 	Key      kmsg.Key
 	ClientID string
 	version  int16
