@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -84,7 +85,9 @@ func (in *Instance) start() (err error) {
 	}
 	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return &in.memory })
 	ctx := experimental.WithMemoryAllocator(context.Background(), allocator)
-	guest, err := m.runtime.InstantiateModule(ctx, m.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
+	// No guest reaches wazero's source of random bytes, but without one wazero seeds its own, which is slow.
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithRandSource(rand.Reader)
+	guest, err := m.runtime.InstantiateModule(ctx, m.compiled, config)
 	if err != nil {
 		return &Fault{Kind: Trap, Message: printable(err.Error(), maxMessageBytes), cause: err}
 	}

@@ -91,6 +91,11 @@ func (d *disk) write(changes []change) error {
 	if err := d.checkSpace(changes); err != nil {
 		return err
 	}
+	// Setting a loader up costs more than a few changes do.
+	const few = 16
+	if len(changes) <= few {
+		return d.enqueue(func() error { return d.commit(changes) }).wait()
+	}
 	return d.enqueue(func() error { return d.load(changes) }).wait()
 }
 

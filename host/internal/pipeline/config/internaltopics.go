@@ -13,8 +13,11 @@ var fixedTopicSettings = []string{"cleanup.policy", "retention.ms", "retention.b
 
 // isTopicSetting is false for librdkafka's own settings with that prefix.
 func isTopicSetting(name string) bool {
+	if !strings.HasPrefix(name, topicPrefix) || name == topicPrefix {
+		return false
+	}
 	_, isClients := unsupported(name, nil)
-	return strings.HasPrefix(name, topicPrefix) && name != topicPrefix && !isClients
+	return !isClients
 }
 
 // readInternalTopicConfig leaves it to the broker to judge the other names, and the values.

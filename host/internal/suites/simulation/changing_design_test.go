@@ -2,12 +2,10 @@ package simulation
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/app"
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
@@ -85,10 +83,6 @@ sinks: %s
 `, settings, partitions, d.above%stamps, list(stores), list(processors), list(sinks))
 }
 
-func (d design) config() *config.Config {
-	return must(config.Parse("pipeline.yaml", []byte(d.file()), nil))
-}
-
 // variant is a design that is ready to run.
 type variant struct {
 	*app.Pipeline
@@ -100,16 +94,10 @@ type variant struct {
 // fullDesign names every plugin and every internal topic.
 var fullDesign = design{branch: 1, beside: 1, version: 2}
 
-// variant plans d with the plugins that the rig has compiled.
 func (r *rig) variant(d design) *variant {
-	if r.variants == nil || r.number != math.MaxUint64 {
-		r.load(fullDesign.config(), math.MaxUint64)
-	}
 	if r.variants[d] == nil {
-		p := *r.pipeline
-		p.Config = d.config()
-		p.Plan = must(plan.Build(p.Config, must(p.Versions.Manifests(p.Config)), plan.History{}))
-		r.variants[d] = &variant{&p, d, must(p.Plan.Partitions(map[string]int32{"in": partitions})), must(p.Versions.Outline(p.Plan))}
+		p := planned(parse(d.file()))
+		r.variants[d] = &variant{p, d, must(p.Plan.Partitions(map[string]int32{"in": partitions})), must(p.Versions.Outline(p.Plan))}
 	}
 	return r.variants[d]
 }

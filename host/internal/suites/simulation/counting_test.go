@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,9 +18,16 @@ type counting struct {
 	model *countingModel
 }
 
-func countingFile(version int64) *config.Config {
-	return must(config.Parse("pipeline.yaml", fmt.Appendf(nil, settings+countingPipeline, version), nil))
-}
+func countingFile(version int) string { return fmt.Sprintf(settings+countingPipeline, version) }
+
+// countingConfigs holds what each version of the swapped plugin changes.
+var countingConfigs = sync.OnceValue(func() (all [versions]map[string]config.PluginConfig) {
+	for version := range all {
+		processors := parse(countingFile(version)).Processors
+		all[version] = map[string]config.PluginConfig{"processor:stamped": processors[len(processors)-1].Config}
+	}
+	return all
+})
 
 // runCounting writes input through a spell of faults, and then sees that every result comes.
 func runCounting(r *rig, seed uint64, trace tracer) *world {
@@ -27,10 +35,7 @@ func runCounting(r *rig, seed uint64, trace tracer) *world {
 	defer w.killAll()
 	w.model = newCountingModel(w.transactional(), w.failf)
 	w.onOutput, w.onCutover = w.model.output, w.model.noteCutover
-	w.configsAt = func(version int64) map[string]config.PluginConfig {
-		processors := countingFile(version).Processors
-		return map[string]config.PluginConfig{"processor:stamped": processors[len(processors)-1].Config}
-	}
+	w.configsAt = func(version int64) map[string]config.PluginConfig { return countingConfigs()[version] }
 
 	spell := 20*time.Second + w.upTo(2*w.settings.SessionTimeout)
 	for range 60 {

@@ -3,8 +3,10 @@
 // and stores. The brokers, the network, the group, the ledger of deployments and the clock
 // are simulated.
 //
-//	go test ./host/internal/suites/simulation -timeout 0 -seeds 10000
-//	go test ./host/internal/suites/simulation -run Seeds/time -v -seed 17
+//	go test ./host/internal/suites/simulation -run Seeds -v -timeout 0 -seeds 25000
+//	go test ./host/internal/suites/simulation -run Seeds -v -scenario time -seed 17
 //
-// The second command replays one seed, and prints all that happens.
+// The first command runs that many seeds in each of the four scenarios, on all cores. It
+// says now and then how to resume with -first. The second replays one seed, and prints
+// all that happens.
 package simulation

@@ -101,7 +101,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			must(err)
 			must(os.WriteFile(overlay, text, 0o600))
 
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds/"+bug.scenario, ".", "-seeds", "2000").CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds", ".", "-scenario", bug.scenario, "-seeds", "2000").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ fails .*`).Find(output)
 			if caught == nil {
 				t.Fatalf("no seed caught it:\n%s", output)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -48,7 +47,7 @@ func runTables(r *rig, seed uint64, trace tracer) *world {
 	}
 	// A table at the very end has all repartitions on its way read in time order.
 	last := []string{"sizes", "o"}[number/2%2]
-	file := must(config.Parse("pipeline.yaml", fmt.Appendf(nil, settings+tablesPipeline, model.viewType, model.notedType, last), nil))
+	file := fmt.Sprintf(settings+tablesPipeline, model.viewType, model.notedType, last)
 	w := &tables{
 		world: newWorld(r.load(file, number), r.disks, seed, trace, "exactly_once_v2", "exactly_once_v2", "exactly_once_alpha"),
 		model: model, rows: map[string]map[string]string{}, stored: map[string]bool{}, pairs: map[string]bool{},

@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
@@ -34,7 +33,7 @@ func newTimed(r *rig, j *job, seed uint64, trace tracer) *timed {
 func runTimed(r *rig, seed uint64, trace tracer) *world {
 	number := (seed + seedsPerJob - 1) / seedsPerJob
 	j := newJob(number, epoch.UnixMilli())
-	r.load(must(config.Parse("pipeline.yaml", []byte(j.file()), nil)), number)
+	r.load(j.file(), number)
 	if trace != nil {
 		trace("live: %v, disordered: %v\n%s", j.live, j.disordered, j.file())
 	}

@@ -29,7 +29,8 @@ const patience = 5 * time.Minute
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 const (
-	settings = "settings: {application.id: a, bootstrap.servers: embedded}\n"
+	settings      = "settings: {application.id: a, bootstrap.servers: embedded}\n"
+	leastPipeline = settings + "sources: {in: {topic: in}}"
 	// swapped is the plugin that gets new versions.
 	swapped  = "rekey"
 	versions = 6
@@ -84,7 +85,7 @@ func newWorld(pipeline *app.Pipeline, disks []*state.DB, seed uint64, trace trac
 		"repartition.purge.interval.ms=" + pick(s, "30s", "100"),
 	}
 	w.tracef("settings: %v", sets)
-	w.settings = must(config.Parse("pipeline.yaml", []byte(settings+"sources: {in: {topic: in}}"), sets)).Settings
+	w.settings = parse(leastPipeline, sets...).Settings
 
 	w.coordinator = &coordinator{scheduler: s, sessionTimeout: w.settings.SessionTimeout}
 	w.broker = memory.NewBroker(memory.Config{
