@@ -173,6 +173,25 @@ func TestWorkTooSlowForOneTransactionStillGetsDone(t *testing.T) {
 	a.expectExact()
 }
 
+func TestTransactionsSoonGrowAgainAfterOneHasTimedOut(t *testing.T) {
+	a := newApp(t, v2, 1, "transaction.timeout.ms=3000", "commit.interval.ms=2000")
+	var commits atomic.Int32
+	a.intercept(func(e *proxy.Exchange) {
+		if e.Key == kmsg.EndTxn && commits.Add(1) == 2 {
+			time.Sleep(5 * time.Second)
+		}
+	})
+	// That is more than a hundred steps of work.
+	for range 30 {
+		a.send(1000)
+	}
+	a.startBehindProxy("a").WaitForLog("outlasted transaction.timeout.ms")
+	a.expectExact()
+	if commits.Load() > 50 {
+		t.Errorf("the backlog took %d commits", commits.Load())
+	}
+}
+
 func TestAnOpenTransactionOnOneInputDoesNotStallTheOthers(t *testing.T) {
 	a := newApp(t, v2, 1)
 	a.CreateTopics(1, "held")

@@ -81,7 +81,8 @@ func (m *TaskManager) process(now time.Time) (bool, error) {
 				continue
 			}
 			busy = append(busy, t)
-			if m.inOrder || m.smallCommitsLeft > 0 || m.env.Now().Sub(now) >= slice {
+			m.steps.taken++
+			if m.inOrder || m.steps.reached() || m.env.Now().Sub(now) >= slice {
 				m.turn = slices.Index(m.active, t) + 1
 				return true, nil
 			}

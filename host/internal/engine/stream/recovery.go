@@ -8,10 +8,6 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/group"
 )
 
-// smallCommits follow a transaction that timed out. Doing the same work in
-// transactions of the same size could time out for ever.
-const smallCommits = 100
-
 // checkSends recovers as soon as a write has failed, since the commit could only fail too.
 func (m *TaskManager) checkSends() error {
 	for _, t := range m.active {
@@ -57,7 +53,7 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	m.failures++
 	if slices.ContainsFunc(tasks, func(t *activeTask) bool { return t.producer.Overdue() }) {
 		m.log.Warn("A transaction outlasted transaction.timeout.ms; if slow plugins are the cause, raise it", "timeout", m.env.Settings.TransactionTimeout)
-		m.smallCommitsLeft = smallCommits
+		m.steps.timedOut()
 	}
 	if m.creator.threadProducer != nil {
 		tasks = m.active

@@ -42,8 +42,7 @@ type TaskManager struct {
 	opening *opening
 	// failures counts the recoveries since the last commit.
 	failures int
-	// smallCommitsLeft counts the commits that are still to follow a single step of work each.
-	smallCommitsLeft int
+	steps    stepLimit
 	// cautiousUntil ends a spell of early commits after a broker has refused a batch.
 	cautiousUntil time.Time
 	purger        purger
@@ -209,6 +208,7 @@ func (m *TaskManager) commit() error {
 	if failed != nil {
 		return m.recover(failed, errors.Join(errs...))
 	}
+	m.steps.committed(m.env.Now().Sub(started), m.env.Settings.TransactionTimeout)
 	return nil
 }
 
@@ -216,7 +216,7 @@ func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
 	if m.env.OnCommit != nil {
 		m.env.OnCommit(took)
 	}
-	m.failures, m.smallCommitsLeft = 0, max(0, m.smallCommitsLeft-1)
+	m.failures = 0
 	m.env.Stats.Commits.Add(1)
 	for _, t := range tasks {
 		if m.env.Swaps != nil {

@@ -218,7 +218,7 @@ func (t *thread) upkeep(now time.Time) error {
 		t.backlog = t.tasks.reportProgress(now, t.tasks.inOrder) || t.backlog
 	}
 	cacheFull := !t.tasks.cache.Trim()
-	if !cacheFull && t.tasks.smallCommitsLeft == 0 && t.untilCommit(now) > 0 {
+	if !cacheFull && !t.tasks.steps.reached() && t.untilCommit(now) > 0 {
 		return nil
 	}
 	return t.commit(now, cacheFull)
