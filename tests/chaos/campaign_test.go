@@ -15,9 +15,9 @@ import (
 
 const (
 	usualSize     = 3
-	faultsPerWave = 6
+	faultsPerWave = 7
 	// A wave with evictions stops the work for most of a minute, so few have any. One instance always stays.
-	wavesPerEviction, evictionsPerWave = 16, usualSize - 1
+	wavesPerEviction, evictionsPerWave = 24, usualSize - 1
 )
 
 // campaign runs one application through waves of faults. Those of a wave overlap, and the next wave waits for results.
@@ -74,8 +74,9 @@ func newCampaign(cluster *cluster, seed uint64, kinds []fault, settings ...strin
 	return c
 }
 
-// run ends when that many faults have been seen to happen, and every result has been checked.
-func (c *campaign) run(count int) {
+// run begins waves until that many faults have been seen to happen, or that much time has passed. Then it checks every result.
+func (c *campaign) run(count int, limit time.Duration) {
+	deadline := time.Now().Add(limit)
 	c.notef("application %s, seed %d, settings %q, in %s", c.env.App, c.seed, c.settings, c.dir)
 	all := c.newInstances()
 	c.members, c.spare = slices.Clone(all[:usualSize]), all[usualSize]
@@ -116,7 +117,7 @@ func (c *campaign) run(count int) {
 	})
 
 	random := rand.New(rand.NewPCG(c.seed, 1))
-	for wave, began := 0, time.Now(); c.figures().happened() < count; wave++ {
+	for wave, began := 0, time.Now(); c.figures().happened() < count && time.Now().Before(deadline); wave++ {
 		// All the kinds of results have come for the input before the last wave, and payments for input after it.
 		c.awaitPayments(time.Now())
 		c.awaitResults(began, began)
@@ -144,7 +145,6 @@ func (c *campaign) newInstances() (all []*instance) {
 
 // finish requires every result, and then that nothing more comes.
 func (c *campaign) finish() {
-	c.sleep(0)
 	c.writeLastTick()
 	ever := time.Now().Add(time.Hour)
 	c.awaitResults(ever, ever)

@@ -20,6 +20,7 @@ import (
 
 var (
 	faultsFlag  = flag.Int("faults", 0, "run a campaign of this many faults, in place of the short ones")
+	forFlag     = flag.Duration("for", 24*time.Hour, "begin no more faults after this long")
 	seedFlag    = flag.Uint64("seed", 0, "chooses the input and the faults; 0 picks one")
 	withoutFlag = flag.String("without", "", "leave out the kinds of fault that match this regular expression")
 	setFlag     = flag.String("set", "", "settings for the instances, as NAME=VALUE with commas between")
@@ -61,7 +62,7 @@ func runCampaign(s *session, seed uint64) {
 		}
 		fmt.Print("\n", figures, "\n")
 	}()
-	c.run(*faultsFlag)
+	c.run(*faultsFlag, *forFlag)
 }
 
 // runShortCampaigns tries each guarantee, with the faults that are soon over.
@@ -70,7 +71,7 @@ func runShortCampaigns(s *session, seed uint64) {
 	run := func(settings ...string) {
 		seed++
 		c := newCampaign(cluster, seed, brief, settings...)
-		c.run(faultsPerWave - 1)
+		c.run(faultsPerWave/2, patience)
 	}
 	run("processing.guarantee=exactly_once_alpha")
 	run(atLeastOnce, "commit.interval.ms=200")

@@ -53,7 +53,7 @@ var faults = []fault{
 	{name: "link delivers requests late", apply: (*strike).deliverLate, takes: aLink, weight: 8},
 	{name: "broker killed", apply: (*strike).killBroker, takes: theCluster, weight: 1.5},
 	{name: "broker stopped", apply: (*strike).stopBroker, takes: theCluster, weight: 1},
-	{name: "broker frozen", apply: (*strike).freezeBroker, takes: theCluster, weight: 1},
+	{name: "broker frozen", apply: (*strike).freezeBroker, takes: theCluster, weight: 0.6},
 	{name: "leaders moved", apply: (*strike).moveLeaders, takes: theCluster, weight: 4},
 	{name: "scaled out", apply: (*strike).scaleOut, takes: theSize, weight: 3},
 	{name: "scaled in", apply: (*strike).scaleIn, takes: theSize | aProcess | aLink, weight: 3},

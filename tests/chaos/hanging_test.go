@@ -32,9 +32,8 @@ func (a *application) logOpenTransactions() {
 		states[transaction.ProducerID] = transaction.State
 	}
 	producers.EachProducer(func(p kadm.DescribedProducer) {
-		if p.CurrentTxnStartOffset >= 0 {
-			a.notef("%s[%d] has a transaction open at offset %d, last written %v ago; its coordinator says %q",
-				p.Topic, p.Partition, p.CurrentTxnStartOffset, time.Since(time.UnixMilli(p.LastTimestamp)).Round(time.Second), states[p.ProducerID])
+		if state := states[p.ProducerID]; p.CurrentTxnStartOffset >= 0 && state != "Ongoing" {
+			a.notef("%s[%d] has a transaction open at offset %d; its coordinator says %q", p.Topic, p.Partition, p.CurrentTxnStartOffset, state)
 		}
 	})
 }

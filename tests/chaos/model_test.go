@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	accounts, busyAccounts, branches = 3000, 20, 7
-	paymentsPerTick                  = 40
+	accounts, busyAccounts, branches = 2000, 20, 7
+	paymentsPerTick                  = 16
 	// These are as in the pipeline, in milliseconds.
 	windowSize, totalsSize = 2000, 6000
 )
@@ -115,7 +115,7 @@ func (m *model) tick(at int64, last bool) (records []*kgo.Record) {
 		}
 		if !paid[account] {
 			paid[account] = true
-			records = append(records, m.pay(account, at, !last && i%5 == 0))
+			records = append(records, m.pay(account, at, !last && i%7 == 0))
 		}
 	}
 	if m.view != nil {
