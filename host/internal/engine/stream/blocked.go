@@ -27,7 +27,12 @@ func (s *Threads) Blocked() string {
 func (s *Threads) watchStarts(ctx context.Context) {
 	// heldAt remembers last stable offsets. One that has moved is held by no hanging transaction.
 	var heldAt map[topiclog.Partition]int64
-	for topiclog.Sleep(ctx, blockedInterval) == nil {
+	// interrupted is when the process was last frozen or cut off. What a task has waited before that proves nothing.
+	var interrupted time.Time
+	for slept := time.Now(); topiclog.Sleep(ctx, blockedInterval) == nil; slept = time.Now() {
+		if time.Since(slept) > 2*blockedInterval {
+			interrupted = time.Now()
+		}
 		before := heldAt
 		heldAt = map[topiclog.Partition]int64{}
 		env := s.Environment()
@@ -35,11 +40,16 @@ func (s *Threads) watchStarts(ctx context.Context) {
 		var cause string
 		for _, thread := range threads {
 			for _, t := range thread.Tasks {
-				if cause != "" || thread.Plan != env.Plan || t.Standby || t.Phase == phaseNames[running] || time.Since(t.Since) < env.Settings.TransactionTimeout+abortDelay {
+				waited := min(time.Since(t.Since), time.Since(interrupted))
+				if cause != "" || thread.Plan != env.Plan || t.Standby || t.Phase == phaseNames[running] || waited < env.Settings.TransactionTimeout+abortDelay {
 					continue
 				}
+				asked := time.Now()
 				what, where := env.findBlock(ctx, t, before, heldAt)
 				if what == "" {
+					if time.Since(asked) >= blockedInterval {
+						interrupted = time.Now()
+					}
 					continue
 				}
 				cause = fmt.Sprintf("a task cannot start, because %s; see the log", what)
