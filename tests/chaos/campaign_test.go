@@ -5,6 +5,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -17,7 +18,7 @@ const (
 	usualSize     = 3
 	faultsPerWave = 7
 	// A wave with evictions stops the work for most of a minute, so few have any. One instance always stays.
-	wavesPerEviction, evictionsPerWave = 24, usualSize - 1
+	wavesPerEviction, evictionsPerWave = 32, usualSize - 1
 )
 
 // campaign runs one application through waves of faults. Those of a wave overlap, and the next wave waits for results.
@@ -123,7 +124,8 @@ func (c *campaign) run(count int, limit time.Duration) {
 		c.awaitResults(began, began)
 		began = time.Now()
 		c.notef("wave %d, after %d faults", wave+1, c.figures().happened())
-		c.runWave(random, wave%wavesPerEviction == 2)
+		// The early ones give a short run each kind of eviction twice.
+		c.runWave(random, wave%wavesPerEviction == 2 || wave == 4 || wave == 6)
 	}
 	c.running.Wait()
 	stopWriting()
@@ -167,8 +169,10 @@ func (c *campaign) requireGuarantee() {
 // runWave returns when each of its faults has ended, or lingers.
 func (c *campaign) runWave(random *rand.Rand, evicts bool) {
 	var wave sync.WaitGroup
+	// A change dies with the instance that was asked for it, so most waves leave that one's process alone.
+	sparesProposer := random.IntN(4) > 0
 	for i := range faultsPerWave {
-		s := c.choose(random, evicts && i < evictionsPerWave)
+		s := c.choose(random, evicts && i < evictionsPerWave, sparesProposer)
 		if s == nil {
 			continue
 		}
@@ -180,13 +184,13 @@ func (c *campaign) runWave(random *rand.Rand, evicts bool) {
 }
 
 // choose takes the target of the kind that is furthest behind its share, give or take, of those that can run now.
-func (c *campaign) choose(random *rand.Rand, evicts bool) *strike {
+func (c *campaign) choose(random *rand.Rand, evicts, sparesProposer bool) *strike {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var chosen *strike
 	var least float64
 	for _, kind := range c.kinds {
-		victims := c.victims(kind)
+		victims := c.victims(kind, sparesProposer)
 		if kind.evicts != evicts || len(victims) == 0 {
 			continue
 		}
@@ -195,6 +199,10 @@ func (c *campaign) choose(random *rand.Rand, evicts bool) *strike {
 		share := (tried + 2*random.Float64()) / kind.weight
 		if tried < 2 {
 			share = tried - 2 + random.Float64()
+		}
+		// A change needs an instance that no other fault of the wave has taken, so it goes first.
+		if kind.takes == theCode {
+			share -= math.MaxInt32
 		}
 		if chosen == nil || share < least {
 			chosen, least = &strike{campaign: c, fault: kind, victim: victims[random.IntN(len(victims))]}, share
@@ -212,7 +220,7 @@ func (c *campaign) choose(random *rand.Rand, evicts bool) *strike {
 const ofAnInstance = aProcess | aLink
 
 // victims lists those that the kind could have now.
-func (c *campaign) victims(kind fault) []*instance {
+func (c *campaign) victims(kind fault, sparesProposer bool) []*instance {
 	switch {
 	case c.taken[nil]&kind.takes != 0:
 		return nil
@@ -223,10 +231,11 @@ func (c *campaign) victims(kind fault) []*instance {
 	case kind.takes == theSize, kind.takes&theSize != 0 && c.spare != nil:
 		return nil
 	}
-	// A command needs an instance that answers, but a later fault may still hit that.
 	needs := kind.takes & ofAnInstance
 	if kind.takes == theCode {
 		needs = aProcess
+	} else if needs&aProcess != 0 && sparesProposer {
+		needs |= theCode
 	}
 	return slices.DeleteFunc(slices.Clone(c.members), func(in *instance) bool { return c.taken[in]&needs != 0 })
 }
@@ -234,7 +243,7 @@ func (c *campaign) victims(kind fault) []*instance {
 // toggleTargets takes the strike's targets, or gives them back.
 func (s *strike) toggleTargets() {
 	s.taken[nil] ^= s.takes &^ ofAnInstance
-	s.taken[s.victim] ^= s.takes & ofAnInstance
+	s.taken[s.victim] ^= s.takes & (ofAnInstance | theCode)
 }
 
 func (s *strike) run() {
