@@ -89,7 +89,11 @@ func (a *application) writeTick(at time.Time, last bool) {
 
 // writeLastTick closes every window that the earlier ticks have opened, and fires their timers.
 func (a *application) writeLastTick() {
-	a.writeTick(time.UnixMilli(a.ticks[len(a.ticks)-1]+3*totalsSize), true)
+	latest := a.ticks[len(a.ticks)-1]
+	at := time.UnixMilli(latest + max(totalsSize-latest%totalsSize+windowSize, reminderDelay))
+	// No record moves event time past the present.
+	a.sleep(time.Until(at))
+	a.writeTick(at, true)
 }
 
 // read has the model judge each committed result, until ctx ends.

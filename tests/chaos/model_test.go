@@ -16,7 +16,8 @@ import (
 const (
 	accounts, busyAccounts, branches = 2000, 20, 7
 	paymentsPerTick                  = 16
-	// These are as in the pipeline, in milliseconds.
+	// Times are in milliseconds, and the sizes are as in the pipeline.
+	reminderDelay          = 3000
 	windowSize, totalsSize = 2000, 6000
 )
 
@@ -138,7 +139,7 @@ func (m *model) pay(number int, at int64, setsTimers bool) *kgo.Record {
 	}
 	var remind int64
 	if setsTimers {
-		remind = 3000
+		remind = reminderDelay
 		m.notYetDue[resultID{streamTimer, account, at + remind}] = tally{}
 		m.owed[resultID{wallTimer, account, at + remind}] = owed{since: time.UnixMilli(at + remind)}
 	}
