@@ -96,6 +96,9 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.WithLogger(clientLog{c.log.With("client", name)}),
 		kgo.WithHooks(c.monitor, new(brokerRefresher)),
 		kgo.DisableClientMetrics(),
+		// franz-go takes a hang-up on a new connection for wrong TLS or SASL, which the probe has ruled out.
+		// A load balancer hangs up in the same way while its broker is down.
+		kgo.AlwaysRetryEOF(),
 		kgo.Rack(s.Rack),
 		kgo.MetadataMinAge(metadataMinAge),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
