@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -32,7 +33,7 @@ func (a *application) logOpenTransactions() {
 		states[transaction.ProducerID] = transaction.State
 	}
 	producers.EachProducer(func(p kadm.DescribedProducer) {
-		if state := states[p.ProducerID]; p.CurrentTxnStartOffset >= 0 && state != "Ongoing" {
+		if state := states[p.ProducerID]; p.CurrentTxnStartOffset >= 0 && state != "Ongoing" && !strings.HasPrefix(state, "Prepare") {
 			a.notef("%s[%d] has a transaction open at offset %d; its coordinator says %q", p.Topic, p.Partition, p.CurrentTxnStartOffset, state)
 		}
 	})

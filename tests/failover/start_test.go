@@ -28,3 +28,19 @@ func TestAStartOutlastsABrokerThatHangsUpOnNewConnections(t *testing.T) {
 	a.startBehindProxy("a").WaitForTasks()
 	a.round(1)
 }
+
+func TestAFirstJoinThatArrivesLateIsNotTakenForAnotherProcess(t *testing.T) {
+	a := newApp(t, v2, 1)
+	release := a.newEvent()
+	arrived := a.on(1, kmsg.JoinGroup, func(e *proxy.Exchange) {
+		e.HangUp()
+		<-release.fired
+		e.Forward()
+	})
+	process := a.startBehindProxy("a")
+	a.round(1)
+	release.fire()
+	arrived()
+	process.WaitForLog("has arrived late")
+	a.round(1)
+}

@@ -30,7 +30,7 @@ func (d *deployment) joinGroup(ctx context.Context, parts *errgroup.Group, run s
 	if err != nil {
 		return err
 	}
-	client, err := d.cluster.Client(group.ClientName)
+	client, joins, err := d.cluster.GroupClient(group.ClientName)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (d *deployment) joinGroup(ctx context.Context, parts *errgroup.Group, run s
 	settings.Threads = d.threadCount
 	d.member = group.NewMember(client, group.MemberConfig{
 		Settings: settings, ProcessID: d.dir.ProcessID, Topology: d.topology,
-		Host: d.threads, Cluster: d.cluster, Log: logging.Component(d.rootLog, "group"),
+		Host: d.threads, Cluster: d.cluster, UnansweredJoins: joins.Count, Log: logging.Component(d.rootLog, "group"),
 	})
 	env.Member, d.env.Member = d.member, d.member
 	d.publish()

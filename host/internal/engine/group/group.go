@@ -30,7 +30,9 @@ type MemberConfig struct {
 	Host Host
 	// Cluster tells the leader how long the changelogs are.
 	Cluster topiclog.Log
-	Log     *slog.Logger
+	// UnansweredJoins counts the client's JoinGroup requests that got no answer. It may be nil.
+	UnansweredJoins func() int
+	Log             *slog.Logger
 }
 
 // TaskInfo names a task's topics. It uses partition ID.Partition of each.

@@ -76,6 +76,9 @@ type Member struct {
 	// counts the times we were fenced without that.
 	confirmed bool
 	doubts    int
+	// strayJoins counts our requests for a member id that went unanswered. Each may
+	// still arrive, and then fences us as another process with our id would.
+	strayJoins int
 	// inGroup says that the coordinator may list this process.
 	inGroup bool
 	stopped bool
@@ -89,6 +92,9 @@ type Member struct {
 // be in a group of its own, and is best not shared.
 func NewMember(client kmsg.Requestor, cfg MemberConfig) *Member {
 	s := cfg.Settings
+	if cfg.UnansweredJoins == nil {
+		cfg.UnansweredJoins = func() int { return 0 }
+	}
 	return &Member{
 		client:         client,
 		cfg:            cfg,

@@ -137,6 +137,9 @@ const maxDoubts = 2
 func (m *Member) checkIdentity(err error) (disowned bool) {
 	fenced := errors.Is(err, kerr.FencedInstanceID)
 	switch {
+	case fenced && m.strayJoins > 0:
+		m.strayJoins--
+		m.lose("an earlier request of this instance to join has arrived late")
 	case fenced && (m.confirmed || m.doubts == maxDoubts):
 		m.inGroup = false // Leaving would remove the other process.
 		m.fail(fmt.Errorf("another process has joined group %q with this one's id, %s: "+

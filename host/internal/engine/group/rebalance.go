@@ -146,7 +146,11 @@ func (m *Member) join(ctx context.Context, self topiclog.Generation, s subscript
 		}
 		return resp.ErrorCode, nil
 	}
+	unanswered := m.cfg.UnansweredJoins()
 	sent, err := m.insist(ctx, send)
+	if self.MemberID == "" {
+		m.update(func() { m.strayJoins += max(0, m.cfg.UnansweredJoins()-unanswered) })
+	}
 	if errors.Is(err, kerr.MemberIDRequired) {
 		req.MemberID = resp.MemberID
 		sent, err = m.insist(ctx, send)

@@ -112,6 +112,13 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
 }
 
+// GroupClient is Client for a member of a group. It also counts the joins that went unanswered.
+func (c *Cluster) GroupClient(name string) (*kgo.Client, *Unanswered, error) {
+	joins := &Unanswered{Kinds: []kmsg.Key{kmsg.JoinGroup}}
+	client, err := c.Client(name, kgo.WithHooks(joins))
+	return client, joins, err
+}
+
 // Admin returns the shared admin client. Close closes it.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.admin) }
 

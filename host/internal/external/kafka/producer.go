@@ -39,7 +39,7 @@ type producer struct {
 	client  *kgo.Client
 	// open is nil between transactions.
 	open       *transaction
-	unanswered unansweredCommits
+	unanswered Unanswered
 	held       atomic.Bool
 
 	compressor *compressor
@@ -81,6 +81,7 @@ func (c *Cluster) Producer(ctx context.Context, config topiclog.ProducerConfig) 
 		opts = append(opts, kgo.WithCompressor(p.compressor))
 	}
 	if p.TransactionalID != "" {
+		p.unanswered.Kinds = []kmsg.Key{kmsg.TxnOffsetCommit, kmsg.EndTxn}
 		opts = append(opts, kgo.TransactionalID(p.TransactionalID), kgo.TransactionTimeout(c.settings.TransactionTimeout), kgo.WithHooks(&p.unanswered))
 	} else {
 		opts = append(opts, c.guardWrites(p.confirm)...)

@@ -92,7 +92,7 @@ func (p *producer) EndTransaction() error {
 	// Before transaction.version 2, the broker would take a late request for part
 	// of the next transaction, and might commit half of it. A new producer shuts it out.
 	p.open = nil
-	if p.unanswered.any() {
+	if p.unanswered.Count() > 0 {
 		return errUnansweredCommit
 	}
 	return nil
