@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// lookInterval is how soon a global notices that its topic has changed.
+	// lookInterval is how often the globals' topics are checked for changes. See FollowChanges.
 	lookInterval = 5 * time.Second
 	lookTimeout  = 2 * time.Second
 )
 
-// FollowChanges takes up partitions that the topics have gained, and rebuilds a global
-// that holds records which its topic no longer has. It returns where to read on in those.
+// FollowChanges checks each global's topic. It takes up new partitions, and reloads a global whose topic was recreated
+// or has lost records that the global holds. It returns the offsets to read next in the topics that changed.
 func (u *UpdateTask) FollowChanges(ctx context.Context) (Offsets, error) {
 	offsets := Offsets{}
 	for _, g := range u.tables {
@@ -28,7 +28,7 @@ func (u *UpdateTask) FollowChanges(ctx context.Context) (Offsets, error) {
 		looking, cancel := context.WithTimeout(ctx, lookTimeout)
 		feed, err := u.feedOf(looking, g)
 		cancel()
-		// The consumer reports a topic that is gone, and the broker may be back next time.
+		// An error is ignored: the consumer reports a topic that is gone, and a broker may be back by the next check.
 		if err != nil || feed.Origin == g.store.Origin() && len(feed.Partitions) <= len(g.ends) && g.store.HeadLost(feed) == "" {
 			continue
 		}
@@ -39,8 +39,8 @@ func (u *UpdateTask) FollowChanges(ctx context.Context) (Offsets, error) {
 	return offsets, nil
 }
 
-// checkExpiry stops for a topic whose retention has taken records. Whether a key's
-// latest value was among them, nobody can say any more.
+// checkExpiry returns an error if retention has deleted records from g's topic, unless accept.data.loss names the
+// topic. There is no way to tell whether some key's latest value was among those records.
 func (u *UpdateTask) checkExpiry(g *table, feed state.Feed) error {
 	var lost int64
 	for _, bounds := range feed.Partitions {
@@ -54,7 +54,7 @@ func (u *UpdateTask) checkExpiry(g *table, feed state.Feed) error {
 		"  or, to go on with what the topic holds, set accept.data.loss: %[2]s", g.sub.Stores[0].Name, g.topic, lost)
 }
 
-// fit empties g's store unless reading on in feed gives what a new instance would load.
+// fit empties g's store, unless continuing to read feed would give the same contents as a new instance would load.
 func (u *UpdateTask) fit(g *table, feed state.Feed) error {
 	if err := u.checkExpiry(g, feed); err != nil {
 		return err

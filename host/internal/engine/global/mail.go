@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// errInterrupted ends a poll early, so that the thread can do what is in its mail.
+// errInterrupted ends the work on a poll early, so that the thread can run the job that waits in UpdateTask.mail.
 var errInterrupted = errors.New("interrupted for a change of plugins")
 
 // job is work for a thread. It gets the thread's own context, and its error ends the thread.
 type job func(ctx context.Context) error
 
-// do runs work on the thread, between two batches. Ctx can end the wait only until work has begun.
+// do runs work on the thread, between two batches, and waits for it. Once work has begun, ctx no longer ends the wait.
 func (t *Thread) do(ctx context.Context, work job) error {
 	var claimed atomic.Bool
 	result := make(chan error, 1)
@@ -46,8 +46,8 @@ func (t *Thread) do(ctx context.Context, work job) error {
 	return t.stopped()
 }
 
-// stopped may be called once the thread is done. Only a rebuild's failure is
-// for the caller to report: that of the live thread stops the application.
+// stopped returns the error for a caller that finds the thread done. Only a rebuild's failure is returned as it is. The
+// live thread's failure stops the application, which reports it.
 func (t *Thread) stopped() error {
 	if t.update.rebuilding && t.failure != nil {
 		return t.failure
@@ -69,7 +69,7 @@ func (t *Thread) wake() {
 	}
 }
 
-// interruption returns errInterrupted if the work in hand must wait.
+// interruption returns errInterrupted if a job waits in the mail, or if the deadline has passed.
 func (u *UpdateTask) interruption() error {
 	if len(u.mail) > 0 || !u.deadline.IsZero() && time.Now().After(u.deadline) {
 		return errInterrupted
@@ -77,7 +77,7 @@ func (u *UpdateTask) interruption() error {
 	return nil
 }
 
-// pause waits before another try, unless there is mail, which may be the cure.
+// pause waits for d before a retry. A job in the mail ends the wait, since that job may remove the cause of the failure.
 func (u *UpdateTask) pause(ctx context.Context, d time.Duration) error {
 	if err := u.interruption(); err != nil {
 		return err

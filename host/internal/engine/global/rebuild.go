@@ -14,7 +14,7 @@ import (
 const (
 	// handoverLag is how many offsets a rebuild may be behind when it counts as caught up.
 	handoverLag = 1000
-	// handoverTime is how long the live thread stands still for it at a time.
+	// handoverTime is how long the live thread waits for a rebuild to catch up, in each attempt to hand over.
 	handoverTime = time.Second
 )
 
@@ -31,11 +31,11 @@ type rebuild struct {
 	stop context.CancelFunc
 }
 
-// startRebuild starts to load subs, which are globals of like's plan.
+// startRebuild starts a rebuild that loads subs, which are globals of like.Plan.
 func (t *Thread) startRebuild(like *task.Context, subs []*plan.Subtopology, versions plugin.Versions) (*rebuild, error) {
 	part := *like.Plan
 	part.Globals = subs
-	// It has its own lock and counters, so that tasks notice nothing of it.
+	// The rebuild gets its own Globals lock and counters, so that it does not affect the running tasks.
 	taskContext := &task.Context{Plan: &part, Globals: task.NewGlobals(len(like.Plan.Globals)), Stats: &task.Stats{}, MaxRecordBytes: like.MaxRecordBytes, Log: like.Log}
 	thread := newThread(t.settings, t.cluster, t.db, versions, taskContext)
 	thread.update.rebuilding = true
@@ -49,7 +49,7 @@ func (t *Thread) startRebuild(like *task.Context, subs []*plan.Subtopology, vers
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(t.life)
-	// The thread keeps its error, for whoever waits for it.
+	// Run keeps its error in Thread.failure, for whoever waits for the rebuild.
 	t.rebuilds.Go(func() { _ = thread.Run(ctx) })
 	return &rebuild{thread, stop}, nil
 }
@@ -71,8 +71,8 @@ func (r *rebuild) await(ctx context.Context) error {
 	}
 }
 
-// catchUp reads as far as live has, so that no reader sees time go back. It runs
-// on the rebuild's thread while live stands still.
+// catchUp reads at least as far as live has, so that readers never see older data after the handover. It runs on the
+// rebuild's thread, while the live thread waits.
 func (r *rebuild) catchUp(ctx context.Context, live *UpdateTask) (caughtUp bool, err error) {
 	u := r.update
 	u.deadline = time.Now().Add(handoverTime)
@@ -99,7 +99,7 @@ func (g *table) behind(live *UpdateTask) bool {
 	return !g.served
 }
 
-// heldError ends a rebuild at a record that has shown up a version on probation.
+// heldError ends a rebuild at a record that has made a plugin's version fail its probation.
 type heldError struct {
 	plugin string
 	error
@@ -107,7 +107,8 @@ type heldError struct {
 
 func (e *heldError) Unwrap() error { return e.error }
 
-// failIfHeld keeps a rebuild from waiting for a rollback, which only the live thread would get.
+// failIfHeld returns a heldError if a rebuild's task waits for a rollback. Only the live thread gets rollbacks, so the
+// rebuild would wait for ever.
 func (u *UpdateTask) failIfHeld(g *table) error {
 	if !u.rebuilding || !g.task.Held() {
 		return nil

@@ -10,14 +10,15 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Recipe is a hash of all that decides what a global holds: its topic, and the module, config and schema
-// file of its formats and its processor. A global is loaded afresh exactly when this changes.
+// Recipe is a hash of all that decides what a global holds: its topic, and the module, config and schema file of its
+// formats and its processor. It also covers their LastRebuild, so that a swap can force a rebuild. A global is loaded
+// afresh whenever its recipe changes.
 func Recipe(sub *plan.Subtopology, versions plugin.Versions) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", sub.Sources[0].Topic)
 	for _, slot := range shapingSlots(sub) {
 		version := versions[slot.Plugin.Name]
-		// A built-in goes by its name, so that a new release loads nothing again.
+		// A built-in plugin is identified by its name and not its digest, so that a new release does not reload the globals.
 		module := version.Plugin.Builtin
 		if module == "" {
 			module = version.Digest
@@ -32,14 +33,15 @@ func Recipe(sub *plan.Subtopology, versions plugin.Versions) string {
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
-// shapingSlots leaves out the error handler, which can only leave a record out or stop.
+// shapingSlots returns the slots whose plugins decide what a global holds. The error handler is not among them, since
+// it can only skip a record or stop.
 func shapingSlots(sub *plan.Subtopology) []*plan.Slot {
 	slots := []*plan.Slot{sub.Sources[0].Key, sub.Sources[0].Value, sub.Nodes[1].Processor}
 	return slices.DeleteFunc(slots, func(slot *plan.Slot) bool { return slot == nil })
 }
 
-// storeName gives each recipe a store of its own. An instance that missed
-// a change thus finds none, and loads one as it starts.
+// storeName gives each recipe its own store. So an instance that was down during a change finds no store for the new
+// recipe, and loads one when it starts.
 func storeName(sub *plan.Subtopology, versions plugin.Versions) string {
 	return sub.Stores[0].Name + "@" + Recipe(sub, versions)
 }
@@ -54,7 +56,7 @@ func pluginsOf(sub *plan.Subtopology) (names []string) {
 	return slices.Compact(names)
 }
 
-// FedBy returns the globals that name a plugin.
+// FedBy returns the globals that use the plugin, in any role.
 func FedBy(t *plan.Plan, pluginName string) []*plan.Subtopology {
 	return slices.DeleteFunc(slices.Clone(t.Globals), func(sub *plan.Subtopology) bool { return !slices.Contains(pluginsOf(sub), pluginName) })
 }

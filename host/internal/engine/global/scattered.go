@@ -13,17 +13,16 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// A key can have records in several partitions, as after a topic has gained some. Kafka
-// gives no order between partitions, so "the last to arrive" would differ between instances.
-// A table of such a topic is scattered: each key takes its value from the partition that
-// has its latest timestamp, whatever the order of arrival.
+// A key can have records in several partitions, as after a topic has gained partitions. Kafka gives no order between
+// partitions, so instances would disagree on which record came last. The table of such a topic is called scattered:
+// each key takes its value from the partition that has its latest timestamp, whatever the order of arrival.
 //
-// That costs a note for each key. So a table starts without, and loads again as
-// scattered once no known partitioner fits all the keys that it has read.
+// That costs a note in the store for each key. So a table starts without the notes. It is loaded again as scattered
+// when its topic gains partitions, or when no known partitioner fits all the keys that it has read.
 
 func (g *table) scattered() bool { return partitioner.Set(g.store.RuledOut()) == partitioner.Known }
 
-// manifest is that of g's processor.
+// manifest returns the manifest of g's processor.
 func (u *UpdateTask) manifest(g *table) plan.Manifest {
 	return u.Context.Plugins[g.sub.Nodes[1].Processor.ID].Manifest
 }
@@ -33,7 +32,8 @@ func (u *UpdateTask) keepsLatest(g *table) bool {
 	return u.manifest(g).Global == plan.FillsLatest || u.manifest(g).Global == plan.FillsResults
 }
 
-// Scatters reports whether fetched shows for the first time that its table is scattered.
+// Scatters reports whether the keys in fetched rule out the last known partitioner, so that their table must be loaded
+// again as scattered. If some partitioners still fit, it notes in the store which do not.
 func (u *UpdateTask) Scatters(fetched topiclog.Fetched) bool {
 	g := u.table(fetched.Topic)
 	if len(g.ends) < 2 || g.scattered() || !u.keepsLatest(g) {
@@ -49,7 +49,7 @@ func (u *UpdateTask) Scatters(fetched topiclog.Fetched) bool {
 	return fitting == 0
 }
 
-// LoadScattered empties the table of a topic, and returns where to load it from as scattered.
+// LoadScattered empties the table of a topic, marks it as scattered, and returns the offsets to load it from.
 func (u *UpdateTask) LoadScattered(ctx context.Context, topic string) (Offsets, error) {
 	g, offsets := u.table(topic), Offsets{}
 	feed, err := u.feedOf(ctx, g)
@@ -72,8 +72,8 @@ func (u *UpdateTask) loadScattered(feed state.Feed, g *table, offsets Offsets) e
 	return u.resumeIn(feed, g, offsets)
 }
 
-// latest returns the records that no other partition has outdated, and notes each key's
-// partition. Notes may reach the disk ahead of their records, which then pass again.
+// latest drops each record whose key has a later timestamp in another partition, and notes the timestamp and partition
+// of the others. A note may reach the disk before its record is applied. After a crash, that record passes again.
 func (g *table) latest(records []*kgo.Record) (kept []*kgo.Record, err error) {
 	for _, record := range records {
 		sum := sha256.Sum256(record.Key)

@@ -23,7 +23,7 @@ type StateConsumer struct {
 
 	lastFlush, lastLook time.Time
 	remaining           int64
-	// polled is what an interruption has left of the last poll.
+	// polled is the part of the last poll that is not applied yet, because of an interruption.
 	polled []topiclog.Fetched
 }
 
@@ -86,7 +86,7 @@ func (s *StateConsumer) PollAndUpdate(ctx context.Context) error {
 	return nil
 }
 
-// update works through polled.
+// update applies the fetches in s.polled. After an error or an interruption, s.polled keeps what was not applied.
 func (s *StateConsumer) update(ctx context.Context) error {
 	for len(s.polled) > 0 {
 		fetched := &s.polled[0]

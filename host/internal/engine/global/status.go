@@ -6,7 +6,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Status is a snapshot of the global thread. One that is stuck takes no new ones.
+// Status is a snapshot of the global thread. A thread that is stuck publishes no new snapshot, so At grows old.
 type Status struct {
 	At   time.Time
 	Plan *plan.Plan

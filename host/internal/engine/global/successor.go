@@ -14,11 +14,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// takeOverPatience bounds the wait for a thread that is stuck, as on a broker that is away.
+// takeOverPatience bounds how long TakeOver waits for a thread that is stuck, as on a broker that does not answer.
 const takeOverPatience = 10 * time.Second
 
-// Successor is the globals of another plan, or of other versions, ready to replace
-// those that a Thread runs. It is for one goroutine at a time, and must be released.
+// Successor holds the globals of another plan, or of other plugin versions, ready to replace those that a Thread runs.
+// Only one goroutine at a time may use it, and Release must be called.
 type Successor struct {
 	thread   *Thread
 	context  *task.Context
@@ -27,15 +27,15 @@ type Successor struct {
 	rebuild  *rebuild
 	tookOver bool
 
-	// The rest is for Release to free: the successor's own until it takes over, and then its predecessor's.
+	// Release frees these. Before the takeover, they are the successor's own. After it, they are those that it replaced.
 	plugins plugin.Set
 	globals *task.Globals
 	stores  []*state.Store
 }
 
-// Prepare loads the new and changed globals of taskContext's plan beside the live ones, and returns
-// when they have caught up. They follow their topics from then on, also after ctx has ended.
-// It takes over taskContext, whose Globals must be a successor of the thread's.
+// Prepare loads the new and changed globals of taskContext's plan beside the live ones, and returns when they have
+// caught up. They keep following their topics, even after ctx has ended. Prepare takes ownership of taskContext, whose
+// Globals must be the thread's own or come from its Successor method.
 func (t *Thread) Prepare(ctx context.Context, taskContext *task.Context, versions plugin.Versions) (*Successor, error) {
 	plugins, err := versions.Start(taskContext.Plan, taskContext.Plan.Globals...)
 	if err != nil {
@@ -51,7 +51,7 @@ func (t *Thread) Prepare(ctx context.Context, taskContext *task.Context, version
 
 func (s *Successor) load(ctx context.Context) (err error) {
 	t := s.thread
-	// A thread answers once it has opened its stores, which TakeOver should not have to wait for.
+	// The thread runs jobs only once it has opened its stores. Wait for that here, so that TakeOver does not have to.
 	if err := t.do(ctx, func(context.Context) error { return nil }); err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ func (t *Thread) lacking(next *plan.Plan, versions plugin.Versions) []*plan.Subt
 	return slices.DeleteFunc(slices.Clone(next.Globals), func(sub *plan.Subtopology) bool { return live[storeName(sub, versions)] })
 }
 
-// TakeOver has the thread run the successor's plan and versions. The old Globals goes on serving until
-// Release: a store that the two plans share stays up to date, and any other stands still.
-// After an error nothing has changed. No Swap may run meanwhile.
+// TakeOver has the thread run the successor's plan and versions. Readers can use the old Globals until Release: a store
+// that the two plans share stays up to date, and any other is no longer updated. After an error, nothing has changed.
+// No Swap may run meanwhile.
 func (s *Successor) TakeOver() error {
 	ctx, cancel := context.WithTimeout(context.Background(), takeOverPatience)
 	defer cancel()
@@ -88,12 +88,12 @@ func (s *Successor) TakeOver() error {
 	return err
 }
 
-// takeOver calls beforeKept for each live table that goes on.
+// takeOver does the work of TakeOver. It first calls beforeKept for each live table that the successor keeps.
 func (s *Successor) takeOver(ctx context.Context, beforeKept func(*table) error) error {
 	if s.tookOver || s.plugins == nil {
 		return errors.New("these globals have taken over or were released already")
 	}
-	// A failure is kept from the threads, which it would end.
+	// The jobs put their error in failure and do not return it, since a job's error ends its thread.
 	var failure error
 	err := s.thread.do(ctx, func(context.Context) error {
 		if s.rebuild == nil {
@@ -119,7 +119,8 @@ func (s *Successor) takeOver(ctx context.Context, beforeKept func(*table) error)
 	return errors.Join(err, failure)
 }
 
-// install runs while both threads stand still. It does first all that can fail.
+// install switches the live thread to the successor. It runs while neither that thread nor the rebuild applies records.
+// Every step that can fail comes before the first change.
 func (s *Successor) install(beforeKept func(*table) error) error {
 	t, u := s.thread, s.thread.update
 	tables, err := s.chooseTables()
@@ -140,7 +141,7 @@ func (s *Successor) install(beforeKept func(*table) error) error {
 		}
 	}
 
-	// Release may then close them on any goroutine.
+	// The retired stores move to a cache of their own, so that Release may close them on any goroutine.
 	aside := t.db.NewCache()
 	for _, g := range retired {
 		t.consumer.drop(g)
@@ -152,7 +153,7 @@ func (s *Successor) install(beforeKept func(*table) error) error {
 			s.adopt(g, i)
 		}
 		g.sub = s.context.Plan.Globals[i]
-		// A new task is not held for a rollback.
+		// Even a kept table gets a new task, because its old task may be held, waiting for a rollback.
 		g.task = task.NewGlobalTask(s.context, g.sub, g.store)
 		g.serveIn(s.context.Globals)
 	}
@@ -201,8 +202,8 @@ func (s *Successor) adopt(g *table, index int) {
 	s.thread.consumer.seek(offsets)
 }
 
-// Release frees what only the old plan had, after which the old Globals has nothing loaded.
-// If the successor has not taken over, it discards what Prepare loaded.
+// Release frees what only the old plan used. After that, the old Globals serves no store. If the successor has not
+// taken over, Release discards what Prepare loaded instead.
 func (s *Successor) Release() (err error) {
 	if s.rebuild != nil {
 		s.rebuild.stop()

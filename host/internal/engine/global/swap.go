@@ -23,8 +23,8 @@ func with(versions plugin.Versions, version *plugin.Version) plugin.Versions {
 	return versions
 }
 
-// Swap cuts the globals over to version. Those whose recipe it changes are first loaded
-// afresh, while the old ones serve. It returns the first offsets that version gets in the others.
+// Swap switches the globals to version. A global whose recipe changes is first loaded afresh, while its old store
+// serves readers. For the other globals that use the plugin, Swap returns the first offsets that version processes.
 func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, error) {
 	name := version.Plugin.Name
 	if taskContext, _ := t.running(); len(FedBy(taskContext.Plan, name)) == 0 {
@@ -40,7 +40,7 @@ func (t *Thread) Swap(ctx context.Context, version *plugin.Version) (Offsets, er
 	taskContext, versions := t.running()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	// Two rollbacks must not give way to each other.
+	// If the running version has failed, this swap is itself a rollback. Two rollbacks must not cancel each other.
 	if t.Rebuilds(version) && !hasFailed(versions[name]) {
 		giveWayToRollbacks(ctx, stop, taskContext.Plan, versions, name)
 	}
@@ -83,7 +83,8 @@ func hasFailed(version *plugin.Version) bool {
 	}
 }
 
-// giveWayToRollbacks ends a rebuild when another plugin of the globals fails its probation, since that rollback needs the turn.
+// giveWayToRollbacks cancels a rebuild when another plugin of the globals fails its probation. That plugin's rollback
+// is a swap too, and would otherwise wait for Thread.turn until the rebuild had ended.
 func giveWayToRollbacks(ctx context.Context, stop context.CancelCauseFunc, t *plan.Plan, versions plugin.Versions, rebuilt string) {
 	for name, version := range versions {
 		if name == rebuilt || version.Probation == nil || len(FedBy(t, name)) == 0 {

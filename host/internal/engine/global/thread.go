@@ -27,20 +27,20 @@ type Thread struct {
 	loaded, done chan struct{}
 	// failure is what Run returned.
 	failure error
-	// turn admits one swap at a time, so that a rebuild sees no other.
+	// turn admits one swap at a time, so that no other swap changes the versions during a rebuild.
 	turn chan struct{}
 
 	// mu lets other goroutines read the thread's plan, versions and Kafka client, and start rebuilds.
 	mu sync.Mutex
-	// context is a copy of update.Context with no Plugins, which only the thread may touch.
+	// context is a copy of update.Context for other goroutines. It has no Plugins, since only the thread may use those.
 	context task.Context
-	// life ends the rebuilds with the thread.
+	// life is the context of the rebuilds. Run cancels it with end, so that no rebuild outlives the thread.
 	life     context.Context
 	end      context.CancelFunc
 	rebuilds sync.WaitGroup
 }
 
-// NewThread returns a Thread, which must be Run. It takes over taskContext, whose plan may have no globals.
+// NewThread returns a Thread, whose Run must be called. It takes ownership of taskContext, whose plan may have no globals.
 func NewThread(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context) (*Thread, error) {
 	t := newThread(settings, cluster, db, maps.Clone(versions), taskContext)
 	if len(taskContext.Plan.Globals) == 0 {
@@ -75,14 +75,15 @@ func (t *Thread) connect(name string) error {
 	return err
 }
 
-// running returns what the thread runs now.
+// running returns the task context, without its Plugins, and the plugin versions that the thread runs now.
 func (t *Thread) running() (task.Context, plugin.Versions) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.context, t.update.Versions
 }
 
-// ConsumeGlobals returns the StateConsumer of a pipeline's globals, which must be initialized. It takes over taskContext.
+// ConsumeGlobals returns a StateConsumer of a pipeline's globals, for a caller that drives it without a Thread. The
+// caller must Initialize it. It takes ownership of taskContext.
 func ConsumeGlobals(settings config.Settings, cluster topiclog.Log, db *state.DB, versions plugin.Versions, taskContext *task.Context, now func() time.Time) (*StateConsumer, error) {
 	consumer, err := cluster.Consumer("global")
 	if err != nil {
@@ -132,7 +133,7 @@ func (t *Thread) Run(ctx context.Context) error {
 	if err == nil {
 		err = t.load(ctx)
 	}
-	// Until now, going back to an earlier recipe would have found its store.
+	// The stores of earlier recipes are deleted only now. If the load had failed, going back to one would need no reload.
 	if err == nil && !t.update.rebuilding {
 		err = t.db.RemoveClosedGlobals()
 	}
@@ -155,7 +156,7 @@ func (t *Thread) Run(ctx context.Context) error {
 	return t.failure
 }
 
-// step is PollAndUpdate, and then any job that waits.
+// step calls PollAndUpdate, and then runs the job in the mail, if there is one. With no globals, it waits for a job.
 func (t *Thread) step(ctx context.Context) error {
 	if len(t.update.tables) == 0 {
 		t.consumer.remaining = 0

@@ -1,4 +1,11 @@
-// Package global keeps every partition of the global topics in local stores.
+// Package global loads a pipeline's globals and keeps them up to date. A global is a local store that is filled from
+// every partition of a topic, and that any task can read.
+//
+// [Thread] is the goroutine that does this. Its [StateConsumer] polls the topics, and its [UpdateTask] applies the
+// records to the stores. Start with [Thread.Run], then read state_consumer.go and update_task.go.
+//
+// When a swap or a deployment changes a global's [Recipe], a second thread, the rebuild, loads a new store beside the
+// live one. A [Successor] then hands that store over to the live thread: see successor.go.
 package global
 
 import (
@@ -30,7 +37,7 @@ type UpdateTaskConfig struct {
 	Cache    *state.Cache
 	// Feed describes a topic as it is now.
 	Feed func(ctx context.Context, topic string) (state.Feed, error)
-	// FailOnInvalidOffset is global.on.invalid.offset: fail.
+	// FailOnInvalidOffset is set by the setting global.on.invalid.offset: fail.
 	FailOnInvalidOffset bool
 	AcceptDataLoss      []string
 	Now                 func() time.Time
@@ -41,12 +48,12 @@ type UpdateTask struct {
 	UpdateTaskConfig
 	// tables is indexed like Plan.Globals.
 	tables []*table
-	// rebuilding marks the task of a rebuild, whose stores end with it.
+	// rebuilding marks the task of a rebuild, which deletes its stores when it closes.
 	rebuilding bool
-	// mail holds a job that waits for the thread, and woken ends a pause for it.
+	// mail holds a job that waits for the thread. woken ends a pause when a job arrives.
 	mail  chan job
 	woken chan struct{}
-	// deadline, if set, interrupts as mail does.
+	// deadline, if set, is when the work is interrupted, just as by a job in the mail.
 	deadline time.Time
 	status   atomic.Pointer[Status]
 }
@@ -58,11 +65,11 @@ type table struct {
 	storeName string
 	store     *state.Store
 	task      *task.GlobalTask
-	// targets holds the ends that the store must reach before it is served,
-	// and ends the last that are known.
+	// targets holds, by partition, the end offset that the store must reach before tasks may read it, which sets
+	// served. ends holds the latest end offsets that are known.
 	targets, ends map[int32]int64
 	served        bool
-	// places is where readers find the store: one for each plan that is still in use.
+	// places lists where readers find the store: one place for each plan that is still in use.
 	places []place
 }
 
@@ -81,7 +88,7 @@ func (g *table) serve(loaded bool) {
 	g.places = slices.DeleteFunc(g.places, func(p place) bool { return !p.globals.Serve(p.index, store) })
 }
 
-// serveIn adds the readers of globals, which is indexed like the plan of g.sub.
+// serveIn makes the store available to the readers of globals too. globals is indexed like the plan of g.sub.
 func (g *table) serveIn(globals *task.Globals) {
 	if p := (place{globals, g.sub.ID}); !slices.Contains(g.places, p) {
 		g.places = append(g.places, p)
@@ -139,7 +146,8 @@ func (u *UpdateTask) feedOf(ctx context.Context, g *table) (state.Feed, error) {
 	return feed, nil
 }
 
-// resumeIn adds to offsets where to read on in each partition of feed.
+// resumeIn prepares g's store to read feed, emptying it first if need be. It adds to offsets where to
+// read next in each partition.
 func (u *UpdateTask) resumeIn(feed state.Feed, g *table, offsets Offsets) error {
 	if err := u.fit(g, feed); err != nil {
 		return err
@@ -169,14 +177,14 @@ func (u *UpdateTask) wipe(g *table, cause error) error {
 	return u.empty(g)
 }
 
-// empty has tasks that need g wait until it has loaded again.
+// empty wipes g's store. Tasks that need g wait until it has loaded again.
 func (u *UpdateTask) empty(g *table) error {
 	g.serve(false)
 	return g.store.Wipe()
 }
 
-// Rebuild empties the globals of a topic that cannot be read on, and returns
-// where to read it from. Tasks that need them wait until they have loaded again.
+// Rebuild empties the global of a topic whose offsets have become invalid, and returns the offsets to load it from.
+// Tasks that need the global wait until it has loaded again.
 func (u *UpdateTask) Rebuild(ctx context.Context, topic string, cause error) (Offsets, error) {
 	g, offsets := u.table(topic), Offsets{}
 	// A topic that is being recreated is missing for a moment.
@@ -213,8 +221,8 @@ func (u *UpdateTask) table(topic string) *table {
 	panic("no global reads " + topic)
 }
 
-// Update applies what was fetched from one partition. It notes the offset of
-// every record that is done with, skipped ones too, and of none that failed.
+// Update applies what was fetched from one partition. It advances the store's offset past every record that was applied
+// or skipped, and never past one that failed.
 func (u *UpdateTask) Update(ctx context.Context, fetched topiclog.Fetched) (err error) {
 	g := u.table(fetched.Topic)
 	g.ends[fetched.Number] = fetched.End
@@ -268,8 +276,8 @@ func (g *table) remaining(ends map[int32]int64) (remaining int64) {
 	return remaining
 }
 
-// Serve lets tasks read the stores that have loaded, and returns how many
-// offsets the others have left. Heard is when the leaders last answered.
+// Serve lets tasks read the stores that have loaded, and returns how many offsets the other stores have left. heard is
+// when the partitions' leaders last answered.
 func (u *UpdateTask) Serve(heard time.Time) (remaining int64, err error) {
 	for _, g := range u.tables {
 		if g.remaining(g.ends) == 0 {
@@ -288,7 +296,7 @@ func (u *UpdateTask) Serve(heard time.Time) (remaining int64, err error) {
 		g.serve(true)
 	}
 	u.publishStatus()
-	// Readers fill the cache too.
+	// Reads by tasks fill the cache too, so it needs trimming even when no record has arrived.
 	return remaining, u.trim()
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// nobody stands where an index of a member is absent.
+// nobody takes the place of a member's index where there is no such member.
 const nobody = -1
 
 // taskSpec is what the assignor knows of a task besides what members report.
@@ -22,26 +22,27 @@ type taskSpec struct {
 type replica struct {
 	member int
 	lag    int64
-	// caughtUp replicas count as equally good.
+	// caughtUp says that the lag is small enough to run the task. All such replicas count as equally good.
 	caughtUp bool
-	// open tells a task that is assigned from state left on disk.
+	// open says that the member has the task assigned, as active or standby, and not just state left on disk.
 	open bool
 }
 
-// placement follows one task through the assignor. Its numbers index members.
+// placement is what the assignor knows and decides about one task. Its ints are indexes of members, or nobody.
 type placement struct {
 	taskSpec
 	// replicas is ordered by lag.
 	replicas []replica
 	// owner holds the task now. No one else may get it in this rebalance.
 	owner int
-	// home is where the task is best left: with its owner, else the member it
-	// was released for, else its best replica.
+	// home is where the task costs least to leave: with its owner, else with the member that it was released for, else
+	// with the replica that lags least.
 	home int
-	// warming was warming the task up, and target is where balance wants it.
+	// warming is the member that has been warming the task up. target is its member in the balanced assignment.
 	warming, target int
 
-	// runner is to run the task: at once, or next time if it is withheld.
+	// runner is the member that is to run the task. If the task is withheld, its owner must first release it, and
+	// runner gets it in the next rebalance.
 	runner   int
 	withheld bool
 	standbys []int
@@ -51,9 +52,9 @@ type placement struct {
 // is a pure function of its arguments; tasks come in order of id, and the
 // result is indexed like members.
 //
-// It finds the balanced assignment nearest to the present one and takes every
-// step towards it that stops no task for long. Each step shortens the distance,
-// so repeated rebalances converge, and from there nothing moves.
+// It finds the balanced assignment that is nearest to the present one. It then makes each move towards that assignment
+// which does not leave a task waiting long for its state. Every move shortens the distance, so repeated rebalances
+// reach the balanced assignment, and after that nothing moves.
 func assign(tasks []taskSpec, members []subscription, p policy) []share {
 	threads, racks := make([]int, len(members)), make([]string, len(members))
 	for i, m := range members {
@@ -123,14 +124,14 @@ func survey(tasks []taskSpec, members []subscription, p policy) []*placement {
 		}
 
 		for n, id := range m.Stored {
-			// State beyond the end belongs to a changelog that was since recreated.
+			// A position beyond the end comes from a changelog that has since been recreated, so that state is useless.
 			if t := byID[id]; t != nil && m.Positions[n] <= t.end {
 				t.report(i).lag = t.end - m.Positions[n]
 			}
 		}
 		each(slices.Concat(m.Held.Active, m.Held.Standby), func(t *placement) { t.report(i).open = true })
-		// Positions are older than end offsets, so on a busy changelog the lag
-		// alone might never look small enough.
+		// Trust a member that says it has caught up. Its positions are older than the end offsets, so on a busy
+		// changelog the computed lag might never look small enough.
 		each(m.Restored, func(t *placement) { t.report(i).caughtUp = true })
 	}
 
@@ -160,7 +161,7 @@ func (t *placement) report(member int) *replica {
 	return &t.replicas[len(t.replicas)-1]
 }
 
-// replicaOn gives a member with no state the lag of the whole changelog.
+// replicaOn returns member's replica of the task. A member with no state lags by the whole changelog.
 func (t *placement) replicaOn(member int) replica {
 	for _, r := range t.replicas {
 		if r.member == member {
@@ -170,12 +171,12 @@ func (t *placement) replicaOn(member int) replica {
 	return replica{member: member, lag: t.end}
 }
 
-// step moves the task to its target unless that would mean a wait for state.
+// step chooses the task's runner: its target, unless the task would have to wait there for its state.
 func (t *placement) step(p policy) {
 	there := t.replicaOn(t.target)
 	ready := there.caughtUp || there.lag <= t.replicaOn(t.home).lag ||
-		// A short changelog needs no warm-up. But a task whose owner died has
-		// waited already, and goes where its state is.
+		// A running task needs no warm-up if its target has little to restore. But a task whose owner died has waited
+		// already, and goes where its state is.
 		t.owner != nobody && there.lag <= p.AcceptableLag
 	t.runner = t.home
 	if ready || t.home == nobody {
@@ -184,8 +185,8 @@ func (t *placement) step(p policy) {
 	t.withheld = t.owner != nobody && t.runner != t.owner
 }
 
-// chooseWarmups picks, among the tasks that wait for their target to catch up,
-// those nearest to it. A target that is a standby anyway costs nothing.
+// chooseWarmups picks up to budget of the tasks that wait for their target to catch up: first those that are warming up
+// already, then those that lag least. A target that has a standby of the task anyway does not use the budget.
 func chooseWarmups(placements []*placement, budget int) map[*placement]bool {
 	var waiting []*placement
 	for _, t := range placements {

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// chooseTargets gives each task the target it has in the balanced assignment
-// that is fewest moves from where tasks are at home.
+// chooseTargets sets each task's target. The targets form the balanced assignment that moves the fewest
+// tasks away from their homes.
 //
-// Balanced means that each member's number of tasks, in all and of each
-// subtopology, is its threads' share of them, rounded up or down.
+// Balanced means that each member's number of tasks, both in total and of each subtopology, is in proportion to its
+// threads, rounded up or down.
 func chooseTargets(placements []*placement, threads []int) {
 	var rows [][]*placement
 	for i, t := range placements {
@@ -30,9 +30,9 @@ func chooseTargets(placements []*placement, threads []int) {
 	}
 }
 
-// quotaTable decides which shares are rounded up. That is a minimum-cost flow:
-// each subtopology starts with its own cheapest choice, and round-ups are then
-// passed along cheapest paths until every member's total is in bounds.
+// quotaTable decides how many tasks of each subtopology each member gets: which of the proportional shares are rounded
+// up. That is a minimum-cost flow problem. Each subtopology starts with its own cheapest rounding. Round-ups are then
+// passed between members along the cheapest paths, until every member's total is within its bounds.
 type quotaTable struct {
 	// cells is indexed by subtopology, then member.
 	cells [][]quotaCell
@@ -40,13 +40,13 @@ type quotaTable struct {
 	total, least, most []int
 }
 
+// quotaCell is one member's share of one subtopology's tasks.
 type quotaCell struct {
 	floor int
-	// fractional cells can be rounded up, at cost.
+	// fractional says that the share is not a whole number, up that it is rounded up, and cost what rounding up costs.
 	fractional, up bool
 	cost           int
-	// home counts the tasks at home here, and warmed those that will be once
-	// the warm-ups under way have ended.
+	// home counts the tasks whose home is this member. warmed is what home will be once the present warm-ups have ended.
 	home, warmed int
 }
 
@@ -57,7 +57,7 @@ func (c quotaCell) quota() int {
 	return c.floor
 }
 
-// Fewer moves always win. Abandoning no warm-up only breaks ties.
+// The costs of rounding a share up. A move always outweighs an abandoned warm-up, which only breaks ties.
 const (
 	statefulMoveCost  = 2 << 16
 	statelessMoveCost = 1 << 16
@@ -190,8 +190,8 @@ func (q *quotaTable) pass(bound []int) bool {
 	return true
 }
 
-// moveSurplus sets the targets within one subtopology. Members with a negative
-// surplus take from the others, first the tasks whose state they have.
+// moveSurplus sets the targets within one subtopology. surplus is each member's tasks at home, minus its quota. Members
+// with a negative surplus take tasks from the others, starting with the tasks whose state they have.
 func moveSurplus(row []*placement, surplus []int) {
 	type offer struct {
 		task *placement

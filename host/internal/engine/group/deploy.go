@@ -10,19 +10,19 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A task's number means something only under its topology. So while members that run different
-// deployments hold tasks, the leader moves none and gives out none. Each member carries its
-// own over to the new topology by itself, where they have the same partitions as before.
+// A task's id has a meaning only within its topology. So while a member that is behind a deployment still holds active
+// tasks, the leader moves no task and assigns none. Each member carries its own tasks over to the new topology, where
+// they have the same partitions as before.
 
 // Topology is what a member runs.
 type Topology struct {
 	Hash  string
 	Tasks []TaskInfo
-	// Deployment numbers it among those of the application.
+	// Deployment is the number of the application's deployment that brought this topology.
 	Deployment int64
 }
 
-// change is a Topology that waits for its turn between rebalances.
+// change is a call to Deploy that waits for Run's goroutine, which applies it between rebalances.
 type change struct {
 	Topology
 	heirs   func([]plan.TaskID) []plan.TaskID
@@ -30,9 +30,9 @@ type change struct {
 	done    chan struct{}
 }
 
-// Deploy moves the member to another topology. It calls cutOver between two calls to the
-// host, which must then hold the heirs of its tasks and no others. It returns false,
-// having called nothing, if the member has stopped.
+// Deploy moves the member to another topology. heirs maps tasks of the old topology to those that replace them. Deploy
+// has cutOver called between two calls to the Host, which must then hold the heirs of its tasks and no others. It
+// returns false, having called nothing, if the member has stopped.
 func (m *Member) Deploy(next Topology, heirs func([]plan.TaskID) []plan.TaskID, cutOver func()) bool {
 	c := &change{next, heirs, cutOver, make(chan struct{})}
 	m.update(func() { m.change = c })
@@ -66,7 +66,7 @@ func (m *Member) apply(c *change) {
 	})
 }
 
-// splitBehind sets apart the applicants that will follow the others to a newer topology.
+// splitBehind separates the applicants that follow deployments, but do not run the newest topology yet, or run none.
 func splitBehind(applicants []applicant) (current, behind []applicant) {
 	var newest applicant
 	for _, a := range applicants {
@@ -85,7 +85,7 @@ func splitBehind(applicants []applicant) (current, behind []applicant) {
 	return current, behind
 }
 
-// unmoved is the share that leaves a member as it is.
+// unmoved returns the share that leaves a member with the active and standby tasks that it holds.
 func (s subscription) unmoved() share { return share{Active: s.Held.Active, Standby: s.Held.Standby} }
 
 // Followers lists the processes in a group that take part in deployments.

@@ -27,7 +27,7 @@ func (m *Member) transient(err error) bool {
 	return transient
 }
 
-// explain words an error that ends Run.
+// explain adds the group's name, and advice if there is any, to an error that ends Run.
 func (m *Member) explain(err error) error {
 	if errors.Is(err, kerr.InvalidSessionTimeout) {
 		err = fmt.Errorf("session.timeout.ms is %d, outside the broker's group.min.session.timeout.ms "+
@@ -36,7 +36,7 @@ func (m *Member) explain(err error) error {
 	return fmt.Errorf("group %q: %w", m.group, kafka.Explain(err))
 }
 
-// foreignGroup says what else uses our group id.
+// foreignGroup returns an error that says what other kind of client uses our group id.
 func (m *Member) foreignGroup(ctx context.Context) error {
 	user := "another kind of client"
 	if g, err := Fetch(ctx, m.client, m.group); err == nil {
@@ -45,7 +45,7 @@ func (m *Member) foreignGroup(ctx context.Context) error {
 	return fmt.Errorf("it is in use by %s: stop that, or choose another application.id", user)
 }
 
-// failureLog reports an outage as it begins, now and then, and as it ends.
+// failureLog logs an outage of the coordinator when it begins, once in each failureLogInterval, and when it ends.
 type failureLog struct {
 	log *slog.Logger
 

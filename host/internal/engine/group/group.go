@@ -1,10 +1,13 @@
-// Package group makes a process a member of its application's Kafka group, and
-// decides which process runs which task.
+// Package group makes a process a member of its application's Kafka group, and decides which process runs which task.
 //
-// A process is one static member. It speaks the classic protocol itself and
-// consumes nothing, so tasks keep running and committing through a rebalance.
-// One rule makes that safe: within an epoch, no other member is ever given a
-// task that this member holds. ownership.go says how it is kept.
+// A process is one static member. It speaks Kafka's classic group protocol itself and consumes nothing, so tasks keep
+// running and committing through a rebalance. One rule makes that safe: within an epoch, no other member is ever given
+// a task that this member holds. An epoch lasts until the member loses its place in the group, and may span many of
+// Kafka's generations. ownership.go says how the rule is kept.
+//
+// [Member] runs the protocol, and hands each [Assignment] to a [Host]. Start with member.go and rebalance.go.
+// wire.go has the messages that members exchange. The group's leader answers them in leader.go, with the pure
+// function assign in assignor.go.
 package group
 
 import (
@@ -48,9 +51,8 @@ type Host interface {
 	// Positions gives, for each task with local state, the sum over its
 	// changelogs of the next offset to apply.
 	Positions() map[plan.TaskID]int64
-	// Assign hands over the tasks. It returns once every active task that is
-	// no longer listed has been committed and closed. Heartbeats go on and
-	// Generation works meanwhile.
+	// Assign gives the Host its tasks. It returns once every active task that is no longer listed has been committed
+	// and closed. Meanwhile heartbeats go on, and Member.Generation still answers.
 	Assign(ctx context.Context, a Assignment)
 	// Lost says that the member was evicted or fenced. It returns once all
 	// active tasks are dropped.

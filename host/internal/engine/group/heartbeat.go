@@ -9,11 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Heartbeats are the only way to learn of a rebalance, and a process sends just
-// one stream of them, so it can afford more than the settings ask for.
+// A member learns of a rebalance only from a heartbeat's answer. The whole process is one member, so it can afford to
+// send heartbeats more often than the settings ask for.
 const (
 	maxHeartbeatInterval = 500 * time.Millisecond
-	// While tasks are on the move, everyone listens closely for the next rebalance.
+	// While tasks are being moved, another rebalance is near. So members send heartbeats faster for hurrySpell.
 	hurriedHeartbeatInterval = 25 * time.Millisecond
 	hurrySpell               = 3 * time.Second
 )
@@ -76,7 +76,7 @@ func (m *Member) heartbeat(ctx context.Context) (accepted bool) {
 				m.model.observeRebalance(time.Now())
 			}
 		case errors.Is(err, kerr.IllegalGeneration):
-			// During a join, its answer says whether we are in the new generation.
+			// During a join, wait for the join's answer, which says whether we are in the new generation.
 			if m.phase == idle {
 				m.lose("the group has rebalanced without this instance")
 			}

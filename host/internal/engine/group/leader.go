@@ -17,8 +17,8 @@ import (
 const (
 	// endOffsetsTimeout bounds how long the whole group waits for the leader.
 	endOffsetsTimeout = 2 * time.Second
-	// maxRosterBytes bounds all copies of the roster together. The coordinator
-	// stores a generation as one record, by default of at most 1 MiB.
+	// maxRosterBytes bounds the total size of the roster's copies, one in each member's assignment. The coordinator
+	// stores all the assignments of a generation as one record, by default of at most 1 MiB.
 	maxRosterBytes = 256 << 10
 )
 
@@ -28,7 +28,7 @@ type applicant struct {
 	subscription
 }
 
-// lead answers the subscriptions of one generation.
+// lead does the leader's part of a rebalance: it computes an assignment, or a refusal, for each member's subscription.
 func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMember) ([]kmsg.SyncGroupRequestGroupAssignment, error) {
 	var answers []kmsg.SyncGroupRequestGroupAssignment
 	answer := func(a applicant, g grant) {
@@ -46,7 +46,7 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 		case err == nil:
 			applicants = append(applicants, applicant{member.MemberID, s})
 		case holds:
-			// Not knowing its tasks, we might give them to someone else.
+			// The member holds tasks, and we cannot read which. Any assignment might give them to another member.
 			return nil, fmt.Errorf("cannot work beside member %q: %w", member.MemberID, err)
 		default:
 			answer(applicant{memberID: member.MemberID}, grant{Refusal: err.Error()})
@@ -88,9 +88,9 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 	return answers, nil
 }
 
-// standingProfile returns a profile with the topology that the group runs: that
-// of the latest task owners, else of members already at work, else of the most
-// members, else the leader's.
+// standingProfile returns a profile with the topology that the group runs. That is the topology of the members that
+// held tasks in the latest generation. Ties go to the topology with the most members that already have an assignment,
+// then to the one with the most members, and then to leader's.
 func standingProfile(applicants []applicant, leader profile) profile {
 	type support struct {
 		ownedIn            int32
@@ -128,7 +128,7 @@ func incompatibility(p, standing profile) string {
 	}
 	for id, ours := range p.Layout {
 		theirs := standing.Layout[id]
-		// Under one hash, inputs differ only while members learn which topics a pattern matches.
+		// With equal hashes, inputs differ only until all members have learnt which topics a pattern matches.
 		if p.TopologyHash != standing.TopologyHash && !slices.Equal(ours.Inputs, theirs.Inputs) {
 			return differs("its subtopology %d reads %q, the group's %q", id, ours.Inputs, theirs.Inputs)
 		}
@@ -142,7 +142,7 @@ func incompatibility(p, standing profile) string {
 	return ""
 }
 
-// changelogEnds returns what end offsets can be had in good time.
+// changelogEnds returns those end offsets of the changelogs that the brokers give within a short timeout.
 func (m *Member) changelogEnds(ctx context.Context, p profile, members int) map[string]topiclog.Extent {
 	var topics []string
 	for _, sub := range p.Layout {
@@ -160,8 +160,8 @@ func (m *Member) changelogEnds(ctx context.Context, p profile, members int) map[
 	return ends
 }
 
-// listTasks lists every task that some member knows. Members of one topology
-// differ in that when an input has gained partitions between their starts.
+// listTasks lists every task that some member knows. Members with the same topology can know different tasks, when an
+// input has gained partitions and not all of them have noticed yet.
 func listTasks(members []subscription, ends map[string]topiclog.Extent) []taskSpec {
 	if len(members) == 0 {
 		return nil

@@ -47,13 +47,12 @@ type Member struct {
 	// These belong to Run's goroutine.
 	sequence int64
 	profile  profile
-	// heldIn is the generation that gave held, and hostEpoch the epoch that
-	// the host knows.
+	// heldIn is the generation whose assignment gave held. hostEpoch is the last epoch that the Host was told of.
 	heldIn    int32
 	hostEpoch int64
 
 	mu sync.Mutex
-	// changed is closed and replaced whenever what follows changes.
+	// changed is closed and replaced whenever any of the fields below changes.
 	changed chan struct{}
 	epoch   int64
 	// assigned says that the host has been given an assignment in this epoch.
@@ -68,16 +67,16 @@ type Member struct {
 	change *change
 	// rejoin is the reason for a join that is due, or empty.
 	rejoin string
-	// hurryUntil ends a spell of quick heartbeats.
+	// hurryUntil is when heartbeats go back from hurriedHeartbeatInterval to their usual interval.
 	hurryUntil time.Time
 	// abandonRebalance interrupts the join or sync under way.
 	abandonRebalance context.CancelFunc
-	// confirmed says that the coordinator has stored our member id. doubts
-	// counts the times we were fenced without that.
+	// confirmed says that a sync has succeeded, so the coordinator has stored our member id. doubts counts the times
+	// that we were fenced while not confirmed.
 	confirmed bool
 	doubts    int
-	// strayJoins counts our requests for a member id that went unanswered. Each may
-	// still arrive, and then fences us as another process with our id would.
+	// strayJoins counts our joins without a member id that went unanswered. Each may still reach the coordinator, which
+	// then fences us just as if another process had joined with our instance id.
 	strayJoins int
 	// inGroup says that the coordinator may list this process.
 	inGroup bool
@@ -103,8 +102,8 @@ func NewMember(client kmsg.Requestor, cfg MemberConfig) *Member {
 		profile:        newProfile(cfg),
 		failures:       failureLog{log: cfg.Log},
 		sessionTimeout: s.SessionTimeout,
-		// A silent member must be evicted before a rebalance gives up on it,
-		// or it would stay in the group with claims that are out of date.
+		// The rebalance timeout is at least the session timeout, so that a silent member is evicted before a rebalance
+		// stops waiting for it. Otherwise it would stay in the group with out-of-date claims to tasks.
 		rebalanceTimeout: max(s.MaxPollInterval, s.SessionTimeout),
 		heldIn:           noGeneration,
 		changed:          make(chan struct{}),
@@ -120,7 +119,7 @@ func NewMember(client kmsg.Requestor, cfg MemberConfig) *Member {
 // waits out broker outages and rejoins after an eviction. On an error that no
 // retry can cure, it calls Host.Lost, leaves the group and returns the error.
 //
-// Only Run follows rebalances, so make the last commit before ending ctx.
+// After Run has returned, the member no longer follows rebalances. So make the last commit before ending ctx.
 func (m *Member) Run(ctx context.Context) error {
 	background, stop := context.WithCancel(ctx)
 	var wg sync.WaitGroup
@@ -141,7 +140,7 @@ func (m *Member) Run(ctx context.Context) error {
 	return err
 }
 
-// serve makes all calls to Host.Assign and Host.Lost.
+// serve is Run's loop. It makes all calls to Host.Assign and Host.Lost.
 func (m *Member) serve(ctx context.Context) error {
 	var probe <-chan time.Time
 	for ctx.Err() == nil {
@@ -222,7 +221,7 @@ func (m *Member) Restored(id plan.TaskID) {
 	})
 }
 
-// Grow tells the group that the tasks have changed with the partitions of the inputs.
+// Grow tells the group the new list of tasks, after the partitions of the inputs have changed.
 func (m *Member) Grow(tasks []TaskInfo) {
 	m.update(func() {
 		cfg := m.cfg

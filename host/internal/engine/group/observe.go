@@ -8,18 +8,18 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// observedGroup is the group as one member has seen it. A member sees only some of
-// the coordinator's steps, so these methods go through those that must have come between.
+// observedGroup is the group as one member has seen it. A member sees only some of the coordinator's changes of state,
+// so these methods also make the changes that must have happened in between.
 type observedGroup struct{ *groupmeta.GroupMetadata }
 
-// observeRebalance notes that a round of joins is open.
+// observeRebalance notes that a rebalance has begun, and that the coordinator is collecting joins.
 func (g observedGroup) observeRebalance(now time.Time) {
 	if g.State != groupmeta.PreparingRebalance {
 		must(g.TransitionTo(groupmeta.PreparingRebalance, now))
 	}
 }
 
-// observeJoin notes that the round has ended with self in it.
+// observeJoin notes that the coordinator has collected the joins, and that self is in the new generation.
 func (g observedGroup) observeJoin(self topiclog.Generation, leader string, now time.Time) {
 	g.observeRebalance(now)
 	if _, known := g.Member(self.MemberID); !known {
@@ -37,7 +37,7 @@ func (g observedGroup) observeAssignment(roster []rosterEntry, self rosterEntry,
 	if roster != nil {
 		g.observeRoster(roster)
 	}
-	// A restarted member finds its predecessor in the roster.
+	// A restarted member may find its old member id in the roster. Add replaces that entry.
 	must(g.Add(ourMember(self)))
 	must(g.TransitionTo(groupmeta.Stable, now))
 }
@@ -73,7 +73,7 @@ func (e rosterEntry) instance() groupmeta.Instance {
 	return groupmeta.Instance{ProcessID: e.ProcessID, Endpoint: e.Endpoint, Threads: e.Threads, Active: e.Active, Standby: e.Standby}
 }
 
-// must is for steps that are valid whatever the broker has said.
+// must panics on an error. It is for changes to the model that are valid whatever the broker has said.
 func must(err error) {
 	if err != nil {
 		panic(err)

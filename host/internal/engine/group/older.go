@@ -6,16 +6,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// era rises with each release that writes commits or repartitions which the one before cannot read.
+// era rises with each release whose commits or repartition records the previous release cannot read.
 const era = 1
 
-// ClientName ends a member's client id. In era 0 that was "member".
+// ClientName is the last part of a member's client id. In era 0, that part was "member".
 const ClientName = "instance"
 
 // OlderMembers lists the processes in a group that may belong to an earlier era.
 //
-// A member's subscription says so for certain, but the coordinator hides those during a rebalance. Then the
-// client id has to do. It can raise a false alarm until the rebalance ends, since a static member keeps its predecessor's.
+// A member's subscription gives its era for certain, but the coordinator hides subscriptions during a rebalance. The
+// client id is used then. That can give a false alarm until the rebalance ends, because a restarted static member keeps
+// the client id of the process that it replaced.
 func OlderMembers(ctx context.Context, client kmsg.Requestor, id string) (processes []string, err error) {
 	described, err := describe(ctx, client, id)
 	for _, m := range described.Members {

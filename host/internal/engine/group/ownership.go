@@ -18,15 +18,14 @@ import (
 //     goroutine, so a task leaves the claims only after it has been closed.
 //  3. The leader gives a claimed task to its claimant or to no one.
 //
-// So all is well in each generation that we joined, whether or not we heard its
-// assignment, and it may be committed under from the join's answer on. In any
-// other generation we were evicted, or were kept as a static member under the
-// claims of an earlier join, and our tasks may have gone elsewhere. Hence the
-// epoch ends when the coordinator no longer knows our member id, or its
-// generation has passed ours by one that we were not told we had joined. None
-// of this rests on a clock, except Confirm.
+// So the rule holds in each generation that we joined, whether or not we received its assignment, and we may commit
+// under that generation as soon as the join is answered. In any other generation, we were evicted, or were kept as a
+// static member with the claims of an earlier join, and our tasks may have gone elsewhere. So the epoch ends when the
+// coordinator no longer knows our member id, or when the group has had a generation that we were not told we had
+// joined. None of this depends on a clock, except Confirm.
 
-// Generation returns what to commit under, for tasks assigned in epoch.
+// Generation returns the generation to commit under, for tasks that were assigned in epoch. It returns
+// ErrLost if that epoch has ended.
 func (m *Member) Generation(ctx context.Context, epoch int64) (topiclog.Generation, error) {
 	for {
 		v, err := m.view(epoch)
@@ -39,15 +38,15 @@ func (m *Member) Generation(ctx context.Context, epoch int64) (topiclog.Generati
 	}
 }
 
-// Refresh follows a commit that was refused under stale. It returns nil once a
-// retry is worthwhile, or ErrLost. It never waits for Host.Assign or Host.Lost.
+// Refresh is called after a commit under the generation stale was refused. It returns nil once a retry is worthwhile,
+// or ErrLost. It never waits for Host.Assign or Host.Lost.
 func (m *Member) Refresh(ctx context.Context, epoch int64, stale topiclog.Generation) error {
 	for {
 		v, err := m.view(epoch)
 		if err != nil || v.generation != stale {
 			return err
 		}
-		// Until the leader has synced, heartbeats pass but plain commits do not.
+		// Until the leader has synced, the coordinator accepts heartbeats but refuses commits outside a transaction.
 		if v.phase == syncing {
 			_ = awaitChange(ctx, retryPause, v.changed)
 		}
@@ -61,8 +60,8 @@ func (m *Member) Refresh(ctx context.Context, epoch int64, stale topiclog.Genera
 	}
 }
 
-// Confirm returns nil when the tasks of epoch are certainly still ours, asking
-// the coordinator first if it has not answered lately, or else ErrLost.
+// Confirm returns nil when the tasks of epoch are certainly still ours, and ErrLost when the epoch has ended. If the
+// coordinator has not answered recently, Confirm first sends heartbeats until it does.
 func (m *Member) Confirm(ctx context.Context, epoch int64) error {
 	for asked := false; ; asked = !asked {
 		v, err := m.view(epoch)
@@ -77,7 +76,7 @@ func (m *Member) Confirm(ctx context.Context, epoch int64) error {
 	}
 }
 
-// view is a consistent reading of a Member.
+// view is a snapshot of a Member's fields, taken under its lock.
 type view struct {
 	generation topiclog.Generation
 	phase      phase
@@ -95,7 +94,7 @@ func (m *Member) view(epoch int64) (view, error) {
 	return view{m.generation, m.phase, m.lease, m.stopped, m.changed}, nil
 }
 
-// await waits a little for news. After Run, none will come.
+// await waits briefly for the Member to change. It returns ErrLost if Run has ended, since no change will come.
 func (v view) await(ctx context.Context) error {
 	if v.stopped {
 		return ErrLost
@@ -103,11 +102,11 @@ func (v view) await(ctx context.Context) error {
 	return awaitChange(ctx, retryPause, v.changed)
 }
 
-// lease holds when the last requests with good answers were sent.
+// lease records when we sent the last requests that the coordinator accepted. Its timeouts for us began no earlier.
 type lease struct {
-	// member is for any answer that restarted our session.
+	// member is for the last request that restarted our session timeout.
 	member time.Time
-	// calm is for those that also showed that no rebalance awaited our join.
+	// calm is for the last such request whose answer also showed that no rebalance was waiting for our join.
 	calm time.Time
 }
 
@@ -120,20 +119,22 @@ func (l *lease) renew(sent time.Time, calm bool) {
 	}
 }
 
-// holds leaves half a session for whatever the caller does next.
+// holds reports whether we must still be a member. It leaves half a session timeout for what the caller does next.
 func (l lease) holds(session, rebalance time.Duration) bool {
 	return age(l.member) < session/2 && age(l.calm) < rebalance
 }
 
-// age asks both clocks: the monotonic one stands still while a machine sleeps.
+// age is the time since t by the monotonic clock or the wall clock, whichever is more. The monotonic clock
+// stops while a machine sleeps.
 func age(t time.Time) time.Duration {
 	return max(time.Since(t), time.Since(t.Round(0)))
 }
 
-// maxDoubts is how often an unconfirmed member rejoins when fenced.
+// maxDoubts is how many times a member that is not confirmed rejoins after being fenced, before it gives up.
 const maxDoubts = 2
 
-// checkIdentity acts on an answer that disowns our member id. m.mu is held.
+// checkIdentity reports whether err says that the coordinator rejects our member id. If so, it makes the member
+// rejoin or fail. m.mu is held.
 func (m *Member) checkIdentity(err error) (disowned bool) {
 	fenced := errors.Is(err, kerr.FencedInstanceID)
 	switch {
@@ -145,7 +146,7 @@ func (m *Member) checkIdentity(err error) (disowned bool) {
 		m.fail(fmt.Errorf("another process has joined group %q with this one's id, %s: "+
 			"give each instance a state.dir of its own, and never run a copy of one", m.group, m.cfg.ProcessID))
 	case fenced:
-		// A new coordinator may know only our predecessor's member id.
+		// A new coordinator may know only the member id that this instance had before.
 		m.doubts++
 		m.lose("the coordinator has another member id for this instance")
 	case errors.Is(err, kerr.UnknownMemberID):
@@ -174,8 +175,8 @@ func (m *Member) fail(err error) {
 	m.endEpoch()
 }
 
-// endEpoch takes effect on commits at once; Run tells the host when it is free
-// to. m.mu is held.
+// endEpoch gives up the active tasks. Generation, Refresh and Confirm return ErrLost at once, and Run calls Host.Lost
+// as soon as it is free. m.mu is held.
 func (m *Member) endEpoch() {
 	if m.assigned {
 		m.epoch++

@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	// answerMargin is added to the session timeout, which is how long a rebalance
-	// waits for a dead member, to get how long we wait before asking again.
+	// A join or sync is sent again after the session timeout plus answerMargin. A rebalance may take the session
+	// timeout, because it waits that long for a dead member.
 	answerMargin = 5 * time.Second
-	// slowRebalance is when a wait deserves a word in the log.
+	// slowRebalance is how long a rebalance may take before the wait is logged.
 	slowRebalance = 5 * time.Second
 )
 
-// rebalance goes through one join and sync, and puts the result into effect.
-// Whatever cuts it short has set m.rejoin or m.fatal, or ended ctx.
+// rebalance does one join and sync, and puts the result into effect. If it ends early, then m.rejoin or m.fatal has
+// been set, or ctx has ended.
 func (m *Member) rebalance(ctx context.Context, reason string) {
 	requests, abandon := context.WithCancel(ctx)
 	defer abandon()
@@ -112,8 +112,8 @@ func (m *Member) negotiate(ctx context.Context, self topiclog.Generation, s subs
 		return grant{}, err
 	}
 
-	// A static member's first join may be answered with what was assigned to
-	// its predecessor, whose settings, topology or version were not ours.
+	// A restarted static member's first join may be answered with the assignment of the process that it replaces, which
+	// may have had other settings, another topology or another version.
 	g, err := decodeGrant(data)
 	switch {
 	case self.MemberID == "" && (err != nil || !bytes.Equal(g.MadeFor, s.Fingerprint)):
@@ -198,9 +198,8 @@ func (m *Member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse, answe
 	return assignment, err
 }
 
-// insist repeats a join or sync until it is answered, and returns when the last
-// attempt was sent. The coordinator answers the same bytes with the same
-// generation, so a lost reply costs no rebalance.
+// insist repeats a join or sync until it is answered, and returns the time when the last attempt was sent. The
+// coordinator answers an identical request with the same generation, so a lost reply causes no further rebalance.
 func (m *Member) insist(ctx context.Context, send func(context.Context) (int16, error)) (time.Time, error) {
 	for {
 		sent := time.Now()

@@ -2,10 +2,9 @@ package group
 
 import "slices"
 
-// chooseStandbys gives each stateful task its standbys, on members other than its runner.
-// They go to the racks with the fewest of its copies, and within those for choice where
-// its state already is. Moving a standby costs a restore, so they are evened out only
-// once the active tasks are in place.
+// chooseStandbys gives each stateful task its standbys, on members other than its runner. A standby goes to a rack with
+// the fewest copies of the task, and there preferably to a member that already has its state. Moving a standby costs a
+// restore, so standbys are balanced only once every active task is at its target (inPlace).
 func chooseStandbys(placements []*placement, threads []int, racks []string, wanted int, inPlace bool) {
 	wanted = min(wanted, len(threads)-1)
 	load := standbyLoad{threads: threads, racks: racks, count: make([]int, len(threads))}
@@ -27,13 +26,14 @@ func chooseStandbys(placements []*placement, threads []int, racks []string, want
 		}
 	}
 	if inPlace {
-		// A standby with nothing restored yet moves for free.
+		// First move the standbys that have not caught up, which lose the least by moving.
 		load.evenOut(stateful, func(r replica) bool { return !r.caughtUp })
 		load.evenOut(stateful, func(replica) bool { return true })
 	}
 }
 
-// bestReplicaAmong returns the one of members whose state is best kept, or nobody.
+// bestReplicaAmong returns the one of members that has the best state for t, or nobody. A member that has the task
+// assigned comes before one with state left on disk, and then the least lag wins.
 func (t *placement) bestReplicaAmong(members []int) int {
 	for _, open := range []bool{true, false} {
 		for _, r := range t.replicas {
@@ -45,8 +45,8 @@ func (t *placement) bestReplicaAmong(members []int) int {
 	return nobody
 }
 
-// standbyLoad counts standbys by member. It seeks the least sum of
-// count²/threads, which is reached when counts are in proportion to threads.
+// standbyLoad counts the standbys of each member. Balancing minimises the sum of count²/threads over the members, which
+// is least when the counts are in proportion to the threads.
 type standbyLoad struct {
 	threads, count []int
 	racks          []string
@@ -57,8 +57,8 @@ func (l standbyLoad) cheaper(a, n, b, m int) bool {
 	return (2*n-1)*l.threads[b] < (2*m-1)*l.threads[a]
 }
 
-// candidates lists the members that have no copy of t, in the racks that have the fewest.
-// The standby on leaving, which may be nobody, does not count.
+// candidates lists the members that have no copy of t, in the racks that have the fewest copies. leaving is a member
+// whose standby is about to move, and so is not counted, or nobody.
 func (l standbyLoad) candidates(t *placement, leaving int) (members []int) {
 	holders := slices.DeleteFunc(append([]int{t.runner}, t.standbys...), func(i int) bool { return i == leaving })
 	fewest := len(holders)
@@ -91,7 +91,7 @@ func (l standbyLoad) lightest(members []int) int {
 	return best
 }
 
-// evenOut ends because every move lowers the sum.
+// evenOut moves standbys to less loaded members. It terminates because every move lowers standbyLoad's sum.
 func (l standbyLoad) evenOut(tasks []*placement, movable func(replica) bool) {
 	for moved := true; moved; {
 		moved = false

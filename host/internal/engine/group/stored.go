@@ -13,8 +13,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
-// Fetch asks the coordinator, which tells neither generation nor
-// leader, and tells of tasks only while the group is Stable.
+// Fetch asks the coordinator to describe a group. The answer has no generation and no leader, and has the members'
+// tasks only while the group is Stable.
 func Fetch(ctx context.Context, client kmsg.Requestor, id string) (*groupmeta.GroupMetadata, error) {
 	described, err := describe(ctx, client, id)
 	if err != nil {

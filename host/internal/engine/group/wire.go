@@ -27,13 +27,13 @@ const (
 
 var errForeignData = errors.New("its group data was not written by wasmstreams")
 
-// profile is what stays the same while a process lives, unless inputs gain partitions or a deployment comes.
+// profile describes a process to the leader. It changes only when the inputs' partitions do, or with a deployment.
 type profile struct {
 	ProcessID, Endpoint string
 	Threads             int
 	TopologyHash        string
-	// Layout is indexed by subtopology. It lets any member lead, even one
-	// whose own topology is about to be refused.
+	// Layout is indexed by subtopology. The leader takes the tasks from the members' layouts, so any member can lead,
+	// even one whose own topology is about to be refused.
 	Layout []subtopology
 	Policy policy
 	Rack   string `cbor:",omitempty"`
@@ -61,26 +61,25 @@ type share struct {
 	Release map[string]taskList
 }
 
-// subscription is what a member brings to a rebalance.
+// subscription is what a member sends to the leader when it joins.
 type subscription struct {
 	Profile profile
-	// Fingerprint stands for Profile, and comes back in the grant.
+	// Fingerprint is a hash of Profile. The leader returns it as grant.MadeFor.
 	Fingerprint []byte
-	// Sequence makes each join differ from the last, without which the
-	// coordinator would answer a follower from memory and start no rebalance.
+	// Sequence makes each join differ from the last. The coordinator would answer an identical join from any member but
+	// the leader with the present generation, and start no rebalance.
 	Sequence int64
-	// Held is the share that the member has put into effect, and Generation
-	// the one that gave it, or noGeneration.
+	// Held is the share that the member has put into effect. Generation is the one that assigned it, or noGeneration.
 	Held       share
 	Generation int32
-	// Follows says that the member takes up the application's deployments, and Deployment which gave it its topology.
+	// Follows says that the member switches to the application's deployments. Deployment is Topology.Deployment.
 	Follows    bool  `cbor:",omitempty"`
 	Deployment int64 `cbor:",omitempty"`
-	// Era is that of the member's release.
+	// Era is the era of the member's release.
 	Era int `cbor:",omitempty"`
 	// Restored lists the standbys that have caught up.
 	Restored taskList
-	// Stored lists the tasks with local state, and Positions how far each is.
+	// Stored lists the tasks with local state. Positions is indexed like Stored, and comes from Host.Positions.
 	Stored    taskList
 	Positions []int64
 }
@@ -93,7 +92,7 @@ type grant struct {
 	Share   share
 	// Moving says that some task is withheld or warming up, so another rebalance is near.
 	Moving bool
-	// Roster is absent when the group is too large to send it to everyone.
+	// Roster lists every member and its tasks. It is absent when the group is too large to send it to everyone.
 	Roster []rosterEntry
 }
 
@@ -198,8 +197,8 @@ func (s subscription) encode() []byte {
 	return meta.AppendTo(nil)
 }
 
-// decodeSubscription also tells whether the member holds partitions, which can
-// be known even when its user data cannot be read.
+// decodeSubscription parses a member's metadata. holds says whether the member owns partitions, which can be known even
+// when its user data cannot be read.
 func decodeSubscription(data []byte) (s subscription, holds bool, err error) {
 	var meta kmsg.ConsumerMemberMetadata
 	if meta.ReadFrom(data) != nil {

@@ -1,4 +1,7 @@
-// Package groupmeta models what Kafka's coordinator knows of a group.
+// Package groupmeta models what Kafka's coordinator knows of a consumer group, for status and reports. It does no I/O.
+//
+// Start with [GroupMetadata], which holds the group's [State] and a [MemberMetadata] for each member. Its methods make
+// the same changes of state as the coordinator does.
 package groupmeta
 
 import (
@@ -39,8 +42,8 @@ func (s State) ValidPreviousStates() []State {
 	return nil
 }
 
-// GroupMetadata models what the coordinator knows of a group. It serves to
-// observe the group; nothing is decided by it. It is not safe for concurrent use.
+// GroupMetadata models what the coordinator knows of a group. It is only for observing the group, and no assignment
+// depends on it. It is not safe for concurrent use.
 type GroupMetadata struct {
 	ID           string    `json:"id"`
 	State        State     `json:"state"`
@@ -53,7 +56,7 @@ type GroupMetadata struct {
 	// Members is ordered by instance id, then member id.
 	Members []MemberMetadata `json:"members"`
 
-	// Offsets includes those of open transactions.
+	// Offsets holds the group's offsets, including those in transactions that are still open.
 	Offsets map[topiclog.Partition]int64 `json:"-"`
 }
 
@@ -63,7 +66,7 @@ type MemberMetadata struct {
 	// InstanceID is empty for a dynamic member.
 	InstanceID string `json:"instance_id,omitempty"`
 	ClientHost string `json:"client_host,omitempty"`
-	// Instance is zero when the member's assignment is unknown or not ours.
+	// Instance is zero when the member's assignment is unknown, or was not made by wasmstreams.
 	Instance
 
 	ProtocolType string `json:"-"`
@@ -74,7 +77,7 @@ type MemberMetadata struct {
 	Partitions []topiclog.Partition `json:"-"`
 }
 
-// Name is what tells a member from others across its restarts.
+// Name identifies the member: by its instance id, which survives restarts, or else by its member id.
 func (m MemberMetadata) Name() string { return cmp.Or(m.InstanceID, m.MemberID) }
 
 // Instance is one process of the group, as of the last assignment.
@@ -91,7 +94,7 @@ func NewGroupMetadata(id string) *GroupMetadata {
 	return &GroupMetadata{ID: id, State: Empty, Members: []MemberMetadata{}, Offsets: map[topiclog.Partition]int64{}}
 }
 
-// TransitionTo changes the state, if the coordinator could have.
+// TransitionTo changes the state to next. It returns an error if the coordinator could not make that change.
 func (g *GroupMetadata) TransitionTo(next State, now time.Time) error {
 	if valid := next.ValidPreviousStates(); !slices.Contains(valid, g.State) {
 		return fmt.Errorf("group %q is %s, and can become %s only from %v", g.ID, g.State, next, valid)
@@ -100,9 +103,8 @@ func (g *GroupMetadata) TransitionTo(next State, now time.Time) error {
 	return nil
 }
 
-// Add admits a member. The first one fixes the protocol type and leads; others
-// need that type and a protocol that all speak. A static member takes the place
-// of its predecessor.
+// Add admits a member. The first member sets the group's protocol type, and becomes the leader. Later ones need the
+// same type, and a protocol that all members speak. A static member replaces the member with the same instance id.
 func (g *GroupMetadata) Add(member MemberMetadata) error {
 	if len(g.Members) > 0 && member.ProtocolType != g.ProtocolType {
 		return fmt.Errorf("group %q has the protocol type %q, and member %q has %q", g.ID, g.ProtocolType, member.MemberID, member.ProtocolType)
@@ -126,7 +128,7 @@ func (g *GroupMetadata) Add(member MemberMetadata) error {
 	return nil
 }
 
-// Remove forgets a member. If it led, another one does.
+// Remove forgets a member. If that member was the leader, the first remaining member becomes the leader.
 func (g *GroupMetadata) Remove(memberID string) {
 	g.Members = slices.DeleteFunc(g.Members, func(m MemberMetadata) bool { return m.MemberID == memberID })
 	if g.Leader == memberID {
@@ -146,8 +148,8 @@ func (g *GroupMetadata) Member(memberID string) (MemberMetadata, bool) {
 	return g.Members[i], true
 }
 
-// InitNextGeneration ends a round of joins. The group becomes Empty, or else
-// CompletingRebalance with the protocol that most members prefer.
+// InitNextGeneration starts a new generation, once the members have joined. The group becomes Empty if it has no
+// members, or else CompletingRebalance with the protocol that most members prefer.
 func (g *GroupMetadata) InitNextGeneration(now time.Time) error {
 	next := CompletingRebalance
 	if len(g.Members) == 0 {
@@ -177,7 +179,7 @@ func (g *GroupMetadata) allSpeak(protocol string) bool {
 	return !slices.ContainsFunc(g.Members, func(m MemberMetadata) bool { return !slices.Contains(m.Protocols, protocol) })
 }
 
-// Clone shares the members' lists, which never change in place.
+// Clone returns a copy of g. The copy shares the slices within each member, which never change in place.
 func (g *GroupMetadata) Clone() *GroupMetadata {
 	c := *g
 	c.Members, c.Offsets = slices.Clone(g.Members), maps.Clone(g.Offsets)

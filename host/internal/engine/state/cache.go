@@ -5,28 +5,29 @@ import (
 	"sync/atomic"
 )
 
-// budget is the one byte budget of a process.
+// budget is the limit on cache memory that all the Caches of a process share.
 type budget struct {
 	limit int64
 	used  atomic.Int64
 	// holders counts the caches that have stores.
 	holders      atomic.Int64
 	hits, misses atomic.Int64
-	// filterBytes is what the keyFilters take, which is not part of used.
+	// filterBytes is the memory of the keyFilters, which is not counted in used.
 	filterBytes atomic.Int64
 }
 
 func (b *budget) over() bool { return b.used.Load() > b.limit }
 
-// roomForReads lets reads overshoot a little, until their cache is next trimmed.
+// roomForReads reports whether a value read from disk may be cached. Reads may exceed the limit by a quarter, until
+// their cache is next trimmed.
 func (b *budget) roomForReads() bool { return b.used.Load() < b.limit+b.limit/4 }
 
-// Cache is the stores that one goroutine writes. It may use any part of the
-// budget that is free, and gives back down to an equal share.
+// Cache groups the stores that one goroutine writes. It may use any free part of the process's budget. When the budget
+// is exceeded, Trim shrinks the cache, but not below an equal share of the budget.
 type Cache struct {
 	db     *DB
 	stores []*Store
-	// hand is the next store to evict from.
+	// hand is the index of the store that was last asked to evict. Trim asks the stores in turn.
 	hand int
 }
 
@@ -47,18 +48,19 @@ func (c *Cache) remove(s *Store) {
 	}
 }
 
-// A full cache asks for a checkpoint once beginShare of it is pending, so that the thread can fill the rest while that
-// is written. At waitShare it waits for the disk: eviction copies what is pending, so it must leave plenty to evict.
+// A full cache asks for a checkpoint once beginShare of it is pending, so that the thread can fill the rest while the
+// checkpoint is written. At waitShare the thread waits for the disk: eviction has to copy pending entries, so it gets
+// slow unless plenty of entries are clean.
 const beginShare, waitShare = 0.4, 0.8
 
-// Once a deadShare-th of a full cache is dead entries, it gains room from those alone.
+// Once dead entries take 1/deadShare of a full cache, eviction frees only those, and keeps every live value.
 const deadShare = 8
 
 // reclaimChunks bounds the time that one trim spends on a store's dead entries.
 const reclaimChunks = 64
 
-// Trim evicts clean entries until the cache fits. It returns false when too much
-// is pending: commit, begin a checkpoint of every store, and trim again.
+// Trim evicts clean entries until the cache fits its allowance. It returns false when too much is pending. The caller
+// must then commit, begin a checkpoint of every store, and trim again.
 func (c *Cache) Trim() bool {
 	u := c.account()
 	allowed := c.allowance(u.held)
@@ -72,7 +74,7 @@ func (c *Cache) Trim() bool {
 	if u.crowded || u.writing == 0 && u.pending > int64(waitShare*float64(allowed)) {
 		return false
 	}
-	// Two rounds at most: the first takes away second chances.
+	// Two passes over the chunks are enough: the first clears flagUsed, so the second can evict those entries.
 	count := int64(len(c.stores))
 	for tries := 2 * (u.chunks + 1) * count; u.held > allowed && tries > 0; tries-- {
 		c.hand = (c.hand + 1) % len(c.stores)
@@ -85,7 +87,7 @@ func (c *Cache) Trim() bool {
 	return u.writing > 0 || u.pending <= int64(beginShare*float64(allowed)) || u.dead > allowed/deadShare
 }
 
-// allowance is how much the cache may keep, given that it holds that much.
+// allowance is how many bytes the cache may keep, given that it now has held bytes.
 func (c *Cache) allowance(held int64) int64 {
 	b := &c.db.budget
 	if !b.over() || len(c.stores) == 0 {
@@ -94,7 +96,8 @@ func (c *Cache) allowance(held int64) int64 {
 	return max(b.limit/b.holders.Load(), held-(b.used.Load()-b.limit))
 }
 
-// endCheckpoints leaves a failure for the next checkpoint to report.
+// endCheckpoints completes the stores' checkpoints that have been written, or with wait, all of them. It ignores
+// errors, because the store's next checkpoint reports them.
 func (c *Cache) endCheckpoints(wait bool) {
 	for _, s := range c.stores {
 		if wait {
@@ -105,8 +108,8 @@ func (c *Cache) endCheckpoints(wait bool) {
 	}
 }
 
-// usage is what some stores take of the cache. Of that, writing is what their checkpoints
-// are writing, and pending what is left for the next. Crowded says that one has too many chunks.
+// usage adds up the memory of some stores. Of the held bytes, writing belongs to checkpoints under way, pending is left
+// for the next checkpoints, and dead is in dead entries. crowded says that a store exceeds DB.chunkLimit.
 type usage struct {
 	held, pending, writing, dead, chunks int64
 	crowded                              bool
@@ -119,7 +122,8 @@ func (c *Cache) account() (u usage) {
 	return u
 }
 
-// account brings the budget up to date, and reclaims some of the space that updates left behind.
+// account adds the store's memory to u, and brings the budget up to date. It first frees some of the dead entries that
+// updates have left behind.
 func (s *Store) account(u *usage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -127,7 +131,7 @@ func (s *Store) account(u *usage) {
 	for n := reclaimChunks; n > 0 && t.deadBytes > 4*chunkSize && t.deadBytes > t.chunkBytes/2; n-- {
 		s.evictOldest()
 	}
-	// Two rounds at most: the first takes away second chances.
+	// Two passes over the chunks are enough: the first clears flagUsed, so the second can evict those entries.
 	for n := 2 * len(t.order); n > 0 && len(t.order) > s.db.chunkLimit && pending+writing < t.chunkBytes*2/3; n-- {
 		s.evictOldest()
 	}
@@ -136,7 +140,7 @@ func (s *Store) account(u *usage) {
 	s.db.budget.hits.Add(s.hits + s.sharedHits.Swap(0))
 	s.db.budget.misses.Add(s.misses + s.sharedMisses.Swap(0))
 	s.hits, s.misses = 0, 0
-	// The order of all keys stays until a value can be evicted, so it counts with those that cannot.
+	// Trim frees s.whole only by evicting a value, so its memory counts as pending, like the entries that cannot be.
 	pending += min(pending, s.whole.bytes())
 	u.held, u.pending, u.writing, u.chunks = u.held+s.charged, u.pending+int64(pending), u.writing+int64(writing), u.chunks+int64(len(t.order))
 	u.dead += int64(t.deadBytes)
@@ -161,13 +165,14 @@ func (s *Store) evictOldest() {
 	}
 }
 
-// relyOnDisk notes that the cache may no longer have every value.
+// relyOnDisk notes that some values may now be only on disk, so that reads and scans must look there too.
 func (s *Store) relyOnDisk() {
 	if s.onDisk {
 		s.onlyOnDisk, s.whole = true, orders{}
 	}
 }
 
+// charge brings the store's part of the budget up to date.
 func (s *Store) charge() {
 	if held := int64(s.table.bytes() + s.whole.bytes() + s.pending.order.bytes() + s.writing.order.bytes() + len(s.rollback.bytes) + 4*len(s.uncommitted)); held != s.charged {
 		s.db.budget.used.Add(held - s.charged)

@@ -14,7 +14,8 @@ import (
 var changelogMagic = []byte{0xF7, 'W'}
 
 const (
-	// changelogVersion is written only for a value that carries its store's version. All others have format 1.
+	// changelogVersion is the newest format. Only a value that carries its store's version is written in it.
+	// All others are written in format 1.
 	changelogVersion    = 2
 	changelogHeaderSize = 3
 	// LoggedOverhead is the most that a changelog record adds to a key and its value.
@@ -51,16 +52,16 @@ func (s *Store) Uncommitted(key []byte) bool {
 	return e != nil && e[0]&flagUncommitted != 0
 }
 
-// Changes is the last value of each key that changed since the last commit. It
-// is valid until the store is next written or trimmed.
+// Changes holds the last value of each key that changed since the last commit. It is valid until the store
+// is next written or trimmed.
 type Changes struct {
 	entries []entry
-	// transient is the deletes of keys that had no value at the last commit either.
+	// transient holds the deletes of keys that had no value at the last commit either.
 	transient []entry
 }
 
-// WithoutTransient leaves out the deletes of keys that have come and gone since the last commit. It is for
-// transactions only: without them, the changelog may have such a key from a former owner of the task.
+// WithoutTransient leaves out the deletes of keys that were both created and deleted since the last commit. Use it only
+// with transactions: without them, a former owner of the task may have left such a key in the changelog.
 func (c Changes) WithoutTransient() Changes { return Changes{entries: c.entries} }
 
 // TakeChanges starts a commit. The store counts the changes as committed from
@@ -79,15 +80,15 @@ func (s *Store) TakeChanges() Changes {
 			changes.entries = append(changes.entries, e)
 		}
 		if isGone {
-			// No checkpoint needs this delete. Its bytes stay until the next trim.
+			// The disk lacks the key, so no checkpoint needs this delete. The entry's bytes stay valid until the next trim.
 			s.forget(s.table.find(hashKey(e.key()), e.key()))
 		}
 	}
 	return changes
 }
 
-// Puts yields changelog records with timers first, and Deletes yields them with
-// timers last. Wherever a crash cuts the two short, no data lacks its timer.
+// Puts yields the changelog records that have values, timers first. Deletes yields its records with timers last. So
+// wherever a crash interrupts the two, the changelog has no data without its timer.
 func (c Changes) Puts(yield func(key, value []byte) bool) {
 	var value []byte
 	for _, in := range [...]space{spaceTimers, spaceData} {
@@ -165,12 +166,12 @@ func ParseChangelogRecord(key, value []byte) ([]byte, error) {
 	return value, nil
 }
 
-// LoggedKey returns the key of the entry that a changelog record changes, unless that is a timer or a note.
+// LoggedKey returns the key of the entry that a changelog record changes. isData is false for a timer or a note.
 func LoggedKey(key []byte) (entry []byte, isData bool) {
 	return bytes.CutPrefix(key, []byte{spaceData})
 }
 
-// Apply takes in a committed changelog record.
+// Apply writes a committed changelog record to the store, as when the store is restored.
 func (s *Store) Apply(key, value []byte) error {
 	value, err := ParseChangelogRecord(key, value)
 	if err != nil {

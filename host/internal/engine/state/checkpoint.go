@@ -8,16 +8,16 @@ import (
 
 // Checkpoint says which records a store's data reflects.
 type Checkpoint struct {
-	// Origin tells one topic from another of the same name, and one way of
-	// reading it from another.
+	// Origin identifies the topic and how it was read. It changes if the topic is recreated under the same name, or if
+	// the store is filled from it in another way.
 	Origin string `json:"origin"`
 	// Offsets holds, by partition, the next offset to apply.
 	Offsets map[int32]int64 `json:"offsets"`
 	// Starts holds, by partition, the first offset that was applied, unless that is zero.
 	Starts map[int32]int64 `json:"starts,omitempty"`
-	// RuledOut is the partitioners, as a partitioner.Set, that some key of a global does not fit.
+	// RuledOut is a partitioner.Set: the partitioners that would have put some key of a global in another partition.
 	RuledOut uint8 `json:"ruled_out,omitempty"`
-	// AtMarker says that the next offset ends the store's own transaction.
+	// AtMarker says that the next offset holds the commit marker of the transaction that last wrote this store.
 	AtMarker bool `json:"at_marker,omitempty"`
 	// CaughtUp is when the store last reflected the whole topic, or began to read it.
 	CaughtUp time.Time `json:"caught_up"`
@@ -38,7 +38,7 @@ func (c Checkpoint) sum() (sum int64) {
 // Bounds is the first offset of a partition, and the one after its last.
 type Bounds = struct{ Start, End int64 }
 
-// Feed is the topic that a store is filled from, as it is now.
+// Feed describes the topic that a store is filled from, as that topic is now: a changelog, or a global's topic.
 type Feed struct {
 	Topic      string
 	Origin     string
@@ -49,7 +49,7 @@ type Feed struct {
 	Expires bool
 }
 
-// Mismatch says why reading on in feed would give wrong contents, or is empty.
+// Mismatch says why the store would get wrong contents if it continued to read feed. It is empty if there is no reason.
 func (s *Store) Mismatch(feed Feed, now time.Time) string {
 	c := s.progress
 	if c.CaughtUp.IsZero() {
@@ -69,7 +69,8 @@ func (s *Store) Mismatch(feed Feed, now time.Time) string {
 	return ""
 }
 
-// HeadLost says which records the store reflects that feed no longer has, or is empty.
+// HeadLost describes the records that the store has applied, but that have since been deleted from the start of feed.
+// It is empty if there are none.
 func (s *Store) HeadLost(feed Feed) string {
 	for partition := range s.progress.Offsets {
 		if first, start := s.progress.Starts[partition], feed.Partitions[partition].Start; start > first {
@@ -129,7 +130,7 @@ func (s *Store) setProgress(progress Checkpoint) {
 	s.position.Store(progress.sum())
 }
 
-// Origin is that of the feed that the store was filled from, or empty if it never was.
+// Origin returns the Origin of the feed that filled the store, or "" if none has.
 func (s *Store) Origin() string { return s.progress.Origin }
 
 // Reads reports whether the store has an offset in that partition of its feed.
@@ -144,7 +145,7 @@ func (s *Store) RuledOut() uint8 { return s.progress.RuledOut }
 // RuleOut adds to Checkpoint.RuledOut.
 func (s *Store) RuleOut(partitioners uint8) { s.progress.RuledOut |= partitioners }
 
-// AtMarker reports whether the next offset of the feed ends the store's own transaction.
+// AtMarker returns Checkpoint.AtMarker.
 func (s *Store) AtMarker() bool { return s.progress.AtMarker }
 
 // Offset is the next offset to apply from a partition of the store's feed.
@@ -153,8 +154,8 @@ func (s *Store) Offset(partition int32) int64 { return s.progress.Offsets[partit
 // Advance notes that the committed data reflects everything before offset.
 func (s *Store) Advance(partition int32, offset int64) { s.advance(partition, offset, false) }
 
-// AdvanceToMarker is Advance after a transaction. The store cannot pass the
-// marker, which the broker may not have written yet.
+// AdvanceToMarker is Advance after a transaction, whose commit marker is at offset. The store must not pass the marker,
+// because the broker may not have written it yet.
 func (s *Store) AdvanceToMarker(partition int32, offset int64) { s.advance(partition, offset, true) }
 
 func (s *Store) advance(partition int32, offset int64, atMarker bool) {
@@ -171,11 +172,11 @@ func (s *Store) CaughtUp(at time.Time) {
 	}
 }
 
-// Tail is how many offsets a crash would have the store read again.
+// Tail is how many offsets the store has applied since its last checkpoint began. A crash would replay them.
 func (s *Store) Tail() int64 { return s.position.Load() - s.checkpointed.sum() }
 
-// Outdated reports whether the checkpoint understates by long how fresh the
-// store is, which could cost a needless rebuild.
+// Outdated reports whether the last checkpoint's CaughtUp is far older than the store's. After a restart, Mismatch
+// could then ask for a needless rebuild.
 func (s *Store) Outdated() bool {
 	return s.progress.CaughtUp.Sub(s.checkpointed.CaughtUp) > 10*time.Minute
 }

@@ -57,7 +57,7 @@ type DB struct {
 	stores       map[ID]*saved
 	lastKeyspace uint32
 
-	// flushes is the checkpoints under way. Each takes one of flushSlots, which bounds their memory and CPU.
+	// flushes tracks the checkpoints under way. Each takes one of flushSlots, which bounds their memory and CPU.
 	flushes    sync.WaitGroup
 	flushSlots chan struct{}
 
@@ -65,9 +65,9 @@ type DB struct {
 	filterBuilds chan *keyFilter
 	stopJanitor  context.CancelFunc
 	janitor      sync.WaitGroup
-	// writtenAtLastReclaim is a reading of disk.writtenBytes.
+	// writtenAtLastReclaim is what disk.writtenBytes was when reclaimIfDue last returned.
 	writtenAtLastReclaim int64
-	// reclaims counts the reclaimIntervals so far.
+	// reclaims counts the calls to reclaimIfDue.
 	reclaims int
 }
 
@@ -167,7 +167,7 @@ func (db *DB) Positions() map[ID]int64 {
 	return positions
 }
 
-// RemoveUnused deletes the stores that nothing has had open since before.
+// RemoveUnused deletes the stores that are closed, and were last open no later than before.
 func (db *DB) RemoveUnused(before time.Time) error {
 	db.mu.Lock()
 	defer db.mu.Unlock()

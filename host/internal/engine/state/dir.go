@@ -1,10 +1,15 @@
-// Package state keeps stores: a cache in front of one Badger database in the
-// state directory.
+// Package state implements stores: sorted maps, kept in a cache in front of one Badger database in the state directory.
 //
-// A write is uncommitted until Kafka has it, then pending until a checkpoint
-// puts it on disk, then clean. Only clean entries leave the cache, and only
-// committed data reaches the disk, so a crash or an abort costs no more than
-// reading the changelog from the last checkpoint.
+// A write is uncommitted until Kafka has it, then pending until a checkpoint puts it on disk, then clean. Only clean
+// entries leave the cache, and only committed data reaches the disk. So a crash or an abort costs no more than reading
+// the changelog from the last checkpoint.
+//
+// [Dir] is the locked state directory, and [DB] is the database of one process. Each goroutine that writes stores has a
+// [Cache], from which it opens each [Store].
+//
+// Start with store.go and values.go, for reads and writes. Then follow a write through undo.go (failed attempts and
+// commits), changelog.go (commits and restores), flush.go (checkpoints) and writer.go (the disk). hashtable.go has the
+// layout of the cache, and janitor.go the work in the background. "State" in docs/design.md gives the reasons.
 package state
 
 import (
@@ -22,7 +27,7 @@ import (
 )
 
 const (
-	// Format 2 has the value log. It reads the files of format 1 as they are.
+	// formatVersion is the format of the state directory. Format 2 adds the value log, and needs no conversion from 1.
 	formatVersion = 2
 
 	lockFile     = ".lock"
@@ -35,7 +40,7 @@ const (
 	CrashFile = "crash.txt"
 )
 
-// identity lets a restarted process take its own place in the group.
+// identity is the content of identityFile. With the same ProcessID, a restarted process resumes its place in the group.
 type identity struct {
 	Format    int    `json:"format"`
 	ProcessID string `json:"process_id"`
@@ -107,7 +112,7 @@ func loadIdentity(dir string) (string, error) {
 		return "", fmt.Errorf("the state directory %s has format %d, and this release reads format %d\n  run a newer wasmstreams, or delete the directory to rebuild it from Kafka", dir, id.Format, formatVersion)
 	}
 	if uuid.Validate(id.ProcessID) != nil {
-		// Stores with no readable identity are of an unknown format.
+		// Without a readable identity file, the format of the database is unknown.
 		if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
 			return "", err
 		}

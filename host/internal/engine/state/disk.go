@@ -16,7 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// The first byte of a Badger key.
+// The first byte of a Badger key. The comments say what follows that byte.
 const (
 	prefixData       = 'd' // keyspace, space, key
 	prefixFiller     = 'f' // nothing
@@ -29,17 +29,17 @@ const (
 
 const (
 	memTableSize = 16 << 20
-	// From minLevelZeroTables to maxLevelZeroTables memtables are compacted at a time.
+	// Level 0 is compacted once it has a number of tables between these bounds. The size of the cache decides the number.
 	minLevelZeroTables, maxLevelZeroTables = 5, 24
-	// valueThreshold is that of Badger's own value log. No value counts for more in the size of a transaction.
+	// valueThreshold is the size from which Badger would put a value in its own value log. Badger counts no value as
+	// larger than this in the size of a transaction.
 	valueThreshold = 64 << 10
 	// minSpareBytes is the least that spareBytes asks for.
 	minSpareBytes = 8 * memTableSize
 )
 
-// disk is the Badger database. It numbers its own writes, which spares
-// each read Badger's tracking of snapshots. None is needed: the reader of a key
-// that is being written gets it from the cache.
+// disk is the Badger database. It gives its writes their versions itself (Badger's managed mode), so that reads avoid
+// the cost of tracking snapshots. No snapshot is needed: a key that is being written is read from the cache.
 type disk struct {
 	db *badger.DB
 	// latest reads the last version of every key.
@@ -52,23 +52,24 @@ type disk struct {
 	mu     sync.Mutex
 	closed bool
 	queue  chan *receipt
-	// sequence counts whole writes. A version may also have gone to one that a crash cut short.
+	// sequence is the number of the last complete write, and version is the last Badger version in use. They can
+	// differ, because a write that a crash cut short uses up a version too.
 	sequence, version uint64
 
-	// writtenBytes counts from the start, and deadBytes what deletes have left since the database was last flattened.
+	// writtenBytes counts the bytes written since the database was opened. deadBytes estimates the garbage that deletes
+	// have left since the database was last flattened.
 	writtenBytes, deadBytes atomic.Int64
 	flattening              atomic.Pointer[flattening]
 }
 
 func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
-	// A large cache stands for large state and large checkpoints. With upper levels to match,
-	// compactions copy each value far less often, and the disk holds more that is overwritten.
+	// A large cache suggests large state and large checkpoints, so Badger's upper levels grow with it. Compactions then
+	// copy each value far less often, at the price of more overwritten values on disk.
 	levelZeroTables := min(max(2*cacheBytes/memTableSize, minLevelZeroTables), maxLevelZeroTables)
 	opts := badger.DefaultOptions(dir).
 		WithInMemory(dir == "").
 		WithLogger(badgerLog{log}).
-		// Badger's Sync covers only the active memtable, so sync every write.
-		// They are few and large.
+		// Badger's Sync covers only the active memtable, so sync every write. That is cheap, since writes are few and large.
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
 		WithMetricsEnabled(false).
@@ -125,8 +126,8 @@ func (d *disk) close() error {
 	return errors.Join(err, d.db.Close())
 }
 
-// spareBytes covers what Badger may write through its sparse mapped files, where a full disk is a SIGBUS
-// and not an error: the next memtables, and a copy of level 0 and of the level that it is compacted into.
+// spareBytes is the free space that Badger may need: the next memtables, and a copy of level 0 and of the level that it
+// is compacted into. Badger writes through sparse mapped files, where a full disk is a SIGBUS and not an error.
 func (d *disk) spareBytes() int64 {
 	spare := int64(4 * memTableSize)
 	if d.db != nil {
@@ -160,7 +161,7 @@ func (d *disk) checkSpace(changes []change) error {
 
 // get returns nil when key has no value. No stored value is empty.
 func (d *disk) get(key []byte) (value []byte, err error) {
-	// The janitor may move or delete a large value between the two steps.
+	// The janitor may move or delete a large value between the read of its reference and the read of the value.
 	for range 3 {
 		var item *badger.Item
 		item, err = d.latest.Get(key)

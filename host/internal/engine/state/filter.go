@@ -9,15 +9,16 @@ import (
 )
 
 const (
-	// A filter is built with filterBitsPerKey, which leaves room for as many keys again.
+	// filterBitsPerKey is the size of a new filter. It leaves room for the number of keys to double.
 	filterBitsPerKey = 16
-	// The filters of a process together may take a filterShare-th of the cache's size, on top of it.
+	// All the filters of a process may take 1/filterShare of the cache's size, in addition to the cache.
 	filterShare = 4
-	// A filter is built after minVainReads, and one for every keysPerVainRead. By then they have cost about what building does.
+	// A vain read is one that finds nothing on disk. A filter is built after minVainReads of them, or after one for
+	// every keysPerVainRead keys if that is more. By then the reads have cost about as much as a build does.
 	minVainReads, keysPerVainRead = 4096, 8
 )
 
-// bloom is a Bloom filter that keeps the four bits of a key in one word, so that a look costs one cache miss.
+// bloom is a Bloom filter that keeps the four bits of a key in one word, so that a look-up costs one CPU cache miss.
 type bloom []atomic.Uint64
 
 func (b bloom) bytes() int64 { return 8 * int64(len(b)) }
@@ -33,21 +34,23 @@ func (b bloom) add(key []byte) {
 	word.Or(mask)
 }
 
-// keyFilter knows most of the keys that a store's disk lacks. Badger has filters too, but takes microseconds to ask them all.
+// keyFilter is a store's Bloom filter: it recognises most of the keys that the disk lacks. Badger has a filter for each
+// table, but takes microseconds to ask them all.
 //
-// It is built only for a store that often reads such keys. As keys come and go it lets more of those reads
-// through, and is built anew. So it needs no stored form, and a store that finds its keys pays nothing.
+// The filter is built only for a store that often reads such keys. As keys are added and deleted, it lets more of those
+// reads through, and is then built again. So it is never stored, and a store that finds its keys pays nothing.
 type keyFilter struct {
 	prefix []byte
-	// live has every key on disk, but for those of a checkpoint under way. It is nil at first.
+	// live is the filter in use, or nil. It has every key on disk, except those of a checkpoint under way.
 	live atomic.Pointer[bloom]
-	// Since the last build, vainReads have found nothing on disk. keys is what that counted, and all written since.
+	// vainReads counts the reads that found nothing on disk since the last build. keys is the number of keys that the
+	// build counted, plus all those written since.
 	vainReads, keys atomic.Int64
-	// queued is set until a build has ended.
+	// queued is set from when the janitor is asked for a build until that build has ended.
 	queued atomic.Bool
 
 	mu sync.Mutex
-	// next is being built.
+	// next is the filter that is being built, or nil.
 	next   bloom
 	closed atomic.Bool
 }
@@ -62,8 +65,8 @@ func (f *keyFilter) lacks(key []byte) bool {
 	return word.Load()&mask != mask
 }
 
-// add must come after the entries are written, and before they are clean. A build that has begun
-// then gets them here, and one that begins later finds them on disk.
+// add must be called after the entries are written, and before they become clean. A build that has already begun then
+// gets their keys from add, and a build that begins later finds them on disk.
 func (f *keyFilter) add(entries sortedEntries) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -77,7 +80,7 @@ func (f *keyFilter) add(entries sortedEntries) {
 	}
 }
 
-// offerFilter has the janitor build f, if that is due and the janitor is free.
+// offerFilter asks the janitor to build f, if a build is due and no other filter is waiting for one.
 func (db *DB) offerFilter(f *keyFilter) {
 	if f.vainReads.Load() < max(minVainReads, f.keys.Load()/keysPerVainRead) || f.queued.Swap(true) {
 		return
@@ -118,7 +121,7 @@ func (db *DB) buildFilter(ctx context.Context, f *keyFilter) {
 	}
 }
 
-// eachKey visits the keys of f's store, and reports whether it has come to their end.
+// eachKey visits the keys that f's store has on disk, and reports whether it has visited them all.
 func (db *DB) eachKey(ctx context.Context, f *keyFilter, visit func(key []byte) bool) bool {
 	cursor := db.disk.open(f.prefix, f.prefix)
 	defer cursor.close()
@@ -130,7 +133,7 @@ func (db *DB) eachKey(ctx context.Context, f *keyFilter, visit func(key []byte) 
 	return true
 }
 
-// setFilter ends a build.
+// setFilter makes live, which may be nil, the filter in use. It ends any build, and updates the budget.
 func (db *DB) setFilter(f *keyFilter, live *bloom) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -6,19 +6,19 @@ import (
 	"slices"
 )
 
-// A global store's checkpoint is one Badger transaction, which holds 15% of a
-// memtable. It is due at flushCost, and one more attempt may add attemptCost.
+// A global store's checkpoint must fit in one Badger transaction, which holds 15% of a memtable. So a checkpoint is due
+// when the pending writes cost flushCost, and one more attempt may add up to attemptCost.
 const (
 	flushCost   = 1 << 20
 	attemptCost = 1<<20 + 128<<10
 )
 
-// writeCost bounds both what a write adds to a transaction's size and, through
-// its constant, how many writes a transaction has.
+// writeCost is an upper bound on what a write adds to the size of a Badger transaction. The constant term also keeps
+// the number of writes within Badger's limit.
 func writeCost(keyLen, valueLen int) int { return 96 + keyLen + min(valueLen, valueThreshold) }
 
-// MustCheckpoint reports whether a global store's next checkpoint might not
-// fit if one more record came first.
+// MustCheckpoint reports whether a global store must be checkpointed now, because after one more record the checkpoint
+// might not fit in one transaction.
 func (s *Store) MustCheckpoint() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -33,11 +33,12 @@ func (s *Store) Checkpoint() error {
 	return s.AwaitCheckpoint()
 }
 
-// BeginCheckpoint has another goroutine write the pending changes to disk, and then the offsets
-// that describe them. A crash between the two replays some changelog records, which is harmless.
-// A global's processor need not be idempotent, so there the two are one transaction.
+// BeginCheckpoint has another goroutine write the pending changes to disk, and then the offsets that describe them. A
+// crash between the two replays some changelog records, which is harmless. A global's processor need not be idempotent,
+// so a global's changes and offsets are written in one transaction.
 //
-// It waits only for the checkpoint before. The store stays in use, and holds the changes in its cache until they are written.
+// BeginCheckpoint waits only for the previous checkpoint. The store stays in use, and keeps the changes in its
+// cache until they are written.
 func (s *Store) BeginCheckpoint() error {
 	if err := s.AwaitCheckpoint(); err != nil || s.progress.CaughtUp.IsZero() {
 		return err
@@ -63,7 +64,7 @@ func (s *Store) BeginCheckpoint() error {
 		s.db.flushSlots <- struct{}{}
 		defer func() { <-s.db.flushSlots }()
 		if err := f.write(sortEntries(chunks, round)); err != nil {
-			// The disk may hold batches that the store knows nothing of, so this ends all writes.
+			// The disk may now hold batches that the store does not know of. Failing in the writer stops all later writes.
 			f.err = f.disk.enqueue(func() error { return err }).wait()
 		}
 	})
@@ -72,7 +73,7 @@ func (s *Store) BeginCheckpoint() error {
 
 // Checkpointing reports whether a checkpoint is still being written, or how it has failed.
 func (s *Store) Checkpointing() (bool, error) {
-	// A database in memory serves tests and simulations, whose course must not depend on timing.
+	// A database in memory always waits: it serves tests and simulations, which must not depend on timing.
 	if s.flush != nil && s.db.disk.dir != "" {
 		select {
 		case <-s.flush.done:
@@ -99,7 +100,7 @@ func (s *Store) AwaitCheckpoint() error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A gap that was found meanwhile may have been filled since.
+	// Gaps that scans found during the checkpoint are dropped, since the checkpoint may have written values into them.
 	s.flush, s.writing, s.onDisk, s.gaps = nil, pendingSet{}, f.onDisk, f.gaps
 	s.table.saved, s.table.frozen = s.table.saved+1, false
 	s.diskChanges++
@@ -115,7 +116,7 @@ type flush struct {
 	record saved
 	// isFirst says that the disk has no record of the store yet.
 	isFirst bool
-	// onDisk and gaps begin as the store's, and end as what the checkpoint has made of them.
+	// onDisk and gaps start as copies of the store's fields. write updates them, and AwaitCheckpoint copies them back.
 	onDisk bool
 	gaps   gaps
 
@@ -168,7 +169,8 @@ func (f *flush) writeInBatches(entries sortedEntries, last change) error {
 	}
 }
 
-// changes copies the entries, since Badger may keep what it is given. It is not given the values that go to the value log.
+// changes turns entries into writes to Badger. It copies keys and values, since Badger may keep the slices that it is
+// given. Values that go to the value log need no copy, because Badger never sees them.
 func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	size := 0
 	for _, ref := range entries.refs {
@@ -202,8 +204,8 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	return needed, err
 }
 
-// claimKeyspace records a new store before its first data, so that after a
-// crash half-way that data is deleted and not taken for another store's.
+// claimKeyspace records a new store on disk before its first data. If a crash interrupts the first checkpoint, the next
+// start then deletes that data, and does not give the keyspace to another store.
 func (f *flush) claimKeyspace() error {
 	if !f.isFirst {
 		return nil

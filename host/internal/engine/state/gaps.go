@@ -6,21 +6,23 @@ import (
 	"time"
 )
 
-// Badger keeps a deleted key until a compaction reaches it, and passing a million of them takes a
-// third of a second. So a store remembers where its scans have met long runs of them, and later scans jump those.
+// Badger keeps a deleted key until a compaction reaches it, and a scan takes a third of a second to pass a million of
+// them. So a store remembers where its scans have met long runs of deleted keys, and later scans jump over those runs.
 const (
 	longRun = 1024
 	maxGaps = 32
 )
 
-// gap is the keys from first to last, both included, none of which has a value on disk that is not pending too.
+// gap is a range of deleted keys on disk, from first to last, both included. If the disk does have a value in the
+// range, that key is also pending, so a scan finds it in the cache.
 type gap struct{ first, last []byte }
 
 func (g gap) overlaps(other gap) bool {
 	return bytes.Compare(g.first, other.last) <= 0 && bytes.Compare(other.first, g.last) <= 0
 }
 
-// gaps is those of one store, the most recently used last. Scans share it, so it is replaced and never changed.
+// gaps lists the gaps of one store, the most recently used last. Concurrent scans share the slice, so it is replaced
+// and never changed in place.
 type gaps []gap
 
 func (s *Store) knownGaps() gaps {
@@ -46,7 +48,7 @@ func (all gaps) with(next gap) gaps {
 	return append(all[max(0, len(all)+1-maxGaps):], next)
 }
 
-// unfilledBy returns those into which none of the entries puts a value.
+// unfilledBy returns the gaps into which none of the entries puts a value.
 func (all gaps) unfilledBy(entries sortedEntries) gaps {
 	return slices.DeleteFunc(slices.Clone(all), func(g gap) bool {
 		i, _ := slices.BinarySearchFunc(entries.refs, g.first, func(ref entryRef, key []byte) int { return bytes.Compare(entries.at(ref).key(), key) })
@@ -59,7 +61,7 @@ func (all gaps) unfilledBy(entries sortedEntries) gaps {
 	})
 }
 
-// deletedRun is the deleted keys that a scan has just passed, with no other between.
+// deletedRun is the run of consecutive deleted keys that a scan has just passed.
 type deletedRun struct {
 	start, end []byte
 	count      int
@@ -67,7 +69,8 @@ type deletedRun struct {
 	longSince time.Time
 }
 
-// passDeleted adds the key under the disk's cursor to the run, and jumps the rest of a gap that it lies in.
+// passDeleted adds key, which is under the disk's cursor, to the run. If key lies in a known gap, the cursor
+// jumps to the end of that gap.
 func (m *merge) passDeleted(key []byte) {
 	run := &m.run
 	if run.count == 0 {
@@ -87,7 +90,7 @@ func (m *merge) passDeleted(key []byte) {
 	}
 }
 
-// endRun remembers the run if it is long.
+// endRun ends the run of deleted keys. A long run is remembered as a gap, and its time is reported to Range.Excuse.
 func (m *merge) endRun() {
 	run := &m.run
 	if run.count < longRun {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// OpenGlobal opens a global store of that name. Several may be open at once, as while one
-// replaces another, so each has a number. It takes the closed one that has read most, or a new one.
+// OpenGlobal opens a global store of that name. Several may be open at once, as while one replaces another, so each has
+// a number in its ID. OpenGlobal picks the closed store that has read furthest, or else creates one.
 func (c *Cache) OpenGlobal(name string) *Store {
 	db := c.db
 	db.mu.Lock()
@@ -26,7 +26,8 @@ func (c *Cache) OpenGlobal(name string) *Store {
 	return c.open(record, Options{})
 }
 
-// globalID is unique, since a store's keyspace only ever rises, and no later store gets a lower one.
+// globalID numbers a global store by the keyspace that it has when it is named. The ID is unique, since a store's
+// keyspace only ever rises, and no later store gets a lower one.
 func globalID(name string, keyspace uint32) ID {
 	return ID{Name: name + "#" + strconv.FormatUint(uint64(keyspace), 10), Partition: GlobalPartition}
 }
@@ -42,7 +43,8 @@ func (c *Cache) UnnumberedGlobal(name string) (origin string, found bool) {
 	return record.Checkpoint.Origin, true
 }
 
-// RenameGlobal makes what UnnumberedGlobal found a store that OpenGlobal opens, with a new origin.
+// RenameGlobal gives the store that UnnumberedGlobal found under from a new name and origin, so that
+// OpenGlobal(to) can open it.
 func (c *Cache) RenameGlobal(from, to, origin string) error {
 	db := c.db
 	db.mu.Lock()
@@ -65,7 +67,7 @@ func (c *Cache) RenameGlobal(from, to, origin string) error {
 	return nil
 }
 
-// Take moves an open store from its cache to c. The goroutines of both must stand still.
+// Take moves an open store from its cache to c. The goroutines of both caches must not use them meanwhile.
 func (c *Cache) Take(s *Store) {
 	s.cache.remove(s)
 	s.cache = c

@@ -13,8 +13,9 @@ import (
 //
 //	flags (1), diskState (1), key length (2), value length (4), value capacity (4), round (4), key, value
 //
-// An empty value means that the key is absent. A round is the time between two checkpoints, and an entry has
-// the number of the one that changed it, or 0. So the end of a checkpoint makes its entries clean without a visit.
+// An empty value means that the key is absent. A round is the time between two checkpoints. An entry has the number of
+// the round that last changed it, or 0 if it was read from disk. So a checkpoint makes all its entries clean just by
+// advancing hashTable.saved.
 type entry []byte
 
 const entryHeaderSize = 16
@@ -22,10 +23,11 @@ const entryHeaderSize = 16
 const (
 	// flagUncommitted marks a change that Kafka does not have yet.
 	flagUncommitted byte = 1 << iota
-	// flagUsed earns an entry a second chance at eviction.
+	// flagUsed marks an entry that was used recently. Eviction clears the flag and keeps the entry: a second chance.
 	flagUsed
+	// flagDead marks an entry that was removed or has moved. Its bytes stay until its chunk is evicted.
 	flagDead
-	// flagUnlogged, beside flagUncommitted, says that the key had no value at the last commit.
+	// flagUnlogged says that the key had no value at the last commit. It counts only together with flagUncommitted.
 	flagUnlogged
 )
 
@@ -49,7 +51,8 @@ func (e entry) value() []byte {
 	return e[start : start+int(binary.LittleEndian.Uint32(e[4:]))]
 }
 
-// roundWord is atomic, since a checkpoint looks at it to find its own entries. Entries are aligned for that.
+// roundWord is accessed atomically, since a checkpoint's goroutine reads it to find the entries of its round. Entries
+// are aligned to four bytes for that.
 func (e entry) roundWord() *uint32 { return (*uint32)(unsafe.Pointer(&e[12])) }
 func (e entry) round() uint32      { return atomic.LoadUint32(e.roundWord()) }
 
@@ -59,7 +62,7 @@ func (e entry) setRound(round uint32) {
 	}
 }
 
-// entriesOf yields those of one round in chunk, with their offsets.
+// entriesOf yields the entries in chunk that belong to round, with their offsets.
 func entriesOf(chunk []byte, round uint32) iter.Seq2[int, entry] {
 	return func(yield func(int, entry) bool) {
 		for offset := 0; offset < len(chunk); offset += entry(chunk[offset:]).size() {
@@ -79,7 +82,7 @@ func (e entry) setValue(value []byte) {
 const (
 	offsetBits = 12
 	chunkSize  = 4 << offsetBits
-	// maxChunks is as many as a location can number. Cache.Trim keeps a table well below it.
+	// maxChunks is how many chunks a location can address. Cache.Trim keeps a table well below it.
 	maxChunks = 1 << (32 - offsetBits)
 )
 
@@ -91,9 +94,8 @@ const (
 	minSlots = 16
 )
 
-// hashTable maps bytes to bytes. Entries lie in chunks and the index
-// holds numbers, so the garbage collector has nothing to trace, and a million
-// keys cost what their bytes cost. Chunks are evicted oldest first.
+// hashTable maps bytes to bytes. Entries lie in chunks of bytes, and the slots hold no pointers. So the garbage
+// collector has nothing to trace, and a key costs little more than its bytes. Chunks are evicted oldest first.
 type hashTable struct {
 	slots []slot
 	count int
@@ -108,14 +110,14 @@ type hashTable struct {
 
 	chunkBytes, deadBytes int
 
-	// saved is the last round that the disk has. Entries of later ones are pending, and are never evicted.
+	// saved is the last round that the disk has. Entries of later rounds are pending, and are never evicted.
 	saved uint32
-	// frozen says that a checkpoint is reading the entries of the round after that, from another goroutine and
-	// with no lock. Nothing in them but their flags may change, so an update leaves them behind as dead.
+	// frozen says that a checkpoint is reading the entries of round saved+1, from another goroutine and with no lock.
+	// Only the flags of those entries may change, so an update marks the entry dead and writes a new one.
 	frozen bool
 }
 
-// round is that of a change made now.
+// round returns the round that a change made now belongs to.
 func (t *hashTable) round() uint32 {
 	if t.frozen {
 		return t.saved + 2
@@ -126,7 +128,7 @@ func (t *hashTable) round() uint32 {
 func (t *hashTable) isPending(e entry) bool { return e != nil && e.round() > t.saved }
 func (t *hashTable) isFrozen(e entry) bool  { return t.frozen && e.round() == t.saved+1 }
 
-// chunksOf returns those that may hold entries of round, at their present lengths.
+// chunksOf returns the chunks that may hold entries of round or of later rounds, at their present lengths.
 func (t *hashTable) chunksOf(round uint32) (chunks [][]byte) {
 	for _, id := range t.order {
 		if t.rounds[id] >= round {
@@ -164,8 +166,8 @@ func (t *hashTable) find(hash uint32, key []byte) (entry, int) {
 	return nil, 0
 }
 
-// take appends the entries that have one of hashes and flag, and clears the
-// flag. Hashes, unlike locations, survive an entry's moves.
+// take appends to dst the entries that have one of hashes and also have flag, and clears that flag. It takes hashes
+// because an entry's location changes when the entry moves.
 func (t *hashTable) take(dst []entry, hashes []uint32, flag byte) []entry {
 	if t.count == 0 {
 		return dst
@@ -199,7 +201,7 @@ func (t *hashTable) update(e entry, index int, value []byte, st status) {
 	capacity := e.capacity()
 	spare := 256
 	if len(value) == 0 && st.disk != diskLacks {
-		// This delete stays until a checkpoint has written it.
+		// This delete stays cached until a checkpoint has written it, so it should not keep the old value's space.
 		spare = entryHeaderSize
 	}
 	if len(value) > capacity || capacity > 4*len(value)+spare {
@@ -306,8 +308,9 @@ func (t *hashTable) chunkWithRoom(size int) uint32 {
 	return id
 }
 
-// evictOldest frees the oldest chunk, and reports whether a value went with it. Entries that are pending or were used
-// move to the newest. So do all values while there is enough dead space to gain. It invalidates every entry view.
+// evictOldest frees the oldest chunk, and reports whether that dropped a value from the cache. Entries that are pending
+// or have flagUsed are moved to the newest chunk instead. So are all values, while dead entries alone can free enough
+// space. evictOldest invalidates every entry view.
 func (t *hashTable) evictOldest() (lostValue bool) {
 	keepsValues := t.deadBytes > t.chunkBytes/deadShare
 	id := t.order[0]

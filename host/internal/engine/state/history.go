@@ -8,25 +8,27 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// A store's history lies among its timers, whose keys never begin with a zero byte. A change's key
-// is that byte, the length of the entry's key (2 bytes), that key, and the change's time (8 bytes),
-// all big-endian. Its note is the kind and the value that the change replaced.
+// A store's history is kept as notes among its timers, whose own keys never begin with a zero byte. Each change has one
+// note. The note's key is a zero byte, the length of the entry's key (2 bytes), that key, and the time of the change (8
+// bytes), all big-endian. The note holds the kind and the value that the change replaced.
 const (
 	historyPrefix = 0
-	// forgotten takes the place of the kind in the last of a key's changes that were swept.
+	// forgotten replaces the note of the last swept change of a key, to show that the earlier values are gone.
 	forgotten = 0xFF
 	// historySweepInterval is in milliseconds of wall time.
 	historySweepInterval = 60_000
 )
 
-// History keeps the values that a store's changes have replaced. Its writes are the store's own.
+// History keeps the values that a store's changes have replaced, so that a key can be looked up as of a time. It writes
+// to the store itself, so it is undone, committed and restored with the store.
 type History struct {
 	store *Store
 	// latest is no earlier than the time of any change.
 	latest int64
 	key    []byte
 
-	// sweptAt is the wall time when the last sweep began, and sweptTo its horizon. sweepFrom is nil between sweeps.
+	// sweptAt is the wall time when the last sweep began, and sweptTo is that sweep's horizon. sweepFrom is the key
+	// where the sweep continues, or nil between sweeps.
 	sweptAt, sweptTo int64
 	sweepFrom        []byte
 }
@@ -37,7 +39,7 @@ func NewHistory(store *Store) *History { return &History{store: store, latest: -
 // Resume says that the store may hold changes up to that time.
 func (h *History) Resume(latest int64) { h.latest = max(h.latest, latest) }
 
-// Latest is no earlier than the time of any change.
+// Latest returns a time that is no earlier than that of any change.
 func (h *History) Latest() int64 { return h.latest }
 
 func (h *History) keyOf(key []byte, time int64) []byte {
@@ -50,7 +52,7 @@ func cutTime(change []byte) (key []byte, time int64) {
 	return change[:end], int64(binary.BigEndian.Uint64(change[end:]))
 }
 
-// changedKey returns the entry's key in that of a change, unless that is a timer's.
+// changedKey extracts the entry's key from the key of a change. isChange is false for a timer or any other note.
 func changedKey(change []byte) (key []byte, isChange bool) {
 	if len(change) < 3+8 || change[0] != historyPrefix {
 		return nil, false
@@ -59,7 +61,7 @@ func changedKey(change []byte) (key []byte, isChange bool) {
 	return key[3:], true
 }
 
-// Replace keeps the value of key, which is about to be changed at that time.
+// Replace records the present value of key, which the caller is about to change at that time.
 func (h *History) Replace(key []byte, time int64, now Now) error {
 	if later, changed, err := h.Find(key, time); err != nil {
 		return err
@@ -83,8 +85,10 @@ func (h *History) Replace(key []byte, time int64, now Now) error {
 	return h.store.SetNote(change, stored)
 }
 
-// replaceOutOfOrder has a change count as a part of the key's last. But a delete goes by Kafka's timestamp,
-// which may be of another age than the rows' times. It was no later than the row that follows it.
+// replaceOutOfOrder handles a change that is older than a recorded one. As a rule it records nothing, so the change
+// counts as part of the key's last change. The exception is when the only later change is a delete. A delete has
+// Kafka's timestamp, which may be far from the rows' own times, and it cannot have been later than the row that follows
+// it. So the delete is moved back to that row's time.
 func (h *History) replaceOutOfOrder(key []byte, time int64, later Earlier, now Now) error {
 	if _, more, err := h.Find(key, later.Until); err != nil || more || later.Forgotten || later.Stored == nil {
 		return err
@@ -103,7 +107,7 @@ func (h *History) replaceOutOfOrder(key []byte, time int64, later Earlier, now N
 
 // Earlier is a value that has been replaced.
 type Earlier struct {
-	// Stored is as from Store.Load.
+	// Stored is the value in the form that Store.Load returns.
 	Stored []byte
 	// Until is the time of the change that replaced it.
 	Until     int64
@@ -127,8 +131,8 @@ func (h *History) Find(key []byte, time int64) (earlier Earlier, changed bool, e
 	return earlier, changed, err
 }
 
-// Sweep forgets the values that were replaced up to horizon, looking at about limit changes.
-// An entry that still exists keeps a mark of the last, so that no reader takes it for unchanged.
+// Sweep forgets the values that were replaced up to horizon, looking at about limit changes. If the entry still exists,
+// its last swept change stays as a forgotten mark, so that no reader concludes that the entry never changed.
 func (h *History) Sweep(horizon, wall int64, limit int) error {
 	if h.sweepFrom == nil {
 		if h.sweptAt > 0 && wall-h.sweptAt < historySweepInterval || horizon <= h.sweptTo {
@@ -146,7 +150,7 @@ func (h *History) Sweep(horizon, wall int64, limit int) error {
 		page = append(page, change{slices.Clone(key), note[0] == forgotten})
 		return len(page) <= limit
 	})
-	// The last of a full page only shows what follows the one before.
+	// The extra change at the end of a full page is only a look-ahead. The next call starts with it.
 	h.sweepFrom = nil
 	if len(page) > limit {
 		h.sweepFrom = page[limit].key

@@ -8,7 +8,7 @@ import (
 
 const sweepInterval = 5 * time.Minute
 
-// retire hands a keyspace to the janitor, atomically with replacement.
+// retire marks a keyspace as garbage, for the janitor to delete. It writes replacement in the same transaction.
 func (db *DB) retire(keyspace uint32, replacement change) error {
 	mark := change{key: keyspaceKey(prefixGarbage, keyspace), value: []byte{1}}
 	if err := db.disk.writeAtomically([]change{mark, replacement}); err != nil {
@@ -21,7 +21,7 @@ func (db *DB) retire(keyspace uint32, replacement change) error {
 	return nil
 }
 
-// runJanitor frees the space of what no store needs any more, and builds the stores' filters.
+// runJanitor is the janitor: the goroutine that frees the disk space that no store needs, and builds the stores' filters.
 func (db *DB) runJanitor(ctx context.Context) {
 	sweep, reclaim := time.NewTicker(sweepInterval), time.NewTicker(reclaimInterval)
 	defer sweep.Stop()
@@ -68,13 +68,13 @@ func (db *DB) deleteRetired(ctx context.Context) error {
 
 func (db *DB) sweepLargeValues(ctx context.Context) error {
 	err := db.disk.eachBatch(ctx, []byte{prefixLarge}, db.disk.deleteOrphans)
-	// Badger ends the round with an error, also when there was nothing to do.
+	// Badger's garbage collection is repeated until it returns an error, which it also does when nothing is left to do.
 	for err == nil && ctx.Err() == nil && db.disk.checkSpace(nil) == nil && db.disk.db.RunValueLogGC(0.5) == nil {
 	}
 	return err
 }
 
-// eachBatch visits deletes for the keys under prefix, a batch at a time.
+// eachBatch calls visit with a delete for each key under prefix, a batch at a time. It deletes nothing itself.
 func (d *disk) eachBatch(ctx context.Context, prefix []byte, visit func(deletes []change) error) error {
 	for from := prefix; ctx.Err() == nil; {
 		var deletes []change

@@ -13,8 +13,8 @@ const (
 	pageOverhead = 96
 )
 
-// keyOrder is a sorted set of keys. They lie in pages of bytes, so the garbage
-// collector traces a few objects for each page, where a tree of strings has one for each key.
+// keyOrder is a sorted set of keys. The keys lie in pages of bytes, so the garbage collector traces a few objects for
+// each page. With a tree of strings, it would trace one for each key.
 type keyOrder struct {
 	// No page is empty.
 	pages  []*keyPage
@@ -22,9 +22,9 @@ type keyOrder struct {
 }
 
 type keyPage struct {
-	// low divides the keys of this page from those of the page before.
+	// low is no greater than any key of this page, and greater than every key of the page before. The first page ignores it.
 	low []byte
-	// starts says, in the order of the keys, where data has each: its length (2), and its bytes.
+	// starts holds the offset in data of each key, in key order. In data, a key is its length (2 bytes) and its bytes.
 	starts []uint32
 	data   []byte
 	// live is how much of data is in use.
@@ -45,7 +45,7 @@ func (p *keyPage) store(key []byte) (start uint32) {
 	return start
 }
 
-// part copies the keys from one index up to another, and leaves room for half as many again.
+// part returns a new page with the keys at the indexes from up to to, and with room for half as many again.
 func (p *keyPage) part(from, to int, low []byte) keyPage {
 	size := 0
 	for i := from; i < to; i++ {
@@ -65,7 +65,7 @@ func (o *keyOrder) locate(key []byte) (page, index int) {
 	return page, sort.Search(len(p.starts), func(i int) bool { return bytes.Compare(p.key(i), key) >= 0 })
 }
 
-// add takes a key that the set lacks.
+// add inserts key, which must not be in the set.
 func (o *keyOrder) add(key []byte) {
 	if len(o.pages) == 0 {
 		o.pages, o.memory = append(o.pages, &keyPage{}), pageOverhead
@@ -85,7 +85,7 @@ func (o *keyOrder) add(key []byte) {
 	o.memory += p.memory()
 }
 
-// remove takes a key that the set has.
+// remove deletes key, which must be in the set.
 func (o *keyOrder) remove(key []byte) {
 	page, index := o.locate(key)
 	p := o.pages[page]
@@ -101,7 +101,7 @@ func (o *keyOrder) remove(key []byte) {
 	o.memory += p.memory()
 }
 
-// bytes is the memory that o takes, which may be nil.
+// bytes is the memory that o takes. o may be nil.
 func (o *keyOrder) bytes() int {
 	if o == nil {
 		return 0

@@ -6,16 +6,17 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// Format 1 of the state directory has values of valueThreshold or more in Badger's own value log. They stay there until they
-// are overwritten. When Badger collects that log, it can bring deleted keys back. So such a value lies under
-// a key of its own, which counts only while its owner is marked. What comes back there is only garbage.
+// Format 1 of the state directory put values of valueThreshold or more in Badger's own value log, where they stay
+// until they are overwritten. Badger's garbage collection of that log can bring deleted keys back. So such a value
+// lies under a second key, largeKey(owner), and counts only while the owner has userMetaLarge. A second key that comes
+// back is then only garbage.
 const userMetaLarge = 1
 
 func largeKey(owner []byte) []byte { return append([]byte{prefixLarge}, owner...) }
 
 var errValueMissing = errors.New("a value is missing")
 
-// refOf is for an item with userMetaLogged.
+// refOf returns the reference into the value log that item holds. The item must have userMetaLogged.
 func refOf(item *badger.Item) (ref valueRef, err error) {
 	err = item.Value(func(value []byte) (err error) {
 		ref, err = parseValueRef(value)
@@ -42,14 +43,14 @@ func (d *disk) value(item *badger.Item, dst []byte) (value []byte, err error) {
 		}
 	}
 	if value, err = item.ValueCopy(dst[:0]); err == nil && len(value) == 0 {
-		// Badger only logs a value log that it cannot read.
+		// When Badger cannot read its value log, it logs the error and returns an empty value.
 		err = errValueMissing
 	}
 	return value, err
 }
 
-// deleteOrphans deletes those of the large values whose owners are not marked.
-// The writer checks them, so that no write comes between the check and the delete.
+// deleteOrphans deletes those of the large values whose owners are gone or no longer have userMetaLarge. The check runs
+// in the writer, so that no write comes between the check and the delete.
 func (d *disk) deleteOrphans(large []change) error {
 	if err := d.checkSpace(large); err != nil {
 		return err

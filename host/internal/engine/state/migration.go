@@ -8,11 +8,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// Each value, timer and note carries the version of the store that wrote it. A read migrates an
-// old one and keeps nothing. Only a write changes the version, and it changes the value with it,
-// so no crash or replay can migrate a value twice.
+// Each value, timer and note carries the version of the store that wrote it. A read converts an old value, but does
+// not store the result. Only a write changes the version, and it changes the value with it, so no crash or replay
+// can migrate a value twice.
 
-// Migration is a store's version, and what becomes of the values of older ones.
+// Migration gives a store's version, and says what to do with values that older versions wrote.
 type Migration struct {
 	Version int64
 	// Keep takes old values as they are. Empty hides them, and old timers and history too.
@@ -26,14 +26,14 @@ type Migration struct {
 type Entry struct {
 	Key, Value []byte
 	Kind       abi.Kind
-	// Version is the one that wrote it.
+	// Version is the version of the store that wrote the value.
 	Version int64
 }
 
 // ErrOtherVersion means that a read met a value which it cannot bring to the store's version.
 var ErrOtherVersion = errors.New("the store is being migrated")
 
-// SetMigration sets the version that the store writes and shows. It is 1 at first.
+// SetMigration sets the version that the store writes, and that reads convert to. A store opens with version 1.
 func (s *Store) SetMigration(m Migration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,7 +41,8 @@ func (s *Store) SetMigration(m Migration) {
 	s.migration = m
 }
 
-// entry returns the plugin's value in f, if it holds one: a timer and a private entry do not, and a change in the history may.
+// entry returns the plugin's value in f, if f holds one. A timer or a private entry holds none, and a change in
+// the history may hold one.
 func (f *form) entry(in space, key []byte) (e Entry, holds bool) {
 	if in == spaceData {
 		return Entry{Key: key, Value: f.value, Kind: f.kind, Version: f.version}, !bytes.HasPrefix(key, privateFrom)
@@ -66,7 +67,7 @@ func (s *Store) otherVersion(f *form) error {
 	return fmt.Errorf("%w: %s has an entry of version %d, and version %d is wanted", ErrOtherVersion, s.ID, f.version, s.migration.Version)
 }
 
-// migrate changes f, which is of another version than the store, to what a reader must see.
+// migrate changes f, which another version of the store wrote, to what a reader must see.
 func (s *Store) migrate(f *form, in space, key []byte, mayConvert bool) error {
 	m := &s.migration
 	switch e, holds := f.entry(in, key); {
@@ -87,8 +88,8 @@ func (s *Store) migrate(f *form, in space, key []byte, mayConvert bool) error {
 	return nil
 }
 
-// Unconverted is a store as other goroutines than its own must read it, since they may not call
-// Migration.Convert. A read that would need to fails with ErrOtherVersion.
+// Unconverted reads a store from a goroutine other than the store's own, which may not call Migration.Convert. A read
+// that needs a conversion fails with ErrOtherVersion.
 type Unconverted struct{ Store *Store }
 
 // Get is Store.Get.
@@ -132,23 +133,24 @@ func (s *Store) HasOtherVersions() (found bool, err error) {
 	return found, err
 }
 
-// One step of a Rewriter looks at no more than rewriteVisits keys, and ends with the value that passes rewriteBytes.
+// One step of a Rewriter looks at no more than rewriteVisits keys, and stops once it has collected rewriteBytes.
 const (
 	rewriteVisits = 2048
 	rewriteBytes  = 256 << 10
 )
 
-// Rewriter brings all of a store to its version, in steps. It is of no use after a Rollback.
+// Rewriter rewrites all the old entries of a store in the store's version, in steps. After a Rollback, use a new one.
 type Rewriter struct {
 	store *Store
-	// spaces is those that are left, and from the next key in the first.
+	// spaces lists the spaces that are left to do, and from is the next key in the first of them.
 	spaces []space
 	from   []byte
 	// Rewritten counts the values and timers so far.
 	Rewritten int64
 }
 
-// NewRewriter starts with the timers, since every firing has to pass those that are hidden.
+// NewRewriter returns a Rewriter for store. It starts with the timers, because until those that a migration hides are
+// deleted, every scan for due timers has to pass them.
 func NewRewriter(store *Store) *Rewriter {
 	return &Rewriter{store: store, spaces: []space{spaceTimers, spaceData}}
 }
@@ -156,7 +158,7 @@ func NewRewriter(store *Store) *Rewriter {
 // Done reports whether nothing old is left.
 func (r *Rewriter) Done() bool { return len(r.spaces) == 0 }
 
-// oldForm is a copy of what a sweep has to replace.
+// oldForm is a copy of a key and its value, which a Rewriter or Expire is about to rewrite.
 type oldForm struct {
 	key []byte
 	form
@@ -187,7 +189,7 @@ func (r *Rewriter) Step(now Now, limit int) error {
 	return nil
 }
 
-// nextPage also returns the key to go on from, which is nil at the end of the space.
+// nextPage returns up to limit entries of other versions, and the key to continue from, or nil at the end of the space.
 func (r *Rewriter) nextPage(limit int) (page []oldForm, next []byte, err error) {
 	visits, size := 0, 0
 	err = r.store.scan(r.spaces[0], Range{From: r.from}, func(key, stored []byte) bool {
@@ -207,7 +209,7 @@ func (r *Rewriter) nextPage(limit int) (page []oldForm, next []byte, err error) 
 	return page, next, err
 }
 
-// migratePage is migrate for many, with one call to Convert.
+// migratePage is migrate for a whole page, with one call to Convert.
 func (s *Store) migratePage(in space, page []oldForm, now Now) error {
 	m := &s.migration
 	var entries []Entry

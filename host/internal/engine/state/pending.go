@@ -2,12 +2,12 @@ package state
 
 import "bytes"
 
-// orders sorts the keys of each space, from its first scan on.
+// orders holds the sorted keys of each space. A space's keyOrder is nil until a scan needs it.
 type orders [spaceCount]*keyOrder
 
 func (all *orders) bytes() int { return all[spaceData].bytes() + all[spaceTimers].bytes() }
 
-// note says that key has come or gone.
+// note adds key to the order of its space if sign is positive, and removes it otherwise.
 func (all *orders) note(sign int, key []byte) {
 	if order := all[key[0]]; order != nil && sign > 0 {
 		order.add(key)
@@ -18,9 +18,9 @@ func (all *orders) note(sign int, key []byte) {
 
 // pendingSet describes the entries of one round, which the disk does not have yet.
 type pendingSet struct {
-	// bytes is their memory, and cost what they add to a transaction.
+	// bytes is the entries' memory, and cost is the sum of their writeCosts.
 	bytes, cost int
-	// values counts, in each space, those that are not deletes.
+	// values counts, for each space, the entries that are not deletes.
 	values [spaceCount]int
 	order  orders
 }
@@ -32,7 +32,7 @@ func (p *pendingSet) count(sign int, key, stored []byte) {
 	p.cost += sign * writeCost(len(key), len(stored))
 }
 
-// note says that key has gained or lost its value in the set.
+// note records that key has gained (sign 1) or lost (sign -1) its value in the set.
 func (p *pendingSet) note(sign int, key []byte) {
 	p.values[key[0]] += sign
 	p.order.note(sign, key)
@@ -50,7 +50,8 @@ func (s *Store) pendingIn(round uint32) *pendingSet {
 	}
 }
 
-// repend keeps the sets in step when e, which may be nil, is about to get the value stored in that round.
+// repend updates the pending sets and s.whole, just before key gets the value stored in that round. e is the
+// key's present entry, or nil.
 func (s *Store) repend(e entry, key, stored []byte, round uint32) {
 	if had, has := e != nil && len(e.value()) > 0, len(stored) > 0; has && !had {
 		s.whole.note(1, key)
@@ -81,7 +82,8 @@ func (s *Store) repend(e entry, key, stored []byte, round uint32) {
 	}
 }
 
-// maxSortedAtOnce bounds the clean entries that a scan may have to sort first, to about as many as may be pending.
+// maxSortedAtOnce is the most entries that a scan sorts into Store.whole if the disk has data too. It bounds the delay
+// of the first scan, and is about as many entries as may be pending.
 const maxSortedAtOnce = 1 << 18
 
 // isSorted reports whether a scan of a space has the orders that it needs.
@@ -89,7 +91,8 @@ func (s *Store) isSorted(in space) bool {
 	return s.whole[in] != nil || s.pending.order[in] != nil && s.writing.order[in] != nil
 }
 
-// sort is left to the first scan, so that stores which are never scanned do not pay for it.
+// sort builds the orders that a scan of a space needs. The first scan calls it, so a store that is never scanned
+// does not pay for sorting.
 func (s *Store) sort(in space) {
 	switch {
 	case s.isSorted(in):
@@ -109,7 +112,7 @@ func (p *pendingSet) sort(in space, table *hashTable, round uint32) {
 	}
 }
 
-// sortKeys returns the keys in a space that have values, of the rounds from first to last.
+// sortKeys returns the keys in a space that have values, and whose rounds are from first to last.
 func (t *hashTable) sortKeys(in space, first, last uint32) *keyOrder {
 	order := &keyOrder{}
 	for _, chunk := range t.chunksOf(first) {

@@ -6,7 +6,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// The private keys are those from privateFrom up to privateTo.
+// The private keys, which hold a plugin's bookkeeping, are those from privateFrom up to privateTo.
 var (
 	privateFrom = []byte(abi.PrivatePrefix)
 	privateTo   = append([]byte(abi.PrivatePrefix[:len(abi.PrivatePrefix)-1]), abi.PrivatePrefix[len(abi.PrivatePrefix)-1]+1)

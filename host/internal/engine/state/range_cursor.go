@@ -7,10 +7,10 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// rangeCursor walks the keys on disk from low up to high, or back, and stops at deleted ones too.
+// rangeCursor walks the keys on disk from low up to high, or in reverse. It stops at deleted keys too.
 //
-// Left to itself, Badger passes over deleted keys until it has found two that are not, however far
-// beyond the range. After many deletes in any store, that would make every short scan a long one.
+// By default, Badger's iterator skips deleted keys until it has found two live ones, however far beyond the range they
+// are. After many deletes in any store, that would make every short scan a long one.
 type rangeCursor struct {
 	disk      *disk
 	it        *badger.Iterator
@@ -41,7 +41,7 @@ func (d *disk) openRange(low, high []byte, reverse bool) *rangeCursor {
 	return c
 }
 
-// next moves to the following key. Its versions come newest first, or in reverse oldest first.
+// next moves to the following key. Badger gives the versions of a key newest first, or in reverse oldest first.
 func (c *rangeCursor) next() {
 	for c.isAtKey() {
 		c.it.Next()
@@ -57,7 +57,7 @@ func (c *rangeCursor) next() {
 	}
 }
 
-// jumpTo has next go on after key.
+// jumpTo moves the cursor so that next continues after key.
 func (c *rangeCursor) jumpTo(key []byte) {
 	c.it.Seek(key)
 	c.key = key
@@ -67,7 +67,7 @@ func (c *rangeCursor) isAtKey() bool { return c.it.Valid() && bytes.Equal(c.it.I
 
 func (c *rangeCursor) value() (value []byte, err error) {
 	if c.reverse {
-		// The iterator has had to pass the newest version to know it for that.
+		// In reverse, next has already moved the iterator past the key, to find its newest version.
 		return c.disk.get(c.key)
 	}
 	c.scratch, err = c.disk.value(c.it.Item(), c.scratch)

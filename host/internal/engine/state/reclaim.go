@@ -10,25 +10,29 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// Badger compacts only as writes push it to. When they dwindle after much has been deleted,
-// that would stay on disk for good. So the janitor then compacts the whole database.
+// Badger compacts only when new writes make it. If writes slow down after many deletes, the deleted data would stay on
+// disk for good. So the janitor then flattens the database: it compacts all of it.
 const (
 	reclaimInterval = time.Minute
-	// recountInterval is how often the value log is searched for the garbage that nothing has counted.
+	// recountInterval is how often the value log is searched for garbage that overwrites have left, which is not counted.
 	recountInterval = time.Hour
-	// quietBytes is the most that may be written in that interval. More sets off Badger's own compactions.
+	// quietBytes is the most that may be written in a reclaimInterval for the database to count as quiet. More than
+	// that sets off Badger's own compactions.
 	quietBytes = memTableSize
-	// It takes minDeadBytes of deleted entries, and a deadDiskShare-th of the database. So the work is in proportion to the deletes.
+	// Flattening needs at least minDeadBytes of deleted entries, and at least 1/deadDiskShare of the database. So its
+	// work is in proportion to the deletes.
 	minDeadBytes, deadDiskShare = 4 << 20, 3
-	// maxFlattenBytes keeps the work short. It cannot be interrupted, and a thread that waits for it could lose its tasks.
+	// maxFlattenBytes is the size of the largest database that is flattened. Flattening cannot be interrupted, and a
+	// thread that waited long for it could lose its tasks.
 	maxFlattenBytes = 2 << 30
-	// flattenAllowance is what may be written meanwhile before writes wait. Badger would never end if they kept coming.
+	// flattenAllowance is how much may be written during a flattening before writes must wait. Badger would never
+	// finish if they kept coming.
 	flattenAllowance = 4 * memTableSize
 )
 
 // flattening is a compaction of the whole database that is under way.
 type flattening struct {
-	// writesUntil is a reading of disk.writtenBytes.
+	// writesUntil is the value of disk.writtenBytes beyond which writes wait for done.
 	writesUntil int64
 	done        chan struct{}
 }
@@ -37,7 +41,7 @@ type flattening struct {
 func deadSize(item *badger.Item) int64 {
 	size := int(item.EstimatedSize() - item.KeySize())
 	if item.UserMeta() == userMetaLogged {
-		// This is only an estimate, and a read of the value would report the error.
+		// The size is only an estimate, so an error is ignored. A read of the value would report it.
 		ref, _ := refOf(item)
 		size = int(ref.size)
 	}
@@ -49,7 +53,8 @@ func deadSizeOf(keyLen, valueLen int) int64 {
 	return int64(2*keyLen + valueLen + overhead)
 }
 
-// reclaimIfDue is called once in each reclaimInterval.
+// reclaimIfDue collects the value log and flattens the database, if they have enough garbage. The janitor calls it
+// once in each reclaimInterval.
 func (db *DB) reclaimIfDue(ctx context.Context) error {
 	d := db.disk
 	before := db.writtenAtLastReclaim
@@ -69,7 +74,7 @@ func (db *DB) reclaimIfDue(ctx context.Context) error {
 	if d.dir == "" || !isWorthFlattening(dead, db.DiskBytes()) {
 		return nil
 	}
-	// Flatten leaves level 0 alone if no other level has tables, until that is full.
+	// If no other level has tables, Flatten ignores level 0 until that level is full. So fill it.
 	for more := true; more; more = d.hasOnlyUnfilledLevelZero() {
 		if err := d.flushMemTable(ctx); err != nil {
 			return err
@@ -83,7 +88,7 @@ func (db *DB) reclaimIfDue(ctx context.Context) error {
 		return d.failed("compact", err)
 	}
 	d.deadBytes.Add(-dead)
-	// Each write stores that count.
+	// An empty write stores the new deadBytes, as every write does.
 	return d.write(nil)
 }
 
@@ -102,8 +107,8 @@ func (d *disk) hasOnlyUnfilledLevelZero() bool {
 	return len(tables) < d.db.Opts().NumLevelZeroTables && !slices.ContainsFunc(tables, func(t badger.TableInfo) bool { return t.Level > 0 })
 }
 
-// flushMemTable makes a table of the latest writes, by filling the memtable up. Badger's only
-// call for that is DropPrefix, which stops all reads. Each batch leaves no more than a tombstone.
+// flushMemTable makes Badger turn its memtable into a table, by writing filler until the memtable is full. Badger's
+// only call that would do so is DropPrefix, which stops all reads. Each batch of filler ends by deleting its one key.
 func (d *disk) flushMemTable(ctx context.Context) error {
 	key := []byte{prefixFiller}
 	filler := append(slices.Repeat([]change{{key: key, value: make([]byte, valueThreshold/2)}}, 16), change{key: key})
@@ -122,7 +127,7 @@ func (d *disk) flushMemTable(ctx context.Context) error {
 	return err
 }
 
-// memTableLogs names a file for each memtable, the newest last.
+// memTableLogs returns the name of each memtable's log file, the newest last.
 func (d *disk) memTableLogs() (names []string, err error) {
 	files, err := os.ReadDir(d.dir)
 	for _, file := range files {
@@ -130,7 +135,7 @@ func (d *disk) memTableLogs() (names []string, err error) {
 			names = append(names, file.Name())
 		}
 	}
-	// The names are numbers, which outgrow their padding.
+	// The names are numbers that can outgrow their zero padding, so a longer name is a later one.
 	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) })
 	return names, d.failed("list", err)
 }

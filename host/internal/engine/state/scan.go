@@ -10,13 +10,13 @@ import (
 type Range struct {
 	From, To []byte
 	Reverse  bool
-	// Interrupt, if set, is asked at every entry, hidden ones included. Its error ends the scan.
+	// Interrupt, if set, is called at every entry, hidden ones included. An error from it ends the scan.
 	Interrupt func() error
-	// Excuse, if set, is told of the time that has gone on passing many deleted keys.
+	// Excuse, if set, is told the time spent passing a long run of deleted keys, so that a time limit can leave it out.
 	Excuse func(time.Duration)
 }
 
-// shareSorted takes the lock for reading, with the keys of a space in order.
+// shareSorted takes s.mu for reading. It first sorts the keys of the space, if a scan needs that.
 func (s *Store) shareSorted(in space) {
 	for s.mu.RLock(); !s.isSorted(in); s.mu.RLock() {
 		s.mu.RUnlock()
@@ -26,7 +26,8 @@ func (s *Store) shareSorted(in space) {
 	}
 }
 
-// scan merges the pending keys with those on disk.
+// scan visits the keys of a space that are in r, with their stored forms. Unless the cache has the whole space, it
+// merges the pending keys with those on disk.
 func (s *Store) scan(in space, r Range, visit func(key, stored []byte) bool) error {
 	s.shareSorted(in)
 	defer s.mu.RUnlock()
@@ -91,6 +92,7 @@ func (s *Store) scanCache(in space, r Range, visit func(key, stored []byte) bool
 	return nil
 }
 
+// merge is the state of one scan that merges pending keys with those on disk.
 type merge struct {
 	store     *Store
 	low, high []byte

@@ -4,7 +4,7 @@ import "os"
 
 // DiskBytes is the space that the database's files take. Any goroutine may ask.
 func (db *DB) DiskBytes() (total int64) {
-	// A database in memory has no folder, and compaction deletes files as they are listed.
+	// The error is ignored, since a database in memory has no folder. A compaction may delete files during the loop.
 	entries, _ := os.ReadDir(db.disk.dir)
 	for _, entry := range entries {
 		if file, err := entry.Info(); err == nil {

@@ -7,14 +7,15 @@ import (
 	"slices"
 )
 
-// sortedEntries is frozen entries in the order of their keys, in which Badger takes them twice as fast.
+// sortedEntries lists the frozen entries of a checkpoint in key order. Badger writes sorted keys twice as fast.
 type sortedEntries struct {
 	chunks [][]byte
 	refs   []entryRef
 }
 
 type entryRef struct {
-	// head is the first bytes in which the keys of a space differ. It spares most comparisons a visit to the entries.
+	// head is the eight bytes of the key that follow the prefix which all keys of its space share. Most comparisons
+	// need only head, and so do not read the entries.
 	head          uint64
 	chunk, offset uint32
 }
@@ -59,7 +60,8 @@ func sortEntries(chunks [][]byte, round uint32) sortedEntries {
 	return all
 }
 
-// cutBatch counts large values in full, which bounds the memory of the writer's queue.
+// cutBatch splits off the first batchCost of entries. Unlike writeCost, it counts large values in full, which bounds
+// the memory of the writer's queue.
 func (all sortedEntries) cutBatch() (batch, rest sortedEntries) {
 	count := 0
 	for cost := 0; count < len(all.refs) && cost < batchCost; count++ {

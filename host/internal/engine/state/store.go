@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// space is the first byte of every key within a store and its changelog.
+// space is the first byte of every key within a store and its changelog. It separates the data from the timers and notes.
 type space = byte
 
 const (
@@ -36,36 +36,37 @@ type Store struct {
 	// migration, like opts, changes only under mu.
 	migration Migration
 
-	// progress describes the committed data, whether or not it is on disk.
+	// progress is how far the committed data has come in the feed, whether or not that data is on disk. position is the
+	// sum of its offsets, for other goroutines to read.
 	progress Checkpoint
 	position atomic.Int64
-	// checkpointed is the progress of the last checkpoint that was begun, and flush that checkpoint until it has ended.
+	// checkpointed is the progress at which the last checkpoint began. flush is that checkpoint, until it has ended.
 	checkpointed Checkpoint
 	flush        *flush
-	// undo leads back to the last Keep, and rollback to the last commit.
+	// undo can take back the writes since the last Keep, and rollback those since the last commit.
 	undo, rollback undoLog
 	sweep          sweep
 
-	// gaps has a lock of its own, since scans share mu.
+	// gaps has its own lock, since scans change it while they hold mu only for reading.
 	gapsMu sync.Mutex
 	gaps   gaps
 
 	mu sync.RWMutex
-	// sharedHits and sharedMisses count the reads that shared mu.
+	// sharedHits and sharedMisses count the reads that held mu only for reading.
 	sharedHits, sharedMisses atomic.Int64
 
 	prefix []byte
 	filter *keyFilter
-	// onDisk is false while the disk has nothing, and onlyOnDisk while it has nothing that the cache lacks.
+	// onDisk says that the disk may have entries of this store, and onlyOnDisk that it may have some that the cache lacks.
 	onDisk, onlyOnDisk bool
-	// diskChanges counts what outdates a read of the disk that is under way.
+	// diskChanges rises at each checkpoint and Discard. If it rises during a read of the disk, the result is not cached.
 	diskChanges int
 	table       hashTable
-	// uncommitted holds the hashes of the entries with that flag.
+	// uncommitted holds the hashes of the entries that have flagUncommitted.
 	uncommitted []uint32
-	// pending is what the next checkpoint will write, and writing what the one under way does.
+	// pending is what the next checkpoint will write, and writing is what the checkpoint under way is writing.
 	pending, writing pendingSet
-	// whole sorts the keys of all values, for as long as the cache has them all. A scan then leaves the disk alone.
+	// whole holds the sorted keys of all values, for as long as the cache has them all. A scan then need not read the disk.
 	whole        orders
 	charged      int64
 	hits, misses int64
@@ -89,7 +90,7 @@ func (c *Cache) Open(id ID, opts Options) (*Store, error) {
 	return c.open(record, opts), nil
 }
 
-// open needs the lock of the DB.
+// open must be called with DB.mu held.
 func (c *Cache) open(record *saved, opts Options) *Store {
 	s := &Store{ID: record.ID, db: c.db, cache: c, saved: record, opts: opts, migration: Migration{Version: 1}}
 	record.open = s
@@ -98,7 +99,7 @@ func (c *Cache) open(record *saved, opts Options) *Store {
 	return s
 }
 
-// SetOptions changes those of an open store.
+// SetOptions changes the options of an open store.
 func (s *Store) SetOptions(opts Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -107,7 +108,7 @@ func (s *Store) SetOptions(opts Options) {
 	}
 }
 
-// Close drops all that no checkpoint has written.
+// Close closes the store, and drops all that no checkpoint has written.
 func (s *Store) Close() {
 	s.Discard()
 	s.cache.remove(s)
@@ -118,7 +119,7 @@ func (s *Store) Close() {
 
 // Discard takes the store back to its last checkpoint.
 func (s *Store) Discard() {
-	// After a failure the disk refuses all writes, so the next checkpoint reports it.
+	// The error can be ignored: after a failure the disk refuses all writes, so the next checkpoint reports it.
 	_ = s.AwaitCheckpoint()
 	s.flush, s.checkpointed = nil, s.saved.Checkpoint
 	s.setProgress(s.saved.Checkpoint.clone())
@@ -137,14 +138,14 @@ func (s *Store) Discard() {
 	s.charge()
 }
 
-// fullKey is valid until the lock is released.
+// fullKey returns key with its space in front, in a buffer that is valid until s.mu is released.
 func (s *Store) fullKey(in space, key []byte) []byte {
 	s.key = append(append(s.key[:0], in), key...)
 	return s.key
 }
 
-// read returns the stored form of a value, which is empty when there is none
-// and valid while the lock is held.
+// read returns the stored form of key's value, which is empty if there is none, and is valid while s.mu is held. The
+// caller must hold s.mu for writing. read releases it while it waits for the disk.
 func (s *Store) read(key []byte) ([]byte, error) {
 	hash := hashKey(key)
 	if e, _ := s.table.find(hash, key); e != nil {
@@ -177,7 +178,8 @@ func (s *Store) read(key []byte) ([]byte, error) {
 	return stored, nil
 }
 
-// readShared is read for a caller that shares the lock. It gives up where read would change something.
+// readShared is read for a caller that holds s.mu only for reading. done is false if read would have to change the
+// cache, and the caller must then use read.
 func (s *Store) readShared(in space, key []byte) (stored []byte, done bool) {
 	var buffer [128]byte
 	key = append(append(buffer[:0], in), key...)
@@ -201,7 +203,7 @@ var ErrTooManyWrites = errors.New("a record may write about 1 MiB to a global st
 func (s *Store) write(key, stored []byte) error {
 	flags := flagUncommitted
 	if len(stored) > 0 {
-		// A deleted key is seldom read again, so it gets no second chance.
+		// A deleted key is seldom read again, so only a value gets flagUsed, which delays eviction.
 		flags |= flagUsed
 	}
 	if s.ID.Partition == GlobalPartition {
@@ -237,7 +239,7 @@ func isUnlogged(e entry, disk diskState) bool {
 	}
 }
 
-// set is the one place where an entry changes, so that the lists stay in step.
+// set is the only place where an entry's value changes, so that s.uncommitted and the pending sets stay in step.
 func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, st status) {
 	if st.flags&flagUncommitted != 0 && (e == nil || e[0]&flagUncommitted == 0) {
 		s.uncommitted = append(s.uncommitted, hash)

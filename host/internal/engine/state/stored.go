@@ -6,9 +6,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// The stored form of a value is one byte that holds its kind and these flags, the time of its
-// last write if stamped (8 bytes), the store's version that wrote it unless that is 1 (4 bytes),
-// and then the value. Numbers are big-endian.
+// The stored form of a value is, in order: one byte with its kind and these flags; with flagStamped, the time of its
+// last write (8 bytes); with flagVersioned, the store's version that wrote it (4 bytes); and the value. A value without
+// flagVersioned has version 1. Numbers are big-endian.
 const (
 	flagStamped   = 0x80
 	flagVersioned = 0x40
@@ -16,7 +16,7 @@ const (
 	versionSize   = 4
 )
 
-// form is a stored form, taken apart. One of KindNull stands for no value.
+// form is a parsed stored form. A form of KindNull stands for no value.
 type form struct {
 	kind           abi.Kind
 	stamped        bool

@@ -2,11 +2,11 @@ package state
 
 import "slices"
 
-// undoLog holds what some writes replaced.
+// undoLog holds the entries that a series of writes replaced, so that the writes can be taken back.
 type undoLog struct {
 	steps []undoStep
 	bytes []byte
-	// cost is what those writes add to a transaction.
+	// cost is the sum of the writeCosts of those writes. Only a global store counts it.
 	cost       int
 	sparseUses int
 }
@@ -27,7 +27,7 @@ func (u *undoLog) remember(key []byte, old entry) {
 	u.steps = append(u.steps, step)
 }
 
-// Keep ends the writes that Undo can take back.
+// Keep accepts the writes so far, so that Undo no longer takes them back.
 func (s *Store) Keep() {
 	u := &s.undo
 	if len(u.steps) > 0 {
@@ -38,7 +38,7 @@ func (s *Store) Keep() {
 	u.reset()
 }
 
-// maxSparseUses is how often in a row a log may be mostly empty before it gives back its memory.
+// maxSparseUses is how many times in a row an undoLog may be mostly empty at a reset before it frees its memory.
 const maxSparseUses = 16
 
 func (u *undoLog) reset() {
@@ -59,8 +59,8 @@ func (s *Store) Undo() {
 	s.takeBack(&s.undo)
 }
 
-// rememberCommitted notes what a key's first write since the last commit replaces.
-// Unless that is pending, the disk has it.
+// rememberCommitted notes, for Rollback, the entry that a key's first write since the last commit replaces. Only a
+// pending entry is copied, since the disk has any other.
 func (s *Store) rememberCommitted(key []byte, old entry) {
 	switch {
 	case !s.table.isPending(old):
@@ -70,11 +70,11 @@ func (s *Store) rememberCommitted(key []byte, old entry) {
 	}
 }
 
-// Committed ends the writes that Rollback can take back, once Kafka has them.
+// Committed says that Kafka has the writes so far, so that Rollback no longer takes them back.
 func (s *Store) Committed() { s.rollback.reset() }
 
-// Rollback takes the store back to its last commit. Going back to the checkpoint
-// instead would need the changelog, whose loss may be the very cause.
+// Rollback takes the store back to its last commit. Going back to the checkpoint instead would need the changelog, and
+// a lost changelog may be the reason that the commit failed.
 func (s *Store) Rollback() {
 	s.Undo()
 	s.mu.Lock()
@@ -97,7 +97,7 @@ func (s *Store) takeBack(log *undoLog) {
 		switch {
 		case step.cached:
 			s.set(hash, e, index, key, value, step.status)
-		// Undo may have been here before a rollback.
+		// During a Rollback, Undo may already have removed the entry, or made it clean again.
 		case s.table.isPending(e):
 			s.forget(e, index)
 		}

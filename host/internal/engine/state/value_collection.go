@@ -8,11 +8,11 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// minLiveFileBytes keeps small files from gathering.
+// minLiveFileBytes is the least live data that a file must have to survive a collection, so small files do not pile up.
 const minLiveFileBytes = 1 << 20
 
-// collectValuesIfDue bounds the cost of collections, each of which reads every key. One is due
-// when what was written and deleted since the last has come to a share-th of the database.
+// collectValuesIfDue collects the value log's garbage once the bytes written and deleted since the last collection
+// reach 1/share of the database. That bounds the cost of collections, each of which reads every key.
 func (d *disk) collectValuesIfDue(ctx context.Context, share int64) error {
 	size := d.values.kept.Load()
 	for _, level := range d.db.Levels() {
@@ -24,16 +24,17 @@ func (d *disk) collectValuesIfDue(ctx context.Context, share int64) error {
 	}
 	err := d.collectValues(ctx)
 	if err != nil {
-		// It is still due.
+		// Restore the count, so that the collection is still due.
 		d.values.churn.Add(churn)
 	}
 	return err
 }
 
-// collectValues removes the files of the value log that are more than half garbage, and first writes their live values anew.
-// Those are writes like any other, so a crash at any point leaves only garbage behind.
+// collectValues removes the files of the value log that are more than half garbage, or have less than
+// minLiveFileBytes of live values. It first writes those values again. These are ordinary writes, so a crash at any
+// point leaves only garbage behind.
 func (d *disk) collectValues(ctx context.Context) error {
-	// No reference into these files is written from here on.
+	// Seal the active file, so that no new reference into any of the listed files can be written.
 	var files []valueRef
 	var failed error
 	if err := d.enqueue(func() error {
@@ -72,7 +73,7 @@ func (d *disk) collectValues(ctx context.Context) error {
 	return d.evacuate(ctx, doomed)
 }
 
-// valueFiles returns the records of the value log's files, in order.
+// valueFiles returns Badger's record of each file of the value log, in order. See valueLog.
 func (d *disk) valueFiles() (files []valueRef, err error) {
 	var bad error
 	err = d.each([]byte{prefixValueFile}, func(_, value []byte) bool {
@@ -104,7 +105,7 @@ type movedValue struct {
 	from valueRef
 }
 
-// evacuate moves the live values out of files, and removes them.
+// evacuate moves the live values out of files, and then removes the files.
 func (d *disk) evacuate(ctx context.Context, files map[uint32]bool) error {
 	for start := []byte{prefixData}; len(files) > 0; {
 		var batch []movedValue
@@ -133,8 +134,8 @@ func (d *disk) evacuate(ctx context.Context, files map[uint32]bool) error {
 	return nil
 }
 
-// move writes anew those values that are still where they were found.
-// The writer checks that, so that no write comes between the check and the move.
+// move writes the values again, except those whose keys have changed since the collection found them. The check runs in
+// the writer, so that no write comes between the check and the move.
 func (d *disk) move(batch []movedValue) (err error) {
 	changes := make([]change, len(batch))
 	for i, moved := range batch {

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// minLoggedSize is that of the smallest value that goes to the value log.
+	// minLoggedSize is the size of the smallest value that goes to the value log.
 	minLoggedSize = 256
-	// valueFileSize is where a file ends, unless it is sealed sooner.
+	// valueFileSize is the size at which a file is sealed, unless a collection seals it sooner.
 	valueFileSize   = 64 << 20
 	valueFileSuffix = ".values"
 	// userMetaLogged marks an entry in Badger whose value is a valueRef.
@@ -53,8 +53,9 @@ type valueFile interface {
 
 // valueLog keeps large values in files beside Badger, so that its compactions copy only references to them.
 //
-// The files hold nothing but values. For each, Badger has a record: the reference to all of it that is durable,
-// under fileKey. A file is synced before that record is written, and the record before any other reference into it.
+// The files hold nothing but values. Badger has a record of each file under fileKey: a valueRef that covers all of
+// the file that is durable. A file is synced before its record is written, and the record is written before any
+// other reference into the file.
 type valueLog struct {
 	// dir is empty for a log in memory.
 	dir string
@@ -62,12 +63,12 @@ type valueLog struct {
 	mu    sync.RWMutex
 	files map[uint32]valueFile
 
-	// These are the writer's. active is nil or the file that it appends to, and extent is what the latest file holds.
+	// Only the writer uses these. active is the file that it appends to, or nil. extent covers all of the latest file.
 	active valueFile
 	extent valueRef
 	buffer *bufio.Writer
 
-	// churn counts the bytes that were appended or deleted since the last collection, and kept those which that left.
+	// churn counts the bytes appended or deleted since the last collection. kept is the size of the files that it kept.
 	churn, kept atomic.Int64
 	// filled tells the janitor that a file is full.
 	filled chan struct{}
@@ -83,8 +84,8 @@ func (l *valueLog) path(number uint32) string {
 	return filepath.Join(l.dir, fmt.Sprintf("%06d%s", number, valueFileSuffix))
 }
 
-// separate makes the large values of changes durable, and replaces them with
-// references. It returns the records of the files, which must be written first.
+// separate makes the large values of changes durable in the log, and replaces them in changes with references. It
+// returns the records of the files, which must be written to Badger before changes.
 func (l *valueLog) separate(changes []change) (records []change, err error) {
 	unsynced := false
 	for i, c := range changes {
@@ -132,7 +133,7 @@ func (l *valueLog) sync(records []change) ([]change, error) {
 	return append(records, change{key: fileKey(l.extent.file), value: l.extent.bytes()}), errors.Join(l.buffer.Flush(), l.active.Sync())
 }
 
-// seal has the next value begin a new file.
+// seal ends the active file, so that the next value begins a new one.
 func (l *valueLog) seal() { l.active, l.buffer = nil, nil }
 
 func (l *valueLog) beginFile() error {
@@ -154,7 +155,7 @@ func (l *valueLog) create(number uint32) (valueFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	// If a power cut loses the file all the same, the next start notices and rebuilds.
+	// If a power cut still loses the file, the next start notices that, and rebuilds the database.
 	syncFolder(l.dir)
 	return file, nil
 }
@@ -213,7 +214,7 @@ func (l *valueLog) close() (err error) {
 	return err
 }
 
-// memoryFile serves a database in memory.
+// memoryFile is the valueFile of a database in memory.
 type memoryFile struct {
 	mu   sync.RWMutex
 	data []byte

@@ -22,7 +22,7 @@ func (s *Store) expired(f *form, now Now) bool {
 	return f.stamped && s.opts.TTL > 0 && s.clock(now)-f.stamp >= s.opts.TTL.Milliseconds()
 }
 
-// decode sets f to what a reader sees of stored, which is KindNull for a value that is absent or has expired.
+// decode sets f to what a reader sees of stored. f gets KindNull if the value is absent or has expired.
 func (s *Store) decode(f *form, in space, key, stored []byte, now Now, mayConvert bool) error {
 	if len(stored) == 0 {
 		*f = form{}
@@ -37,8 +37,8 @@ func (s *Store) decode(f *form, in space, key, stored []byte, now Now, mayConver
 	return nil
 }
 
-// find sets f to the value of key, which is valid until the caller unlocks what it returns.
-// Every thread reads a global, so there they share the lock if they can.
+// find sets f to the value of key. The caller must unlock held, also after an error, and f is valid until then. Every
+// thread reads a global, so a global store takes only the read lock if it can.
 func (s *Store) find(f *form, in space, key []byte, now Now, mayConvert bool) (held sync.Locker, err error) {
 	if s.ID.Partition == GlobalPartition {
 		s.mu.RLock()
@@ -122,9 +122,8 @@ type sweep struct {
 	started int64
 }
 
-// Expire deletes expired values, looking at no more than limit of them. Reads
-// hide them anyway, so a pass starts only every half TTL: that costs a few
-// visits for each write, and needs no index.
+// Expire deletes expired values, looking at no more than limit values in one call. Reads hide expired values anyway, so
+// a pass over the store starts only every half TTL. That costs a few visits for each write, and needs no index.
 func (s *Store) Expire(now Now, limit int) error {
 	clock := s.clock(now)
 	if s.opts.TTL == 0 || clock < 0 {
@@ -166,8 +165,8 @@ func (s *Store) Expire(now Now, limit int) error {
 	return err
 }
 
-// SetTimer adds or removes a key among the store's timers, which plugins and
-// queries do not see as data. A timer keeps note for the host.
+// SetTimer adds key to the store's timers, or removes it if set is false. Plugins and queries do not see timers as
+// data. note is stored with the timer, for the host's own use.
 func (s *Store) SetTimer(key, note []byte, set bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -194,7 +193,8 @@ func (s *Store) ScanTimers(r Range, visit func(key, note []byte) bool) error {
 	return cmp.Or(err, failed)
 }
 
-// SetNote keeps something for the host among the timers, under a key that none has. Nil removes it.
+// SetNote stores a note: data for the host's own use, kept among the timers under a key that no timer
+// has. A nil note removes it.
 func (s *Store) SetNote(key, note []byte) error { return s.SetTimer(key, note, note != nil) }
 
 // Note returns what SetNote was last given, or nil.

@@ -20,7 +20,8 @@ import (
 // errDamaged marks a database that must be rebuilt.
 var errDamaged = errors.New("the local database is damaged")
 
-// damaged marks err unless the machine is at fault, which a rebuild would not cure.
+// damaged wraps err in errDamaged, unless err comes from the operating system, where a rebuild would not help. A
+// missing or emptied file does count as damage.
 func damaged(err error) error {
 	// Mapping a file that has been emptied gives EINVAL.
 	if errno, ok := errors.AsType[syscall.Errno](err); ok && errno != syscall.EINVAL && !errors.Is(err, fs.ErrNotExist) {
@@ -66,7 +67,8 @@ func verifyTables(opts badger.Options) (err error) {
 	return nil
 }
 
-// openValueFiles checks the files of the value log against their records. A crash may have left others, which it removes.
+// openValueFiles opens the files of the value log, and checks them against their records in Badger. It removes the
+// files that have no record, which a crash may have left.
 func (d *disk) openValueFiles() error {
 	log := d.values
 	files, err := d.valueFiles()
@@ -86,7 +88,7 @@ func (d *disk) openValueFiles() error {
 		} else if sum.Sum32() != extent.checksum {
 			return fmt.Errorf("%s has a wrong checksum", file.Name())
 		}
-		// How much of it is garbage is not known.
+		// The garbage in the file is unknown, so count all of the file towards the next collection.
 		log.churn.Add(int64(extent.size))
 		log.extent, known[filepath.Base(file.Name())] = extent, true
 	}
@@ -99,17 +101,16 @@ func (d *disk) openValueFiles() error {
 	return err
 }
 
-// sequenceWindow is how many of the latest writes leave their number in
-// the database. Badger silently drops the rest of a damaged log file and goes
-// on with the next, which could leave a checkpoint without its data. A gap in
-// the numbers shows that.
+// sequenceWindow is how many of the latest writes keep their sequence number in the database. Badger silently drops
+// the rest of a damaged log file and goes on with the next, which could leave a checkpoint without its data. A gap in
+// the numbers reveals that.
 const sequenceWindow = 1 << 14
 
 func sequenceKey(n uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte{prefixSequence}, n)
 }
 
-// sequenceChanges also stores disk.deadBytes, as the value.
+// sequenceChanges returns the changes that record write n, with deadBytes as its value, and forget the oldest number.
 func sequenceChanges(n uint64, deadBytes int64) []change {
 	changes := []change{{key: sequenceKey(n), value: binary.AppendUvarint(nil, uint64(deadBytes))}}
 	if n > sequenceWindow {

@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// batchCost is nearly all that Badger takes in one synced write.
+	// batchCost is the size of a checkpoint's batches. It is nearly the most that Badger takes in one synced write.
 	batchCost = 2 * flushCost
 	// queueLength bounds the batches that wait for the disk.
 	queueLength = 4
-	// metaDeleted marks a tombstone in Badger's backups, whose loader writes our batches.
+	// metaDeleted is Badger's mark for a tombstone. load needs it, because it writes through Badger's loader for backups.
 	metaDeleted = 1
 )
 
@@ -24,7 +24,7 @@ type change struct {
 	frees int64
 }
 
-// receipt stands for queued work, and for all that was queued before it.
+// receipt lets a caller wait for queued work. Its err also reports a failure of any work that was queued earlier.
 type receipt struct {
 	work func() error
 	done chan struct{}
@@ -65,8 +65,8 @@ func (d *disk) stopWriter() error {
 	return last.wait()
 }
 
-// runWriter does every write, in order. After a failure it does none, since a
-// later one could be the checkpoint of the data that was lost.
+// runWriter is the writer: the goroutine that does every write, in order. After a failure it does no more, since a
+// later write could be the checkpoint that describes the lost data.
 func (d *disk) runWriter() {
 	var failure error
 	for r := range d.queue {
@@ -86,7 +86,7 @@ func (d *disk) writeAtomically(changes []change) error {
 	return d.enqueue(func() error { return d.commit(changes) }).wait()
 }
 
-// write applies a batch of changes in order, and durably. A crash may keep only the first of them.
+// write applies a batch of changes in order, and durably. After a crash, only a prefix of them may be on disk.
 func (d *disk) write(changes []change) error {
 	if err := d.checkSpace(changes); err != nil {
 		return err
@@ -99,7 +99,8 @@ func (d *disk) write(changes []change) error {
 	return d.enqueue(func() error { return d.load(changes) }).wait()
 }
 
-// numbered gives the next write its version, and yields all that it puts into Badger.
+// numbered gives a write its version and sequence number, and calls put for everything that it adds to Badger: the
+// records of the value log's files, then changes, then the sequence number.
 func (d *disk) numbered(changes []change, put func(change) error) error {
 	d.awaitFlattening()
 	var written, dead int64
@@ -140,8 +141,8 @@ func (d *disk) commit(changes []change) error {
 	return d.failed("write", err)
 }
 
-// load keeps the order of changes, which a transaction shuffles. A batch is too
-// small for the loader to split, so it lies in one log file with its number last.
+// load writes through Badger's loader, which keeps the order of changes, as a transaction does not. A batch is too
+// small for the loader to split, so it lies in one log file, with its sequence number last.
 func (d *disk) load(changes []change) error {
 	loader := d.db.NewKVLoader(1)
 	entry := pb.KV{Meta: []byte{0}, UserMeta: []byte{0}}
