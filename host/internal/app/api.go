@@ -8,8 +8,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
-// startAPI comes before the brokers, so that probes are answered while the
-// instance waits for them. Without application.server, in.api stays nil.
+// startAPI is called before connecting to Kafka, so that health probes are answered while the instance waits for the
+// brokers. Without application.server, in.api stays nil.
 func (in *instance) startAPI(ctx context.Context, own *swap.Pipeline) (err error) {
 	if in.settings.ApplicationServer == "" {
 		return nil
@@ -22,7 +22,7 @@ func (in *instance) startAPI(ctx context.Context, own *swap.Pipeline) (err error
 	return err
 }
 
-// publish shows the deployment to the API.
+// publish makes the HTTP API serve this deployment.
 func (d *deployment) publish() {
 	d.api.Attach(func(p *api.Parts) {
 		p.Plan, p.Globals, p.Swaps, p.GlobalThread = d.Plan, d.globals, d.manager, d.globalThread

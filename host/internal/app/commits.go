@@ -17,8 +17,8 @@ func (d *deployment) commitLog() commits.Log {
 	return commits.Log{Cluster: d.cluster, Topic: d.Config.Settings.CommitsTopic()}
 }
 
-// checkCommits compares the pipeline and its topics with the last commits, before
-// any topic is created. Each task makes the finer checks of its own partitions.
+// checkCommits compares the pipeline and its topics with the last commits, before any changelog is created. Each
+// task later checks its own partitions in more detail.
 func (d *deployment) checkCommits(ctx context.Context) error {
 	var inputs []topiclog.Partition
 	for _, topic := range d.Layout.Inputs(d.Plan) {
@@ -26,7 +26,8 @@ func (d *deployment) checkCommits(ctx context.Context) error {
 			inputs = append(inputs, topiclog.Partition{Topic: topic, Number: number})
 		}
 	}
-	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
+	// Look at the changelogs before the commits. A task commits before it first writes a changelog, so in this order
+	// any state that another instance has just written is seen with its commit.
 	var changelogs map[string]topiclog.Extent
 	if err := d.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
 		changelogs, err = d.cluster.ExistingExtents(ctx, topiclog.HighWatermark, d.Config.ChangelogTopics()...)
@@ -65,7 +66,8 @@ func (d *deployment) checkPartitionCounts(sub *plan.Subtopology, last commits.Re
 	return nil
 }
 
-// checkMissingChangelog keeps a changelog that was deleted from being created as if it were new.
+// checkMissingChangelog fails if the commits show that a missing changelog held state. Otherwise the topic would be
+// created again, empty, as if the store were new.
 func (d *deployment) checkMissingChangelog(ctx context.Context, sub *plan.Subtopology, store *plan.Store, last commits.Records) error {
 	offsets, uncounted := map[int32]int64{}, false
 	for p, record := range last {
@@ -80,7 +82,7 @@ func (d *deployment) checkMissingChangelog(ctx context.Context, sub *plan.Subtop
 	if total == 0 && !uncounted {
 		return nil
 	}
-	// Another instance may have created it, and committed, since we looked.
+	// Another instance may have created the topic, and committed, since checkCommits looked.
 	if found, err := d.cluster.Topics(ctx, store.Changelog); err != nil || len(found) > 0 {
 		return err
 	}
@@ -91,7 +93,7 @@ func (d *deployment) checkMissingChangelog(ctx context.Context, sub *plan.Subtop
 	return d.env.AcceptChangelogLoss(store.Name, store.Changelog, loss)
 }
 
-// checkStateHasCommit refuses state of which nothing says how much input it reflects.
+// checkStateHasCommit fails if a changelog holds state, but no commit says how much input that state reflects.
 func (d *deployment) checkStateHasCommit(ctx context.Context, sub *plan.Subtopology, store *plan.Store, changelog topiclog.Extent, last commits.Records) error {
 	for p, record := range last {
 		if record.Stores()[store.Changelog] != "" || sub.Reads(p.Topic) {
@@ -106,7 +108,7 @@ func (d *deployment) checkStateHasCommit(ctx context.Context, sub *plan.Subtopol
 	if total == 0 {
 		return nil
 	}
-	// It may hold nothing but aborted records, or be another program's.
+	// The topic may hold only aborted records, or belong to another program, so look at its first record.
 	errHasState := errors.New("the changelog has state")
 	if err := topiclog.Read(ctx, d.cluster, bounds, func(record *kgo.Record) error {
 		if _, err := state.ParseChangelogRecord(record.Key, record.Value); err != nil {

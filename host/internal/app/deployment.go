@@ -14,11 +14,11 @@ import (
 type deployment struct {
 	*instance
 	*swap.Pipeline
-	// The rest is set for one that runs, or is ready to.
+	// The remaining fields are set only for a deployment that runs, or is ready to run.
 	manager    *swap.Manager
 	globals    *task.Globals
 	placements task.Placements
-	// replaced is closed when another has taken over.
+	// replaced is closed when another deployment has taken over.
 	replaced chan struct{}
 }
 
@@ -64,7 +64,7 @@ func (in *instance) newDeployment(run swap.Run, globals *task.Globals) *deployme
 	return &deployment{instance: in, Pipeline: run.Pipeline, manager: run.Manager, globals: globals, placements: task.NewPlacements(run.Plan), replaced: make(chan struct{})}
 }
 
-// taskContext has no plugin instances yet.
+// taskContext returns a new task.Context, with no plugin instances yet.
 func (d *deployment) taskContext(component string) *task.Context {
 	p := Pipeline{Config: d.Config, Plan: d.Plan, Globals: d.globals, Stats: d.stats, log: d.rootLog, spillDir: d.dir.Path}
 	return p.TaskContext(d.Layout, component)
@@ -97,7 +97,8 @@ func closePlugins(contexts []*task.Context) {
 
 func (in *instance) deployed() *deployment { return in.current.Load() }
 
-// eachDeployment calls work with the deployment in force until it returns, and starts it anew when another takes over.
+// eachDeployment calls work with the current deployment, and returns its result. If another deployment takes over
+// first, work is cancelled and called again with that one.
 func (in *instance) eachDeployment(ctx context.Context, work func(context.Context, *deployment) error) error {
 	for {
 		d := in.deployed()

@@ -26,7 +26,8 @@ func (d *deployment) sampleEnds(ctx context.Context, end topiclog.End, topics ..
 	})
 }
 
-// sampleInputs also notes where the requests to replay dead letters end.
+// sampleInputs returns the end offsets that a drain must reach. It also sets d.replays to the end of the requests to
+// replay dead letters.
 func (d *deployment) sampleInputs(ctx context.Context) (_ targets, err error) {
 	if d.replays, err = d.sampleReplays(ctx); err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func (d *deployment) sampleInputs(ctx context.Context) (_ targets, err error) {
 	return d.sampleEnds(ctx, topiclog.LastStable, topics...)
 }
 
-// drain returns once the group has committed inputs and replays, and all that came of them.
+// drain returns once the group has committed inputs, the replay requests, and all the records that result from them.
 func (d *deployment) drain(ctx context.Context, inputs targets) error {
 	if err := d.awaitReplays(ctx); err != nil {
 		return err
@@ -51,7 +52,8 @@ func (d *deployment) drain(ctx context.Context, inputs targets) error {
 	if err := d.awaitRepartitions(ctx); err != nil {
 		return err
 	}
-	// What one node lets go, the next may hold back. With no bound, new input could keep that up for ever.
+	// A node further down may hold back the updates that one node releases, so this repeats. The rounds are limited,
+	// since new input could otherwise keep it going for ever.
 	for round := 0; round < len(d.Plan.Slots) && d.threads.ReleaseUpdates(); round++ {
 		if err := d.awaitCommitted(ctx, nil); err != nil {
 			return err
@@ -66,7 +68,7 @@ func (d *deployment) drain(ctx context.Context, inputs targets) error {
 
 func (d *deployment) awaitRepartitions(ctx context.Context) error {
 	for _, topic := range d.Plan.Repartitions {
-		// The upstream's offsets can show as committed before its records turn stable.
+		// Use the high watermark: the writers' offsets can show as committed before the last stable offset has moved.
 		ends, err := d.sampleEnds(ctx, topiclog.HighWatermark, topic)
 		if err == nil {
 			err = d.awaitCommitted(ctx, ends)
@@ -80,7 +82,7 @@ func (d *deployment) awaitRepartitions(ctx context.Context) error {
 
 func (d *deployment) awaitCommitted(ctx context.Context, ends targets) (err error) {
 	for reached := len(ends) == 0; err == nil; {
-		// Timers that the last records made due may outlast the commit of those records.
+		// Reaching the ends is not enough: timers that the last records made due may fire after those are committed.
 		if d.threads.Commit(ctx, reached).CaughtUp && reached {
 			return nil
 		}
@@ -113,7 +115,8 @@ func (d *deployment) hasReached(ctx context.Context, ends targets) (bool, error)
 			behind = append(behind, p)
 		}
 	}
-	// One partition that is still at work is enough, and usually the first is.
+	// These partitions are read in time order, and count as done only if they have stalled since this instance began.
+	// Read their commits one by one, since the first usually shows that work is still going on.
 	slices.SortFunc(behind, topiclog.Partition.Compare)
 	for _, p := range behind {
 		last, err := d.commitLog().Read(ctx, false, []topiclog.Partition{p})

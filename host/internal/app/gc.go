@@ -8,12 +8,12 @@ import (
 	"runtime/metrics"
 )
 
-// minHeadroom is the least garbage that may gather between two collections.
+// minHeadroom is roughly how much the heap may grow between two collections, even when a tenth of it is less.
 const minHeadroom = 32 << 20
 
-// paceGC lets the heap grow by a tenth between collections, where Go
-// lets it double. Most of it is cache, which has no pointers and so costs a
-// collection nothing, and a budget that doubled would be no budget. GOGC overrides this.
+// paceGC lets the heap grow by a tenth or by minHeadroom between collections, where Go would let it double. Most of the
+// heap is the stores' cache, whose memory budget would mean little if it doubled. The cache has no pointers, so
+// frequent collections are cheap. Setting GOGC turns this off.
 func paceGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -21,7 +21,7 @@ func paceGC(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for percent := 0; ; {
 		metrics.Read(live)
-		// Steps of 5 keep it from stopping the world for every small change.
+		// Round to steps of 5 percent, because each call of SetGCPercent stops the world.
 		if next := 5 * int(min(20, max(2, 20*minHeadroom/(live[0].Value.Uint64()+1)))); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
@@ -37,7 +37,7 @@ func paceGC(ctx context.Context) {
 // nextCollection returns a channel that is closed once the collector has run again.
 func nextCollection() <-chan struct{} {
 	done := make(chan struct{})
-	// An object without pointers may share its memory with live ones.
+	// Use a pointer type: Go may pack a tiny object without pointers together with live ones, and never free it.
 	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, done)
 	return done
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// planUnderHistory plans again, now that the cluster can say what state there is.
+// planUnderHistory plans the pipeline again, taking into account the state that the application already has in Kafka.
 func (d *deployment) planUnderHistory(ctx context.Context) error {
 	if len(d.Config.Stores) == 0 {
 		return nil
@@ -34,7 +34,7 @@ func (d *deployment) planUnderHistory(ctx context.Context) error {
 }
 
 func (d *deployment) readHistory(ctx context.Context) (plan.History, error) {
-	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
+	// Look at the changelogs before the commits, for the same reason as in checkCommits.
 	var extents map[string]topiclog.Extent
 	var existing map[string]topiclog.Topic
 	if err := d.cluster.Persist(ctx, "looking at the changelogs", func() (err error) {
@@ -69,7 +69,7 @@ func (d *deployment) readHistory(ctx context.Context) (plan.History, error) {
 	}
 	for name, store := range d.Config.Stores {
 		if changelog := d.Config.ChangelogTopic(name); store.Migration.Name == config.MigrateEmpty && !hasHadVersion(last, changelog, store.Version) {
-			// What it holds is about to go, so its keys may move.
+			// The migration is about to empty the store, so its keys are free to move to other partitions.
 			delete(history.Filled, changelog)
 			delete(history.Inputs, changelog)
 		}
@@ -77,7 +77,7 @@ func (d *deployment) readHistory(ctx context.Context) (plan.History, error) {
 	return history, err
 }
 
-// hasHadVersion reports whether some task has had a store at that version.
+// hasHadVersion reports whether some task has committed the store of changelog at that version or a later one.
 func hasHadVersion(last commits.Records, changelog string, version int64) bool {
 	for _, record := range last {
 		if record.Metadata().VersionOf(changelog) >= version {

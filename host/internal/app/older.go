@@ -12,8 +12,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// awaitOlderInstances returns once the group has no member of a release that could not read what this
-// one writes. A member that was killed stays until its session expires, so this waits and does not fail.
+// awaitOlderInstances waits until the group has no member of an older release that could not read what this release
+// writes. It waits instead of failing, because a killed member stays in the group until its session expires.
 func (in *instance) awaitOlderInstances(ctx context.Context) error {
 	for logged := false; ; logged = true {
 		var older []string
@@ -25,7 +25,7 @@ func (in *instance) awaitOlderInstances(ctx context.Context) error {
 			// Joining the group reports this.
 			return nil
 		}
-		// This process holds its state directory, so its predecessor there has ended.
+		// A member with our process id used the same state directory. We hold that directory now, so it has ended.
 		older = slices.DeleteFunc(older, func(id string) bool { return id == in.dir.ProcessID })
 		if err != nil || len(older) == 0 {
 			return err

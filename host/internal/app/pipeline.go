@@ -1,4 +1,11 @@
-// Package app wires one instance together, and runs it.
+// Package app puts the parts of one instance together, and runs it.
+//
+// [Run] implements `wasmstreams run`; start reading there, in run.go. An instance holds what lasts as long as the
+// process, such as the Kafka cluster, the database and the threads. A deployment is one version of the pipeline on that
+// instance, and a successor is a deployment that is ready to take over.
+//
+// Other commands use [Load], which compiles a [Pipeline] without a broker, and [Preview] and [ReadState], which read an
+// application's topics without joining its group.
 package app
 
 import (
@@ -21,8 +28,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
-// Pipeline is a configuration whose plugins are compiled, and have each started
-// in every place that names them. It needs no broker.
+// Pipeline is a configuration whose plugins are compiled, and have been started once for each place that names them, as
+// a check. It needs no broker.
 type Pipeline struct {
 	Config   *config.Config
 	Plan     *plan.Plan
@@ -35,10 +42,10 @@ type Pipeline struct {
 	spillDir string
 }
 
-// waitingBytes is the memory of one thread for repartitioned records that wait for their turn.
+// waitingBytes is the memory that one thread may use for repartitioned records that wait to be taken in time order.
 const waitingBytes = 64 << 20
 
-// Load checks cfg. Its config.Errors holds every mistake that it can find at once.
+// Load compiles the plugins of cfg and plans it. Its error is a config.Errors with all the mistakes that it could find.
 func Load(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Pipeline, error) {
 	loader, err := newLoader(cfg, log)
 	if err != nil {
@@ -59,7 +66,8 @@ func newLoader(cfg *config.Config, log *slog.Logger) (*plugin.Loader, error) {
 	return plugin.NewLoader(schemas, logging.Component(log, "plugin"))
 }
 
-// compile plans cfg as for a new application. Modules is as for plugin.Loader.LoadAll.
+// compile loads the plugins of cfg, and plans it as if the application had no state yet. For modules, see
+// plugin.Loader.LoadAll.
 func compile(ctx context.Context, loader *plugin.Loader, cfg *config.Config, modules map[string][]byte) (*swap.Pipeline, error) {
 	p := &swap.Pipeline{Config: cfg}
 	var loadErr, declareErr, planErr, startErr error
@@ -98,7 +106,7 @@ func (p *Pipeline) TaskContext(layout plan.Layout, component string) *task.Conte
 	}
 }
 
-// Environment returns that of the stream threads of one process, with no Topics or Member yet.
+// Environment returns the environment for the stream threads of one instance, with no Topics or Member yet.
 func (p *Pipeline) Environment(scheduler stream.Scheduler, cluster topiclog.Log, db *state.DB, processID string, layout plan.Layout) *stream.Environment {
 	env := &stream.Environment{
 		Scheduler: scheduler, Settings: p.Config.Settings, ProcessID: processID, Plan: p.Plan, Cluster: cluster,

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// sampleOffsets is how many of a partition's last offsets are looked at, of up to samplePartitions.
+	// samplePlacement reads the last sampleOffsets offsets of a topic's first samplePartitions partitions.
 	sampleOffsets, samplePartitions = 32, 8
 	sampleTimeout                   = 5 * time.Second
 )
 
-// samplePlacement checks the latest keys of the topics that meet in a store. Tasks check
-// every key that they read, but by then other keys have been placed to match, and a
-// table that is already in its store is not read again.
+// samplePlacement checks that the latest keys of topics that share a store are in the expected partitions. Tasks check
+// every key that they read, but that is not enough: by then other keys have been partitioned to match, and a table that
+// is already in its store is not read again.
 func (d *deployment) samplePlacement(ctx context.Context) error {
 	var topics []string
 	for _, sub := range d.Plan.Subtopologies {
@@ -46,7 +46,7 @@ func (d *deployment) samplePlacement(ctx context.Context) error {
 			return nil
 		})
 	}
-	// The tasks wait out a slow broker, and report any other.
+	// Sampling is best effort. The tasks will wait for a slow broker, and report any other error.
 	if err != nil {
 		d.log.Debug("Could not sample all keys", "error", err)
 	}

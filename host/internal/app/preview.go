@@ -22,7 +22,8 @@ func Preview(ctx context.Context, cfg *config.Config, consent change.Consent, lo
 	return preview, err
 }
 
-// observe calls work with an instance that has a plan and a cluster, but no state directory and no part in the group.
+// observe calls work with a read-only instance, which has a plan and a cluster, but has no state directory and does not
+// join the group.
 func observe(ctx context.Context, cfg *config.Config, consent change.Consent, log *slog.Logger, work func(*instance) error) (err error) {
 	closing := func(closer io.Closer) { err = errors.Join(err, closer.Close()) }
 	in := newInstance(cfg, Options{Consent: consent}, log)

@@ -32,7 +32,8 @@ func (d *deployment) sampleReplays(ctx context.Context) (end letter.Position, er
 	err = d.cluster.Persist(ctx, "looking for requests to replay dead letters", func() error {
 		extents, err := d.cluster.ExistingExtents(ctx, topiclog.HighWatermark, topic)
 		end = letter.Position{TopicID: extents[topic].ID, Offset: extents[topic].Partitions[0].End}
-		// An application that never replays needs no right to see the topic, nor an id that leaves room for its name.
+		// An application that never replays needs no ACL for the topic, and its id may be too long for the topic's
+		// name.
 		if errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.InvalidTopicException) {
 			return nil
 		}
@@ -41,7 +42,8 @@ func (d *deployment) sampleReplays(ctx context.Context) (end letter.Position, er
 	return end, err
 }
 
-// awaitReplays returns once every task of the group has committed the requests that there were at the start.
+// awaitReplays returns once every task of the group has committed the replay requests that existed when the drain
+// began.
 func (d *deployment) awaitReplays(ctx context.Context) error {
 	if d.replays.Offset == 0 {
 		return nil

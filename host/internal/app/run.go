@@ -30,7 +30,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/tools/topicio"
 )
 
-// shutdownTimeout bounds each thing that a stopping process does as a courtesy.
+// shutdownTimeout limits each optional step of a shutdown, such as leaving the group.
 const shutdownTimeout = 5 * time.Second
 
 // Options is the flags of `run`.
@@ -50,7 +50,7 @@ type Options struct {
 type instance struct {
 	settings config.Settings
 	options  Options
-	// log is rootLog for this package.
+	// log is rootLog with this package's component name.
 	log, rootLog *slog.Logger
 	loader       *plugin.Loader
 	stats        *task.Stats
@@ -67,15 +67,16 @@ type instance struct {
 	env     *stream.Environment
 	current atomic.Pointer[deployment]
 
-	// reshaping is held while the tasks of the pipeline change, and guards what follows.
+	// reshaping is held while the set of tasks changes, by a deployment or a new layout. It guards the next three
+	// fields.
 	reshaping sync.Mutex
-	// These are nil until the pipeline has more than globals.
+	// threads and member are nil while the pipeline has only globals.
 	threads *stream.Threads
 	member  *group.Member
-	// topology is the member's. It is zero while the instance has given up its tasks.
+	// topology is the one that member was last given. It is zero while the instance has given up its tasks.
 	topology group.Topology
 
-	// began is when the process did, in epoch milliseconds.
+	// began is when the instance started, in epoch milliseconds.
 	began       int64
 	drained     bool
 	openWindows int64
@@ -185,7 +186,7 @@ func (in *instance) makeEnvironment(cfg *config.Config) {
 }
 
 func (in *instance) workWithTail(ctx context.Context, cfg *config.Config, first swap.Run) error {
-	// The tail compiles its own formats, which outlast deployments.
+	// The tail compiles its own format plugins, so that a deployment does not close them.
 	tail, err := topicio.StartTail(ctx, in.cluster, cfg, in.loader, in.options.Tail, in.options.Output)
 	if err != nil {
 		return err
@@ -202,7 +203,7 @@ func (in *instance) workWithTail(ctx context.Context, cfg *config.Config, first 
 	return err
 }
 
-// work runs the global thread, and the tasks once it has loaded.
+// work runs the global thread, and starts the tasks once the globals have loaded.
 func (in *instance) work(ctx context.Context, first swap.Run) (err error) {
 	d := in.deployed()
 	var inputs targets
@@ -220,7 +221,7 @@ func (in *instance) work(ctx context.Context, first swap.Run) (err error) {
 	parts, ctx := errgroup.WithContext(ctx)
 	go paceGC(ctx)
 	parts.Go(func() error { return in.globalThread.Run(ctx) })
-	// This starts while the globals load, since loading may have to wait for a rollback.
+	// Follow deployments and swaps while the globals load, since loading may have to wait for a rollback.
 	wait := in.fleet.Follow(ctx, in.globalThread)
 	parts.Go(func() error {
 		in.watcher.Run(ctx, in.fleet)
@@ -265,7 +266,7 @@ func (in *instance) serve(ctx context.Context, parts *errgroup.Group, inputs tar
 	}
 }
 
-// ignoreStop keeps a part that was only told to stop from hiding the error of another.
+// ignoreStop drops err if ctx has ended, so that a goroutine that was only cancelled does not hide another's error.
 func ignoreStop(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return nil

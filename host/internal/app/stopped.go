@@ -21,20 +21,20 @@ import (
 
 // StateRequest says what ReadState is to copy.
 type StateRequest struct {
-	// Name is that of a store or a global. Check must refuse a pipeline that has none such.
+	// Name names a store or a global. Check must return an error if the pipeline has neither of that name.
 	Name  string
 	Check func(plan.View) error
-	// Partition is nil for all of them. It and Wanted only save work: more may be copied.
+	// Partition is nil for all partitions. Partition and Wanted only save work: more than they select may be copied.
 	Partition *int32
 	Wanted    func(key []byte) bool
-	// Wait is how long to wait for open transactions. Stale reads only up to the first.
+	// Wait is how long to wait for open transactions. Stale does not wait, and reads only up to the first open one.
 	Wait  time.Duration
 	Stale bool
 }
 
-// ReadState copies a store or a global from Kafka to a temporary folder, and calls read with
-// a client of that copy. It writes nothing to Kafka, joins no group, and leaves the state
-// directory alone: that may be behind, or hold only some partitions.
+// ReadState copies a store or a global from Kafka to a temporary folder, and calls read with a client of that copy. It
+// writes nothing to Kafka and joins no group. It does not use the state directory, which may be out of date or hold
+// only some partitions.
 func ReadState(ctx context.Context, cfg *config.Config, request StateRequest, log *slog.Logger, read func(*api.Client) error) (err error) {
 	folder, err := os.MkdirTemp("", "wasmstreams-")
 	if err != nil {

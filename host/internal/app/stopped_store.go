@@ -21,7 +21,7 @@ import (
 
 const (
 	transactionPoll = 100 * time.Millisecond
-	// trimInterval is how many bytes of a changelog are applied between two looks at the cache.
+	// trimInterval is how many bytes of a changelog are applied between two trims of the cache.
 	trimInterval = 1 << 20
 )
 
@@ -76,8 +76,8 @@ func (d *deployment) readStore(ctx context.Context, sub *plan.Subtopology, store
 
 // lastCommitted returns how far a store's changelog is committed, and commits that are no newer than that.
 func (d *deployment) lastCommitted(ctx context.Context, sub *plan.Subtopology, store *plan.Store, request StateRequest) (extent topiclog.Extent, last commits.Records, err error) {
-	// A transaction that has ended seems open until its markers are written, and one
-	// that a dead instance left open hides all that was committed after it.
+	// Wait for open transactions first. One that has ended seems open until its markers are written, and one that a
+	// dead instance left open hides all that was committed after it.
 	deadline := time.Now().Add(request.Wait)
 	if _, err := d.settledExtent(ctx, store.Changelog, request.Stale, deadline); err != nil {
 		return extent, nil, err
@@ -162,7 +162,8 @@ func committedInputs(last commits.Records, sub *plan.Subtopology, number int32) 
 	return slices.DeleteFunc(all, func(p topiclog.Partition) bool { return p.Number != number || !sub.Reads(p.Topic) })
 }
 
-// resumption returns the stream time that the next owner of a changelog's partition would start at, and its store's version.
+// resumption returns the stream time and the store version that the next owner of a changelog partition would start
+// with.
 func resumption(last commits.Records, sub *plan.Subtopology, changelog topiclog.Partition, now time.Time) (streamTime int64, version task.StoreVersion) {
 	streamTime = -1
 	for _, p := range committedInputs(last, sub, changelog.Number) {

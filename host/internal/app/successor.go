@@ -16,7 +16,7 @@ import (
 type successor struct {
 	*deployment
 	globalSuccessor *global.Successor
-	// contexts is nil once the threads have them.
+	// contexts is nil once the threads have taken ownership of them.
 	contexts []*task.Context
 }
 

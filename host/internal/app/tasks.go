@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/logging"
 )
 
-// startTasks does nothing while the pipeline has globals alone.
+// startTasks starts the stream threads and joins the group, unless the pipeline has only globals.
 func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group) (started bool, err error) {
 	err = in.fleet.StartTasks(func(run swap.Run) (_ *stream.Threads, _ *group.Member, err error) {
 		if started = len(run.Plan.Subtopologies) > 0; started {
@@ -22,7 +22,7 @@ func (in *instance) startTasks(ctx context.Context, parts *errgroup.Group) (star
 	return started, err
 }
 
-// joinGroup starts the threads and the member. The member outlives the threads, since their last commit needs it.
+// joinGroup starts the threads and the group member. The member outlives the threads, since their last commit needs it.
 func (d *deployment) joinGroup(ctx context.Context, parts *errgroup.Group, run swap.Run) error {
 	d.reshaping.Lock()
 	defer d.reshaping.Unlock()

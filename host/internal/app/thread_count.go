@@ -23,7 +23,7 @@ func threadCount(s config.Settings, layout plan.Layout) int {
 	if s.Threads > 0 {
 		return s.Threads
 	}
-	// GOMAXPROCS follows a container's CPU limit, and the runtime's own memory limit is GOMEMLIMIT.
+	// GOMAXPROCS follows a container's CPU limit. SetMemoryLimit(-1) only reads GOMEMLIMIT.
 	memory := min(memoryLimit(os.DirFS("/")), debug.SetMemoryLimit(-1))
 	return usefulThreads(runtime.GOMAXPROCS(0), memory-s.CacheBytes, layout)
 }
@@ -36,7 +36,7 @@ func usefulThreads(cores int, memory int64, layout plan.Layout) int {
 	return int(max(1, min(int64(cores), memory/threadBytes, tasks)))
 }
 
-// memoryLimit is the lowest of this process's control groups, of either version.
+// memoryLimit returns the lowest memory limit of this process's control groups, under cgroup v1 or v2.
 func memoryLimit(root fs.FS) int64 {
 	files := []string{"sys/fs/cgroup/memory.max", "sys/fs/cgroup/memory/memory.limit_in_bytes"}
 	// A file that cannot be read sets no limit.

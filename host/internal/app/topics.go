@@ -31,7 +31,7 @@ func externalTopics(t *plan.Plan) map[string]*plan.Node {
 	return topics
 }
 
-// findLayout creates the declared topics, and sizes the tasks by the inputs.
+// findLayout creates the declared topics, and works out the tasks from the inputs' partition counts.
 func (d *deployment) findLayout(ctx context.Context) (plan.Layout, error) {
 	var declared []kafka.TopicSpec
 	for _, topic := range d.Config.Topics {
@@ -74,7 +74,7 @@ func (d *deployment) findLayout(ctx context.Context) (plan.Layout, error) {
 	return d.layOut(counts)
 }
 
-// layOut is Plan.Partitions, and requires a topic for each pattern.
+// layOut calls Plan.Partitions, and also fails if a pattern matches no topic.
 func (d *deployment) layOut(counts map[string]int32) (plan.Layout, error) {
 	layout, err := d.Plan.Partitions(counts)
 	for _, sub := range d.Plan.Subtopologies {
@@ -115,11 +115,12 @@ func (d *deployment) changelogs(layout plan.Layout) (specs []kafka.TopicSpec) {
 	return specs
 }
 
-// deadLetterTopic keeps its records, and takes the largest input with an error's headers added.
+// deadLetterTopic returns the spec of a dead-letter topic that fits the largest input record plus the error's headers.
 func (d *deployment) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
 	const headerBytes = 64 << 10
 	largest := max(kafka.BrokerMessageBytes, d.Config.Settings.MaxRequestSize)
-	// This user may not be allowed to ask. Larger records are then compressed, or sent in parts.
+	// Errors are ignored, since this Kafka user may lack the ACLs. Larger letters are then compressed, or sent in
+	// parts.
 	inputs, _ := topiclog.SourceTopics(ctx, d.cluster, d.Config)
 	found, _ := d.cluster.TopicConfigs(ctx, inputs...)
 	for _, configs := range found {
@@ -129,8 +130,8 @@ func (d *deployment) deadLetterTopic(ctx context.Context) kafka.TopicSpec {
 	return kafka.DeadLetterTopic(min(largest, math.MaxInt32-headerBytes)+headerBytes, d.Config.Settings)
 }
 
-// growChangelogs gives each changelog a partition for every task, where the new
-// tasks are only for inputs that reach no store.
+// growChangelogs adds partitions to each changelog until it has one for every task. It does so only if the extra tasks
+// read nothing but inputs that reach no store, so that no key moves away from its state.
 func (d *deployment) growChangelogs(ctx context.Context, layout plan.Layout) error {
 	for _, sub := range d.Plan.Subtopologies {
 		var keyed int32
@@ -195,8 +196,8 @@ func (d *deployment) prepareOutputs(ctx context.Context, layout plan.Layout) (ma
 	return configs, nil
 }
 
-// mayHaveLostTasks reports whether a changelog may have partitions for tasks that only read
-// the deleted topics of a pattern, and never wrote to it.
+// mayHaveLostTasks reports whether a changelog may have more partitions than there are tasks. That happens when a
+// pattern's topics are deleted, along with tasks that read only those and never wrote to the changelog.
 func (d *deployment) mayHaveLostTasks(changelog string) bool {
 	return slices.ContainsFunc(d.Plan.Subtopologies, func(sub *plan.Subtopology) bool {
 		return slices.ContainsFunc(sub.Stores, func(store *plan.Store) bool { return store.Changelog == changelog }) &&

@@ -15,13 +15,13 @@ import (
 const (
 	// watchInterval is how soon an instance notices that a topic was replaced, or has gained partitions.
 	watchInterval = 5 * time.Second
-	// matchInterval is how often it looks for topics that its patterns match, since event time waits for that.
-	// A cluster that is slow to list its topics gets a pause of listingShare times as long as it took.
+	// matchInterval is how often an instance lists the topics that its patterns match. It is short, since event time
+	// cannot pass the last listing. On a slow cluster, the pause is listingShare times as long as the listing took.
 	matchInterval = 500 * time.Millisecond
 	listingShare  = 10
 )
 
-// watchTopics follows changes to the tasks' topics until ctx ends, or one is reason to stop.
+// watchTopics follows changes to the tasks' topics until ctx ends, or until a change is fatal.
 func (d *deployment) watchTopics(ctx context.Context) error {
 	env, layout, observed := d.threads.Environment(), d.Layout, time.Now()
 	d.logMatches()
@@ -29,7 +29,7 @@ func (d *deployment) watchTopics(ctx context.Context) error {
 		asked := time.Now()
 		topics, listed, err := d.lookAtTopics(ctx, layout)
 		pause = d.pauseAfter(time.Since(asked))
-		// Whoever reads or writes a topic reports what is wrong with it.
+		// Just try again. The consumer or producer that uses a topic reports what is wrong with it.
 		if err != nil {
 			continue
 		}
@@ -62,7 +62,8 @@ func (d *deployment) pauseAfter(listing time.Duration) time.Duration {
 	return min(watchInterval, max(matchInterval, listingShare*listing))
 }
 
-// lookAtTopics describes those of layout, and with listed also all that patterns match.
+// lookAtTopics describes the topics of layout, the commits topic, and the topics that patterns match. listed is false
+// if the topics could not be listed, in which case new matches are missing.
 func (d *deployment) lookAtTopics(ctx context.Context, layout plan.Layout) (topics map[string]topiclog.Topic, listed bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, watchInterval)
 	defer cancel()
@@ -71,11 +72,11 @@ func (d *deployment) lookAtTopics(ctx context.Context, layout plan.Layout) (topi
 	return topics, unlisted == nil, err
 }
 
-// observe tells the threads of the topics, and of what the changelogs and the patterns' topics hold.
+// observe tells the threads which topics exist, and the offset ranges of the changelogs and of the patterns' topics.
 func (d *deployment) observe(ctx context.Context, layout plan.Layout, topics map[string]topiclog.Topic) {
 	ctx, cancel := context.WithTimeout(ctx, watchInterval)
 	defer cancel()
-	// A partition with no leader fails these, and must not hide the rest.
+	// One partition with no leader fails these requests. Ignore that, so the threads still learn which topics exist.
 	if matched := slices.DeleteFunc(layout.Inputs(d.Plan), func(topic string) bool { return !d.Plan.HasPattern(topic) }); len(matched) > 0 {
 		if extents, err := d.cluster.ExistingExtents(ctx, topiclog.HighWatermark, matched...); err == nil {
 			d.threads.Environment().NoteEnds(extents)
@@ -95,7 +96,8 @@ func (d *deployment) logMatches() {
 	}
 }
 
-// logPassedOver names the topics that a user may expect a pattern to match. It is silent if they cannot be listed.
+// logPassedOver logs the topics that fit a pattern, but are not read because they are named like internal topics. It
+// logs nothing if the topics cannot be listed.
 func (d *deployment) logPassedOver(ctx context.Context) {
 	if !d.Config.HasPatterns() {
 		return
@@ -123,7 +125,7 @@ func (d *deployment) takeUpPartitions(ctx context.Context, before plan.Layout, t
 		err = d.cluster.Persist(ctx, "adding partitions to changelogs", func() error { return d.growChangelogs(ctx, layout) })
 	}
 	if err != nil {
-		// Not wrapped: as config.Errors it would pass for a mistake in the file.
+		// Do not wrap err: a caller that found config.Errors in it would report a mistake in the file.
 		return before, errors.New(err.Error())
 	}
 	d.threads.Grow(layout)
@@ -132,7 +134,8 @@ func (d *deployment) takeUpPartitions(ctx context.Context, before plan.Layout, t
 	return layout, nil
 }
 
-// countPartitions brings the counts of a layout up to date, unless that parts keys from their state.
+// countPartitions returns the partition counts of layout, brought up to date. It fails if a new count would separate
+// keys from their state.
 func (d *deployment) countPartitions(layout plan.Layout, topics map[string]topiclog.Topic) (map[string]int32, error) {
 	counts := maps.Clone(layout.Topics)
 	for _, topic := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(layout.Inputs(d.Plan), maps.Keys(topics))))) {
@@ -156,7 +159,7 @@ func (d *deployment) countPartitions(layout plan.Layout, topics map[string]topic
 	return counts, nil
 }
 
-// isGone reports whether p has gone with a topic that a pattern matched.
+// isGone reports whether p belonged to a topic that a pattern matched, and has been deleted.
 func (d *deployment) isGone(p topiclog.Partition) bool {
 	return d.Plan.HasPattern(p.Topic) && p.Number >= d.threads.Environment().Layout().Topics[p.Topic]
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Changelog is what a partition of a changelog must hold for a commit's state to be whole.
+// Changelog describes what a changelog partition must hold for a commit's state to be restored completely.
 type Changelog struct {
 	TopicID string `json:"topic_id"`
 	// The partition must begin no later than Start, and end no earlier than End.
 	Start int64 `json:"start"`
 	End   int64 `json:"end"`
-	// Epoch counts the times that the partition went on after a loss. Its offsets
-	// may then have been used again, so copies from an earlier epoch must be rebuilt.
+	// Epoch counts the times that the application has continued after the partition lost records. Offsets may have been
+	// reused since, so local copies from an earlier epoch must be rebuilt.
 	Epoch int `json:"epoch,omitempty"`
 	// Repairing is set while `wasmstreams repair` writes the partition.
 	Repairing bool `json:"repairing,omitempty"`
-	// Guessed says that all this is known from a local copy alone, which may be from before a reset.
+	// Guessed means that these fields come only from a local copy of the store, which may predate a reset.
 	Guessed bool `json:"-"`
 }
 
@@ -33,7 +33,8 @@ func (c Changelog) Origin() string {
 	return c.TopicID + "/" + strconv.Itoa(c.Epoch)
 }
 
-// Loss says what partition p lacks of c, or is empty. A topic that is gone has the zero extent.
+// Loss describes the records that c expects and partition p no longer has. It returns "" if none are missing. For a
+// deleted topic, now is the zero Extent.
 func (c Changelog) Loss(p topiclog.Partition, now topiclog.Extent) string {
 	bounds := now.Partitions[p.Number]
 	switch {
@@ -53,7 +54,7 @@ func (c Changelog) Loss(p topiclog.Partition, now topiclog.Extent) string {
 	return ""
 }
 
-// After returns what to expect of partition p from here on, whatever it has lost.
+// After returns what to expect of partition p from now on. If p has lost records, that starts a new epoch.
 func (c Changelog) After(p topiclog.Partition, now topiclog.Extent) Changelog {
 	bounds := now.Partitions[p.Number]
 	switch {
@@ -66,8 +67,8 @@ func (c Changelog) After(p topiclog.Partition, now topiclog.Extent) Changelog {
 	return c
 }
 
-// Changelog returns what the commits expect of the changelog of a task's store, or the zero
-// Changelog if they do not know it. The task may have had other inputs than it has now.
+// Changelog returns what the commits expect of the changelog of a task's store, or the zero Changelog if no commit
+// mentions it. It looks at the commits of all inputs, because the task's inputs may have changed.
 func (r Records) Changelog(inputs []topiclog.Partition, store *task.LoggedStore, now topiclog.Extent) Changelog {
 	var expected Changelog
 	newest := int64(-1)
@@ -84,26 +85,26 @@ func (r Records) Changelog(inputs []topiclog.Partition, store *task.LoggedStore,
 	return expected
 }
 
-// MayHaveHad reports whether the task may have had that changelog, while the commit says nothing of its extent.
+// MayHaveHad reports whether the task may have used changelog, although this commit has no offsets for it.
 func (r Record) MayHaveHad(changelog string) bool {
 	return r.Source == RecordGone || r.Source == Version1 && r.Stores()[changelog] != ""
 }
 
-// guessChangelog stands in for what no record says. Compaction never moves
-// a partition's start, and a local copy shows how far the partition once reached.
+// guessChangelog estimates what a changelog must hold when no commit record says so. The start must be zero, since
+// compaction never moves it, and a local copy of the store shows how far the partition once reached.
 func guessChangelog(local *state.Store, p topiclog.Partition, now topiclog.Extent) Changelog {
 	end := now.Partitions[p.Number].End
 	if local.Origin() != "" && (local.Origin() == now.ID || end == 0) {
 		return Changelog{TopicID: local.Origin(), End: max(end, local.Offset(p.Number)), Guessed: true}
 	}
-	// A copy of another topic is left over from before a reset.
+	// There is no local copy, or it was filled from another topic and so is left over from before a reset.
 	return Changelog{TopicID: now.ID, End: end}
 }
 
 // Stores returns the names of the stores that the task had, by changelog.
 func (r Record) Stores() map[string]string {
 	stores := map[string]string{}
-	// A tool that moves an offset leaves no names.
+	// If the metadata lacks a store's name, as it may after a tool has moved the offset, use the changelog's name.
 	for changelog := range r.Changelogs {
 		stores[changelog] = changelog
 	}
@@ -113,14 +114,15 @@ func (r Record) Stores() map[string]string {
 	return stores
 }
 
-// Metadata is that of the task. One that cannot be read counts as empty, and the task reports it when it starts.
+// Metadata returns the task's metadata. Unreadable metadata counts as empty here; the task reports the error when it
+// starts.
 func (r Record) Metadata() task.Metadata {
 	metadata, _ := task.ParseMetadata(string(r.Task))
 	return metadata
 }
 
-// Bequeath adds to the metadata of one of a task's inputs what it must know of a store that was last
-// committed without that input. Version is the one that the store is to have.
+// Bequeath handles a store that was last committed by a task which did not read input. It returns metadata, which
+// belongs to input, with what that earlier task knew of the store added. version is the store's planned version.
 func (r Records) Bequeath(metadata string, input topiclog.Partition, inputs []topiclog.Partition, changelog topiclog.Partition, version int64) string {
 	holders := map[int32]topiclog.Partition{}
 	for p, record := range r {
@@ -145,7 +147,7 @@ func (r Records) Bequeath(metadata string, input topiclog.Partition, inputs []to
 		return metadata
 	}
 	siblings := []task.Metadata{former}
-	// Only then can keys have moved between partitions.
+	// Keys can have moved between partitions only if both the store's inputs and its version have changed.
 	if !sharesInput && former.VersionOf(changelog.Topic) != version {
 		for _, p := range holders {
 			siblings = append(siblings, r[p].Metadata())

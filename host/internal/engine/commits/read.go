@@ -17,7 +17,7 @@ import (
 
 var errForeignRecord = errors.New("the record was not written by wasmstreams; if another program uses this topic, choose another application.id")
 
-// FormatError is an offset or a record that this release cannot read.
+// FormatError reports offset metadata or a commit record that this release cannot read.
 type FormatError struct{ error }
 
 // Records holds the last commit of each partition that has one.
@@ -29,11 +29,11 @@ type Log struct {
 	Topic   string
 }
 
-// Partition is the topic's only one.
+// Partition returns the only partition of the commits topic.
 func (l Log) Partition() topiclog.Partition { return topiclog.Partition{Topic: l.Topic} }
 
-// Read returns the last commits of partitions, and perhaps of others. With stable, it
-// waits for any transaction that could still change them.
+// Read returns the last commits of partitions, and perhaps of other partitions too. If stable is set, it waits for any
+// transaction that could still change them.
 func (l Log) Read(ctx context.Context, stable bool, partitions []topiclog.Partition) (records Records, err error) {
 	if len(partitions) == 0 {
 		return Records{}, nil
@@ -48,7 +48,8 @@ func (l Log) Read(ctx context.Context, stable bool, partitions []topiclog.Partit
 	return l.resolve(ctx, stable, partitions, offsets)
 }
 
-// ReadAll is Read for inputs and for all else that the group has an offset of. It waits for nothing.
+// ReadAll is like Read, for inputs and for every other partition that the group has an offset for. It does not wait for
+// open transactions.
 func (l Log) ReadAll(ctx context.Context, inputs []topiclog.Partition) (Records, error) {
 	var offsets map[topiclog.Partition]topiclog.Committed
 	if err := l.Cluster.Persist(ctx, "reading the group's offsets", func() (err error) {
@@ -60,7 +61,7 @@ func (l Log) ReadAll(ctx context.Context, inputs []topiclog.Partition) (Records,
 	}); err != nil {
 		return nil, err
 	}
-	// Another consumer's offsets matter only where we read too.
+	// Ignore offsets that wasmstreams did not commit, except on our inputs.
 	maps.DeleteFunc(offsets, func(p topiclog.Partition, offset topiclog.Committed) bool {
 		_, err := parsePointer(offset.Metadata)
 		return err != nil && !slices.Contains(inputs, p)
@@ -68,8 +69,8 @@ func (l Log) ReadAll(ctx context.Context, inputs []topiclog.Partition) (Records,
 	return l.resolve(ctx, false, slices.AppendSeq(slices.Clone(inputs), maps.Keys(offsets)), offsets)
 }
 
-// resolve follows the offsets' pointers. Only if that leaves a partition without a
-// commit does it read the whole topic, which may wait for a dead instance's transaction.
+// resolve fetches the commit records that the offsets point to. It scans the whole topic only if a wanted partition is
+// then still without a commit, because a stable scan may wait for a dead instance's transaction.
 func (l Log) resolve(ctx context.Context, stable bool, wanted []topiclog.Partition, offsets map[topiclog.Partition]topiclog.Committed) (Records, error) {
 	records, positions := Records{}, map[topiclog.Partition]int64{}
 	for p, offset := range offsets {
@@ -115,7 +116,8 @@ func (l Log) resolve(ctx context.Context, stable bool, wanted []topiclog.Partiti
 		}
 	}
 	for p, last := range latest {
-		// At least once, a later record can replace the one pointed at before its own offset is committed.
+		// This also covers a case under at-least-once: a later record, whose offset is not yet committed, can make
+		// compaction remove the record that the group's offset points to.
 		if records[p].Source == 0 {
 			last.Source = OffsetGone
 			records[p] = last
@@ -144,7 +146,7 @@ func (l Log) readAt(ctx context.Context, positions map[topiclog.Partition]int64)
 	return records, nil
 }
 
-// Scan reads the whole topic, and not the group's offsets. With stable, it waits for open transactions.
+// Scan reads the whole commits topic, ignoring the group's offsets. If stable is set, it waits for open transactions.
 func (l Log) Scan(ctx context.Context, stable bool) (Records, Verdicts, error) {
 	end := topiclog.LastStable
 	if stable {
@@ -157,7 +159,7 @@ func (l Log) Scan(ctx context.Context, stable bool) (Records, Verdicts, error) {
 	}); err != nil {
 		return nil, nil, err
 	}
-	// Nearly all records have been replaced, and parsing them would take most of the time.
+	// Parse only the last record of each key. Nearly all are superseded, and parsing those would take most of the time.
 	latest, bounds := map[string]*kgo.Record{}, map[topiclog.Partition]topiclog.Bounds{l.Partition(): extents[l.Topic].Partitions[0]}
 	if err := topiclog.Read(ctx, l.Cluster, bounds, func(raw *kgo.Record) error {
 		latest[string(raw.Key)] = raw

@@ -1,10 +1,12 @@
-// Package commits defines the commits topic, where tasks record how far they are.
+// Package commits reads and writes the commits topic, where tasks record their progress.
 //
-// Each commit writes one record for each input partition of a task, and then the
-// group's offsets, whose metadata points at those records. The topic is compacted
-// and never expires, so a task finds its place even when Kafka has forgotten the
-// group. The records also say which topics the offsets and the state belong to,
-// which is how a task notices that Kafka has lost something.
+// Each commit writes one record for each input partition of a task, and then the group's offsets, whose metadata points
+// at those records. The topic is compacted and never expires, so a task finds its position even when Kafka has
+// forgotten the group. The records also hold the ids of the input and changelog topics, which is how a task notices
+// that Kafka has lost data.
+//
+// Start with [Record], then [Log.Write] and [Log.Read]. [Changelog] detects lost state, and a [Verdict] records whether
+// a deleted input topic was fully processed.
 package commits
 
 import (
@@ -17,27 +19,29 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// version is that of both a record and the offset metadata that points at it.
+// version is the format version of both a commit record and the offset metadata that points at it.
 const version = 2
 
 // Record is the last commit of one input partition.
 type Record struct {
 	Version int `json:"wasmstreams"`
-	// Offset is the first that is not processed.
+	// Offset is the first offset that is not yet processed.
 	Offset int64 `json:"offset"`
 	// TopicID is empty when it is not known.
 	TopicID string `json:"topic_id"`
-	// Partitions is the topic's count at this commit, and FirstPartitions that at the first. Zero is not known.
+	// Partitions is the topic's partition count at this commit, and FirstPartitions its count at the first commit. Zero
+	// means unknown.
 	Partitions      int32 `json:"partitions"`
 	FirstPartitions int32 `json:"first_partitions"`
-	// Partitioner says how the keys of a repartition were placed.
+	// Partitioner names the partitioner that a repartition topic was written with.
 	Partitioner string `json:"partitioner,omitempty"`
-	// Route is the field that they were placed by, unless that was the key.
+	// Route is the field that the repartition's records were partitioned by. It is empty for the key.
 	Route string `json:"route,omitempty"`
-	// Pattern is the one that matched the topic. Arrived says that the topic came after the application had begun to read that.
+	// Pattern is the source pattern that matched the topic. Arrived means that the topic appeared after the application
+	// had begun to read that pattern.
 	Pattern string `json:"pattern,omitempty"`
 	Arrived bool   `json:"arrived,omitempty"`
-	// Changelogs is by topic. Offset metadata of version 1 has none.
+	// Changelogs is keyed by changelog topic. A commit in format 1 has none.
 	Changelogs map[string]Changelog `json:"changelogs,omitempty"`
 	// Task is the task's own metadata, such as its clocks.
 	Task json.RawMessage `json:"task,omitempty"`
@@ -48,10 +52,11 @@ type Record struct {
 	position int64
 }
 
-// Compare orders commits by age.
+// Compare orders commits from oldest to newest.
 func (r Record) Compare(other Record) int { return cmp.Compare(r.position, other.position) }
 
-// PartsKeys reports whether the task had state under another count of its input's partitions.
+// PartsKeys reports whether count would separate keys from their state: the task has stores, and its input had a
+// different number of partitions at this commit.
 func (r Record) PartsKeys(count int32) bool {
 	return len(r.Changelogs) > 0 && r.Partitions != 0 && r.Partitions != count
 }
@@ -64,7 +69,8 @@ const (
 	Intact Source = iota + 1
 	// OffsetGone is a record whose offset the group no longer has.
 	OffsetGone
-	// Moved is an offset that a tool has set. It keeps only what the last record says of changelogs.
+	// Moved is an offset that an external tool has set. From the last record it keeps only what is still true: the
+	// partitioning, the changelogs, and the metadata that task.KeptWhenMoved selects.
 	Moved
 	// Version1 is an offset with metadata of version 1, which has no record.
 	Version1
@@ -72,7 +78,7 @@ const (
 	RecordGone
 )
 
-// key is as in orders/3.
+// key returns the key of p's commit record, such as "orders/3".
 func key(p topiclog.Partition) []byte { return fmt.Appendf(nil, "%s/%d", p.Topic, p.Number) }
 
 func parseKey(key []byte) (topiclog.Partition, bool) {

@@ -4,23 +4,23 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Verdict says what became of the last records of a deleted topic that a pattern matched.
-// Each is a record of its own, so that no instance overwrites another's.
+// Verdict says whether the last records of a deleted topic, which a pattern had matched, were processed. Each kind of
+// verdict has a separate key, so that instances which disagree do not overwrite each other.
 type Verdict string
 
 const (
-	// Processed says that all the records which an instance saw were committed.
+	// Processed means that every record which the instance knew of was processed and committed.
 	Processed Verdict = "processed"
-	// Lost says that some were not. It outweighs Processed.
+	// Lost means that some records were not processed. It overrides Processed.
 	Lost Verdict = "lost"
 	// LossAccepted says that the user has chosen to go on.
 	LossAccepted Verdict = "accepted"
 )
 
-// verdictPrefix begins the key of a verdict. No topic's name has a colon.
+// verdictPrefix begins the key of a verdict. Topic names have no colons, so it cannot clash with a commit's key.
 const verdictPrefix = "deleted:"
 
-// Verdicts holds all that were written.
+// Verdicts is the set of verdicts in the commits topic, by record key.
 type Verdicts map[string]bool
 
 // Has reports whether the topic with that id has the verdict.
@@ -30,7 +30,7 @@ func verdictKey(topicID string, verdict Verdict) string {
 	return verdictPrefix + topicID + "/" + string(verdict)
 }
 
-// WriteVerdict sends one and flushes. Now is in epoch milliseconds.
+// WriteVerdict sends a verdict and flushes the producer. now is in epoch milliseconds.
 func (l Log) WriteVerdict(producer topiclog.Producer, topic, topicID string, verdict Verdict, now int64) error {
 	producer.Send(&topiclog.Output{Topic: l.Topic, Key: []byte(verdictKey(topicID, verdict)), Value: []byte(topic), Timestamp: now})
 	return producer.Flush()

@@ -9,7 +9,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// MaxRecordBytes is the largest record, as the broker's default allows.
+// MaxRecordBytes limits the size of a commit record to what a broker accepts by default.
 const MaxRecordBytes = 1 << 20
 
 // Write sends records and flushes, and returns the offsets to commit for them. Now is in epoch milliseconds.

@@ -16,25 +16,26 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// phase is how far an active task has come.
+// phase is the stage that an active task has reached in starting up.
 type phase uint8
 
 const (
-	// created waits to learn from Kafka where it stands.
+	// created means that the task is waiting for its last commit and its topics' offsets; see opening.
 	created phase = iota
 	restoring
 	running
 )
 
-// activeTask is a task that this thread owns, with what ties it to Kafka.
+// activeTask is a task that this thread owns, together with its input partitions, producer and commit records.
 type activeTask struct {
 	*task.StreamTask
 	inputs   []topiclog.Partition
 	producer *StreamsProducer
 	phase    phase
 	starts   map[string]task.InputStart
-	// records is each input's commit record but for its progress, and changelogs their shared
-	// part. topicIDs is what each of the task's topics was at its opening. All are by topic.
+	// These maps are keyed by topic. records holds each input's commit record, without its offset and task metadata.
+	// changelogs is the Changelogs map that all those records share. topicIDs holds the id that each of the task's
+	// topics had when the task was opened.
 	records    map[string]commits.Record
 	changelogs map[string]commits.Changelog
 	topicIDs   map[string]string
@@ -50,12 +51,12 @@ type ActiveTaskCreator struct {
 	cache       *state.Cache
 	thread      int
 	log         *slog.Logger
-	// epoch is that of the last assignment.
+	// epoch is the group.Assignment.Epoch of the last assignment.
 	epoch int64
 	// threadProducer is nil under exactly_once_alpha, where each task has its own.
 	threadProducer *StreamsProducer
 	stopFencing    context.CancelFunc
-	// doubts is by topic, and outlasts the producers.
+	// doubts is keyed by topic. It is kept here so that it survives when a producer is replaced.
 	doubts map[string]*doubts
 }
 
@@ -79,8 +80,8 @@ func (c *ActiveTaskCreator) ReplaceThreadProducer() (err error) {
 		return err
 	}
 	c.threadProducer = producer
-	// Even a thread that gets no task must end its predecessor's transaction.
-	// Whoever opens a task fences again, and reports a failure.
+	// Even a thread that gets no task must end the transaction that its previous producer left open. The error can be
+	// ignored, because opening a task fences again and reports any failure.
 	fencing, stop := context.WithCancel(c.ctx)
 	c.stopFencing = stop
 	c.env.Go(func() { _ = producer.Fence(fencing) })
@@ -108,7 +109,7 @@ func (c *ActiveTaskCreator) CreateActiveTaskFromStandby(standby *task.StandbyTas
 	return c.create(standby.ID, inputs, standby.State)
 }
 
-// create takes over states, and closes them if it fails.
+// create builds an active task. It takes ownership of states, and closes them if it fails.
 func (c *ActiveTaskCreator) create(id plan.TaskID, inputs []topiclog.Partition, states *task.StateManager) (*activeTask, error) {
 	producer := c.threadProducer
 	if producer == nil {
@@ -133,7 +134,7 @@ func (c *ActiveTaskCreator) createWith(producer *StreamsProducer, id plan.TaskID
 	return &activeTask{StreamTask: t, inputs: inputs, producer: producer, since: c.env.Now()}
 }
 
-// CloseTaskProducer closes the producer of t, if that is its own.
+// CloseTaskProducer closes the producer of t, unless t shares the thread's producer.
 func (c *ActiveTaskCreator) CloseTaskProducer(t *activeTask) {
 	if c.env.Settings.Guarantee == config.ExactlyOnceAlpha {
 		t.producer.Close()

@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// abortDelay is how long after its timeout a broker may take to abort a transaction, with some to spare.
+	// abortDelay is how long a broker may take to abort a transaction after its timeout, plus a margin.
 	abortDelay      = 15 * time.Second
 	blockedInterval = 2 * time.Second
 )
 
-// Blocked says why a task cannot start, without naming anything of the pipeline, or is empty.
+// Blocked returns the reason that a task cannot start, or "". The text names no topic, node or store.
 func (s *Threads) Blocked() string {
 	if cause := s.blocked.Load(); cause != nil {
 		return *cause
@@ -23,11 +23,12 @@ func (s *Threads) Blocked() string {
 	return ""
 }
 
-// watchStarts looks into tasks that have waited for longer than any transaction should live.
+// watchStarts looks for a hanging transaction when a task has been starting for longer than any transaction should
+// last.
 func (s *Threads) watchStarts(ctx context.Context) {
-	// heldAt remembers last stable offsets. One that has moved is held by no hanging transaction.
+	// heldAt holds the last stable offsets of the previous check. If one has moved since, no transaction hangs there.
 	var heldAt map[topiclog.Partition]int64
-	// interrupted is when the process was last frozen or cut off. What a task has waited before that proves nothing.
+	// interrupted is when the process was last frozen or cut off from the brokers. Waiting before then does not count.
 	var interrupted time.Time
 	for slept := time.Now(); topiclog.Sleep(ctx, blockedInterval) == nil; slept = time.Now() {
 		if time.Since(slept) > 2*blockedInterval {
@@ -63,7 +64,8 @@ func (s *Threads) watchStarts(ctx context.Context) {
 	}
 }
 
-// findBlock returns nothing when the brokers do not answer: that passes by itself.
+// findBlock describes the hanging transaction that keeps t from starting, if there is one. It reports nothing when the
+// brokers do not answer, since an outage ends by itself.
 func (e *Environment) findBlock(ctx context.Context, t TaskStatus, before, heldAt map[topiclog.Partition]int64) (what, where string) {
 	ctx, cancel := context.WithTimeout(ctx, blockedInterval)
 	defer cancel()

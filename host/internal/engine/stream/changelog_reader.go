@@ -23,7 +23,7 @@ type ChangelogReader struct {
 
 type changelog struct {
 	store *task.LoggedStore
-	// end is the high watermark when reading began, or a later stable end.
+	// end is the high watermark when reading began, or the last stable offset of a later fetch if that is higher.
 	end int64
 }
 
@@ -31,8 +31,9 @@ func newChangelogReader(env *Environment, consumer topiclog.Consumer, log *slog.
 	return &ChangelogReader{env: env, consumer: consumer, log: log, reading: map[topiclog.Partition]*changelog{}}
 }
 
-// Register starts to read the changelogs of states, which must be known to be whole.
-// It rebuilds each store that does not fit its own. With follow, it reads on past their ends.
+// Register starts to read the changelogs of states, which the caller must have checked for lost records. A store whose
+// local copy does not match its changelog is wiped and rebuilt. If follow is set, as for a standby, reading continues
+// past the changelogs' current ends.
 func (r *ChangelogReader) Register(states *task.StateManager, changelogs map[string]commits.Changelog, extents map[string]topiclog.Extent, follow bool) error {
 	for _, store := range states.Stores {
 		p, now := store.Changelog, r.env.Now()
@@ -64,7 +65,7 @@ func (r *ChangelogReader) Register(states *task.StateManager, changelogs map[str
 	return nil
 }
 
-// Unregister stops reading for states.
+// Unregister stops reading the changelogs of states.
 func (r *ChangelogReader) Unregister(states *task.StateManager) {
 	for _, store := range states.Stores {
 		r.consumer.Unassign(store.Changelog)
@@ -82,8 +83,8 @@ func (r *ChangelogReader) Remaining(states *task.StateManager) (remaining int64)
 	return remaining
 }
 
-// Apply takes in what was fetched from a registered changelog. When that is
-// invalid, the store must be registered again.
+// Apply writes the records fetched from a registered changelog to its store. If fetched.Invalid is set, the caller must
+// register the store again.
 func (r *ChangelogReader) Apply(fetched topiclog.Fetched) error {
 	c := r.reading[fetched.Partition]
 	if c == nil {

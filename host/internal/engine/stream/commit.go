@@ -12,26 +12,25 @@ import (
 
 // commit makes the work of tasks, which all write through p, durable in Kafka.
 //
-// At least once, each step waits for the one before:
+// Under at-least-once, each of these writes waits for the one before:
 //
 //  1. Outputs. A crash after them repeats them.
-//  2. Changelog records, in the steps of task.Commit. Were they ahead of the
-//     outputs, a crash could leave state that says "already emitted" of an
-//     output that was lost.
+//  2. Changelog records, in the steps of task.Commit. If they came before the outputs, a crash could leave state that
+//     says "already emitted" of an output that was lost.
 //  3. Commit records. A crash before them applies some input to the state twice.
 //  4. Offsets, which point at those records.
 //
-// Exactly once, all four are one transaction. Either way the local disk comes
-// later still, so it never holds what Kafka does not.
+// Under exactly-once, all four are one transaction. Either way the local disk is written later still, so it never holds
+// what Kafka does not.
 //
-// After an error the outcome is unknown. The caller must drop the tasks' work,
-// fence with a new producer, and read from Kafka where they stand.
+// After an error the outcome is unknown. The caller must drop the tasks' work, fence with a new producer, and read
+// their last commits from Kafka.
 func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	if p.retracted != nil {
 		return p.retracted
 	}
 	offsets := map[topiclog.Partition]topiclog.Committed{}
-	// The tasks take each step together.
+	// Merge the tasks' changelog steps, so that one flush for each step serves all tasks.
 	var steps [][]task.ChangelogWrite
 	for _, t := range tasks {
 		commit, err := t.PrepareCommit(p.transactional)
@@ -88,8 +87,8 @@ func (p *StreamsProducer) commit(tasks []*activeTask) error {
 	return nil
 }
 
-// extendChangelogs notes how far the changelogs reach at the least, once the records
-// sent are in. Waiting to hear their offsets would cost each commit a round trip.
+// extendChangelogs records the least offset that each changelog will reach once the sent records are written. Waiting
+// for their actual offsets would cost each commit a round trip.
 func (t *activeTask) extendChangelogs(sent map[topiclog.Partition]int64) {
 	for _, store := range t.State.Stores {
 		count, changelog := sent[store.Changelog], t.changelogs[store.Changelog.Topic]
@@ -104,7 +103,7 @@ func (t *activeTask) extendChangelogs(sent map[topiclog.Partition]int64) {
 	}
 }
 
-// barrier orders the steps of a commit that has no transaction.
+// barrier flushes between the steps of a commit, to keep them in order. A transaction does not need that.
 func (p *StreamsProducer) barrier() error {
 	if p.transactional {
 		return nil
@@ -112,8 +111,8 @@ func (p *StreamsProducer) barrier() error {
 	return p.Flush()
 }
 
-// commitOffsets tries again under each new generation for as long as the
-// tasks are ours. That is how a rebalance aborts nothing.
+// commitOffsets retries under each new group generation for as long as this instance owns the tasks. So a rebalance
+// does not abort a transaction.
 func (p *StreamsProducer) commitOffsets(offsets map[topiclog.Partition]topiclog.Committed) error {
 	for {
 		generation, err := p.env.Member.Generation(p.ctx, p.epoch)

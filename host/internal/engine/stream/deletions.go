@@ -16,27 +16,27 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// freshSighting is how long a look at a topic's ends counts as having watched it.
+// freshSighting is how recently an instance must have seen a topic's end offsets to count as watching it.
 const freshSighting = 30 * time.Second
 
-// deletionLoss stops the application for a deleted topic.
+// deletionLoss is the fatal error for a deleted input topic that may have had unprocessed records.
 type deletionLoss struct{ error }
 
-// deletions is what the commits topic and the brokers say of the topics that patterns have matched.
+// deletions holds the deleted topics that patterns had matched, and the commits and verdicts to judge them by.
 type deletions struct {
 	topics   []matchedTopic
 	last     commits.Records
 	verdicts commits.Verdicts
 }
 
-// CheckDeletions fails if a topic that a pattern of p matched is gone, and may have had records that were not processed.
-// Only an instance that was watching can tell, so it writes its verdict down for later starts.
+// CheckDeletions fails if a topic that a pattern of p matched was deleted, and may have had unprocessed records. Only
+// an instance that was watching the topic can tell, so it writes its verdict to the commits topic for later starts.
 func (e *Environment) CheckDeletions(ctx context.Context, p *plan.Plan) error {
 	if !p.Config().HasPatterns() {
 		return nil
 	}
 	seen, now := e.Topics.sightings.all(), e.Now()
-	// A stable read may wait for a dead instance's transaction, so it is made only if there is something to judge.
+	// A stable read may wait for a dead instance's transaction, so make one only if a topic seems to be deleted.
 	found, err := e.findDeletions(ctx, p, seen, false)
 	if err == nil && len(found.topics) > 0 {
 		found, err = e.findDeletions(ctx, p, seen, true)
@@ -67,7 +67,8 @@ func (e *Environment) CheckDeletions(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-// findDeletions reads the commits before it asks for the topics, so that a new topic cannot pass for a deleted one.
+// findDeletions reads the commits before it asks which topics exist. In the other order, a topic that was created in
+// between would look deleted.
 func (e *Environment) findDeletions(ctx context.Context, p *plan.Plan, seen map[matchedTopic]sighting, stable bool) (d deletions, err error) {
 	if d.last, d.verdicts, err = e.commits().Scan(ctx, stable); err != nil {
 		return d, err
@@ -82,7 +83,7 @@ func (e *Environment) findDeletions(ctx context.Context, p *plan.Plan, seen map[
 	var names []string
 	for _, topic := range slices.Compact(known) {
 		_, watched := seen[topic]
-		// This instance may have seen records that the one which found none had not.
+		// Despite a Processed verdict, judge a topic that this instance watched: it may have seen later records.
 		wasProcessed := d.verdicts.Has(topic.id, commits.Processed) && !d.verdicts.Has(topic.id, commits.Lost) && !watched
 		if p.HasPattern(topic.name) && !wasProcessed && !d.verdicts.Has(topic.id, commits.LossAccepted) {
 			d.topics, names = append(d.topics, topic), append(names, topic.name)
@@ -97,7 +98,8 @@ func (e *Environment) findDeletions(ctx context.Context, p *plan.Plan, seen map[
 	return d, err
 }
 
-// visibleTopics leaves out those that this user may not see, since a topic's ACLs often go with it.
+// visibleTopics describes the named topics. It treats a topic that this Kafka user may not see as missing, since a
+// topic's ACLs are often deleted with it.
 func (e *Environment) visibleTopics(ctx context.Context, names []string) (map[string]topiclog.Topic, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -117,7 +119,8 @@ func (e *Environment) visibleTopics(ctx context.Context, names []string) (map[st
 	return topics, nil
 }
 
-// judge returns what this instance can add to the verdicts on a deleted topic, and the loss, if there may be one.
+// judge returns this instance's verdict on a deleted topic, or "" if it has nothing to add. loss describes the records
+// that may be lost, if any.
 func (d deletions) judge(topic matchedTopic, seen sighting, now time.Time) (verdict commits.Verdict, loss string) {
 	wasProcessed := d.verdicts.Has(topic.id, commits.Processed)
 	var unread int64
@@ -125,7 +128,7 @@ func (d deletions) judge(topic matchedTopic, seen sighting, now time.Time) (verd
 		switch last := d.last[topiclog.Partition{Topic: topic.name, Number: number}]; {
 		case last.TopicID == topic.id:
 			unread += max(0, end-last.Offset)
-		// After a verdict, a new topic of the name may have replaced the commit.
+		// After a Processed verdict, a new topic of the same name may have overwritten the commit. That is no loss.
 		case !wasProcessed || last.TopicID == "":
 			unread += end
 		}

@@ -12,10 +12,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// Around a deployment threads commit often, since each step of it waits for a commit.
+// For hurrySpell after a deployment step, threads commit more often, since the next step waits for a commit.
 const hurriedCommitInterval, hurrySpell = 10 * time.Millisecond, 300 * time.Millisecond
 
-// Successor returns the environment for another plan, which shares all else with e.
+// Successor returns the environment for another plan and layout. It shares everything else with e.
 func (e *Environment) Successor(next *plan.Plan, layout plan.Layout) *Environment {
 	successor := &Environment{
 		Scheduler: e.Scheduler, Settings: e.Settings, ProcessID: e.ProcessID, Plan: next, Cluster: e.Cluster, Topics: e.Topics,
@@ -25,7 +25,7 @@ func (e *Environment) Successor(next *plan.Plan, layout plan.Layout) *Environmen
 	return successor
 }
 
-// Roll has every thread take up a step that leaves the plan as it is.
+// Roll has every thread apply a deployment step that does not change the plan.
 func (s *Threads) Roll(rollout task.Rollout) {
 	s.each(func(_ int, t *thread) {
 		t.do(func() error {
@@ -44,9 +44,9 @@ func (t *thread) roll(rollout task.Rollout) {
 	}
 }
 
-// Deploy has every thread commit, and go on under env with one of contexts, which it takes over.
-// It returns the longest that one stood still beyond its commit. Unless the tasks of both
-// plans are the same, it must not run beside Assign.
+// Deploy has every thread commit, and then continue under env with one of contexts, which Deploy takes ownership of. It
+// returns the longest pause of any thread, not counting the commit. It must not run concurrently with Assign, unless
+// both plans have the same tasks.
 func (s *Threads) Deploy(env *Environment, contexts []*task.Context, heirs plan.Heirs) time.Duration {
 	pauses := make([]time.Duration, len(s.threads))
 	s.each(func(i int, t *thread) {
@@ -71,7 +71,7 @@ func (s *Threads) Deploy(env *Environment, contexts []*task.Context, heirs plan.
 	return slices.Max(pauses)
 }
 
-// deploy must follow a commit. The caller closes the plugins from before.
+// deploy switches the thread to env. It must follow a commit. The caller closes the previous plugin instances.
 func (t *thread) deploy(env *Environment, next *task.Context, heirs plan.Heirs) error {
 	m, before := t.tasks, t.env
 	next.Spill = t.taskContext.Spill
@@ -79,13 +79,13 @@ func (t *thread) deploy(env *Environment, next *task.Context, heirs plan.Heirs) 
 	t.taskContext, m.creator.taskContext = next, next
 	t.hurryUntil, t.backlog = env.Now().Add(hurrySpell), true
 
-	// A producer of a task's own bears the task's number.
+	// A per-task producer has the task's id in its transactional id, so it is kept only if the topology is unchanged.
 	keepsProducers := writesAlike(before, env) && (m.creator.threadProducer != nil || before.Plan.Hash == env.Plan.Hash)
 	var errs []error
 	if !keepsProducers {
 		errs = append(errs, m.creator.ReplaceThreadProducer())
 	}
-	// Every task lets go of its stores before any opens more.
+	// All tasks release their stores before any task opens new ones, since a store may move between tasks.
 	var resumptions []func() error
 	for _, old := range slices.Clone(m.active) {
 		resume, err := m.succeed(old, before, heirs, keepsProducers)
@@ -117,8 +117,9 @@ func writesAlike(a, b *Environment) bool {
 	return maps.Equal(unusual(a), unusual(b)) && a.Plan.SinkMayWrite(letters) == b.Plan.SinkMayWrite(letters)
 }
 
-// succeed ends a task, and returns what starts its heir. One with the same topics goes on
-// from what the thread has just committed. Any other asks Kafka where it stands.
+// succeed ends a task of the old plan, and replaces it with its heir, the matching task of the new plan. An heir with
+// the same topics continues from what the thread has just committed. Any other heir is created by resume, and reads its
+// last commit from Kafka.
 func (m *TaskManager) succeed(old *activeTask, before *Environment, heirs plan.Heirs, keepsProducer bool) (resume func() error, err error) {
 	id, found := heirs.Of(old.ID, m.env.Layout())
 	if !found {
@@ -172,7 +173,8 @@ func (m *TaskManager) succeedStandby(old *standbyTask, heirs plan.Heirs) (resume
 	return func() error { return old.State.Reopen(m.cache, sub, id.Partition, m.env.Now()) }, old.State.Release(sub, m.env.Now())
 }
 
-// announce tells the readers of t's repartitions which deployment its records are from, once for each producer.
+// announce writes a notice to the repartitions that t writes, which tells their readers the deployment that the
+// following records come from. Each producer does so once for each deployment.
 func (m *TaskManager) announce(t *activeTask, now time.Time) {
 	liveAt := m.creator.taskContext.Rollout.LiveAt
 	if liveAt == 0 {
@@ -190,7 +192,8 @@ func (m *TaskManager) announce(t *activeTask, now time.Time) {
 	}
 }
 
-// followSenders has the process catch up with a deployment that a task's senders already run.
+// followSenders has this instance catch up with a deployment that is already run by a sender, which is a task that
+// writes to a repartition that this thread reads.
 func (m *TaskManager) followSenders() {
 	var step int64
 	for _, t := range m.active {

@@ -9,44 +9,47 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// A broker refuses a whole batch for one record, and long after the task has gone on. That happens
-// where a topic's limits may not be read, or have changed, or are a service's own. The thread then
-// drops its uncommitted work, and does it again with doubts: each output that may be at fault goes
-// to the broker alone, while its input can still be undone. Doubts last, so that the next such
-// record costs no more work, and narrow as the broker takes records.
+// This file finds the record that made a broker refuse a batch.
+//
+// A broker refuses a whole batch for one bad record, long after the task has moved on. That happens when the host may
+// not read a topic's limits, when they have changed, or when a managed service adds rules. The thread then drops its
+// uncommitted work and repeats it with "doubts": each output that may be at fault is sent alone, while its input can
+// still be undone. The doubts are kept, so that the next bad record causes no repeated work, and they narrow as the
+// broker accepts records.
 
 const (
-	// doubtAllRecords is how many outputs go alone when nothing tells which may be at fault.
+	// doubtAllRecords is how many outputs are sent alone when there is no clue to which is at fault.
 	doubtAllRecords = 1024
-	// maxRefusals with no commit between is never reached, unless the broker takes alone what it refuses in company.
+	// maxRefusals limits the refusals between two commits. It is reached only if the broker accepts records one by one
+	// that it refuses in a batch.
 	maxRefusals = 16
-	// cautiousSpell is how long after a refusal commits come early, so that another drops little work.
+	// cautiousSpell is how long the thread commits early after a refusal, so that another refusal drops little work.
 	cautiousSpell = time.Minute
 )
 
-// doubts says which outputs one topic may refuse.
+// doubts describes the outputs that one topic may refuse, and that are therefore sent alone.
 type doubts struct {
 	// batchBytes, unless zero, is the size above which a record or a batch may be too large.
 	batchBytes int
-	// times says that behind and ahead count.
+	// times turns on the check of timestamps against behind and ahead.
 	times         bool
 	behind, ahead trustedSpan
 	nullKeys      bool
-	// all counts the next outputs that are doubted whatever they are.
+	// all is how many of the next outputs are sent alone, whatever they hold.
 	all int
-	// untraced counts the batches that were refused, for other than their size, since a record last was by itself.
+	// untraced counts the batches refused for a reason other than size, since a single record was last refused.
 	untraced int
 }
 
 // trustedSpan is how far from the present, in one direction, timestamps are trusted.
 type trustedSpan struct {
 	millis int64
-	// refused is the nearest that was refused, or zero.
+	// refused is the smallest distance from the present that the broker has refused, or zero.
 	refused int64
 }
 
-// note takes the broker's answer on a timestamp that is that far away. Trust goes a
-// little beyond what was taken, since a backlog ages, but stays short of what was not.
+// note records whether the broker accepted a timestamp at that distance from the present. The span grows a little
+// beyond an accepted distance, since a backlog keeps ageing, but stays below a refused one.
 func (s *trustedSpan) note(distance int64, taken bool) {
 	switch {
 	case distance <= 0:
@@ -68,10 +71,11 @@ func (d *doubts) cover(out *topiclog.Output, now int64) bool {
 		d.times && (now-out.Timestamp > d.behind.millis || out.Timestamp-now > d.ahead.millis)
 }
 
-// widen follows the refusal of a batch. Repeats counts the failures before it with no commit between.
+// widen extends the doubts after a batch was refused. repeats counts the earlier failures since the last commit.
 func (d *doubts) widen(reason topiclog.Reason, maxBytes, repeats int) {
 	if reason != topiclog.TooLarge {
-		// A commit need not have come any closer to the record: it may hold only reports, or other tasks' work.
+		// A commit resets repeats, but need not get closer to the bad record: it may hold only progress reports, or
+		// other tasks' work. So count the untraced refusals too.
 		repeats = max(repeats, min(d.untraced, maxRefusals))
 		d.untraced++
 	}
@@ -84,13 +88,13 @@ func (d *doubts) widen(reason topiclog.Reason, maxBytes, repeats int) {
 	case topiclog.Invalid:
 		unexplained, d.nullKeys = repeats > 0 || d.nullKeys, true
 	}
-	// This doubles until the work reaches a commit, or the record.
+	// The number sent alone doubles with each failure, until it is enough to reach a commit or the bad record.
 	if unexplained {
 		d.all = doubtAllRecords << repeats
 	}
 }
 
-// note takes the answer to an output that went alone.
+// note updates the doubts with the broker's answer to an output that was sent alone.
 func (d *doubts) note(out *topiclog.Output, now int64, refusal *topiclog.Refusal) {
 	d.all = max(0, d.all-1)
 	if refusal != nil {
@@ -107,7 +111,8 @@ func (d *doubts) note(out *topiclog.Output, now int64, refusal *topiclog.Refusal
 	}
 }
 
-// learnFrom reports whether cause is the refusal of a sink's outputs, which the next try will narrow down.
+// learnFrom reports whether cause is a broker's refusal of a sink's outputs. If so, it widens the topic's doubts, so
+// that the retry can find the record at fault.
 func (m *TaskManager) learnFrom(cause error) bool {
 	refusal, refused := errors.AsType[*topiclog.Refusal](cause)
 	if !refused || m.failures >= maxRefusals {
@@ -125,12 +130,12 @@ func (m *TaskManager) learnFrom(cause error) bool {
 	return true
 }
 
-// Send keeps batches small enough for a topic that has refused larger ones.
+// Send sends out. For a topic that has refused a batch as too large, it flushes often enough to keep batches small.
 func (p *StreamsProducer) Send(out *topiclog.Output) {
 	if d := p.doubts[out.Topic]; d != nil && d.batchBytes > 0 {
 		p.unflushedBytes += out.Size()
 		if p.unflushedBytes > d.batchBytes {
-			// The commit reports a failure.
+			// The producer keeps the error, and the commit reports it.
 			_ = p.Flush()
 			p.unflushedBytes = out.Size()
 		}
@@ -157,11 +162,11 @@ func (t doubtedTopic) Try(out *topiclog.Output) *topiclog.Refusal {
 }
 
 func (t doubtedTopic) Retract() {
-	// At least once, there is no taking back.
+	// Without a transaction, what was written cannot be taken back.
 	if t.producer.transactional {
 		t.producer.retracted = errors.New("some outputs of a record were written, and then a broker refused another")
 	}
 }
 
-// Err also fails a transaction that holds outputs which must not be committed.
+// Err returns the producer's failure, or else the reason that the open transaction must not be committed.
 func (p *StreamsProducer) Err() error { return cmp.Or(p.Producer.Err(), p.retracted) }

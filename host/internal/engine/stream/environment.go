@@ -1,5 +1,10 @@
-// Package stream runs tasks on threads: it fetches for them, restores their
-// stores and commits their work.
+// Package stream runs tasks on threads: it fetches their input, restores their stores and commits their work.
+//
+// [Threads] is all the stream threads of an instance, and [Environment] is what they share. [Stepper] runs one thread
+// step by step, for tests. Each thread has a [TaskManager], which takes an active task through three phases: created
+// (opening.go), restoring ([ChangelogReader]) and running. A [StreamsProducer] writes and commits its results.
+//
+// Start with the loop, runOnce in thread.go. Then read commit.go and recovery.go.
 package stream
 
 import (
@@ -16,7 +21,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Membership is a *group.Member, as far as threads need it.
+// Membership is the part of *group.Member that threads use.
 type Membership interface {
 	Generation(ctx context.Context, epoch int64) (topiclog.Generation, error)
 	Refresh(ctx context.Context, epoch int64, stale topiclog.Generation) error
@@ -46,7 +51,7 @@ type Environment struct {
 	matchedAt atomic.Int64
 }
 
-// Layout changes when inputs gain partitions, or a pattern matches other topics.
+// Layout returns the current layout. It changes when inputs gain partitions, or a pattern matches other topics.
 func (e *Environment) Layout() plan.Layout { return *e.layout.Load() }
 
 // SetLayout sets the first Layout. Threads.Grow sets later ones.
@@ -63,7 +68,8 @@ type Stats struct {
 	RestoredRecords           atomic.Int64
 }
 
-// inputsOf lists the partitions that a task reads. With none, the task has gone with the topics that a pattern matched.
+// inputsOf lists the partitions that a task reads. It returns nil for a task that no longer exists, because the topics
+// that a pattern matched for it were deleted.
 func (e *Environment) inputsOf(id plan.TaskID) (inputs []topiclog.Partition) {
 	layout := e.Layout()
 	for _, source := range e.Plan.Subtopologies[id.Subtopology].Sources {

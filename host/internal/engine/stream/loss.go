@@ -9,8 +9,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// AcceptLoss stops the application for what topic has lost, unless the user has
-// accepted that. GoingOn says what accepting it does.
+// AcceptLoss returns an error that stops the application because topic has lost data, unless accept.data.loss covers
+// the topic. goingOn tells the user what accepting the loss would do.
 func (e *Environment) AcceptLoss(topic, loss, goingOn string) error {
 	if !e.Settings.AcceptsLoss(topic) {
 		return fmt.Errorf("%s\n  %s, start once with --set accept.data.loss=%s\n  to start over with no state, run `wasmstreams reset`", loss, goingOn, topic)
@@ -25,8 +25,8 @@ func (e *Environment) AcceptChangelogLoss(store, topic, loss string) error {
 		"local copies are kept: to write them back, stop every instance and run `wasmstreams repair` on each\n  to drop them and go on with what the changelog holds")
 }
 
-// checkChangelogs returns what to expect of the changelogs of a task from here on, by
-// topic. It comes before anything is done to a local copy, which may be the only one.
+// checkChangelogs checks a task's changelogs for lost records, and returns what to expect of each from now on, by
+// topic. It must run before a local store is changed, because after a loss that may be the only copy.
 func (m *TaskManager) checkChangelogs(states *task.StateManager, inputs []topiclog.Partition, o *opening) (map[string]commits.Changelog, error) {
 	changelogs := map[string]commits.Changelog{}
 	for _, store := range states.Stores {
@@ -55,8 +55,8 @@ func deletedWhileRunning(topic string) error {
 	return fmt.Errorf("the topic %s was deleted while the application ran\n  start again, which creates it", topic)
 }
 
-// judgeMisplaced finds out why a key lies where it should not. Most producers move
-// keys as soon as a topic has gained partitions, which the instance may not know yet.
+// judgeMisplaced decides whether a task.MisplacedKey error is fatal, and returns other errors unchanged. It first asks
+// whether the topic has gained partitions, since most producers move keys at once, before this instance knows.
 func (m *TaskManager) judgeMisplaced(err error) error {
 	misplaced, is := errors.AsType[*task.MisplacedKey](err)
 	if !is {

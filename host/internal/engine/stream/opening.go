@@ -13,25 +13,26 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// opening finds out, off the thread, where new tasks stand in Kafka. That can
-// take as long as a dead owner's transaction takes to time out.
+// opening is a background look-up of the last commits and the topics' offsets for new tasks. It runs off the thread,
+// because it may have to wait for a dead owner's transaction to time out.
 type opening struct {
 	active  []*activeTask
 	standby []*standbyTask
-	// changelogs lists those of both, since a deployment may change their stores while it is under way.
+	// changelogs lists the changelog topics of all these tasks. It is collected beforehand, because a deployment may
+	// change their stores during the look-up.
 	changelogs []string
 	cancel     context.CancelFunc
 
 	commits commits.Records
-	// extents holds those of the tasks' topics that exist.
+	// extents holds the offset ranges of the tasks' topics, up to the high watermark. Missing topics are left out.
 	extents map[string]topiclog.Extent
-	// readable ends each input where another producer's open transaction begins.
+	// readable holds the ranges of the inputs up to the last stable offset, where an open transaction begins.
 	readable map[string]topiclog.Extent
-	// recent holds where auto.offset.reset: by_duration begins, for the inputs that have a record since then.
+	// recent holds the start offsets for auto.offset.reset: by_duration. Inputs with no recent record are left out.
 	recent map[topiclog.Partition]int64
 }
 
-// openCreated starts an opening for the tasks that need one, unless it is under way.
+// openCreated starts an opening for the tasks that need one, unless one for the same tasks is under way.
 func (m *TaskManager) openCreated() {
 	next := &opening{}
 	for _, t := range m.active {
@@ -72,14 +73,14 @@ func (m *TaskManager) openCreated() {
 	})
 }
 
-// ask keeps to an order that leaves no transaction of an earlier owner unseen.
-// Fencing ends one that was ours. Stable offsets wait out one that could still
-// commit. Only then is the changelog's end sure to cover all that was committed.
+// ask does the look-up, in an order that misses no transaction of a task's earlier owner. First, fencing ends any
+// transaction with our transactional id. Then, reading stable offsets waits for any other that could still commit. Only
+// after both is the changelog's end sure to cover all that was committed.
 func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err error) {
 	var owned, watched []topiclog.Partition
 	topics := append([]string{env.Settings.CommitsTopic()}, o.changelogs...)
 	for _, t := range o.active {
-		// An evicted instance must not fence the task's new owner.
+		// An instance that the group has evicted must not fence the task's new owner.
 		if err := env.Member.Confirm(ctx, epoch); err != nil {
 			return err
 		}
@@ -97,7 +98,7 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	inputs := slices.Collect(maps.Keys(topiclog.ByTopic(owned)))
 	for _, p := range owned {
 		if o.commits[p].Source == 0 {
-			// The first partition shows whether this one was added later.
+			// The commit of partition 0 shows whether this partition was added after the application began.
 			watched = append(watched, topiclog.Partition{Topic: p.Topic})
 		}
 	}
@@ -107,7 +108,7 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 		return err
 	}
 	if len(o.changelogs) > 0 && slices.ContainsFunc(owned, func(p topiclog.Partition) bool { return o.commits[p].Metadata().Plan != env.Plan.Hash }) {
-		// Under another plan, tasks of other inputs may have had the stores.
+		// Under an earlier plan, the stores may have belonged to tasks with other inputs.
 		all, err := env.commits().ReadAll(ctx, nil)
 		if err != nil {
 			return err
@@ -136,11 +137,12 @@ func (o *opening) ask(ctx context.Context, env *Environment, epoch int64) (err e
 	if err != nil || len(o.active) == 0 {
 		return err
 	}
-	// Otherwise a new owner may have gone on and purged meanwhile, which would look like a loss.
+	// Confirm again: a new owner may have committed and purged a repartition meanwhile, which would look like a loss.
 	return env.Member.Confirm(ctx, epoch)
 }
 
-// findRecent comes after the ends are known, so that no record can fall between the two.
+// findRecent fills o.recent. It must run after the end offsets were read: an input with no recent record starts at its
+// end, and in the other order it would skip a record that arrived in between.
 func (o *opening) findRecent(ctx context.Context, env *Environment, owned []topiclog.Partition) error {
 	unread := slices.DeleteFunc(slices.Clone(owned), func(p topiclog.Partition) bool { return o.commits[p].Source != 0 })
 	if env.Settings.AutoOffsetReset != config.ResetByDuration || len(unread) == 0 {
@@ -204,7 +206,7 @@ func (m *TaskManager) opened(o *opening, err error) error {
 		}
 	}
 	if waits {
-		// The first failure has no backoff.
+		// Delay the next opening. backoff gives no delay until the second failure.
 		m.failures = max(2, m.failures)
 		m.openCreated()
 	}
@@ -232,11 +234,12 @@ func (m *TaskManager) beginRestore(t *activeTask, o *opening) (err error) {
 	if slices.ContainsFunc(t.inputs, func(p topiclog.Partition) bool {
 		return o.commits[p].Metadata().Deployment != m.creator.taskContext.Rollout.Version
 	}) {
-		// Its last owner's records may lie after the notices that this producer has sent.
+		// The task's last owner ran another deployment, and may have written after this producer's notices. So the
+		// notices must be sent again.
 		clear(t.producer.announced)
 	}
 	t.phase, t.since = restoring, m.env.Now()
-	// A store that is up to date still has its last transaction's marker to read.
+	// Even an up-to-date store has one offset left to read: the marker of its last transaction.
 	if remaining := m.changelogs.Remaining(t.State); remaining > int64(len(t.State.Stores)) {
 		m.log.Info("Restoring task", "task", t.ID.String(), "offsets", remaining)
 	}

@@ -8,10 +8,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// The topics that a pattern matches come and go. Each instance follows that by itself, so for some
-// seconds it may know of a topic that is gone, or have a task that others no longer have.
+// The topics that a pattern matches come and go. Each instance notices that separately, so for some seconds it may
+// still list a deleted topic, or have a task that other instances no longer have.
 
-// Matched says that at that time the patterns matched no topic which the layout lacks. It follows any Threads.Grow.
+// Matched records that, at the given time, the layout had every topic that the patterns matched. If new topics were
+// found, call Threads.Grow first.
 func (e *Environment) Matched(at time.Time) { e.matchedAt.Store(at.UnixMilli()) }
 
 func (m *TaskManager) takeUpMatchedAt() {
@@ -31,8 +32,8 @@ func (o *opening) wasRecreated(p topiclog.Partition) bool {
 	return o.commits[p].TopicID != "" && o.commits[p].TopicID != o.extents[p.Topic].ID
 }
 
-// arrivedLater reports whether the application was reading pattern before topic was there. The
-// first partitions of all its topics are one task's, which commits them together before it works.
+// arrivedLater reports whether the application was already reading pattern when topic appeared. Partition 0 shows that:
+// one task reads partition 0 of all the pattern's topics, and commits them together before it processes anything.
 func (o *opening) arrivedLater(topic, pattern string) bool {
 	if first := (topiclog.Partition{Topic: topic}); o.commits[first].Source != 0 {
 		return o.commits[first].Arrived || o.wasRecreated(first)
@@ -45,13 +46,14 @@ func (o *opening) arrivedLater(topic, pattern string) bool {
 	return false
 }
 
-// isOutdated reports whether p's commit is of a former topic of its name, and the task has since gone on without it.
+// isOutdated reports whether p's commit belongs to a deleted topic of the same name, while another input of the task
+// has a commit that is still valid.
 func (o *opening) isOutdated(p topiclog.Partition, inputs []topiclog.Partition) bool {
 	return o.commits[p].Pattern != "" && o.wasRecreated(p) &&
 		slices.ContainsFunc(inputs, func(other topiclog.Partition) bool { return o.commits[other].Source != 0 && !o.wasRecreated(other) })
 }
 
-// lacksMatch reports whether an input of t is gone that a pattern had matched. The layout is then about to change.
+// lacksMatch reports whether an input of t that a pattern had matched is gone. The layout is then about to change.
 func (o *opening) lacksMatch(p *plan.Plan, t *activeTask) bool {
 	return slices.ContainsFunc(t.inputs, func(input topiclog.Partition) bool {
 		_, exists := o.extents[input.Topic].Partitions[input.Number]

@@ -7,9 +7,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// place spreads the tasks of a over threads, which held previous. Tasks stay
-// where they are, in either role, unless that leaves one thread with two more
-// active tasks than another.
+// place divides the tasks of a among the threads, whose last assignments are previous. A task stays on its thread,
+// whether active or standby, unless that leaves one thread with two more active tasks than another.
 func place(a group.Assignment, previous []group.Assignment) []group.Assignment {
 	next := make([]group.Assignment, len(previous))
 	holder := map[plan.TaskID]int{}
@@ -31,7 +30,7 @@ func place(a group.Assignment, previous []group.Assignment) []group.Assignment {
 				fresh = append(fresh, id)
 			}
 		}
-		// Neighbours share a subtopology, so dealing them in turn spreads each one.
+		// Sorting groups the tasks by subtopology, so dealing them out in turn spreads each subtopology evenly.
 		slices.SortFunc(fresh, plan.TaskID.Compare)
 		for _, id := range fresh {
 			least, _ := extremes(len(next), list)

@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// pauseAbove is how many records a partition may have waiting and still be fetched.
+	// pauseAbove is the number of queued records above which a partition is paused.
 	pauseAbove = 1000
-	// maxQueuedBytes is the same for the memory of all the thread's partitions.
+	// maxQueuedBytes is the size of all a thread's queues at which partitions are paused sooner; see mayWait.
 	maxQueuedBytes = 32 << 20
 )
 
-// mayWait returns the most records that a partition may have waiting and be fetched.
+// mayWait returns the number of queued records above which a partition is paused. -1 pauses every input.
 func (m *TaskManager) mayWait(busy bool) int {
 	queued := 0
 	for _, t := range m.active {
@@ -34,13 +34,15 @@ func (m *TaskManager) mayWait(busy bool) int {
 	case busy && wasOverloaded:
 		return -1
 	default:
-		// What is queued may wait for the partitions that have nothing. And a pause drops the answers
-		// that are not polled yet, so without one more poll the slowest broker's would never be taken.
+		// Keep fetching the empty partitions, since the queued records may be waiting for them. A busy thread also
+		// needs one more poll before it pauses all: a pause drops responses that are not yet polled, so the slowest
+		// broker's records would never be taken.
 		return 0
 	}
 }
 
-// poll fetches for inputs and changelogs, and hands out what came. Busy says that the tasks have work at hand.
+// poll fetches inputs and changelogs, and passes the records to their tasks and stores. busy means that the tasks still
+// have records to process.
 func (m *TaskManager) poll(wait time.Duration, busy bool) error {
 	mayWait := m.mayWait(busy)
 	for _, t := range m.active {
@@ -56,12 +58,12 @@ func (m *TaskManager) poll(wait time.Duration, busy bool) error {
 	}
 	m.fetched = len(polled) > 0
 	m.takeUpMatchedAt()
-	// Whatever an invalid offset undoes, the rest of this poll must not reach its successor.
+	// Handle invalid positions last. They may recreate tasks, which must not get records fetched for the old ones.
 	var invalid []topiclog.Fetched
 	now := m.env.Now().UnixMilli()
 	for _, fetched := range polled {
 		if err := m.creator.taskContext.Spill.Fetched(fetched.Records); err != nil {
-			// A commit would pass over the records that were lost.
+			// Drop the tasks, because a commit would skip the records that were lost here.
 			return errors.Join(err, m.dropActive())
 		}
 		if fetched.Invalid != nil {
@@ -83,10 +85,10 @@ func (m *TaskManager) poll(wait time.Duration, busy bool) error {
 	return nil
 }
 
-// reposition answers a partition that cannot be read on.
+// reposition handles a partition whose position has become invalid, by opening its task again.
 func (m *TaskManager) reposition(fetched topiclog.Fetched) error {
 	if m.readers[fetched.Partition] != nil {
-		// An offset into the old topic must not be committed for the new one.
+		// Commit the work so far, unless the topic was recreated: the old topic's offset is wrong for the new one.
 		if !errors.Is(fetched.Invalid, topiclog.ErrRecreated) {
 			if err := m.commit(); err != nil {
 				return err

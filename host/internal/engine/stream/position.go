@@ -52,7 +52,8 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 	return nil
 }
 
-// startOf returns the offset after p's last commit, unless records are missing there.
+// startOf returns the offset at which to start reading p. That is the committed offset, unless p has no commit or has
+// lost records. A loss is an error unless the user has accepted it.
 func (m *TaskManager) startOf(p topiclog.Partition, o *opening) (int64, error) {
 	last, extent := o.commits[p], o.extents[p.Topic]
 	bounds, exists := extent.Partitions[p.Number]
@@ -65,7 +66,7 @@ func (m *TaskManager) startOf(p topiclog.Partition, o *opening) (int64, error) {
 	case last.Source == 0:
 		return m.firstStartOf(p, o)
 	case o.wasRecreated(p) && last.Pattern != "" && m.env.Plan.HasPattern(p.Topic):
-		// CheckDeletions has dealt with the old one.
+		// CheckDeletions has already checked the deleted topic for unprocessed records.
 		m.log.Info("A topic that a pattern matches was deleted and created again; reading the new one from its start", "partition", p.String(), "old_read_up_to", last.Offset)
 		return bounds.Start, nil
 	case last.Source == commits.OffsetGone:
@@ -95,8 +96,8 @@ func (m *TaskManager) startOf(p topiclog.Partition, o *opening) (int64, error) {
 	return resume, m.env.AcceptLoss(p.Topic, fmt.Sprintf("the input %s %s", p, loss), fmt.Sprintf("to keep the state and go on from offset %d", resume))
 }
 
-// firstStartOf applies auto.offset.reset, which is only for topics that were never read.
-// All that a repartition, an added partition or a newly matched topic holds came after the first start.
+// firstStartOf returns the start of a partition with no commit. auto.offset.reset does not apply to a repartition, an
+// added partition or a newly matched topic: all their records came after the first start, and must be read.
 func (m *TaskManager) firstStartOf(p topiclog.Partition, o *opening) (int64, error) {
 	first := o.firstPartitions(p)
 	added := first > 0 && p.Number >= first || m.env.Plan.HasPattern(p.Topic) && o.arrivedLater(p.Topic, m.env.Plan.Source(p.Topic).Pattern.Name)
@@ -114,7 +115,7 @@ func (m *TaskManager) firstStartOf(p topiclog.Partition, o *opening) (int64, err
 	return 0, fmt.Errorf("%s has no committed offset, and auto.offset.reset is none\n  set it to earliest or latest, or run `wasmstreams reset`", p)
 }
 
-// checkPlacement refuses to go on when p's keys are placed otherwise than its state was built with.
+// checkPlacement fails if p's partition count or partitioner has changed so that keys would not meet their state.
 func (m *TaskManager) checkPlacement(p topiclog.Partition, last, next commits.Record, extent topiclog.Extent) error {
 	if source := m.env.Plan.Source(p.Topic); source.Placement != nil && last.PartsKeys(next.Partitions) {
 		return source.PartitionsChanged(p.Topic, last.Partitions, next.Partitions)
@@ -129,9 +130,9 @@ func (m *TaskManager) checkPlacement(p topiclog.Partition, last, next commits.Re
 	return nil
 }
 
-// startIsUncommitted reports whether t begins from something that only this thread
-// knows. That must be committed before any input is processed: a later start could
-// not otherwise tell what has been lost, and the end of a topic would be further on.
+// startIsUncommitted reports whether t's starting point differs from its last commit. The starting point must be
+// committed before any input is processed. Otherwise a later start could not tell what has been lost, and a start at
+// the end of a topic would find a later end.
 func (t *activeTask) startIsUncommitted() bool {
 	return slices.ContainsFunc(t.inputs, func(p topiclog.Partition) bool { return t.starts[p.Topic].Committed < 0 })
 }

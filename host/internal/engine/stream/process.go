@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// slice is how long a thread processes before it sees to anything else.
+// slice is how long a thread processes records before it turns to its other duties.
 const slice = 5 * time.Millisecond
 
-// startRestored starts the tasks whose stores are complete, and tells the group
-// of standbys that have caught up. It reports whether it had to commit.
+// startRestored starts the tasks whose stores are restored, and tells the group about standbys that have caught up. It
+// reports whether it had to commit.
 func (m *TaskManager) startRestored(now time.Time) (bool, error) {
 	var started, uncommitted bool
 	for _, t := range m.active {
@@ -101,11 +101,11 @@ func (m *TaskManager) logRestoring() {
 	}
 }
 
-// Standing is how far the tasks of a process have come.
+// Standing says how far the tasks of an instance have got, for a drain.
 type Standing struct {
-	// CaughtUp says that the process has its tasks, and they have fired all that their input made due.
+	// CaughtUp means that the instance's tasks are assigned and running, with no timers due and no migration going on.
 	CaughtUp bool
-	// Finished says that they have also closed all that they can under task.Context.Finishes.
+	// Finished means that they have also closed every window that they can under task.Context.Finishes.
 	Finished bool
 }
 

@@ -16,25 +16,26 @@ type StreamsProducer struct {
 	// ctx ends when the process gives up on the broker.
 	ctx context.Context
 	env *Environment
-	// epoch is that of the tasks which write through it.
+	// epoch is the assignment epoch of the tasks that write through this producer.
 	epoch         int64
 	transactional bool
 
-	// doubts is the thread's, by topic. unflushedBytes counts what was sent to those that limit batches.
+	// doubts is shared by the thread's producers, and keyed by topic. unflushedBytes counts the bytes sent, since Send
+	// last flushed, to topics that have refused a batch as too large.
 	doubts         map[string]*doubts
 	unflushedBytes int
 	// retracted says why the open transaction must not commit, or is nil.
 	retracted error
 
-	// announced holds, by repartition, the step of the last notice that it has sent there.
+	// announced holds, for each repartition topic, the deployment step of the last notice sent there.
 	announced map[string]int64
 
-	// logged holds, for each changelog partition, the offset after the last that the broker took.
+	// logged holds, for each changelog partition, the offset after the last acknowledged record. mu guards it.
 	mu     sync.Mutex
 	logged map[topiclog.Partition]int64
 }
 
-// newProducer takes an empty transactionalID under at-least-once.
+// newProducer creates a producer. transactionalID is empty under at-least-once.
 func (c *ActiveTaskCreator) newProducer(name, transactionalID string) (p *StreamsProducer, err error) {
 	ctx, env, epoch := c.ctx, c.env, c.epoch
 	p = &StreamsProducer{
@@ -43,7 +44,7 @@ func (c *ActiveTaskCreator) newProducer(name, transactionalID string) (p *Stream
 	}
 	config := topiclog.ProducerConfig{
 		Name: name, TransactionalID: transactionalID, Partitioners: env.Plan.Partitioners, MaxBatchBytes: env.maxBatchBytes,
-		// What an evicted instance still has buffered must not overwrite the work of the tasks' new owner.
+		// If the group has evicted this instance, its buffered records must not overwrite the new owner's work.
 		Confirm: func(ctx context.Context) error { return env.Member.Confirm(ctx, epoch) },
 	}
 	if topic := env.Settings.DeadLetterTopic; !env.Plan.SinkMayWrite(topic) {
@@ -87,7 +88,7 @@ func (p *StreamsProducer) sendChangelog(write task.ChangelogWrite, now int64) (c
 		}
 	}
 	if count > 0 {
-		// Only the last is noted, so that the others need not each take a lock.
+		// Only the last record's offset is needed, which spares the other records a lock each.
 		p.SendNoting(&out, func(offset int64) {
 			p.mu.Lock()
 			defer p.mu.Unlock()

@@ -12,15 +12,16 @@ import (
 
 // A thread writes the progress of all its tasks in one record to each partition of a repartition.
 const (
-	// reportInterval is the least time between reports. Each costs a record and a marker in
-	// every partition, so a wide repartition adds reportCost for each pair of sender and partition.
+	// reportInterval is the least time between progress reports. A report costs a record and a transaction marker in
+	// every partition, so the interval grows to reportCost for each pair of sender and partition, if that is longer.
 	reportInterval = 50 * time.Millisecond
 	reportCost     = 20 * time.Microsecond
 
-	// Quiet inputs are proven, and unchanged reports repeated, often while some record may be waiting
-	// for that, and seldom otherwise. A thread that reads no timed repartition cannot tell.
+	// A heartbeat is how often a thread checks that its quiet inputs are still empty, and reports so. It is short
+	// (busy) while a record may be waiting for that proof, and long (resting) otherwise. A thread that reads no
+	// time-ordered repartition cannot tell which is the case (blind).
 	busyHeartbeat, blindHeartbeat, restingHeartbeat = 200 * time.Millisecond, time.Second, 5 * time.Second
-	// busySpell is how long after a record has waited others may, further down.
+	// busySpell is how long the heartbeat stays short after a record has waited, since others may wait downstream.
 	busySpell = 10 * time.Second
 )
 
@@ -28,7 +29,7 @@ const (
 type reporter struct {
 	lastWait, lastProof time.Time
 	proving             bool
-	// sent is by topic.
+	// sent holds the last reports, by repartition topic.
 	sent map[string]*sentReports
 }
 
@@ -58,8 +59,8 @@ func (m *TaskManager) heartbeat(now time.Time) time.Duration {
 	return blindHeartbeat
 }
 
-// proveQuiet asks the brokers where the inputs end that seem to have no records. An empty
-// fetch would not do: it may be old, as after a pause, and says nothing of open transactions.
+// proveQuiet asks the brokers for the end offsets of the inputs that seem to have no more records. An empty fetch is no
+// proof: it may be old, as after the process was paused, and it says nothing of open transactions.
 func (m *TaskManager) proveQuiet(now time.Time) {
 	r := &m.reporter
 	if r.proving || now.Sub(r.lastProof) < busyHeartbeat || now.Sub(r.lastProof) < m.heartbeat(now) {
@@ -80,7 +81,7 @@ func (m *TaskManager) proveQuiet(now time.Time) {
 		extents, err := env.Cluster.ExistingExtents(m.ctx, topiclog.HighWatermark, slices.Compact(slices.Sorted(slices.Values(topics)))...)
 		m.post(func() error {
 			r.proving = false
-			// With no proof, time waits for the next try.
+			// If the request failed, event time does not advance until a later one succeeds.
 			for _, t := range m.active {
 				for i := 0; err == nil && t.phase == running && i < len(t.inputs); i++ {
 					p := t.inputs[i]
@@ -94,8 +95,8 @@ func (m *TaskManager) proveQuiet(now time.Time) {
 	})
 }
 
-// reportProgress writes the reports that are due, and says whether there were any. With
-// atOnce, any change is due.
+// reportProgress writes the progress reports that are due, and returns whether there were any. If atOnce is set, every
+// changed report is due.
 func (m *TaskManager) reportProgress(now time.Time, atOnce bool) (reported bool) {
 	reports, authors := map[string][]progress.Report{}, map[string][]*activeTask{}
 	for _, t := range m.active {
@@ -128,7 +129,7 @@ func (m *TaskManager) reportsAreDue(topic string, reports []progress.Report, par
 	if changed {
 		return atOnce || elapsed >= least
 	}
-	// A reader that has just started knows nothing of a sender until it hears from it.
+	// Repeat even unchanged reports, because a reader that has just started knows nothing of a sender until then.
 	newProof := !slices.Equal(reports, last.reports)
 	return elapsed >= least && (elapsed >= restingHeartbeat || newProof && elapsed >= m.heartbeat(now))
 }

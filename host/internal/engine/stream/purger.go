@@ -9,7 +9,7 @@ import (
 
 const purgeTimeout = 5 * time.Second
 
-// purger deletes the records of repartition topics that are behind a commit.
+// purger deletes the records of repartition topics that lie before the committed offsets.
 type purger struct {
 	committed map[topiclog.Partition]int64
 	last      time.Time

@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// querySlice is how long a thread answers queries between two slices of processing.
+// querySlice is how long a thread may spend on queries between two slices of processing.
 const querySlice = slice / 5
 
 // ErrUnavailable means that this process does not have the task ready.
@@ -19,18 +19,18 @@ var ErrUnavailable = errors.New("the task is moving or restoring")
 
 // Query says which store to read.
 type Query struct {
-	// Plan is the one that numbers Task and Store. Nil stands for the one that runs.
+	// Plan is the plan that Task and Store refer to. Nil means the running plan.
 	Plan *plan.Plan
 	Task plan.TaskID
 	// Store indexes Subtopology.Stores.
 	Store int
-	// Key, if not nil, is all that will be read, so changes to other keys need no commit.
+	// Key, if not nil, is the only key that will be read, so the query need not wait for other keys to be committed.
 	Key []byte
 	// Stale lets a standby answer.
 	Stale bool
 }
 
-// Holds reports whether the process has the task, or with standby a copy of it.
+// Holds reports whether this instance has the task. If standby is set, a standby copy counts too.
 func (s *Threads) Holds(id plan.TaskID, standby bool) bool { return s.holder(id, standby) != nil }
 
 func (s *Threads) holder(id plan.TaskID, standby bool) *thread {
@@ -47,8 +47,8 @@ type readResult struct {
 	err   error
 }
 
-// Read runs read on the task's thread, at a moment when what q covers is all
-// committed. Read must be quick, and may still be running when ctx ends.
+// Read calls read on the task's thread, at a moment when the data that q covers is all committed. The callback must be
+// quick, and may still be running after ctx has ended and Read has returned.
 func (s *Threads) Read(ctx context.Context, q Query, read func(*state.Store, state.Now) error) error {
 	t := s.holder(q.Task, q.Stale)
 	if t == nil {
@@ -65,7 +65,7 @@ func (s *Threads) Read(ctx context.Context, q Query, read func(*state.Store, sta
 	}
 	select {
 	case result := <-answer:
-		// A process that was frozen or cut off may hold a task that has long gone on elsewhere.
+		// After a freeze or a network cut, the task may have moved to another instance, so this answer would be stale.
 		if result.err == nil && !q.Stale && s.Environment().Member.Confirm(ctx, result.epoch) != nil {
 			return ErrUnavailable
 		}
@@ -77,7 +77,7 @@ func (s *Threads) Read(ctx context.Context, q Query, read func(*state.Store, sta
 	}
 }
 
-// answerQueries leaves for the next round those that querySlice has no room for.
+// answerQueries answers waiting queries for up to querySlice, and leaves the rest for the next round.
 func (t *thread) answerQueries() {
 	if len(t.queries) == 0 {
 		return

@@ -39,8 +39,8 @@ func (m *TaskManager) dropActive() (err error) {
 	return err
 }
 
-// recover answers a failure of tasks. It does not trust what the failure says
-// of the outcome: the tasks start again from what Kafka holds.
+// recover handles a failed write, commit or read of tasks. The error cannot be trusted to say whether a commit took
+// effect, so the tasks start again from the last commit in Kafka. It returns an error if a retry cannot help.
 func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	if errors.Is(cause, group.ErrLost) {
 		return m.lose()
@@ -61,7 +61,7 @@ func (m *TaskManager) recover(tasks []*activeTask, cause error) error {
 	return errors.Join(m.creator.ReplaceThreadProducer(), m.reopen(slices.Clone(tasks)))
 }
 
-// reopen makes tasks anew, with their stores as of their last commit.
+// reopen recreates tasks, with their stores rolled back to their last commit.
 func (m *TaskManager) reopen(tasks []*activeTask) error {
 	var errs []error
 	for _, old := range tasks {
@@ -81,7 +81,7 @@ func (m *TaskManager) reopen(tasks []*activeTask) error {
 	return errors.Join(errs...)
 }
 
-// backoff keeps a failure that persists from spinning.
+// backoff returns the delay before the next opening, so that a lasting failure does not cause a busy loop.
 func (m *TaskManager) backoff() time.Duration {
 	return min(time.Duration(max(0, m.failures-1))*200*time.Millisecond, 5*time.Second)
 }

@@ -14,20 +14,20 @@ import (
 const (
 	// replayLookInterval is how often a process asks the brokers whether there are new requests.
 	replayLookInterval = 2 * time.Second
-	// Tasks are asked what they need every replayBusyInterval while one is starting or has requests in hand.
+	// replayBusyInterval is how often the tasks are checked while one is starting or has unprocessed requests.
 	replayBusyInterval = 20 * time.Millisecond
 	// replayBytes bounds the requests that are read at once.
 	replayBytes = 4 << 20
 )
 
-// replayFeeder brings the requests of the replays topic to the tasks of a process.
-// Only the tasks know how far they are, so they may move or be made anew at any time.
+// replayFeeder reads the requests to replay dead letters, and passes them to the tasks of this instance. It keeps no
+// position, but asks the tasks for theirs, so tasks may move or be recreated at any time.
 type replayFeeder struct {
 	threads *Threads
 	cluster topiclog.Log
 	topic   string
 	log     *slog.Logger
-	// drains says that the process waits for the requests, and so must not go on without them.
+	// drains means that the instance is draining. A drain waits for the requests, so failing to read them is fatal.
 	drains bool
 }
 
@@ -47,7 +47,7 @@ func (f *replayFeeder) run(ctx context.Context) error {
 	for wait := time.Duration(0); topiclog.Sleep(ctx, wait) == nil; {
 		wait = replayLookInterval
 		if time.Since(looked) >= replayLookInterval {
-			// An application that never replays needs no right to see the topic.
+			// Errors are ignored, so that an application that never replays needs no ACL for the topic.
 			if extents, err := f.cluster.ExistingExtents(ctx, topiclog.HighWatermark, f.topic); err == nil {
 				extent = extents[f.topic]
 			}
@@ -70,7 +70,7 @@ func (f *replayFeeder) run(ctx context.Context) error {
 	return nil
 }
 
-// feed reads on for the task that is furthest behind, and reports whether to look again soon.
+// feed reads requests from the position of the task that is furthest behind. It reports whether to run again soon.
 func (f *replayFeeder) feed(ctx context.Context, extent topiclog.Extent) (busy bool, err error) {
 	bounds := extent.Partitions[0]
 	from, busy := bounds.End, !f.threads.assigned.Load()

@@ -7,14 +7,14 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Scheduler is a thread's only source of time and of concurrency. Another
-// than RealTime can therefore run it step by step, and replay a run exactly.
+// Scheduler gives a thread its clock and its goroutines. Tests replace RealTime with a Scheduler that runs the thread
+// step by step, and can replay a run exactly.
 type Scheduler interface {
 	// Now is the wall clock.
 	Now() time.Time
-	// Sleep waits for d, or returns the cause for which ctx has ended.
+	// Sleep waits for d. If ctx ends first, it returns the context's cause.
 	Sleep(ctx context.Context, d time.Duration) error
-	// Go starts work beside the caller. Wait returns when it is done.
+	// Go runs work concurrently with the caller. wait returns when work is done.
 	Go(work func()) (wait func())
 }
 

@@ -8,12 +8,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// matchedTopic is one that a pattern has matched. A topic that is created again has another id.
+// matchedTopic identifies a topic that a pattern has matched. A recreated topic has a different id.
 type matchedTopic struct{ name, id string }
 
-// sighting is what a process last saw of a topic. Once that is deleted, no broker can say what it held.
+// sighting holds a topic's end offsets as this instance last saw them. Once the topic is deleted, no broker has them.
 type sighting struct {
-	// ends lacks the partitions that were empty.
+	// ends is keyed by partition number. Empty partitions are left out.
 	ends map[int32]int64
 	// at is when all its partitions were last looked at.
 	at time.Time
@@ -24,7 +24,7 @@ type sightings struct {
 	byTopic map[matchedTopic]sighting
 }
 
-// NoteEnds remembers where those of the topics end that patterns match.
+// NoteEnds remembers the end offsets of the topics in extents that a pattern matches, for CheckDeletions.
 func (e *Environment) NoteEnds(extents map[string]topiclog.Extent) {
 	for name, extent := range extents {
 		if !e.Plan.HasPattern(name) {

@@ -25,14 +25,14 @@ type TaskStatus struct {
 	// Inputs is empty unless an active task is running.
 	Inputs     []task.Input
 	Watermarks []task.Watermark
-	// producerHeld says that the last transaction of the task's producer has not ended.
+	// producerHeld means that the task's producer is waiting for an earlier transaction with its id to end.
 	producerHeld bool
 }
 
-// ThreadStatus is a snapshot of one thread. One that is stuck takes no new ones.
+// ThreadStatus is a snapshot of one thread. A stuck thread takes no new snapshots, so At falls behind.
 type ThreadStatus struct {
 	At time.Time
-	// Plan is the one that numbers the Tasks.
+	// Plan is the plan that the task ids refer to.
 	Plan  *plan.Plan
 	Tasks []TaskStatus
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
-// Stepper is a stream thread with no goroutine: its caller takes it round the loop
-// that Threads runs. Tests of pipelines and the simulation work through it.
+// Stepper is a stream thread with no goroutine: its caller drives the same loop that Threads runs, one round at a time.
+// Pipeline tests and the simulation use it.
 type Stepper struct{ thread *thread }
 
-// NewStepper takes over taskContext. With inOrder, each Step does one piece of work,
-// for the first task that has any, so the order of results does not depend on batch sizes.
+// NewStepper takes ownership of taskContext. If inOrder is set, each Step does one piece of work, for the first task
+// that has any, so the order of results does not depend on batch sizes.
 func NewStepper(ctx context.Context, env *Environment, taskContext *task.Context, inOrder bool) (*Stepper, error) {
 	t, err := newThread(ctx, env, 1, taskContext)
 	if err != nil {
@@ -39,7 +39,7 @@ func (s *Stepper) Assign(a group.Assignment) error {
 	return s.thread.tasks.adopt(a)
 }
 
-// AwaitStart steps until every task is running. Under inOrder, none has worked by then.
+// AwaitStart steps until every task is running. Under inOrder, no task has processed a record by then.
 func (s *Stepper) AwaitStart() (err error) {
 	for err == nil && s.thread.tasks.starting() {
 		_, err = s.Step()
@@ -47,7 +47,7 @@ func (s *Stepper) AwaitStart() (err error) {
 	return err
 }
 
-// Swap has a later Step cut over to the instances of set, right after its commit, and then call done.
+// Swap has a later Step switch to the plugin instances in set, right after its commit, and then call done.
 func (s *Stepper) Swap(set plugin.Set, done func()) {
 	s.thread.atNextCommit(func() {
 		s.thread.cutOver(set)
@@ -56,7 +56,7 @@ func (s *Stepper) Swap(set plugin.Set, done func()) {
 	})
 }
 
-// Commit commits now. With checkpoint, every store then begins one.
+// Commit commits now. If checkpoint is set, every store then begins a checkpoint.
 func (s *Stepper) Commit(checkpoint bool) error {
 	return s.thread.commit(s.thread.env.Now(), checkpoint)
 }
@@ -66,7 +66,7 @@ func (s *Stepper) Paused() bool {
 	return slices.ContainsFunc(s.thread.tasks.active, func(t *activeTask) bool { return t.Paused() })
 }
 
-// Standing is as from Threads.Commit.
+// Standing returns what Threads.Commit would, without committing.
 func (s *Stepper) Standing() Standing { return s.thread.tasks.standing() }
 
 // Read is Threads.Read, but shows uncommitted changes too.

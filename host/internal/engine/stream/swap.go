@@ -10,18 +10,19 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
-// Swaps is a *swap.Fleet, as far as threads need it.
+// Swaps is the part of *swap.Fleet that threads use.
 type Swaps interface {
 	// Reach returns once the threads run at least these versions, by plugin name.
 	Reach(ctx context.Context, sequences map[string]int64) error
-	// ReachStep returns once the threads have taken up at least that task.Rollout.Step.
+	// ReachStep returns once the threads have reached at least that deployment step (task.Rollout.Step).
 	ReachStep(ctx context.Context, step int64) error
-	// Record takes a cut-over that is committed, without waiting, and reports whether the history has it.
+	// Record queues a committed cut-over for the swap history, without waiting. It reports whether the history already
+	// has the cut-over.
 	Record(c task.Cutover, partition int32) bool
 }
 
-// Swap has every thread cut over to version right after a commit. It returns
-// the longest that one stood still for that. Instances start and close off the threads.
+// Swap has every thread switch to version right after a commit, and returns the longest pause that this caused. The
+// plugin instances are started and closed off the threads, to keep that pause short.
 func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Duration, error) {
 	t, versions := s.Environment().Plan, plugin.Versions{version.Plugin.Name: version}
 	sets, errs := make([]plugin.Set, len(s.threads)), make([]error, len(s.threads))
@@ -39,7 +40,7 @@ func (s *Threads) Swap(ctx context.Context, version *plugin.Version) (time.Durat
 
 	pauses := make([]time.Duration, len(s.threads))
 	s.each(func(i int, t *thread) {
-		// Giving up on a cut-over that is still to come would close its instances under it.
+		// Wait even if ctx ends. Returning early would close plugin instances that the thread is about to use.
 		errs[i] = t.afterCommit(context.WithoutCancel(ctx), false, func() {
 			started := time.Now()
 			t.cutOver(sets[i])
@@ -62,7 +63,8 @@ func (t *thread) cutOver(set plugin.Set) {
 	}
 }
 
-// awaitVersions keeps a task from going back to a version older than its last owner's.
+// awaitVersions waits until this instance has the deployment step and the plugin versions that the tasks last
+// committed, so that no task goes back to an older version.
 func (o *opening) awaitVersions(ctx context.Context, swaps Swaps) error {
 	sequences, step := map[string]int64{}, int64(0)
 	for _, t := range o.active {

@@ -16,13 +16,13 @@ import (
 
 type standbyTask struct {
 	*task.StandbyTask
-	// reading says that its changelogs are registered, loaded that it has caught
-	// up since, and announced that the group knows so.
+	// reading means that the standby's changelogs are registered, loaded that it has since caught up with them, and
+	// announced that the group has been told so.
 	reading, loaded, announced bool
 }
 
-// TaskManager creates, restores, commits and closes the tasks of one thread.
-// Its errors end the process: what can be recovered from, it recovers from.
+// TaskManager creates, restores, commits and closes the tasks of one thread. It handles recoverable failures itself, so
+// any error that it returns ends the process.
 type TaskManager struct {
 	ctx        context.Context
 	env        *Environment
@@ -36,14 +36,14 @@ type TaskManager struct {
 
 	active  []*activeTask
 	standby []*standbyTask
-	// readers finds the running task of an input.
+	// readers maps each input partition to the running task that reads it.
 	readers map[topiclog.Partition]*activeTask
 	epoch   int64
 	opening *opening
 	// failures counts the recoveries since the last commit.
 	failures int
 	steps    stepLimit
-	// cautiousUntil ends a spell of early commits after a broker has refused a batch.
+	// cautiousUntil is when the thread stops committing early after a broker has refused a batch.
 	cautiousUntil time.Time
 	purger        purger
 	reporter      reporter
@@ -55,13 +55,13 @@ type TaskManager struct {
 	overloaded bool
 	// inOrder is as in NewStepper.
 	inOrder bool
-	// turn is the task that process starts with, and turns its scratch.
+	// turn is the index of the task that process starts with. turns is a slice that process reuses.
 	turn  int
 	turns []*activeTask
 }
 
-// release gives up the tasks that a no longer holds. Those that it holds in
-// another role keep their stores open.
+// release commits and gives up the tasks that are not in assignment a. A task that only changes between active and
+// standby keeps its stores open.
 func (m *TaskManager) release(a group.Assignment) error {
 	if a.Epoch != m.epoch {
 		if err := m.lose(); err != nil {
@@ -108,7 +108,7 @@ func (m *TaskManager) closeCleanly(states *task.StateManager) error {
 	return states.Checkpoint(m.env.Now(), true)
 }
 
-// adopt takes on the tasks of a that the thread lacks, once every thread has released.
+// adopt creates the tasks of assignment a that the thread lacks. Every thread must have called release first.
 func (m *TaskManager) adopt(a group.Assignment) error {
 	fresh := map[plan.TaskID][]topiclog.Partition{}
 	for _, id := range a.Active {
@@ -161,7 +161,7 @@ func (m *TaskManager) detach(t *activeTask) {
 	m.creator.CloseTaskProducer(t)
 }
 
-// withdraw is detach, and leaves the producer too.
+// withdraw ends an active task, and leaves both its stores and its producer to the caller.
 func (m *TaskManager) withdraw(t *activeTask) {
 	m.active = slices.DeleteFunc(m.active, func(other *activeTask) bool { return other == t })
 	for _, input := range t.inputs {
@@ -170,7 +170,7 @@ func (m *TaskManager) withdraw(t *activeTask) {
 	}
 	m.changelogs.Unregister(t.State)
 	t.Close()
-	// Its last reports may have been aborted.
+	// The task's last progress reports may have been aborted, so all reports must be sent again.
 	clear(m.reporter.sent)
 	m.env.Stats.TasksClosed.Add(1)
 }
@@ -188,7 +188,7 @@ func (m *TaskManager) commit() error {
 		groups[len(groups)-1] = append(groups[len(groups)-1], t)
 	}
 
-	// Tasks with producers of their own commit side by side.
+	// Tasks with separate producers commit concurrently.
 	errs, started := make([]error, len(groups)), m.env.Now()
 	var waits []func()
 	for i, tasks := range groups {
@@ -230,7 +230,7 @@ func (m *TaskManager) committed(tasks []*activeTask, took time.Duration) {
 	}
 }
 
-// checkpoint begins to write to disk the stores that are due, or all that can be.
+// checkpoint begins a checkpoint of each store that is due for one or, if all is set, of every store that it can.
 func (m *TaskManager) checkpoint(now time.Time, all bool) error {
 	heard := m.consumer.Heard()
 	checkpoint := func(states *task.StateManager, caughtUp bool) error {

@@ -28,26 +28,26 @@ type thread struct {
 	taskContext *task.Context
 
 	mail chan func() error
-	// queries is apart from mail, which is never kept waiting.
+	// queries is separate from mail, because each round runs all the mail, but gives queries only a limited time.
 	queries chan func()
 	done    chan struct{}
-	// commitWanted asks for an early commit, and atCommit waits for it.
+	// commitWanted asks for an early commit. atCommit holds the functions to run after the next commit.
 	commitWanted atomic.Bool
 	atCommit     []func()
 
 	status atomic.Pointer[ThreadStatus]
 
-	// reportWanted has the next commit carry all progress so far.
+	// reportWanted makes the next commit include every progress report that has changed.
 	reportWanted bool
 	// backlog says that the last round left work undone.
 	backlog bool
 
 	lastPoll, lastCommit, lastProgress, lastReport time.Time
-	// hurryUntil ends a spell of quick commits.
+	// hurryUntil is when the thread stops using hurriedCommitInterval.
 	hurryUntil time.Time
 }
 
-// newThread takes over taskContext. Once ctx ends, the thread no longer waits for the broker.
+// newThread takes ownership of taskContext. Once ctx ends, the thread no longer waits for the broker.
 func newThread(ctx context.Context, env *Environment, number int, taskContext *task.Context) (*thread, error) {
 	consumer, err := env.Cluster.Consumer(fmt.Sprintf("consumer-%d", number))
 	if err != nil {
@@ -79,7 +79,7 @@ func (t *thread) post(work func() error) {
 	}
 }
 
-// do is post, and waits until work is done or the thread has stopped.
+// do is like post, but waits until work is done or the thread has stopped.
 func (t *thread) do(work func() error) {
 	finished := make(chan error, 1)
 	t.post(func() error {
@@ -90,7 +90,7 @@ func (t *thread) do(work func() error) {
 	})
 	select {
 	case err := <-finished:
-		// The thread still holds its tasks until it has stopped.
+		// The error stops the thread. Wait for that, because the thread holds its tasks until then.
 		if err != nil {
 			<-t.done
 		}
@@ -120,13 +120,13 @@ func (t *thread) afterCommit(ctx context.Context, withReports bool, work func())
 	}
 }
 
-// atNextCommit is afterCommit for the thread itself, and does not wait.
+// atNextCommit is like afterCommit, but is called on the thread itself, and does not wait.
 func (t *thread) atNextCommit(work func()) {
 	t.atCommit = append(t.atCommit, work)
 	t.commitWanted.Store(true)
 }
 
-// run works until stop ends or an error does. Either way it commits what it can.
+// run loops until stop is cancelled or an error occurs. Either way it then commits what it can.
 func (t *thread) run(stop context.Context) (err error) {
 	defer context.AfterFunc(stop, t.consumer.Wake)()
 	for err == nil && stop.Err() == nil {
@@ -145,7 +145,7 @@ func (t *thread) close() error {
 
 // runOnce is one round of the loop: fetch, answer other goroutines, process, and commit if that is due.
 func (t *thread) runOnce() (err error) {
-	// Not polling while there is work at hand is what bounds the memory for input.
+	// Polling only seldom while there is a backlog is what bounds the memory for input.
 	if now := t.env.Now(); !t.backlog || t.tasks.inOrder || now.Sub(t.lastPoll) >= t.env.Settings.Poll {
 		wait := max(0, min(t.env.Settings.Poll, t.untilCommit(now)))
 		if t.backlog || len(t.mail)+len(t.queries) > 0 {
@@ -168,15 +168,15 @@ func (t *thread) runOnce() (err error) {
 	if committed, err := t.tasks.startRestored(now); err != nil {
 		return err
 	} else if committed {
-		// A broker makes a transaction wait if it begins right behind the last.
+		// Restart the commit interval: a broker delays a transaction that begins right after the previous one.
 		t.lastCommit = t.env.Now()
-		// The first records of the new tasks have waited for the start, so their results are committed early.
-		// But whoever has set a long interval wants few commits.
+		// The new tasks' first records have already waited for the start, so commit their results early. A user who has
+		// set a long commit interval wants few commits, though.
 		if t.env.Settings.CommitInterval <= earlyCommitInterval {
 			t.hurryUntil = t.lastCommit.Add(hurrySpell)
 		}
 	}
-	// In order, no task works before all have had a fetch.
+	// Under inOrder, no task processes a record until every task has had a fetch.
 	if starting && t.tasks.inOrder {
 		t.backlog = true
 		return nil
@@ -212,7 +212,7 @@ func (t *thread) upkeep(now time.Time) error {
 	}
 	t.tasks.followSenders()
 	t.tasks.proveQuiet(now)
-	// A transaction's reports are seen only when it ends, so they wait for that.
+	// Under exactly-once, progress reports are visible only when the transaction ends, so the commit sends them.
 	if t.tasks.inOrder || t.env.Settings.Guarantee == config.AtLeastOnce && now.Sub(t.lastReport) >= reportInterval {
 		t.lastReport = now
 		t.backlog = t.tasks.reportProgress(now, t.tasks.inOrder) || t.backlog
@@ -224,7 +224,8 @@ func (t *thread) upkeep(now time.Time) error {
 	return t.commit(now, cacheFull)
 }
 
-// commit commits, and then does what had to wait for that. With checkpointAll, every store begins a checkpoint.
+// commit commits, and then runs the work that waited for a commit. If checkpointAll is set, every store begins a
+// checkpoint.
 func (t *thread) commit(now time.Time, checkpointAll bool) error {
 	t.commitWanted.Store(false)
 	t.tasks.reportProgress(now, t.reportWanted || now.Before(t.hurryUntil))

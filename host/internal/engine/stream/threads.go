@@ -33,7 +33,7 @@ type Threads struct {
 	blocked  atomic.Pointer[string]
 }
 
-// NewThreads makes a thread for each of contexts. They must be Run.
+// NewThreads makes a thread for each of contexts. The caller must call Run, which also closes the threads.
 func NewThreads(env *Environment, contexts []*task.Context) (*Threads, error) {
 	ctx, giveUp := context.WithCancel(context.Background())
 	s := &Threads{giveUp: giveUp, held: make([]group.Assignment, len(contexts))}
@@ -49,7 +49,7 @@ func NewThreads(env *Environment, contexts []*task.Context) (*Threads, error) {
 	return s, nil
 }
 
-// Environment is that of the plan which every thread runs.
+// Environment returns the environment of the plan that every thread has reached.
 func (s *Threads) Environment() *Environment { return s.environment.Load() }
 
 // Run returns when ctx has ended or a thread has failed, and all have committed and closed.
@@ -93,7 +93,7 @@ func (s *Threads) removeUnusedState(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case now := <-ticker.C:
-			// Outside the group, no one can say which tasks will come back.
+			// Without an assignment, it is unknown which tasks this instance will get back, so keep their state.
 			if !s.assigned.Load() {
 				continue
 			}
@@ -129,8 +129,8 @@ func (s *Threads) Positions() map[plan.TaskID]int64 {
 	return positions
 }
 
-// Assign implements group.Host. Every thread releases before any adopts, since
-// a task may move between two of them.
+// Assign implements group.Host. Every thread releases its old tasks before any adopts new ones, since a task may move
+// between two threads.
 func (s *Threads) Assign(_ context.Context, a group.Assignment) {
 	s.mu.Lock()
 	s.held = place(a, s.held)
@@ -141,7 +141,7 @@ func (s *Threads) Assign(_ context.Context, a group.Assignment) {
 	s.assigned.Store(true)
 }
 
-// Release commits and closes every task. It must not run beside Assign.
+// Release commits and closes every task. It must not run concurrently with Assign.
 func (s *Threads) Release() {
 	s.mu.Lock()
 	epoch := s.held[0].Epoch
@@ -155,7 +155,8 @@ func (s *Threads) Lost(context.Context) {
 	s.each(func(_ int, t *thread) { t.do(t.tasks.lose) })
 }
 
-// Commit has every thread commit early. With withReports, that carries all the progress that their tasks have made.
+// Commit has every thread commit early, and returns their combined Standing. If withReports is set, the commits include
+// every progress report that has changed.
 func (s *Threads) Commit(ctx context.Context, withReports bool) Standing {
 	assigned, standings := s.assigned.Load(), make([]atomic.Pointer[Standing], len(s.threads))
 	s.each(func(i int, t *thread) {
@@ -170,7 +171,7 @@ func (s *Threads) Commit(ctx context.Context, withReports bool) Standing {
 	return all
 }
 
-// OpenWindows counts those of the running tasks.
+// OpenWindows counts the open windows of the running tasks.
 func (s *Threads) OpenWindows() int64 {
 	var total atomic.Int64
 	s.eachRunning(func(t *activeTask) error {

@@ -8,9 +8,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Observe tells the threads which of their topics exist now, and what the changelogs hold. A task
-// whose topics are not as it opened them starts again, and so learns what is lost.
-// A task that has nothing to read or write would not notice otherwise.
+// Observe tells the threads which of their topics exist now, and the changelogs' offset ranges. A task whose topics
+// were deleted or truncated since it was opened is opened again, which checks for lost data. An idle task would not
+// notice the change otherwise.
 func (s *Threads) Observe(topics map[string]topiclog.Topic, changelogs map[string]topiclog.Extent) {
 	for _, t := range s.threads {
 		t.post(func() error { return t.tasks.reopenChanged(topics, changelogs) })
@@ -36,7 +36,8 @@ func (m *TaskManager) reopenChanged(topics map[string]topiclog.Topic, changelogs
 	return nil
 }
 
-// Grow takes up partitions that inputs have gained, and the topics that patterns match now. The group must then be told of the new tasks.
+// Grow switches the threads to a new layout, after inputs have gained partitions or a pattern's topics have changed.
+// The caller must then tell the group about the new tasks.
 func (s *Threads) Grow(layout plan.Layout) {
 	s.Environment().SetLayout(layout)
 	s.each(func(_ int, t *thread) {
@@ -52,7 +53,7 @@ func (s *Threads) Grow(layout plan.Layout) {
 	})
 }
 
-// takeUpInputs starts again the tasks that now have other inputs, and closes those that have none.
+// takeUpInputs recreates the tasks whose input partitions have changed, and closes the tasks that have none left.
 func (m *TaskManager) takeUpInputs() error {
 	gained := func(t *activeTask) bool { return !slices.Equal(t.inputs, m.env.inputsOf(t.ID)) }
 	if !slices.ContainsFunc(m.active, gained) {

@@ -18,11 +18,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Topics remembers the configuration of the topics that a process writes, and the ends of those that its patterns match.
+// Topics caches the configuration of the topics that an instance writes, and the end offsets of the topics that its
+// patterns match.
 type Topics struct {
 	cluster topiclog.Log
 	cfg     atomic.Pointer[config.Config]
-	// CreateDeadLetters, if set, creates that topic when a late record is the first to need it.
+	// CreateDeadLetters, if set, creates the dead-letter topic when a late record is the first to need it.
 	CreateDeadLetters func(context.Context) error
 
 	mu      sync.Mutex
@@ -38,7 +39,7 @@ func NewTopics(cluster topiclog.Log, cfg *config.Config, configs map[string]map[
 	return t
 }
 
-// Learn adds configs.
+// Learn adds topic configurations to the cache.
 func (t *Topics) Learn(configs map[string]map[string]string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -60,7 +61,7 @@ func (t *Topics) LookUpSinks(ctx context.Context, next *plan.Plan) error {
 	return nil
 }
 
-// Deploy names the file whose topics count from here on.
+// Deploy replaces the pipeline file from which settings and declared topics are read.
 func (t *Topics) Deploy(cfg *config.Config) { t.cfg.Store(cfg) }
 
 func (t *Topics) known(topic string) (map[string]string, bool) {
@@ -70,7 +71,7 @@ func (t *Topics) known(topic string) (map[string]string, bool) {
 	return configs, known
 }
 
-// lookUp asks the broker about a topic that a processor chose.
+// lookUp returns the limits of an output topic. It asks the brokers unless the topic's configuration is cached.
 func (t *Topics) lookUp(ctx context.Context, topic string) (task.TopicLimits, error) {
 	if _, known := t.known(topic); known {
 		return t.limits(topic), nil
@@ -108,7 +109,7 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 		MaxBytes:  int(min(int64(t.cfg.Load().Settings.MaxRequestSize), number("max.message.bytes"))),
 		Compacted: strings.Contains(configs["cleanup.policy"], "compact"),
 	}
-	// The input's limit is not ours to set, so only the topic's own applies to its dead letters.
+	// A dead letter holds an input record, whose size we do not control. So only the topic's limit applies to it.
 	if topic == t.cfg.Load().Settings.DeadLetterTopic && number("max.message.bytes") < math.MaxInt32 {
 		limits.MaxBytes = int(number("max.message.bytes"))
 	}
@@ -125,7 +126,8 @@ func (t *Topics) limits(topic string) task.TopicLimits {
 	return limits
 }
 
-// keepsZstd reports that the broker leaves a topic's zstd batches so. Otherwise it judges their size anew.
+// keepsZstd reports whether the broker stores a topic's zstd batches as they are. Otherwise the broker recompresses or
+// decompresses them, and checks their size again.
 func (t *Topics) keepsZstd(topic string) bool {
 	configs, _ := t.known(topic)
 	return slices.Contains([]string{"", "producer", "zstd"}, configs["compression.type"])

@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Consumer reads committed records from partitions that are assigned by hand. It never
-// moves a position by itself. Only Wake may be called from another goroutine.
+// Consumer reads committed records from manually assigned partitions. It never resets a position by itself. Only Wake
+// may be called from another goroutine.
 type Consumer interface {
-	// Expect says which topic of that name the positions are in.
+	// Expect gives the id of the topic that the caller's offsets belong to, so that a recreated topic is noticed.
 	Expect(topic, id string)
 	// Assign starts to read p at offset. End is an offset that p is known to reach.
 	Assign(p Partition, offset, end int64)
@@ -21,11 +21,11 @@ type Consumer interface {
 	Unassign(p Partition)
 	// Pause stops or resumes fetching p.
 	Pause(p Partition, paused bool)
-	// Poll waits up to wait for records. Its errors are those that no retry cures.
+	// Poll waits up to wait for records. It returns only errors that a retry cannot fix.
 	Poll(ctx context.Context, wait time.Duration) ([]Fetched, error)
 	// Wake makes the current poll, or else the next, return at once.
 	Wake()
-	// Heard is a time since which the leader of every assigned partition has answered.
+	// Heard returns a time since which the broker of every assigned, unpaused partition has answered a fetch.
 	Heard() time.Time
 	Close()
 }
@@ -35,15 +35,13 @@ type Fetched struct {
 	Partition
 	// Records holds committed data only, and belongs to the caller.
 	Records []*kgo.Record
-	// Next is the offset after all that was fetched, markers included. End is
-	// the last stable offset.
+	// Next is the offset after all that was fetched, including transaction markers. End is the last stable offset.
 	Next, End int64
-	// Invalid says why the partition cannot be read on from its position. The
-	// partition is then no longer assigned.
+	// Invalid says why reading cannot continue from the partition's position. The partition is then unassigned.
 	Invalid error
 }
 
-// ErrRecreated is among the causes of Fetched.Invalid.
+// ErrRecreated is one of the causes that Fetched.Invalid may wrap.
 var ErrRecreated = errors.New("the topic was deleted or recreated")
 
 // Read visits the committed records within the bounds of each partition, and may
@@ -63,7 +61,7 @@ func Read(ctx context.Context, log Log, bounds map[Partition]Bounds, visit func(
 		return err
 	}
 	defer consumer.Close()
-	// In order, so that a simulation can be replayed.
+	// The partitions are assigned in sorted order, so that a simulation can be replayed.
 	for _, p := range slices.SortedFunc(maps.Keys(unread), Partition.Compare) {
 		consumer.Assign(p, unread[p].Start, unread[p].End)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// SourceTopics lists those that the sources of cfg name, and those that their patterns match now.
+// SourceTopics lists the topics that the sources of cfg name, and the topics that their patterns match now.
 func SourceTopics(ctx context.Context, log Log, cfg *config.Config) ([]string, error) {
 	if !cfg.HasPatterns() {
 		return cfg.NamedInputs(), nil
@@ -20,14 +20,15 @@ func SourceTopics(ctx context.Context, log Log, cfg *config.Config) ([]string, e
 			applications = append(applications, id)
 		}
 	}
-	// Another application's own topics hold nothing that a source can read. Its commits show that it is one.
+	// Leave out other applications' internal topics, which no source can read. An application is recognised by its
+	// commits topic.
 	matched := slices.DeleteFunc(all, func(topic string) bool {
 		return !cfg.Matches(topic) || slices.ContainsFunc(applications, func(id string) bool { return config.IsInternalTopic(id, topic) })
 	})
 	return append(cfg.NamedInputs(), matched...), err
 }
 
-// InputTopics lists all that tasks may read: SourceTopics, and the repartitions.
+// InputTopics lists all topics that tasks may read: SourceTopics, and the repartition topics.
 func InputTopics(ctx context.Context, log Log, cfg *config.Config) ([]string, error) {
 	topics, err := SourceTopics(ctx, log, cfg)
 	return append(topics, cfg.RepartitionTopics()...), err

@@ -18,7 +18,7 @@ func (p Partition) Compare(other Partition) int {
 	return cmp.Or(cmp.Compare(p.Topic, other.Topic), cmp.Compare(p.Number, other.Number))
 }
 
-// ByTopic groups partitions as requests want them.
+// ByTopic groups partition numbers by topic, which is the form that Kafka's requests take.
 func ByTopic(partitions []Partition) map[string][]int32 {
 	grouped := map[string][]int32{}
 	for _, p := range partitions {

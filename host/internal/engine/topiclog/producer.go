@@ -7,10 +7,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// Output is a record to write. Nil is null.
+// Output is a record to write. A nil Key or Value is written as null.
 type Output struct {
 	Topic string
-	// Partition is -1 to go by the key.
+	// Partition is -1 to choose the partition by the key.
 	Partition  int32
 	Key, Value []byte
 	Headers    Headers
@@ -20,7 +20,8 @@ type Output struct {
 // batchOverhead covers what Kafka's framing adds to a lone record.
 const batchOverhead = 128
 
-// Size is at least that of a batch of out alone. A header takes no more room on the wire than here.
+// Size is an upper bound on the size of a batch that holds only out. A header takes no more room on the wire than it
+// does in Headers.
 func (out *Output) Size() int {
 	return len(out.Key) + len(out.Value) + len(out.Headers) + batchOverhead
 }
@@ -30,10 +31,10 @@ type ProducerConfig struct {
 	Name string
 	// TransactionalID is empty for a producer with no transactions.
 	TransactionalID string
-	// Confirm stands in for fencing where there is no transaction. It comes before
-	// every write to a broker, retries included, and its error fails the producer.
+	// Confirm takes the place of fencing for a producer without transactions. It is called before every write to a
+	// broker, including retries, and an error from it fails the producer.
 	Confirm func(context.Context) error
-	// Partitioners says how to place the keys of some topics. Others take the zero value.
+	// Partitioners gives the partitioner of some topics. Other topics use the zero Partitioner.
 	Partitioners map[string]partitioner.Partitioner
 	// MaxBatchBytes is the largest batch that a topic takes.
 	MaxBatchBytes func(topic string) int
@@ -44,27 +45,29 @@ type ProducerConfig struct {
 // Producer writes records and commits offsets. With a transactional id, its first record
 // begins a transaction. After any failure it is closed and replaced, never repaired.
 type Producer interface {
-	// Fence ends whatever transaction a predecessor with the same transactional id
-	// left open, and shuts that producer out. Any goroutine may call it.
+	// Fence ends any transaction that an earlier producer with the same transactional id left open, and stops that
+	// producer from writing. Any goroutine may call it.
 	Fence(ctx context.Context) error
 	// Held reports that Fence is waiting for such a transaction to end. Any goroutine may call it.
 	Held() bool
 
-	// Send copies out. It blocks while much is unsent. A failure shows in Err.
+	// Send queues a copy of out. It blocks while the send buffer is full. Err reports a failure.
 	Send(out *Output)
-	// SendNoting is Send, and tells written the record's offset before the next Flush returns.
+	// SendNoting is like Send, and calls written with the record's offset before the next Flush returns. It is for
+	// records without headers.
 	SendNoting(out *Output, written func(offset int64))
-	// SendAlone is Send in a batch of its own, and waits for the answer. A refusal does not fail the producer.
+	// SendAlone sends out in a batch by itself, and waits for the answer. A refusal does not fail the producer.
 	SendAlone(out *Output) *Refusal
-	// SendLarge is Send, unless out is too large for its topic. With compress it may be compressed to fit.
+	// SendLarge is like Send, but sends nothing if out is too large for its topic. If compress is set, the record may
+	// be compressed to fit.
 	SendLarge(out *Output, compress bool) (sent bool)
-	// Flush waits until the broker has taken all that was sent.
+	// Flush waits until the brokers have acknowledged all that was sent.
 	Flush() error
-	// Err is the first send that failed. It may hold a *Refusal.
+	// Err returns the error of the first send that failed. It may wrap a *Refusal.
 	Err() error
 
-	// CommitOffsets commits offsets, or adds them to the open transaction. It fails
-	// with ErrStaleGeneration if the group has moved on from g.
+	// CommitOffsets commits offsets, or adds them to the open transaction. It fails with ErrStaleGeneration if g is no
+	// longer the group's generation.
 	CommitOffsets(g Generation, offsets map[Partition]Committed) error
 	// EndTransaction commits the open transaction. After an error the outcome is unknown.
 	EndTransaction() error
@@ -74,7 +77,7 @@ type Producer interface {
 	Close()
 }
 
-// Generation is what offsets are committed under.
+// Generation identifies the group generation and the member that an offset commit is made for.
 type Generation struct {
 	ID                   int32
 	MemberID, InstanceID string

@@ -1,6 +1,7 @@
 package topiclog
 
-// Refusal is a batch that a broker would not take because of what it holds. The broker does not say which record is at fault.
+// Refusal is the error for a batch that a broker rejected because of its contents. The broker does not say which record
+// is at fault.
 type Refusal struct {
 	Topic  string
 	Reason Reason
@@ -11,11 +12,11 @@ type Refusal struct {
 type Reason uint8
 
 const (
-	// TooLarge may be the fault of no record, but of their sum.
+	// TooLarge means that the batch is too large, though each of its records may be small enough.
 	TooLarge Reason = iota
-	// BadTimestamp is one that is too far from the present.
+	// BadTimestamp means that a timestamp is too far from the present.
 	BadTimestamp
-	// Invalid is a null key in a compacted topic, or anything that a service's own rules forbid.
+	// Invalid means a null key in a compacted topic, or anything that a managed service's rules forbid.
 	Invalid
 )
 

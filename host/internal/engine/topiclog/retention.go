@@ -30,7 +30,7 @@ func TombstoneRetention(configs map[string]string) time.Duration {
 // TimestampLimits returns how many milliseconds a record may be behind and ahead of the
 // present in a topic with that configuration. math.MaxInt64 is no limit.
 func TimestampLimits(configs map[string]string) (behind, ahead int64) {
-	// Before Kafka 3.6 one setting gave both. Until 4.0 it stood in for either that was not set.
+	// Before Kafka 3.6, message.timestamp.difference.max.ms gave both limits. Until 4.0 it was their default.
 	limit := func(name string) int64 {
 		for _, name := range []string{name, "message.timestamp.difference.max.ms"} {
 			if millis, err := strconv.ParseInt(configs[name], 10, 64); err == nil && millis >= 0 && millis < math.MaxInt64 {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// awsRenewal is how long before their end credentials are renewed, since MSK ends a session with them.
+	// awsRenewal is how long before they expire credentials are renewed, since MSK ends a session when they expire.
 	awsRenewal = 5 * time.Minute
 	awsTimeout = 15 * time.Second
 )

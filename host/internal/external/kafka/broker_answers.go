@@ -12,16 +12,16 @@ import (
 const (
 	// answerTimeout keeps a silent broker from holding up a task's start for long.
 	answerTimeout = 2 * time.Second
-	// silenceMemory is short because a broker that is back may be the one that knows better.
+	// silenceMemory is how long a broker counts as silent after a failed request. It is short, because a broker that
+	// has come back may be the one with the newest metadata.
 	silenceMemory = 5 * time.Second
 )
 
-// askEveryBroker asks every broker, and returns the answers that come in time. Once most
-// have answered, it does not wait for one that has just failed to.
+// askEveryBroker asks every broker, and returns the answers that come in time. Once a majority has answered, it does
+// not wait for a broker that has recently been silent.
 //
-// One broker's word is not enough. They learn of a new topic at different times,
-// and one that is cut off from the controller goes on answering for the
-// partitions and groups that it has lost, with old offsets and no error.
+// One broker's answer is not enough. Brokers learn of a new topic at different times, and one that is cut off from the
+// controller goes on answering for the partitions and groups that it has lost, with old offsets and no error.
 func askEveryBroker[Response any](ctx context.Context, c *Cluster, ask func(context.Context, kmsg.Requestor) (*Response, error)) (answers []*Response, err error) {
 	type opinion struct {
 		answer  *Response
@@ -60,8 +60,8 @@ func askEveryBroker[Response any](ctx context.Context, c *Cluster, ask func(cont
 	return answers, context.Cause(ctx)
 }
 
-// confirmCoordinator fails, in a way worth retrying, if any broker names another
-// coordinator of the application's group.
+// confirmCoordinator returns a retriable error if any broker names a node other than node as the coordinator of the
+// application's group.
 func (c *Cluster) confirmCoordinator(ctx context.Context, node int32) error {
 	answers, err := askEveryBroker(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
 		request := kmsg.NewPtrFindCoordinatorRequest()
@@ -74,7 +74,7 @@ func (c *Cluster) confirmCoordinator(ctx context.Context, node int32) error {
 			named, code = answer.Coordinators[0].NodeID, answer.Coordinators[0].ErrorCode
 		}
 		if code == 0 && named != node {
-			// The client forgets a broker that the others no longer list.
+			// A refresh makes the client forget a coordinator that the other brokers no longer list.
 			c.admin.ForceMetadataRefresh()
 			return fmt.Errorf("brokers %d and %d are both named as the coordinator: %w", node, named, kerr.NotCoordinator)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// clientLog shows franz-go's log at debug and trace level. What matters in it
-// also reaches the caller as an error, or the connectionMonitor.
+// clientLog shows franz-go's log only at debug and trace level. Anything important in that log also reaches the caller
+// as an error, or is logged by the connectionMonitor.
 type clientLog struct{ log *slog.Logger }
 
 func (l clientLog) Level() kgo.LogLevel {

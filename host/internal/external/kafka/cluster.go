@@ -1,4 +1,8 @@
-// Package kafka supplies Kafka clients and administers topics.
+// Package kafka connects to a Kafka cluster through franz-go. It implements topiclog.Log, creates and tunes topics, and
+// adds advice to login and ACL errors.
+//
+// Start with [Connect] and [Cluster]. consumer.go and producer.go implement the topiclog interfaces of the same names,
+// producer_commit.go commits offsets and transactions, and retry.go decides which errors are retried.
 package kafka
 
 import (
@@ -21,10 +25,9 @@ import (
 const (
 	// metadataMinAge bounds how long a client goes on asking a former leader.
 	metadataMinAge = 250 * time.Millisecond
-	// adminMetadataAge is the least that franz-go allows: kadm answers from that cache.
+	// adminMetadataAge is the least that franz-go allows, because kadm answers from the client's metadata cache.
 	adminMetadataAge = 10 * time.Millisecond
-	// franz-go refuses requests and answers above minFrameLimit, unless it is told
-	// a limit of up to maxFrameLimit.
+	// franz-go refuses requests and responses above minFrameLimit by default. The limit can be raised to maxFrameLimit.
 	minFrameLimit, maxFrameLimit = 100 << 20, 1 << 30
 	// frameOverhead is room for what a request or an answer holds beside its largest batch.
 	frameOverhead = 16 << 20
@@ -47,17 +50,17 @@ type Cluster struct {
 	monitor  *connectionMonitor
 	embedded *embedded.Shared
 	admin    *kgo.Client
-	// silent maps a kgo.Broker that gave no answer when last asked to the time of that.
+	// silent maps each kgo.Broker whose last request from askEveryBroker failed to the time of that failure.
 	silent sync.Map
-	// transactionsV2 says that the cluster has transaction.version 2 (KIP-890), under which a
-	// transaction takes in partitions and groups by itself.
+	// transactionsV2 means that the cluster has transaction.version 2 (KIP-890), under which the broker adds partitions
+	// and groups to a transaction without being asked.
 	transactionsV2 bool
-	// hadProducerID says that the cluster has shown that it can do transactions.
+	// hadProducerID is set once a producer has been given an id, which proves that the cluster supports transactions.
 	hadProducerID atomic.Bool
 }
 
-// Connect reaches the cluster of s, or says within seconds why it cannot. It
-// starts the embedded broker when s names that and no other process runs it.
+// Connect connects to the cluster that s names, or says within seconds why it cannot. If s names the embedded broker
+// and no other process runs it, Connect starts it.
 func Connect(ctx context.Context, s config.Settings, log *slog.Logger) (*Cluster, error) {
 	log = logging.Component(log, "kafka")
 	c := &Cluster{settings: s, log: log, seeds: s.Brokers, monitor: newConnectionMonitor(log)}
@@ -96,8 +99,8 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.WithLogger(clientLog{c.log.With("client", name)}),
 		kgo.WithHooks(c.monitor, new(brokerRefresher)),
 		kgo.DisableClientMetrics(),
-		// franz-go takes a hang-up on a new connection for wrong TLS or SASL, which the probe has ruled out.
-		// A load balancer hangs up in the same way while its broker is down.
+		// franz-go takes a hang-up on a new connection to mean wrong TLS or SASL settings, and gives up. The probe has
+		// ruled those out, and a load balancer hangs up in the same way while its broker is down.
 		kgo.AlwaysRetryEOF(),
 		kgo.Rack(s.Rack),
 		kgo.MetadataMinAge(metadataMinAge),
@@ -112,7 +115,7 @@ func (c *Cluster) Client(name string, opts ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(base, c.security, opts)...)
 }
 
-// GroupClient is Client for a member of a group. It also counts the joins that went unanswered.
+// GroupClient is like Client, for a group member. It also returns a count of the unanswered JoinGroup requests.
 func (c *Cluster) GroupClient(name string) (*kgo.Client, *Unanswered, error) {
 	joins := &Unanswered{Kinds: []kmsg.Key{kmsg.JoinGroup}}
 	client, err := c.Client(name, kgo.WithHooks(joins))

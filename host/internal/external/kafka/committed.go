@@ -27,7 +27,7 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []topic
 	if errors.Is(err, kerr.GroupIDNotFound) {
 		return committed, nil
 	} else if errors.Is(err, kerr.UnknownTopicID) && partitions == nil {
-		// A topic that was deleted under its offsets fails a request for all.
+		// A request for all offsets fails if the group still has offsets for a deleted topic.
 		return nil, fmt.Errorf("reading the offsets of group %q: %w", group.Group, topiclog.ErrNoTopic)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the offsets of group %q: %w", group.Group, Explain(err))
@@ -51,7 +51,8 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []topic
 			}
 		}
 	}
-	// A partition with no offset is listed too. Taking silence for that would process it all again.
+	// The answer should list even a partition with no offset. Taking a missing entry for "no offset" would process the
+	// whole partition again.
 	for _, p := range partitions {
 		if !answered[p] {
 			return nil, fmt.Errorf("the coordinator's answer leaves out the committed offset of %s: %w", p, kerr.OffsetNotAvailable)
@@ -61,7 +62,7 @@ func (c *Cluster) Committed(ctx context.Context, stable bool, partitions []topic
 }
 
 func (c *Cluster) fetchOffsets(ctx context.Context, request *kmsg.OffsetFetchRequest) (answer kmsg.OffsetFetchResponseGroup, err error) {
-	// One group is one shard, which says who answered.
+	// RequestSharded also tells us which broker answered. A request for one group has exactly one shard.
 	shard := c.admin.RequestSharded(ctx, request)[0]
 	if shard.Err != nil {
 		return answer, shard.Err

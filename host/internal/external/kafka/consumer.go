@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// fetchWait is how long a resumed partition may wait for the fetch in flight.
+	// fetchWait is the fetches' max wait. It bounds how long a resumed partition waits for the fetch in flight.
 	fetchWait = 200 * time.Millisecond
-	// followWait keeps a follower of a quiet topic asleep. A broker answers as soon as it has a record.
+	// followWait is a Follower's max wait, long so that a quiet topic costs few requests. It adds no latency, since a
+	// broker answers as soon as it has a record.
 	followWait = 2 * time.Second
 	// fetchWarningInterval keeps a partition that fails at every fetch from flooding the log.
 	fetchWarningInterval = 10 * time.Second
@@ -30,9 +31,9 @@ type consumer struct {
 	cursors map[topiclog.Partition]*cursor
 	// topicIDs holds what Expect was told.
 	topicIDs map[string]string
-	// added and removed wait for the next poll, since each change restarts every fetch.
+	// added and removed are applied together at the next poll, since each change restarts every fetch.
 	added, removed []topiclog.Partition
-	// invalid is for the next poll to return.
+	// invalid holds results with Invalid set, for the next poll to return.
 	invalid     []topiclog.Fetched
 	heard       fetchClock
 	share       fetchShare
@@ -55,7 +56,7 @@ func (c *Cluster) Consumer(name string) (topiclog.Consumer, error) {
 	return c.newConsumer(name, fetchWait)
 }
 
-// Follower is Consumer for a caller that never pauses a partition, and does not ask for Heard.
+// Follower is like Consumer, but its fetches wait longer. The caller must not pause partitions or rely on Heard.
 func (c *Cluster) Follower(name string) (topiclog.Consumer, error) {
 	return c.newConsumer(name, followWait)
 }
@@ -66,12 +67,12 @@ func (c *Cluster) newConsumer(name string, wait time.Duration) (*consumer, error
 	var err error
 	consumer.client, err = c.Client(name,
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		// Markers take up offsets, and a partition may end in one.
+		// Transaction markers take up offsets, so a partition's end may be reached only by counting them.
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(fetchBytes),
 		kgo.WithDecompressor(&consumer.share),
 		kgo.RetryBackoffFn(consumer.share.backoff(c.admin.OptValue(kgo.RetryBackoffFn).(func(int) time.Duration))),
-		// A batch comes whole however large it is, and an input's are not ours to limit.
+		// A broker sends a batch whole, however large, and we do not control the size of an input's batches.
 		kgo.BrokerMaxReadBytes(maxFrameLimit),
 		kgo.FetchMaxWait(wait),
 		kgo.WithHooks(&consumer.heard, &consumer.share),
@@ -86,7 +87,7 @@ func (c *consumer) Assign(p topiclog.Partition, offset, end int64) {
 	c.cursors[p], c.added = &cursor{next: offset, end: end, moved: time.Now()}, append(c.added, p)
 }
 
-// Expect is needed because the client reads whichever topic has the name when it first looks.
+// Expect is needed because franz-go reads whichever topic has the name when it first loads the metadata.
 func (c *consumer) Expect(topic, id string) {
 	if known := c.topicIDs[topic]; known != "" && known != id {
 		c.invalid = c.forgetTopic(c.invalid, topic)
@@ -188,7 +189,7 @@ func (c *consumer) fetch(ctx context.Context, wait time.Duration) kgo.Fetches {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interrupt, c.woken = nil, false
-	// The end of the wait comes as a fetch of its own.
+	// franz-go reports the end of the wait as a fetch with the context's error.
 	if err := ctx.Err(); err != nil && errors.Is(fetches.Err0(), err) {
 		return nil
 	}
@@ -227,9 +228,9 @@ func (c *consumer) accept(results []topiclog.Fetched, topic string, fetched *kgo
 	return results, nil
 }
 
-// undecodable picks out a batch that arrived and makes no sense. The client
-// would fetch it for ever or, if its magic is unknown, pass over it. Errors
-// from before a fetch, which it retries, come with no high watermark.
+// undecodable reports whether a batch arrived that the client cannot decode. The client would fetch it again for ever
+// or, if its magic byte is unknown, skip it. The high watermark tells this case from errors that happen before a fetch,
+// which the client retries: those have none.
 func undecodable(fetched *kgo.FetchPartition) bool {
 	_, answered := errors.AsType[*kerr.Error](fetched.Err)
 	return fetched.Err != nil && !answered && fetched.HighWatermark > 0
@@ -246,7 +247,7 @@ func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
 	if _, truncated := errors.AsType[*kgo.ErrDataLoss](fetched.Err); truncated || outOfRange(fetched.Err) {
 		return fetched.Err
 	}
-	// If it lacks the topic's metadata, the client moves a first offset into range, and does not say so.
+	// If the client lacks the topic's metadata, it silently moves an out-of-range start offset into range.
 	if len(fetched.Records) > 0 {
 		if first := fetched.Records[0].Offset; first < at.next || first > at.next && fetched.LogStartOffset > at.next {
 			return kerr.OffsetOutOfRange
@@ -257,8 +258,8 @@ func (at *cursor) invalid(fetched *kgo.FetchPartition) error {
 
 func outOfRange(err error) bool { return errors.Is(err, kerr.OffsetOutOfRange) }
 
-// replaced tells a topic that is gone from one that its leader has yet to learn
-// of. The fetch's error is the same, and comes again if this cannot tell.
+// replaced reports whether the fetched topic was deleted or recreated. A fetch gets the same error if the leader has
+// yet to learn of a new topic, so this asks the brokers. If that fails, the next fetch brings the error again.
 func (c *consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
 	if expected := c.topicIDs[fetched.Topic]; expected != "" {
 		if id := c.idOf(ctx, fetched); id != [16]byte{} && expected != topicID(id) {
@@ -275,8 +276,8 @@ func (c *consumer) replaced(ctx context.Context, fetched kgo.FetchTopic) bool {
 	return err == nil && (!exists || now.ID != topicID(fetched.TopicID))
 }
 
-// idOf returns that of the topic whose records were fetched, or zero. Before Kafka 3.1 a fetch goes by
-// name alone, and would read on into a new topic. So the broker that has given the records is asked.
+// idOf returns the id of the topic whose records were fetched, or zero. Before Kafka 3.1 a fetch names the topic
+// without its id, and would continue into a recreated topic. In that case idOf asks the partition's leader.
 func (c *consumer) idOf(ctx context.Context, fetched kgo.FetchTopic) [16]byte {
 	i := slices.IndexFunc(fetched.Partitions, func(p kgo.FetchPartition) bool { return len(p.Records) > 0 })
 	if fetched.TopicID != [16]byte{} || i < 0 {
@@ -292,7 +293,8 @@ func (c *consumer) idOf(ctx context.Context, fetched kgo.FetchTopic) [16]byte {
 	return answer.Topics[0].TopicID
 }
 
-// forgetTopic lets the client take up a new topic of the same name.
+// forgetTopic unassigns a topic's partitions, and adds them to results as invalid. It also purges the topic from the
+// client, which can then read a new topic of the same name.
 func (c *consumer) forgetTopic(results []topiclog.Fetched, topic string) []topiclog.Fetched {
 	for p := range c.cursors {
 		if p.Topic == topic {

@@ -15,7 +15,7 @@ type fetchClock struct {
 	mu       sync.Mutex
 	byBroker map[int32]time.Time
 	latest   time.Time
-	// servedBy holds the broker that last gave a batch of each partition. With client.rack, that may be a follower.
+	// servedBy holds the broker that last sent a batch of each partition. With client.rack, that may be a follower.
 	servedBy map[topiclog.Partition]int32
 }
 
@@ -36,8 +36,8 @@ func (f *fetchClock) OnFetchBatchRead(broker kgo.BrokerMetadata, topic string, n
 	f.servedBy[topiclog.Partition{Topic: topic, Number: number}] = broker.NodeID
 }
 
-// Heard is a time since which the leader of every partition that is being fetched
-// has answered, or the follower that it has sent the client to.
+// Heard returns a time since which every unpaused partition's broker has answered a fetch. That broker is the leader,
+// or the follower replica that the leader has redirected the client to.
 func (c *consumer) Heard() time.Time {
 	c.heard.mu.Lock()
 	defer c.heard.mu.Unlock()

@@ -16,12 +16,13 @@ const (
 	// One partition's share of such a fetch lies between these.
 	minShareBytes, maxShareBytes = 64 << 10, 1 << 20
 
-	// Fetches are sized so that the records of one poll take about pollBytes of memory.
-	// Should they compress better than the last ones did, decompression stops at maxPollBytes.
+	// Fetches are sized so that the records of one poll take about pollBytes of memory. If they turn out to be better
+	// compressed than the last ones, decompression stops at maxPollBytes.
 	pollBytes    = 8 << 20
 	maxPollBytes = 3 * pollBytes
 
-	// answerAge is how long an answer counts against that. The broker may never be asked again, as when its partitions are paused.
+	// answerAge is how long a response counts towards maxPollBytes. The next fetch from its broker normally clears it,
+	// but there may be no next fetch, as when the broker's partitions are paused.
 	answerAge = time.Second
 
 	// recordOverhead is the memory of a kgo.Record, and batchOverhead the size of a batch's header.
@@ -29,37 +30,39 @@ const (
 	batchOverhead  = 61
 )
 
-// errPollFull leaves a batch on the broker. The client fetches it again after the next poll.
+// errPollFull makes the client drop a batch without decompressing it. The batch is fetched again after the next poll.
 var errPollFull = errors.New("enough records are waiting for the next poll")
 
-// fetchShare sizes fetches by the memory that their records take, and spreads each over many partitions.
-// Were a few to fill it, they would run far ahead in event time, and their records would wait
-// behind a repartition for all the others.
+// fetchShare sizes fetches by the memory that their records take, and spreads each fetch over many partitions. If a few
+// partitions filled a fetch, they would run far ahead in event time, and their records would wait behind a repartition
+// for all the others.
 type fetchShare struct {
 	mu sync.Mutex
-	// largestBatch is of the recent ones. A broker returns only one batch that is larger than its share.
+	// largestBatch is the size of the largest recent batch. A partition's share should exceed it, because a broker
+	// returns only one oversized batch in each fetch.
 	largestBatch int
-	// answers holds the last of each broker. The client asks for the next only when that has been polled.
+	// answers holds each broker's last response. The client fetches from a broker again only once that is polled.
 	answers map[int32]answerSize
 	// Since the last poll, brokers have sent wireBytes, whose records take heldBytes.
 	brokers              []int32
 	wireBytes, heldBytes int
-	// perBroker is what to ask of each, or 0 before the first records.
+	// perBroker is how many bytes to ask of each broker, or 0 before the first records.
 	perBroker int
 	// refused says that a batch has met errPollFull since the client last backed off.
 	refused bool
 }
 
-// answerSize is the memory of the records that have been read from one answer, and when the last were.
+// answerSize is the memory taken by the records decoded from one response, and when the last of them were decoded.
 type answerSize struct {
 	bytes int
 	at    time.Time
 }
 
-// decompressor keeps its buffers for all clients.
+// decompressor is shared by all clients, so that they share its buffers.
 var decompressor = kgo.DefaultDecompressor()
 
-// Decompress implements kgo.Decompressor. While there is any room it takes a batch, however large.
+// Decompress implements kgo.Decompressor. Below maxPollBytes it accepts a batch of any size, so reading always
+// advances.
 func (s *fetchShare) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	s.mu.Lock()
 	waiting := 0
@@ -93,7 +96,7 @@ func (s *fetchShare) OnFetchBatchRead(broker kgo.BrokerMetadata, _ string, _ int
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Each batch wears the figure down by a sixteenth of its own size, so that one large batch is soon forgotten.
+	// Each batch lowers largestBatch by a sixteenth of that batch's size, so one large batch is soon forgotten.
 	s.largestBatch = max(batch.CompressedBytes, s.largestBatch-batch.CompressedBytes/16)
 	held := batch.UncompressedBytes + batch.NumRecords*recordOverhead
 	if s.answers == nil {
@@ -106,7 +109,7 @@ func (s *fetchShare) OnFetchBatchRead(broker kgo.BrokerMetadata, _ string, _ int
 	}
 }
 
-// backoff spares errPollFull the pause that the client takes after any other failure.
+// backoff wraps the client's usual retry backoff, so that a fetch is repeated without delay after errPollFull.
 func (s *fetchShare) backoff(usual func(int) time.Duration) func(int) time.Duration {
 	return func(failures int) time.Duration {
 		s.mu.Lock()
@@ -129,7 +132,7 @@ func (s *fetchShare) polled() {
 	s.brokers, s.wireBytes, s.heldBytes = s.brokers[:0], 0, 0
 }
 
-// limits returns how many bytes to ask of each broker, and of each of that many partitions.
+// limits returns how many bytes to ask of each broker and of each partition, given the number of partitions.
 func (s *fetchShare) limits(partitions int) (broker, partition int32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

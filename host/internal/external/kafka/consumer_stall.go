@@ -11,20 +11,19 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// stallTime is how long a partition may stand short of its end before it is probed.
+// stallTime is how long a partition's position may stay short of its end before passEmptyOffsets probes it.
 const stallTime = 2 * time.Second
 
-// passEmptyOffsets finds partitions whose last offsets hold nothing, as
-// compaction leaves them. The client says nothing of those, and whoever waits
-// for the end would wait for ever. Time alone proves nothing, so this fetches
-// the offsets itself.
+// passEmptyOffsets moves the position past offsets at the end of a partition that hold no records, as after compaction.
+// The client does not report those, so a reader that waits for the end would wait for ever. A stall alone does not
+// prove that the offsets are empty, so this fetches them directly.
 func (c *consumer) passEmptyOffsets(ctx context.Context, results []topiclog.Fetched) []topiclog.Fetched {
 	now := time.Now()
 	if now.Sub(c.lastProbe) < stallTime {
 		return results
 	}
 	c.lastProbe = now
-	// Each probe gets time for a distant broker, but a slow one ends the round.
+	// Each probe has time enough for a distant broker, but after a slow probe the others wait for the next round.
 	for p, at := range c.cursors {
 		if at.paused || at.next >= at.end || now.Sub(at.moved) < stallTime || time.Since(now) > stallTime/8 {
 			continue
@@ -39,7 +38,8 @@ func (c *consumer) passEmptyOffsets(ctx context.Context, results []topiclog.Fetc
 	return results
 }
 
-// firstOccupied returns an offset up to which there are surely no records from offset on.
+// firstOccupied returns the end of a range, starting at offset, that is sure to hold no records. If in doubt, it
+// returns offset.
 func (c *consumer) firstOccupied(ctx context.Context, p topiclog.Partition, offset int64) int64 {
 	ctx, cancel := context.WithTimeout(ctx, stallTime/2)
 	defer cancel()
@@ -51,8 +51,8 @@ func (c *consumer) firstOccupied(ctx context.Context, p topiclog.Partition, offs
 		return next
 	}
 
-	// Not even an empty batch came. Tiered storage answers so too when it is slow,
-	// but it holds no compacted topics. Without the right to ask, pass one marker at most.
+	// Not even an empty batch came. Slow tiered storage answers like that too, but it holds no compacted topics. If
+	// this Kafka user may not read the topic's settings, skip only a single last offset, taken to be a marker.
 	configs, err := c.cluster.TopicConfigs(ctx, p.Topic)
 	compacted := strings.Contains(configs[p.Topic]["cleanup.policy"], "compact")
 	if compacted || errors.Is(err, kerr.TopicAuthorizationFailed) && fetched.LastStableOffset == offset+1 {

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// explained is an error that no retry cures, with advice on what to change.
+// explained is an error that a retry cannot fix, with advice on what to change.
 type explained struct {
 	cause  error
 	advice string
@@ -21,8 +21,8 @@ type explained struct {
 func (e *explained) Error() string { return e.cause.Error() + "\n  " + e.advice }
 func (e *explained) Unwrap() error { return e.cause }
 
-// Explain adds to a login, certificate or ACL error what is missing. It adds
-// nothing to other errors, or to those that it has explained before.
+// Explain adds advice to a login, certificate or ACL error, unless the error already has some. Other errors get no
+// advice, but a hang-up is reworded; see hungUp.
 func Explain(err error) error {
 	if e := explanation(err); e != nil && e.cause == nil {
 		return &explained{cause: err, advice: e.advice}
@@ -33,8 +33,8 @@ func Explain(err error) error {
 	return err
 }
 
-// hungUp leaves out franz-go's guess that TLS or SASL is missing. Connect has
-// shown that they are not, and a broker that starts or stops hangs up too.
+// hungUp removes from an error's text franz-go's guess that TLS or SASL is missing. Connect has ruled that out, and a
+// broker that is starting or stopping hangs up in the same way.
 type hungUp struct{ cause, guess error }
 
 func (h hungUp) Error() string {
@@ -84,7 +84,8 @@ var adviceByText = map[string]string{
 	"plaintext connection speaking to a tls endpoint": "the broker expects TLS on this port: set security.protocol to ssl or sasl_ssl",
 }
 
-// explanation returns the advice within err, or new advice with no cause, or nil.
+// explanation returns the *explained that err wraps, if any. Otherwise it returns new advice with a nil cause, or nil
+// if there is no advice for err.
 func explanation(err error) *explained {
 	if err == nil {
 		return nil

@@ -12,7 +12,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Extents asks the brokers what each topic holds. It fails if one does not exist.
+// Extents returns the offset range of each partition of the named topics. It fails if a topic does not exist.
 func (c *Cluster) Extents(ctx context.Context, end topiclog.End, names ...string) (map[string]topiclog.Extent, error) {
 	extents, err := c.ExistingExtents(ctx, end, names...)
 	for _, name := range names {
@@ -43,7 +43,7 @@ func (c *Cluster) ExistingExtents(ctx context.Context, end topiclog.End, names .
 	return extents, err
 }
 
-// ListBounds is Extents for a command: it retries briefly, and leaves out the topics that do not exist.
+// ListBounds is like ExistingExtents, but is keyed by partition and retries briefly, which suits a command.
 func (c *Cluster) ListBounds(ctx context.Context, end topiclog.End, names ...string) (bounds map[topiclog.Partition]topiclog.Bounds, err error) {
 	err = RetryBriefly(ctx, func() error {
 		topics, err := c.describe(ctx, names)
@@ -61,7 +61,7 @@ func (c *Cluster) OffsetsAt(ctx context.Context, at time.Time, names ...string) 
 	if err != nil {
 		return nil, err
 	}
-	// Kafka gives the times before 1970 other meanings.
+	// Kafka gives negative timestamps special meanings, such as earliest and latest.
 	return c.listOffsets(ctx, topics, max(0, at.UnixMilli()), topiclog.LastStable)
 }
 
@@ -79,8 +79,8 @@ func (c *Cluster) boundsOf(ctx context.Context, topics []kmsg.MetadataResponseTo
 	return bounds, err
 }
 
-// listOffsets asks each partition's latest leader itself, and names its epoch.
-// franz-go would go by any one broker's metadata, and perhaps to a deposed leader.
+// listOffsets sends its requests directly to each partition's newest known leader, with the leader epoch. franz-go
+// would rely on a single broker's metadata, and might ask a former leader.
 func (c *Cluster) listOffsets(ctx context.Context, topics []kmsg.MetadataResponseTopic, at int64, end topiclog.End) (map[topiclog.Partition]int64, error) {
 	byLeader, wanted := map[int32][]kmsg.ListOffsetsRequestTopic{}, 0
 	for _, topic := range topics {

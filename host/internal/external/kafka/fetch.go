@@ -13,8 +13,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// fetchOnce sends one fetch to p's leader. It returns what that holds, markers
-// included, and the offset after it. It spares a short read a client of its own.
+// fetchOnce sends one fetch to p's leader, so that a short read needs no consumer. It returns the fetched records,
+// including transaction markers, and the offset after them.
 func (c *Cluster) fetchOnce(ctx context.Context, p topiclog.Partition, offset int64, end topiclog.End) (fetched kgo.FetchPartition, next int64, err error) {
 	topics, err := c.describe(ctx, []string{p.Topic})
 	if err != nil {

@@ -42,8 +42,8 @@ func (c *Cluster) TopicNames(ctx context.Context) (names []string, err error) {
 
 func topicID(id [16]byte) string { return hex.EncodeToString(id[:]) }
 
-// describe returns the newest that any broker knows of each topic. It sends its
-// own requests, because kadm answers from a cache.
+// describe returns the newest metadata that any broker has for each topic, leaving out missing topics. It sends its own
+// requests, because kadm answers from a cache.
 func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg.MetadataResponseTopic, err error) {
 	ask := func(ctx context.Context, whom kmsg.Requestor) (*kmsg.MetadataResponse, error) {
 		return metadataRequest(names...).RequestWith(ctx, whom)
@@ -76,8 +76,8 @@ func (c *Cluster) describe(ctx context.Context, names []string) (existing []kmsg
 	return existing, err
 }
 
-// catchUp adds what another broker knows better: the topic itself, more of its
-// partitions, or their later leaders.
+// catchUp updates topic with anything newer in another broker's response: that the topic exists, more partitions, or
+// later leaders.
 func catchUp(topic *kmsg.MetadataResponseTopic, other *kmsg.MetadataResponse) {
 	for _, theirs := range other.Topics {
 		switch {

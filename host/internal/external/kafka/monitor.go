@@ -15,20 +15,20 @@ import (
 
 const outageLogInterval = 30 * time.Second
 
-// connectionMonitor logs brokers that are lost and that return, once for all
-// clients, which themselves retry in silence.
+// connectionMonitor logs when a broker becomes unreachable and when it is back. All clients share one monitor, and
+// otherwise retry silently.
 type connectionMonitor struct {
 	log *slog.Logger
 
 	mu sync.Mutex
-	// brokers is nil until start: before then, failures are Connect's to report.
+	// brokers is nil until start is called, because Connect reports any failure before then.
 	brokers map[string]*brokerHealth
 }
 
 type brokerHealth struct {
 	// lostAt is zero while the broker answers.
 	lostAt time.Time
-	// warnedAt outlasts an outage, so that a flapping broker cannot flood the log.
+	// warnedAt is kept after an outage ends, so that a flapping broker cannot flood the log.
 	warnedAt time.Time
 }
 
@@ -42,7 +42,7 @@ func (m *connectionMonitor) start() {
 	m.brokers = map[string]*brokerHealth{}
 }
 
-// OnBrokerConnect implements kgo.HookBrokerConnect. Its error covers the login too.
+// OnBrokerConnect implements kgo.HookBrokerConnect. err also reports a failed login.
 func (m *connectionMonitor) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -73,8 +73,8 @@ func (m *connectionMonitor) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Du
 	}
 }
 
-// Unreachable lists the brokers to which the last attempt to connect failed. One
-// that no client tries any more has left the cluster, and drops off the list.
+// Unreachable lists the brokers to which the last attempt to connect failed. A broker that no client has tried for a
+// while is taken to have left the cluster, and is not listed.
 func (c *Cluster) Unreachable() (addresses []string) {
 	c.monitor.mu.Lock()
 	defer c.monitor.mu.Unlock()

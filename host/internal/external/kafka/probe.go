@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	// probePatience allows for a broker that is started together with us.
+	// probePatience is how long probe retries, in case the broker is being started at the same time as this process.
 	probePatience = 3 * time.Second
 	probeTimeout  = 8 * time.Second
 	stragglerWait = time.Second
-	// embeddedProbeTimeout allows for another process that is still loading its topics.
+	// embeddedProbeTimeout allows for another process that is still loading the embedded broker's topics.
 	embeddedProbeTimeout = time.Minute
 )
 
-// probe checks that a bootstrap server answers, and then a broker that it names.
+// probe checks that a bootstrap server answers, and that a broker answers at its advertised address.
 func (c *Cluster) probe(ctx context.Context) error {
 	for started := time.Now(); ; {
 		err := c.probeOnce(ctx)
@@ -60,7 +60,7 @@ func (c *Cluster) probeOnce(ctx context.Context) error {
 			return fmt.Errorf("bootstrap.servers answered, but no broker does at the address it gives out; check the brokers' advertised.listeners:\n%w", err)
 		}
 	}
-	// Each new client that picked a silent server would stall for a request timeout.
+	// Drop the silent servers, or each new client that picked one would stall until its request timed out.
 	if silent := slices.DeleteFunc(slices.Clone(c.seeds), func(seed string) bool { return slices.Contains(answered, seed) }); len(silent) > 0 {
 		c.log.Warn("Some bootstrap.servers do not answer; using the others", "servers", strings.Join(silent, ","))
 		c.seeds = append(answered, advertised...)
@@ -68,7 +68,7 @@ func (c *Cluster) probeOnce(ctx context.Context) error {
 	return nil
 }
 
-// askAll asks all addresses at once. After the first answer, the others have grace to give theirs.
+// askAll requests metadata from all addresses at once. After the first answer, it waits up to grace for the others.
 func (c *Cluster) askAll(ctx context.Context, addresses []string, grace time.Duration) (metadata *kmsg.MetadataResponse, answered []string, err error) {
 	timeout := probeTimeout
 	if c.Embedded() {

@@ -22,7 +22,8 @@ const (
 	maxBufferedBytes   = 8 << 20
 	maxBufferedRecords = 32 << 10
 
-	// A producer id that takes this long is looked into, and after noCoordinator given up on.
+	// If getting a producer id takes slowProducerID, Fence checks whether the cluster can do transactions. After
+	// noCoordinator, it gives up on a cluster that is probably too small; see checkTransactionLog.
 	slowProducerID, noCoordinator = time.Second, 20 * time.Second
 
 	abortTimeout   = 3 * time.Second
@@ -43,7 +44,7 @@ type producer struct {
 	held       atomic.Bool
 
 	compressor *compressor
-	// largeBytes is what SendLarge has sent since the last flush.
+	// largeBytes counts the bytes that SendLarge has sent since the last flush.
 	largeBytes int
 
 	slab        *slab
@@ -51,12 +52,12 @@ type producer struct {
 	failure     atomic.Pointer[error]
 }
 
-// transaction is when, and as which producer, a transaction began.
+// transaction records when an open transaction began, and under which producer id and epoch.
 type transaction struct {
 	began         time.Time
 	producerID    int64
 	producerEpoch int16
-	// hasGroup says that the group's offsets were made a part of it.
+	// hasGroup means that the consumer group has been added to the transaction, with AddOffsetsToTxn.
 	hasGroup bool
 }
 
@@ -73,8 +74,8 @@ func (c *Cluster) Producer(ctx context.Context, config topiclog.ProducerConfig) 
 		kgo.MaxBufferedRecords(maxBufferedRecords),
 		kgo.ProducerBatchMaxBytesFn(p.batchBytes),
 		kgo.MaxVersions(c.producerVersions()),
-		// By default the client goes on when a broker has lost records that it took.
-		// As a failure, that has the work since the last commit done again.
+		// By default the client carries on when a broker has lost acknowledged records. Failing instead makes the tasks
+		// repeat their work since the last commit.
 		kgo.StopProducerOnDataLossDetected(),
 	}
 	if p.LargeRecords != "" {
@@ -102,9 +103,9 @@ func (p *producer) confirm() error {
 	return err
 }
 
-// producerVersions keeps offset commits at versions that name their topics. A
-// cap below 5 also keeps franz-go on the older transaction protocol, so both
-// agree on whether the group must be added to a transaction by hand.
+// producerVersions caps offset commits at the request versions that identify topics by name. Capping TxnOffsetCommit
+// below 5 also keeps franz-go on the older transaction protocol, so that franz-go and includeGroup agree on whether the
+// group must be added to a transaction explicitly.
 func (c *Cluster) producerVersions() *kversion.Versions {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(int16(kmsg.OffsetCommit), 9)
@@ -126,7 +127,8 @@ func (p *producer) batchBytes(topic string) int32 {
 	return int32(max(512, p.MaxBatchBytes(topic)))
 }
 
-// placeRecords keeps null keys on one partition for a while, which keeps batches large.
+// placeRecords returns a topic's partitioner. It keeps null keys on one partition for a while, which keeps batches
+// large.
 func (p *producer) placeRecords(topic string) func(*kgo.Record, int) int {
 	const stickyRecords = 256
 	by := p.Partitioners[topic]
@@ -156,7 +158,7 @@ func (p *producer) Fence(ctx context.Context) error {
 			}
 		}
 	}
-	// The client asks for a coordinator for half a minute before it reports that there is none.
+	// Check early, because the client looks for a coordinator for half a minute before it reports that there is none.
 	defer time.AfterFunc(slowProducerID, func() { check(false) }).Stop()
 	started := time.Now()
 
@@ -169,7 +171,7 @@ func (p *producer) Fence(ctx context.Context) error {
 			p.cluster.hadProducerID.Store(true)
 		case errors.Is(err, kerr.CoordinatorNotAvailable):
 			check(time.Since(started) > noCoordinator)
-		// The client keeps this answer for good, so only a new one would ask again.
+		// Stop retrying: the client caches this error for good, so only a new producer would ask the broker again.
 		case errors.Is(err, kerr.UnknownServerError):
 			refusal, err = err, nil
 		}
@@ -196,7 +198,7 @@ func (p *producer) Send(out *topiclog.Output) {
 	p.client.Produce(p.ctx, p.slab.add(out), p.slab.promise)
 }
 
-// SendNoting gives the record a promise of its own, which Send's share.
+// SendNoting gives the record its own callback, whereas Send uses one callback for a whole slab. It sends no headers.
 func (p *producer) SendNoting(out *topiclog.Output, written func(offset int64)) {
 	if !p.begin() {
 		return
@@ -210,7 +212,7 @@ func (p *producer) SendNoting(out *topiclog.Output, written func(offset int64)) 
 	})
 }
 
-// begin reports whether there is any point in sending.
+// begin begins a transaction if one is needed. It returns false if the producer has failed.
 func (p *producer) begin() bool {
 	if p.TransactionalID != "" && p.open == nil && p.Err() == nil {
 		p.open = &transaction{began: time.Now()}
@@ -264,18 +266,18 @@ func (p *producer) Flush() error {
 		return err
 	}
 	p.largeBytes = 0
-	// Flush reports no record's failure, and does not wait to hear of one that
-	// the end of p.ctx kept out of the buffer.
+	// The client's Flush does not report failed records. Nor does it wait for the failure of a record that was never
+	// buffered because p.ctx had ended. So check p.Err and p.ctx too.
 	return errors.Join(cmp.Or(p.client.Flush(p.ctx), p.ctx.Err()), p.Err())
 }
 
-// Close aborts so that readers need not wait for the transaction to time out.
+// Close aborts the open transaction, so that readers need not wait for it to time out.
 func (p *producer) Close() {
 	if p.open != nil {
 		ctx, cancel := context.WithTimeout(p.ctx, abortTimeout)
 		defer cancel()
-		// If this fails, as it does after a commit that went unanswered, a successor's
-		// fence or the transaction's timeout ends it.
+		// The abort may fail, as it does after a commit that went unanswered. The transaction then ends when the next
+		// producer fences this one, or when it times out.
 		if p.client.AbortBufferedRecords(ctx) == nil {
 			_ = p.client.EndTransaction(ctx, kgo.TryAbort)
 		}

@@ -15,10 +15,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// franz-go commits offsets only for a group that it has joined itself, so these requests are our own.
+// franz-go commits offsets only for a group that it has joined itself, so this file builds the commit requests.
 
-// endTimeout frees the caller for rebalances while a transaction's coordinator is
-// away. franz-go would ask it for ever.
+// endTimeout limits EndTransaction, so that the thread can handle rebalances while the transaction coordinator is
+// unreachable. franz-go would retry for ever.
 const endTimeout = 30 * time.Second
 
 var (
@@ -37,7 +37,7 @@ func (p *producer) CommitOffsets(g topiclog.Generation, offsets map[topiclog.Par
 	var deleted error
 	switch err := p.cluster.Persist(p.ctx, "committing offsets", func() error {
 		err := send()
-		// A coordinator says the same of a topic that it has yet to learn of.
+		// A coordinator gives the same error for a new topic that it has yet to learn of, so check before giving up.
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			if deleted = p.findDeleted(offsets); deleted != nil {
 				return nil
@@ -67,7 +67,7 @@ func (p *producer) findDeleted(offsets map[topiclog.Partition]topiclog.Committed
 	return nil
 }
 
-// includeGroup makes sure that the open transaction is still the one that began, and can take offsets.
+// includeGroup checks that the open transaction is still the one that began, and adds the group to it if necessary.
 func (p *producer) includeGroup() error {
 	id, producerEpoch, err := p.client.ProducerID(p.ctx)
 	// franz-go recovers from some errors by taking a new epoch, and does not say so.
@@ -81,16 +81,16 @@ func (p *producer) includeGroup() error {
 	return err
 }
 
-// EndTransaction rests on a Flush that found no record failed: franz-go would commit
-// whatever was taken, or abort and report success if nothing was.
+// EndTransaction must follow a Flush in which no record failed. Otherwise franz-go would commit the records that the
+// brokers accepted or, if there were none, abort and report success.
 func (p *producer) EndTransaction() error {
 	ctx, cancel := context.WithTimeout(p.ctx, endTimeout)
 	defer cancel()
 	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return errors.Join(p.Err(), fmt.Errorf("committing a transaction: %w", err))
 	}
-	// Before transaction.version 2, the broker would take a late request for part
-	// of the next transaction, and might commit half of it. A new producer shuts it out.
+	// An unanswered request may still arrive. Before transaction.version 2, the broker would count it as part of the
+	// next transaction, and might commit half of that. Failing here brings a new producer, which fences this one.
 	p.open = nil
 	if p.unanswered.Count() > 0 {
 		return errUnansweredCommit
@@ -162,7 +162,7 @@ func (p *producer) sendTransactionalOffsets(id int64, producerEpoch int16, g top
 	return answers.result()
 }
 
-// commitAnswers takes a commit for done only when every partition says so.
+// commitAnswers collects the partitions' error codes. A commit succeeds only if every partition reports success.
 type commitAnswers struct {
 	wanted int
 	err    error

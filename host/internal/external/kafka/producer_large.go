@@ -10,11 +10,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Kafka limits a batch after compression, so an input can hold records far larger than
-// its limit. The client limits a batch before compression. So for a topic of large
-// records the client has no limit to speak of, and SendLarge keeps the batches small enough.
+// Kafka limits a batch's size after compression, so an input can hold records far larger than its topic's limit. But
+// franz-go limits the size before compression. So for the topic of large records (the dead letters), the client's limit
+// is set very high, and SendLarge keeps the batches small enough.
 
-// compressor compresses as the settings say, except for a record that fits no other way.
+// compressor uses the configured codec, but switches to zstd for a record that would not fit otherwise.
 type compressor struct {
 	// usual is nil for no compression.
 	usual, strong kgo.Compressor

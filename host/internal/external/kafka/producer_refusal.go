@@ -28,7 +28,7 @@ func refusalOf(topic string, err error) *topiclog.Refusal {
 	return nil
 }
 
-// SendAlone leaves no other batch in flight, whose sequence numbers a refusal would put out of step.
+// SendAlone flushes first, because a refusal would put the sequence numbers of other batches in flight out of step.
 func (p *producer) SendAlone(out *topiclog.Output) *topiclog.Refusal {
 	p.flushOrFail()
 	if !p.begin() {

@@ -15,8 +15,8 @@ const (
 	slabBytes   = 48 << 10
 )
 
-// slab is the memory of a run of produced records. It is used again once the
-// client has answered for them all, so producing allocates nothing.
+// slab holds the memory of consecutive produced records. It is reused once the client has reported the result of them
+// all, so producing allocates nothing.
 type slab struct {
 	records []kgo.Record
 	headers []kgo.RecordHeader
@@ -24,7 +24,7 @@ type slab struct {
 
 	owner   *producer
 	promise func(*kgo.Record, error)
-	// holders counts the records in the client, and the producer while it still fills the slab.
+	// holders counts the records that the client still has, plus one while the producer is filling the slab.
 	holders atomic.Int32
 }
 

@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	// refreshInterval keeps a refresh that fails to connect from setting off the next at once.
+	// refreshInterval is the least time between refreshes, since a refresh that fails to connect triggers another.
 	refreshInterval = 500 * time.Millisecond
-	// longSilence is longer than any fetch waits for records.
+	// longSilence is how long a broker may take to answer before it counts as silent. No fetch waits that long.
 	longSilence = followWait + time.Second
-	// suspicions outlasts a request's timeout, after which its retry is watched in turn.
+	// suspicions is how many periods of longSilence a request is watched for. Together they outlast the request's
+	// timeout, after which its retry is watched in turn.
 	suspicions = 5
 )
 
-// brokerRefresher has one client ask for the list of brokers while one of them
-// refuses it or is silent. franz-go keeps a silent broker as the coordinator until
-// it is gone from that list, and for a fetch of offsets a dead one too. Left to
-// itself, it may not ask for five minutes.
+// brokerRefresher makes a client refresh its list of brokers while a broker refuses connections or is silent. franz-go
+// keeps using a silent broker as the coordinator until the broker is gone from that list, and for fetching offsets it
+// even keeps a dead one. By itself, it may not refresh the list for five minutes.
 type brokerRefresher struct {
 	client *kgo.Client
 
@@ -65,7 +65,8 @@ func (r *brokerRefresher) OnBrokerRead(broker kgo.BrokerMetadata, _ int16, _ int
 	}
 }
 
-// watch needs r.mu.
+// watch requests metadata after each longSilence in which node does not answer, up to times times. The caller must hold
+// r.mu.
 func (r *brokerRefresher) watch(node int32, times int) {
 	var timer *time.Timer
 	timer = time.AfterFunc(longSilence, func() {
@@ -77,7 +78,7 @@ func (r *brokerRefresher) watch(node int32, times int) {
 			delete(r.waiting, node)
 		}
 		r.mu.Unlock()
-		// Unlike the client's own refreshes, this does not queue behind one that went to the silent broker.
+		// Unlike ForceMetadataRefresh, a direct request does not queue behind a refresh sent to the silent broker.
 		if silent && len(r.client.DiscoveredBrokers()) > 1 {
 			_, _ = metadataRequest().RequestWith(context.Background(), r.client)
 		}

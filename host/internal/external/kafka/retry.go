@@ -26,8 +26,8 @@ func Transient(err error) bool {
 	return !answered || code.Retriable || code == kerr.ConcurrentTransactions || code == kerr.UnknownServerError
 }
 
-// Persist repeats attempt for as long as a broker is slow or absent, which
-// franz-go does only for some seconds. What says what it is doing, for the log.
+// Persist retries attempt for as long as a broker is slow or unreachable, whereas franz-go gives up after some seconds.
+// what names the action in the log.
 func (c *Cluster) Persist(ctx context.Context, what string, attempt func() error) error {
 	const firstDelay, maxDelay, warnInterval = 10 * time.Millisecond, 250 * time.Millisecond, 10 * time.Second
 	warned := time.Now()
@@ -46,8 +46,8 @@ func (c *Cluster) Persist(ctx context.Context, what string, attempt func() error
 	}
 }
 
-// RetryBriefly is Persist for a command, which must end: it repeats attempt for up to
-// a minute, and only while a broker answers with an error that Kafka calls passing.
+// RetryBriefly is like Persist, for callers that must not wait for ever. It retries attempt for up to a minute, and
+// only after errors that Kafka marks as retriable.
 func RetryBriefly(ctx context.Context, attempt func() error) error {
 	for started := time.Now(); ; {
 		err := attempt()

@@ -12,7 +12,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/credentials"
 )
 
-// securityOptions returns what every client needs to be let in.
+// securityOptions returns the TLS and SASL options that every client needs.
 func securityOptions(ctx context.Context, s config.Security) (options []kgo.Opt, err error) {
 	if s.TLS() {
 		c, err := credentials.TLS(s, "")

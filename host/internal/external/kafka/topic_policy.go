@@ -10,18 +10,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Managed services forbid some of a topic's settings, and cap others. Their refusals name
-// the setting in words of their own, if at all, so dry runs find out which it is.
+// Managed services forbid some topic settings, and cap others. Their errors name the setting in no standard way, if at
+// all, so dry runs of the creation find out which setting it is.
 
-// pinned lists the needed settings that are given only in case the cluster's default differs.
+// pinned lists the required settings that may be left out of a request if the cluster's default has the same value.
 var pinned = []string{"cleanup.policy", "message.timestamp.type", "retention.bytes", "retention.ms"}
 
 func refusesSettings(answer kmsg.CreateTopicsResponseTopic) bool {
 	return answer.ErrorCode == kerr.PolicyViolation.Code || answer.ErrorCode == kerr.InvalidConfig.Code
 }
 
-// createWithLess follows a refusal of spec, and returns the cluster's last word. It leaves out as few
-// settings as it can: tuning, and needed ones to which the cluster gives the same value by itself.
+// createWithLess retries a creation that the cluster has refused, and returns the cluster's final answer. It leaves out
+// as few settings as it can, choosing among the tuning and the pinned settings whose default is right.
 func (c *Cluster) createWithLess(ctx context.Context, spec TopicSpec, refusal kmsg.CreateTopicsResponseTopic) (kmsg.CreateTopicsResponseTopic, error) {
 	tuning := slices.Sorted(maps.Keys(spec.Tuning))
 	optional := slices.Concat(tuning, slices.DeleteFunc(slices.Clone(pinned), func(name string) bool { return spec.Configs[name] == "" }))
@@ -37,14 +37,14 @@ func (c *Cluster) createWithLess(ctx context.Context, spec TopicSpec, refusal km
 			answers, err = c.askToCreate(ctx, false, c.creation(spec, without...))
 			return answers[spec.Name], err
 		case answer.ErrorCode != 0 && slices.Equal(without, tuning):
-			// This one is about a setting that is needed.
+			// Refused even without any tuning, so this error is about a required setting, and is the one to report.
 			refusal = answer
 		}
 	}
 	return refusal, nil
 }
 
-// keepsNeeded reports whether a dry run shows that the topic would have the needed ones among the settings that were left out.
+// keepsNeeded reports whether a dry run shows that each required setting in without would get its value by default.
 func keepsNeeded(answer kmsg.CreateTopicsResponseTopic, spec TopicSpec, without []string) bool {
 	return !slices.ContainsFunc(without, func(name string) bool {
 		return spec.Configs[name] != "" && !slices.ContainsFunc(answer.Configs, func(given kmsg.CreateTopicsResponseTopicConfig) bool {
@@ -53,7 +53,7 @@ func keepsNeeded(answer kmsg.CreateTopicsResponseTopic, spec TopicSpec, without 
 	})
 }
 
-// subsets returns all that are not empty, the smallest first.
+// subsets returns the non-empty subsets of names, the smallest first.
 func subsets(names []string) [][]string {
 	all := [][]string{nil}
 	for _, name := range names {

@@ -15,7 +15,7 @@ type TopicSpec struct {
 	Partitions int32
 	// Configs holds the settings that the topic must have.
 	Configs map[string]string
-	// Tuning holds those that change no result. The topic does without any that the cluster refuses.
+	// Tuning holds settings that affect no result. Any that the cluster refuses is left out.
 	Tuning map[string]string
 	// Declared says that Configs come from the topics section.
 	Declared bool
@@ -24,8 +24,8 @@ type TopicSpec struct {
 // BrokerMessageBytes is the default of a topic's max.message.bytes.
 const BrokerMessageBytes = 1048588
 
-// smallSegments lets a broker soon free the room of records that are purged or replaced.
-// Confluent Cloud allows no smaller ones.
+// smallSegments lets a broker free the space of purged or compacted records soon. Confluent Cloud allows no smaller
+// segments.
 func smallSegments() map[string]string { return map[string]string{"segment.bytes": "52428800"} }
 
 // DeclaredTopic returns the spec of an entry in a pipeline's topics section.
@@ -33,7 +33,8 @@ func DeclaredTopic(topic config.Topic) TopicSpec {
 	return TopicSpec{Name: topic.Name, Partitions: topic.Partitions, Configs: topic.Config, Declared: true}
 }
 
-// ChangelogTopic has Kafka Streams' settings, except that it is never cut by age, and is compacted sooner.
+// ChangelogTopic returns a changelog's spec. It has Kafka Streams' settings, except that it never deletes records by
+// age, and is compacted sooner.
 func ChangelogTopic(name string, partitions int32, s config.Settings) TopicSpec {
 	configs := map[string]string{"cleanup.policy": "compact"}
 	tuning := promptCompaction()
@@ -53,7 +54,8 @@ func CompactedTopic(name string, partitions int32, s config.Settings) TopicSpec 
 	return internalTopic(name, partitions, s, map[string]string{"cleanup.policy": "compact"}, smallSegments())
 }
 
-// DeadLetterTopic keeps its records. A letter of more than messageBytes is compressed, or sent in parts.
+// DeadLetterTopic returns the spec of the dead-letter topic, which keeps its records for ever. A letter of more than
+// messageBytes is compressed, or sent in parts.
 func DeadLetterTopic(messageBytes int, s config.Settings) TopicSpec {
 	return internalTopic(s.DeadLetterTopic, 0, s, config.KeepForever(), map[string]string{"max.message.bytes": strconv.Itoa(messageBytes)})
 }
@@ -65,7 +67,8 @@ func takingLargeRecords(configs map[string]string, s config.Settings) map[string
 	return configs
 }
 
-// internalTopic adds the user's own settings, which are never done without.
+// internalTopic builds a spec, and adds the user's settings for internal topics. Those count as required, not as
+// tuning.
 func internalTopic(name string, partitions int32, s config.Settings, configs, tuning map[string]string) TopicSpec {
 	for setting, value := range s.InternalTopicConfig {
 		configs[setting] = value
@@ -74,7 +77,7 @@ func internalTopic(name string, partitions int32, s config.Settings, configs, tu
 	return TopicSpec{Name: name, Partitions: partitions, Configs: configs, Tuning: tuning}
 }
 
-// settings returns all that the spec asks for, but for the names in without.
+// settings returns the spec's Configs and Tuning, except for the names in without.
 func (s TopicSpec) settings(without ...string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, s.Tuning)

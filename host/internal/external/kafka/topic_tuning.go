@@ -11,17 +11,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// promptCompaction keeps a changelog near the size of its live state, which is what a restore reads.
-// A broker never compacts the segment that it is writing, and by default keeps that for 1 GiB or a week.
-// The lag bounds how many small segments gather in a changelog that is large and seldom written.
+// promptCompaction returns the tuning that keeps a changelog near the size of its live state, so that restores are
+// short. A broker never compacts the active segment, and by default rolls it only after 1 GiB or a week.
+// max.compaction.lag.ms bounds how many small segments gather in a changelog that is large and seldom written.
 func promptCompaction() map[string]string {
 	tuning := smallSegments()
 	tuning["segment.ms"], tuning["max.compaction.lag.ms"] = "3600000", "604800000"
 	return tuning
 }
 
-// TuneChangelogs gives existing topics those settings of promptCompaction that their specs ask for as tuning.
-// It leaves alone a value that the topic has of its own, or that is lower. No result depends on it, so it only logs failures.
+// TuneChangelogs applies promptCompaction to existing topics, as far as their specs have those settings as Tuning. It
+// leaves alone a value that is set on the topic itself, or is already lower. No result depends on the tuning, so
+// failures are only logged.
 func (c *Cluster) TuneChangelogs(ctx context.Context, specs []TopicSpec) {
 	wanted := map[string]map[string]string{}
 	for _, spec := range specs {
@@ -37,7 +38,7 @@ func (c *Cluster) TuneChangelogs(ctx context.Context, specs []TopicSpec) {
 		c.log.Info("Changelogs are left untuned", "error", Explain(err))
 		return
 	}
-	// A policy refuses a topic's changes together, so each setting has a request of its own.
+	// A policy refuses all of a topic's changes if it forbids one, so each setting is a separate request.
 	for name, value := range promptCompaction() {
 		var untuned []string
 		for _, topic := range topics {
@@ -51,7 +52,7 @@ func (c *Cluster) TuneChangelogs(ctx context.Context, specs []TopicSpec) {
 	}
 }
 
-// inheritsMore reports whether a topic takes a setting from the cluster, where that is higher than value.
+// inheritsMore reports whether a topic inherits a setting from the cluster, and the inherited value is above value.
 func inheritsMore(configs []kadm.Config, name, value string) bool {
 	limit, _ := strconv.ParseInt(value, 10, 64)
 	return slices.ContainsFunc(configs, func(config kadm.Config) bool {

@@ -23,7 +23,7 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 	}
 	// Under ZooKeeper, a topic that is being deleted is not listed, and cannot be created yet either.
 	err = RetryBriefly(ctx, func() error {
-		// Looking first spares those whose topics exist the right to create them.
+		// Look first, so that a user whose topics all exist needs no ACL to create topics.
 		existing, err := c.Topics(ctx, names...)
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (c *Cluster) CreateMissing(ctx context.Context, specs []TopicSpec) (created
 	return created, err
 }
 
-// creation leaves out the settings named in without.
+// creation returns the request entry that creates spec, without the settings named in without.
 func (c *Cluster) creation(spec TopicSpec, without ...string) kmsg.CreateTopicsRequestTopic {
 	const brokerDefault = -1
 	topic := kmsg.NewCreateTopicsRequestTopic()
@@ -67,7 +67,7 @@ func (c *Cluster) creation(spec TopicSpec, without ...string) kmsg.CreateTopicsR
 // askToCreate returns the answer for each topic, by name. With dryRun, none is created.
 func (c *Cluster) askToCreate(ctx context.Context, dryRun bool, topics ...kmsg.CreateTopicsRequestTopic) (map[string]kmsg.CreateTopicsResponseTopic, error) {
 	request := kmsg.NewPtrCreateTopicsRequest()
-	// The default would leave no time to ask again.
+	// The default timeout would leave RetryBriefly no time for another try.
 	request.TimeoutMillis = int32(briefRetryTimeout.Milliseconds() / 4)
 	request.Topics, request.ValidateOnly = topics, dryRun
 	response, err := request.RequestWith(ctx, c.admin)

@@ -31,10 +31,9 @@ func (c *Cluster) PrepareTransactions(ctx context.Context) error {
 	})
 }
 
-// checkTransactionLog returns an error if the cluster has too few brokers to create
-// its transaction log. A broker then only says that no coordinator is available yet.
-// With suspect, the caller has heard that for long, and a small cluster is blamed
-// even if this user may not read its settings.
+// checkTransactionLog returns an error if the cluster has too few brokers to create its transaction log. Brokers report
+// that only as "no coordinator is available yet". suspect means that the caller has had that answer for a long time. A
+// small cluster is then blamed even if this Kafka user may not read its settings.
 func (c *Cluster) checkTransactionLog(ctx context.Context, suspect bool) error {
 	cluster, err := metadataRequest().RequestWith(ctx, c.admin)
 	if err != nil || len(cluster.Brokers) == 0 {

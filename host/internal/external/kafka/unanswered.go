@@ -9,14 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Unanswered is a client's hook that counts the requests of some kinds that were sent and not
-// answered. The client sends them again without a word, and then two copies are abroad.
+// Unanswered is a client hook that counts the requests of some kinds that were sent and not answered. The client
+// silently sends such a request again, so the broker may receive both copies.
 type Unanswered struct {
 	Kinds []kmsg.Key
 	count atomic.Int64
 }
 
-// Count returns how many there are.
+// Count returns the number of unanswered requests.
 func (s *Unanswered) Count() int { return int(s.count.Load()) }
 
 func (s *Unanswered) add(key int16, n int64) {
