@@ -1,5 +1,8 @@
-// Package letter defines what a dead letter holds, and the topic through which
-// an operator asks the tasks to take letters up again.
+// Package letter defines what a dead letter holds, and the replays topic, through which an operator asks the tasks to
+// process dead letters again.
+//
+// Start reading at [Letter]. [Letter.Whole] and [Letter.Parts] turn a letter into Kafka records, and [Reader] reads
+// those back. A [Request] asks for a replay, and [Letter.Route] finds where the replayed record enters the plan.
 package letter
 
 import (
@@ -23,10 +26,10 @@ const (
 	KindDocument = "document"
 )
 
-// Letter is a record that failed, with all that is needed to take it up again.
+// Letter is a record that failed, with all that is needed to replay it.
 type Letter struct {
-	// Application is empty in a letter of the first release, which has only
-	// Exception, Message, Stacktrace, its place and its record.
+	// Application is empty in a letter from the first release. Such a letter has only Exception, Message, Stacktrace,
+	// the record, and the record's topic, partition and offset.
 	Application string `json:"application,omitempty"`
 	Exception   string `json:"exception"`
 	Message     string `json:"-"`
@@ -39,23 +42,24 @@ type Letter struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
-	// Source stands in for an empty Topic in finding the letter's task.
+	// Source names an input topic of the letter's task, if Topic is empty.
 	Source string `json:"source,omitempty"`
-	// Placement is as PlacementOf gave it for that topic.
+	// Placement is the result of PlacementOf for the input topic, when the letter was written.
 	Placement string `json:"placement,omitempty"`
-	// Entry is the stored name of the only processor that is to get the record. If it is empty, all of its source's branches are.
+	// Entry names the only node that is to get the replayed record, as EntryOf does. If it is empty, every branch below
+	// the source gets the record.
 	Entry string `json:"entry,omitempty"`
-	// From is the parent that sent a record which has a Kind, by its stored name.
+	// From is the stored name of the parent that sent the record. It is set only if Kind is.
 	From string `json:"from,omitempty"`
 
 	Key     []byte           `json:"key"`
 	Headers topiclog.Headers `json:"headers,omitempty"`
-	// Value is JSON for a document. Document is then its CBOR, if the JSON does not give that back.
+	// Value is JSON for a document. Document is then the original CBOR, unless the JSON converts back to exactly that.
 	Value    []byte `json:"value"`
 	Document []byte `json:"document,omitempty"`
-	// Kind is empty while the key and value are as a source read them, before its formats.
+	// Kind is empty if the key and value are the bytes that a source read, before its formats decoded them.
 	Kind string `json:"kind,omitempty"`
-	// Spelling is the key as JSON, where its text form does not say.
+	// Spelling is the key as JSON, if the text form in Key is not enough to write it back, as for the string "42".
 	Spelling []byte `json:"spelling,omitempty"`
 	// Target is the topic that a processor chose.
 	Target    string `json:"target,omitempty"`
@@ -67,7 +71,7 @@ func (l *Letter) Input() topiclog.Partition {
 	return topiclog.Partition{Topic: cmp.Or(l.Topic, l.Source), Number: l.Partition}
 }
 
-// SetValue copies a value that is past its source's formats.
+// SetValue copies into l a value that its source's formats have already decoded.
 func (l *Letter) SetValue(kind abi.Kind, value []byte) {
 	l.Value, l.Document = append([]byte{}, value...), nil
 	switch kind {
@@ -128,12 +132,14 @@ func (l *Letter) about() (headers topiclog.Headers) {
 	return headers
 }
 
-// place is the key of a letter that cannot have its own.
+// place returns TOPIC/PARTITION/OFFSET. It is the Kafka key of a letter in parts, or of a keyless
+// one in a compacted topic.
 func (l *Letter) place() []byte {
 	return []byte(l.Topic + "/" + strconv.Itoa(int(l.Partition)) + "/" + strconv.FormatInt(l.Offset, 10))
 }
 
-// Whole returns the letter as one record, with no topic or timestamp yet. A compacted topic needs a key.
+// Whole returns the letter as one record, with no topic or timestamp yet. For a compacted
+// topic, it replaces a null key.
 func (l *Letter) Whole(compacted bool) topiclog.Output {
 	out := topiclog.Output{Partition: -1, Key: l.Key, Value: l.Value, Headers: slices.Concat(l.Headers, l.about())}
 	if l.Spelling != nil {

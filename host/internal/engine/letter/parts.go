@@ -16,8 +16,8 @@ type jsonHeader struct {
 	Value []byte `json:"value"`
 }
 
-// Parts is Whole for a topic that takes at most maxBytes. It cuts the
-// key, the headers and the value into the values of several records.
+// Parts is like Whole, for a letter that is too large for a topic that takes at most maxBytes. It cuts the key, the
+// headers and the value into the values of several records.
 func (l *Letter) Parts(compacted bool, maxBytes int) (parts []topiclog.Output, err error) {
 	const maxPartSize, partHeadersSize = 4 << 20, 160
 	blank := topiclog.Output{Partition: -1, Key: l.place(), Headers: l.about()}
@@ -66,7 +66,7 @@ func headersAsJSON(headers topiclog.Headers) ([]byte, error) {
 	return json.Marshal(list)
 }
 
-// join fills in the record of a letter from its parts, which are by their label, as in "value 2/3".
+// join fills in a letter's record from parts, whose keys are labels such as "value 2/3".
 func (l *Letter) join(parts map[string][]byte) error {
 	counts := map[string]int{}
 	for label := range parts {

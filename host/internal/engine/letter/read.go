@@ -20,11 +20,11 @@ var (
 type Stored struct {
 	Letter
 	At Place
-	// Fault says why the letter is not all there.
+	// Fault, unless nil, says why the letter could not be read in full.
 	Fault error
 }
 
-// Place is where a letter lies in the dead-letter topic. For one in parts, it is the least of their places.
+// Place is where a letter lies in the dead-letter topic. A letter in parts has the lowest place of any part.
 type Place struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`

@@ -19,8 +19,8 @@ import (
 // records. Each value begins with requestMagic, requestVersion, the offset that its writer meant
 // it to have (8 bytes), its index among the request's records and their number (4 bytes each).
 //
-// A record at any other offset is void. So a writer's requests count only if it had read all
-// that came before them, no letter is asked for twice, and a reader can begin anywhere.
+// A record that landed at any other offset is ignored. So a writer's requests count only if it had read all the earlier
+// ones, which keeps any letter from being requested twice. And a reader can begin at any offset.
 var requestMagic = []byte{0xF7, 'L'}
 
 const (
@@ -29,21 +29,22 @@ const (
 	requestPieceSize  = 256 << 10
 )
 
-// ReplaysTopic names the topic of an application's requests. It exists only once there has been one.
+// ReplaysTopic names the topic of an application's replay requests. The first request creates the topic.
 func ReplaysTopic(application string) string { return config.ReplaysTopic(application) }
 
-// Request asks a task to take a letter up, or else notes a reset.
+// Request asks a task to replay a letter, or else records that the application was reset.
 type Request struct {
 	// DeadLetters is the id of the dead-letter topic, and At the letter's place in it.
 	DeadLetters string  `json:"dead_letters"`
 	At          Place   `json:"at"`
 	Letter      *Letter `json:"letter,omitempty"`
-	// InputID is that of the topic of Letter.Input. Only the commits of that very topic can say whether the request is done.
+	// InputID is the id of Letter.Input's topic. Only commits for the topic with this id can say
+	// that the request is done.
 	InputID string `json:"input_id,omitempty"`
 	// Reset holds where each partition of the dead-letter topic ended when the application was reset.
 	Reset map[int32]int64 `json:"reset,omitempty"`
 
-	// Offset is that of the request's last record.
+	// Offset is the offset of the request's last record in the replays topic.
 	Offset int64 `json:"-"`
 }
 
@@ -53,7 +54,7 @@ type Position struct {
 	Offset  int64  `json:"offset"`
 }
 
-// In returns the offset that p stands for in the replays topic with this id.
+// In returns p's offset, or 0 if p belongs to a replays topic with another id, as before the topic was recreated.
 func (p Position) In(topicID string) int64 {
 	if p.TopicID != topicID {
 		return 0
@@ -96,7 +97,7 @@ func ReadRequests(ctx context.Context, log topiclog.Log, topic string, bounds to
 type requestReader struct {
 	visit       func(*Request, int) bool
 	start, next int64
-	// text is the pieces so far of the request in hand.
+	// text is the pieces of the current request that have been read so far.
 	text []byte
 }
 

@@ -15,11 +15,11 @@ type Route struct {
 	Source *plan.Node
 	// Start is Source, or the only node that is to get the record.
 	Start *plan.Node
-	// Parent indexes the from list of the first processor to get it.
+	// Parent is an index into the from list of the first processor that gets the record.
 	Parent uint16
 }
 
-// PlacementOf says what decides which task gets a record of source, whose topic has that many partitions.
+// PlacementOf describes what decides which task gets a record of source, whose topic has that many partitions.
 func PlacementOf(p *plan.Plan, source *plan.Node, partitions int32) string {
 	if !source.Repartition {
 		return fmt.Sprintf("partitions=%d", partitions)
@@ -27,7 +27,7 @@ func PlacementOf(p *plan.Plan, source *plan.Node, partitions int32) string {
 	return fmt.Sprintf("partitions=%d partitioner=%s by=%s", partitions, p.Partitioners[source.Topic], cmp.Or(source.Route.String(), "key"))
 }
 
-// Route finds where l enters p, or says why it cannot. Partitions is the count of its input.
+// Route finds where l enters p, or says why it cannot. The letter's input topic has that many partitions.
 func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 	topic := l.Input().Topic
 	if topic == "" {
@@ -87,7 +87,7 @@ func EntryOf(n *plan.Node) string {
 	return n.StoredName
 }
 
-// nodeBeside finds a Letter.Entry in the subtopology of source.
+// nodeBeside returns the node that a Letter.Entry names, if that is in the subtopology of source, or else nil.
 func nodeBeside(p *plan.Plan, source *plan.Node, entry string) *plan.Node {
 	for _, sub := range p.Subtopologies {
 		for _, n := range sub.Nodes {
@@ -107,7 +107,7 @@ func From(p *plan.Plan, processor *plan.Node, parent uint16) string {
 	return storedFrom(p, processor.Parents[parent])
 }
 
-// storedFrom puts the stored name into an entry of a from list, which is NODE or NODE.OUTPUT.
+// storedFrom returns an entry of a from list, NODE or NODE.OUTPUT, with NODE replaced by the node's stored name.
 func storedFrom(p *plan.Plan, from string) string {
 	name, _, _ := strings.Cut(from, ".")
 	for _, sub := range p.Subtopologies {

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// key gives entries one order. Those of a sender keep the order of their offsets.
+// key sorts entries by place, and then by offset. So the entries of one sender keep the order of their offsets.
 type key struct {
 	Place
 	offset int64
@@ -16,21 +16,22 @@ func (k key) before(other key) bool {
 	return k.Before(other.Place) || k.Place == other.Place && k.offset < other.offset
 }
 
-// entry is a record that waits, or a report, which has none.
+// entry is a waiting record or report. A report has a nil record.
 type entry struct {
 	key
 	deadline int64
 	record   *kgo.Record
 }
 
-// entrySize is about the memory of an entry.
+// entrySize is roughly how many bytes of memory an entry takes.
 const entrySize = 56
 
-// keptEntries is the most that a Merger with nothing to hold keeps room for.
+// keptEntries is the largest capacity that freshEntries keeps when it becomes empty.
 const keptEntries = 1 << 14
 
-// freshEntries is a list for each sender, all in one slice: a wide repartition has very many short ones.
-// An entry's number counts from 1 in the order of arrival, and 0 stands for none.
+// freshEntries is the entries that are still in memory, as a linked list for each sender. The lists share one slice,
+// since a repartition with many partitions has very many short lists. Entries are numbered from 1 in the order of
+// arrival, and 0 stands for none.
 type freshEntries struct {
 	// links starts with the entry whose number is dropped+1. Those before index start are all gone.
 	links          []link
@@ -43,7 +44,7 @@ type freshEntries struct {
 
 type link struct {
 	entry
-	// next is gone once the entry is popped.
+	// next is the number of the sender's next entry, or 0. It is set to the constant gone once this entry is popped.
 	next int
 }
 
@@ -70,7 +71,7 @@ func (f *freshEntries) empty() bool { return len(f.heads) == 0 }
 
 func (f *freshEntries) first() *entry { return &f.link(f.heads[0].value).entry }
 
-// firstOffset is the lowest of any entry, or Never.
+// firstOffset returns the lowest offset of any entry, or Never.
 func (f *freshEntries) firstOffset() int64 {
 	if f.empty() {
 		return Never
@@ -100,7 +101,7 @@ func (f *freshEntries) pop() (e entry, wasLast bool) {
 	return e, wasLast
 }
 
-// grow makes every entry old.
+// grow marks every current entry as old. Spill.Fetched moves a Merger's entries to disk if an old one is still there.
 func (f *freshEntries) grow() { f.lastOld = f.dropped + len(f.links) }
 
 func (f *freshEntries) hasOld() bool { return f.dropped+f.start < f.lastOld }

@@ -1,19 +1,19 @@
 package progress
 
-// A record may pass a partition that has no input only after a wait, since that partition's
-// own records may be on their way. Live records come close behind their timestamps. Old
-// ones come from a bulk load, whose partitions can be seconds apart.
+// A record may overtake an empty partition only after a wait, since a producer may be about to write earlier records
+// there. The wait is the record's age, kept within these bounds in milliseconds. Live records are young and wait
+// little. Old ones come from a bulk load, whose partitions can be written seconds apart.
 const shortestWait, longestWait = 500, 5000
 
 // maxArrivals bounds the memory of an Input.
 const maxArrivals = 64
 
-// Input knows when the records of a partition appeared, and when it had no others.
+// Input tracks, for one partition, when its records appeared, and when it was last proven to have no others.
 type Input struct {
 	arrivals []arrival
-	// pending is a proof whose records are not all processed yet.
+	// pending is a proof of the partition's end that does not count yet, since records before that end are unprocessed.
 	pending arrival
-	// completeAt is a wall time by which no record had come that is not processed.
+	// completeAt is a wall time such that every record that the partition had then is processed.
 	completeAt int64
 }
 
@@ -24,7 +24,8 @@ type arrival struct {
 	whole bool
 }
 
-// Saw notes where the partition ends. With whole, its records need not wait.
+// Saw notes that the partition ended at end at the wall time now. With whole, the records up to there need not
+// wait for other partitions.
 func (in *Input) Saw(end, now int64, whole bool) {
 	n := len(in.arrivals)
 	switch {
@@ -36,7 +37,8 @@ func (in *Input) Saw(end, now int64, whole bool) {
 	}
 }
 
-// Deadline returns the Stamp.Deadline of a record that the partition was seen to hold. Least is the shortest wait that the user allows.
+// Deadline returns the Stamp.Deadline of a record that Saw has covered: when it appeared, plus a wait. The argument
+// least is the shortest wait that the user allows.
 func (in *Input) Deadline(offset, timestamp, least int64) int64 {
 	i := 0
 	for i < len(in.arrivals)-1 && in.arrivals[i].end <= offset {

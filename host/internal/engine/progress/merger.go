@@ -21,11 +21,11 @@ type Merger struct {
 	spill *Spill
 	// senders is in the order of rank.
 	senders []sender
-	// What waits is in fresh as it was fetched, or else in runs, on disk.
+	// A waiting entry is either in fresh, in memory, or in one of runs, on disk. held counts them all.
 	fresh freshEntries
 	runs  minHeap[*run]
 	held  int
-	// changed says that a Release may find something, and cutShort that the last left some.
+	// changed says that the next Release may find something. cutShort says that the last one stopped at its size limit.
 	changed, cutShort bool
 	// knownAt is as in Gate.AwaitUnknown.
 	knownAt int64
@@ -34,21 +34,22 @@ type Merger struct {
 	quiet   Quiet
 	stalled bool
 	blocker int64
-	// These are from before it, and so cover only what is processed: the least deadline that a
-	// sender had reached, and the oldest proof of those that were quiet with nothing waiting.
+	// These are from the start of the last Release, so they cover only processed records. oldestProof is the oldest
+	// proof among the quiet senders with nothing waiting, and leastDeadline is the lowest deadline among the others.
 	leastDeadline, oldestProof int64
 }
 
 type sender struct {
 	rank int64
-	// time is the latest that it has reached, and quiet what it has said since its last record.
+	// time is the latest event time that the sender has reached. quiet is from its last report,
+	// unless a record followed.
 	time  int64
 	quiet Quiet
 	// done is the offset after its last record that is processed.
 	done int64
-	// deadline is the latest of its entries that are released.
+	// deadline is the highest deadline of the sender's released entries.
 	deadline int64
-	// waiting counts its entries, and last is its last fresh one, or 0.
+	// waiting counts the sender's held entries, and last is the number of its last entry in fresh, or 0.
 	waiting, last int
 	// expected says that others must wait for it.
 	expected bool
@@ -71,7 +72,7 @@ func (m *Merger) Close() {
 	m.spill.mergers = slices.DeleteFunc(m.spill.mergers, func(other *Merger) bool { return other == m })
 }
 
-// sender's result is valid until it is next called.
+// sender returns the sender with this rank, and adds it if it is new. The pointer is valid until the next call.
 func (m *Merger) sender(rank int64) *sender {
 	// With one subtopology upstream, the partition gives the index.
 	if i := rank + 1; i < int64(len(m.senders)) && m.senders[i].rank == rank {
@@ -84,11 +85,11 @@ func (m *Merger) sender(rank int64) *sender {
 	return &m.senders[i]
 }
 
-// Expect has records wait for a sender.
+// Expect makes the records of other senders wait for the sender id.
 func (m *Merger) Expect(id Sender) { m.sender(id.rank()).expected, m.changed = true, true }
 
-// AwaitUnknown has records wait for senders that may exist and are not expected. There were none
-// up to the wall time knownAt. With -1, nothing is released.
+// AwaitUnknown makes records wait for senders that may exist although Expect has not named them. There were none up to
+// the wall time knownAt. With -1, nothing is released.
 func (m *Merger) AwaitUnknown(knownAt int64) {
 	m.knownAt, m.changed = knownAt, m.changed || knownAt != m.knownAt
 }
@@ -103,7 +104,7 @@ func (m *Merger) ExpectNone() {
 // Add takes a record. One that was processed before the task started is passed over.
 func (m *Merger) Add(stamp Stamp, record *kgo.Record) {
 	s := m.sender(stamp.Sender.rank())
-	// At least once, a sender that has crashed goes back in time.
+	// With at-least-once processing, a sender that has crashed sends earlier stamps again, so keep the highest time.
 	s.time, s.quiet, m.changed = max(s.time, stamp.Time), Quiet{}, true
 	if record.Offset >= s.done {
 		m.hold(s, record.Offset, stamp.Deadline, record)
@@ -151,13 +152,13 @@ type Release struct {
 	Records []*kgo.Record
 	// Stamps is indexed like Records.
 	Stamps []Stamp
-	// Reached is how far time has come after the records, and ReportOffset the
-	// first of the reports that say so, or Never.
+	// Reached is how far event time has come after the records. ReportOffset is the lowest offset of the
+	// released reports, or Never.
 	Reached      Stamp
 	ReportOffset int64
 }
 
-// Release takes out what no sender can still come before. It uses the memory of r again.
+// Release moves into r the entries that no sender can still precede, up to a size limit. It reuses the memory of r.
 func (m *Merger) Release(r *Release) (err error) {
 	clear(r.Records)
 	*r = Release{Records: r.Records[:0], Stamps: r.Stamps[:0], Reached: Stamp{Time: -1}, ReportOffset: Never}
@@ -226,8 +227,9 @@ func (m *Merger) surveySenders() Gate {
 	return gate
 }
 
-// CompleteAt returns a wall time up to which the input of every sender is processed. One sender's
-// deadlines say nothing of another's, which may have started much earlier. Least is as in Input.Deadline.
+// CompleteAt returns a wall time up to which the input of every sender is processed. It goes by the slowest
+// sender, since one sender's deadlines say nothing of another, which may have started much earlier. The
+// argument least is as in Input.Deadline.
 func (m *Merger) CompleteAt(least int64) int64 {
 	return min(m.oldestProof, m.leastDeadline-max(least, longestWait)-1)
 }
@@ -240,7 +242,7 @@ func (m *Merger) Backlog() int {
 	return 0
 }
 
-// Quiet says whether anything is left to release, if no sender gets new input.
+// Quiet returns the proof that the Merger will release nothing more unless a sender gets new input, if there is one.
 func (m *Merger) Quiet() Quiet {
 	if m.changed {
 		return Quiet{}
@@ -248,19 +250,19 @@ func (m *Merger) Quiet() Quiet {
 	return m.quiet
 }
 
-// Holds reports whether records or reports are waiting, and stalled whether for a quiet sender's open window.
+// Holds reports whether records or reports are waiting, and whether they wait for a quiet sender's open window.
 func (m *Merger) Holds() (holds, stalled bool) { return m.held > 0, m.stalled && !m.changed }
 
 // Slowest returns the sender that time waits for.
 func (m *Merger) Slowest() Sender {
 	if m.blocker == Never {
-		// All are quiet, so time stands where the one that has come furthest has left it.
+		// All senders are quiet, so event time stands at the time of the sender that has come furthest.
 		return senderOf(slices.MaxFunc(m.senders, func(a, b sender) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.rank, b.rank)) }).rank)
 	}
 	return senderOf(m.blocker)
 }
 
-// FirstHeld returns an offset below which all is released, or Never.
+// FirstHeld returns an offset below which every entry is released, or Never if nothing is held.
 func (m *Merger) FirstHeld() int64 {
 	first := m.fresh.firstOffset()
 	for _, r := range m.runs {
@@ -274,8 +276,8 @@ func (m *Merger) Processed(stamp Stamp, offset int64) {
 	m.sender(stamp.Sender.rank()).done = offset + 1
 }
 
-// Save says which records from offset on are processed, or is nil for none. For each such sender,
-// two varints give how far its rank is past the last one's, and how far it is past offset.
+// Save encodes which records from offset on are processed, or returns nil if none is. Each sender with such records
+// gets two varints: its rank minus the previous such sender's, and its done offset minus offset.
 func (m *Merger) Save(offset int64) (saved []byte) {
 	last := unstamped.rank()
 	for i := range m.senders {

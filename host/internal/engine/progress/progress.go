@@ -1,11 +1,16 @@
 // Package progress puts records from several senders into one order that depends on the
 // input alone, and says how far event time has come.
 //
-// A sender is a task that writes a repartition topic. It stamps each record with its own
-// event time, which never falls, and now and then reports that time to every partition. The
-// reader takes records in the order of their stamps, and takes one only when every other
-// sender has passed it. So a sender that is dead or behind holds the reader back. One that
-// has no input would do so for ever, and is passed over while it keeps confirming that.
+// A sender is a task that writes a repartition topic. It stamps each record with its own event time, which never
+// falls, and now and then reports that time to every partition. The reader takes records in the order of their
+// stamps, and takes one only when every other sender has passed that time. So a sender that is dead or behind holds
+// the reader back. A sender with no input would do so for ever. It therefore reports that it is quiet, with a
+// proof: the wall time at which a broker confirmed that its input had no more records. The reader does not wait for
+// a sender whose proof is recent enough.
+//
+// Start reading at [Stamp], [Quiet] and [Gate], which decides whether a record may be taken. [Merger] applies a Gate to
+// one partition of a repartition, and [Spill] moves the records that wait there to disk. [Input] supplies deadlines and
+// proofs for a partition that is read directly.
 package progress
 
 import (
@@ -17,7 +22,7 @@ const Never = math.MaxInt64
 
 // Sender is a task that writes a repartition.
 type Sender struct {
-	// Parent is the first entry of the reader's from list that the task runs.
+	// Parent is the index of the first entry in the reading processor's from list that the sending task runs.
 	Parent    uint16
 	Partition int32
 }
@@ -32,11 +37,12 @@ func senderOf(rank int64) Sender {
 type Stamp struct {
 	Sender Sender
 	Time   int64
-	// Deadline is a wall time. The stamp may pass another sender only if that has had no input up to then.
+	// Deadline is a wall time. The stamped record may overtake a quiet sender only if that sender is proven to
+	// have had no input up to then.
 	Deadline int64
 }
 
-// Quiet says that something has had no input lately. The zero Quiet says nothing.
+// Quiet is a proof that an input or a sender had no unprocessed input. The zero Quiet means that there is no proof.
 type Quiet struct {
 	// At is the wall time of the proof.
 	At int64
@@ -47,7 +53,7 @@ type Quiet struct {
 // And returns what is known of two inputs together.
 func (q Quiet) And(other Quiet) Quiet { return Quiet{min(q.At, other.At), min(q.Hold, other.Hold)} }
 
-// Report is a sender's progress with no record.
+// Report tells readers of a sender's progress, even if the sender has no record for them.
 type Report struct {
 	Stamp
 	Quiet Quiet
@@ -63,10 +69,11 @@ func (p Place) Before(other Place) bool {
 
 // Gate says how far a reader may go, given how far each input has come.
 type Gate struct {
-	// firm may not be passed. held says that it is the Hold of a quiet input.
+	// firm is the place that no record may pass. held says that it comes from a quiet input, as from its Quiet.Hold.
 	firm Place
 	held bool
-	// soft may be passed with a deadline no later than quietAt.
+	// soft is the earliest place of a quiet input. A record may pass it if the record's deadline is no later than
+	// quietAt, the oldest proof.
 	soft    Place
 	quietAt int64
 	// knownAt is the latest deadline that may pass at all.
@@ -95,7 +102,8 @@ func (g *Gate) Await(next Place, quiet Quiet) {
 	}
 }
 
-// Admits reports whether a record may be taken. One in the very place of an input is that input's own.
+// Admits reports whether a record may be taken. A record at exactly an input's place is from that input,
+// and need not wait for it.
 func (g *Gate) Admits(at Place, deadline int64) bool {
 	return !g.firm.Before(at) && (!g.soft.Before(at) || deadline <= g.quietAt) && deadline <= g.knownAt
 }
@@ -108,7 +116,8 @@ func (g *Gate) Blocker(at Place) int64 {
 	return g.soft.Rank
 }
 
-// Stall says why a record waits, if only new input can end that.
+// Stall returns a Quiet if the record waits for a quiet input's open window, which only new input can close. Otherwise
+// it returns the zero Quiet.
 func (g *Gate) Stall(at Place, deadline int64) Quiet {
 	quietAt := min(g.quietAt, g.knownAt)
 	if !g.held || !g.firm.Before(at) || deadline > quietAt {

@@ -19,13 +19,13 @@ const minRead, maxRead = 2 << 10, 64 << 10
 // Spill bounds the memory of one thread's Mergers, by moving to disk what has waited long.
 // Nothing there outlives the process: after a crash the records are fetched again.
 //
-// A record keeps the whole fetch alive that it came in. So the measure of its wait is
-// how much the thread has fetched since, from any topic.
+// A record in memory keeps alive the whole fetch that it came in. So a record's wait is measured by how many bytes the
+// thread has fetched since, from any topic.
 type Spill struct {
 	dir             string
 	budget, fetched int
 	mergers         []*Merger
-	// runs counts those of all Mergers.
+	// runs counts the runs of all Mergers.
 	runs int
 }
 
@@ -78,21 +78,21 @@ func (p *Spill) release(f *spillFile) {
 	}
 }
 
-// run is entries on disk, in their order. Each is a header, and for a record then its key, value and headers.
+// run is a sorted sequence of entries on disk. Each is a header, followed for a record by its key, value and headers.
 type run struct {
 	file *spillFile
-	// loaded is what was read of the file before start.
+	// loaded is the bytes before the file offset start that have been read but not consumed yet.
 	loaded     []byte
 	start, end int64
-	// head is the first entry, and header the rest of what is known of it before its body is read.
+	// head is the first entry without its record, and header has that record's timestamp and sizes.
 	head   entry
 	header header
-	// firstOffset is the lowest of any entry that it has had.
+	// firstOffset is the lowest offset of any entry that the run has had, including those already popped.
 	firstOffset int64
 	records     []kgo.Record
 }
 
-// header has a valueSize of -2 for a report. A size of -1 is null.
+// header is the timestamp and sizes of a record on disk. A size of -1 means null, and a valueSize of noRecord a report.
 type header struct {
 	timestamp                       int64
 	keySize, valueSize, headersSize int32
@@ -205,7 +205,7 @@ func (m *Merger) popRun() (entry, error) {
 	return e, nil
 }
 
-// load reads on until size bytes are at hand. It leaves the bytes alone that were cut before.
+// load reads on until loaded has size bytes. It uses a new buffer, since records still point into the old one.
 func (r *run) load(size, ahead int) error {
 	if len(r.loaded) >= size && r.loaded != nil {
 		return nil

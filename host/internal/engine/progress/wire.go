@@ -37,7 +37,7 @@ func AppendReports(dst []byte, reports []Report) []byte {
 	return dst
 }
 
-// What follows a report's stamp.
+// One of these bytes follows a report's stamp, to say whether the report has no Quiet, one with no Hold, or a full one.
 const (
 	busy = iota
 	quiet

@@ -9,18 +9,18 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Records are read in time order, so a look-up mostly finds its table as of its own time. The
-// table is ahead of a record that is out of order, or whose partition was quiet. For those,
-// the store keeps the values that updates have replaced.
+// Records are read in time order, so a look-up usually finds its table as it was at the record's time. But the table is
+// ahead of a record that is out of order, or whose partition was quiet. To answer such look-ups, the store keeps a
+// history of the values that updates have replaced.
 
-// longestHistory bounds what is kept for a reader whose clock stands still.
+// longestHistory bounds, in milliseconds, how much history is kept for a reader whose clock stands still.
 const longestHistory = 7 * 24 * 3600_000
 
 // history is the earlier values of one store.
 type history struct {
 	*state.History
 	readers, writers []*node
-	// index is the store's among those of the subtopology.
+	// index is the store's index in Subtopology.Stores.
 	index int
 }
 
@@ -46,7 +46,7 @@ func (r *runner) openHistories(sub *plan.Subtopology) {
 	}
 }
 
-// span is how far behind its latest record a reader may look. A swap may change it.
+// span returns how far behind its latest record a reader may look up values. A swap may change the span.
 func (r *runner) span(h *history, reader *node) int64 {
 	return r.ctx.Plugins[reader.Processor.ID].Manifest.Use(slices.Index(reader.Stores, h.index)).History
 }
@@ -71,7 +71,7 @@ func (r *runner) sweepHistories(limit int) error {
 	return nil
 }
 
-// recordingStore is a store as the nodes that write it see it.
+// recordingStore is the writers' view of a store with a history. It saves each value that a write replaces.
 type recordingStore struct {
 	plugin.Store
 	runner  *runner
@@ -79,8 +79,8 @@ type recordingStore struct {
 	history *history
 }
 
-// Put counts a change from its record's timestamp, or from when it is made if that is later. So
-// a table means the same to a record that is out of order as to one that is not.
+// Put dates a change at its record's timestamp, or at the writer's event time if that is later. A look-up then gives
+// the same answer whether the record that asks arrives in order or out of order.
 func (s recordingStore) Put(key []byte, kind abi.Kind, value []byte, now state.Now) error {
 	r, n := s.runner, s.node
 	record := r.ctx.Plugins[n.Processor.ID].Current()
@@ -120,7 +120,7 @@ func (s asOfStore) Get(key []byte, now state.Now, dst []byte) (int, error) {
 	return len(earlier.Stored), nil
 }
 
-// withUnansweredLate replaces the results of each input whose look-up came too late with that input, as a late record.
+// withUnansweredLate replaces the results of each input in n.unanswered with the input itself, as a late record.
 func (n *node) withUnansweredLate(inputs, results []plugin.Record) (mended []plugin.Record) {
 	for i := range inputs {
 		count := 0

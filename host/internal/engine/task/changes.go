@@ -7,7 +7,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// changes is scratch for the records that a node which takes changes is about to get.
+// changes is scratch memory for the input of a node that takes changes, which are records with their old rows.
 type changes struct {
 	records   []plugin.Record
 	rows      []plugin.Row
@@ -17,15 +17,15 @@ type changes struct {
 
 func hasID(record plugin.Record) bool { return record.Row != nil && record.Row.ID != nil }
 
-// withOldRows gives each record the one that n last got for its row, and notes the new one. So
-// what n takes back is always what it once added. It leaves out the records that change nothing.
+// withOldRows attaches to each record the previous record that n got for the same row, and stores the new one. So n
+// always takes back exactly what it once added. Records that change nothing are left out.
 func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record, error) {
 	c, store := &n.changes, r.stores[n.Stores[0]]
 	c.records, c.rows, c.old = c.records[:0], c.rows[:0], c.old[:0]
 	for i := range records {
 		record := &records[i]
 		if !hasID(*record) {
-			// It has waited in a repartition since before n followed the table, which n sees only from then on.
+			// The record entered a repartition before n began to follow the table, and n sees only later changes.
 			continue
 		}
 		c.key = append(append(c.key[:0], noteRow), record.Row.ID...)
@@ -65,8 +65,8 @@ func (r *runner) withOldRows(n *node, records []plugin.Record) ([]plugin.Record,
 	return c.records, nil
 }
 
-// keepSpellings has the results that a stage causes spell their key as the table's row does. Else
-// one row would have two keys in a compacted topic.
+// keepSpellings stores the spelling of each row's key, and restores it for records that come from a stage of the
+// processor, as in a foreign-key join. Otherwise one row could have two different keys in a compacted topic.
 func (r *runner) keepSpellings(n *node, records []plugin.Record) error {
 	if n.Processor.Stage != "" {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
-// The planner checks what manifests tell it. These are the same checks, made record
-// by record, for a module that declares nothing or for state that must not be moved.
+// The planner checks what manifests declare. This file makes the same checks on each record at run time, for a module
+// that declares nothing, or where existing state keeps the planner from adding a repartition.
 
 // noteNewKeys marks the outputs of n whose keys are not those of their inputs.
 func noteNewKeys(n *node, inputs, outputs []plugin.Record, keys plan.Keys) {
@@ -30,7 +30,7 @@ func noteNewKeys(n *node, inputs, outputs []plugin.Record, keys plan.Keys) {
 	}
 }
 
-// checkKeys stops at a record that may be in another task than its part of n's stores.
+// checkKeys fails at the first record whose state in n's stores may belong to another task.
 func (r *runner) checkKeys(n *node, records []plugin.Record) error {
 	if !n.ByKey || !r.partitioned {
 		return nil
@@ -63,8 +63,8 @@ func misrouted(n *node, f *Failure) *Failure {
 	return f
 }
 
-// routeKey appends the text form of the field that route names. It returns nil if
-// there is none: the processor then has nothing to find, or reports the fault itself.
+// routeKey appends the text form of the field that route names. It returns nil if the record has no such field: the
+// processor then has nothing to look up, or reports the fault itself.
 func routeKey(dst []byte, record *plugin.Record, route *plan.Route) []byte {
 	if len(route.Fields) > 0 {
 		return structuredRouteKey(dst, record, route.Fields)
@@ -89,7 +89,7 @@ func routeKey(dst []byte, record *plugin.Record, route *plan.Route) []byte {
 	return text
 }
 
-// structuredRouteKey is routeKey for a structure.
+// structuredRouteKey is routeKey for a route of several fields, which it combines into one map.
 func structuredRouteKey(dst []byte, record *plugin.Record, fields []plan.RouteField) []byte {
 	if record.Kind != abi.KindDocument {
 		return nil
@@ -105,7 +105,7 @@ func structuredRouteKey(dst []byte, record *plugin.Record, fields []plan.RouteFi
 	return routeKey(dst, &plugin.Record{Kind: abi.KindDocument, Value: document.AppendMap(nil, names, items)}, &plan.Route{})
 }
 
-// readOnly is a store that another node alone may write.
+// readOnly is a node's view of a store that only another node may write.
 type readOnly struct {
 	plugin.Store
 	name          string

@@ -14,33 +14,33 @@ type nodeClocks struct {
 	node   *node
 
 	timers [abi.ClockWatermark + 1]timerLane
-	// watermark is what the module has asked for, and highest the latest time that it has named. The
-	// kept ones are from before the attempt in progress.
+	// watermark is the watermark that the module's requests have led to, and highest is the latest time that the module
+	// has asked for. The kept fields have the values from before the attempt in progress.
 	watermark, keptWatermark int64
 	highest, keptHighest     int64
-	// raises is how the node's last call has raised the watermark.
+	// raises lists the records that raised the watermark in the node's last call.
 	raises []raise
 	// closings counts the times that closeWindows has raised the watermark in closingRound.
 	closings     int
 	closingRound int64
-	// releasedUntil is how far ReleaseUpdates has put the wall clock forward, for this node's timers.
+	// releasedUntil is the time to which ReleaseUpdates has advanced the wall clock, for this node's timers only.
 	releasedUntil int64
-	// hasGrace says that a manifest has declared one, now or earlier.
+	// hasGrace says that the node's manifest declares a grace, or that an earlier version's did.
 	grace    nodeGrace
 	hasGrace bool
 
 	schedules []schedule
-	// scheduledBy is the instance whose schedules these are.
+	// scheduledBy is the plugin instance that asked for the schedules.
 	scheduledBy *plugin.Instance
 	key         []byte
 
-	// repeats counts the timers that were set no later than the timer that set
-	// them, since the latest such setter, which is repeater.
+	// repeats counts the timers that a timer has set without moving forward in the order of firing. The count restarts
+	// when such a setter is later than repeater, the latest one so far. See cycles.
 	repeats  int
 	repeater timerOrder
 }
 
-// raise is a record of a call that has raised the watermark, and the reading before it.
+// raise is a record that has raised the watermark, with the watermark's value before that record.
 type raise struct {
 	cause  *plugin.Record
 	before int64
@@ -49,7 +49,8 @@ type raise struct {
 type schedule struct {
 	plugin.Schedule
 	due int64
-	// cancelled becomes a due time of never when the attempt is kept.
+	// cancelled says that the attempt in progress has cancelled the schedule. If the attempt is
+	// kept, due becomes never.
 	cancelled bool
 }
 
@@ -78,7 +79,7 @@ func (c *nodeClocks) AdvanceWatermark(to int64, cause *plugin.Record) int64 {
 	c.highest = max(c.highest, to)
 	to = c.runner.watermarkFor(c.node, to, cause)
 	if to > c.watermark {
-		// A call has no more records than that, whatever its guest claims to be working on.
+		// A call has at most maxBatchRecords records, so the list stays bounded even if the guest's cursor is wrong.
 		if n := len(c.raises); n == 0 || n < maxBatchRecords && c.raises[n-1].cause != cause {
 			c.raises = append(c.raises, raise{cause, c.reading(abi.ClockWatermark)})
 		}
@@ -95,7 +96,7 @@ func (c *nodeClocks) forgetRaises() {
 	c.raises = c.raises[:0]
 }
 
-// watermarkAfter returns what the watermark was when the last call had dealt with its first records.
+// watermarkAfter returns the watermark as it was just after first, a prefix of the last call's records.
 func (c *nodeClocks) watermarkAfter(first []plugin.Record) int64 {
 	rest := c.raises
 	for i := 0; i < len(first) && len(rest) > 0; i++ {
@@ -134,8 +135,8 @@ func (c *nodeClocks) endAttempt(keep bool) {
 	}
 }
 
-// syncSchedules follows the node's instance. A schedule that a new version asks
-// for again keeps its place in time.
+// syncSchedules takes over the schedules of the node's plugin instance, if that has been replaced. A schedule that the
+// new version asks for unchanged keeps its due time.
 func (c *nodeClocks) syncSchedules() {
 	instance := c.runner.ctx.Plugins[c.node.Processor.ID]
 	if instance == c.scheduledBy {
@@ -154,8 +155,8 @@ func (c *nodeClocks) syncSchedules() {
 	}
 }
 
-// nextTicks gives the due time of each stream schedule that has fired, and 0 for
-// the others. It is nil when there is none.
+// nextTicks returns the next due time of each stream-time schedule that has fired before, and 0 for the other
+// schedules. It returns nil if none has fired.
 func (c *nodeClocks) nextTicks() (ticks []int64) {
 	for i, s := range c.schedules {
 		if s.Clock == abi.ClockStream && s.due > 0 && s.due != never {
@@ -165,7 +166,7 @@ func (c *nodeClocks) nextTicks() (ticks []int64) {
 	return ticks
 }
 
-// resumeTicks passes over a due time that the schedule, as it is now, could not have.
+// resumeTicks restores the due times from nextTicks. It ignores any that does not fit the schedule's current interval.
 func (c *nodeClocks) resumeTicks(ticks []int64) {
 	c.syncSchedules()
 	for i, due := range ticks[:min(len(ticks), len(c.schedules))] {
@@ -181,7 +182,8 @@ func (r *runner) nextDue() (stream, watermark int64) {
 	for _, n := range r.nodes {
 		if c := n.clocks; c != nil {
 			stream = min(stream, c.timers[abi.ClockStream].due)
-			// A watermark that trails stream time, as behind a filter, would end every batch after one record.
+			// Ignore a timer that stream time has already passed. Where the watermark trails stream time, as below a
+			// filter, such a timer would end every batch after one record.
 			if due := c.timers[abi.ClockWatermark].due; due > r.streamTime && !n.follows {
 				watermark = min(watermark, due)
 			}

@@ -7,8 +7,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// maxClosings bounds how often a node's windows are closed in a row. A timer may set a
-// later one, and a module that always does would never let its task rest.
+// maxClosings bounds how many times in a row closeWindows raises one node's watermark. A timer may set a later timer,
+// and a module that always does so would otherwise keep its task busy for ever.
 const maxClosings = 8
 
 func (t *StreamTask) closesIdleWindows() bool {
@@ -19,9 +19,8 @@ func (t *StreamTask) hasSilentTimers(n *node) bool {
 	return t.ctx.Plugins[n.Processor.ID].Manifest.SilentTimers
 }
 
-// closeWindows raises the watermark of a node that will get no more records, or none
-// for now. It takes one node at a time, upstream first, so that the last results of one
-// are not late for the next.
+// closeWindows raises the watermark of a node whose input has ended or is idle, and reports whether it did. It takes
+// one node at a time, upstream first, so that the last results of one node are not late for the next.
 func (t *StreamTask) closeWindows() (bool, error) {
 	if !t.ctx.Finishes && !t.closesIdleWindows() {
 		return false, nil
@@ -46,7 +45,7 @@ func (t *StreamTask) closeWindows() (bool, error) {
 		if err := c.closeUpTo(limit); err != nil {
 			return false, err
 		}
-		// A bundle that lies just past the limit may have no member within it.
+		// The watermark may not have moved: a bundle just past the limit need not hold a timer within the limit.
 		if c.watermark > before {
 			c.closings++
 			t.changed = true
@@ -56,7 +55,8 @@ func (t *StreamTask) closeWindows() (bool, error) {
 	return false, nil
 }
 
-// closingLimit returns how far n's watermark may be raised with no input, or -1. Round changes with each new reason to.
+// closingLimit returns how far n's watermark may be raised with no input, or -1. The value of round changes with each
+// new reason to raise it, which restarts the count towards maxClosings.
 func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 	quiet, after := t.quietAt(n), t.ctx.Plugins[n.Processor.ID].IdleAfter
 	switch {
@@ -73,7 +73,7 @@ func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 	return min(present, quiet.Hold), quiet.At
 }
 
-// closeUpTo raises the watermark to the last of its timers that is no later than limit.
+// closeUpTo raises the watermark to the due time of the last watermark timer that is no later than limit.
 func (c *nodeClocks) closeUpTo(limit int64) error {
 	if err := c.storeLazyTimers(); err != nil {
 		return err
@@ -92,12 +92,12 @@ func (c *nodeClocks) closeUpTo(limit int64) error {
 	return err
 }
 
-// Finished reports whether a task under Context.Finishes has closed all that it can.
+// Finished reports whether a task that runs with Context.Finishes has closed all the windows that it can.
 func (t *StreamTask) Finished() bool {
 	return t.rests && !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At < t.ctx.Began })
 }
 
-// OpenWindows counts the watermark timers of the nodes that may still give a result for one. Lazy timers give none.
+// OpenWindows counts the watermark timers that may still give a result. Silent timers and lazy timers give none.
 func (t *StreamTask) OpenWindows() (count int64, err error) {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && !t.hasSilentTimers(n) && !c.hasLazyTimers() {
@@ -111,7 +111,8 @@ func (t *StreamTask) OpenWindows() (count int64, err error) {
 	return count, err
 }
 
-// ReleaseUpdates makes all updates due that nodes hold back, and reports whether there are any.
+// ReleaseUpdates makes the wall-clock timers due in each node that holds updates back, so that the node emits those
+// updates. It reports whether there are any such timers.
 func (t *StreamTask) ReleaseUpdates() (found bool, err error) {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && len(n.Stores) > 0 && err == nil && t.ctx.Plugins[n.Processor.ID].Manifest.HoldsUpdates {

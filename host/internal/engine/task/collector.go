@@ -11,11 +11,11 @@ import (
 
 // Producer takes a task's outputs.
 type Producer interface {
-	// Send copies out. If the send fails, so does the next commit.
+	// Send sends a copy of out. If the send fails, so does the next commit.
 	Send(out *topiclog.Output)
-	// SendDeadLetter is Send, unless the letter is too large for its topic even when compressed.
+	// SendDeadLetter is like Send, but returns false if the letter is too large for its topic even when compressed.
 	SendDeadLetter(letter *topiclog.Output) (sent bool)
-	// Limits may ask the broker.
+	// Limits returns what topic accepts. It may block to ask the broker.
 	Limits(topic string) (TopicLimits, error)
 }
 
@@ -23,11 +23,11 @@ type Producer interface {
 // their input can still be undone and handed to a handler.
 type TopicLimits struct {
 	Exists bool
-	// Hidden says that its settings may not be read.
+	// Hidden says that the application is not allowed to read the topic's settings.
 	Hidden bool
-	// Doubts is nil unless it has refused a batch.
+	// Doubts is nil unless the broker has refused a batch for this topic.
 	Doubts Doubts
-	// MaxBytes is the largest batch.
+	// MaxBytes is the size of the largest batch that the topic accepts.
 	MaxBytes  int
 	Compacted bool
 	// MaxAhead and MaxBehind bound timestamps, in milliseconds from now. Zero is no bound.
@@ -39,7 +39,7 @@ type TopicLimits struct {
 }
 
 const (
-	// maxTimestamp, in 2262, is the last that the client can write.
+	// maxTimestamp, in the year 2262, is the latest timestamp that the Kafka client can write.
 	maxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 )
 
@@ -74,7 +74,7 @@ type RecordCollector struct {
 	limits   map[string]*TopicLimits
 	// missing lists the topics in limits that do not exist.
 	missing []string
-	// staged has an empty topic in place of an output that was sent ahead.
+	// staged is the outputs of the attempt in progress. One that tryDoubted has already sent has an empty Topic.
 	staged  []topiclog.Output
 	watched []watchedOutput
 	bytes   arena
@@ -100,7 +100,8 @@ func (c *RecordCollector) lookUp(topic string) (*TopicLimits, error) {
 	return &limits, nil
 }
 
-// forgetMissing has topics that did not exist asked about again. A global has no collector.
+// forgetMissing drops the cached limits of topics that did not exist, so that the broker is asked again. The receiver
+// is nil in a global's task.
 func (c *RecordCollector) forgetMissing() {
 	if c == nil {
 		return
@@ -129,8 +130,7 @@ func (c *RecordCollector) endAttempt(keep bool) {
 	c.bytes.reset()
 }
 
-// arena holds copies until it is reset. When it grows, earlier copies stay
-// where they were.
+// arena holds copies of byte slices until it is reset. Earlier copies stay valid when it grows.
 type arena []byte
 
 func (a *arena) copy(data []byte) []byte {

@@ -10,8 +10,8 @@ import (
 
 // Commit is what a task adds to a commit, beside the outputs that it has sent.
 type Commit struct {
-	// Offsets holds every input, so that even a commit of nothing but timers is
-	// fenced by the group.
+	// Offsets has an entry for every input, even one that has not moved, so that the consumer group also fences a
+	// commit in which only timers fired.
 	Offsets map[topiclog.Partition]topiclog.Committed
 	// Steps is the changelog records. With no transaction, each step must be in
 	// Kafka before the next is sent.
@@ -20,17 +20,16 @@ type Commit struct {
 
 // CommitStep is the puts or the deletes of one stage.
 //
-// A stage is the stores that one node is the first to use, and the last node's
-// comes first: or a store could say "already seen" of a record whose effect
-// further down was lost. Its puts come before its deletes: or a crash could
-// lose a value that moved from one key to another.
+// A stage is the stores that one node is the first to use. The last node's stage is written first. Otherwise, after a
+// crash, a store could say "already seen" of a record whose effect further down was lost. Within a stage, puts come
+// before deletes. Otherwise a crash could lose a value that moved from one key to another.
 type CommitStep struct {
 	Stage   int
 	Deletes bool
 	Writes  []ChangelogWrite
 }
 
-// ChangelogWrite is records for one changelog. They are valid until the task next works.
+// ChangelogWrite is the records for one changelog partition. They are valid only until the task does more work.
 type ChangelogWrite struct {
 	To      topiclog.Partition
 	Records iter.Seq2[[]byte, []byte]
@@ -46,8 +45,8 @@ func (t *StreamTask) NeedsCommit() bool {
 	return t.changed || !maps.Equal(t.stalls(), t.committedStalls) || t.State.HasUncommitted()
 }
 
-// PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make it so.
-// That is less if it goes there in a transaction.
+// PrepareCommit counts all work so far as committed, and returns what must reach Kafka to make that true. With
+// inTransaction, it leaves out the deletes of keys that have come and gone since the last commit.
 func (t *StreamTask) PrepareCommit(inTransaction bool) (Commit, error) {
 	for _, n := range t.nodes {
 		if n.clocks == nil {

@@ -1,6 +1,18 @@
-// Package task runs records through a subtopology. A task owns no goroutine,
-// clock or socket: it is handed records and the time, and yields outputs, state
-// changes and offsets.
+// Package task runs records through a subtopology. A task owns no goroutine, clock or socket: package stream hands it
+// records and the time, and takes its outputs, state changes and offsets.
+//
+// [StreamTask] runs one partition of a subtopology, and [GlobalTask] fills a global. Both are built on runner, which
+// works in attempts: it takes a batch through every node, and then keeps all the effects or undoes them all. [Context]
+// is what the tasks of one thread share, and [Metadata] is what a task commits with its offsets.
+//
+// Start reading at [StreamTask.Process] in stream_task.go. A record then goes through order.go (which input is next),
+// decode.go, runner.go, node.go and sink.go, and commit.go makes the results final. For failures, see failure.go; for
+// event time, node_time.go; for timers, timer_lane.go; and for tables, outlet.go.
+//
+// Some terms are used throughout. A node or input is timed if the order of its records matters (see plan.Timing). An
+// input is quiet if a broker has confirmed that it has no more records, and that answer is the proof (see package
+// progress). A note is an entry that the host keeps in a store for its own use (see notes.go). A key's spelling is the
+// JSON that it was read as (see keys.go).
 package task
 
 import (
@@ -12,7 +24,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Context is what one thread lends to all its tasks.
+// Context is what all the tasks of one thread share.
 type Context struct {
 	Plan    *plan.Plan
 	Layout  plan.Layout
@@ -20,43 +32,46 @@ type Context struct {
 	Globals *Globals
 	Stats   *Stats
 	Rollout Rollout
-	// Probation is nil for a deployment that has had none.
+	// Probation is nil if the running deployment has not been put on probation.
 	Probation *DeploymentProbation
-	// Placements is nil to check no keys.
+	// Placements checks that input keys lie in the right partitions. Nil turns the check off.
 	Placements Placements
-	// MaxTaskIdle is in milliseconds, and negative to never wait for an empty input.
+	// MaxTaskIdle is max.task.idle.ms. If it is negative, tasks never wait for an empty input.
 	MaxTaskIdle int64
 	// Spill holds the repartitioned records that wait for their turn.
 	Spill *progress.Spill
-	// Drains says that the input at a task's start is all that there is to wait for.
-	// InputIsWhole says the same of every record, and that an empty input is sure to be.
+	// Drains says that the records which exist at a task's start need not wait for other partitions' records to be
+	// written. InputIsWhole says the same of every record, and also that an input which looks empty needs no proof.
 	Drains, InputIsWhole bool
-	// MatchedAt is a wall time at which patterns matched no topic that Layout lacks, or 0.
+	// MatchedAt is a wall time at which Layout had every topic that the sources' patterns matched, or 0.
 	MatchedAt int64
-	// Finishes closes every window once the inputs are read to where they ended at a task's
-	// start. Began is the wall time before which no proof of that counts.
+	// Finishes makes a task close every window once it has read its inputs to where they ended at its start. A proof
+	// that an input has ended counts only if it is from the wall time Began or later.
 	Finishes bool
 	Began    int64
-	// EarliestPresent keeps records from being taken for the future in a test, whose wall clock may be set back.
+	// EarliestPresent is a lower bound for the present time. A test may set its wall clock back, and its records must
+	// not then count as coming from the future.
 	EarliestPresent int64
-	// DeadLetterTopic takes late records, also where the plan has none for handlers.
+	// DeadLetterTopic is where dead letters go. Late records need it even if Plan.DeadLetterTopic is empty.
 	DeadLetterTopic string
-	// Application is named in dead letters, since several may share their topic.
+	// Application is the id that dead letters carry, since several applications may share a dead-letter topic.
 	Application string
-	// AwaitedReplays has tasks deal with the requests before it first, while the windows of their letters may be open.
+	// AwaitedReplays makes tasks finish the replay requests before this position before they take input, which could
+	// close the windows that those letters belong to.
 	AwaitedReplays letter.Position
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger
-	// Untimed keeps the time that plugins take out of the size of batches, so that a run can be replayed.
+	// Untimed makes batch sizes independent of how long plugins take, so that a run can be repeated exactly.
 	Untimed bool
 	// OnProcessed, if set, is told of each batch that a source has put through,
 	// and how many milliseconds its first record is behind the wall clock.
 	OnProcessed func(source *plan.Node, records int, latency int64)
 
-	// outlined is nil until it is needed.
+	// outlined caches the result of outline.
 	outlined *plan.Outline
-	// spare keeps memory from growing with the number of partitions.
+	// spare is a pool of decoding buffers. Like the scratch memory below, it is shared among the tasks so that memory
+	// does not grow with the number of partitions.
 	spare   []*decoded
 	scratch []plugin.Record
 	wrapped []byte
@@ -72,7 +87,7 @@ func (c *Context) outline() *plan.Outline {
 	return c.outlined
 }
 
-// Exchange is plugin.Set.Exchange for a swap. Each task must then be told.
+// Exchange swaps in the plugin instances of set, as plugin.Set.Exchange does. Call Swapped on each task afterwards.
 func (c *Context) Exchange(set plugin.Set) {
 	c.Plugins.Exchange(set)
 	c.outlined = nil

@@ -7,12 +7,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// maxCutovers bounds those that a task commits while the history of swaps takes none.
+// maxCutovers bounds how many cutovers a task keeps in its commits while the history of swaps fails to record them.
 const maxCutovers = 100
 
-// Cutover says where a version of a plugin took over in one task. It commits
-// with the task's offsets, so it is true exactly when the version's first
-// output is, and a later owner finds it if this one dies before telling anyone.
+// Cutover says at which offsets a version of a plugin took over in one task. It is committed with the task's offsets,
+// so it is final exactly when the version's first output is. If the task's owner dies before reporting the cutover, the
+// next owner finds it in the commit.
 type Cutover struct {
 	Plugin   string `json:"plugin"`
 	Sequence int64  `json:"sequence"`
@@ -66,8 +66,8 @@ func (t *StreamTask) noteCutovers() {
 	t.cutovers = t.cutovers[max(0, len(t.cutovers)-maxCutovers):]
 }
 
-// ReportCutovers follows a commit that succeeded. The task goes on committing
-// each cut-over until record says that it is safe elsewhere.
+// ReportCutovers passes each cutover to record. Call it after a commit has succeeded. The task keeps a cutover in its
+// commits until record says that it is safely stored elsewhere.
 func (t *StreamTask) ReportCutovers(record func(c Cutover, partition int32) (safe bool)) {
 	t.cutovers = slices.DeleteFunc(t.cutovers, func(c Cutover) bool { return record(c, t.ID.Partition) })
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// letterOf copies one input of b, as it was read, into a letter that tells of no failure yet.
+// letterOf copies one input of b, as it was read, into a letter. The fields about the failure are left to deadLetter.
 func (r *runner) letterOf(b *batch, index int) letter.Letter {
 	if r.replaying != nil {
 		return *r.replaying
@@ -23,7 +23,7 @@ func (r *runner) letterOf(b *batch, index int) letter.Letter {
 	record := wireRecord(q.raw[place], new(arena))
 	l := letter.Letter{Topic: q.topic, Partition: b.partition, Offset: record.Offset, Key: record.Key, Value: record.Value, Headers: record.Headers, Timestamp: record.Timestamp}
 	if source := q.source; source.Repartition {
-		// Nobody can read a repartition's format, so the value becomes JSON.
+		// The format of repartition records is internal, so the letter gets the value as JSON.
 		if key, err := unwrapRepartitioned(&record); err == nil {
 			l.SetValue(record.Kind, record.Value)
 			l.Target = string(record.Target)
@@ -33,14 +33,14 @@ func (r *runner) letterOf(b *batch, index int) letter.Letter {
 	return l
 }
 
-// recordOf is l as a handler gets it.
+// recordOf returns the record in l, in the form that a handler gets.
 func recordOf(l *letter.Letter) plugin.Record {
 	record := plugin.Record{Key: l.Key, Headers: l.Headers, Timestamp: l.Timestamp, Offset: l.Offset, StreamTime: -1}
 	record.SetBytes(l.Value)
 	return record
 }
 
-// deadLetter sends l to the dead-letter topic, as the record of f.
+// deadLetter fills in the details of f, and sends l to the dead-letter topic, in parts if it is too large.
 func (r *runner) deadLetter(f *Failure, l letter.Letter) error {
 	if r.collector == nil {
 		return errors.New("every instance would send a copy of a global's record; have the handler skip it")
@@ -58,8 +58,8 @@ func (r *runner) deadLetter(f *Failure, l letter.Letter) error {
 	}
 	whole := l.Whole(limits.Compacted)
 	whole.Topic, whole.Timestamp = topic, l.Timestamp
-	// A timestamp that the broker would refuse may be the very fault, and with an
-	// old one the topic's retention would take the letter at once.
+	// Use the current time if the record's own timestamp may not do: the broker may refuse it, which may be why the
+	// record failed, or the topic's retention may delete a letter with an old timestamp at once.
 	if limits.Hidden || limits.Retention > 0 || limits.checkTimestamp(whole.Timestamp, r.wallTime) != nil {
 		whole.Timestamp = r.wallTime
 	}

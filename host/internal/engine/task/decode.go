@@ -11,10 +11,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// maxDecodedBytes ends a head that takes several calls, since a format's own limit is for one.
+// maxDecodedBytes bounds a queue's head when decoding takes several calls, since a format's own limit is per call.
 const maxDecodedBytes = 32 * maxBatchBytes
 
-// decode tries to fill q.head. It leaves it nil after a fault that calls for another try.
+// decode tries to deserialize the first records of q into q.head. It leaves q.head nil after a
+// fault that needs another try.
 func (r *runner) decode(q *queue) error {
 	if n := len(r.ctx.spare); n > 0 {
 		q.head, r.ctx.spare = r.ctx.spare[n-1], r.ctx.spare[:n-1]
@@ -24,7 +25,7 @@ func (r *runner) decode(q *queue) error {
 	r.tries++
 	d, size, limit := q.head, 0, q.decoding.limit()
 	if q.mayBeDump() && q.decoding.suspect == 0 {
-		// It takes many rows to tell, however few the formats get in one call.
+		// allowForDump needs many rows to recognise a dump, so fill the head even if that takes several small calls.
 		limit = maxBatchRecords
 	}
 	for i, raw := range q.raw[:min(len(q.raw), limit)] {
@@ -89,7 +90,7 @@ func (r *runner) deserializePart(q *queue, slot *plan.Slot) error {
 	}
 	d, before := q.head, len(q.head.bytes)
 	for inputs := range slices.Chunk(r.formatInputs(d.records, d.failures, slot == q.source.Key), q.decoding.limit()) {
-		// A schema that is not at hand cuts the head short.
+		// An earlier call may have cut the head short, at a record whose schema is not available yet.
 		if int(inputs[0].Input) >= len(d.records) {
 			break
 		}
@@ -137,7 +138,7 @@ func (r *runner) deserializeInputs(q *queue, slot *plan.Slot, inputs []plugin.Re
 	return nil
 }
 
-// cut leaves all but the first records for the next head.
+// cut keeps the first count records. The others stay in the queue, to be decoded into the next head.
 func (d *decoded) cut(count int32) {
 	d.records, d.failures, d.times = d.records[:count], d.failures[:count], d.times[:count]
 }
@@ -155,8 +156,8 @@ func (d *decoded) setKey(record, result *plugin.Record) error {
 	return err
 }
 
-// formatInputs is what a format gets of records: those with something to
-// convert, and that in their value.
+// formatInputs returns the records that a format must convert: those that have not failed, and whose key or value is
+// not null. With isKey, each key is copied to its record's value, which is where a format looks.
 func (r *runner) formatInputs(records []plugin.Record, failures []*Failure, isKey bool) []plugin.Record {
 	wanted := func(i int) bool {
 		if failures != nil && failures[i] != nil {

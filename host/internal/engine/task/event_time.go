@@ -13,10 +13,12 @@ import (
 // clockSkew is how far ahead of the present a timestamp may be, and still count as the present.
 const clockSkew = 60_000
 
-// longRun is how many records in a row must be ahead of their time before that counts as the partition's habit.
+// longRun is how many records in a row must be ahead of their Kafka timestamps before that counts as normal for the
+// partition. See clockTime.
 const longRun = 256
 
-// A table whose rows go back by more than dumpDisorder is taken for a dump, until dumpRows have come in order.
+// If a table's timestamps go back by more than dumpDisorder milliseconds, its rows are treated as a dump (see
+// allowForDump) until dumpRows rows have come in order.
 const dumpDisorder, dumpRows = 60_000, 1024
 
 // stamp gives each record of q's head its event time, and decides how far it moves the clock.
@@ -34,7 +36,8 @@ func (r *runner) stamp(q *queue) {
 		case q.source.Repartition:
 			d.times[i] = r.plausible(record.Timestamp)
 		case q.source.Timestamp != nil && record.Kind == abi.KindNull:
-			// A tombstone has no field to take a time from, and Kafka's timestamp may be of another age.
+			// A tombstone has no field to take a time from, and its Kafka timestamp may be far from the field's times.
+			// So it does not move the clock.
 		default:
 			if err := r.readTime(q.source.Node, record); err != nil {
 				d.failures[i] = refuse(record, StageTimestamp, q.source.Node, nil, "%v", err)
@@ -79,8 +82,8 @@ func timeField(source *plan.Node, record *plugin.Record) (int64, error) {
 	return millis, nil
 }
 
-// plausible returns how far a timestamp may move a clock, or -1. One from the future comes from
-// a bad clock. It does not even move time to the present, since a backlog may lie behind it.
+// plausible returns the time to which a timestamp may move a clock, or -1. A timestamp in the future comes from a
+// producer's bad clock. It does not even move time to the present, since a backlog of older records may follow.
 func (r *runner) plausible(timestamp int64) int64 {
 	if timestamp-r.present() > clockSkew {
 		return -1
@@ -88,8 +91,9 @@ func (r *runner) plausible(timestamp int64) int64 {
 	return min(timestamp, r.present())
 }
 
-// clockTime is plausible for a record that Kafka has stamped as written. One that is ahead of that stamp
-// had a bad clock too, however long ago. Time still moves in a partition where every record is ahead.
+// clockTime is like plausible, but also compares the record's event time with written, its Kafka timestamp. A
+// record that is ahead of written came from a bad clock too, however long ago. Time still moves in a partition
+// where every record is ahead.
 func (r *runner) clockTime(q *queue, record *plugin.Record, written int64) int64 {
 	time := r.plausible(record.Timestamp)
 	if time >= 0 && record.Timestamp-max(written, r.ctx.EarliestPresent) <= clockSkew {
@@ -110,8 +114,8 @@ func (r *runner) clockTime(q *queue, record *plugin.Record, written int64) int64
 
 func (q *queue) mayBeDump() bool { return q.source.FillsTables && !q.source.Repartition }
 
-// allowForDump keeps the clock still while a table's rows come in no order of time, as in a dump by key.
-// Look-ups then wait for all of them, where one recent row would have let them pass the rest.
+// allowForDump keeps the clock still while a table's rows are not in time order, as in a dump sorted by key. Look-ups
+// then wait for the whole dump. Otherwise one recent row would let them run before the remaining rows are loaded.
 func (q *queue) allowForDump() {
 	d, highest, scrambled := q.head, int64(-1), false
 	for i, time := range d.times {

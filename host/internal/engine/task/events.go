@@ -8,8 +8,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// fire makes one attempt at the first timers or punctuation that is due on one
-// of clocks, upstream nodes first. It reports whether any was.
+// fire makes one attempt at the first batch of timers, or the first punctuation, that is due on one of clocks. Upstream
+// nodes go first. It reports whether anything was due.
 func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 	for _, n := range t.nodes {
 		c := n.clocks
@@ -33,7 +33,8 @@ func (t *StreamTask) fire(clocks ...abi.Clock) (bool, error) {
 					return true, t.fireTimers(n, clock, timers)
 				}
 			}
-			// Missed ticks collapse, so they go by records: when reports come is a matter of timing.
+			// Stream schedules go by the last record's time, and not by reports. Missed ticks collapse into one, so the
+			// number of ticks would otherwise depend on when reports happen to arrive.
 			if clock == abi.ClockStream {
 				now = t.recordTime
 			}
@@ -89,7 +90,7 @@ func (t *StreamTask) fireTimers(n *node, clock abi.Clock, timers []storedTimer) 
 func (t *StreamTask) runTimers(clock abi.Clock, b batch) error {
 	n := b.start
 	b.partition = t.ID.Partition
-	// A window that is closed early gives its result the place in the order that it would have had.
+	// If a window is closed early, its result still gets the clock time at which it would normally have closed.
 	for i := 0; clock == abi.ClockWatermark && n.follows && i < len(b.inputs); i++ {
 		b.times = append(b.times, max(n.clock.time, n.clockTimeOf(b.inputs[i].Timestamp)))
 	}
@@ -101,7 +102,7 @@ func (t *StreamTask) punctuate(n *node, index int, now int64) error {
 	inputs := []plugin.Record{t.event(abi.EventPunctuation, index, now)}
 	done, err := t.runEvents(batch{start: n, partition: t.ID.Partition, inputs: inputs})
 	if s := &n.clocks.schedules[index]; done && s.due != never {
-		// Missed ticks collapse. An overflow is a stream time at the end of time.
+		// Missed ticks collapse into one. If the sum overflows, the schedule never fires again.
 		s.due += ((now-s.due)/s.Interval + 1) * s.Interval
 		if s.due <= now {
 			s.due = never
@@ -110,7 +111,7 @@ func (t *StreamTask) punctuate(n *node, index int, now int64) error {
 	return err
 }
 
-// runEvents reports whether the first event is done with.
+// runEvents makes one attempt at b, and passes a failure to its handler. It reports whether the first event is done.
 func (t *StreamTask) runEvents(b batch) (bool, error) {
 	done, err := t.run(b, &t.firing)
 	f, failed := errors.AsType[*Failure](err)

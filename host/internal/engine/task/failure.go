@@ -33,13 +33,13 @@ type Failure struct {
 	Node  *plan.Node
 	// Slot is nil when the host itself refused the record.
 	Slot *plan.Slot
-	// ordinal counts the records that the node had got in the attempt, the failed one included.
+	// ordinal is how many records the node had received in the attempt, including the failed one.
 	ordinal int
 	// advice is set when the record is not at fault. The application then stops, whatever the handler.
 	advice string
-	// unskippable says why nothing could make up for leaving the record out, or is empty.
+	// unskippable, unless empty, says why skipping the record would leave the results wrong for good.
 	unskippable string
-	// letter is set where the input must not be undone. It then stands for the failing node's record alone.
+	// letter is set if the input's other effects must be kept. It holds only the record that the failing node got.
 	letter *letter.Letter
 
 	// The rest is set as the failure goes to its handler. Topic is empty for a
@@ -54,7 +54,7 @@ type Failure struct {
 
 const excerptSize = 1024
 
-// failure blames a node for err, unless that is the host's own.
+// failure wraps a plugin's fault in a Failure of node. It returns any other error unchanged, as an error of the host.
 func failure(err error, stage Stage, node *plan.Node, slot *plan.Slot) error {
 	if fault, isFault := errors.AsType[*plugin.Fault](err); isFault {
 		return &Failure{Fault: *fault, Stage: stage, Node: node, Slot: slot}
@@ -62,7 +62,7 @@ func failure(err error, stage Stage, node *plan.Node, slot *plan.Slot) error {
 	return err
 }
 
-// refuse is a failure that the host finds in record.
+// refuse returns a Failure for a fault that the host, and not a plugin, has found in record.
 func refuse(record *plugin.Record, stage Stage, node *plan.Node, slot *plan.Slot, format string, args ...any) *Failure {
 	fault := plugin.Fault{Kind: plugin.KindError, Message: fmt.Sprintf(format, args...), Input: record.Input}
 	return &Failure{Fault: fault, Stage: stage, Node: node, Slot: slot}
@@ -76,7 +76,7 @@ func (f *Failure) Plugin() string {
 	return f.Slot.Plugin.Name
 }
 
-// WithoutData leaves out the message, in which a plugin or the host may quote the record.
+// WithoutData describes the failure without its message, in which a plugin or the host may quote the record.
 func (f *Failure) WithoutData() string {
 	who, where := "the record was refused", fmt.Sprintf("at %s[%d] offset %d", f.Topic, f.Partition, f.Offset)
 	if f.Slot != nil {
@@ -124,12 +124,12 @@ func FailureBehind(err error) *Failure {
 	return f
 }
 
-// handle asks the failing node's handler about raw, the first input of b as it was read.
-// It returns nil when the task is to go on past it. Again repeats the attempt.
+// handle asks the failing node's handler about raw, the first input of b as it was read, and applies the verdict. It
+// returns nil if the task may go on. The function again repeats the attempt, for a trial of a previous version.
 func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() error) error {
 	f.Topic, f.Partition, f.Offset, f.WallTime = b.topic, b.partition, raw.Offset, r.wallTime
 	if f.Slot == nil {
-		// The host quotes keys and topics, which a plugin may have made from its config.
+		// The host's message may quote keys and topics, which a plugin may have built from secrets in its config.
 		f.Message = r.ctx.Plugins[f.Node.OnError.ID].Redact(f.Message)
 	}
 	f.Key, f.Value = ExcerptOf(raw.Key, excerptSize), ExcerptOf(raw.Value, excerptSize)
@@ -138,7 +138,7 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 		return err
 	}
 	if r.replaying != nil && f.Verdict != abi.StatusSkip {
-		// Nobody can take a request back, so to stop here would be to stop at every start.
+		// A replay request cannot be withdrawn, so stopping here would stop the application again at every start.
 		f.Verdict, err = abi.StatusDeadLetter, nil
 	}
 	if f.unskippable != "" && (f.Verdict == abi.StatusSkip || f.Verdict == abi.StatusDeadLetter && f.letter != nil) {
@@ -155,7 +155,7 @@ func (r *runner) handle(f *Failure, b *batch, raw plugin.Record, again func() er
 		return stopCause{f, fmt.Errorf("%w\n  then its handler %s failed too: %w", f.summary(), f.Node.OnError.Plugin.Name, err)}
 	}
 
-	// A source whose records all fail makes no attempt, at whose end this is counted otherwise.
+	// The cost is normally counted at the end of an attempt, but a source whose records all fail never makes one.
 	r.nodes[f.Node.Index].countCost()
 	stats, message := r.nodes[f.Node.Index].stats, "Skipped a record"
 	switch f.Verdict {
@@ -202,7 +202,7 @@ func (r *runner) askHandler(f *Failure, raw plugin.Record) error {
 	frame := plugin.Frame{Topic: f.Topic, Partition: f.Partition, WallTime: r.wallTime, Records: []plugin.Record{raw}, Detail: detail}
 	reply, err := r.call(f.Node.OnError, frame, nil)
 	if err != nil {
-		// Like any other fault, this one counts when it recurs.
+		// As with any other plugin, a fault of the handler counts only if it happens again.
 		reply, err = r.call(f.Node.OnError, frame, nil)
 	}
 	switch {

@@ -13,10 +13,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
-// A global whose processor gives results holds those of each key's latest record, and no
-// others. Compaction leaves a new instance only that record, so nothing else could be the
-// same everywhere. Where results have keys of their own, several records may claim one. The
-// claim with the highest timestamp wins, and notes keep the others in case it is taken back.
+// If a global's processor emits results, the global holds only the results of the latest record for each key. After
+// compaction a new instance can read only that record, so no other rule gives every instance the same contents.
+//
+// If the processor changes keys, several records may claim the same result key. The claim with the highest timestamp
+// wins. Notes keep the other claims, in case the winner is withdrawn.
 const (
 	// noteResults holds a record's claims, under the record's key.
 	noteResults = 'r'
@@ -26,14 +27,15 @@ const (
 	noteRunnerUp = 'u'
 )
 
-// claims is the keys of a record's results. Its Rank, a timestamp and a hash of the record's key, orders it among rivals.
+// claims lists the keys of one record's results. Rank decides between records that claim the same key: it is the
+// record's timestamp, followed by a hash of the record's key.
 type claims struct {
 	_    struct{} `cbor:",toarray"`
 	Rank []byte
 	Keys [][]byte
 }
 
-// storeResults replaces, in the global, the results of the record before each of inputs.
+// storeResults writes each input's results to the global, in place of those of the previous record with its key.
 func (r *runner) storeResults(n *node, inputs, results []plugin.Record, keysKept bool) error {
 	for i := range inputs {
 		count := 0
@@ -69,8 +71,8 @@ func replaceResults(store *state.Store, input *plugin.Record, results []plugin.R
 	return store.Put(input.Key, last.Kind, last.Value, state.Now{})
 }
 
-// moveResults takes back the claims of the last record with input's key, and makes those of results.
-// A record with no key has no successor, so its claims stand.
+// moveResults withdraws the claims of the previous record with input's key, and claims the keys of results. No later
+// record can replace one with a null key, so the claims of such a record stay.
 func moveResults(store *state.Store, input *plugin.Record, results []plugin.Record) error {
 	self := noteName(noteResults, input.Key)
 	if input.Key == nil {
@@ -98,7 +100,7 @@ func moveResults(store *state.Store, input *plugin.Record, results []plugin.Reco
 	return errors.Join(err, store.SetNote(self, note))
 }
 
-// A winner's note is its rank, and then this byte if there may be runners-up.
+// contested follows the rank in a winner's note if the key may have runners-up.
 const contested = 1
 
 func claim(store *state.Store, result *plugin.Record, rank []byte) error {

@@ -22,12 +22,11 @@ func NewGlobalTask(ctx *Context, sub *plan.Subtopology, store *state.Store) *Glo
 	return &GlobalTask{runner: r, queue: queue{source: r.nodes[sub.Sources[0].Index], topic: sub.Sources[0].Topic, clock: r.clocks[0]}}
 }
 
-// Held reports whether the task stands before a record until a rollback arrives.
+// Held reports whether the task has stopped at a record that failed on probation, and waits for the rollback.
 func (g *GlobalTask) Held() bool { return g.held }
 
-// Apply takes records of one partition, and calls applied with the offset after
-// each batch, at which point the store holds whole records only. It returns the
-// records that must be handed over again later.
+// Apply processes records of one partition. After each batch it calls applied with the next offset; the store then has
+// no half-applied record. It returns the records that it could not process yet, to be passed in again later.
 func (g *GlobalTask) Apply(records []*kgo.Record, now int64, applied func(next int64) error) ([]*kgo.Record, error) {
 	if len(records) == 0 {
 		return nil, nil

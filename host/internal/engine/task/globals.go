@@ -6,8 +6,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// Globals is the global stores of a process. A task holds the read lock for a
-// whole attempt and the global thread the write lock, so no reader sees half a record.
+// Globals is the global stores of a process. For a whole attempt, a task holds the read lock, or the global thread
+// holds the write lock. So no reader sees a half-applied record.
 type Globals struct {
 	mu *sync.RWMutex
 	// stores is indexed like Plan.Globals, and nil where one is not loaded.

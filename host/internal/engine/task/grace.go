@@ -7,21 +7,22 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// nodeGrace lets a module's grace change over existing state, unnoticed by the module. It is committed.
+// nodeGrace lets a node's grace change while it has open windows, without the module having to know. It is part
+// of the commit's Metadata.
 type nodeGrace struct {
-	// Span is what the manifest has last declared.
+	// Span is the grace that the manifest last declared, in milliseconds.
 	Span int64 `json:"span"`
-	// Shift is how much longer that is than the first that the task knew of. Watermark timers
-	// stay stored as that one had them, so a change moves them all and writes none.
+	// Shift is Span minus the first grace that the task knew of. Watermark timers are stored as under that first grace,
+	// and shifted when read. So a change of grace moves all timers without rewriting any.
 	Shift int64 `json:"shift,omitempty"`
-	// Floor, unless zero, is the least watermark that the module is told. It is the
-	// one at which Span closes exactly the windows that had closed before the change.
+	// Floor, unless zero, is the lowest watermark that the module is told. At that watermark, the new Span closes
+	// exactly the windows that had closed before the change.
 	Floor int64 `json:"floor,omitempty"`
 	// Slack is added to the node's delay after Span has shrunk, until takeUpSlack has removed it.
 	Slack int64 `json:"slack,omitempty"`
 }
 
-// followGraces applies each grace that differs from before. Nodes must still have their old places in time.
+// followGraces applies each grace that has changed. It must run before anchorNodes recomputes lags and delays.
 func (r *runner) followGraces() {
 	for _, n := range r.nodes {
 		if n.clocks == nil {
@@ -61,8 +62,8 @@ func (c *nodeClocks) changeGrace(manifest *plan.Manifest) {
 	}
 	c.setGrace(g)
 	if growth < 0 {
-		// The end of a batch took the watermark a whole grace past the input. Left
-		// there, it would now close windows that no record has reached.
+		// The end of a batch run took the watermark a whole grace past the input. With the shorter grace, that
+		// watermark would close windows that no record has reached.
 		c.watermark = min(c.watermark, max(c.runner.streamTime, c.node.clock.time))
 		c.keptWatermark = c.watermark
 	}
@@ -84,8 +85,9 @@ func (c *nodeClocks) toldWatermark() int64 {
 	return c.reading(abi.ClockWatermark)
 }
 
-// takeUpSlack lets the nodes below a shortened grace catch up, and reports whether any had to. No timer
-// may be due. Like a clock, it stops at each timer on the way, so that no result is late further down.
+// takeUpSlack reduces one node's Slack, so that the nodes below a shortened grace catch up, and reports
+// whether there was any. Call it only when no timer is due. It stops at each timer on the way, so that no
+// result is late further down.
 func (t *StreamTask) takeUpSlack() bool {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && c.grace.Slack > 0 {
@@ -98,14 +100,15 @@ func (t *StreamTask) takeUpSlack() bool {
 	return false
 }
 
-// nextTimerBelow returns how far time may go on before a timer below n can be due. Lag is n's by the path taken to it.
+// nextTimerBelow returns how far time may advance before a timer below n can be due. The argument lag is n's lag along
+// the path that the recursion has taken.
 func (t *StreamTask) nextTimerBelow(n *node, lag int64) int64 {
 	least, lag := int64(never), later(lag, n.delay)
 	for _, edge := range n.Children {
 		child := t.nodes[edge.To.Index]
 		if child.follows {
 			due := later(child.clocks.timers[abi.ClockWatermark].first(), child.observed.Offset)
-			// Otherwise it is another path that holds the timer back.
+			// If span is not positive, another path to the child holds the timer back.
 			if span := later(later(max(0, due), lag), -child.clock.time); span > 0 {
 				least = min(least, span)
 			}
@@ -115,7 +118,7 @@ func (t *StreamTask) nextTimerBelow(n *node, lag int64) int64 {
 	return least
 }
 
-// timerShifts is the part of Graces that describes the stores, and not how far time has come.
+// timerShifts returns the parts of Graces that describe the stored timers, without those that depend on event time.
 func (m Metadata) timerShifts() map[string]nodeGrace {
 	graces := map[string]nodeGrace{}
 	for name, g := range m.Graces {

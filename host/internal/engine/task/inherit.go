@@ -5,8 +5,9 @@ import (
 	"maps"
 )
 
-// Inherit adds to a task's metadata what the former task of a store's partition knew of it. Siblings
-// are the tasks that had its other partitions. Keys may have moved among those, so a watermark is the least of theirs.
+// Inherit returns a task's metadata, with what is known of a store that the task takes over. The argument former is the
+// metadata of the task that had this partition of changelog. The list siblings has former, and any tasks whose keys may
+// have moved here from the store's other partitions. Each watermark is the lowest of theirs.
 func Inherit(metadata, changelog string, former Metadata, siblings []Metadata) string {
 	m, err := ParseMetadata(metadata)
 	if err != nil {
@@ -48,7 +49,7 @@ func with[V any](entries map[string]V, key string, value V) map[string]V {
 	return entries
 }
 
-// followRenames returns m with each store under the name that its changelog has now.
+// followRenames returns m with Changes keyed by the stores' current names. A renamed store is found by its changelog.
 func (t *StreamTask) followRenames(m Metadata) Metadata {
 	changes := map[string]int64{}
 	for _, store := range t.State.Stores {

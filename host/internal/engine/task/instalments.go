@@ -10,14 +10,14 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// A processor may answer a record in instalments. Each is an attempt of its own, so limits apply to
-// one at a time, and commits fall between them. The record waits in the node's first store, and so do
-// any that reach the node meanwhile. The task takes those up before all other work.
+// A processor may answer a record in instalments. Each instalment is a separate attempt, so limits apply to one at a
+// time, and commits can fall between them. Meanwhile the record waits in the node's first store, and so does any other
+// record that reaches the node. The task processes waiting records before timers and new input.
 
-// waitingRecords numbers the records that wait for a node, from first up to end.
+// waitingRecords is the range of numbers of the records that wait for a node: from first up to, but not including, end.
 type waitingRecords struct {
 	first, end int64
-	// The kept ones are from before the attempt in progress.
+	// keptFirst and keptEnd are the values from before the attempt in progress.
 	keptFirst, keptEnd int64
 }
 
@@ -35,7 +35,7 @@ func waitingKey(n *node, number int64) []byte {
 	return binary.BigEndian.AppendUint64(slices.Concat([]byte{noteWaiting}, []byte(n.StoredName), []byte{0}), uint64(number)^1<<63)
 }
 
-// findWaiting looks for what an earlier owner of the task has left.
+// findWaiting finds the waiting records that an earlier owner of the task has left in the stores.
 func (t *StreamTask) findWaiting() error {
 	for _, n := range t.nodes {
 		if !n.scope.MayResume {
@@ -58,7 +58,8 @@ func (t *StreamTask) findWaiting() error {
 	return nil
 }
 
-// resumeLater has record come to n again, before any other. That must be the only input of its attempt.
+// resumeLater puts record at the front of those that wait for n, to be resumed at position. This needs an attempt with
+// a single input, so with a larger batch it asks for a shorter one.
 func (r *runner) resumeLater(n *node, record *plugin.Record, position []byte) error {
 	if len(r.inputs) > 1 {
 		r.last = min(r.last, max(0, record.Input-1))
@@ -84,7 +85,7 @@ func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, posi
 	if record.Source.Known {
 		source = appendSource(nil, record.Source)
 	}
-	// The parent goes by its name, since an edit may reorder the from list.
+	// The parent is stored by name and not by index, since an edit may reorder the from list.
 	from := letter.From(r.ctx.Plan, n.Node, record.Parent)
 	note := appendParts(nil, position, []byte(r.topicOf(record)), record.Key, r.spellingOf(record).json, record.Target, source, []byte(from))
 	for _, field := range []int64{record.Offset, record.Progress} {
@@ -101,8 +102,8 @@ func (r *runner) storeWaiting(n *node, number int64, record *plugin.Record, posi
 	return r.stores[n.Stores[0]].SetNote(key, note)
 }
 
-// takeWaiting makes one attempt at a record that waits, and reports whether there was any.
-// The nodes furthest down go first, which keeps the order of depth first.
+// takeWaiting makes one attempt at a waiting record, and reports whether there was any. The nodes furthest down go
+// first, which keeps the depth-first order.
 func (t *StreamTask) takeWaiting() (bool, error) {
 	for _, n := range slices.Backward(t.nodes) {
 		if !n.waiting.any() {
@@ -113,7 +114,8 @@ func (t *StreamTask) takeWaiting() (bool, error) {
 			return false, err
 		}
 		if note == nil {
-			// At least once, a crash can keep a later note without this one. Its input comes again.
+			// With at-least-once processing, a crash can lose this note and keep a later one. The lost note's
+			// input is then read again.
 			n.waiting.first++
 			n.waiting.endAttempt(true)
 			return true, nil

@@ -8,9 +8,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// The inputs of a join often take turns with every record. If all of a task's inputs meet in one
-// processor, a batch takes the records of them all, in the order that they would have had one by one.
-// A failure only shortens such a batch, until its record is tried in a batch of its own queue.
+// The inputs of a join often alternate with every record, which would make each batch one record long. So if all of a
+// task's inputs meet in one processor, a batch takes records from all the queues, in the order that they would have had
+// one by one. A failure only shortens such a batch, until the record is tried in a batch from its own queue.
 
 // origins says where each input of an interleaved batch has come from.
 type origins struct {
@@ -19,7 +19,7 @@ type origins struct {
 	topics []string
 	reader *plan.Node
 
-	// The rest is the batch's memory, which the next one uses again. held is what has come as far as the reader.
+	// The rest is the batch's memory, which the next batch reuses. held is the records that have reached the reader.
 	held      heldRecords
 	ofQueue   []plugin.Record
 	inputs    []plugin.Record
@@ -60,7 +60,8 @@ func readerOf(n *plan.Node) *plan.Node {
 	return nil
 }
 
-// mayInterleave needs a record of every queue, so that their places alone decide the order.
+// mayInterleave reports whether a batch may mix the queues. Every queue must have a decoded record, so that times and
+// ranks alone decide the order, and no input has to be waited for.
 func (t *StreamTask) mayInterleave() bool {
 	if t.reader == nil || t.interleaving.limit() == 1 || t.ctx.Stats.tap.Load() != nil || t.history != nil {
 		return false
@@ -70,8 +71,8 @@ func (t *StreamTask) mayInterleave() bool {
 	})
 }
 
-// stepInterleaved is step. But where another queue has its turn after count records of q, it tries
-// for one batch with the records of all.
+// stepInterleaved is like step. But if it is another queue's turn after count records of q, it tries to run one batch
+// with records from all the queues.
 func (t *StreamTask) stepInterleaved(q *queue, count int) error {
 	if count < len(q.head.records)-q.head.next && t.mayInterleave() {
 		if b := t.interleave(); len(b.inputs) > 1 {
@@ -83,7 +84,7 @@ func (t *StreamTask) stepInterleaved(q *queue, count int) error {
 	if done := before - len(q.raw); done > 0 {
 		t.sweepDebt += sweepsPerRecord * done
 		t.interleaving.passed(done)
-		// At a size of 1 no interleaved batch would run, so none could make it grow again.
+		// At a size of 1 no interleaved batch would run, and only such a batch can raise the size again.
 		t.interleaving.size = max(2, t.interleaving.size)
 	}
 	return err
@@ -113,7 +114,7 @@ func (t *StreamTask) interleave() batch {
 	return batch{start: first.source, queue: first, partition: first.partition, origins: o, inputs: o.inputs, times: o.times, spellings: o.spellings}
 }
 
-// nextInTurn returns the queue whose record comes after those that are taken, and the clock's reading then.
+// nextInTurn returns the queue whose record is next after those counted in taken, and the clock's time at that record.
 func (t *StreamTask) nextInTurn(taken []int, clockTime int64) (next *queue, time int64) {
 	for rank, q := range t.queues {
 		if at := max(clockTime, q.head.times[q.head.next+taken[rank]]); next == nil || at < time {
@@ -141,7 +142,7 @@ func (t *StreamTask) runInterleaved(b batch) error {
 	return nil
 }
 
-// enterInterleaved takes each queue's inputs as far as the reader, which then gets all in their order.
+// enterInterleaved runs each queue's inputs as far as the reader, and then gives them all to the reader in batch order.
 func (r *runner) enterInterleaved() error {
 	o := r.origins
 	o.held.reset()
@@ -166,7 +167,8 @@ func (r *runner) enterInterleaved() error {
 	return nil
 }
 
-// holdForReader keeps records until all queues have had their turn. A table's row cannot be held, so its queue then goes alone.
+// holdForReader keeps records until every queue's inputs have reached the reader. A table's row cannot be held, so a
+// row cuts the batch to one input, and the next step takes records from one queue only.
 func (r *runner) holdForReader(records []plugin.Record) error {
 	if r.origins.held.add(records) != nil {
 		r.last = 0
@@ -197,7 +199,7 @@ func (b *batch) topicOf(record *plugin.Record) string {
 	return b.origins.topics[record.Input]
 }
 
-// latestDeadline is the progress.Stamp.Deadline of the batch's inputs.
+// latestDeadline returns the highest progress.Stamp.Deadline of the batch's inputs.
 func (r *runner) latestDeadline() (deadline int64) {
 	switch {
 	case r.queue == nil:

@@ -8,11 +8,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// keyFrame is what a producer put in front of a key. It is hashed with the key, so equal keys
-// with different frames lie in different partitions, though each is where its bytes belong.
+// keyFrame is the schema id that a producer put in front of a key. The partitioner hashes it with the key, so equal
+// keys with different frames lie in different partitions, although each passes the check of its placement.
 type keyFrame struct {
 	topic string
-	// prefix is a zero and a schema's id, or empty.
+	// prefix is a zero byte and a four-byte schema id, or empty.
 	prefix string
 }
 
@@ -32,7 +32,7 @@ func schemaPrefix(record *kgo.Record) []byte {
 	return record.Key[:size]
 }
 
-// checkKeyFrames makes sure that the keys of q's head are framed like the first that came for their store.
+// checkKeyFrames fails if a key in q's head has another frame than the first key that the process saw for its store.
 func (r *runner) checkKeyFrames(q *queue) error {
 	placement := q.source.Placement
 	seen := r.ctx.Placements[placement]

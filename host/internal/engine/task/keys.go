@@ -11,14 +11,14 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
-// spelling is a key as it was read, where its text form does not say: the string "42"
-// and the number 42 have one text form, and so do objects that differ in their spaces.
-// It follows an input through repartitions and timers, so that a sink can write an
-// unchanged key as it was. The zero spelling means that the text form says all.
+// spelling is the JSON that a key was read as, if its text form is not enough to write it back. For example, the string
+// "42" and the number 42 have the same text form, and so do objects that differ only in white space. The spelling
+// follows an input through repartitions and timers, so that a sink can write an unchanged key as it was read. The zero
+// spelling means that the text form is enough.
 type spelling struct{ text, json []byte }
 
-// spell returns the spelling of a key whose deserializer, the built-in of that name if
-// any, made the document doc of wire.
+// spell returns the spelling of a key. A deserializer turned the bytes wire into the document doc, whose text form is
+// text. The argument builtin names that deserializer if it is built in.
 func spell(builtin string, wire, doc, text []byte) spelling {
 	const framed, byteOrderMark = 0, 0xEF
 	ambiguous := document.IsText(doc) && len(text) > 0 && bytes.IndexByte([]byte(`-0123456789tf[{`), text[0]) >= 0 && json.Valid(text)
@@ -52,8 +52,8 @@ func parseSpelling(data []byte) spelling {
 	return spelling{text: data[n:][:length], json: data[n:][length:]}
 }
 
-// spellingOf returns that of the input which caused record, unless the record has another key.
-// A timer has the spelling of what set it.
+// spellingOf returns the spelling of the input that caused record, or none if the key has changed since. A timer has
+// the spelling of the record that set it.
 func (r *runner) spellingOf(record *plugin.Record) spelling {
 	if int(record.Input) < len(r.spellings) {
 		if s := r.spellings[record.Input]; record.Event == abi.EventTimer || record.Key != nil && bytes.Equal(s.text, record.Key) {
@@ -63,8 +63,8 @@ func (r *runner) spellingOf(record *plugin.Record) spelling {
 	return spelling{}
 }
 
-// keepStrings hands a key that was read as a string as such to the formats which
-// would otherwise guess its type from its text.
+// keepStrings turns each key that was read as a string into a string document, for the json and cbor formats. Those
+// would otherwise guess the type from the text, and write "42" as a number.
 func (r *runner) keepStrings(slot *plan.Slot, keys []plugin.Record) (err error) {
 	if builtin := r.ctx.Plugins[slot.ID].Version.Plugin.Builtin; builtin != "json" && builtin != "cbor" {
 		return nil
@@ -78,7 +78,7 @@ func (r *runner) keepStrings(slot *plan.Slot, keys []plugin.Record) (err error) 
 	return err
 }
 
-// writesPlainJSON reports whether a key's spelling is itself what slot should write.
+// writesPlainJSON reports whether slot is the json format with no config, so that a spelling can be written as it is.
 func (r *runner) writesPlainJSON(slot *plan.Slot) bool {
 	format := r.ctx.Plugins[slot.ID].Version.Plugin
 	return format.Builtin == "json" && format.Config.IsEmpty()

@@ -15,14 +15,14 @@ import (
 // kindLate is the kind of failure in a late record's dead letter.
 const kindLate plugin.FaultKind = "late"
 
-// lateLetter waits for its attempt to be kept.
+// lateLetter is the dead letter of a late record. It is sent only if its attempt is kept.
 type lateLetter struct {
 	failure *Failure
 	record  letter.Letter
 }
 
-// noteLate counts a late record, and keeps it for the dead letters unless the pipeline has another use for it.
-// Inputs are those of n's call, up to the one that has caused it.
+// noteLate counts a late record, and prepares its dead letter unless the pipeline drops late records or reads them. The
+// argument inputs is the records of n's call, up to and including the one that caused record.
 func (r *runner) noteLate(n *node, record *plugin.Record, inputs []plugin.Record) error {
 	n.late++
 	if r.dropsLate(n) || n.IsRead(plan.LateOutput) || r.collector == nil {
@@ -43,10 +43,10 @@ func (r *runner) noteLate(n *node, record *plugin.Record, inputs []plugin.Record
 	return nil
 }
 
-// dropsLate is false for a replayed letter, which must not vanish.
+// dropsLate reports whether n drops late records. A replayed letter is never dropped, since it would be lost.
 func (r *runner) dropsLate(n *node) bool { return n.DropsLate && r.replaying == nil }
 
-// letterFor makes a letter that only n is to get again, since the other branches have had the record.
+// letterFor makes a letter that a replay gives only to n, since the other branches have already had the record.
 func (r *runner) letterFor(n *node, record *plugin.Record) (l letter.Letter) {
 	// Below another processor, one input may have become many records, or a part of one.
 	if !n.belowProcessor && (r.queue != nil || r.replaying != nil) {
@@ -66,7 +66,8 @@ func (r *runner) letterFor(n *node, record *plugin.Record) (l letter.Letter) {
 	return l
 }
 
-// reached is the time that record has come too late for. A look-up has no watermark of its own.
+// reached returns the time that record was too late for: n's watermark, or its progress if it
+// has none, as in a look-up.
 func (r *runner) reached(n *node, record *plugin.Record, inputs []plugin.Record) int64 {
 	if watermark := n.clocks.watermarkAfter(inputs); watermark >= 0 {
 		return watermark
@@ -74,7 +75,7 @@ func (r *runner) reached(n *node, record *plugin.Record, inputs []plugin.Record)
 	return r.progressAt(n, record)
 }
 
-// patience names the setting that would have taken a late record in.
+// patience names the setting to raise so that n accepts later records.
 func (n *node) patience() string {
 	if n.ReadsAsOf() {
 		return "history"
@@ -84,11 +85,13 @@ func (n *node) patience() string {
 
 func timeText(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339Nano) }
 
-// sortLateLetters puts them in the order of their inputs, since a batch has gone through one node after another.
+// sortLateLetters sorts the late letters by their inputs. They were collected node by node,
+// for the whole batch at once.
 func (r *runner) sortLateLetters() error {
 	slices.SortStableFunc(r.lateLetters, func(a, b lateLetter) int { return int(a.failure.Input - b.failure.Input) })
 	for i := 1; r.merging.isOn() && i < len(r.lateLetters); i++ {
-		// A meeting has had its turn after the other branches.
+		// A meeting runs after the other branches, so one input's letters from two nodes may not be
+		// in depth-first order.
 		if a, b := r.lateLetters[i-1].failure, r.lateLetters[i].failure; a.Input == b.Input && a.Node != b.Node {
 			return errOrderUnknown
 		}

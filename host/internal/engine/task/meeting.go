@@ -8,21 +8,21 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Taking a whole batch through one node after another gives the results of depth-first order, unless
-// two paths meet: in a node, a store or a topic. A node where they meet can still get its records in
-// one call. They are held until the branches above it are done, and then sorted by their inputs.
-// In all other cases, the batch goes one record at a time.
+// Taking a whole batch through one node after another gives the same results as depth-first order, unless two paths
+// meet in a node, a store or a topic. A node where paths meet is called a meeting. It can still get its records in one
+// call: they are held until the branches above it are done, and then sorted by their inputs. Wherever else paths meet,
+// the batch goes one record at a time.
 
 // errOrderUnknown ends an attempt that has held records whose depth-first order it cannot tell.
 var errOrderUnknown = errors.New("the order of merged records is unknown")
 
-// stepwiseBatches is how many batches then go one record at a time, since the next are likely the same.
+// stepwiseBatches is how many batches go one record at a time after errOrderUnknown, since it is likely to recur.
 const stepwiseBatches = 100
 
 // paths describes what lies below a node at which batches start.
 type paths struct {
 	meet bool
-	// meetings is the nodes where they do, upstream first. It is empty if records cannot be held at all of them.
+	// meetings is the nodes where paths meet, upstream first. It is empty unless records can be held at every one.
 	meetings []*plan.Node
 	// stepwiseLeft counts down from stepwiseBatches.
 	stepwiseLeft int
@@ -35,26 +35,27 @@ func pathsBelow(start *plan.Node) (p paths) {
 		if slices.ContainsFunc(nodes[:i], func(other *plan.Node) bool { return shareStoreOrTopic(n, other) }) {
 			return paths{meet: true}
 		}
-		// Such a node changes the spellings of the batch's keys for all that come after it.
+		// A node with FromStage changes the batch's spellings for all later nodes (see
+		// keepSpellings), so order matters.
 		canHold = canHold && n.FromStage == nil
 		for _, edge := range n.Children {
 			if len(ways[edge.To]) == 1 {
 				p.meetings = append(p.meetings, edge.To)
 			}
-			// A record's Parent must tell by which way it has come.
+			// A held record's Parent must identify the edge by which it came.
 			canHold = canHold && !slices.Contains(ways[edge.To], edge.Parent)
 			ways[edge.To] = append(ways[edge.To], edge.Parent)
 		}
 	}
 	p.meet = len(p.meetings) > 0
-	// A table needs all that comes of its updates before it goes on.
+	// A table's outlets need all the results of its updates at once, so no meeting below a table can hold records.
 	feedsMeeting := func(n *plan.Node) bool {
 		return slices.ContainsFunc(nodesBelow(n)[1:], func(below *plan.Node) bool { return slices.Contains(p.meetings, below) })
 	}
 	if !canHold || slices.ContainsFunc(nodes, func(n *plan.Node) bool { return len(n.Outlets) > 0 && feedsMeeting(n) }) {
 		p.meetings = nil
 	}
-	// A node has more below it than any that it feeds.
+	// This sorts upstream first, since a node has more nodes below it than any node that it feeds.
 	slices.SortStableFunc(p.meetings, func(a, b *plan.Node) int { return len(nodesBelow(b)) - len(nodesBelow(a)) })
 	return p
 }
@@ -79,7 +80,7 @@ func shareStoreOrTopic(a, b *plan.Node) bool {
 	return slices.ContainsFunc(a.Stores, func(store int) bool { return slices.Contains(b.Stores, store) })
 }
 
-// mergeState is that of an attempt that holds records at its meetings.
+// mergeState is the state of an attempt that holds records at its meetings.
 type mergeState struct {
 	// held is indexed like paths.meetings, and empty in an attempt that holds nothing.
 	held []heldRecords
@@ -124,8 +125,8 @@ func (h *heldRecords) reset() {
 	h.bytes.reset()
 }
 
-// noteFork watches the outputs of a node with several children. Each child gets all of
-// them before the next gets any, which is depth first only if each input has one at most.
+// noteFork sets overtaken if a node with several children has several outputs for one input. Each child gets all the
+// outputs before the next child gets any, which is depth-first order only if each input has at most one output.
 func (m *mergeState) noteFork(from *node, outputs []plugin.Record) {
 	for i := range outputs {
 		m.overtaken = m.overtaken || outputs[i].Input < from.nextInput
@@ -179,7 +180,7 @@ func (r *runner) releaseHeld() error {
 				return err
 			}
 		}
-		// What comes of these reaches later meetings last, whatever its branch.
+		// This meeting's outputs reach later meetings after all other records, which may not be depth-first order.
 		r.merging.overtaken = true
 	}
 	return nil

@@ -19,13 +19,13 @@ type Metadata struct {
 	StreamTime int64 `json:"time"`
 	// Watermarks is by node name.
 	Watermarks map[string]int64 `json:"watermarks,omitempty"`
-	// Highest holds, by node name, the latest time that it has named, if that is past its watermark.
+	// Highest holds, by node name, the latest watermark that the module has asked for, if that is past its actual one.
 	Highest map[string]int64 `json:"highest,omitempty"`
 	// Graces is by node name, for those that declare one.
 	Graces map[string]nodeGrace `json:"graces,omitempty"`
 	// Observed is by node name.
 	Observed map[string]Observed `json:"observed,omitempty"`
-	// Changes holds, for each store with a history, a time that no change is later than.
+	// Changes holds, for each store with a history, an upper bound on the event times of its changes.
 	Changes map[string]int64 `json:"changes,omitempty"`
 	// Inputs is by topic, for those that are timed.
 	Inputs map[string]InputMetadata `json:"inputs,omitempty"`
@@ -40,25 +40,27 @@ type Metadata struct {
 	// Cutovers holds those that the history of swaps may not have yet.
 	Cutovers []Cutover `json:"cutovers,omitempty"`
 
-	// Plan is the plan's hash. Deployment and Step are as Version and Step in Rollout.
+	// Plan is the plan's hash. Deployment is Rollout.Version, and Step is Rollout.Step or a later step that is awaited.
 	Plan       string `json:"plan,omitempty"`
 	Deployment int64  `json:"deployment,omitempty"`
 	Step       int64  `json:"step,omitempty"`
 	Held       *Held  `json:"held,omitempty"`
-	// Reads counts the partitions of each topic that the plan reads, which shows what other tasks there are.
-	// Of a source with many topics it has the widest, and that of the commit.
+	// Reads counts the partitions of each topic that the plan reads, which shows what other tasks there are. For a
+	// source with several topics, it has only the topic with the most partitions and the topic of this commit.
 	Reads map[string]int32 `json:"reads,omitempty"`
-	// Outputs is as from plan.Plan.SparedOutputs.
+	// Outputs is the output topics that the sources' patterns must not match. See plan.Plan.SparedOutputs.
 	Outputs []string `json:"outputs,omitempty"`
-	// WholeOutlets names the outlets in front of sinks that have a note of every row which the task has sent there.
+	// WholeOutlets lists the ids of the outlets to sinks whose notes cover every row that the
+	// task has sent to the sink.
 	WholeOutlets []string `json:"whole_outlets,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
 	// Clocks is by node name, for those with a store.
 	Clocks map[string]NodeClocks `json:"clocks,omitempty"`
-	// Sides is by the topic of a repartition. Above is mixedSenders while records of an older version may be unread.
+	// Sides is by repartition topic. Above is mixedSenders while the topic may have unread records of an older version.
 	Sides map[string]plan.Sides `json:"sides,omitempty"`
-	// SendersChanged holds, by repartition, the step at which its senders last changed, while the notice of one may be unread.
+	// SendersChanged holds, by repartition topic, the step at which its senders last changed. An entry stays as long as
+	// some sender's notice of that step may be unread.
 	SendersChanged map[string]int64 `json:"senders_changed,omitempty"`
 	// Replays holds, by input topic, how far the requests to replay dead letters are done.
 	Replays map[string]letter.Position `json:"replays,omitempty"`
@@ -68,18 +70,19 @@ type Metadata struct {
 type InputMetadata struct {
 	// Time is that of the input's event clock.
 	Time int64 `json:"time"`
-	// Deadline is the clock's too, if the task passes it on from one repartition to another. Readers rely on it not to fall.
+	// Deadline is the clock's deadline, if the task passes it on from one repartition to another. It is committed
+	// because the readers of that repartition rely on it never falling.
 	Deadline int64 `json:"deadline,omitempty"`
-	// Processed lists the records from Offset on that are, as progress.Merger.Save gives them.
+	// Processed says which records from Offset on are already processed, in the form of progress.Merger.Save.
 	Offset    int64  `json:"offset,omitempty"`
 	Processed []byte `json:"processed,omitempty"`
-	// AfterSound is the offset after the last record whose time was not ahead, or 0.
+	// AfterSound is the offset after the last record whose event time was not too far ahead, or 0. See clockTime.
 	AfterSound int64 `json:"after_sound,omitempty"`
-	// StalledAt, unless zero, is a wall time at which its records waited for a quiet partition's open window.
+	// StalledAt, unless zero, is a wall time at which the input's records waited for a quiet partition's open window.
 	StalledAt int64 `json:"stalled_at,omitempty"`
 }
 
-// ParseMetadata reads the metadata of a commit. It is empty when a tool has moved the offset.
+// ParseMetadata reads the metadata of a commit. The text is empty if an outside tool has moved the offset.
 func ParseMetadata(text string) (Metadata, error) {
 	m := Metadata{StreamTime: -1}
 	if text == "" {
@@ -154,7 +157,8 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	return t.spread(m)
 }
 
-// spread leaves each topic of a source with many only its own part of m. Their commits would otherwise grow with the square of their number.
+// spread encodes m for each input topic. A topic of a source with several gets only its own entries of Inputs and
+// Replays. Otherwise the size of a commit would grow with the square of the number of topics.
 func (t *StreamTask) spread(m Metadata) (map[string]string, error) {
 	texts, whole := make(map[string]string, len(t.queues)), ""
 	for _, q := range t.queues {
@@ -184,10 +188,11 @@ func only[V any](entries map[string]V, key string) map[string]V {
 	return nil
 }
 
-// recordTime is StreamTime, up to the present. A release that had no Inputs let records move time past that.
+// recordTime returns StreamTime, capped at the present. Releases before Inputs existed could commit a future time.
 func (m Metadata) recordTime(present int64) int64 { return min(m.StreamTime, present) }
 
-// ResumedStreamTime is where a task of sub starts that has committed m with topic. A repartition's reports move stream time too.
+// ResumedStreamTime returns the stream time at which a task of sub starts, if it has committed m with topic. For a
+// timed repartition this includes the progress from reports, which StreamTime leaves out.
 func (m Metadata) ResumedStreamTime(sub *plan.Subtopology, topic string, present int64) int64 {
 	isTimedRepartition := func(source *plan.Node) bool { return source.Repartition && source.Timed && source.Reads(topic) }
 	if input, found := m.Inputs[topic]; found && slices.ContainsFunc(sub.Sources, isTimedRepartition) {
@@ -247,5 +252,5 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	return q.merger.Resume(input.Processed, input.Offset)
 }
 
-// VersionOf returns that of the store with a changelog.
+// VersionOf returns the version of the store that has this changelog.
 func (m Metadata) VersionOf(changelog string) int64 { return max(1, m.Versions[changelog].Version) }

@@ -18,12 +18,13 @@ const (
 	migrationStepTime  = 2 * time.Millisecond
 )
 
-// StoreVersion is how far one partition of a store has come. A store that has none is at version 1.
+// StoreVersion is the version of one partition of a store. A store with no StoreVersion is at version 1.
 type StoreVersion struct {
 	Version int64 `json:"version"`
-	// Migrating says that it may still have older entries.
+	// Migrating says that the store may still have entries of an older version.
 	Migrating bool `json:"migrating,omitempty"`
-	// Emptying says that those are being deleted. That goes on whatever the file says, or the rest would come back.
+	// Emptying says that the older entries are being deleted. This continues even if the pipeline file stops asking for
+	// it, since the remaining ones would otherwise reappear.
 	Emptying bool `json:"emptying,omitempty"`
 }
 
@@ -35,7 +36,7 @@ func (v StoreVersion) Further(other StoreVersion) StoreVersion {
 	return v
 }
 
-// Admits returns an error unless a task may go on from v with store.
+// Admits returns an error unless a partition that is at v may run with the version that store has in the plan.
 func (v StoreVersion) Admits(store *plan.Store) error {
 	switch wanted := max(1, store.Options.Version); {
 	case v.Version > wanted:
@@ -53,7 +54,7 @@ type migrations struct {
 	// versions is by changelog, and lacks the stores of version 1.
 	versions map[string]StoreVersion
 	running  []*storeMigration
-	// raised says that Kafka does not have all of versions yet.
+	// raised says that start has changed versions from what was committed. See RaisesVersions.
 	raised bool
 	// inputsTurn alternates, so that neither input nor a migration starves the other.
 	inputsTurn bool
@@ -66,7 +67,8 @@ type storeMigration struct {
 	step  int
 }
 
-// resume takes in the commit of one input. At least once, a crash can leave that of another older.
+// resume merges in the versions that were committed with one input. With at-least-once processing, a crash can leave
+// the inputs with commits of different ages, so the furthest version wins.
 func (m *migrations) resume(committed map[string]StoreVersion) {
 	if m.versions == nil {
 		m.versions = map[string]StoreVersion{}
@@ -104,7 +106,7 @@ func (m *migrations) startStore(t *StreamTask, local *state.Store, store *plan.S
 	if err != nil {
 		return next, err
 	}
-	// A swap replaces the instance.
+	// Look the plugin instance up at each use, since a swap replaces it.
 	function := func() migration.Function {
 		return migration.Function{
 			Store: store, Partition: t.ID.Partition, Instance: t.ctx.Plugins[store.Migration.ID],
@@ -134,7 +136,7 @@ func (m *migrations) startStore(t *StreamTask, local *state.Store, store *plan.S
 	return next, nil
 }
 
-// convert also notes its time with every node, since any may be waiting for it.
+// convert migrates entries, and adds the time taken to every node's migrating, since any node may have read them.
 func (r *runner) convert(f migration.Function, entries []state.Entry) error {
 	before := f.Instance.Busy()
 	err := f.Convert(entries)
@@ -144,7 +146,7 @@ func (r *runner) convert(f migration.Function, entries []state.Entry) error {
 	return err
 }
 
-// excuseMigrating keeps handlers from passing over a record whose time went on migrating what it read.
+// excuseMigrating keeps handlers from skipping a record whose call timed out after migrating the entries that it read.
 func (r *runner) excuseMigrating(n *node, err error) error {
 	limit := r.ctx.Plugins[n.Processor.ID].Version.Plugin.Limits.Time
 	if f, failed := errors.AsType[*Failure](err); failed && f.Kind == plugin.KindTimeout && n.migrating > limit/10 {
@@ -153,7 +155,7 @@ func (r *runner) excuseMigrating(n *node, err error) error {
 	return err
 }
 
-// takeTurns does one short piece of either work or a migration, and reports whether there was any.
+// takeTurns alternates between work and a step of a running migration. It reports whether it did anything.
 func (m *migrations) takeTurns(t *StreamTask, work func() (bool, error)) (bool, error) {
 	if len(m.running) == 0 {
 		return work()
@@ -169,7 +171,7 @@ func (m *migrations) takeTurns(t *StreamTask, work func() (bool, error)) (bool, 
 	if err := s.advance(t); err != nil || !s.Done() {
 		return true, err
 	}
-	// A commit writes the changelog before this, so it is never true too soon.
+	// A commit writes the changelog before the metadata, so no commit says too early that the migration is done.
 	m.versions[s.store.Changelog], t.changed = StoreVersion{Version: s.store.Options.Version}, true
 	m.running = slices.Delete(m.running, 0, 1)
 	t.ctx.Log.Info("Migrated a store", "store", s.store.Name, "partition", t.ID.Partition, "version", s.store.Options.Version,

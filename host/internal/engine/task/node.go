@@ -16,19 +16,19 @@ const storeEntryOverhead = state.LoggedOverhead
 // node is a topology node within one task.
 type node struct {
 	*plan.Node
-	// readsInput marks a source whose records have a plugin.Source.
+	// readsInput marks a source that gives its records a plugin.Source. See the function readsInput.
 	readsInput bool
 
 	stats  *NodeStats
 	scope  plugin.Scope
 	clocks *nodeClocks
 	nodeTime
-	// belowProcessor says that some parent is no source.
+	// belowProcessor says that at least one parent is a processor.
 	belowProcessor bool
-	// sentDeadline is that of the last record of a timed sink that is not anchored.
+	// sentDeadline is the Stamp.Deadline of the last record sent. Only a timed sink that is not anchored keeps it.
 	sentDeadline int64
 	paths        paths
-	// nextInput is the one after that of its last output in the attempt. Only noteFork keeps it.
+	// nextInput is one more than the Input of the node's last output in this attempt. Only noteFork uses it.
 	nextInput int32
 
 	// outlets is indexed like Outlets.
@@ -38,19 +38,19 @@ type node struct {
 
 	// routed is scratch for the records of one edge.
 	routed []plugin.Record
-	// unanswered holds the inputs of the call in progress that asked for a forgotten value.
+	// unanswered holds the inputs of the call in progress that looked up a value older than the store's history.
 	unanswered []*plugin.Record
 	// migrating is the time that the call in progress has waited for migrations.
 	migrating time.Duration
-	// in, out and late count the attempt in progress.
+	// in, out and late count the records of the attempt in progress.
 	in, out, late int
 	// serialized is the bytes that a sink's formats have returned in that attempt.
 	serialized int64
 	// busy is the time in plugins that stats does not have yet.
 	busy time.Duration
-	// passages is what the attempt in progress has copied for those who watch the node.
+	// passages is the records that the attempt in progress has copied for callers of NodeStats.Watch.
 	passages []Passage
-	// staleSchemas says which of the headers that name schemas a sink drops. It is nil until one comes.
+	// staleSchemas says which schema headers a sink drops. It is nil until a record has such a header.
 	staleSchemas map[string]bool
 }
 
@@ -68,7 +68,7 @@ func (r *runner) newNode(spec *plan.Node) *node {
 	return n
 }
 
-// enter runs the batch.
+// enter takes the batch through its start node and all the nodes below.
 func (r *runner) enter() error {
 	r.beginMerging()
 	if err := r.enterStart(); err != nil {
@@ -105,16 +105,17 @@ func (r *runner) enterStart() error {
 	return nil
 }
 
+// stride returns how many of records a node may get in one call.
 func (r *runner) stride(records []plugin.Record) int {
-	// An input that is alone may be a suspect, and the time limit is for one record.
+	// Go one by one to keep depth-first order, or if the batch has a single input: that input may be a suspect (see
+	// pacer), and the time limit is for one record.
 	if r.start.paths.meet && !r.merging.isOn() || len(r.inputs) == 1 {
 		return 1
 	}
 	return min(len(records), maxBatchRecords)
 }
 
-// forward hands the outputs of from to its children. Named is false when all
-// are for the main output.
+// forward hands the outputs of from to its children. If named is false, they are all for the main output.
 func (r *runner) forward(from *node, outputs []plugin.Record, named bool) error {
 	if r.merging.isOn() && len(from.Children) > 1 {
 		r.merging.noteFork(from, outputs)

@@ -8,20 +8,20 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A node's progress is a time below which it will get no record, if the input is in order.
+// A node's progress is an event time such that the node will get no earlier record, provided the input is in order.
 //
-// Most nodes are anchored: their progress is their clock's time, less the delays that the
-// nodes above them have declared. Below a module that gives its results timestamps of its
-// own, the clock says nothing. Progress is then the highest timestamp that has come through.
-// What a module does not declare, the task learns by watching it.
+// Most nodes are anchored: their progress is their clock's time, minus the delays that the nodes above them have
+// declared. Below a module that gives its results new timestamps, the clock says nothing about those timestamps.
+// Progress there is the highest timestamp that has come through. If a manifest does not say how its module treats time,
+// the task learns that by watching the module.
 
-// Observed is what a task has learnt of a module. It depends on the input alone, and is committed.
+// Observed is what a task has learnt of how a module treats time. It depends on the input alone, and is committed.
 type Observed struct {
 	Timestamps timestampUse `json:"timestamps,omitempty"`
 	Watermark  watermarkUse `json:"watermark,omitempty"`
 	// Offset is how far behind each record's timestamp the module puts its watermark.
 	Offset int64 `json:"offset,omitempty"`
-	// Progress is that of the node's results, if they are not anchored.
+	// Progress is the progress of the node's results, if they are not anchored.
 	Progress int64 `json:"progress,omitempty"`
 }
 
@@ -37,7 +37,7 @@ type watermarkUse uint8
 
 const (
 	noWatermarkYet watermarkUse = iota
-	// offsetSeenOnce is not yet a habit.
+	// offsetSeenOnce becomes steadyOffset if the module's next request has the same offset.
 	offsetSeenOnce
 	steadyOffset
 	ownWatermark
@@ -53,17 +53,18 @@ type nodeTime struct {
 
 	// declared says that the manifest has keeps_time.
 	declared bool
-	// lag is how far an anchored node's progress is behind its clock, and delay how much further that of its results.
+	// lag is how far an anchored node's progress is behind its clock. Its results are further behind, by delay.
 	lag, delay                int64
 	anchored, resultsAnchored bool
-	// mayFollow says that the watermark is to follow the node's progress, and follows that it can.
+	// mayFollow says that the watermark should move with the node's progress, even with no record. follows says that it
+	// does, which also needs an anchored node with a steady offset.
 	mayFollow, follows bool
 
 	// hold is scratch for findHolds.
 	hold hold
 }
 
-// anchorNodes works out each node's place in time, from the manifests and from what is observed.
+// anchorNodes computes the derived fields of each node's nodeTime, from the manifests and from what is observed.
 func (r *runner) anchorNodes() {
 	r.observedChanged = false
 	r.followGraces()
@@ -101,7 +102,7 @@ func (r *runner) anchorNodes() {
 	}
 }
 
-// progress is n's between two records.
+// progress returns n's progress between two records.
 func (n *node) progress() int64 {
 	if n.anchored {
 		return max(-1, n.clock.time-n.lag)
@@ -120,7 +121,7 @@ func (r *runner) progressAt(n *node, record *plugin.Record) int64 {
 	return n.progress()
 }
 
-// followed is the watermark that n's progress calls for, or -1.
+// followed returns the watermark that n's progress implies, or -1 if the watermark does not follow the progress.
 func (n *node) followed() int64 {
 	if !n.follows || n.clock.time < n.lag {
 		return -1
@@ -128,7 +129,7 @@ func (n *node) followed() int64 {
 	return later(n.clock.time-n.lag, -n.observed.Offset)
 }
 
-// clockTimeOf returns the reading of its clock at which a follower's watermark reaches a time.
+// clockTimeOf is the inverse of followed: it returns the time of n's clock at which n reaches watermark.
 func (n *node) clockTimeOf(watermark int64) int64 {
 	return max(n.lag, later(later(watermark, n.observed.Offset), n.lag))
 }
@@ -156,7 +157,7 @@ func (r *runner) noteProgress(n *node, inputs, results []plugin.Record) {
 			result.Progress = max(-1, progress-n.delay)
 			continue
 		case n.declared && n.delay > 0:
-			// Its watermark is its own, and has reached this record.
+			// The node is not anchored, so it moves its watermark itself, and has moved it as far as this record.
 			progress = min(cause.Timestamp, progress) - n.delay
 		case !n.declared && n.observed.Timestamps == setsTimestamps && kept:
 			progress = min(cause.Timestamp, progress)
@@ -170,7 +171,8 @@ func (r *runner) noteProgress(n *node, inputs, results []plugin.Record) {
 	}
 }
 
-// observe ends the batch with cause, so that what was learnt counts from the next input on.
+// observe sets field to value. If that is a change, it ends the batch after cause, so that the change
+// applies from the next input on.
 func observe[T comparable](r *runner, field *T, value T, cause *plugin.Record) {
 	if *field != value {
 		*field, r.observedChanged = value, true
@@ -178,7 +180,7 @@ func observe[T comparable](r *runner, field *T, value T, cause *plugin.Record) {
 	}
 }
 
-// watermarkFor returns what a module's request to raise its watermark to a time comes to.
+// watermarkFor returns the watermark that n is allowed when its module asks to raise the watermark to time.
 func (r *runner) watermarkFor(n *node, time int64, cause *plugin.Record) int64 {
 	if r.replaying != nil {
 		return -1

@@ -9,18 +9,19 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// The task keeps notes of its own among a store's timers, so they are committed, restored and emptied
-// with it. A timer's key begins with its node's name, and one of the history with 0. These begin the rest.
+// A note is an entry that the task keeps for its own use among a store's timers, so that it is committed, restored
+// and emptied with the store. A timer's key begins with its node's name, a history entry's key with 0, and a note's
+// key with one of these bytes.
 const (
-	// noteSent is what has come of a table's row at an outlet.
+	// noteSent holds the keys of the results that a table's row last gave at an outlet.
 	noteSent byte = iota + 1
-	// noteRow is a row as a node that takes changes last got it.
+	// noteRow holds the last value of a row that was given to a node that takes changes.
 	noteRow
 	// noteWaiting is a record that waits for its node's next instalment.
 	noteWaiting
 	// noteSpelling is the spelling of a row's key.
 	noteSpelling
-	// noteSharer is one of the rows that share a key, at a node that keeps one value for it.
+	// noteSharer holds one of the rows that share a key, at a node that keeps one value for each key. See sharers.go.
 	noteSharer
 	// noteBundled says that some of a node's timers may lie in bundles.
 	noteBundled
@@ -81,7 +82,7 @@ func (r *noteReader) err(n *node) error {
 	return nil
 }
 
-// appendContent writes what a record has beside its key.
+// appendContent encodes a record's kind, timestamp, headers and value, but not its key.
 func appendContent(dst []byte, record *plugin.Record) []byte {
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(record.Kind)), uint64(record.Timestamp))
 	return appendParts(dst, nilIfEmpty(record.Headers), record.Value)

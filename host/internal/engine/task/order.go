@@ -9,7 +9,7 @@ import (
 // sweepsPerRecord is how many entries each record lets Tick look at for expiry.
 const sweepsPerRecord = 4
 
-// takeInput processes the records that come next in time, if it is sure that none can come before them.
+// takeInput processes the records that come next in event time, once no other input can bring an earlier one.
 func (t *StreamTask) takeInput() (bool, error) {
 	for _, q := range t.queues {
 		if err := q.refill(); err != nil {
@@ -31,7 +31,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 	}
 
 	t.blocker = nil
-	// Higher levels go first, so that what the task sends itself does not pile up.
+	// Higher levels go first, so that records which the subtopology sends to itself do not pile up.
 	for level := t.topLevel; level >= 0; level-- {
 		q := t.earliest(level)
 		if q == nil {
@@ -61,7 +61,7 @@ func (t *StreamTask) takeInput() (bool, error) {
 	return false, nil
 }
 
-// checkPlacement looks at the keys of the next batch.
+// checkPlacement checks that the keys of q's next batch lie in the right partition.
 func (t *StreamTask) checkPlacement(q *queue) error {
 	first, end := max(0, len(q.raw)-q.unchecked), min(len(q.raw), maxBatchRecords)
 	if first >= end {
@@ -74,8 +74,8 @@ func (t *StreamTask) checkPlacement(q *queue) error {
 	return err
 }
 
-// ready applies max.task.idle.ms to inputs whose order changes no stored result: records
-// wait for one that is empty while it has lag, and then as long as the setting says.
+// ready reports whether the task may take input. It applies max.task.idle.ms if some input is not timed: records wait
+// for an empty input while that has unfetched records, and then for as long as the setting says.
 func (t *StreamTask) ready() bool {
 	hasNext, hasUntimed := false, false
 	for _, q := range t.queues {
@@ -143,7 +143,7 @@ func (t *StreamTask) noteBlocked(q *queue, gate *progress.Gate) {
 	}
 }
 
-// runLength counts the first records of q that pass the gate, and come before any timer that a clock leads to.
+// runLength counts the first records of q that pass the gate, and that come before the next timer of a leading clock.
 func (t *StreamTask) runLength(q *queue, gate *progress.Gate) int {
 	available, due := len(q.head.records)-q.head.next, int64(never)
 	for _, c := range t.clocks {
@@ -157,7 +157,7 @@ func (t *StreamTask) runLength(q *queue, gate *progress.Gate) int {
 	count, at := 1, q.place(0)
 	for ; count < available; count++ {
 		at.Time = max(at.Time, q.place(count).Time)
-		// Most records pass with any deadline, so theirs is not worked out.
+		// Most records pass the gate whatever their deadline, so try that before computing the deadline.
 		if at.Time >= due || !gate.Admits(at, math.MaxInt64) && !gate.Admits(at, t.deadlineOf(q, count)) {
 			break
 		}
@@ -179,7 +179,7 @@ func (r *runner) deadlineOf(q *queue, index int) int64 {
 	return q.release.Reached.Deadline
 }
 
-// quietOf says whether a timed input will bring anything more, unless new records are written.
+// quietOf returns the proof that a timed input will bring nothing more unless new records are written, if there is one.
 func (t *StreamTask) quietOf(q *queue) progress.Quiet {
 	switch {
 	case q.hasNext() && q.stall.At == 0:
@@ -195,7 +195,8 @@ func (t *StreamTask) quietOf(q *queue) progress.Quiet {
 	return progress.Quiet{}
 }
 
-// completeAt is a wall time by which a directly read input had no record that is not processed, or 0.
+// completeAt returns a wall time such that every record that q's partition had then is processed, or 0. It is
+// for inputs with no merger.
 func (t *StreamTask) completeAt(q *queue) int64 {
 	if position := q.position(); position < q.end || !t.ctx.InputIsWhole {
 		return min(q.input.CompleteAt(position), t.matchedAt())

@@ -12,28 +12,30 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A table's updates go through the stateless nodes below it like any records. What reaches an outlet
-// is held there until those nodes are done. Then it is compared with what came of the same rows
-// before, and goes on with the tombstones that are missing. No node ever runs on an old value.
+// A table's updates go through the stateless nodes below it like any records. An outlet is an edge from those nodes to
+// a node that must be told about deletes. Results are held at the outlet until the stateless nodes are done. They are
+// then compared with the previous results of the same rows, and sent on with a tombstone for each result that has gone.
+// No node ever runs on an old value.
 
 // outlet is a plan.Outlet within one task.
 type outlet struct {
 	*plan.Outlet
-	// prefix begins the keys of its notes, which keeps those of one outlet together.
+	// prefix begins the keys of the outlet's notes, so that they lie together in the store.
 	prefix []byte
-	// addedLate says that an edit has added it, or brought it back. Its sink may then have a row that has no note.
+	// addedLate says that the task has run without this outlet, before an edit added it or brought it back. The sink's
+	// topic may then have rows for which there is no note.
 	addedLate bool
-	// arrived holds copies of the results, and leaving what is to go on.
+	// arrived holds the results that have reached the outlet, and leaving holds the records to send on.
 	arrived, leaving []plugin.Record
 	bytes            arena
-	// skipped says that a handler has left out a record of the one update in hand, on its way here.
+	// skipped says that a handler has skipped a record on its way here. The batch then has only one update.
 	skipped bool
 	// The rest is scratch.
 	before, after      places
 	scratch, key, note []byte
 }
 
-// outletPrefixSize is that of noteSent and the start of a digest of the outlet's name.
+// outletPrefixSize is one byte for noteSent, and four from a digest of the outlet's name.
 const outletPrefixSize = 5
 
 func newOutlet(spec *plan.Outlet) outlet {
@@ -52,12 +54,12 @@ func (r *runner) allOutlets() iter.Seq[*outlet] {
 	}
 }
 
-// writesOwnKeys reports whether a row can lie only under its own key, in the one topic of a sink.
+// writesOwnKeys reports whether the outlet leads to a sink with one fixed topic, so that a key alone locates a row.
 func (o *outlet) writesOwnKeys() bool { return !o.To.Repartition && o.To.Topic != "" }
 
 func (o *outlet) storedID() string { return hex.EncodeToString(o.prefix[1:]) }
 
-// resumeOutlets finds those that the task has run without.
+// resumeOutlets sets addedLate on the outlets that the committed metadata does not list as whole.
 func (r *runner) resumeOutlets(m Metadata) {
 	for o := range r.allOutlets() {
 		o.addedLate = o.addedLate || m.Version > 0 && o.writesOwnKeys() && !slices.Contains(m.WholeOutlets, o.storedID())
@@ -75,7 +77,7 @@ func (r *runner) wholeOutlets() (ids []string) {
 
 func isSettled(record plugin.Record) bool { return record.Status == abi.StatusSettled }
 
-// emit hands the outputs of from to its children, and follows the rows among them.
+// emit hands the outputs of from to its children. If from is a table, it also sends on what reaches its outlets.
 func (r *runner) emit(from *node, outputs []plugin.Record, named bool) error {
 	if from.outlets == nil {
 		return r.forward(from, outputs, named)
@@ -103,7 +105,7 @@ func (r *runner) emit(from *node, outputs []plugin.Record, named bool) error {
 	return nil
 }
 
-// without leaves records as they are.
+// without returns the records that are not unwanted. It does not modify the given slice.
 func without(records []plugin.Record, unwanted func(plugin.Record) bool) []plugin.Record {
 	if !slices.ContainsFunc(records, unwanted) {
 		return records
@@ -111,7 +113,7 @@ func without(records []plugin.Record, unwanted func(plugin.Record) bool) []plugi
 	return slices.DeleteFunc(slices.Clone(records), unwanted)
 }
 
-// send is deliver, unless records must wait at an outlet.
+// send is like deliver, but holds records at the edge's outlet if it has one.
 func (r *runner) send(edge plan.Edge, records []plugin.Record) error {
 	if edge.SkipsDeletes && r.following != nil {
 		records = without(records, func(record plugin.Record) bool { return record.Kind == abi.KindNull })
@@ -133,7 +135,7 @@ func (r *runner) send(edge plan.Edge, records []plugin.Record) error {
 	return f
 }
 
-// noteSkipped tells the outlets below n that n has not got a record.
+// noteSkipped tells the outlets below n that a record for n was skipped.
 func (r *runner) noteSkipped(n *plan.Node) {
 	for i := 0; r.following != nil && i < len(n.Children); i++ {
 		edge := n.Children[i]
@@ -147,7 +149,7 @@ func (r *runner) noteSkipped(n *plan.Node) {
 
 func (o *outlet) hold(records []plugin.Record) {
 	for _, record := range records {
-		// The table's own reply lasts until its outlets are drained.
+		// A direct outlet needs no copy, since the table's own reply stays valid until its outlets are drained.
 		if !o.Direct {
 			record.Key, record.Value = o.bytes.copy(record.Key), o.bytes.copy(record.Value)
 			record.Headers, record.Target = o.bytes.copy(record.Headers), o.bytes.copy(record.Target)
@@ -157,8 +159,8 @@ func (o *outlet) hold(records []plugin.Record) {
 	}
 }
 
-// drainAll sends on what has come of updates. A row that moves between two sinks of
-// one topic must leave the one before it enters the other, or the tombstone would delete it.
+// drainAll sends on the results of updates from each outlet of table. Outlets with only deletes go first: a row that
+// moves between two sinks of one topic must leave one before it enters the other, or the tombstone would delete it.
 func (r *runner) drainAll(table *node, updates []plugin.Record) error {
 	for i := range table.outlets {
 		if err := r.findLeaving(table, &table.outlets[i], updates); err != nil {
@@ -185,7 +187,7 @@ func (o *outlet) onlyDeletesKeys() bool {
 	return o.Follow == plan.FollowKeys && !o.Identifies && !slices.ContainsFunc(o.leaving, func(record plugin.Record) bool { return record.Kind != abi.KindNull })
 }
 
-// findLeaving sets o.leaving to what is to go on of updates.
+// findLeaving sets o.leaving to the results and tombstones that o must send on for updates.
 func (r *runner) findLeaving(table *node, o *outlet, updates []plugin.Record) error {
 	arrived := o.arrived
 	for i := range updates {
@@ -216,7 +218,8 @@ func tombstoneOf(update *plugin.Record) plugin.Record {
 	return tombstone
 }
 
-// keepLast needs no note, since a table's reader passes over the tombstone of a row that it does not have.
+// keepLast sends on the last of an update's results, or else a tombstone. It needs no note, since a table's reader
+// ignores the tombstone of a row that it does not have.
 func (o *outlet) keepLast(update *plugin.Record, results []plugin.Record) error {
 	if isSettled(*update) || update.Key == nil {
 		return nil
@@ -243,7 +246,7 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 		name = slices.Concat(update.Row.Name, update.Row.ID)
 	}
 	if update.Key == nil && name == nil {
-		// It is no row. A sink still gets it.
+		// A record with no key and no id is not a row, so nothing is noted. A sink still gets its results.
 		if o.Follow == plan.FollowKeys {
 			o.leaving = append(o.leaving, results...)
 		}
@@ -255,7 +258,8 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 		if o.Follow == plan.FollowChanges {
 			return result.Kind == abi.KindNull || update.Kind == abi.KindNull
 		}
-		// Nothing could tell where such a tombstone belongs, and it might delete another row.
+		// If only the value says where a row's results go, the table's tombstone is dropped: it
+		// might delete another row.
 		return o.NeedsValues && update.Kind == abi.KindNull
 	})
 	o.after.reset()
@@ -279,7 +283,7 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 	for i := range o.before.list {
 		before := &o.before.list[i]
 		if o.skipped && o.Follow == plan.FollowKeys && update.Kind != abi.KindNull && o.after.find(before.key, before.target) == nil {
-			// A sink only misses a skipped update, and keeps the one before.
+			// A skipped update is not a delete: the sink keeps the row's previous result, so the note must keep it too.
 			o.after.add(before.key, before.target).count = 1
 		}
 		o.addTombstones(update, before)
@@ -290,7 +294,7 @@ func (r *runner) compare(table *node, o *outlet, update *plugin.Record, results 
 
 func (o *outlet) isRouted() bool { return o.To.Repartition && o.To.Route != nil }
 
-// targetOf returns what places a result beside its key: the field that it is routed by, or the topic that it chose.
+// targetOf returns what decides, beside its key, where a result goes: the field it is routed by, or its chosen topic.
 func (o *outlet) targetOf(result *plugin.Record) []byte {
 	switch {
 	case o.isRouted():
@@ -301,7 +305,7 @@ func (o *outlet) targetOf(result *plugin.Record) []byte {
 	return nil
 }
 
-// rowAt gives an id to one of the results that the row in hand has at a place.
+// rowAt returns the id and route of the current row's result that has this ordinal at this place.
 func (o *outlet) rowAt(at *place, ordinal int) *plugin.Row {
 	o.scratch = binary.AppendUvarint(appendParts(append(o.scratch[:0], o.key...), at.key, at.target), uint64(ordinal))
 	start := len(o.bytes)
@@ -309,7 +313,7 @@ func (o *outlet) rowAt(at *place, ordinal int) *plugin.Row {
 	return &plugin.Row{ID: o.bytes.since(start), Route: at.target}
 }
 
-// addTombstones deletes the results that the row had at a place, and has no more.
+// addTombstones adds a tombstone for each result that the row had at the place before, and no longer has.
 func (o *outlet) addTombstones(update *plugin.Record, before *place) {
 	first := 0
 	if after := o.after.find(before.key, before.target); after != nil && o.Follow == plan.FollowKeys {
@@ -332,12 +336,12 @@ func (o *outlet) addTombstones(update *plugin.Record, before *place) {
 	}
 }
 
-// omitsUsual reports whether a row with one result under its own key, as most have, gets no note.
-// If a row without a note had no result in truth, its reader passes over the tombstone.
+// omitsUsual reports whether the outlet keeps no note for the usual case: a row with one result, under the row's key. A
+// row that in fact had no result then gets a needless tombstone, which the reader ignores.
 func (o *outlet) omitsUsual() bool { return o.Follow == plan.FollowChanges && !o.MovesKeys }
 
-// readNote sets o.before, and returns the note that says so. Even a direct outlet
-// may have one, from nodes that have since been taken out.
+// readNote loads the row's previous places into o.before, and returns the stored note. Even a direct outlet may have a
+// note, from when there were nodes between the table and the outlet.
 func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note []byte, err error) {
 	if len(o.Keeper.Stores) > 0 {
 		if note, err = r.stores[o.Keeper.Stores[0]].Note(o.key); err != nil {
@@ -355,7 +359,7 @@ func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note [
 	return note, reader.err(table)
 }
 
-// writeNote replaces the note before with one of o.after.
+// writeNote stores o.after as the row's note, unless that equals before, the note that is already stored.
 func (r *runner) writeNote(o *outlet, update *plugin.Record, before []byte) error {
 	o.note = o.after.append(o.note[:0])
 	after, limit := nilIfEmpty(o.note), r.nodes[o.Keeper.Index].scope.MaxEntryBytes

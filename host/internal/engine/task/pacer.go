@@ -10,7 +10,7 @@ import (
 const (
 	maxBatchRecords = 256
 	maxBatchBytes   = 128 << 10
-	// batchTime keeps batches far below any time limit, which is for one record.
+	// batchTime is the target time for a batch. It is far below any time limit, since those are meant for one record.
 	batchTime = 5 * time.Millisecond
 )
 
@@ -19,9 +19,9 @@ const (
 // changes no result, and why limits for one record can be applied to a call.
 type pacer struct {
 	size int
-	// suspect is the place of the suspect among the next records, from 1; or 0.
+	// suspect is the suspect's position among the next records, counted from 1, or 0 if there is no suspect.
 	suspect int
-	// struck says that the suspect has already cost an instance once.
+	// struck says that the suspect has already failed once in a way other than a reported error, such as a trap.
 	struck bool
 	// slot is where the suspect failed.
 	slot *plan.Slot
@@ -34,8 +34,8 @@ func (p *pacer) limit() int {
 	return max(1, p.size)
 }
 
-// prepare gives a suspect its last try on a new instance. The records that ran
-// since its first may have spent or broken that one as they did the one before.
+// prepare renews the plugin instance before a suspect's last try. The records that have run since the suspect's first
+// try may have exhausted or corrupted this instance, just as they may have the previous one.
 func (p *pacer) prepare(plugins plugin.Set) {
 	if p.suspect == 1 && p.struck {
 		plugins[p.slot.ID].Renew()
@@ -54,8 +54,9 @@ func (p *pacer) succeeded(count int, busy time.Duration) {
 // passed notes that count records are done with.
 func (p *pacer) passed(count int) { p.suspect = max(0, p.suspect-count) }
 
-// failed reports whether a failure among count records stands. A trap or a
-// timeout must recur first: the instance may have been spent, or the process frozen.
+// failed notes a failure among count records, and reports whether it is final, and so goes to a handler. A
+// trap or a timeout must happen twice, since earlier records may have exhausted the instance, or the
+// process may have been paused.
 func (p *pacer) failed(f *Failure, count int) bool {
 	if count == 1 && (f.Kind == plugin.KindError || p.suspect == 1 && p.struck) {
 		p.suspect = 0

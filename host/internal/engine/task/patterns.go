@@ -6,15 +6,15 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A pattern may match a topic that this instance has not seen yet. Event time takes such a topic for a
-// quiet partition, whose proof is Context.MatchedAt. A task that reads the pattern waits for that, since it
-// may gain an input. So does one that reads its repartitions, since it may gain a sender.
+// A pattern may match a topic that this instance has not seen yet. Event time treats such a topic as a quiet partition,
+// with Context.MatchedAt as the time of the proof. A task that reads the pattern waits for that proof, since it may
+// gain an input. So does a task that reads such a task's repartition, since it may gain a sender.
 
 func hasTimedPattern(sub *plan.Subtopology) bool {
 	return slices.ContainsFunc(sub.Sources, func(source *plan.Node) bool { return source.Timed && source.Pattern != nil })
 }
 
-// sendersMayGo reports whether a repartition can hold records of tasks that have gone with their topics.
+// sendersMayGo reports whether a timed repartition can hold records from tasks whose topics have since been deleted.
 func sendersMayGo(source *plan.Node) bool {
 	for _, sender := range source.Senders {
 		if source.Timed && slices.ContainsFunc(sender.Subtopology.Sources, (*plan.Node).ReadsMany) {
@@ -42,8 +42,8 @@ func (t *StreamTask) Matched() {
 	}
 }
 
-// awaitUnknownSenders holds a merger back for senders that are still to come, and for the records
-// of those that are gone. Nothing says which those were, so all that they can have written is fetched first.
+// awaitUnknownSenders makes q's merger wait for senders that may yet appear, and for the records of senders that are
+// gone. Nothing records which senders have gone, so nothing is released until q.inheritedEnd is fetched.
 func (t *StreamTask) awaitUnknownSenders(q *queue) {
 	if q.merger == nil || !q.source.Timed {
 		return

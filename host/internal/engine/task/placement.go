@@ -24,7 +24,7 @@ type Placements map[*plan.Placement]*seenKeys
 type seenKeys struct {
 	// fitting is the set of partitioners that fit every key.
 	fitting atomic.Uint32
-	// frame is that of the first key.
+	// frame is the keyFrame of the first key seen.
 	frame atomic.Pointer[keyFrame]
 }
 
@@ -42,8 +42,8 @@ func NewPlacements(t *plan.Plan) Placements {
 	return placements
 }
 
-// Check returns a *MisplacedKey for the first of records that no partitioner left
-// could have put where it is. The source's topic has count partitions.
+// Check returns a *MisplacedKey for the first record that none of the partitioners still possible would have put in its
+// partition. The source's topic has count partitions.
 func (p Placements) Check(source *plan.Node, records []*kgo.Record, count int32) error {
 	shared := p[source.Placement]
 	if shared == nil {
@@ -59,7 +59,7 @@ func (p Placements) Check(source *plan.Node, records []*kgo.Record, count int32)
 		}
 		fitting = left
 	}
-	// Two threads may each have left only what the other has ruled out.
+	// If another thread has narrowed the set meanwhile, check again: the two may have no partitioner in common.
 	if fitting != before && !shared.fitting.CompareAndSwap(uint32(before), uint32(fitting)) {
 		return p.Check(source, records, count)
 	}
@@ -112,8 +112,8 @@ func (m *MisplacedKey) describe(key string) string {
 	return text + fmt.Sprintf("\n  the keys of %s fit the partitioner %s, and those of the others do not: %s, and name the others' partitioner", r.Topic, fitting, repartition)
 }
 
-// checkKeysRewritten makes sure that a repartition would send the keys of q's head to
-// where they lie. It has only their text form, so it cannot know how a producer spelled them.
+// checkKeysRewritten checks that the repartition which meets q would send each key of q's head to the partition that it
+// was read from. A repartition has only a key's text form, and may serialize it differently from the producer.
 func (r *runner) checkKeysRewritten(q *queue) error {
 	placement, d := q.source.Placement, q.head
 	if placement == nil || placement.Rewriter == nil || q.source.Key == nil || r.ctx.Placements == nil {
@@ -125,7 +125,7 @@ func (r *runner) checkKeysRewritten(q *queue) error {
 	}
 	reply, err := r.call(sink.Key, plugin.Frame{Topic: sink.KeyTopic, Partition: q.partition, Records: keys}, nil)
 	if _, isFault := errors.AsType[*plugin.Fault](err); isFault {
-		// The repartition reports a format that fails.
+		// If the format fails, the repartition's own sink reports that.
 		return nil
 	} else if err != nil {
 		return err

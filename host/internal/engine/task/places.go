@@ -5,13 +5,13 @@ import (
 	"encoding/binary"
 )
 
-// place is where some results of one row have gone, and how many.
+// place is a key and target to which results of one row have gone, with the number of those results.
 type place struct {
 	key, target []byte
 	count       int
 }
 
-// places is those of one row, in the order of their first results.
+// places is the places of one row, in the order of their first results.
 type places struct {
 	list []place
 	// index is nil while a search of the list is quick.
@@ -55,7 +55,7 @@ func (p *places) add(key, target []byte) *place {
 	return &p.list[len(p.list)-1]
 }
 
-// isOnly reports whether there is one result, and that under key.
+// isOnly reports whether the row has exactly one result, with this key and no target.
 func (p *places) isOnly(key []byte) bool {
 	return len(p.list) == 1 && p.list[0].count == 1 && p.list[0].target == nil && sameKey(p.list[0].key, key)
 }

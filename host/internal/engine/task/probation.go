@@ -20,12 +20,11 @@ func (r *runner) stops(verdict abi.Status) bool {
 	return verdict != abi.StatusSkip
 }
 
-// judge finds out whether a version on probation is to blame for f, by trying
-// the input again with the version before. If so, it returns errRetry, and the
-// task stands before that input until the rollback arrives.
+// judge finds out whether a version on probation is to blame for f, by trying the input again with the previous
+// version. If it is, judge returns errRetry, and the task waits at that input until the rollback arrives.
 //
-// An error that a plugin reports and a handler passes over may well be what the
-// new version is for, so that is not judged.
+// An error that a plugin reports, and whose handler lets the task go on, is not judged: rejecting that record may well
+// be the purpose of the new version.
 func (r *runner) judge(f *Failure, raw plugin.Record, again func() error) error {
 	if f.Kind == plugin.KindError && !r.stops(f.Verdict) {
 		return nil
@@ -69,7 +68,7 @@ func (r *runner) judge(f *Failure, raw plugin.Record, again func() error) error 
 	return nil
 }
 
-// tryPrevious reports whether the input fares better without the suspects. It keeps no effect.
+// tryPrevious reports whether the input fares better with the suspects' previous versions. It keeps no effect.
 func (r *runner) tryPrevious(suspects []suspect, f *Failure, raw plugin.Record, again func() error) (bool, error) {
 	versions, sub := plugin.Versions{}, &plan.Subtopology{}
 	for _, s := range suspects {

@@ -22,7 +22,7 @@ type queue struct {
 	rank int64
 
 	raw []*kgo.Record
-	// recordBytes is the mean memory of those in raw, unless they come from a merger.
+	// recordBytes is the average memory size of the records in raw. It is 0 if they come from a merger.
 	recordBytes int
 	// unchecked counts the last records of raw whose placement is not checked yet.
 	unchecked int
@@ -32,27 +32,30 @@ type queue struct {
 	// known end of the partition.
 	fetched, end, committed int64
 
-	// A merger, if there is one, takes what is fetched. raw and stamps are then the rest of its last release.
+	// merger, unless nil, takes the fetched records and orders them. raw and stamps are then what remains of release,
+	// the last batch that the merger gave out.
 	merger  *progress.Merger
 	release progress.Release
 	stamps  []progress.Stamp
 	// sendersMayHaveGone says that the merger may still wait for tasks whose topics were deleted.
 	sendersMayHaveGone bool
-	// inheritedEnd is the offset below which such tasks may have written before this one started.
+	// inheritedEnd is the offset below which such tasks may have written before this task started.
 	inheritedEnd int64
-	// input stands in for a merger's senders in a topic that is read directly.
+	// input tracks deadlines and proofs if there is no merger. With a merger, the senders supply those.
 	input progress.Input
-	// deadline is the latest of its records that are processed.
+	// deadline is the highest Stamp.Deadline of the processed records that were in time order.
 	deadline int64
 	// stall is set while the next item waits for another input's open window.
 	stall progress.Quiet
 	// ahead is how far the timestamps of the head are ahead of their stamps.
 	ahead int64
-	// lastAhead is the offset of the last record that was ahead of its time, or -1, and afterSound that after the last other one, or 0.
+	// lastAhead is the offset of the last record whose event time was too far ahead, or -1. afterSound is the offset
+	// after the last record whose time was not, or 0. See clockTime.
 	lastAhead, afterSound int64
 	// dumpEnd is the offset up to which a table's rows are taken for a dump.
 	dumpEnd int64
-	// emptySince is when the task began to wait for this partition, and waitingSince when this began to wait for another, or 0.
+	// emptySince is the wall time since when the task has waited for this partition, or 0. waitingSince is the wall
+	// time since when this partition's records have waited for another, or 0.
 	emptySince, waitingSince int64
 
 	// Under a Hold, a held queue takes only records up to the time heldAfter, or none for -1.
@@ -77,7 +80,7 @@ type decoded struct {
 	bytes     arena
 }
 
-// position is the offset to commit: the first that is not processed. Behind a merger, later ones may be.
+// position returns the offset to commit: the first that is not processed. With a merger, later ones may be processed.
 func (q *queue) position() int64 {
 	if q.merger == nil {
 		if len(q.raw) > 0 {
@@ -110,7 +113,7 @@ func (q *queue) add(records []*kgo.Record, next int64) {
 	q.unchecked += len(records)
 }
 
-// weigh takes records, which are about to join raw, into recordBytes.
+// weigh updates recordBytes for records, which are about to be appended to raw.
 func (q *queue) weigh(records []*kgo.Record) {
 	const recordOverhead = 160
 	total := q.recordBytes * len(q.raw)
@@ -123,7 +126,7 @@ func (q *queue) weigh(records []*kgo.Record) {
 	q.recordBytes = total / max(1, len(q.raw)+len(records))
 }
 
-// QueuedBytes is about the memory of the records that wait in the task. A Spill bounds those of mergers, which do not count.
+// QueuedBytes estimates the memory of the task's queued records. It leaves out those in mergers, which a Spill bounds.
 func (t *StreamTask) QueuedBytes() (total int) {
 	for _, q := range t.queues {
 		total += q.recordBytes * len(q.raw)
@@ -131,7 +134,7 @@ func (t *StreamTask) QueuedBytes() (total int) {
 	return total
 }
 
-// merge leaves a record that it cannot read to fail when it is decoded.
+// merge passes records to the merger. An unreadable record is added as unstamped, and fails later when it is decoded.
 func (q *queue) merge(records []*kgo.Record) {
 	for _, record := range records {
 		if stamp, stamped := stampOf(record); stamped {
@@ -156,7 +159,7 @@ func (q *queue) backlog() int {
 	return len(q.raw) + q.merger.Backlog()
 }
 
-// hasNext reports whether there is an item at hand: a record, or a time that reports have reached.
+// hasNext reports whether q has a next item: either a record, or a later time that the senders' reports have reached.
 func (q *queue) hasNext() bool {
 	return len(q.raw) > 0 || q.merger != nil && q.release.Reached.Time > q.clock.time
 }
@@ -178,7 +181,7 @@ func (q *queue) reportsApplied() {
 	q.release.Reached.Time, q.release.ReportOffset = -1, progress.Never
 }
 
-// place returns that of one of the next items. They must be decoded.
+// place returns where q's next item with this index stands in the time order. A record must be decoded already.
 func (q *queue) place(index int) progress.Place {
 	time := q.release.Reached.Time
 	if len(q.raw) > 0 {
@@ -190,7 +193,7 @@ func (q *queue) place(index int) progress.Place {
 	return progress.Place{Time: time, Rank: q.rank}
 }
 
-// batch makes one of inputs, which are the next records of the head.
+// batch returns a batch of inputs, which must be the next records of the head.
 func (q *queue) batch(inputs []plugin.Record, times []int64) batch {
 	spellings := q.head.spellings[min(q.head.next, len(q.head.spellings)):]
 	return batch{start: q.source, queue: q, topic: q.topic, partition: q.partition, inputs: inputs, times: times, spellings: spellings}
@@ -233,7 +236,7 @@ func (r *runner) pop(q *queue, count int) {
 	}
 }
 
-// release drops what is deserialized, to be done again if it is still needed.
+// release returns q's head to the pool. Its unprocessed records stay in raw, and will be decoded again.
 func (r *runner) release(q *queue) {
 	if d := q.head; d != nil {
 		clear(d.records)
@@ -257,8 +260,8 @@ func wireRecord(raw *kgo.Record, bytes *arena) plugin.Record {
 	return record
 }
 
-// original is one of the next records of q as handlers and dead letters get it. Nobody can
-// read a repartition's format, so there the value becomes JSON.
+// original returns one of q's next records as it was read, for handlers and watchers. The format of repartition records
+// is internal, so their values become JSON.
 func (q *queue) original(index int) plugin.Record {
 	record := wireRecord(q.raw[index], new(arena))
 	if !q.source.Repartition {
@@ -270,7 +273,7 @@ func (q *queue) original(index int) plugin.Record {
 	return asJSON(record)
 }
 
-// asJSON makes bytes of a document.
+// asJSON replaces a record's document with its JSON text, as bytes.
 func asJSON(record plugin.Record) plugin.Record {
 	if record.Kind == abi.KindDocument {
 		if text, err := document.AppendJSON(nil, record.Value); err == nil {

@@ -16,23 +16,23 @@ type Doubts interface {
 	Cover(out *topiclog.Output) bool
 	// Try sends out alone, and waits for the answer.
 	Try(out *topiclog.Output) *topiclog.Refusal
-	// Retract keeps what has been sent from being committed.
+	// Retract makes sure that what has been sent is not committed.
 	Retract()
 }
 
-// errRefused ends an attempt of which the broker has refused an output. The next fails at that output's sink.
+// errRefused ends an attempt when the broker has refused an output. The next attempt then fails at that output's sink.
 var errRefused = errors.New("the broker has refused an output")
 
-// watchedOutput is one that is staged for a topic with Doubts.
+// watchedOutput is an output that is staged for a topic with Doubts.
 type watchedOutput struct {
 	doubts Doubts
-	// index is its place among the staged outputs, and place that among the records of its sink.
+	// index is the output's index in RecordCollector.staged. place identifies it by its sink and its number there.
 	index   int
 	place   skip
 	doubted bool
 }
 
-// answers is what the broker has made of the outputs of the input in hand, before that input was kept.
+// answers records which outputs of the current input were written or refused, before the input's attempt was kept.
 type answers struct {
 	written map[skip]bool
 	refused map[skip]refusedOutput
@@ -48,7 +48,7 @@ type refusedOutput struct {
 // stageWatched stages an output for a topic with doubts. Place says which record of its sink it is.
 func (r *runner) stageWatched(doubts Doubts, place skip, record *plugin.Record, output topiclog.Output) error {
 	out := &output
-	// Another version, which is on trial, may give an output that would be taken.
+	// A version on trial (see tryPrevious) may give a different output, which the broker might accept.
 	if refused, found := r.answers.refused[place]; found && (!r.onTrial || reflect.DeepEqual(refused.output, output)) {
 		return refuse(record, StageProduce, place.node.Node, nil, "topic %s does not take the output: %v %s", out.Topic, refused.Err, hintFor(refused.Reason, out))
 	}
@@ -57,7 +57,7 @@ func (r *runner) stageWatched(doubts Doubts, place skip, record *plugin.Record, 
 	}
 	doubted := doubts.Cover(out)
 	if doubted {
-		// Its input must come alone.
+		// Shorten the batch until this output's input runs alone.
 		r.last = min(r.last, max(0, record.Input-1))
 	}
 	r.collector.watched = append(r.collector.watched, watchedOutput{doubts, len(r.collector.staged), place, doubted})
@@ -77,8 +77,8 @@ func hintFor(reason topiclog.Reason, out *topiclog.Output) string {
 	return "See the broker's log."
 }
 
-// tryDoubted sends the doubted outputs of an attempt that is otherwise to be kept. To keep
-// their order, it also sends the outputs for those topics that come before them.
+// tryDoubted sends the doubted outputs of an attempt that is about to be kept, and waits for each answer. To keep the
+// order, it also sends the earlier outputs for topics with Doubts.
 func (r *runner) tryDoubted() error {
 	watched := r.collector.watched
 	for len(watched) > 0 && !watched[len(watched)-1].doubted {
@@ -102,7 +102,8 @@ func (r *runner) tryDoubted() error {
 	return nil
 }
 
-// forgetAnswers follows the work on one input. If that was not kept, nor may be what was written for it.
+// forgetAnswers runs after each piece of work. If outputs were written for an input that was then not kept, it retracts
+// them, so that they are not committed.
 func (r *runner) forgetAnswers() {
 	if r.answers.retract != nil {
 		r.answers.retract()

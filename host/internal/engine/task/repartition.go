@@ -14,9 +14,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
-// A repartition record's key is the key's text form. Its value is repartitionMagic, the
-// format version, the value's kind, the index of the parent that sent it (2 bytes, big-endian),
-// and then the value. The oldest version that will do is written.
+// A repartition record's key is the key's text form. Its value is repartitionMagic, the format version, the value's
+// kind, the index of the parent that sent it (2 bytes, big-endian), and then the value. A sender writes the oldest
+// version that can hold the record.
 //
 // In version 2 the key's spelling comes before the value, after its length as a varint. In
 // version 3 a progress.Stamp comes before that. There the kind may also be kindReports, and
@@ -46,7 +46,7 @@ const (
 
 var errForeignRepartition = errors.New("the record was not written by wasmstreams; if Kafka Streams or another program uses this topic, choose another application.id")
 
-// appendRepartitioned takes a nil stamp for a repartition that is not timed.
+// appendRepartitioned encodes the value of a repartition record. The stamp is nil if the repartition is not timed.
 func appendRepartitioned(dst []byte, record *plugin.Record, key spelling, stamp *progress.Stamp) []byte {
 	var version byte = 1
 	if stamp != nil {

@@ -13,12 +13,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/plugin"
 )
 
-// kindReplay is the kind of failure of a letter that has no way into the plan.
+// kindReplay is the kind of failure of a replayed letter that has no route into the current plan.
 const kindReplay plugin.FaultKind = "replay"
 
-// replays is a task's part of the requests to take dead letters up again.
+// replays is a task's progress through the requests to replay dead letters.
 type replays struct {
-	// done is as Metadata.Replays. Going by input keeps it right when another plan shares the inputs out differently.
+	// done is Metadata.Replays. It is by input topic, so that it stays right if a new plan moves inputs between tasks.
 	done map[string]letter.Position
 	// pending holds the task's requests that lie before fetched.
 	pending []*letter.Request
@@ -50,7 +50,8 @@ func (t *StreamTask) ReplayOffset(topicID string) (offset int64, busy bool) {
 	return offset, len(t.replays.pending) > 0
 }
 
-// AddReplays offers the task all requests from an offset up to next. InputIDs holds the id of each of its topics.
+// AddReplays offers the task all the requests between the offset from and next, and the task keeps those for its own
+// partitions. The map inputIDs gives the id of each input topic.
 func (t *StreamTask) AddReplays(from int64, next letter.Position, requests []*letter.Request, inputIDs map[string]string) {
 	if offset, busy := t.ReplayOffset(next.TopicID); busy || offset < from || offset >= next.Offset {
 		return
@@ -69,7 +70,7 @@ func (t *StreamTask) AddReplays(from int64, next letter.Position, requests []*le
 	t.passReplays()
 }
 
-// passReplays moves past the requests of other tasks, once none of its own is left.
+// passReplays moves past the requests for other tasks, once this task has no request pending.
 func (t *StreamTask) passReplays() {
 	t.changed = true
 	if len(t.replays.pending) > 0 {
@@ -81,8 +82,8 @@ func (t *StreamTask) passReplays() {
 	}
 }
 
-// takeReplay deals with the next request, and reports whether there was one. The task's
-// metadata moves past it, so one commit holds both that and the letter's effects.
+// takeReplay runs the next replay request, and reports whether there was one. It also advances Metadata.Replays, so
+// that one commit holds both the letter's effects and the fact that the request is done.
 func (t *StreamTask) takeReplay() (bool, error) {
 	if len(t.replays.pending) == 0 {
 		if awaited := t.ctx.AwaitedReplays; awaited.Offset > 0 {
@@ -124,7 +125,7 @@ func (r *runner) replay(l *letter.Letter) error {
 		return err
 	}
 	if b.inputs == nil {
-		// No node has got the record, so a skip leaves none to try.
+		// Decoding failed, so no node has had the record. Starting at the source keeps resolve from running it again.
 		b.start = r.nodes[route.Source.Index]
 	}
 	_, err = r.resolve(f, b, recordOf(l), func() error {
@@ -140,8 +141,8 @@ func (r *runner) replay(l *letter.Letter) error {
 	return err
 }
 
-// returnLetter makes a new dead letter of the one in hand. Stopping instead would
-// stop every start, since nobody can take a request back.
+// returnLetter dead-letters the letter that is being replayed once more. A replay request cannot be withdrawn, so
+// stopping instead would stop the application again at every start.
 func (r *runner) returnLetter(f *Failure) error {
 	if err := r.deadLetter(f, *r.replaying); err != nil {
 		return fmt.Errorf("%w\n  and it cannot be dead-lettered again: %w", f.summary(), err)
@@ -171,13 +172,13 @@ func (r *runner) replayBatch(l *letter.Letter, route letter.Route) (b batch, err
 	}
 	record.Parent, record.Progress = route.Parent, b.start.progress()
 	record.Source = r.nodes[route.Source.Index].sourceAt(l.Partition, l.Offset)
-	// What it writes must not count as older than it is, or a TTL could take that at once.
+	// Use the current stream time, or a TTL could at once expire the entries that the record writes.
 	record.StreamTime = max(r.streamTime, r.plausible(record.Timestamp))
 	b.inputs, b.spellings = []plugin.Record{record}, []spelling{key}
 	return b, nil
 }
 
-// decodeLetter puts l through the formats of source, in a queue and with a clock of its own.
+// decodeLetter runs l through the formats of source. It uses a temporary queue and clock, to leave the task's alone.
 func (r *runner) decodeLetter(l *letter.Letter, source *node) (record plugin.Record, key spelling, err error) {
 	raw := &kgo.Record{Topic: l.Topic, Partition: l.Partition, Offset: l.Offset, Key: l.Key, Value: l.Value, Timestamp: time.UnixMilli(l.Timestamp)}
 	q := &queue{source: source, topic: l.Topic, partition: l.Partition, clock: &eventClock{}, raw: []*kgo.Record{raw}}

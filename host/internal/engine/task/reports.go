@@ -10,11 +10,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// hold is what the open windows above a node may still send it with no new input.
+// hold describes the results that open windows above a node may still send to it, even with no new input.
 type hold struct {
-	// until is the reading of the node's clock at which the first of them closes, or never.
+	// until is the time of the node's clock at which the first of those windows closes, or never.
 	until int64
-	// unknown says that there is one whose results have no known time.
+	// unknown says that some such window gives results whose time cannot be predicted.
 	unknown bool
 }
 
@@ -40,7 +40,8 @@ func (t *StreamTask) findHolds() {
 	}
 }
 
-// quietAt says whether n will get anything more, unless new records are written. It needs findHolds.
+// quietAt returns the proof that n will get nothing more unless new records are written, if there is
+// one. Call findHolds first.
 func (t *StreamTask) quietAt(n *node) progress.Quiet {
 	quiet := progress.Quiet{At: min(max(1, t.wallTime), t.matchedAt()), Hold: n.hold.until}
 	for _, q := range n.clock.queues {
@@ -78,8 +79,8 @@ func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 	}
 }
 
-// silence stands in for quiet at a sink that is not anchored. Its progress moves only with its records,
-// so one that keeps up with its input and sends nothing would otherwise hold time back for ever.
+// silence returns a Quiet for a sink that is not anchored, and has sent nothing although its task keeps up with its
+// input. Such a sink's progress moves only with its records, so it would otherwise hold its readers back for ever.
 func (t *StreamTask) silence(n *node) progress.Quiet {
 	at := min(t.wallTime, t.matchedAt())
 	for _, q := range n.clock.queues {
@@ -133,7 +134,7 @@ func (t *StreamTask) Grown() {
 	}
 }
 
-// dismissSenders stops waiting for tasks that are no more, once all that they have sent is fetched.
+// dismissSenders stops waiting for senders that no longer exist, once all that they have sent is fetched.
 func (t *StreamTask) dismissSenders(q *queue) {
 	if q.sendersMayHaveGone && q.fetched >= q.end {
 		q.sendersMayHaveGone, t.rests = false, false
@@ -156,7 +157,8 @@ func (t *StreamTask) Unproven() iter.Seq[string] {
 	}
 }
 
-// Prove tells the task where its partition of a topic ended, open transactions included, when the wall clock read at.
+// Prove tells the task that its partition of topic ended at the offset end, open transactions
+// included, at the wall time at.
 func (t *StreamTask) Prove(topic string, end, at int64) {
 	for _, q := range t.queues {
 		if q.topic == topic {
@@ -183,7 +185,7 @@ func (t *StreamTask) ReadsReports() bool {
 	return slices.ContainsFunc(t.clocks, func(c *eventClock) bool { return c.repartitioned })
 }
 
-// stalls gives, for each topic whose records wait for a quiet partition's open window, the time of the proof.
+// stalls returns, for each topic whose records wait for a quiet partition's open window, when that was proven quiet.
 func (t *StreamTask) stalls() (stalls map[string]int64) {
 	for _, q := range t.queues {
 		var at int64
@@ -209,11 +211,11 @@ type Watermark struct {
 	Node *plan.Node
 	// Time is -1 before there is any.
 	Time int64
-	// HeldBackBy is the partition that must move on for Time to.
+	// HeldBackBy is the partition that must advance before Time can.
 	HeldBackBy topiclog.Partition
 }
 
-// Watermarks returns that of each node whose results depend on time.
+// Watermarks returns the watermark of each node whose results depend on time.
 func (t *StreamTask) Watermarks() (all []Watermark) {
 	for _, n := range t.nodes {
 		if !n.Timed || len(n.Stores) == 0 || len(n.clock.queues) == 0 {
@@ -223,7 +225,7 @@ func (t *StreamTask) Watermarks() (all []Watermark) {
 		if time < 0 && n.anchored {
 			time = n.progress()
 		}
-		// A sender that has had no result yet holds time at its very beginning.
+		// A sender that has had no result yet holds time at 0 or 1, which is shown as no watermark.
 		if time <= 1 {
 			time = -1
 		}

@@ -18,9 +18,9 @@ const PipelineName = ".pipeline"
 
 // Rollout is where a thread stands among the deployments of its application.
 type Rollout struct {
-	// Step rises with each thing that the fleet decides. A task never goes back from one that it has committed.
+	// Step is the number of the latest deployment step. A task never goes back to a step before one that it committed.
 	Step int64
-	// Version numbers the deployment that runs. LiveAt is the step at which it took over from a running one, or 0.
+	// Version numbers the running deployment. LiveAt is the step at which it replaced another running one, or 0.
 	Version, LiveAt int64
 	Hold            Hold
 }
@@ -28,8 +28,8 @@ type Rollout struct {
 // Hold keeps new records out of some repartitions, so that they empty before a deployment.
 type Hold struct {
 	Repartitions []string `json:"repartitions,omitempty"`
-	// Until holds, by repartition, an event time that its senders must first reach. Its
-	// reader takes records in time order, so those of the fastest sender wait for that.
+	// Until holds, by repartition, an event time that its senders must reach before they stop. The reader takes records
+	// in time order, so it cannot take the fastest sender's records until the others have caught up.
 	Until map[string]int64 `json:"until,omitempty"`
 	// All stops every task.
 	All bool `json:"all,omitempty"`
@@ -37,25 +37,26 @@ type Hold struct {
 
 // Held is what a task commits under a Hold.
 type Held struct {
-	// Stopped says that it will write nothing more to the repartitions.
+	// Stopped says that the task will write nothing more to the held repartitions.
 	Stopped bool `json:"stopped,omitempty"`
-	// Reached holds its progress for each of them that is timed.
+	// Reached holds the task's progress for each held repartition that is timed.
 	Reached map[string]int64 `json:"reached,omitempty"`
 }
 
 // rolloutState is a task's part in deployments.
 type rolloutState struct {
-	// stopped does no work at all, and holding none that the wall clock causes.
+	// stopped says that a Hold keeps the task from all work. holding says that some input is held; the task then runs
+	// no replays, and nothing that the wall clock would cause.
 	stopped, holding bool
-	// awaited is the step of the newest sender, if the thread has not reached that.
+	// awaited is the highest step in any sender's notice. The task does no work until its thread has reached that step.
 	awaited int64
-	// version is as in Metadata.
+	// version is Metadata.Deployment.
 	version int64
 	// fingerprints and sides are as in Metadata.
 	fingerprints map[string]plan.Fingerprint
 	sides        map[string]plan.Sides
-	// olderUntil holds, by repartition whose senders have changed, the offset before which records may be from the old ones.
-	// It is never until the first of them gives notice.
+	// olderUntil holds, for each repartition whose senders have changed, the offset before which records may be from
+	// the old version. It is never until the first sender's notice arrives.
 	olderUntil map[string]int64
 	// sendersChanged is as in Metadata.
 	sendersChanged map[string]int64
@@ -63,13 +64,15 @@ type rolloutState struct {
 	steppedOn bool
 }
 
-// mixedSenders stands for the side above a repartition while that may hold records of several versions. It equals none of them.
+// mixedSenders replaces Sides.Above while a repartition may hold records of several versions. It matches no version.
 const mixedSenders = "mixed"
 
-// SteppedOn reports whether the start is news to a deployment that waits for it, and so must be committed at once.
+// SteppedOn reports whether the task has started at another step or deployment than that of its last commit. A
+// deployment may be waiting to see this, so the task must commit at once.
 func (t *StreamTask) SteppedOn() bool { return t.steppedOn }
 
-// takeNotice reports whether record is a notice. Its sender may have changed later than this task, so older records can reach up to it.
+// takeNotice reports whether record is a sender's notice of a deployment, and applies it if so. The sender may have
+// switched later than this task did, so records of the old version can lie anywhere before the notice.
 func (t *StreamTask) takeNotice(record *kgo.Record) bool {
 	step, isNotice := parseNotice(record)
 	t.awaited = max(t.awaited, step)
@@ -81,7 +84,7 @@ func (t *StreamTask) takeNotice(record *kgo.Record) bool {
 		t.olderUntil[record.Topic] = record.Offset
 	}
 	if step > changedAt {
-		// A deployment begins only once every sender runs the one before.
+		// No more notices of changedAt can come: a deployment begins only once every sender runs the one before.
 		delete(t.sendersChanged, record.Topic)
 	}
 	return isNotice
@@ -125,8 +128,8 @@ func (t *StreamTask) holdQueue(q *queue, n *node) {
 	}
 }
 
-// isHeld reports whether the next item of q must wait. Its clock then goes as far as the
-// hold allows, which shows its readers that nothing earlier will come.
+// isHeld reports whether a Hold makes the next item of q wait. If so, it moves q's clock as far as the Hold allows,
+// which shows the repartitions' readers that nothing earlier will come.
 func (t *StreamTask) isHeld(q *queue, deadline int64) (held, moved bool) {
 	if !q.held || q.heldAfter >= 0 && q.place(0).Time-q.clock.ahead <= q.heldAfter {
 		return false, false
@@ -154,8 +157,8 @@ func (q *queue) heldLength(limit int) int {
 	return limit
 }
 
-// Awaited returns a step that a sender has reached and this thread has not, or 0.
-// The task does no work meanwhile, or a record would go back from one version to the one before.
+// Awaited returns a step that a sender has reached and this thread has not, or 0. The task does no work meanwhile, so
+// that no record goes from a newer version to an older one.
 func (t *StreamTask) Awaited() int64 {
 	if t.awaited <= t.ctx.Rollout.Step {
 		return 0
@@ -163,14 +166,14 @@ func (t *StreamTask) Awaited() int64 {
 	return t.awaited
 }
 
-// GiveUpOn ends the wait for a step that the fleet no longer knows.
+// GiveUpOn ends the wait for a step that the application no longer has a record of.
 func (t *StreamTask) GiveUpOn(step int64) {
 	if t.awaited <= step {
 		t.awaited = 0
 	}
 }
 
-// Repartitions lists those that the task writes.
+// Repartitions lists the repartition topics that the task writes.
 func (t *StreamTask) Repartitions() (topics []string) {
 	for _, n := range t.nodes {
 		if n.Kind == plan.Sink && n.Repartition {
@@ -207,7 +210,8 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 	}
 }
 
-// noteOutline follows a change of code. Whoever made it has checked that it suits the state.
+// noteOutline updates the fingerprints and sides after the plugins or the plan have changed. It checks nothing, since
+// whoever made the change has checked that it suits the state.
 func (t *StreamTask) noteOutline() {
 	outline := t.ctx.outline()
 	for _, store := range t.State.Stores {
@@ -273,13 +277,14 @@ func (t *StreamTask) describeRollout(m *Metadata) {
 	}
 }
 
-// NodeClocks says where a node keeps its timers, and whether it has any, or a watermark.
+// NodeClocks names the changelog with a node's timers. InUse says that it has timers, a watermark or waiting records.
 type NodeClocks struct {
 	Changelog string `json:"changelog"`
 	InUse     bool   `json:"in_use,omitempty"`
 }
 
-// NodeClocks is Clocks. Of a commit that has none, it gives the nodes with a watermark, and no changelogs.
+// NodeClocks returns Clocks. For an older commit without that field, it lists the nodes that have a
+// watermark, with no changelogs.
 func (m Metadata) NodeClocks() map[string]NodeClocks {
 	if m.Plan != "" {
 		return m.Clocks
@@ -291,7 +296,7 @@ func (m Metadata) NodeClocks() map[string]NodeClocks {
 	return clocks
 }
 
-// mayHaveTimers errs towards yes after one was cancelled, since a look at the disk would slow every commit.
+// mayHaveTimers may wrongly say yes after a timer was cancelled, since a look at the disk would slow every commit.
 func (c *nodeClocks) mayHaveTimers() bool {
 	for clock := range c.timers {
 		lane := &c.timers[clock]
@@ -313,7 +318,7 @@ type Handover struct {
 	awaited   int64
 }
 
-// Handover must follow a commit.
+// Handover returns what the task's successor needs. Call it only right after a commit.
 func (t *StreamTask) Handover() (Handover, error) {
 	metadata, err := t.metadata()
 	h := Handover{Starts: map[string]InputStart{}, schedules: map[string][]schedule{}, awaited: t.awaited}
@@ -328,7 +333,7 @@ func (t *StreamTask) Handover() (Handover, error) {
 	return h, err
 }
 
-// Succeed comes before Start. It lets punctuations keep their places in time.
+// Succeed takes over from the task that gave h, so that punctuations keep their due times. Call it before Start.
 func (t *StreamTask) Succeed(h Handover) {
 	t.awaited = h.awaited
 	for _, n := range t.nodes {
@@ -338,9 +343,9 @@ func (t *StreamTask) Succeed(h Handover) {
 	}
 }
 
-// DeploymentProbation is that of a whole deployment.
+// DeploymentProbation is the probation of a whole deployment, as opposed to that of one plugin version.
 type DeploymentProbation struct {
 	*plugin.Probation
-	// Unproven holds the IDs of the nodes at which a failure cannot be tried on the deployment before.
+	// Unproven holds the IDs of the nodes whose failures cannot be tried again on the previous deployment.
 	Unproven map[string]bool
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// errRetry means that something a record needs is not there yet.
+// errRetry means that a record needs something that is not available yet, or that the batch must be shorter.
 var errRetry = errors.New("try again later")
 
 // runner runs one subtopology in attempts. An attempt takes a batch of inputs
@@ -34,14 +34,15 @@ type runner struct {
 	histories []*history
 	// recordTime is streamTime as of the last record. They differ once reports have moved time on.
 	streamTime, recordTime, wallTime int64
-	// observedChanged calls for anchorNodes.
+	// observedChanged says that some node's Observed has changed, so anchorNodes must run again.
 	observedChanged bool
 	// changed says that there is more to commit than offsets and stores.
 	changed bool
 	// busy is the time spent in plugins.
 	busy time.Duration
 
-	// held waits for a rollback, and onTrial undoes every attempt.
+	// held says that the task waits for a rollback. onTrial says that a previous version is being tried, so every
+	// attempt is undone. See judge.
 	held, onTrial bool
 	// tries counts attempts and decodings.
 	tries int64
@@ -49,7 +50,7 @@ type runner struct {
 	history    *shadow.History
 	historyTap *shadow.Tap
 
-	// skips is what handlers have said to leave out of the input in hand.
+	// skips is the records of the current input that handlers have said to skip.
 	skips   []skip
 	answers answers
 
@@ -57,18 +58,19 @@ type runner struct {
 	following *node
 
 	replays replays
-	// replaying is set while the input in hand is a dead letter.
+	// replaying is the dead letter that is being replayed, or nil.
 	replaying *letter.Letter
 
 	// The attempt in progress.
 	batch
-	// last is the last input that may be kept: something must happen right after it.
+	// last is the index of the last input that the batch may include, as when a timer must fire right after it. If the
+	// batch is longer, the attempt is undone and repeated with fewer inputs.
 	last int32
-	// deadline is the progress.Stamp.Deadline of its inputs.
+	// deadline is the highest progress.Stamp.Deadline of the batch's inputs.
 	deadline    int64
 	lateLetters []lateLetter
 	merging     mergeState
-	// frame is that of the call in progress. It lives here so that a call allocates nothing.
+	// frame is the frame of the plugin call in progress. It lives here so that a call allocates nothing.
 	frame plugin.Frame
 }
 
@@ -78,7 +80,8 @@ type batch struct {
 	start *node
 	// queue holds the inputs, unless they are events.
 	queue *queue
-	// origins is nil unless they are from several queues. Start and queue are then those of any one, and topic is empty.
+	// origins is nil unless the inputs are from several queues. In that case start and queue belong to any one of the
+	// queues, and topic is empty.
 	origins *origins
 	// times is the reading of the clock for each input, or nil if that is the same for all.
 	times     []int64
@@ -87,9 +90,10 @@ type batch struct {
 	inputs    []plugin.Record
 	// spellings is indexed like inputs, but may be shorter or longer.
 	spellings []spelling
-	// consume, if set, removes the cause of the inputs as part of the attempt.
+	// consume, if set, removes the timers or the waiting record behind the first count inputs, as part of the attempt.
 	consume func(count int) error
-	// waited says that the one input has waited in its node's store. Position is where that is to resume it, or nil.
+	// waited says that the only input is a record that has waited in its node's store. position is where the guest is
+	// to resume that record, or nil.
 	waited   bool
 	position []byte
 }
@@ -140,7 +144,7 @@ func (r *runner) call(slot *plan.Slot, frame plugin.Frame, scope *plugin.Scope) 
 	return reply, err
 }
 
-// charge adds to the cost of a node, which belongs to another subtopology when a key's placement is checked.
+// charge adds took to the cost of a node. The node may be in another subtopology, as in checkKeysRewritten.
 func (r *runner) charge(spec *plan.Node, took time.Duration) {
 	if spec.Index < len(r.nodes) && r.nodes[spec.Index].Node == spec {
 		r.nodes[spec.Index].busy += took
@@ -149,9 +153,8 @@ func (r *runner) charge(spec *plan.Node, took time.Duration) {
 	}
 }
 
-// run makes one attempt and returns how many inputs are done with, which is
-// none when p is to choose a smaller batch. A Failure that it returns stands,
-// for the first input.
+// run makes one attempt, and returns how many inputs are done. That is 0 if the caller must try again with the smaller
+// batch that p now allows. If run returns a Failure, it is final, and belongs to the first input.
 func (r *runner) run(b batch, p *pacer) (int, error) {
 	p.prepare(r.ctx.Plugins)
 	count, before := len(b.inputs), r.busy
@@ -174,8 +177,9 @@ func (r *runner) run(b batch, p *pacer) (int, error) {
 	return count, nil
 }
 
-// attempt starts over after a refusal or errOrderUnknown, and when a sink meets a topic that it must ask the broker about.
-// Asking within the attempt would hold up the global thread, and through its lock every other.
+// attempt runs b, and starts over after errRefused, errOrderUnknown or unknownTopic. It asks the broker about an
+// unknown topic between two tries. Asking with the globals' lock held would block the global thread, and so every other
+// thread that reads globals.
 func (r *runner) attempt(b batch) error {
 	for {
 		err := r.attemptOnce(b)
@@ -278,8 +282,8 @@ func (r *runner) endAttempt(err error) error {
 	return err
 }
 
-// step processes up to count records from the head of q, or hands the first to
-// its handler. It may also do neither, and only learn what to try next.
+// step processes up to count records from the head of q, or hands the first record to its handler. It may also do
+// neither, and only learn that the next batch must be shorter.
 func (r *runner) step(q *queue, count int) error {
 	d := q.head
 	f := d.failures[d.next]
@@ -324,7 +328,7 @@ func (r *runner) processed(b batch, count int) {
 	r.pop(q, count)
 }
 
-// takeInputs numbers the next records, and stops where a timer or punctuation is likely due.
+// takeInputs makes a batch of up to count of q's next records. It stops where a timer or punctuation is likely due.
 func (r *runner) takeInputs(q *queue, count int) batch {
 	d := q.head
 	inputs := d.records[d.next:]
@@ -351,7 +355,7 @@ func (r *runner) startNumbering(clock *eventClock) numbering {
 	return n
 }
 
-// next takes a record that moves the clock to time. It reports whether another may follow.
+// next numbers a record that moves the clock to time. It reports whether the batch may go on after that record.
 func (n *numbering) next(record *plugin.Record, time int64) bool {
 	n.time = max(n.time, time)
 	n.streamTime = max(n.streamTime, n.time)

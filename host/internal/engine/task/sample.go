@@ -25,7 +25,8 @@ func (r *runner) sample(tap *shadow.Tap, slot *plan.Slot, frame *plugin.Frame) *
 	if r.historyTap != tap {
 		r.AbandonSamples()
 	}
-	// A tap can open while an interleaved batch is on its way. A sample names one topic, and outlasts the batch's memory.
+	// A tap can open during an interleaved batch. Such a batch is not sampled: a sample names only one topic, and would
+	// outlive the batch's memory.
 	if tap == nil || r.onTrial || r.origins != nil {
 		return nil
 	}
@@ -69,7 +70,7 @@ func (r *runner) startHistory(tap *shadow.Tap) {
 	r.bindStores(r.history.Store)
 }
 
-// AbandonSamples keeps replays away from the task's stores. Call it before they are discarded or closed.
+// AbandonSamples stops shadow runs from reading the task's stores. Call it before the stores are discarded or closed.
 func (r *runner) AbandonSamples() {
 	if r.history != nil {
 		r.history.Abandon()

@@ -5,8 +5,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// In these headers Confluent's serializers can name the schema of a record's bytes.
-// Readers trust them over the bytes, so they must not outlast those.
+// Confluent's serializers can name the schema of a key or value in these headers. Readers trust the headers over the
+// bytes, so a sink must drop a header if the bytes that it describes may have changed.
 const (
 	keySchemaHeader   = "__key_schema_id"
 	valueSchemaHeader = "__value_schema_id"

@@ -10,21 +10,22 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// A node that keeps the last value of each key may get several rows under one. When the row that it
-// shows leaves, the latest of the others takes its place, and only the last to leave gives a tombstone.
+// A node that keeps the last value of each key may get several rows with the same key, as after a change of keys. When
+// the row that the node has is deleted, the latest remaining row takes its place. The node gets a tombstone only when
+// the key's last row is deleted.
 
-// sharers is the notes of one key. Each begins with prefix, and then one of the bytes below.
+// sharers is the notes about the rows of one key. Each note's key is prefix, followed by one of the bytes below.
 type sharers struct {
 	store  *state.Store
 	prefix []byte
 }
 
 const (
-	// sharerShown has the id of the row that the node got last.
+	// sharerShown is the key of the note with the id of the row that the node got last.
 	sharerShown byte = iota
-	// sharerTime and an id have the row's timestamp (8 bytes, big-endian).
+	// sharerTime, followed by a row's id, is the key of the row's timestamp (8 bytes, big-endian).
 	sharerTime
-	// sharerRow, that timestamp and the id have the row.
+	// sharerRow, followed by that timestamp and the id, is the key of the row itself.
 	sharerRow
 )
 
@@ -57,7 +58,7 @@ func (s sharers) remove(id []byte) error {
 	return s.store.SetNote(s.key(sharerTime, id), nil)
 }
 
-// succeed gives a tombstone the value of the latest row that is left, if there is any.
+// succeed turns tombstone into an update with the value of the latest remaining row, if there is one.
 func (s sharers) succeed(n *node, tombstone *plugin.Record) error {
 	var id, row []byte
 	if err := s.store.ScanTimers(state.Range{From: s.key(sharerRow), To: s.key(sharerRow + 1), Reverse: true}, func(key, note []byte) bool {
@@ -76,7 +77,7 @@ func (s sharers) succeed(n *node, tombstone *plugin.Record) error {
 	return s.store.SetNote(s.key(sharerShown), id)
 }
 
-// withLastRows returns what n must get of records, to keep a row of each key that has any.
+// withLastRows filters and rewrites records, so that n has a value for each key for as long as any row has that key.
 func (r *runner) withLastRows(n *node, records []plugin.Record) (kept []plugin.Record, err error) {
 	for _, record := range records {
 		passes := !isSettled(record)
@@ -93,7 +94,7 @@ func (r *runner) withLastRows(n *node, records []plugin.Record) (kept []plugin.R
 	return kept, nil
 }
 
-// noteSharer reports whether n is to get record, which it may change.
+// noteSharer updates the notes of record's key, and reports whether n is to get record. It may modify record.
 func (r *runner) noteSharer(n *node, record *plugin.Record) (passes bool, err error) {
 	place := record.Key
 	if n.IsSinkTable() {

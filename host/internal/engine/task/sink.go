@@ -98,8 +98,8 @@ func (r *runner) limitsOf(topic string) (*TopicLimits, error) {
 	return r.collector.lookUp(topic)
 }
 
-// checkRetention looks at a result that is past its topic's retention as it is written.
-// No handler is asked, since the record is not at fault.
+// checkRetention warns or fails if an output's timestamp is already past its topic's retention. No handler is asked,
+// since the record is not at fault.
 func (r *runner) checkRetention(n *node, limits *TopicLimits, out *topiclog.Output) error {
 	if limits.Retention == 0 || r.wallTime-out.Timestamp < limits.Retention {
 		return nil
@@ -117,7 +117,7 @@ func (r *runner) checkRetention(n *node, limits *TopicLimits, out *topiclog.Outp
 }
 
 func checkTarget(n *node, record *plugin.Record) error {
-	// A request that held a much longer name would be malformed, and fail for good.
+	// A much longer name would make the request to the broker malformed, so that it would fail at every try.
 	const maxTopicName = 249
 	if len(record.Target) > maxTopicName {
 		return refuse(record, StageProduce, n.Node, nil, "the topic %.60q… is longer than the %d characters that Kafka allows", record.Target, maxTopicName)
@@ -152,7 +152,8 @@ func (r *runner) placedBy(n *node, records []plugin.Record) []plugin.Record {
 	return n.routed
 }
 
-// repartition places a record by out.Key, its key's wire form, and sends the text form.
+// repartition chooses the partition from out.Key, the key's serialized form. It then gives out the key's text form, and
+// a value in the repartition format.
 func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Output) {
 	count := r.ctx.Layout.Topics[out.Topic]
 	out.Partition = r.partition % count
@@ -180,7 +181,7 @@ func (r *runner) serialize(n *node, slot *plan.Slot, records []plugin.Record) ([
 	if len(inputs) == 0 {
 		return nil, nil
 	}
-	// A repartition places equal text forms together, however they were spelled.
+	// A repartition ignores spellings, so that keys with equal text forms go to the same partition.
 	if slot == n.Key && !n.Repartition && len(r.spellings) > 0 {
 		if err := r.keepStrings(slot, inputs); err != nil {
 			return nil, err
@@ -193,7 +194,7 @@ func (r *runner) serialize(n *node, slot *plan.Slot, records []plugin.Record) ([
 	if reply.RetryAt >= 0 {
 		return nil, r.retryAt(&inputs[reply.RetryAt])
 	}
-	// One input can bring many calls, and all that they return is held until it is done.
+	// One input can cause many calls, whose outputs stay in memory until the attempt ends. So the limit is for the sum.
 	limit := r.ctx.Plugins[slot.ID].Version.Plugin.Limits.EmitBytes
 	for i := range reply.Records {
 		n.serialized += int64(len(reply.Records[i].Value))
@@ -203,7 +204,7 @@ func (r *runner) serialize(n *node, slot *plan.Slot, records []plugin.Record) ([
 			f.Kind = plugin.KindLimit
 			return nil, f
 		case result.Status != abi.StatusResult && n.Route != nil:
-			// No entry has a key that the format cannot write, so any task may look for it.
+			// No stored entry can have a key that the format cannot write, so the look-up may go to any task.
 			result.Value = nil
 		case result.Status != abi.StatusResult:
 			return nil, failure(result.Fault(), StageSerialize, n.Node, slot)

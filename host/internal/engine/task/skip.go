@@ -10,11 +10,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// maxSkips bounds how often one input is run again, since the cost grows with its square.
+// maxSkips bounds the skips within one input. Each runs the input again, so the cost grows with their number squared.
 const maxSkips = 1000
 
-// skip is a record that a node is not to get. An input that is alone goes through the
-// nodes one record at a time, and in the same order each time, so its number finds it.
+// skip identifies a record that a node must not get, by its ordinal among the node's records in the attempt. That is
+// reliable because a single input goes through the nodes one record at a time, and in the same order each time.
 type skip struct {
 	node    *node
 	ordinal int
@@ -24,7 +24,8 @@ func (r *runner) isSkipped(n *node) bool {
 	return slices.Contains(r.skips, skip{n, n.in})
 }
 
-// deleteOf is what a node that follows a table gets in place of a skipped record: the row leaves its results.
+// deleteOf returns the delete that a node which follows a table gets in place of a skipped record, so that the row
+// leaves the node's results.
 func deleteOf(n *node, record plugin.Record) []plugin.Record {
 	if n.Kind == plan.Sink && n.Route != nil && record.Row != nil {
 		record.Row = &plugin.Row{ID: record.Row.ID, Route: routeKey(nil, &record, n.Route)}
@@ -33,7 +34,7 @@ func deleteOf(n *node, record plugin.Record) []plugin.Record {
 	return []plugin.Record{record}
 }
 
-// noteFailed tells a failure of n on record, if err is one, what its handler may make of it.
+// noteFailed sets unskippable and letter in err, if that is a Failure of n on record. They limit what a verdict can do.
 func (r *runner) noteFailed(err error, n *node, record *plugin.Record) {
 	f, failed := errors.AsType[*Failure](err)
 	if !failed || f.Node != n.Node {
@@ -43,16 +44,17 @@ func (r *runner) noteFailed(err error, n *node, record *plugin.Record) {
 	if n.Follows != plan.FollowNothing && (record.Kind == abi.KindNull || fromStage) {
 		f.unskippable = "no handler may pass over this change of a table, since the results would stay wrong for good"
 	}
-	// Undoing these inputs would lose what other nodes have already counted on, or part them from outputs that are written.
+	// In these cases a dead letter must not undo the whole input: other nodes already rely on it, or some of its
+	// outputs are already written. So the letter holds only the record that n got.
 	reliedOn := r.start.Manifest.HoldsUpdates || r.start.FeedsRows() && (r.start.Repartition || r.start.Kind == plan.Processor)
 	if r.waited || r.answers.retract != nil || r.replaying == nil && reliedOn {
 		f.letter = new(r.letterFor(n, record))
 	}
 }
 
-// resolve does what the handlers say about f, a failure on the first input of b. A skip
-// costs only the failing node and what lies below it, so the input runs again without
-// the record that the node failed on. It reports whether any effect of the input was kept.
+// resolve applies the handlers' verdicts to f, a failure on the first input of b. A skip affects only the failing node
+// and the nodes below it, so the input runs again without the record that the node failed on. The result says whether
+// any effect of the input was kept.
 func (r *runner) resolve(f *Failure, b batch, raw plugin.Record, again func() error) (kept bool, err error) {
 	defer func() { r.skips = nil }()
 	for {

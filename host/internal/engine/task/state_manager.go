@@ -9,8 +9,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A store is checkpointed when a crash would cost this much of its changelog,
-// or any of it for this long.
+// A store is checkpointed once a restore after a crash would have to read checkpointTail changelog records, or after
+// checkpointInterval if it would have to read any.
 const (
 	checkpointTail     = 250_000
 	checkpointInterval = 30 * time.Second
@@ -25,8 +25,8 @@ type LoggedStore struct {
 	checkpointed time.Time
 }
 
-// StateManager holds the stores of one task. It outlives the task's changes of
-// role, so that a promotion reads only the changelog's tail.
+// StateManager holds the stores of one task. It stays open when the task changes between standby and active, so that a
+// promoted standby reads only the changelog's tail.
 type StateManager struct {
 	// Stores is indexed like Subtopology.Stores.
 	Stores []*LoggedStore
@@ -90,7 +90,7 @@ func (m *StateManager) HasUncommitted() bool {
 	return false
 }
 
-// Checkpoint is BeginCheckpoint, and returns when the disk has all that was begun.
+// Checkpoint calls BeginCheckpoint, and waits until every checkpoint in progress is on disk.
 func (m *StateManager) Checkpoint(now time.Time, all bool) error {
 	if err := m.BeginCheckpoint(now, all); err != nil {
 		return err
@@ -103,8 +103,9 @@ func (m *StateManager) Checkpoint(now time.Time, all bool) error {
 	return nil
 }
 
-// BeginCheckpoint begins to write to disk the stores that are due, or all that have changed. It passes over
-// those with uncommitted changes. Only with all does it wait for a store's last checkpoint.
+// BeginCheckpoint begins to write to disk the stores that are due, or with all, every store that has changed. It
+// skips stores with uncommitted changes. If a store's last checkpoint is still running, it waits with all, and
+// otherwise skips that store.
 func (m *StateManager) BeginCheckpoint(now time.Time, all bool) error {
 	for _, store := range m.Stores {
 		busy, err := store.Checkpointing()

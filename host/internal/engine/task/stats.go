@@ -94,11 +94,11 @@ func (s *Stats) Totals(t *plan.Plan) (totals Totals) {
 	return totals
 }
 
-// countDrops takes the drops of an attempt that is kept.
+// countDrops counts and logs the records that the plugin says it dropped. Call it only for an attempt that is kept.
 func (r *runner) countDrops(n *node, instance *plugin.Instance) {
 	instance.Drops(func(reason string, count int64) {
 		total := n.stats.Dropped.Add(count)
-		// One line each minute.
+		// Dividing the time by 6 stretches the throttle's period of 10 s, to allow one line each minute.
 		if n.stats.dropLog.allow(r.wallTime/6, 1) {
 			r.ctx.Log.Info("A node has dropped records by its rules", "node", n.Name, "reason", reason, "dropped", total)
 		}

@@ -23,8 +23,8 @@ type StreamTask struct {
 	*runner
 	queues []*queue
 	firing pacer
-	// reader is the processor in which all queues meet, if one batch may have records of several. Otherwise it
-	// is nil. interleaving paces such batches.
+	// reader is the processor in which all the queues meet, if a batch may mix their records, or else nil. interleaving
+	// paces such batches. See interleave.go.
 	reader       *plan.Node
 	interleaving pacer
 
@@ -32,25 +32,25 @@ type StreamTask struct {
 	topLevel int
 	// senders are the sinks of timed repartitions.
 	senders []*node
-	// readsPattern says that a timed source of the subtopology has one.
+	// readsPattern says that a timed source of the subtopology has a topic pattern.
 	readsPattern bool
-	// rests says that the last search for work found none, and nothing has come since.
+	// rests says that the task is idle: the last search for work found none, and nothing has arrived since.
 	rests bool
 	// blocker is the input that the next record waits for, or nil.
 	blocker *queue
-	// committedStalls is as in Metadata.
+	// committedStalls is the result of stalls at the last commit.
 	committedStalls map[string]int64
 
 	pausedUntil int64
-	// Wall-clock events go before input. When the clock moves on while they are
-	// still firing, the inputs get a turn, or a slow punctuation would starve them.
+	// Wall-clock events go before input. firingWall says that some are being fired. If the wall clock moves meanwhile,
+	// inputsTurn gives the inputs a turn, so that a slow punctuation cannot starve them.
 	firingWall, inputsTurn bool
 	// sweepDebt is how many entries Tick should look at for expiry.
 	sweepDebt int
 	// noteSweeps holds the stores that may still have notes of removed outlets.
 	noteSweeps []noteSweep
 
-	// sequences and cutovers are as in Metadata.
+	// sequences and cutovers are Metadata.Plugins and Metadata.Cutovers.
 	sequences map[string]int64
 	cutovers  []Cutover
 
@@ -246,8 +246,8 @@ func (t *StreamTask) Tick(now int64) error {
 // Paused reports whether the task waits for something that a record needs.
 func (t *StreamTask) Paused() bool { return t.wallTime < t.pausedUntil }
 
-// Process does one short piece of work, and reports whether there was any.
-// After a *Failure, all before the failed record can still be committed.
+// Process does one short piece of work, and reports whether there was any. If it returns a *Failure, the work before
+// the failed record can still be committed.
 func (t *StreamTask) Process() (bool, error) {
 	if t.Paused() || t.held || t.stopped || t.Awaited() > 0 {
 		return false, nil
@@ -321,14 +321,14 @@ func (t *StreamTask) EventsDue() bool {
 	return stream <= t.streamTime && stream != never && !t.rests
 }
 
-// RaisesVersions reports whether Start has raised the version of a store. That must be committed before
-// the task works: at least once, a crash could else leave entries of a version that no commit tells of.
+// RaisesVersions reports whether Start has raised the version of a store. If so, commit before calling Process. With
+// at-least-once processing, a crash could otherwise leave entries of a version that no commit records.
 func (t *StreamTask) RaisesVersions() bool { return t.migrations.raised }
 
 // Migrating reports whether a store still has entries of an older version.
 func (t *StreamTask) Migrating() bool { return len(t.migrations.running) > 0 }
 
-// Redecode drops what is deserialized and not yet processed, for a new deserializer to do again.
+// Redecode drops the records that are decoded but not yet processed, so that a new deserializer decodes them again.
 func (t *StreamTask) Redecode() {
 	for _, q := range t.queues {
 		t.release(q)

@@ -15,8 +15,9 @@ import (
 // A module that expires its entries sets a timer for each, which would double the writes to its store and
 // changelog. If it declares lazy_timers, the lane collects them in memory and stores them in bundles.
 //
-// A bundle is one stored timer, which is due with the last of its members. Its key is a digest of its
-// note. The note is bundleMark and then, for each member, a varint of how much earlier that is due, and its key as a part.
+// A bundle is one stored timer that stands for several, its members. It is due when its last member is. Its key is a
+// digest of its note. The note is bundleMark and then, for each member, a varint of how much earlier than the bundle
+// the member is due, and the member's key as written by appendParts.
 //
 // A version of the module without lazy_timers must not meet a bundle. See unbundle.go.
 
@@ -30,7 +31,7 @@ const (
 	memberOverhead = 8
 )
 
-// bundleMark is a varint that is longer than it need be, so no spelling begins with it.
+// bundleMark is a varint with a needless second byte. A plain timer's note is a spelling, which never begins so.
 var bundleMark = []byte{0x80, 0}
 
 type lazyTimer struct {
@@ -42,7 +43,7 @@ type lazyTimer struct {
 type unstoredTimers struct {
 	timers []lazyTimer
 	keys   arena
-	// kept counts those from before the attempt in progress, and due is the earliest of them, or never.
+	// kept counts the timers from before the attempt in progress, and due is their earliest due time, or never.
 	kept int
 	due  int64
 }
@@ -67,8 +68,8 @@ func (l *timerLane) setLazily(due int64, key []byte) {
 
 func (l *timerLane) unstoredDue() int64 { return later(l.unstored.due, l.shift) }
 
-// storeBundles writes the lazy timers as entries of at most maxEntryBytes. It must come before
-// each commit, and before one of them is to fire. No attempt may be in progress.
+// storeBundles writes the lazy timers to the store, in entries of at most maxEntryBytes. It must run before each
+// commit, and before any of those timers is to fire. No attempt may be in progress.
 func (l *timerLane) storeBundles(maxEntryBytes int) (err error) {
 	timers := l.unstored.timers
 	if len(timers) == 0 {
@@ -128,13 +129,13 @@ func (t storedTimer) isBundle() bool { return bytes.HasPrefix(t.note, bundleMark
 
 func (t storedTimer) members() noteReader { return noteReader{rest: t.note[len(bundleMark):]} }
 
-// member reads the next one of a bundle.
+// member reads a bundle's next member: how much earlier than the bundle it is due, and its key.
 func (r *noteReader) member() (earlier int64, key []byte) { return int64(r.number()), r.part() }
 
-// removeMembers takes the first count out of a bundle, as part of the attempt in progress.
+// removeMembers removes the first count members from a bundle, as part of the attempt in progress.
 //
-// The rest get a new key. With no transaction, a commit's puts reach Kafka before its deletes, so a bundle
-// that shrank in place could lose its members in a crash while the entries that they have deleted stayed.
+// The remaining members get a new key. With no transaction, a commit's puts reach Kafka before its deletes. If the
+// bundle shrank in place, a crash could lose the fired members and yet keep the entries that they had deleted.
 func (l *timerLane) removeMembers(bundle storedTimer, count int) error {
 	members := bundle.members()
 	for range count {
@@ -188,8 +189,8 @@ func (l *timerLane) lastDueBy(t storedTimer, limit int64) int64 {
 	return last
 }
 
-// fireDueMembers is for a task with no input at hand. It fires timers that are due in a bundle that is
-// not. It looks only at the lane's head, so some that fell due within the last maxBundleSpan may stay.
+// fireDueMembers fires timers that are due although their bundle is not yet. It runs when the task has no input to
+// take. It looks only at the lane's head, so it may miss some that fell due within the last maxBundleSpan.
 func (t *StreamTask) fireDueMembers() (bool, error) {
 	for _, n := range t.nodes {
 		if n.clocks == nil || len(n.Stores) == 0 || !n.clocks.hasLazyTimers() {
@@ -210,7 +211,7 @@ func (t *StreamTask) fireDueMembers() (bool, error) {
 	return false, nil
 }
 
-// fireBundle makes one attempt at the first members, of which at least one must be due.
+// fireBundle makes one attempt at the first members of bundle, of which at least one must be due.
 func (t *StreamTask) fireBundle(n *node, bundle storedTimer) error {
 	lane, now := &n.clocks.timers[abi.ClockWatermark], n.clocks.reading(abi.ClockWatermark)
 	due, _ := lane.parse(bundle.key)

@@ -10,12 +10,12 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// A lane keeps this much of its first timers in memory.
+// A lane keeps its earliest timers in memory, up to these limits.
 const maxHeadTimers, maxHeadBytes = maxBatchRecords, 32 << 10
 
-// timerLane is the stored timers of one node on one clock. The key of each is
-// the node's name, a zero byte, the clock, the due time (8 bytes, ordered
-// bytewise) and the timer's own key. Its note is the spelling of its cause's key.
+// timerLane is the stored timers of one node on one clock. The key of each is the node's name, a zero byte, the clock,
+// the due time (8 bytes, ordered bytewise) and the timer's own key. The stored value, or note, is the spelling of the
+// key of the record that set the timer.
 //
 // A scan of the store costs as much as several records, and timers often fall due one by one.
 // So the lane reads ahead, and every change to its timers must go through it.
@@ -23,13 +23,14 @@ type timerLane struct {
 	store *state.Store
 	// Every key lies from prefix up to end.
 	prefix, end []byte
-	// head is in order, and has exactly the timers below unread, as of the last attempt that was kept.
+	// head is sorted, and has exactly the timers with keys below unread, as of the last attempt that was kept.
 	head      []storedTimer
 	headBytes int
 	unread    []byte
-	// changes is what the attempt in progress has done below unread.
+	// changes is what the attempt in progress has done to keys below unread. It is applied to
+	// head if the attempt is kept.
 	changes []timerChange
-	// No timer is due before due. It may be too low while head is empty, which costs a scan and no more.
+	// No timer is due before due. While head is empty, due may be too low, which only costs a needless scan.
 	due int64
 	// shift is how much later each timer is due than its key says. See nodeGrace.
 	shift int64
@@ -39,7 +40,7 @@ type timerLane struct {
 	unbundleFrom []byte
 }
 
-// storedTimer's bytes never change, so they can be kept.
+// storedTimer is a timer's entry in the store. Its bytes are never modified, so they can be kept without a copy.
 type storedTimer struct{ key, note []byte }
 
 func (t storedTimer) size() int { return len(t.key) + len(t.note) }
@@ -76,7 +77,7 @@ func (l *timerLane) start() []byte {
 
 // first returns when the first timer is due, or never. If the disk fails, it returns an earlier time.
 func (l *timerLane) first() int64 {
-	// The next page meets the error again.
+	// The error can be ignored here, since the next call of page meets it again.
 	_ = l.fillHead()
 	return l.due
 }
@@ -137,7 +138,7 @@ func (l *timerLane) write(key, note []byte, set bool) error {
 	return l.store.SetTimer(key, note, set)
 }
 
-// remove is write for a timer of a page, which needs no copy.
+// remove is like write for deleting a timer that page has returned, whose bytes need no copy.
 func (l *timerLane) remove(timer storedTimer) error {
 	l.changes = append(l.changes, timerChange{timer, false})
 	return l.store.SetTimer(timer.key, nil, false)
@@ -164,7 +165,7 @@ func (l *timerLane) endAttempt(keep bool) {
 
 func (l *timerLane) apply(change timerChange) {
 	if bytes.Compare(change.key, l.unread) >= 0 {
-		// An earlier change has overfilled the head.
+		// An earlier change has overfilled the head, and so moved unread down to or below this key.
 		return
 	}
 	at, found := l.find(change.key)
@@ -181,7 +182,7 @@ func (l *timerLane) apply(change timerChange) {
 }
 
 func (l *timerLane) find(key []byte) (at int, found bool) {
-	// Most changes are those of firing.
+	// Most changes remove the first timer, because it has fired.
 	if len(l.head) > 0 && bytes.Equal(l.head[0].key, key) {
 		return 0, true
 	}

@@ -18,8 +18,8 @@ func (t timerOrder) after(other timerOrder) bool {
 	return t.due > other.due || t.due == other.due && bytes.Compare(t.key, other.key) > 0
 }
 
-// SetTimer also ends the batch where the timer would have to fire, or where
-// one that is being fired along with cause is cancelled.
+// SetTimer sets or cancels a timer. It also ends the batch where the new timer would have to fire, or where a timer is
+// cancelled that is already due, and so may be later in the same batch.
 func (c *nodeClocks) SetTimer(clock abi.Clock, due int64, key []byte, set bool, cause *plugin.Record) error {
 	if set && c.cycles(clock, timerOrder{due, key}, cause) {
 		return plugin.ErrTimerCycle
@@ -59,8 +59,8 @@ func (c *nodeClocks) stopForTimer(clock abi.Clock, due int64, cause *plugin.Reco
 	}
 }
 
-// cycles notes that cause sets timer, and reports whether timers have gone round
-// in circles for too long. Those of the wall clock take turns with input.
+// cycles notes that cause sets timer, and reports whether timers have been setting each other in an endless loop.
+// Wall-clock timers are exempt, since they take turns with input and so cannot block the task.
 func (c *nodeClocks) cycles(clock abi.Clock, timer timerOrder, cause *plugin.Record) bool {
 	if cause.Event != abi.EventTimer {
 		c.repeats = 0

@@ -7,16 +7,16 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// A swap, a rollback or a restart may bring a version of a module that does not declare lazy_timers. It
-// may cancel its timers, and counts on their order. So before the task does anything else, it stores
-// each member of a bundle as a timer of its own. A note in the store says whether there may be any.
+// A swap, a rollback or a restart may bring a version of a module that does not declare lazy_timers. Such a version may
+// cancel its timers, and relies on their exact order. So before the task does anything else, it stores each member of a
+// bundle as a separate timer. A note in the store says whether there may be any bundles.
 
-// bundlesPerStep keeps one step of that short.
+// bundlesPerStep bounds the work of one call of unbundle.
 const bundlesPerStep = 8
 
 func (l *timerLane) bundledKey() []byte { return slices.Concat([]byte{noteBundled}, l.prefix) }
 
-// noteBundles comes before the lane stores a bundle. No attempt may be in progress.
+// noteBundles records in the store that the lane has bundles. Call it before storing one, with no attempt in progress.
 func (l *timerLane) noteBundles() error {
 	if l.mayHaveBundles() {
 		return nil
@@ -26,7 +26,7 @@ func (l *timerLane) noteBundles() error {
 
 func (l *timerLane) mayHaveBundles() bool { return l.unbundleFrom != nil }
 
-// findBundles looks for what an earlier owner of the task has left.
+// findBundles finds the nodes for which an earlier owner of the task may have left bundles.
 func (t *StreamTask) findBundles() error {
 	for _, n := range t.nodes {
 		if n.clocks == nil || len(n.Stores) == 0 {
@@ -44,7 +44,8 @@ func (t *StreamTask) findBundles() error {
 	return nil
 }
 
-// unbundle takes one step for a node whose bundles must go, and reports whether there was any.
+// unbundle splits a few bundles of a node whose module no longer has lazy_timers. It reports
+// whether there is such a node.
 func (t *StreamTask) unbundle() (bool, error) {
 	for _, n := range t.nodes {
 		if c := n.clocks; c != nil && c.timers[abi.ClockWatermark].mayHaveBundles() && !c.hasLazyTimers() {
@@ -84,7 +85,7 @@ func (c *nodeClocks) unbundleSome() error {
 	return err
 }
 
-// nextBundles returns those of one step, and the key at which the next begins, or nil.
+// nextBundles returns the bundles for one step, and the key at which the next step begins, or nil after the last.
 func (l *timerLane) nextBundles() (bundles []storedTimer, next []byte, err error) {
 	seen := 0
 	err = l.store.ScanTimers(state.Range{From: l.unbundleFrom, To: l.end}, func(key, note []byte) bool {

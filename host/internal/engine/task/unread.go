@@ -6,8 +6,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
 )
 
-// Unprocessed returns a test for the records of a repartition from its committed offset on.
-// It is false of those that hold no data, and of those that the commit counts as processed.
+// Unprocessed returns a function that says whether a repartition's record, at or after the committed offset, is still
+// to be processed. Notices and reports are not, and nor are records that the commit counts as processed.
 func (input InputMetadata) Unprocessed() (func(*kgo.Record) bool, error) {
 	done, err := progress.ParseProcessed(input.Processed, input.Offset)
 	return func(record *kgo.Record) bool {

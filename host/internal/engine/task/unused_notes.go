@@ -7,7 +7,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// An edit that removes an outlet, as with its sink, leaves its notes behind. The task deletes them a page at a time.
+// An edit that removes an outlet, as by removing its sink, leaves the outlet's notes in the store. The task
+// deletes them a page at a time.
 
 // noteSweep is the search of one store for such notes.
 type noteSweep struct {

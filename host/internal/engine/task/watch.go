@@ -48,7 +48,7 @@ type watch struct {
 	full     chan struct{}
 }
 
-// watchList is those who watch a node.
+// watchList is the open watches of one node.
 type watchList struct {
 	mu      sync.Mutex
 	watches []*watch
@@ -80,10 +80,10 @@ func (s *NodeStats) changeWatches(change func()) {
 	s.wanted.Store(int32(wanted))
 }
 
-// isWatched is all that a node pays while nobody watches.
+// isWatched reports whether a watcher wants more passages. This check is the only cost while nobody watches.
 func (n *node) isWatched() bool { return int(n.stats.wanted.Load()) > len(n.passages) }
 
-// endPassages hands those of an attempt that is kept to the watchers.
+// endPassages hands the attempt's passages to the watchers if the attempt is kept, and otherwise drops them.
 func (n *node) endPassages(keep bool) {
 	if keep {
 		n.stats.changeWatches(func() {
@@ -150,7 +150,7 @@ func (r *runner) watchProcessor(n *node, inputs, outputs []plugin.Record) {
 
 func (r *runner) watchSink(n *node, record *plugin.Record, out *topiclog.Output) {
 	written := *record
-	// Nobody can read a repartition's format.
+	// The format of repartition records is internal, so those are shown as they were before encoding.
 	if !n.Repartition {
 		written.Key = out.Key
 		written.SetBytes(out.Value)
