@@ -26,17 +26,16 @@ const (
 // entryName matches the only folders that pruning may delete.
 var entryName = regexp.MustCompile(`^code-[0-9a-f]{64}$`)
 
-// A diskCache gives each guarded module a folder for wazero's files. It takes no
-// lock: wazero renames whole files into place, and whatever else goes wrong,
-// another process's pruning included, costs only a compile. That is also why it
-// ignores errors.
+// A diskCache gives each guarded module a folder for wazero's compiled files. It takes no lock, because wazero renames
+// whole files into place, and any other failure, such as pruning by another process, costs only a compile. For the same
+// reason it ignores errors.
 type diskCache struct {
 	dir        string
 	maxBytes   int64
 	maxEntries int
 }
 
-// with calls compile with the module's folder, and with "" if that fails.
+// with calls compile with the module's cache folder. If that fails, it calls compile again with "", for no cache.
 func (c diskCache) with(guarded []byte, compile func(dir string) error) error {
 	if c.dir == "" {
 		return compile("")
@@ -77,9 +76,8 @@ func eachFile(dir string, visit func(string, fs.FileInfo)) {
 	})
 }
 
-// dropDamaged deletes the files that do not match their checksums, and reports
-// whether it could. wazero's own checksum leaves out the sizes and the offsets
-// that it jumps to.
+// dropDamaged deletes the files that do not match their checksums, and returns false if it cannot delete one. wazero's
+// own checksum is not enough, since it leaves out the sizes and the offsets that wazero jumps to.
 func dropDamaged(entry string) bool {
 	for _, path := range codeFiles(entry) {
 		want, _ := os.ReadFile(path + checksumSuffix)

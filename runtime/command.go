@@ -16,9 +16,8 @@ type command struct {
 	err   error
 }
 
-// Resume runs _start, or goes on with it, until a host function calls Suspend. Each
-// such stretch has the time limit of a call. Any error is a *Fault, and it is
-// one for _start to return.
+// Resume starts or continues _start, and returns when a host function calls Suspend. Each Resume has the time limit of
+// one call. Any error is a *Fault. It is also a fault if _start returns.
 func (in *Instance) Resume() error {
 	c := &in.command
 	start := in.Func(commandExport)
@@ -41,8 +40,8 @@ func (in *Instance) Resume() error {
 	return c.err
 }
 
-// Suspend makes Resume return, and waits for the next. Only a host function that
-// Suspends may call it. That must return any error, which ends the guest.
+// Suspend makes Resume return, and blocks until Resume is called again. Only a HostFunc with Suspends set may call it.
+// If Suspend returns an error, the host function must return that error, which ends the guest.
 func (in *Instance) Suspend() error {
 	switch {
 	case in.command.yield == nil:

@@ -1,8 +1,10 @@
-// Package runtime runs WebAssembly that nobody has vouched for. It guards a
-// module so that it can be stopped, compiles it, and calls its instances under
-// limits of time and memory. docs/sandbox.md says what it guarantees.
+// Package runtime runs untrusted WebAssembly. It guards a module, which means rewriting it so that its code can be
+// interrupted. It then compiles the module, and calls its instances under limits of time and memory. docs/sandbox.md
+// says what it guarantees.
 //
-// It knows nothing of the plugin ABI: callers supply the host functions.
+// Start with [Engine.Compile], which makes a [Module]. [Module.Instantiate] makes an [Instance], and [Func.Call] runs
+// one of its exports. A call that fails returns a [Fault]. The package knows nothing of the plugin ABI: callers supply
+// each [HostFunc].
 package runtime
 
 import (
@@ -52,7 +54,8 @@ const (
 	maxModuleBytes = 1 << 30
 )
 
-// compilers is how many goroutines compile a module. Each keeps the memory of its largest function.
+// compilers returns how many goroutines compile a module. The number is small because each keeps as much memory as its
+// largest function needed.
 func (l Limits) compilers() int {
 	const most = 4
 	if !l.Parallel {
@@ -175,8 +178,8 @@ func unknownImportCure(module string) string {
 
 func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }
 
-// primeWazero makes one runtime alone. The first has wazero note its own version
-// in a variable with no lock, which compiles that run side by side would race for.
+// primeWazero creates and closes one wazero runtime before any compile. The first runtime stores wazero's version in a
+// variable with no lock, which would be a data race between concurrent compiles.
 var primeWazero = sync.OnceFunc(func() {
 	ctx := context.Background()
 	_ = wazero.NewRuntime(ctx).Close(ctx)

@@ -57,8 +57,8 @@ var errStackOverflow = &Fault{Kind: Limit, Message: "stack overflow: calls nest 
 // fault explains an error from wazero.
 func (in *Instance) fault(err error) *Fault {
 	in.output.flush()
-	// wazero offers its trace only as text. The last one is its own: a host
-	// function's error may quote anything.
+	// wazero offers its stack trace only as text. Use the last trace in the text, since a host function's error comes
+	// before it and may quote anything.
 	summary, trace := err.Error(), ""
 	if i := strings.LastIndex(summary, "\nwasm stack trace:\n"); i >= 0 {
 		summary, trace = summary[:i], summary[i:]
@@ -85,8 +85,7 @@ func (in *Instance) fault(err error) *Fault {
 	return fault
 }
 
-// guestFrame matches a function in wazero's trace. wazero sees no names, so it
-// prints the index.
+// guestFrame matches a function in wazero's trace. The guard strips function names, so wazero prints the index.
 var guestFrame = regexp.MustCompile(`\n\t\.\$(\d+)\(`)
 
 func (m *Module) stackOf(trace string) (stack []string) {
@@ -113,8 +112,7 @@ func readableName(name string) string {
 	return printable(name, 1<<log2MaxNameBytes)
 }
 
-// printable cuts a guest's text to about limit bytes, and makes it one line of
-// valid UTF-8 that cannot drive a terminal.
+// printable cuts a guest's text to about limit bytes, and makes it one line of valid UTF-8 with no control characters.
 func printable(text string, limit int) string {
 	if len(text) > limit {
 		text = text[:limit] + "…"

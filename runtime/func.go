@@ -42,10 +42,9 @@ func (f *Func) run(stack []uint64) error {
 	return nil
 }
 
-// nativeStack finds the stack on which wazero runs a function. wazero has no
-// setting for its size and lets it reach 80 MiB, and counting depth in the guest
-// would slow every call. Should the field go, wazero's own bound remains, and
-// TestRecursionIsBounded fails.
+// nativeStack finds, by reflection, the stack on which wazero runs a function, so that its size can be limited. wazero
+// has no setting for that and lets the stack reach 80 MiB, and counting depth in the guest would slow every call. If
+// wazero removes the field, its own limit still applies, and TestRecursionIsBounded fails.
 func nativeStack(fn api.Function) reflect.Value {
 	if v := reflect.Indirect(reflect.ValueOf(fn)); v.Kind() == reflect.Struct {
 		return v.FieldByName("stack")
@@ -54,11 +53,12 @@ func nativeStack(fn api.Function) reflect.Value {
 }
 
 func (f *Func) stackOverflowed() bool {
-	// wazero adds a little at each doubling, so the line is drawn well before the next.
+	// wazero adds a little each time that it doubles the stack. The factor 5/8 tolerates that, but not the next
+	// doubling.
 	return f.stack.Kind() == reflect.Slice && int64(f.stack.Len())*5/8 > f.instance.module.stackLimit
 }
 
-// dropStack frees an overgrown stack, which would also condemn the next call.
+// dropStack frees a stack that has grown past the limit. Otherwise the next call would fail the same check.
 func (f *Func) dropStack() {
 	f.fn = f.instance.guest.ExportedFunction(f.name)
 	f.stack = nativeStack(f.fn)

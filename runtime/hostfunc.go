@@ -72,11 +72,11 @@ func guardFuncs() []HostFunc {
 	}
 }
 
-// yield runs when a guest has spent its fuel. Merely being in Go lets the
-// scheduler and the collector preempt this goroutine.
+// yield runs when a guest has spent its fuel. It checks the stack and time limits, and grants more fuel. Just by
+// returning to Go code, it also lets the scheduler and the garbage collector preempt this goroutine.
 func yield(in *Instance, stack []uint64) error {
-	// Code is slowest when it misses the cache or touches fresh pages, and a small
-	// memory allows little of either.
+	// Grant more fuel if memory is small. Code is slowest when it misses the CPU cache or touches new pages, and a
+	// small memory allows little of either.
 	const smallMemory = 32 << 20
 	stack[0] = guard.Fuel
 	if len(in.memory.bytes) <= smallMemory {
@@ -99,7 +99,7 @@ func (in *Instance) span(address, length uint64) ([]byte, bool) {
 	return in.memory.bytes[start : start+length], true
 }
 
-// inPieces does work on length bytes in pieces, and minds the time between them.
+// inPieces calls work on length bytes, one piece at a time, and checks the time limit between pieces.
 func (in *Instance) inPieces(length int, work func(from, to int)) error {
 	const piece = 256 << 10
 	for from := 0; from < length; from += piece {

@@ -23,7 +23,7 @@ type InstanceConfig struct {
 	Output func(line string)
 	// Data is for host functions to find through Instance.Data.
 	Data any
-	// Args and Env, whose items are NAME=VALUE, are all that the guest has of either.
+	// Args and Env are the guest's only arguments and environment variables. Each item of Env is NAME=VALUE.
 	Args, Env []string
 	// Clock, unless nil, takes the place of the real time of day.
 	Clock func() time.Time
@@ -59,7 +59,7 @@ type callContext struct {
 	instance *Instance
 }
 
-// Value spares each call a walk up the chain of contexts.
+// Value always returns nil, which saves each call a walk up the chain of contexts.
 func (*callContext) Value(any) any { return nil }
 
 // Instantiate makes an instance, and runs its start function and _initialize.
@@ -123,8 +123,8 @@ func (in *Instance) newFunc(name string) *Func {
 // SetTimeout sets the time limit of later calls. 0 means one second.
 func (in *Instance) SetTimeout(limit time.Duration) { in.watch.limit = cmp.Or(limit, defaultTimeout) }
 
-// CheckTime returns a *Fault once the running call has used its time. A host
-// function whose work has no small bound calls it at each step: it is cheap.
+// CheckTime returns a *Fault once the running call has used up its time. It is cheap, and a host function that may work
+// for long must call it at each step.
 func (in *Instance) CheckTime() error {
 	if !in.watch.ticked() {
 		return nil
@@ -132,8 +132,8 @@ func (in *Instance) CheckTime() error {
 	return in.watch.check()
 }
 
-// Excuse gives the running call d more, for a host function's time that is not the guest's doing.
-// One call gets five seconds of that at most.
+// Excuse extends the running call's time limit by d, for time in a host function that the guest is not to blame for.
+// One call can be extended by at most five seconds.
 func (in *Instance) Excuse(d time.Duration) { in.watch.excused = min(in.watch.excused+d, maxExcused) }
 
 // Memory returns the guest's whole memory. It lies outside Go's heap, and is

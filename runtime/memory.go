@@ -10,7 +10,8 @@ type linearMemory struct {
 	refused bool // the running call asked for more than it could have
 }
 
-// open claims the initial memory, since wazero panics if it cannot have that.
+// open reserves the address space and allocates the initial memory in advance, since wazero panics if that allocation
+// fails.
 func (m *linearMemory) open(initial, limit int64) (err error) {
 	m.limit = uint64(limit)
 	if m.space, err = reserve(int(limit)); err == nil {
@@ -34,7 +35,7 @@ func (m *linearMemory) Reallocate(size uint64) []byte {
 	return nil
 }
 
-// Free leaves the work to close, which also runs when wazero never got this far.
+// Free does nothing. The memory is freed by close, which runs even if wazero failed before it could call Free.
 func (*linearMemory) Free() {}
 
 func (m *linearMemory) close() error {

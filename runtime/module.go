@@ -25,8 +25,8 @@ type Module struct {
 	memoryLimit int64
 	stackLimit  int64
 
-	// Each module has a wazero runtime to itself. A shared one would share code
-	// between equal modules, and remember every function type for good.
+	// Each module has its own wazero runtime. A shared runtime would share code between equal modules, and would never
+	// free a function type.
 	runtime  wazero.Runtime
 	cache    wazero.CompilationCache // may be nil
 	compiled wazero.CompiledModule
@@ -36,7 +36,8 @@ type Module struct {
 	users  int // live instances, and one more until Close
 }
 
-// checkStart refuses a module that can start neither as a library, nor as a command that is suspended.
+// checkStart refuses a module that cannot be started. A module must be a library, or a command that imports a host
+// function which can suspend it, and its initial memory must fit the limit.
 func (m *Module) checkStart(imported []HostFunc) error {
 	var errs []error
 	suspends := slices.ContainsFunc(imported, func(f HostFunc) bool { return f.Suspends })
@@ -54,7 +55,8 @@ func (m *Module) checkStart(imported []HostFunc) error {
 	return errors.Join(errs...)
 }
 
-// compile sets up the runtime, or leaves none. cacheDir may be empty.
+// compile creates the module's wazero runtime, and compiles the guarded code in it. After an error no runtime is left
+// open. cacheDir may be empty.
 func (m *Module) compile(guarded []byte, funcs []HostFunc, cacheDir string, workers int) (err error) {
 	ctx := context.Background()
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithDebugInfoEnabled(false)

@@ -58,7 +58,8 @@ func (o *output) flush() {
 	o.endLine(stderr)
 }
 
-// explain adds the guest's last words to the description of a trap.
+// explain adds to the description of a trap the line on standard error that best explains it. A Go panic's line
+// replaces the description.
 func (o *output) explain(trap string) string {
 	switch o.evidence {
 	case panicLine:

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// tickInterval is how stale a stopwatch's idea of the time may get.
+// tickInterval is the delay of a stopwatch's timer, and so how late a stopwatch may notice that time has passed.
 const tickInterval = 10 * time.Millisecond
 
 const maxExcused = 5 * time.Second
@@ -16,12 +16,11 @@ var epoch = time.Now()
 // now reads the monotonic clock. It is never 0.
 func now() time.Duration { return time.Since(epoch) + 1 }
 
-// A stopwatch times the calls of one instance without reading the clock for
-// each. A one-shot timer leaves a tick, and only whoever finds it reads the clock
-// and sets the timer again, so an idle instance costs nothing.
+// A stopwatch times the calls of one instance without reading the clock for each call. A one-shot timer sets tick. Code
+// that finds tick set reads the clock and starts the timer again, so an idle instance costs nothing.
 //
-// The timer never stops a call: the calling goroutine does, by comparing the
-// clock with a moment at which that same call was already running.
+// The timer never stops a call. The calling goroutine does that, by comparing the clock with a moment at which the same
+// call was already running.
 type stopwatch struct {
 	limit time.Duration
 	// excused is how much of the running call does not count.

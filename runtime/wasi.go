@@ -170,7 +170,7 @@ func clockTime(in *Instance, stack []uint64) error {
 	return store(in, stack[2], 8, reading)
 }
 
-// describeStream reports a terminal, so that C libraries flush at each line.
+// describeStream reports a standard stream as a terminal, so that C libraries flush at each line.
 func describeStream(in *Instance, stack []uint64) error {
 	const size, characterDevice, rightsAt, readAndWrite = 24, 2, 8, 1<<1 | 1<<6
 	if uint32(stack[0]) > stderr {
@@ -185,7 +185,7 @@ func describeStream(in *Instance, stack []uint64) error {
 	return nil
 }
 
-// readStream finds standard input empty.
+// readStream reads standard input, which is always empty.
 func readStream(in *Instance, stack []uint64) error {
 	if uint32(stack[0]) != stdin {
 		return errBadFile

@@ -138,8 +138,8 @@ func (e *emitter) end() {
 	e.jumps.ended(e.depth())
 }
 
-// payFor buys credit ahead of costly instructions. Credit lapses wherever a
-// branch can arrive, since that may have gone round the probe.
+// payFor emits a probe that charges fuel in advance, if the credit from the last such probe does not cover this
+// instruction. The credit is reset wherever a branch can arrive, since the branch may have bypassed that probe.
 func (e *emitter) payFor(in, previous *instruction) {
 	cost := surcharge(in, previous)
 	switch in.op {
@@ -155,14 +155,14 @@ func (e *emitter) payFor(in, previous *instruction) {
 	e.credit -= cost
 }
 
-// probe spends fuel, and yields when none is left.
+// probe emits code that spends fuel, and yields when none is left.
 func (e *emitter) probe(cost int64) {
 	e.spend(cost)
 	e.yieldIf()
 }
 
-// spend leaves on the operand stack whether the fuel has run out. It takes no
-// more than the host always grants, so that a loop gets past its probe after yielding.
+// spend emits code that subtracts cost from the fuel, and leaves on the operand stack whether the fuel has run out. It
+// charges no more than the host always grants, so that a loop gets past its probe after yielding.
 func (e *emitter) spend(cost int64) {
 	e.indexed(opGlobalGet, e.fuelGlobal())
 	e.constant(int(min(cost, Fuel)))
@@ -206,8 +206,8 @@ func (e *emitter) splitByLength(original []byte, previous *instruction, hostImpo
 	e.bytes(opEnd)
 }
 
-// chargeByLength follows an instruction with a probe for its length. That is at
-// most the size of a segment or table, or the instruction would have trapped.
+// chargeByLength emits an instruction, and then a probe that charges for its length operand. The length is at most the
+// size of a segment or table, or else the instruction would have trapped.
 func (e *emitter) chargeByLength(original []byte) {
 	e.keepLength()
 	e.bytes(original...)

@@ -1,9 +1,12 @@
-// Package guard checks a WebAssembly 2.0 module against fixed limits, and
-// rewrites it so that running code keeps returning to the host.
+// Package guard checks a WebAssembly 2.0 module against fixed limits, and rewrites it so that running code calls the
+// host regularly, which lets the host enforce a time limit.
 //
-// It leaves type checking to wazero. Every rewrite keeps the types on the
-// operand stack, and every index into a space that grows is checked here, so an
-// invalid module stays invalid.
+// The rewritten code keeps a counter, called fuel. A probe is inserted code that subtracts the cost of the work near it
+// from the fuel, and calls [Yield] when none is left. Start with [Parse] and [Module.Guard]. Guard scans each function
+// (scan.go), decides where probes go (plan.go), and writes the new code (emit.go).
+//
+// The package leaves type checking to wazero. Every rewrite keeps the types on the operand stack, and every index into
+// an index space that the guard extends is checked here, so an invalid module stays invalid.
 package guard
 
 import (

@@ -4,10 +4,9 @@ package guard
 const (
 	// Fuel is the least that Yield may grant, and the most that a probe charges.
 	Fuel = 1 << 17
-	// maxSpared is the most that a function may cost and have no probe at its
-	// entry. Its callers pay for it instead.
+	// maxSpared is the highest cost of a function that is spared a probe at its entry. Its callers pay for it instead.
 	maxSpared = 4096
-	// maxPrepaid is the most work that returning calls may do between probes.
+	// maxPrepaid is the most work, paid for in advance, that a chain of calls may do without a probe as it returns.
 	maxPrepaid = Fuel / 4
 	// maxInlineBytes is the longest memory.copy or memory.fill that runs in the
 	// guest. The host does longer ones, in pieces.
@@ -35,8 +34,8 @@ func isShortLength(in *instruction) bool {
 type node struct {
 	callees []int
 	cost    int64 // what a caller pays
-	// prepaid is the most work that a chain of calls from here may have left to
-	// do, as it returns, with no probe on the way.
+	// prepaid is the most work that a chain of calls from this node may still do as it returns, without meeting a
+	// probe.
 	prepaid int64
 
 	order, lowest int // for Tarjan's algorithm; order 0 is unvisited
@@ -90,8 +89,8 @@ func (g *guard) visit(i int) {
 	if n.lowest < n.order {
 		return
 	}
-	// Types go first: functions in a cycle cost their callers nothing, but a
-	// type in it may also lead to spared functions outside.
+	// Price the types first. A function in a cycle costs its callers nothing, but a type in the cycle may also lead to
+	// functions outside it whose callers pay for them.
 	cycle := g.unfinished[base:]
 	g.unfinished = g.unfinished[:base]
 	for _, j := range cycle {
@@ -123,8 +122,8 @@ func (g *guard) price(f *function, n *node, recursive bool) {
 		f.payAsItGoes = f.payAsItGoes || region.cost > Fuel
 	}
 
-	// A deep chain of calls pays on its way down for work that it does on its way
-	// up, where it would otherwise meet no probe.
+	// A deep chain of calls pays on the way down for work that it does as it returns. Add a probe at the exit, since
+	// the returns would otherwise meet none.
 	if recursive || whole+deepest > maxPrepaid {
 		f.exitCost = whole + deepest
 	} else {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// A reader decodes part of a module. Its first failure sticks and empties it,
-// so that callers can decode freely and check once.
+// A reader decodes part of a module. After its first failure it keeps that error and has no more data, so that callers
+// can decode freely and check the error once.
 type reader struct {
 	data []byte // the module up to the end of this part, so pos is a file offset
 	pos  int
@@ -79,8 +79,8 @@ func (r *reader) signed(size int) int64 {
 	return 0
 }
 
-// index reads an index into a space of the given size. The guard appends to
-// most spaces, so an index that it left unchecked could reach its own state.
+// index reads an index into an index space of the given size. The guard appends to most index spaces, so an unchecked
+// index could let the module reach the guard's own state.
 func (r *reader) index(size int, space string) int {
 	i := r.u32()
 	if uint64(i) >= uint64(size) {

@@ -95,8 +95,8 @@ func checkLabels(r *reader, open int, labels ...int) {
 	}
 }
 
-// noteReference gives a global to a function that ref.func names. wazero
-// allocates each time that it runs ref.func, and keeps the result for good.
+// noteReference adds a global that holds the reference to a function that ref.func names. The guard reads that global
+// instead, because wazero allocates each time that it runs ref.func, and never frees the result.
 func (g *guard) noteReference(r *reader, function int) {
 	if !g.functions[function].declared {
 		r.malformed("reference to an undeclared function")

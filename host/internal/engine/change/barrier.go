@@ -12,40 +12,40 @@ import (
 
 const (
 	pollInterval = 5 * time.Millisecond
-	// stallLimit is how long tasks are held while they get no further.
+	// stallLimit is how long a change waits for tasks that make no progress before it gives up.
 	stallLimit = 10 * time.Second
-	// A sender can overshoot the time that the others were to reach. They then get
-	// a later one, after realignAfter with no progress, and up to maxAlignments times.
+	// A sender can overshoot the event time that all senders were told to reach. The others are then given a later
+	// time, after realignAfter with no progress, and up to maxAlignments times.
 	realignAfter, maxAlignments = 500 * time.Millisecond, 5
 )
 
-// Clock is what a Change waits by.
+// Clock is the source of time for a Change that has to wait.
 type Clock interface {
 	Now() time.Time
 	Sleep(ctx context.Context, d time.Duration) error
 }
 
-// Fleet is the running instances, as far as a barrier needs them.
+// Fleet is what a barrier needs from the running instances.
 type Fleet interface {
 	Clock
 	// Hold publishes a step that every task is to commit, and returns its number.
 	Hold(ctx context.Context, hold task.Hold) (step int64, err error)
 }
 
-// barrier holds the tasks of a running application until a Change is safe.
+// barrier pauses the tasks of a running application until a Change is safe.
 type barrier struct {
 	*Change
 	fleet Fleet
-	// inputs are those of the running plan, or nil if that is not known.
+	// inputs are the partitions that the running plan reads, or nil if those are not known.
 	inputs []topiclog.Partition
 	hold   task.Hold
 	step   int64
 }
 
-// AwaitTakeOver returns once every task has committed under the live deployment, which must have tasks. Before
-// that a Review would miss what the deployment is about to do, such as raise a version or fill a new repartition.
+// AwaitTakeOver waits until every task has committed under the live deployment, which must have tasks. An earlier
+// Review would miss what that deployment is about to do, such as raise a store's version or fill a new repartition.
 func (c *Change) AwaitTakeOver(ctx context.Context, clock Clock, live int64) error {
-	// The group may have lost an offset. Naming its input has the commit looked for in the topic.
+	// The group may have lost an input's offset. Passing that input to lastCommits makes it search the commits topic.
 	var absent []topiclog.Partition
 	for began := clock.Now(); ; {
 		last, err := c.lastCommits(ctx, absent)
@@ -82,9 +82,9 @@ func describeFirst(inputs []topiclog.Partition) string {
 	return fmt.Sprint("that of ", inputs[0])
 }
 
-// Admit returns nil once the Change may take over from the running application, whose
-// inputs are given if they are known. Its tasks may then be held, so the caller must
-// publish another step whatever the result. Trials may have been begun.
+// Admit returns nil once the Change may take over from the running application. It may leave tasks paused, so the
+// caller must publish another step whatever the result. The argument inputs lists the partitions that the application
+// reads, or is nil if they are not known. The trials may have been used before.
 func (c *Change) Admit(ctx context.Context, fleet Fleet, inputs []topiclog.Partition, trials *Trials) error {
 	review, err := c.Check(ctx, trials)
 	if err != nil || !c.Live || review.drains == nil && !review.needsStop {
@@ -104,12 +104,14 @@ func (b *barrier) publish(ctx context.Context, hold task.Hold) (err error) {
 	return err
 }
 
-// drain returns when the repartitions are empty and will stay so. With stop, no task works then.
+// drain returns when the repartitions are empty and will stay empty. With stop, it also waits until every task has
+// stopped.
 func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) error {
 	if err := b.publish(ctx, task.Hold{Repartitions: repartitions, All: repartitions == nil}); err != nil {
 		return err
 	}
-	// Which partition is read first is left to chance, so only an obstacle that is new shows progress.
+	// A survey may find a different partition first each time, so only an obstacle that was never seen counts as
+	// progress.
 	seen := map[string]bool{}
 	moved, alignments := b.fleet.Now(), 0
 	for {
@@ -129,7 +131,7 @@ func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) e
 		case s.obstacle == "":
 			next.All = true
 		case s.unread != nil && b.hold.All:
-			// A timer has fired meanwhile.
+			// A timer has fired meanwhile, and written to a repartition. Let the readers run again.
 			next.All = false
 		case s.unread != nil && len(s.reached) > 0 && alignments < maxAlignments && (alignments == 0 || still > realignAfter*time.Duration(alignments)):
 			next.Until, alignments = s.reached, alignments+1
@@ -145,9 +147,10 @@ func (b *barrier) drain(ctx context.Context, repartitions []string, stop bool) e
 	}
 }
 
-// survey is how far the tasks have come under the last step.
+// survey is the tasks' progress under the last step that was published.
 type survey struct {
-	// obstacle is empty when all have committed the step, and the repartitions are empty. It changes with any progress.
+	// obstacle describes what the barrier is waiting for, and changes with any progress. It is empty when all tasks
+	// have committed the step and the repartitions are empty.
 	obstacle string
 	// absent names a task that has not committed the step, or is empty.
 	absent  string
@@ -156,7 +159,8 @@ type survey struct {
 	reached map[string]int64
 }
 
-// runningCommits leaves out the inputs of earlier plans if it can. Each costs a fetch, for which all tasks wait.
+// runningCommits returns the last commits of the running plan. If it can, it leaves out the inputs of earlier plans,
+// because each costs a fetch while all tasks are paused.
 func (b *barrier) runningCommits(ctx context.Context) ([]commit, error) {
 	if b.inputs == nil {
 		return b.lastCommits(ctx, nil)

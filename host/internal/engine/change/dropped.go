@@ -14,7 +14,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// reviewDroppedStores refuses to leave behind the state of a store that the last commits knew.
+// reviewDroppedStores gives a verdict on each store that the last commits have and the new plan lacks. Without the
+// operator's consent, dropping the store is refused.
 func (c *Change) reviewDroppedStores(ctx context.Context, r *Review, last []commit) error {
 	dropped := map[string]string{}
 	for _, commit := range last {
@@ -46,7 +47,8 @@ func (c *Change) mayDrop(store string) bool {
 		slices.ContainsFunc(c.Config.DroppedStores, func(s config.Store) bool { return s.Name == store })
 }
 
-// isOrphan reports whether a plan that lacked the store has run since it was written, and has read its input.
+// isOrphan reports whether the store's state is stale: since it was written, a plan without the store has run and read
+// the store's input.
 func (c *Change) isOrphan(sub *plan.Subtopology, store *plan.Store, last []commit) bool {
 	held := holding(last, store.Changelog)
 	isKnown := func(l commit) bool { return l.current && l.metadata.Plan == c.Plan.Hash }
@@ -60,7 +62,8 @@ func (c *Change) isOrphan(sub *plan.Subtopology, store *plan.Store, last []commi
 	})
 }
 
-// reviewOrphan judges a store that comes back. No commit need know its version, so the changelog is read for it.
+// reviewOrphan judges a store that was removed and is now added again. It reads the store's version from the changelog,
+// because the commits may no longer have it.
 func (c *Change) reviewOrphan(ctx context.Context, r *Review, store *plan.Store, extent topiclog.Extent) (Verdict, error) {
 	bounds, version := map[topiclog.Partition]topiclog.Bounds{}, int64(1)
 	for number, b := range extent.Partitions {

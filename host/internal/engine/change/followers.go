@@ -9,7 +9,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// reviewFollowers looks at each store that holds the rows of another.
+// reviewFollowers checks each store that holds the rows of a table, and refuses changes that would make the two
+// disagree.
 func (c *Change) reviewFollowers(r *Review, extents map[string]topiclog.Extent) {
 	of := func(store *plan.Store) reviewed {
 		at := slices.IndexFunc(r.Verdicts, func(v Verdict) bool { return v.Kind == "store" && v.Name == store.Name })
@@ -46,7 +47,8 @@ type reviewed struct {
 
 func (r reviewed) isUnraised() bool { return r.verdict.Fate == Kept && r.verdict.Reasons == nil }
 
-// refuseLateFollower refuses a new store below a table that has rows, since only changes are sent on.
+// refuseLateFollower refuses a new store below a table that already has rows. A table sends only its changes, so the
+// store would miss those rows.
 func refuseLateFollower(table, follower reviewed) {
 	v := follower.verdict
 	// All changelogs are created before any is written, so only an edit can leave one missing.
@@ -57,7 +59,8 @@ func refuseLateFollower(table, follower reviewed) {
 	}
 }
 
-// refuseStrandedRows refuses to empty a table while a store below goes on holding its rows, which nothing would ever take back.
+// refuseStrandedRows refuses to empty a table while a store below it keeps the table's rows, since nothing would ever
+// delete them.
 func refuseStrandedRows(table, follower reviewed) {
 	v := follower.verdict
 	if table.verdict.Fate == Emptied && follower.isUnraised() && isFilled(follower.extent) {
@@ -66,8 +69,9 @@ func refuseStrandedRows(table, follower reviewed) {
 	}
 }
 
-// refuseUnmigratedRows refuses to migrate a table while a store below holds its rows as they were. To
-// migrate that store too is no way on: a migration does not reach its copies of the rows, which it takes back later.
+// refuseUnmigratedRows refuses to migrate a table while a store below it holds the table's rows in their old form.
+// Migrating that store too does not help: a migration does not convert the copies of the rows that the store keeps in
+// order to retract them later.
 func refuseUnmigratedRows(table, derived reviewed) {
 	v, version := derived.verdict, derived.Options.Version
 	if v.Fate != Migrated {

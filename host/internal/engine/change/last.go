@@ -14,7 +14,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// commit is the last of one input partition.
+// commit is the last commit of one input partition.
 type commit struct {
 	commits.Record
 	input    topiclog.Partition
@@ -23,8 +23,8 @@ type commit struct {
 	current bool
 }
 
-// lastCommits returns those of the plan that ran last and those of inputs, oldest first.
-// What an earlier plan left behind for other topics says nothing of the state any more.
+// lastCommits returns the last commits of the plan that ran last, and those of inputs, oldest first. It leaves out the
+// commits of earlier plans for topics that are no longer read, since they do not describe the current state.
 func (c *Change) lastCommits(ctx context.Context, inputs []topiclog.Partition) ([]commit, error) {
 	records, err := c.commitLog().ReadAll(ctx, inputs)
 	// A pipeline of globals alone needs no group.
@@ -38,14 +38,14 @@ func (c *Change) commitLog() commits.Log {
 	return commits.Log{Cluster: c.Cluster, Topic: c.Config.Settings.CommitsTopic()}
 }
 
-// relevant picks and orders records as lastCommits returns them.
+// relevant parses records, sorts them oldest first, and drops the ones that lastCommits leaves out.
 func (c *Change) relevant(records commits.Records) []commit {
 	var all []commit
 	var newest task.Metadata
 	for _, p := range slices.SortedStableFunc(slices.Values(slices.SortedFunc(maps.Keys(records), topiclog.Partition.Compare)), func(a, b topiclog.Partition) int {
 		return records[a].Compare(records[b])
 	}) {
-		// The task reports metadata that it cannot read when it starts.
+		// Ignore metadata that cannot be parsed: the task reports that error when it starts.
 		metadata, _ := task.ParseMetadata(string(records[p].Task))
 		all = append(all, commit{Record: records[p], input: p, metadata: metadata})
 		if metadata.Plan != "" {
@@ -60,7 +60,8 @@ func (c *Change) relevant(records commits.Records) []commit {
 	return slices.DeleteFunc(all, func(last commit) bool { return !last.current && c.Plan.Source(last.input.Topic) == nil })
 }
 
-// absentFrom lists, in order, those of inputs and of all that the commits' plans read which have none of the commits.
+// absentFrom lists, in order, the partitions that have no commit in present. It considers inputs, and every partition
+// that the plans of those commits read.
 func absentFrom(present []commit, inputs []topiclog.Partition) []topiclog.Partition {
 	absent := map[topiclog.Partition]bool{}
 	for _, p := range inputs {
@@ -79,7 +80,7 @@ func absentFrom(present []commit, inputs []topiclog.Partition) []topiclog.Partit
 	return slices.SortedFunc(maps.Keys(absent), topiclog.Partition.Compare)
 }
 
-// holding returns, for each partition of a changelog, the newest commit of a task that had it.
+// holding returns, for each partition of a changelog, the newest commit of a task that had that changelog's store.
 func holding(all []commit, changelog string) []commit {
 	newest := map[int32]commit{}
 	for _, last := range all {

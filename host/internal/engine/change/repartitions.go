@@ -30,7 +30,7 @@ func (c *Change) reviewInputs(ctx context.Context, r *Review, last []commit, ext
 			topics = append(topics, source.NamedTopics()...)
 		}
 	}
-	// A pattern reads what exists, and nothing else.
+	// A pattern reads only topics that exist, so leave out the matching topics that have been deleted.
 	topics = slices.DeleteFunc(topics, c.Plan.HasPattern)
 	for topic := range extents {
 		if c.Plan.HasPattern(topic) {
@@ -113,8 +113,8 @@ func (c *Change) changedSides(topic string, last []commit) (above, below bool) {
 		slices.ContainsFunc(before, func(s plan.Sides) bool { return s.Below != next.Below })
 }
 
-// mayHoldOlder reports whether a sender's notice of a change is unread. The records before it are
-// from the old version, and their reader cannot know of them until it gets that far.
+// mayHoldOlder reports whether a repartition has an unread notice that a sender has changed. The records before such a
+// notice are from the sender's old version, and the reader does not know of them until it has read that far.
 func (c *Change) mayHoldOlder(ctx context.Context, last []commit, extent topiclog.Extent) bool {
 	tails, steps := map[topiclog.Partition]topiclog.Bounds{}, map[int32]int64{}
 	for _, commit := range last {
@@ -130,7 +130,7 @@ func (c *Change) mayHoldOlder(ctx context.Context, last []commit, extent topiclo
 		}
 		return nil
 	})
-	// A topic that cannot be read may hold one too.
+	// If the topic cannot be read, assume that it holds a notice.
 	return err != nil
 }
 
@@ -143,14 +143,16 @@ type position struct {
 	Offset    int64
 }
 
-// firstUnread finds a record that the commits of some repartitions leave unprocessed, or returns nil.
-// Unless exact, it spares reading a topic whose tasks will soon commit its very end.
+// firstUnread returns the position of a repartition record that the given commits have not processed, or nil. Unless
+// exact is set, it does not read a partition whose task will soon commit its end offset, and takes any offset short of
+// the end as unread.
 func (c *Change) firstUnread(ctx context.Context, last []commit, exact bool) (*position, error) {
 	var topics []string
 	for _, commit := range last {
 		topics = append(topics, commit.input.Topic)
 	}
-	// A sender's offsets can show as committed before its records turn stable, so open transactions count.
+	// A sender's offsets can show as committed before its records are readable, so use the high watermark, which
+	// includes open transactions.
 	extents, err := c.extents(ctx, slices.Compact(slices.Sorted(slices.Values(topics)))...)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,12 @@
-// Package change judges what a changed pipeline would do to an application's state, and
-// brings a running application to the point where the change is safe.
+// Package change judges what a changed pipeline would do to an application's state, and brings a running application to
+// the point where the change is safe.
 //
-// All that it knows of the application comes from the tasks' last commits. So a start,
-// a swap, a deployment and `diff` reach the same verdict, with or without a running instance.
+// Start with [Change.Review], which gives a [Verdict] on each store, repartition and input. [Change.Check] also tries
+// the migrations ([Trials]). [Change.Admit] also pauses running tasks and empties repartitions, where that is needed
+// (barrier.go).
+//
+// The package learns about the application from Kafka, mainly from the tasks' last commits. So a start, a swap, a
+// deployment and `diff` reach the same verdict, with or without a running instance.
 package change
 
 import (
@@ -21,13 +25,14 @@ import (
 
 // Consent is what the operator has agreed to lose.
 type Consent struct {
-	// DroppedStores names stores that may go.
+	// DroppedStores names the stores that may be dropped.
 	DroppedStores []string
-	// AllStores lets any go.
+	// AllStores allows any store to be dropped.
 	AllStores bool
-	// Repartitions names some that may go with their records.
+	// Repartitions names the repartitions that may be dropped with their unread records.
 	Repartitions []string
-	// Unread lets records that wait in a repartition meet the changed nodes, or go with it.
+	// Unread allows unread records in any repartition to be processed by changed nodes, or to be dropped with the
+	// repartition.
 	Unread bool
 }
 
@@ -37,13 +42,13 @@ type Change struct {
 	Config   *config.Config
 	Plan     *plan.Plan
 	Versions plugin.Versions
-	// Outline is that of Plan under Versions. Running, which may be nil, is that of what
-	// runs now, whose tasks may not have committed yet.
+	// Outline is the outline of Plan with Versions. Running is the outline of the pipeline that runs now, whose tasks
+	// may not have committed yet. Running may be nil.
 	Outline, Running *plan.Outline
 	Consent          Consent
 	// Live says that instances are running, which can empty a repartition.
 	Live bool
-	// Admitted says that it has been let in before. A migration that has begun is then not tried again.
+	// Admitted says that this pipeline has been admitted before. A migration that has begun then gets no second trial.
 	Admitted bool
 }
 
@@ -61,14 +66,14 @@ const (
 	Refused  Fate = "refused"
 )
 
-// Verdict is the fate of one thing.
+// Verdict says what a Change would do to one store, repartition or input.
 type Verdict struct {
 	// Kind is store, repartition or input.
 	Kind string `json:"kind"`
 	// Name is a store's, or else a topic's.
 	Name string `json:"name"`
 	Fate Fate   `json:"fate"`
-	// Reasons says what differs, and Ways how to go on after a refusal.
+	// Reasons says what differs. After a refusal, Ways lists what the user can do about it.
 	Reasons []string `json:"reasons,omitempty"`
 	Ways    []string `json:"ways,omitempty"`
 }
@@ -76,29 +81,31 @@ type Verdict struct {
 // Review is what a Change would do.
 type Review struct {
 	Verdicts []Verdict
-	// Irreversible says why the pipeline before could not run again afterwards, or is empty.
+	// Irreversible says why the previous pipeline could not run again after the change, or is empty.
 	Irreversible  string
 	DroppedStores []string
 
-	// NeedsAll says that no task may go on as before while others have changed.
+	// NeedsAll says that all tasks must switch together: none may run the old pipeline while others run the new.
 	NeedsAll bool
 
 	// drains lists the repartitions that must be empty, and migrations the stores whose entries a plugin must convert.
 	drains     []string
 	migrations []*plan.Store
-	// needsStop says that a verdict rests on what a running task could change at any time.
+	// needsStop says that a verdict depends on something that a running task could change at any time, so all tasks
+	// must be stopped and the review repeated.
 	needsStop bool
-	// withoutData stands for the refusal if that quotes a store's entries.
+	// withoutData is the text to publish in place of a refusal that quotes a store's entries.
 	withoutData string
 }
 
-// Review changes nothing. It tries no migration.
+// Review gives a verdict on each store, repartition and input. It changes nothing, and tries no migration.
 func (c *Change) Review(ctx context.Context) (*Review, error) {
 	topics, err := c.inputTopics(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// Another instance commits before it writes a changelog, so in this order no state lacks its commit.
+	// Read the topics' ends before the commits. A task commits before it writes to a changelog, so all state that is
+	// seen here has a commit.
 	extents, err := c.extents(ctx, slices.Concat(c.Config.ChangelogTopics(), topics)...)
 	if err != nil {
 		return nil, err
@@ -135,7 +142,7 @@ func (c *Change) Review(ctx context.Context) (*Review, error) {
 	return r, c.reviewInputs(ctx, r, last, extents)
 }
 
-// Refusal is a Change that would spoil or strand something.
+// Refusal is the error for a Change that would corrupt or abandon state or records.
 type Refusal struct{ Verdicts []Verdict }
 
 func (r *Refusal) Error() string {
@@ -147,7 +154,7 @@ func (r *Refusal) Error() string {
 	return strings.Join(texts, "\n")
 }
 
-// Err holds a *Refusal, unless nothing is refused.
+// Err returns an error that is or wraps a *Refusal, or nil if nothing is refused.
 func (r *Review) Err() error {
 	refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused || r.isSaidOfOwner(v) })
 	switch {
@@ -159,14 +166,16 @@ func (r *Review) Err() error {
 	return &Refusal{refused}
 }
 
-// isSaidOfOwner reports whether v is on a stage's store, and the store that it belongs to is refused too.
+// isSaidOfOwner reports whether v is about the store of a stage whose owning store is refused too. One message is then
+// enough.
 func (r *Review) isSaidOfOwner(v Verdict) bool {
 	owner := config.OwnerOfStore(v.Name)
 	return v.Kind == "store" && owner != v.Name &&
 		slices.ContainsFunc(r.Verdicts, func(other Verdict) bool { return other.Kind == v.Kind && other.Name == owner && other.Fate == Refused })
 }
 
-// AsSwap is Err for a change of one plugin's code, which can neither stop tasks nor migrate.
+// AsSwap is like Err, for a swap of one plugin. A swap can neither stop tasks nor migrate stores, so it is refused in
+// more cases.
 func (r *Review) AsSwap() error {
 	err := r.Err()
 	if err == nil && r.needsStop {

@@ -8,18 +8,21 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// findings is how a store's partitions differ from what the change would have.
+// findings lists how the committed partitions of a store differ from what the new pipeline expects.
 type findings struct {
-	// conflicts would spoil entries, if there are any. earlier is those with partitions at a lower version.
+	// conflicts lists the differences that would make existing entries wrong. earlier lists the same for partitions at
+	// another version of the store.
 	conflicts, earlier []string
-	// movesKeys and remakesRows each say that no migration could mend one of them.
+	// movesKeys and remakesRows each mark a kind of conflict that no migration can fix.
 	movesKeys, remakesRows bool
-	// stranded names nodes whose timers or watermark nothing would read. mayStrand says that such a node has none yet.
+	// stranded names the nodes whose timers or watermark no node of the new plan would read. mayStrand says that there
+	// is such a node, even if it has no timers or watermark yet.
 	stranded  []string
 	mayStrand bool
-	// lowest and highest are the versions that partitions are at, and unfinished a lower one that is still being reached.
+	// lowest and highest are the range of the partitions' versions. unfinished, unless 0, is an older version to which
+	// a partition is still being migrated.
 	lowest, highest, unfinished int64
-	// begun is how partitions are coming to the store's version, if some still are.
+	// begun names the migration that is bringing partitions to the store's version, if it has not finished.
 	begun string
 }
 
@@ -90,7 +93,8 @@ func watermarksLeftBehind(sub *plan.Subtopology, store *plan.Store, held, last [
 	return names
 }
 
-// guessConflicts is for state that has no fingerprint. Its commits still show whether its tasks read a repartition.
+// guessConflicts finds conflicts for a store whose commits have no fingerprint. The commits still show whether the
+// store's tasks read a repartition.
 func (c *Change) guessConflicts(store *plan.Store, last []commit) []string {
 	var direct, repartitioned bool
 	for _, commit := range last {
@@ -110,7 +114,8 @@ func (c *Change) guessConflicts(store *plan.Store, last []commit) []string {
 	return nil
 }
 
-// hasTimersOf reports whether a node of the plan keeps its timers under that name in that changelog, or in any for none.
+// hasTimersOf reports whether a node of the plan keeps its timers under that name in that changelog. An empty changelog
+// matches any.
 func (c *Change) hasTimersOf(name, changelog string) bool {
 	return slices.ContainsFunc(c.Plan.Subtopologies, func(sub *plan.Subtopology) bool {
 		return slices.ContainsFunc(sub.Nodes, func(n *plan.Node) bool {
@@ -164,7 +169,7 @@ func reviewMigration(r *Review, store *plan.Store, v *Verdict, f findings) {
 	case config.MigrateKeep:
 		v.Fate, v.Reasons = Kept, slices.Concat(v.Reasons, f.earlier, f.strandings())
 	default:
-		// An entry that is written after the trial could fail.
+		// An entry that is written after the trial could fail to migrate, so the tasks must stop for a last trial.
 		r.migrations, r.needsStop = append(r.migrations, store), true
 	}
 }
@@ -176,7 +181,8 @@ func (f findings) strandings() (reasons []string) {
 	return reasons
 }
 
-// refuse offers the ways on that can work, at that version.
+// refuse fills in the reasons for a refusal, and the remedies that would work. The remedies give the store that
+// version.
 func (f findings) refuse(v *Verdict, store *plan.Store, version int64) {
 	v.Reasons = slices.Concat(f.conflicts, f.strandings())
 	for _, name := range f.stranded {

@@ -20,7 +20,7 @@ func (t *Trials) Close() {
 	}
 }
 
-// Try refuses each store of the review whose migration fails.
+// Try runs a trial of each migration that r calls for, and changes a store's verdict to Refused if its trial fails.
 func (t *Trials) Try(ctx context.Context, c *Change, r *Review) error {
 	if t.byChangelog == nil {
 		t.byChangelog = map[string]*migration.Trial{}
@@ -48,7 +48,7 @@ func (t *Trials) Try(ctx context.Context, c *Change, r *Review) error {
 	return nil
 }
 
-// Check is Review with trials, and returns a *Refusal unless the Change may go ahead.
+// Check runs Review and then the trials. It returns a *Refusal unless the Change may go ahead.
 func (c *Change) Check(ctx context.Context, trials *Trials) (*Review, error) {
 	review, err := c.Review(ctx)
 	if err == nil && review.Err() == nil {

@@ -1,5 +1,7 @@
-// Package migration runs the function that brings a store's old entries to its version: for
-// the tasks, which store the results, and in a trial beforehand, which stores nothing.
+// Package migration runs the plugin function that converts a store's old entries to the store's current version.
+//
+// Start with [Function], which calls the plugin. Tasks use it, and store the results. A [Trial] uses it beforehand on
+// the whole changelog, and stores nothing, so that a migration that fails can be refused.
 package migration
 
 import (
@@ -18,7 +20,8 @@ import (
 // MaxBatch is the most entries for one call.
 const MaxBatch = 256
 
-// Of returns what a copy of store can do with its old entries when it runs no plugin.
+// Of returns the store's migration without a Convert function, for a copy of the store that runs no plugin. Such a copy
+// can still keep or delete old entries.
 func Of(store *plan.Store) state.Migration {
 	how := store.Options.Migration.Name
 	return state.Migration{Version: store.Options.Version, Keep: how == config.MigrateKeep, Empty: how == config.MigrateEmpty}
@@ -28,7 +31,7 @@ func Of(store *plan.Store) state.Migration {
 type Function struct {
 	Store     *plan.Store
 	Partition int32
-	// Instance is that of the store's Migration slot.
+	// Instance is the plugin instance for the slot Store.Migration.
 	Instance *plugin.Instance
 	// MaxEntryBytes is as in plugin.Scope.
 	MaxEntryBytes int
@@ -45,7 +48,7 @@ func (f Function) Check() error {
 		f.Store.Name, f.Store.Options.Version, f.Store.Migration.Plugin.Name)
 }
 
-// Convert is state.Migration.Convert. Its error is no plugin.Fault, so no error handler is asked about it.
+// Convert implements state.Migration.Convert. Its error is not a plugin.Fault, so it never goes to an error handler.
 func (f Function) Convert(entries []state.Entry) error {
 	var first error
 	err := f.run(entries, func(index int, cause string) bool {
@@ -60,7 +63,8 @@ func (f Function) Convert(entries []state.Entry) error {
 
 func quote(key []byte) string { return fmt.Sprintf("%.200q", key) }
 
-// run replaces each entry with its result, or tells failed why not. It ends when that returns false.
+// run replaces each entry with its migrated form, and calls failed for each entry that cannot be migrated. It stops
+// when failed returns false.
 func (f Function) run(entries []state.Entry, failed func(index int, cause string) bool) error {
 	if err := f.Check(); err != nil {
 		return err
@@ -72,7 +76,8 @@ func (f Function) run(entries []state.Entry, failed func(index int, cause string
 			return err
 		}
 		if causes == nil {
-			// Limits are for one entry, and only one that is alone is sure to be at fault.
+			// Go on one entry at a time: limits apply to a single entry, and only then is it certain which entry is at
+			// fault.
 			size = 1
 			continue
 		}
@@ -86,7 +91,8 @@ func (f Function) run(entries []state.Entry, failed func(index int, cause string
 	return nil
 }
 
-// call returns why each entry failed, or "" for one that it has replaced. It returns nil if a call for several failed as a whole.
+// call migrates entries in place, in one call to the plugin. It returns the cause of each entry's failure, or "" for a
+// success. It returns nil if there are several entries and the call failed as a whole.
 func (f Function) call(entries []state.Entry) (causes []string, err error) {
 	frame := plugin.Frame{Partition: f.Partition, Records: make([]plugin.Record, len(entries))}
 	for i, e := range entries {
@@ -94,7 +100,7 @@ func (f Function) call(entries []state.Entry) (causes []string, err error) {
 	}
 	reply, err := f.Instance.Call(&frame, nil)
 	if err != nil && len(entries) == 1 {
-		// A fault counts when it recurs on a new instance.
+		// Try once more: a fault counts only if it happens again on a new plugin instance.
 		reply, err = f.Instance.Call(&frame, nil)
 	}
 	switch fault, isFault := errors.AsType[*plugin.Fault](err); {

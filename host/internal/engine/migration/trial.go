@@ -32,15 +32,17 @@ type Trial struct {
 	maxRequestSize int
 
 	topicID string
-	// next holds, by partition, the first offset that is not tried.
+	// next holds, by partition, the first offset that has not been tried.
 	next     map[int32]int64
 	failures map[place]failure
 
-	// batch is entries of function.Partition that are yet to be tried, and keys their keys in the changelog.
+	// batch holds the entries of function.Partition that are yet to be tried, and keys holds their keys in the
+	// changelog.
 	batch      []state.Entry
 	keys       []string
 	batchBytes int
-	// latest holds, for each of keys, its index in batch, unless a later record has replaced that entry.
+	// latest maps a changelog key to the index of its newest entry in batch. A key is absent if its last record needs
+	// no migration.
 	latest map[string]int
 }
 
@@ -63,7 +65,7 @@ func (f *Failed) WithoutData() string {
 	return first
 }
 
-// NewTrial starts the migration of store, a store of p that has entries of an older version.
+// NewTrial starts the migration plugin for a trial of store, which is a store of p with entries of an older version.
 func NewTrial(log topiclog.Log, p *plan.Plan, versions plugin.Versions, store *plan.Store) (*Trial, error) {
 	t := &Trial{
 		log: log, function: Function{Store: store}, maxRequestSize: p.MaxRequestSize(),
@@ -88,8 +90,8 @@ func NewTrial(log topiclog.Log, p *plan.Plan, versions plugin.Versions, store *p
 // Close frees the plugin's instance.
 func (t *Trial) Close() { plugin.Set{t.function.Instance}.Close() }
 
-// CatchUp tries what the changelog has gained since the last call, and waits for the
-// transactions that are open in it. The error is a *Failed while the store has an entry that fails.
+// CatchUp tries the records that were added to the changelog since the last call, and waits for the changelog's open
+// transactions. The error is a *Failed for as long as the store has an entry that cannot be migrated.
 func (t *Trial) CatchUp(ctx context.Context) error {
 	if t.function.Instance == nil {
 		return nil
@@ -108,7 +110,8 @@ func (t *Trial) CatchUp(ctx context.Context) error {
 	return err
 }
 
-// describe learns the changelog's present ends and its limit.
+// describe returns the changelog's current offsets, and sets the size limit for an entry. If the topic was created
+// again, the trial starts over.
 func (t *Trial) describe(ctx context.Context) (extent topiclog.Extent, err error) {
 	topic := t.function.Store.Changelog
 	var configs map[string]string
@@ -135,8 +138,8 @@ func (t *Trial) describe(ctx context.Context) (extent topiclog.Extent, err error
 	return extent, nil
 }
 
-// read reports whether it has tried every record. At maxFailures it tries no more, and reads on
-// only to learn which of those entries have since been replaced.
+// read tries the records up to the end of extent, and reports whether it has tried them all. After maxFailures it tries
+// no more, and reads on only to learn which of the failed entries have since been replaced.
 func (t *Trial) read(ctx context.Context, extent topiclog.Extent) (complete bool, err error) {
 	unread := map[topiclog.Partition]topiclog.Bounds{}
 	for number, bounds := range extent.Partitions {
@@ -186,7 +189,7 @@ func (t *Trial) add(record *kgo.Record) error {
 	return nil
 }
 
-// tryBatch keeps the batch after an error, for the next CatchUp.
+// tryBatch runs the migration on the batch. After an error it keeps the batch, for the next CatchUp.
 func (t *Trial) tryBatch() error {
 	var entries []state.Entry
 	var keys []string

@@ -10,8 +10,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/eventtime"
 )
 
-// Clocks is the timers, watermark and schedules of one node of one task. Cause
-// is the record that the guest is working on.
+// Clocks is the timers, watermark and schedules of one node of one task. In each method, cause is the record that the
+// guest is working on.
 type Clocks interface {
 	SetTimer(clock abi.Clock, due int64, key []byte, set bool, cause *Record) error
 	AdvanceWatermark(to int64, cause *Record) int64
@@ -31,8 +31,8 @@ const (
 	maxInterval = 1 << 45
 )
 
-// MaxTimerRepeats bounds how often timers may lead back to one another with no
-// progress. Due timers go before input, so a cycle of them would stall its task.
+// MaxTimerRepeats limits how many times in a row timers may set themselves or earlier timers. Timers that are due run
+// before any input, so such a cycle would stall the task.
 const MaxTimerRepeats = 10_000
 
 // ErrTimerCycle is what Clocks.SetTimer returns past MaxTimerRepeats.

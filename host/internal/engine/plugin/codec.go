@@ -34,15 +34,14 @@ func KeyText(dst []byte, result *Record) ([]byte, bool, error) {
 	return text, !null, nil
 }
 
-// Convert runs one key or value through an instance of a format, for commands
-// that work outside a task. The result is the caller's own, and for a key
-// deserializer it is the text form as bytes. Null stays null. The error is a
+// Convert runs one key or value through an instance of a format, for commands that work outside a task. The caller owns
+// the result. For a key deserializer, the result is the key's text form, as bytes. Null stays null. The error is a
 // *Fault when the data is bad.
 func (in *Instance) Convert(ctx context.Context, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	return in.ConvertUnder(ctx, nil, kind, data, headers)
 }
 
-// ConvertUnder is Convert for a value whose format is to see the record's key, as it would in a task.
+// ConvertUnder is like Convert for a value, but also shows the record's key to the format, as a task would.
 func (in *Instance) ConvertUnder(ctx context.Context, key []byte, kind abi.Kind, data []byte, headers topiclog.Headers) (abi.Kind, []byte, error) {
 	if kind == abi.KindNull {
 		return kind, nil, nil

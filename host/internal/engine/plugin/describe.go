@@ -22,7 +22,8 @@ var roleExports = map[abi.Role]string{
 	abi.RoleMigration:    abi.ExportMigrate,
 }
 
-// A reserved export that the host does not know is refused: with ws_init misspelt, a plugin would run without its config.
+// An unknown export with a reserved name is refused. Otherwise a plugin that misspelt ws_init would run without its
+// config.
 var (
 	reservedExport = regexp.MustCompile(`^(ws|wasmstreams)_`)
 	versionMarker  = regexp.MustCompile(`^` + abi.MarkerPrefix + `[0-9]+$`)
@@ -34,7 +35,7 @@ type Interface struct {
 	Transform  bool
 	ABIVersion int
 	Roles      []abi.Role
-	// Imports holds MODULE.NAME.
+	// Imports lists the module's imports, each as MODULE.NAME.
 	Imports []string
 }
 

@@ -11,7 +11,7 @@ import (
 // FaultKind is the kind of a failure, as error handlers see it.
 type FaultKind string
 
-// The kinds. All but KindError cost the instance.
+// The kinds. After any but KindError, the guest's instance is discarded.
 const (
 	KindError   FaultKind = "error"
 	KindTrap    FaultKind = "trap"
@@ -25,7 +25,7 @@ type Fault struct {
 	Message string
 	// Stack names the guest's functions, innermost first.
 	Stack []string
-	// Input is that of the record that failed.
+	// Input is the Record.Input of the record that failed.
 	Input int32
 }
 

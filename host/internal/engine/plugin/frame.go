@@ -8,16 +8,17 @@ import (
 	"github.com/wasmstreams/wasmstreams/abi"
 )
 
-// Frame is records that one partition caused, for one call.
+// Frame is the records for one call to a plugin. All of them stem from one input partition.
 type Frame struct {
-	// Topic gives way to a record's Target in the serializer of a sink with topics.
+	// Topic is the topic that the guest sees. In the serializer of a sink with topics, a record's Target replaces it.
 	Topic string
-	// Topics, unless nil, has the topic for each Input in place of Topic.
+	// Topics, unless nil, replaces Topic with a topic for each record, indexed by Record.Input.
 	Topics    []string
 	Partition int32
 	WallTime  int64
 	Records   []Record
-	// Detail is the document for an error handler, or where a processor is to resume its one record.
+	// Detail is the document that describes the failure for an error handler. For a processor that is resumed on a
+	// single record, it is the Resume.Position.
 	Detail []byte
 }
 
@@ -64,7 +65,7 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 	le.PutUint64(header[24:], uint64(f.WallTime))
 
 	w := frameWriter{memory: memory, end: first + uint32(len(f.Records))*abi.SourcedRecordSize}
-	// The old records follow the others, which keeps them aligned.
+	// Reserve room for the old records right after the other records, before any data, so that they stay aligned.
 	nextOld := w.end
 	for i := range f.Records {
 		if f.Records[i].Old() != nil {
@@ -109,7 +110,8 @@ func (f *Frame) write(memory []byte, address uint32, showTargets bool) {
 	}
 }
 
-// writeOld lays old out at address, with the other fields of the record that replaces it.
+// writeOld lays out old at address. All fields but the value, headers and timestamp are copied from record, which
+// replaces old.
 func (w *frameWriter) writeOld(address uint32, record *[abi.SourcedRecordSize]byte, old *Record) {
 	out := (*[abi.SourcedRecordSize]byte)(w.memory[address:])
 	*out = *record
@@ -119,7 +121,7 @@ func (w *frameWriter) writeOld(address uint32, record *[abi.SourcedRecordSize]by
 	out[32] = byte(old.Kind)
 }
 
-// guestBytes returns a part of memory, if it lies within.
+// guestBytes returns length bytes of memory at address, or false if they are out of bounds.
 func guestBytes(memory []byte, address, length uint32) ([]byte, bool) {
 	end := uint64(address) + uint64(length)
 	if end > uint64(len(memory)) {

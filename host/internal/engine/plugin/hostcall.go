@@ -67,7 +67,7 @@ func hostCall(name, params, results string, call func(*Instance, args) error) ru
 	}
 }
 
-// args is the parameters of a host call, and then its result.
+// args holds the parameters of a host call, and takes its result.
 type args struct {
 	stack  []uint64
 	memory []byte
@@ -77,7 +77,7 @@ func (a args) u32(i int) uint32 { return uint32(a.stack[i]) }
 func (a args) i64(i int) int64  { return int64(a.stack[i]) }
 func (a args) result(n int)     { a.stack[0] = uint64(uint32(n)) }
 
-// bytes reads the address at i and the length after it.
+// bytes returns the guest memory whose address is parameter i, and whose length is parameter i+1.
 func (a args) bytes(i int) ([]byte, error) {
 	if a.u32(i+1) == 0 {
 		return []byte{}, nil
@@ -89,7 +89,7 @@ func (a args) bytes(i int) ([]byte, error) {
 	return data, nil
 }
 
-// key is bytes for the key of a write.
+// key is like bytes, but also enforces the size limit for the key of a store entry or a timer.
 func (a args) key(i int) ([]byte, error) {
 	key, err := a.bytes(i)
 	if len(key) > abi.MaxStoreKeySize {

@@ -11,11 +11,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
-// Instance is a version at work in one slot. Only one goroutine may use it at
-// a time. After a fault it starts a new guest by itself.
+// Instance is a Version that runs in one slot. Only one goroutine may use it at a time. After a fault it discards its
+// guest, which is the WebAssembly instance, and starts a new one at the next call.
 type Instance struct {
 	Version *Version
-	// Manifest, Schedules and IdleAfter are what the guest said as it started.
+	// Manifest, Schedules and IdleAfter are what the guest declared as it started.
 	Manifest  plan.Manifest
 	Schedules []Schedule
 	IdleAfter int64
@@ -46,7 +46,7 @@ type Instance struct {
 	resume   Resume
 	hostErr  error
 
-	// zones holds nil for a name that is no zone's.
+	// zones caches time zones by name, and holds nil for an unknown name.
 	zones map[string]*time.Location
 
 	// What the calls since the last EndAttempt have used.
@@ -57,7 +57,7 @@ type Instance struct {
 	busy  time.Duration
 }
 
-// maxIdleReply is the most entries for which an instance keeps room.
+// maxIdleReply is the largest capacity, in entries, of a reply buffer that is reused for the next call.
 const maxIdleReply = 1 << 14
 
 // Reply is what a call returned.
@@ -69,9 +69,8 @@ type Reply struct {
 	Resume  Resume
 }
 
-// Call hands the guest a frame. The error is a *Fault when the plugin is to
-// blame, and otherwise the host cannot go on. Scope is for processors, whose
-// callers must also EndAttempt.
+// Call hands the guest a frame. The error is a *Fault when the plugin is to blame. After any other error the host
+// cannot go on. Only a processor takes a scope, and its caller must also call EndAttempt.
 func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	in.called = true
 	if in.guest == nil {
@@ -98,7 +97,7 @@ func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	return Reply{Records: in.reply, RetryAt: in.retryAt, Resume: in.resume}, err
 }
 
-// Renew makes the next call the first of its guest.
+// Renew discards the guest if it has had records, so that the next call goes to a new one.
 func (in *Instance) Renew() {
 	if in.used {
 		in.Close()
@@ -108,8 +107,8 @@ func (in *Instance) Renew() {
 // Busy is the time spent in calls so far.
 func (in *Instance) Busy() time.Duration { return in.busy }
 
-// EndAttempt ends an attempt: it starts the emit and write limits afresh, and keeps
-// or drops the counters that the guest added to.
+// EndAttempt resets the emit and write limits for the next attempt, and keeps or drops the guest's updates to its
+// metrics.
 func (in *Instance) EndAttempt(keep bool) {
 	in.emitted, in.written = 0, 0
 	in.metrics.endAttempt(keep)
@@ -184,11 +183,11 @@ func (in *Instance) growBuffer(size int) error {
 	if limit := in.Version.Plugin.Limits.MemoryBytes; int64(size) > min(limit, 1<<30) {
 		return limitError("a record of %d bytes does not fit in its memory limit of %d bytes; raise limits.memory", size, limit)
 	}
-	// Leave room, so that frames of slowly rising size ask rarely.
+	// Ask for spare room, so that the buffer rarely has to grow when frames slowly get larger.
 	size += min(size, 1<<20)
 	in.bufferSize = 0
 	in.stack[0] = uint64(size)
-	// With no record to answer for, the guest reaches no store.
+	// The guest has no current record while it allocates, so it must not reach any store.
 	scope := in.scope
 	in.scope = nil
 	if err := in.allocate.Call(in.stack[:]); err != nil {
@@ -214,7 +213,7 @@ func (in *Instance) cursor() int {
 	return int(min(le.Uint32(in.guest.Memory()[in.buffer+cursorOffset:]), uint32(len(in.frame.Records)-1)))
 }
 
-// Current is the record that the guest is working on. It is only for the time of a call.
+// Current returns the record that the guest is working on. Use it only during a call.
 func (in *Instance) Current() *Record { return &in.frame.Records[in.cursor()] }
 
 func (in *Instance) noteMemory(size int) {

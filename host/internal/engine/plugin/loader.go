@@ -1,5 +1,9 @@
-// Package plugin is the host's side of the ABI: it loads modules, hands them
-// frames of records and answers their host calls.
+// Package plugin is the host's side of the ABI (abi/README.md): it loads modules, hands them frames of records and
+// answers their host calls. It also runs scripts, and modules that were built for Redpanda Data Transforms.
+//
+// A [Loader] compiles a module into a [Version], and [Version.Start] makes an [Instance] of it for one slot. Start
+// reading at [Instance.Call], which passes a [Frame] to the guest and returns its [Reply]. hostcall.go lists the host
+// calls.
 package plugin
 
 import (
@@ -50,8 +54,8 @@ func NewLoader(schemas Schemas, log *slog.Logger) (*Loader, error) {
 	}, nil
 }
 
-// compileCacheDir is outside the state directory, so that `check` and `test`
-// warm it for `run`.
+// compileCacheDir returns the folder for compiled code. It is outside the state directory, so that `run` can reuse what
+// `check` and `test` have compiled.
 func compileCacheDir() string {
 	if dir, set := os.LookupEnv("WASMSTREAMS_CACHE_DIR"); set {
 		return dir
@@ -77,8 +81,8 @@ type Version struct {
 	// Wasm is kept so that a swap can publish the version to roll back to.
 	Wasm []byte
 
-	// The rest is zero for the version in the file. Sequence numbers a plugin's
-	// swaps, and LastRebuild is that of the last one to rebuild its globals.
+	// The next four fields are set by a swap or a deployment. Sequence is the version's number in the plugin's history,
+	// and LastRebuild is the number of the last version that asked to rebuild the plugin's globals.
 	Sequence, LastRebuild int64
 	// NodeConfigs replaces the nodes' own configs, by Node.ID.
 	NodeConfigs map[string]config.PluginConfig
@@ -129,7 +133,7 @@ func (l *Loader) Read(ctx context.Context, p config.Plugin) ([]byte, error) {
 			return nil, err
 		}
 		defer file.Close()
-		// One byte more is enough for Compile to refuse it.
+		// Read at most one byte past the limit, which is enough for Compile to refuse the module.
 		return io.ReadAll(io.LimitReader(file, p.Limits.ModuleBytes+1))
 	}
 	wasm, found := builtin.Module(p.Builtin)

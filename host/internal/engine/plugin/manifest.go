@@ -35,8 +35,8 @@ func (in *Instance) declare(a args) error {
 	return nil
 }
 
-// Manifests starts each processor of cfg once, to hear its manifest, and adds to cfg the stages
-// that they ask for. It reports all that refuse, and returns the manifests of the others.
+// Manifests starts each processor of cfg once to get its manifest, and adds to cfg the stages that the manifests ask
+// for. The error lists every processor that refuses to start, and the manifests of the others are still returned.
 func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
 	manifests, written := plan.Manifests{}, plan.ProcessorSlots(cfg)
 	err := v.hear(written, manifests)
@@ -44,14 +44,14 @@ func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
 	return manifests, config.Join(err, stagesErr, v.hear(addedSince(written, cfg), manifests))
 }
 
-// addedSince returns the slots of the processors that cfg has beside those before.
+// addedSince returns the processor slots of cfg that are not in before.
 func addedSince(before []*plan.Slot, cfg *config.Config) []*plan.Slot {
 	return slices.DeleteFunc(plan.ProcessorSlots(cfg), func(slot *plan.Slot) bool {
 		return slices.ContainsFunc(before, func(old *plan.Slot) bool { return old.Node.ID == slot.Node.ID })
 	})
 }
 
-// hear starts the processors in slots, and adds their manifests.
+// hear starts the processor in each slot once, and adds its manifest to manifests.
 func (v Versions) hear(slots []*plan.Slot, manifests plan.Manifests) error {
 	var errs []error
 	for _, slot := range slots {
@@ -65,7 +65,8 @@ func (v Versions) hear(slots []*plan.Slot, manifests plan.Manifests) error {
 	return config.Join(errs...)
 }
 
-// AddSinkTables is plan.AddSinkTables. It adds what those need to versions and manifests, which must be complete.
+// AddSinkTables calls plan.AddSinkTables, and then adds the new tables' plugins to versions and their manifests to
+// manifests. Both must already cover the rest of cfg.
 func (l *Loader) AddSinkTables(ctx context.Context, cfg *config.Config, versions Versions, manifests plan.Manifests) error {
 	before := plan.ProcessorSlots(cfg)
 	if err := plan.AddSinkTables(cfg, manifests); err != nil {
@@ -83,7 +84,7 @@ func (l *Loader) AddSinkTables(ctx context.Context, cfg *config.Config, versions
 	return versions.hear(addedSince(before, cfg), manifests)
 }
 
-// Manifests returns those of the processors among the instances.
+// Manifests returns the manifests of the processors in the set.
 func (s Set) Manifests(p *plan.Plan) plan.Manifests {
 	manifests := plan.Manifests{}
 	for _, slot := range p.Slots {

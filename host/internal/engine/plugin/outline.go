@@ -4,7 +4,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// Outline describes p as these instances run it. A slot that has none counts as empty.
+// Outline describes p as these instances run it. A slot with no instance gets an empty plan.Code.
 func (s Set) Outline(p *plan.Plan) *plan.Outline {
 	return p.Outline(func(slot *plan.Slot) plan.Code {
 		in := s[slot.ID]

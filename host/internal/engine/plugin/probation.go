@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// Probation keeps the version before a new one at hand, so that a failure can
-// be blamed on the record or on the new version. It is safe for concurrent use.
+// Probation keeps the previous version of a plugin available while a new one is on trial. A record that fails can then
+// be tried on the previous version, to see whether the record or the new version is to blame. It is safe for concurrent
+// use.
 type Probation struct {
 	// mu is never held while waiting, since a task holds several probations in any order.
 	mu       sync.Mutex
@@ -15,7 +16,7 @@ type Probation struct {
 	ended    bool
 	holds    int
 	released sync.Cond
-	// suspected is when a fault was last seen that is not yet judged, in epoch milliseconds.
+	// suspected is the time of the last fault that has not been judged yet, in epoch milliseconds, or 0.
 	suspected atomic.Int64
 
 	failOnce sync.Once
@@ -23,7 +24,8 @@ type Probation struct {
 	reason   error
 }
 
-// NewProbation starts a probation. Previous, which may be nil, must stay open until it has ended.
+// NewProbation starts a probation. The previous version may be nil. Otherwise it must stay open until the probation has
+// ended.
 func NewProbation(previous *Version) *Probation {
 	p := &Probation{previous: previous, failed: make(chan struct{})}
 	p.released.L = &p.mu
@@ -50,7 +52,8 @@ func (p *Probation) Hold() (previous *Version, release func()) {
 	}
 }
 
-// Suspect notes a fault. It must recur before it is judged, which for a timeout takes long.
+// Suspect notes a fault, which delays Pass. A fault is judged only when it happens again, and for a timeout that takes
+// a long time.
 func (p *Probation) Suspect() {
 	if p != nil {
 		p.suspected.Store(time.Now().UnixMilli())
@@ -68,7 +71,7 @@ func (p *Probation) Fail(reason error) {
 	})
 }
 
-// FailUnlessEnded is Fail, and reports whether it came in time.
+// FailUnlessEnded calls Fail unless the probation has ended, and reports whether it did.
 func (p *Probation) FailUnlessEnded(reason error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -78,13 +81,14 @@ func (p *Probation) FailUnlessEnded(reason error) bool {
 	return !p.ended
 }
 
-// Failed is closed by Fail.
+// Failed returns a channel that Fail closes.
 func (p *Probation) Failed() <-chan struct{} { return p.failed }
 
-// Reason may be called once Failed is closed.
+// Reason returns the error that was given to Fail. Call it only once Failed is closed.
 func (p *Probation) Reason() error { return p.reason }
 
-// Pass ends the probation, unless it has failed, is held, or a fault within the last patience is still to be judged.
+// Pass ends the probation, and reports whether it did. It does not if the probation has failed, if it is held, or if a
+// fault that is more recent than patience is still to be judged.
 func (p *Probation) Pass(patience time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -100,8 +104,8 @@ func (p *Probation) Pass(patience time.Duration) bool {
 	return true
 }
 
-// End ends the probation of a version that no longer runs, and returns once
-// nothing holds the previous one. P may be nil.
+// End ends the probation of a version that no longer runs, and waits until nothing holds the previous version. The
+// receiver may be nil.
 func (p *Probation) End() {
 	if p == nil {
 		return

@@ -5,8 +5,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// Record is a record on its way into a plugin or out of one. What comes out
-// points into the guest's memory, and is valid until that instance is next called.
+// Record is a record on its way into a plugin or out of one. A record that comes out points into the guest's memory,
+// and is valid only until that instance is next called.
 type Record struct {
 	// Key is nil for the null key.
 	Key, Value []byte
@@ -29,12 +29,12 @@ type Record struct {
 	// Source is the same on both sides of a repartition, unlike Offset. Replies inherit it.
 	Source Source
 
-	// Progress is for the caller to note how far event time had come. Replies inherit it.
+	// Progress is for the caller to note how far event time had advanced. Replies inherit it.
 	Progress int64
 
 	// Cause is, in a reply, the index in the frame of the record that it answers.
 	Cause uint16
-	// RekeyedBy is for the caller to note who has changed the key. Replies inherit it.
+	// RekeyedBy is for the caller to note which node has changed the key. Replies inherit it.
 	RekeyedBy uint16
 
 	Parent uint16
@@ -43,8 +43,8 @@ type Record struct {
 	Status abi.Status
 }
 
-// Source is the position in the application's input of the record that has caused another.
-// It never depends on timing, so plugins may break ties by it.
+// Source is the position, in the application's input topics, of the record from which another record stems. It never
+// depends on timing, so plugins may use it to break ties.
 type Source struct {
 	Offset    int64
 	Partition int32
@@ -53,9 +53,11 @@ type Source struct {
 
 // Row is what a record of a table has beside its key and value.
 type Row struct {
-	// Name tells it from the other rows of its key in a guest's reply, and ID below the outlet that gave it one.
+	// Name distinguishes the row from others with the same key in a guest's reply. ID does the same below the outlet
+	// that has assigned it (see plan.Outlet).
 	Name, ID []byte
-	// Route, unless nil, places a delete in a repartition that goes by a field of the value.
+	// Route, unless nil, chooses the partition of a delete in a repartition that is routed by a field of the value,
+	// since a delete has no value.
 	Route []byte
 	// Old is the record that this one replaces, with a null value for a new row. Only a guest that takes changes gets it.
 	Old *Record

@@ -14,22 +14,22 @@ import (
 )
 
 const (
-	// pieceSize is how much of a value is taken out wherever it turns up. A plugin may
-	// quote only the start of a value, or one of its lines.
+	// pieceSize is the length of the pieces of a secret that are redacted wherever they appear. Matching whole values
+	// is not enough, since a plugin may quote only the start of a value, or one of its lines.
 	pieceSize = 8
-	// A value shorter than wordSize is taken out only where it stands alone.
+	// A value shorter than wordSize is redacted only where it is not part of a longer word.
 	wordSize = 4
 )
 
-// redactor replaces the values of ${…} in plugins' messages with the references themselves.
-// It knows those of all plugins, since one can put a value into a record that another quotes.
+// redactor hides secrets in plugins' messages, by replacing the value of each ${…} with the ${…} itself. It knows the
+// values of all plugins, since one plugin can put a value into a record that another then quotes.
 type redactor struct {
 	mu sync.Mutex
-	// pieces maps text in lower case to its reference. It is replaced, never changed.
+	// pieces maps each piece of a value, in lower case, to its ${…}. The map is replaced, never modified.
 	pieces atomic.Pointer[map[string]string]
 }
 
-// learn adds values, which maps each to its reference.
+// learn adds secrets to hide. The map goes from each value to its ${…}.
 func (r *redactor) learn(values map[string]string) {
 	if len(values) == 0 {
 		return
@@ -63,7 +63,7 @@ func (r *redactor) redact(message string) string {
 	}
 	pieces, lower := *r.pieces.Load(), lowerASCII(message)
 	var out strings.Builder
-	// hidden is where the last value ends.
+	// hidden is the index in message at which the last redacted piece ends.
 	hidden := 0
 	for i := range len(message) {
 		for size := min(pieceSize, len(message)-i); size > 0 && i+size > hidden; size-- {
@@ -88,7 +88,7 @@ func standsAlone(text string, start, end int) bool {
 	return !inWord(utf8.DecodeLastRuneInString(text[:start])) && !inWord(utf8.DecodeRuneInString(text[end:]))
 }
 
-// lowerASCII keeps every byte in its place, which strings.ToLower does not.
+// lowerASCII lowers only ASCII letters, so that byte offsets stay the same. strings.ToLower can change them.
 func lowerASCII(text string) string {
 	lower := []byte(text)
 	for i, c := range lower {
@@ -102,10 +102,10 @@ func lowerASCII(text string) string {
 // Redact takes the values of ${…} in plugins' configs out of a message.
 func (l *Loader) Redact(message string) string { return l.redactor.redact(message) }
 
-// Redact is that of the instance's Loader.
+// Redact calls Redact on the instance's Loader.
 func (in *Instance) Redact(message string) string { return in.Version.loader.Redact(message) }
 
-// redactReply does that to the errors that a call has returned.
+// redactReply redacts the error messages in the reply of a call.
 func (in *Instance) redactReply() {
 	if !in.Version.loader.redactor.active() {
 		return

@@ -9,13 +9,13 @@ import (
 
 // Resume is a processor's request to get a record again, for the next instalment of its results.
 type Resume struct {
-	// Index is the record's in the frame.
+	// Index is the record's index in the frame.
 	Index int
-	// Position is the guest's own note of how far it has come. It is nil if there is no request.
+	// Position is the guest's own note of how far it has got with the record. It is nil if there is no request.
 	Position []byte
 }
 
-// maxPosition has room for two keys, and some more.
+// maxPosition limits the size of Resume.Position. It leaves room for two store keys and a little more.
 const maxPosition = 2*abi.MaxStoreKeySize + 1024
 
 func (in *Instance) resumeAt(a args) error {

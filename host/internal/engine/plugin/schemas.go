@@ -9,8 +9,8 @@ import (
 
 // Schemas answers schema_get. It is called from many goroutines, and never waits.
 type Schemas interface {
-	// Lookup returns the answer to the request document of a plugin with that
-	// config, or false while the answer is on its way. It does not keep request.
+	// Lookup answers a request document from a plugin with that config. It returns false while the answer is still
+	// being fetched. It does not keep request.
 	Lookup(request []byte, pluginConfig config.PluginConfig) (answer []byte, ready bool)
 }
 

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// An interpreter's main function takes some 10 KiB of native stack for each call of a script's function.
+	// engineStackBytes is large because an interpreter's main function takes about 10 KiB of native stack for each
+	// nested call in a script.
 	engineStackBytes = 40 << 20
-	// exportBacktrace gives the address of text that ends in a zero byte, with a line for each of the script's calls.
+	// exportBacktrace names the export that returns the address of the script's backtrace: text with a line for each
+	// call, ended by a zero byte.
 	exportBacktrace  = "script_backtrace"
 	maxBacktraceSize = 4096
 )
@@ -25,7 +27,8 @@ type engineKey struct {
 	memoryBytes int64
 }
 
-// sharedEngine is compiled once for all versions that use it, so a swap compiles nothing.
+// sharedEngine is a script engine that is compiled once for all the versions that use it, so swapping a script compiles
+// nothing.
 type sharedEngine struct {
 	compile func() (*runtime.Module, error)
 	users   int
@@ -87,7 +90,7 @@ func (l *Loader) ScriptInputs(source string) []string {
 	return l.scriptInputs[source]
 }
 
-// locate makes a fault tell of the script's lines, and not of the engine's functions.
+// locate replaces the stack of a script's fault, which names the engine's functions, with the script's own lines.
 func (in *Instance) locate(fault *Fault) {
 	if in.Version.script == nil {
 		return

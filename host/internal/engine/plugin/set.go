@@ -16,8 +16,8 @@ import (
 // Versions holds a version of each plugin, by name.
 type Versions map[string]*Version
 
-// LoadAll loads the plugins of cfg side by side, and reports all that fail. It reads only
-// the modules that are not among those given, by the name of their plugin.
+// LoadAll loads the plugins of cfg concurrently, and reports all that fail. It takes a plugin's module from modules, by
+// the plugin's name, and otherwise reads it.
 func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config, modules map[string][]byte) (Versions, error) {
 	names := slices.Sorted(maps.Keys(cfg.Plugins))
 	loaded, errs := make([]*Version, len(names)), make([]error, len(names))
@@ -87,8 +87,7 @@ func (v Versions) start(slot *plan.Slot) (*Instance, error) {
 // Set is the instances of one thread, indexed by Slot.ID.
 type Set []*Instance
 
-// Start makes an instance for each slot of subs whose plugin is among the
-// versions, and reports all that refuse.
+// Start makes an instance for each slot of subs whose plugin is in v. The error lists every slot that refuses to start.
 func (v Versions) Start(t *plan.Plan, subs ...*plan.Subtopology) (Set, error) {
 	var slots []*plan.Slot
 	for _, sub := range subs {
@@ -130,5 +129,5 @@ func (s Set) Close() {
 	}
 }
 
-// Load returns the version of p, for callers that would otherwise compile it again.
+// Load returns the version of p that is already loaded. It stands in for Loader.Load, to save compiling again.
 func (v Versions) Load(_ context.Context, p config.Plugin) (*Version, error) { return v[p.Name], nil }

@@ -15,7 +15,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
-// minStartTime is the least time that a guest gets to start, however little it gets for a record.
+// minStartTime is the shortest time limit for starting a guest, even if its limit for a record is shorter.
 const minStartTime = 5 * time.Second
 
 // Setup is what an instance is told as it starts.
@@ -31,11 +31,11 @@ type Setup struct {
 	Globals []string `cbor:"globals"`
 	// StoreVersion is the version that a migration brings entries to.
 	StoreVersion int64 `cbor:"version,omitempty"`
-	// Optional lets a plugin that lacks the role start, as an instance that must not be called.
+	// Optional lets Start succeed for a plugin that lacks the role. That instance must not be called.
 	Optional bool `cbor:"-"`
 	// Global marks the plugins that fill a global.
 	Global bool `cbor:"-"`
-	// Config is the node's own, to lay over the plugin's.
+	// Config is the node's config, whose fields override those of the plugin's.
 	Config config.PluginConfig `cbor:"-"`
 	// Topics is for a Redpanda transform.
 	Topics plan.Surroundings `cbor:"-"`
@@ -63,19 +63,19 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 	if v.Transform {
 		in.transform = &transform{in: in}
 	}
-	// A transform that needs the schema registry to start does so at its first frame.
+	// A transform that needs the schema registry in order to start is started again at its first frame.
 	if err := in.start(); err != nil && !errors.Is(err, errAwaitsSchema) {
 		return nil, err
 	}
 	return in, nil
 }
 
-// restart is never a record's fault: a handler that skips would otherwise drop
-// the whole input.
+// restart starts a new guest. Its error is never a *Fault, which would blame the record: a handler that skips would
+// then drop the whole input.
 func (in *Instance) restart() error {
 	err := in.start()
 	if err != nil && !errors.Is(err, errAwaitsSchema) {
-		// The process may have been frozen.
+		// Try once more, since the start may have timed out only because the process was paused.
 		err = in.start()
 	}
 	switch probation := in.Version.Probation; {
@@ -84,7 +84,8 @@ func (in *Instance) restart() error {
 	case in.transform == nil:
 		return errors.New("a plugin that ran before no longer starts: " + err.Error())
 	case probation != nil && probation.FailUnlessEnded(errors.New(err.Error())):
-		// The swap could not see this failure. The frame waits for the rollback.
+		// The swap's checks could not find this failure, since they do not use the registry. Have the frame retried
+		// until the rollback comes.
 		return errAwaitsSchema
 	}
 	return errors.New(err.Error())

@@ -22,7 +22,7 @@ type Stats struct {
 
 	mu      sync.Mutex
 	metrics map[metricID]*atomic.Int64
-	// logSecond is the second in which logLines were written.
+	// logSecond is the second, in Unix time, whose log lines logLines counts.
 	logSecond int64
 	logLines  int
 }
@@ -68,7 +68,7 @@ func (s *Stats) metric(name []byte, gauge bool) (*atomic.Int64, error) {
 	return s.metrics[id], nil
 }
 
-// pendingMetrics holds an instance's updates until its attempt is kept.
+// pendingMetrics holds an instance's updates to its metrics until the attempt is kept or undone.
 type pendingMetrics []pendingMetric
 
 type pendingMetric struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
-// Store is a *state.Store, as far as a plugin reaches it.
+// Store is the part of *state.Store that a plugin can use.
 type Store interface {
 	Get(key []byte, now state.Now, dst []byte) (int, error)
 	Put(key []byte, kind abi.Kind, value []byte, now state.Now) error
@@ -29,7 +29,7 @@ type Scope struct {
 	MayDeferWrites bool
 }
 
-// writeOverhead is what each write counts beyond its bytes.
+// writeOverhead is added to the size of each write when that is counted against limits.write.
 const writeOverhead = 64
 
 var errNotProcessing = errors.New("only a processor may call this, from " + abi.ExportProcess)
@@ -52,7 +52,8 @@ func (in *Instance) now() state.Now {
 	return state.Now{Stream: in.Current().StreamTime, Wall: in.frame.WallTime}
 }
 
-// storeError tells the plugin's mistakes from the failures of the disk.
+// storeError separates the plugin's mistakes from failures of the host, such as of the disk. It saves the latter in
+// hostErr, so that Call does not blame the plugin.
 func (in *Instance) storeError(err error) error {
 	if errors.Is(err, state.ErrTooManyWrites) {
 		return limitError("%v", err)
@@ -161,7 +162,7 @@ func (in *Instance) scan(global bool, a args) error {
 		return errors.New("max must be 1 or more")
 	}
 
-	// A page is short, but any number of expired entries may lie before it.
+	// A page is short, but the scan may have to pass any number of expired entries first. So it checks the time limit.
 	r.Interrupt, r.Excuse = in.checkTime, in.excuse
 	size := 0
 	err = store.Scan(r, in.now(), func(key []byte, kind abi.Kind, value []byte) bool {
@@ -189,7 +190,7 @@ func (a args) keyRange() (r state.Range, err error) {
 	if r.From, err = a.bytes(1); err == nil && a.u32(4) != nullLength {
 		r.To, err = a.bytes(3)
 	}
-	// What lies past the longest key changes no result.
+	// Cut the bounds to one byte more than the longest key. The bytes after that cannot change the result.
 	r.From = r.From[:min(len(r.From), abi.MaxStoreKeySize+1)]
 	r.To = r.To[:min(len(r.To), abi.MaxStoreKeySize+1)]
 	return r, err

@@ -16,27 +16,28 @@ import (
 	"github.com/wasmstreams/wasmstreams/runtime"
 )
 
-// A transform runs a module that was built for Redpanda Data Transforms. Its main function
-// is a loop that asks for batches. Between frames it is suspended in that call, so to the
-// rest of the host it is a processor like any other.
+// A transform runs a module that was built for Redpanda Data Transforms. The module's main function is a loop that asks
+// the host for batches. Between frames the guest is suspended in that host call, so to the rest of the host it is a
+// processor like any other.
 type transform struct {
 	in *Instance
 
-	// payloads holds each record of the frame as the guest reads it, and read counts those that it has.
+	// payloads holds each record of the frame, encoded for the guest. read counts how many of them the guest has read.
 	payloads [][]byte
 	read     int
 	// current is the index of the record that writes belong to, or -1.
 	current int
 	// input holds the bytes of payloads, and output those of the reply.
 	input, output []byte
-	// refused is why a call for the current record last got an error code.
+	// refused is the reason for the last error code that a host call returned during the current record.
 	refused string
 }
 
-// maxIdleBytes is the most room that a transform keeps for the next frame's input, and for its output.
+// maxIdleBytes is the largest capacity of an input or output buffer that a transform reuses for the next frame.
 const maxIdleBytes = 1 << 20
 
-// errAwaitsSchema ends a transform that needs an answer which is on its way. Its ABI cannot say "later".
+// errAwaitsSchema stops a transform that needs an answer which the schema registry has not given yet. Redpanda's ABI
+// has no way to tell the guest to retry, so the host starts the guest again later.
 var errAwaitsSchema = errors.New("the schema registry has not answered yet")
 
 // configure gives the guest the arguments, environment and clock that it would have in Redpanda.
@@ -100,7 +101,7 @@ func (t *transform) resume() error {
 	return err
 }
 
-// reset is for a new guest, or a new frame.
+// reset clears the transform for a new guest, or a new frame.
 func (t *transform) reset() {
 	if cap(t.input) > maxIdleBytes || cap(t.output) > maxIdleBytes {
 		t.payloads, t.input, t.output = nil, nil, nil
@@ -154,7 +155,7 @@ func (t *transform) answer(index int) *Record {
 	return &t.in.reply[len(t.in.reply)-1]
 }
 
-// destination finds the output for a topic. The empty one means the first.
+// destination finds the output that leads to a topic. An empty topic means the first output that is not a pattern.
 func (t *transform) destination(topic string) (plan.OutputTopic, bool) {
 	for _, output := range t.in.setup.Topics.Outputs {
 		if output.Topic == topic || topic == "" && !output.IsPattern() {
@@ -170,7 +171,7 @@ func (t *transform) destination(topic string) (plan.OutputTopic, bool) {
 	return plan.OutputTopic{}, topic == ""
 }
 
-// refuse answers a call with an error code. That is all that the guest learns, so the log gets the reason.
+// refuse answers a host call with an error code. The guest learns only the code, so the reason goes to the log.
 func (t *transform) refuse(a args, code int, format string, values ...any) error {
 	t.refused = guestText(fmt.Appendf(nil, format, values...))
 	t.in.logLine(slog.LevelWarn, fmt.Appendf(nil, "(got the error code %d, since %s)", code, t.refused))

@@ -101,7 +101,8 @@ func (a args) store(first int, fields ...field) error {
 	return nil
 }
 
-// readBatchHeader waits for a frame. Records that the guest has left unread are its next batch, so none is lost.
+// readBatchHeader suspends the guest until there is a frame. If the guest has left records unread, they are its next
+// batch instead, so that none is lost.
 func (t *transform) readBatchHeader(a args) error {
 	if t.in.guest == nil {
 		return errors.New("only the main function may call this")

@@ -9,8 +9,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// Registry is a Schemas that also gives schemas as the registry holds them, which is how transforms
-// take them. No method waits: each returns neither a schema nor an error while the answer is on its way.
+// Registry is a Schemas that also returns schemas in the registry's own form, which transforms need. No method waits:
+// each returns nil and no error while the answer is still being fetched.
 type Registry interface {
 	// HasRegistry reports whether the other methods may be called.
 	HasRegistry() bool
@@ -30,7 +30,8 @@ const (
 // maxNewSchemaSize bounds a schema that a transform registers.
 const maxNewSchemaSize = 1 << 20
 
-// ask returns no schema when the call is over, with an error or an error code.
+// ask puts a question to the schema registry. If it returns no schema, the host call is over: either with the returned
+// error, or with an error code that ask has set.
 func (t *transform) ask(a args, question func(Registry) (*sr.SubjectSchema, error)) (*sr.SubjectSchema, error) {
 	in := t.in
 	registry, _ := in.Version.loader.schemas.(Registry)

@@ -13,12 +13,14 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// maxHistoryBytes bounds what a task keeps for replays that lag. Past it, they are given up.
+// maxHistoryBytes limits the old values that a task keeps for samples that wait to be replayed. Above the limit, those
+// samples are abandoned.
 const maxHistoryBytes = 8 << 20
 
 var errSampleLost = errors.New("the state of the sample is gone")
 
-// storeMaps is indexed like History.stores. A value is its kind and then its bytes, or nil for none.
+// storeMaps has one map for each of History.stores. A value is a byte for its kind followed by its bytes, or is nil for
+// a key that is absent or deleted.
 type storeMaps []btree.Map[string, []byte]
 
 func (m storeMaps) put(index int, key []byte, kind abi.Kind, value []byte) {
@@ -29,7 +31,7 @@ func (m storeMaps) put(index int, key []byte, kind abi.Kind, value []byte) {
 	m[index].Set(string(key), stored)
 }
 
-// differences counts the keys that only one of the two has, or that differ.
+// differences counts the keys that are in only one of m and other, or that have different values in the two.
 func (m storeMaps) differences(other storeMaps) (count int) {
 	for i := range m {
 		count += other[i].Len()
@@ -45,17 +47,17 @@ func (m storeMaps) differences(other storeMaps) (count int) {
 	return count
 }
 
-// moment is the start of a sampled call.
+// moment marks the start of a sampled call in a History.
 type moment struct {
-	// before holds what the writes from here to the next moment replaced, and
-	// written the writes of the call itself.
+	// before holds the old values of the keys that were written between this moment and the next. written holds the
+	// writes of the sampled call itself.
 	before, written storeMaps
 	bytes           int
 }
 
-// History lets a replay read a task's stores as they were, while the task
-// goes on. A key had the value in the first moment since then that knows it,
-// or else it still has the same.
+// History lets a replay read a task's stores as they were at a past moment, while the task keeps writing. A key's value
+// at that moment is the first old value that was saved for it since. If none was saved, the key has not changed, and
+// the live store has the value.
 type History struct {
 	stores []*state.Store
 	global Global
@@ -67,15 +69,16 @@ type History struct {
 	bytes   int
 }
 
-// NewHistory returns the History of a task's stores. Global is nil unless stores is that one global.
+// NewHistory returns the History of a task's stores. If the task fills a global, stores holds only that global's store,
+// and global gives access to it. Otherwise global is nil.
 func NewHistory(stores []*state.Store, global Global) *History {
 	return &History{stores: stores, global: global}
 }
 
-// Store returns what the live version must write through in place of that store.
+// Store wraps the store with that index, so that old values are saved. The live version must write through the wrapper.
 func (h *History) Store(index int) plugin.Store { return recordedStore{h.stores[index], h, index} }
 
-// Abandon keeps replays away from the stores.
+// Abandon drops all moments, so that the samples taken so far can no longer read the stores.
 func (h *History) Abandon() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -99,7 +102,7 @@ func (h *History) charge(size int) {
 	}
 }
 
-// forget drops m and all before it.
+// forget drops m and all earlier moments.
 func (h *History) forget(m *moment) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -11,7 +11,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/state"
 )
 
-// overlay is a store as a replay sees it. Its writes stay with the sample.
+// overlay is a store as a replay sees it. Writes are kept in the sample, and never reach the live store.
 type overlay struct {
 	sample *Sample
 	index  int
@@ -94,7 +94,8 @@ func (o overlay) Scan(r state.Range, now state.Now, visit func(key []byte, kind 
 	})
 }
 
-// Global calls read with a global store, and holds its lock meanwhile, unless that is not loaded.
+// Global calls read with a global's store, while holding that store's lock. If the global is not loaded, read is not
+// called.
 type Global func(read func(*state.Store))
 
 // globalView reads a global as it is now, and holds its lock for one call only.

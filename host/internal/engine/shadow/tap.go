@@ -1,5 +1,8 @@
-// Package shadow copies the calls to a live plugin, so that another version can be tried on
-// them, over the same state and with no effect.
+// Package shadow copies the calls to a live plugin, so that another version can be tried on the same records and state
+// without any effect.
+//
+// Start with [Tap], from which a task gets a [Sample] for each call that is copied. [Sample.Replay] repeats the call on
+// the other version. A [History] lets that replay read the stores as they were when the sample was taken.
 package shadow
 
 import (
@@ -16,7 +19,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// A tap passes over calls while this much waits to be replayed.
+// A tap takes no samples while this many samples, or bytes, wait to be replayed.
 const (
 	maxSamples     = 32
 	maxSampleBytes = 32 << 20
@@ -25,7 +28,7 @@ const (
 // Tap copies calls to one plugin, for another version to replay on another
 // goroutine. Tasks never wait for it.
 type Tap struct {
-	// Samples must each be replayed, in order, by one goroutine.
+	// Samples delivers the copied calls. One goroutine must replay every one of them, in order.
 	Samples chan *Sample
 
 	plugin, node string
@@ -35,14 +38,14 @@ type Tap struct {
 	ends map[input]end
 }
 
-// input is one partition as one slot gets it.
+// input identifies the records that one slot gets from one partition.
 type input struct {
 	slot      *plan.Slot
 	topic     string
 	partition int32
 }
 
-// end is the last offset of an input that was sampled, and in which try.
+// end is the last offset of an input that was sampled, and the try in which it was sampled.
 type end struct{ offset, try int64 }
 
 // NewTap returns a Tap on the plugin of that name. A nodeID that is not empty narrows it to that node.
@@ -52,7 +55,7 @@ func NewTap(pluginName, nodeID string) *Tap {
 
 // Sample is one call to the live version.
 type Sample struct {
-	// InputTopic is where the records were read. The frame of a serializer names where they go.
+	// InputTopic is the topic that the records were read from. For a serializer, Frame names the output topic instead.
 	InputTopic string
 
 	Slot    *plan.Slot
@@ -69,7 +72,7 @@ type Sample struct {
 	moment  *moment
 }
 
-// Replay is what another version made of a Sample.
+// Replay is the result of running a Sample on another version.
 type Replay struct {
 	// Outputs is valid until the instance is next called.
 	Outputs []plugin.Record
@@ -100,8 +103,8 @@ func (s *Sample) Replay(instance *plugin.Instance) (Replay, bool) {
 	return replay, reply.RetryAt < 0
 }
 
-// Begin starts a Sample of the call that is about to be made, or returns nil if the tap wants none.
-// Try differs each time that a task begins a batch, or begins it again.
+// Begin starts a Sample of the call that is about to be made, or returns nil if the tap skips this call. The task must
+// pass a different try each time that it begins a batch or retries one.
 func (t *Tap) Begin(slot *plan.Slot, frame *plugin.Frame, inputTopic string, try int64) *Sample {
 	wanted := t.plugin == slot.Plugin.Name && (t.node == "" || t.node == slot.Node.ID)
 	if !wanted || len(t.Samples) == maxSamples || t.bytes.Load() > maxSampleBytes || !t.claim(input{slot, inputTopic, frame.Partition}, frame.Records, try) {
@@ -112,7 +115,8 @@ func (t *Tap) Begin(slot *plan.Slot, frame *plugin.Frame, inputTopic string, try
 	return s
 }
 
-// claim is false if an earlier try has sampled one of the records, as when a batch has failed. It would count twice.
+// claim returns false if an earlier try has sampled one of the records, as when a batch is retried. This keeps a record
+// from being counted twice.
 func (t *Tap) claim(in input, records []plugin.Record, try int64) bool {
 	if len(records) == 0 || records[0].Event != abi.EventRecord || records[0].Offset < 0 {
 		return true
@@ -126,7 +130,8 @@ func (t *Tap) claim(in input, records []plugin.Record, try int64) bool {
 	return true
 }
 
-// KeepState lets the replay of a processor see what live, the scope of the call, shows now.
+// KeepState is called before a processor's live call, whose scope is live. It lets the replay see the stores and the
+// watermark as they are now. The replay reads globals as they are at its own time.
 func (s *Sample) KeepState(history *History, live *plugin.Scope, globals []Global, watermark int64) {
 	s.history, s.moment, s.writes = history, history.begin(), make(storeMaps, len(history.stores))
 	s.scope = &plugin.Scope{MaxEntryBytes: live.MaxEntryBytes, MayResume: live.MayResume, MayDeferWrites: live.MayDeferWrites}
@@ -181,7 +186,7 @@ type idleClocks struct{ watermark int64 }
 func (*idleClocks) SetTimer(abi.Clock, int64, []byte, bool, *plugin.Record) error { return nil }
 func (*idleClocks) CancelSchedule(int)                                            {}
 
-// HighestTime does not know, which costs a replay only a longer scan.
+// HighestTime returns a time far in the future, since the real one is not known. That only makes a replay scan further.
 func (*idleClocks) HighestTime() int64 { return math.MaxInt64 / 2 }
 
 func (c *idleClocks) AdvanceWatermark(to int64, _ *plugin.Record) int64 {

@@ -14,21 +14,22 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// Bundle is a whole pipeline as it travels. The topic holds it as CBOR.
+// Bundle is a whole pipeline, with its modules, in the form that is sent to other instances. The plugins topic holds it
+// as CBOR.
 type Bundle struct {
-	// Text is as from config.Config.Portable.
+	// Text is the pipeline file, as config.Config.Portable returns it.
 	Text []byte `cbor:"pipeline"`
-	// Modules is by plugin, for those that are not built in.
+	// Modules holds the module of each plugin that is not built in, by the plugin's name.
 	Modules map[string][]byte `cbor:"modules"`
 }
 
-// files is an instance's own.
+// files is the pipeline file and the modules that this instance has read from its own disk.
 type files struct {
 	config *config.Config
 	bundle Bundle
 }
 
-// BundleOf returns that of a file whose plugins are loaded.
+// BundleOf returns the Bundle of a pipeline file whose plugins are already loaded.
 func BundleOf(cfg *config.Config, versions plugin.Versions) Bundle {
 	b := Bundle{Text: cfg.Portable(), Modules: map[string][]byte{}}
 	for name, version := range versions {
@@ -39,7 +40,7 @@ func BundleOf(cfg *config.Config, versions plugin.Versions) Bundle {
 	return b
 }
 
-// readBundle reads the modules of cfg, and builds those that are source.
+// readBundle reads the modules that cfg names, and builds the plugins that are given as source code.
 func readBundle(ctx context.Context, loader *plugin.Loader, cfg *config.Config) (b Bundle, err error) {
 	b = Bundle{Text: cfg.Portable(), Modules: map[string][]byte{}}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Plugins)) {
@@ -71,7 +72,7 @@ func (f *Fleet) uploadBundle(ctx context.Context, b Bundle) (upload, error) {
 
 var errUnpublished = errors.New("it was started from files that differ from this instance's, while no other instance ran")
 
-// fetch returns the bundle of c.
+// fetch returns the bundle that c describes. It downloads the bundle only if this instance does not have it.
 func (f *Fleet) fetch(ctx context.Context, c code) (b Bundle, err error) {
 	f.mu.Lock()
 	own, running := f.own, f.running
@@ -99,7 +100,7 @@ func (f *Fleet) open(ctx context.Context, b Bundle) (*Manager, error) {
 	f.mu.Lock()
 	own := f.own
 	f.mu.Unlock()
-	// The instance's own file knows its lines, for the errors.
+	// If b matches the instance's own file, use that file, so that errors give its line numbers.
 	cfg := own.config
 	if b.digest() != own.bundle.digest() {
 		var err error

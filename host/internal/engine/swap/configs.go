@@ -12,18 +12,20 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/document"
 )
 
-// errUnfilled is no fault of the version: the instance's file may be about to change.
+// errUnfilled means that a config has a ${…} that this instance's file does not provide. The version is not to blame,
+// since that file may be about to change.
 var errUnfilled = errors.New("its config is ahead of this instance's file")
 
-// templatePosition matches the place of a mistake in a template. That is one line of JSON which the caller has never seen.
+// templatePosition matches the file, line and column in an error about a config template. They are cut from the
+// message, because they refer to one line of JSON that the caller has never seen.
 var templatePosition = regexp.MustCompile(`(?m)^.*\(swapped config\):\d+:\d+: `)
 
-// configs is all that a pipeline tells one plugin, with ${…} expanded. They
-// travel as templates, and each instance fills those from its own file, so the
-// topic holds no secret and cannot make an instance read one.
+// configs holds every config that a pipeline gives one plugin, with each ${…} expanded. Configs are published as
+// templates, unexpanded, and each instance fills them in from its own file. So the plugins topic holds no secret, and
+// cannot make an instance read one.
 type configs struct {
 	plugin config.PluginConfig
-	// nodes holds the processors' own, by Node.ID.
+	// nodes holds the config of each processor that uses the plugin, by Node.ID.
 	nodes map[string]config.PluginConfig
 }
 
@@ -37,7 +39,7 @@ func configsOf(p config.Plugin, t *plan.Plan) configs {
 	return c
 }
 
-// code describes a plugin as a file has it.
+// code describes the plugin's module and configs, as a pipeline file gives them, in the form that is published.
 func (c configs) code(p config.Plugin, digest string) code {
 	nodes := map[string]string{}
 	for node, own := range c.nodes {
@@ -59,7 +61,7 @@ func (t *localPlugin) sources(node string) []config.PluginConfig {
 	return []config.PluginConfig{t.configs.nodes[node]}
 }
 
-// fill returns the configs of c on this instance.
+// fill expands the config templates of c with this instance's values.
 func (m *Manager) fill(t *localPlugin, c code) (filled configs, err error) {
 	filled.nodes = map[string]config.PluginConfig{}
 	if filled.plugin, err = m.fillTemplate(c.Config, t.sources("")); err != nil {
@@ -73,7 +75,7 @@ func (m *Manager) fill(t *localPlugin, c code) (filled configs, err error) {
 	return filled, nil
 }
 
-// fillTemplate resolves paths as the pipeline's file does.
+// fillTemplate expands one template. Relative paths in it start from the folder of the pipeline file.
 func (m *Manager) fillTemplate(template string, sources []config.PluginConfig) (config.PluginConfig, error) {
 	name := filepath.Join(filepath.Dir(m.Config.Path), "(swapped config)")
 	filled, unfilled, err := config.ParsePluginTemplate(name, []byte(yamlfile.EscapeBreaks(template)), sources)

@@ -14,7 +14,9 @@ func (f *Fleet) Record(c task.Cutover, partition int32) (safe bool) {
 		for topic, offset := range c.Offsets {
 			r := record{Plugin: c.Plugin, Sequence: c.Sequence, Cutover: &Offset{topic, partition, offset}}
 			key := r.key()
-			// A version from before the topic was deleted must not lend its offsets to the next of that number.
+			// Skip a cut-over that is published or expired. Also skip a version that the ledger does not know: it is
+			// from before the topic was deleted, and its offsets would be credited to the next version with that
+			// number.
 			if b := f.ledger.of(c.Plugin); f.ledger.entryOf[key] != nil || b.current != nil && b.expired(c.Sequence) || c.Sequence > max(b.sequence(), f.running.baseOf(c.Plugin)) {
 				continue
 			}

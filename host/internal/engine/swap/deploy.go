@@ -20,15 +20,17 @@ type DeployOptions struct {
 	Consent change.Consent
 	// IfCurrent, unless 0, is the deployment that must be live now.
 	IfCurrent int64
-	// Wait holds the result back until every instance has passed probation.
+	// Wait delays the result until every instance has passed probation.
 	Wait bool
-	// Request is as in Options.
+	// Request is the caller's id for the request, as in Options.
 	Request string
-	// Settings, unless nil, is as from config.Config.SettingDigests.
+	// Settings, unless nil, holds the caller's config.Config.SettingDigests. Settings that differ from the instance's
+	// cause a warning.
 	Settings map[string]string
 }
 
-// turn waits until the instance may propose, and returns the live deployment, or nil.
+// turn waits until this instance is making no other proposal and no deployment is pending. It returns the live
+// deployment, or nil. Unless there is an error, the caller must call release.
 func (f *Fleet) turn(ctx context.Context) (live *version, newestFile string, release func(), err error) {
 	select {
 	case f.proposing <- struct{}{}:
@@ -40,7 +42,8 @@ func (f *Fleet) turn(ctx context.Context) (live *version, newestFile string, rel
 		live, newestFile, err = f.settled(ctx)
 	}
 	if err == nil && live != nil {
-		// The instance may be about to run it, and can then offer it as the one to roll back to.
+		// Wait briefly for this instance to switch to the live deployment, so that it can publish that deployment as
+		// the one to roll back to.
 		brief, cancel := context.WithTimeout(ctx, upkeepInterval)
 		_ = f.await(brief, func() bool { return f.running.version.ID == live.ID })
 		cancel()
@@ -63,7 +66,7 @@ func (f *Fleet) admitRemote() error {
 	return nil
 }
 
-// Deploy makes b the fleet's pipeline. A module that b lacks stays as the running file has it.
+// Deploy makes b the pipeline of all instances. If b lacks a plugin's module, the running deployment's module is used.
 func (f *Fleet) Deploy(ctx context.Context, b Bundle, options DeployOptions) (Result, error) {
 	if err := f.admitRemote(); err != nil {
 		return Result{}, err
@@ -120,7 +123,8 @@ func (p *proposal) warnings() (warnings []string) {
 	return warnings
 }
 
-// asRefusal says that nothing has changed, if that is sure.
+// asRefusal turns err into a Refusal, which tells the caller that nothing has changed. It leaves err alone if the
+// deployment may have gone live.
 func asRefusal(err error) error {
 	_, refused := errors.AsType[*Refusal](err)
 	switch {
@@ -132,7 +136,8 @@ func asRefusal(err error) error {
 	return refuse(Unfit, "the deployment was refused, and the pipeline runs on as before:\n%v", err)
 }
 
-// RollBack returns the fleet to the pipeline before the deployment options.IfCurrent, or before the live one.
+// RollBack returns all instances to the pipeline that ran before the live deployment. If options.IfCurrent is set, that
+// deployment must be the live one.
 func (f *Fleet) RollBack(ctx context.Context, options DeployOptions) (Result, error) {
 	if err := f.admitRemote(); err != nil {
 		return Result{}, err
@@ -164,8 +169,8 @@ func (f *Fleet) undo(ctx context.Context, reason string, options DeployOptions) 
 	return p.v, err
 }
 
-// checkUndo keeps two operators who both mean to undo one version from going back two.
-// Named is the version that the caller means, or 0.
+// checkUndo refuses a rollback that could go back too far, as when two operators both mean to undo the same version.
+// The argument named is the version that the caller means to undo, or 0.
 func checkUndo(what string, current *version, named int64) error {
 	switch {
 	case named != 0 && named != current.Sequence:

@@ -13,22 +13,23 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// orphanTime is how long a proposal may stand still with no word from its author.
+// orphanTime is how long the author of a pending deployment may publish nothing before another instance calls the
+// deployment off.
 const orphanTime = 15 * time.Second
 
 // follower takes this instance through the steps of each deployment.
 type follower struct {
 	*Fleet
-	// ready is prepared for a version that is pending or live, or is nil.
+	// ready is the pending or live deployment that is prepared to take over on this instance, or nil.
 	ready     *Manager
 	successor Successor
-	// failed is the ID of the last version that did not load, under the files failedWith.
+	// failed is the ID of the last version that did not load, and failedWith is the files that the instance had then.
 	failed     string
 	failedWith *files
 	retryAt    time.Time
 }
 
-// standing is what the ledger asks of the instance.
+// standing is what the follower acts on: a snapshot of the deployments in the ledger and of the instance's files.
 type standing struct {
 	live, pending *version
 	rollout       task.Rollout
@@ -74,7 +75,7 @@ func (w *follower) roll(rollout task.Rollout) {
 	w.cutting.RLock()
 	defer w.cutting.RUnlock()
 	if rollout.Version == 0 {
-		// The topic has lost the deployment, which goes on all the same.
+		// The plugins topic no longer has the running deployment. The instance keeps running it.
 		rollout.Version = w.rollout.Version
 	}
 	if w.threads != nil && !reflect.DeepEqual(rollout, w.rollout) {
@@ -83,7 +84,7 @@ func (w *follower) roll(rollout task.Rollout) {
 	w.update(func() { w.rollout = rollout })
 }
 
-// retire leaves the tasks to the instances that can run v, unless that has been replaced already.
+// retire gives up this instance's tasks to the instances that can run v. It does nothing if v is no longer live.
 func (w *follower) retire(ctx context.Context, v *version) {
 	if !w.isLive(v) || ctx.Err() != nil {
 		return
@@ -93,7 +94,7 @@ func (w *follower) retire(ctx context.Context, v *version) {
 	w.cfg.Host.Retire()
 }
 
-// prepare reports whether v is ready to take over.
+// prepare loads v, unless that is done already, and reports whether v is ready to take over.
 func (w *follower) prepare(ctx context.Context, v *version, own *files) bool {
 	if w.ready != nil && w.ready.version.ID == v.ID {
 		return true
@@ -114,7 +115,8 @@ func (w *follower) prepare(ctx context.Context, v *version, own *files) bool {
 	if m == nil {
 		m, err = w.load(whileWanted, v)
 	}
-	// Files reach the instances of a fleet one by one, and with them what their pipeline needs.
+	// New files reach the instances one by one. If this instance may only lack those files, it reports that it is
+	// waiting for them, which does not fail the deployment.
 	waits := err != nil && (v.Origin == FromDeployment || v.Origin != FromDeploy && errors.Is(err, config.ErrAhead))
 	if err == nil {
 		err = w.makeReady(whileWanted, m)
@@ -148,7 +150,7 @@ func (w *follower) takeOffer(v *version) (m *Manager) {
 	return m
 }
 
-// load returns v as this instance would run it.
+// load fetches and compiles the deployment v for this instance.
 func (f *Fleet) load(ctx context.Context, v *version) (*Manager, error) {
 	b, err := f.fetch(ctx, v.Code)
 	if err != nil {
@@ -165,7 +167,7 @@ func (f *Fleet) load(ctx context.Context, v *version) (*Manager, error) {
 	return m, nil
 }
 
-// become makes m the deployment v.
+// become ties m to the published deployment v, and loads the plugin versions that v calls for.
 func (m *Manager) become(ctx context.Context, v *version) error {
 	m.update(func() { m.version = v })
 	if err := m.resolve(ctx, v.Code.Plugins); err != nil {
@@ -175,9 +177,9 @@ func (m *Manager) become(ctx context.Context, v *version) error {
 	return nil
 }
 
-// makeReady takes over m.
+// makeReady prepares m to take over. It takes ownership of m, and closes it after an error.
 func (w *follower) makeReady(ctx context.Context, m *Manager) (err error) {
-	// A global that a plugin on probation fails to load would wait for a rollback.
+	// Stop if probation fails. Otherwise, loading a global whose plugin has failed would block until a rollback.
 	ctx, stop := m.probation.untilFailure(ctx)
 	defer stop()
 	if m.Layout.Topics == nil {
@@ -244,7 +246,7 @@ func (f *Fleet) report(v *version, report InstanceReport) {
 	f.update(func() { f.outbox = append(f.outbox, r) })
 }
 
-// callOffOrphan ends a proposal whose author has stopped, since tasks may be held for it.
+// callOffOrphan calls off a pending deployment whose author has stopped, since tasks may be paused for it.
 func (f *Fleet) callOffOrphan(ctx context.Context) {
 	var v *version
 	var ours, still bool
@@ -262,7 +264,7 @@ func (f *Fleet) callOffOrphan(ctx context.Context) {
 	}
 }
 
-// keepAlive shows the others that the author of v is still at work, until ctx ends.
+// keepAlive publishes heartbeats for v until ctx ends, so that other instances do not call v off.
 func (f *Fleet) keepAlive(ctx context.Context, v *version) {
 	for topiclog.Sleep(ctx, orphanTime/5) == nil {
 		// If this fails for long, the deployment is called off.

@@ -23,7 +23,8 @@ type NodeCode struct {
 	Plugin string `json:"plugin"`
 	// File is where the text is written, from the pipeline's folder.
 	File string `json:"file"`
-	// Base stands for the deployment and the plugin's version. An edit must name it.
+	// Base identifies the deployment and the plugin version that Text was read from. An edit must send it back, so that
+	// a change in between is detected.
 	Base string `json:"base"`
 	// Nodes has the ID of each node that an edit changes.
 	Nodes []string `json:"nodes"`
@@ -39,7 +40,7 @@ type Edit struct {
 	t    *localPlugin
 	old  NodeCode
 	text string
-	// code is the plugin's with the edit.
+	// code is the plugin's module and configs with the edit applied.
 	code code
 }
 
@@ -48,7 +49,7 @@ type EditPreview struct {
 	Changes bool             `json:"changes"`
 	Nodes   []NodeChange     `json:"nodes"`
 	State   []change.Verdict `json:"state"`
-	// Refusal says why it could not go live.
+	// Refusal says why the edit could not go live, or is empty.
 	Refusal string `json:"refusal,omitempty"`
 }
 
@@ -63,10 +64,10 @@ func (m *Manager) ConfigOf(slot *plan.Slot) (config.PluginConfig, int64) {
 	return own.Over(t.live.Plugin.Config), t.running.Sequence
 }
 
-// Redact replaces each value of a ${…} in a plugin's config with that reference.
+// Redact hides secrets in text: wherever the value of a ${…} from a plugin's config appears, it puts the ${…} back.
 func (f *Fleet) Redact(text string) string { return f.cfg.Loader.Redact(text) }
 
-// Language names that of the node's code, or is empty if it has none to edit.
+// Language returns the language of the node's code, or "" if the node has no code that can be edited.
 func (m *Manager) Language(node *plan.Node) string {
 	if node.Processor == nil {
 		return ""
@@ -102,7 +103,8 @@ type codeSource struct {
 	NodeCode
 	t    *localPlugin
 	head *version
-	// script is nil for jq. Holder is then the ID of the node whose config has the program, or empty for the plugin's.
+	// script is nil for jq. In that case holder is the ID of the node whose config has the program, or is empty if the
+	// plugin's config has it.
 	script *script.Bundle
 	holder string
 }
@@ -143,7 +145,7 @@ func (m *Manager) readCode(ctx context.Context, node *plan.Node) (s codeSource, 
 	return s, nil
 }
 
-// template returns the config of a node, or with "" that of the plugin, with each ${…} as it was written.
+// template returns a node's config, or the plugin's if node is empty, with each ${…} unexpanded.
 func (c code) template(node string) config.PluginConfig {
 	text := c.Config
 	if node != "" {
@@ -165,7 +167,7 @@ func (c code) programHolder(node string) string {
 	return node
 }
 
-// Edit changes nothing yet. It refuses unless base is that of the node's code now.
+// Edit prepares an edit of the node's code, without applying it. It refuses unless base is the current NodeCode.Base.
 func (m *Manager) Edit(ctx context.Context, node *plan.Node, text, base string) (*Edit, error) {
 	s, err := m.readCode(ctx, node)
 	if err != nil {
@@ -192,7 +194,7 @@ func withProgram(c code, node, program string) (Candidate, error) {
 	return Candidate{Node: node, Config: []byte(yamlfile.EscapeBreaks(templateOf(field.Over(c.template(node)))))}, err
 }
 
-// Preview loads the edit, and holds it against the application's state.
+// Preview compiles the edited code, and checks it against the application's state. It changes nothing.
 func (e *Edit) Preview(ctx context.Context) (EditPreview, error) {
 	compiled, err := e.m.examine(ctx, e.t, e.code, e.Candidate.Module)
 	if err != nil {

@@ -32,7 +32,7 @@ func (f *Fleet) LastFatal() json.RawMessage {
 	return f.ledger.fatal
 }
 
-// ForgetFatal deletes that report, for an application that is stopped.
+// ForgetFatal deletes the report that PublishFatal has published. The application must be stopped.
 func ForgetFatal(ctx context.Context, cluster *kafka.Cluster, s config.Settings) error {
 	f := &Fleet{cfg: Config{Settings: s, Log: slog.New(slog.DiscardHandler)}, changed: make(chan struct{}), ledger: newLedger()}
 	f.versionLog = &localLog{reader: f}

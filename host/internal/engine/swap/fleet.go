@@ -21,7 +21,7 @@ import (
 
 const (
 	upkeepInterval = time.Second
-	// retryInterval follows a failure that is likely to last.
+	// retryInterval is the wait after a failure that is unlikely to clear up soon.
 	retryInterval = 30 * time.Second
 )
 
@@ -29,7 +29,7 @@ const (
 type Config struct {
 	Settings config.Settings
 	Host     Host
-	// Consent holds for the instance's own files, at its start and when it reads them again.
+	// Consent applies when the instance deploys its own files, at its start or on a reload.
 	Consent change.Consent
 	Loader  *plugin.Loader
 	Stats   *task.Stats
@@ -43,17 +43,18 @@ type Fleet struct {
 	cfg        Config
 	cluster    *kafka.Cluster
 	versionLog versionLog
-	// firstSync is the result of reading the log as the instance starts.
+	// firstSync delivers the result of the first read of the log, which Connect starts.
 	firstSync  chan error
 	stop       context.CancelFunc
 	background sync.WaitGroup
 	globals    *global.Thread
-	// cutting is read-locked during the cut-over of a plugin, and locked during that of a deployment.
+	// cutting is read-locked while the threads switch to a plugin version, and write-locked while they switch to a
+	// deployment.
 	cutting sync.RWMutex
 	// proposing admits one deployment from this instance at a time.
 	proposing chan struct{}
 
-	// mu guards the rest, and the plugins of each Manager.
+	// mu guards the fields below, and the plugins of each Manager.
 	mu sync.Mutex
 	// changed is closed and replaced at every change.
 	changed chan struct{}
@@ -63,18 +64,19 @@ type Fleet struct {
 	member  *group.Member
 	// own is the instance's files as they were last read.
 	own *files
-	// running is the deployment in force, and rollout the step that its threads have taken up.
+	// running is the deployment that this instance runs, and rollout is the last step that its threads were given.
 	running *Manager
 	rollout task.Rollout
-	// offer is what this instance has loaded in order to publish it, and proposed that version's ID.
+	// offer is a deployment that this instance has loaded in order to propose it, kept so that the follower need not
+	// load it again. proposed is the ID of the version that this instance is proposing.
 	offer    *Manager
 	proposed string
-	// outbox waits to be published, and queued holds the keys of its cut-overs.
+	// outbox holds the records that wait to be published, and queued holds the keys of the cut-overs among them.
 	outbox []record
 	queued map[string]bool
 }
 
-// New returns a Fleet that stands on the instance's own files, and takes them over.
+// New returns a Fleet whose first pipeline is own, loaded from the instance's files. The Fleet takes ownership of own.
 func New(cfg Config, own *Pipeline) *Fleet {
 	f := &Fleet{cfg: cfg, changed: make(chan struct{}), ledger: newLedger(), queued: map[string]bool{}, stop: func() {}, proposing: make(chan struct{}, 1)}
 	f.versionLog, f.own = &localLog{reader: f}, &files{own.Config, BundleOf(own.Config, own.Versions)}
@@ -84,7 +86,7 @@ func New(cfg Config, own *Pipeline) *Fleet {
 
 func (f *Fleet) shared() bool { return f.cfg.Settings.PluginSwap }
 
-// Advertise names the address of the instance's API in its reports. It comes before Connect.
+// Advertise sets the API address that this instance gives in its reports. Call it before Connect.
 func (f *Fleet) Advertise(endpoint string) { f.cfg.Settings.ApplicationServer = endpoint }
 
 func (f *Fleet) endpoint() string { return f.cfg.Settings.ApplicationServer }
@@ -101,7 +103,8 @@ func (f *Fleet) Connect(ctx context.Context, cluster *kafka.Cluster) {
 	f.background.Go(func() { f.firstSync <- f.versionLog.sync(ctx, false) })
 }
 
-// Follow follows the log until ctx ends, and takes requests meanwhile.
+// Follow starts the goroutines that apply new versions from the log until ctx ends, and begins to accept swaps and
+// deployments.
 func (f *Fleet) Follow(ctx context.Context, globals *global.Thread) (wait func()) {
 	f.globals = globals
 	f.Current().follow(ctx)
@@ -120,8 +123,8 @@ func (f *Fleet) Current() *Manager {
 	return f.running
 }
 
-// StartTasks calls start with what the stream threads are to start on, and holds off
-// cut-overs until those can take part. Start may return nil for a plan with no tasks.
+// StartTasks calls start with the Run that the stream threads are to begin with. No cut-over happens until start has
+// returned, so the threads cannot miss one. For a plan with no tasks, start may return nil threads.
 func (f *Fleet) StartTasks(start func(Run) (*stream.Threads, *group.Member, error)) error {
 	f.cutting.Lock()
 	defer f.cutting.Unlock()
@@ -154,7 +157,7 @@ func (f *Fleet) update(change func()) {
 	f.changed = make(chan struct{})
 }
 
-// await returns once ready, which runs under the lock, returns true.
+// await blocks until ready returns true or ctx ends. It calls ready with the lock held, after every change.
 func (f *Fleet) await(ctx context.Context, ready func() bool) error {
 	for ctx.Err() == nil {
 		f.mu.Lock()

@@ -13,10 +13,10 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// maxReasonBytes keeps a plugin's words from swelling the topic.
+// maxReasonBytes limits the error text in a published record, so that a plugin's message cannot bloat the topic.
 const maxReasonBytes = 4096
 
-// followPlugin runs each version that becomes current, until another does.
+// followPlugin switches this instance to each new version of a plugin, until ctx ends.
 func (m *Manager) followPlugin(ctx context.Context, t *localPlugin) {
 	var current *version
 	changed := func() bool {
@@ -37,12 +37,14 @@ func (m *Manager) followPlugin(ctx context.Context, t *localPlugin) {
 	}
 }
 
-// rollout is what one instance does for one version while that is current.
+// rollout is one instance's work on one plugin version while that version is current: the cut-over, the probation and
+// the reports.
 type rollout struct {
 	*Manager
 	local *localPlugin
 	v     *version
-	// life outlasts the version, as the rollback that ends it must.
+	// life is a context that outlasts the version. Publishing a rollback needs it, because the rollback ends the
+	// version.
 	life   context.Context
 	work   sync.WaitGroup
 	report InstanceReport
@@ -55,7 +57,7 @@ func (s *rollout) run(ctx context.Context) {
 	live, running := s.local.live, s.local.running
 	s.mu.Unlock()
 	if s.v.ID == s.local.base.ID {
-		// It runs already, and its probation is the deployment's.
+		// The version came with the deployment. So it is running already, and the deployment's probation covers it.
 		s.update(func() { s.local.running = s.v })
 		s.commitCutovers(ctx)
 		s.tell(Live, "")
@@ -85,7 +87,8 @@ func (s *rollout) run(ctx context.Context) {
 	s.tell(Live, "")
 }
 
-// commitCutovers makes them true, also in partitions with nothing to process.
+// commitCutovers makes the threads commit, so that a cut-over becomes final even in a partition with nothing to
+// process.
 func (f *Fleet) commitCutovers(ctx context.Context) {
 	f.mu.Lock()
 	threads := f.threads
@@ -95,7 +98,7 @@ func (f *Fleet) commitCutovers(ctx context.Context) {
 	}
 }
 
-// persist cuts over, and returns nil if the version has ended first.
+// persist retries the cut-over until it succeeds. It returns nil if the version stops being current first.
 func (s *rollout) persist(ctx context.Context) *plugin.Version {
 	for {
 		live, err := s.cutOver(ctx)
@@ -148,7 +151,8 @@ func (s *rollout) cutOver(ctx context.Context) (*plugin.Version, error) {
 	return next, nil
 }
 
-// install notes that every thread runs live.
+// install records that every thread now runs live, which is v as compiled, and frees the versions that are no longer
+// needed.
 func (m *Manager) install(t *localPlugin, v *version, live *plugin.Version) {
 	m.update(func() {
 		t.running, t.live, t.state = v, live, Live
@@ -182,7 +186,8 @@ func (s *rollout) watch(ctx context.Context, p *plugin.Probation) {
 	}
 }
 
-// fail reports why the version cannot run here, and rolls the fleet back if it may.
+// fail reports why the version cannot run on this instance. If the version is reversible, fail also publishes a
+// rollback.
 func (s *rollout) fail(ctx context.Context, cause error) {
 	reason := s.publishable(cause)
 	s.tell(Failed, reason)
@@ -199,7 +204,8 @@ func (s *rollout) fail(ctx context.Context, cause error) {
 	}
 }
 
-// tell reports to the fleet. A failure stands, and so does the report of an earlier run that went live.
+// tell queues this instance's report on the version. Probation does not overwrite a failure, and only a failure
+// overwrites a published report of Live, such as one from before a restart.
 func (s *rollout) tell(state State, reason string) {
 	report := InstanceReport{Process: s.cfg.Dir.ProcessID, Endpoint: s.endpoint(), State: state, Error: reason}
 	if state != Failed {

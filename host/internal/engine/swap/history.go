@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// reportPatience is how long past probation a caller waits for instances that say nothing.
+	// reportPatience is how long a caller waits, after probation, for instances that have not reported.
 	reportPatience = 2 * time.Minute
-	// rosterInterval is how often a caller looks whether those have left the group.
+	// rosterInterval is how often a waiting caller checks whether those instances have left the group.
 	rosterInterval = 250 * time.Millisecond
 )
 
@@ -45,7 +45,7 @@ func (m *Manager) History(ctx context.Context, name string) ([]Entry, error) {
 		}
 		entries = append(entries, m.ledger.history(name, fleet)...)
 		if t := m.plugins[name]; b.current != nil && m.ledger.voids(name, b.current) {
-			// A deployment has made the last swap void, and its own entry is missing.
+			// A deployment has replaced the last swap, and the plugin's history has no entry for that deployment.
 			file.Sequence, file.Digest, file.Outcome, file.Current = t.running.Sequence, t.live.Digest, Live, true
 			entries = append(entries, file)
 		}
@@ -74,14 +74,15 @@ func (l *ledger) history(name string, members roster) (entries []Entry) {
 	return entries
 }
 
-// roster is the instances that must report. With no group, any that does belongs.
+// roster is the set of instances that must report on a version. If there is no consumer group, any instance that
+// reports counts as a member.
 type roster struct {
-	// endpoints is by process.
+	// endpoints holds each instance's API address, by process id.
 	endpoints map[string]string
 	grouped   bool
 }
 
-// roster holds the instances that follow this one's versions.
+// roster lists this instance and, if versions are shared, the other members of its group.
 func (f *Fleet) roster() roster {
 	f.mu.Lock()
 	member := f.member
@@ -95,7 +96,7 @@ func (f *Fleet) roster() roster {
 	return r
 }
 
-// entry describes v, which must have won its sequence number.
+// entry describes v for the history. Of the versions that were published with its sequence number, v must be the first.
 func (l *ledger) entry(name string, v *version, f roster) Entry {
 	b := l.of(name)
 	e := Entry{
@@ -126,7 +127,7 @@ func (l *ledger) entry(name string, v *version, f roster) Entry {
 		} else if r.Report != nil {
 			_, member := f.endpoints[r.Report.Process]
 			delete(silent, r.Report.Process)
-			// One that left the group half-way will never finish.
+			// Leave out an instance that left the group during the rollout, since it will never finish.
 			if member || !current || !f.grouped || r.Report.State == Live {
 				e.Instances = append(e.Instances, *r.Report)
 			}
@@ -161,7 +162,8 @@ func (l *ledger) entry(name string, v *version, f roster) Entry {
 	return e
 }
 
-// origin finds the last version before that sequence number which brought c, and was no rollback to it.
+// origin finds the version that introduced c: the last one below the sequence number before that has c and is not a
+// rollback.
 func (b *pluginLedger) origin(c code, before int64) *EarlierCode {
 	wanted := c.fingerprint()
 	for sequence := before - 1; sequence > 0 && !b.expired(sequence); sequence-- {
@@ -202,7 +204,7 @@ func worst(reports []InstanceReport) (State, string) {
 	return Live, ""
 }
 
-// result describes v, with wait once its outcome is known or patience has run out.
+// result describes v. With wait, it first waits until the outcome of v is known, or until reportPatience has run out.
 func (f *Fleet) result(ctx context.Context, name string, v *version, wait bool, warnings ...string) Result {
 	for deadline := time.Now().Add(v.probation() + reportPatience); ; {
 		fleet := f.roster()

@@ -8,8 +8,8 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
-// Last returns what the application ran last, with its swapped plugins. Where the
-// topic does not have that pipeline, it is the instance's own. It changes nothing.
+// Last returns the pipeline that the application ran last, with its swapped plugins. If the plugins topic does not have
+// that pipeline, Last returns the instance's own. It publishes nothing.
 func (f *Fleet) Last(ctx context.Context) (Run, error) {
 	if err := <-f.firstSync; err != nil {
 		return Run{}, fmt.Errorf("reading the plugins' versions: %w\n  to go by the file alone, give --set plugins.swap=false", err)
@@ -30,7 +30,7 @@ func (f *Fleet) Last(ctx context.Context) (Run, error) {
 		f.cfg.Log.Warn("The application last ran with other files than these, and its state is read as these describe it")
 		return m.run(task.Rollout{}), nil
 	} else if err != nil {
-		// Not wrapped: as config.Errors it would pass for a mistake in the file.
+		// Do not wrap err: a caller that found config.Errors in it would report a mistake in the local file.
 		return Run{}, fmt.Errorf("the application last ran deployment %d, which does not load here: %s", live.Sequence, err.Error())
 	}
 	f.update(func() { f.running = deployed })

@@ -17,11 +17,12 @@ const (
 // filesNote is kept in the state directory, to tell a return to older files from a mere restart.
 type filesNote struct {
 	Format int `json:"format"`
-	// Files holds, under task.PipelineName, the digest of those that the instance last ran with.
+	// Files holds the digest of the files that the instance last ran with, under the key task.PipelineName.
 	Files map[string]string `json:"files"`
 }
 
-// lastFiles is empty for a new instance, and after a crash that cut the file short.
+// lastFiles returns the digest of the files that the instance last ran with. The digest is empty for a new instance,
+// and after a crash that truncated the note.
 func (f *Fleet) lastFiles() (digest string, err error) {
 	path := filepath.Join(f.cfg.Dir.Path, filesName)
 	var note filesNote

@@ -17,13 +17,13 @@ import (
 const (
 	// Only the records of deployments have format 2.
 	recordFormat = 2
-	// keptVersions bounds a plugin's history, and keptCode how often it can be rolled back in a row.
+	// keptVersions limits the length of a plugin's history, and keptCode limits the number of rollbacks in a row.
 	keptVersions = 128
 	keptCode     = 3
 	fatalKey     = "fatal"
 )
 
-// record is one value in the first partition of the topic. It has one of the fields after Sequence.
+// record is one value in the first partition of the plugins topic. Exactly one of the fields after Sequence is set.
 type record struct {
 	Format   int    `json:"wasmstreams"`
 	Plugin   string `json:"plugin"`
@@ -33,9 +33,9 @@ type record struct {
 	Report  *InstanceReport `json:"report,omitempty"`
 	Cutover *Offset         `json:"cutover,omitempty"`
 	Step    *step           `json:"step,omitempty"`
-	// Alive says that the author of a proposal is still at work.
+	// Alive is a heartbeat from the author of a pending deployment.
 	Alive bool `json:"alive,omitempty"`
-	// File is the digest of the files that an instance has just taken up.
+	// File is the digest of an instance's new files, when they match the live deployment and so need no new one.
 	File string `json:"file,omitempty"`
 	// Fatal is why an instance has stopped, in the API's own form.
 	Fatal json.RawMessage `json:"fatal,omitempty"`
@@ -48,7 +48,8 @@ func (r record) format() int {
 	return 1
 }
 
-// key differs between rivals for a sequence number, so compaction cannot change which came first.
+// key returns the record's Kafka key. Records that compete for one sequence number or step get different keys, so that
+// compaction cannot change which of them came first.
 func (r record) key() string {
 	switch {
 	case r.Version != nil:
@@ -67,7 +68,8 @@ func (r record) key() string {
 	return fmt.Sprintf("file/%s/%s", r.Plugin, r.File)
 }
 
-// version is one decision on what a plugin runs, or on the whole pipeline. It needs no other record, and never changes.
+// version is one published decision on what a plugin runs or, for a deployment, what the whole pipeline is. A version
+// is complete without any other record, and never changes.
 type version struct {
 	Sequence int64     `json:"-"`
 	ID       string    `json:"id"`
@@ -77,14 +79,15 @@ type version struct {
 	Reason          string `json:"reason,omitempty"`
 	ProbationMillis int64  `json:"probation_ms,omitempty"`
 	Code            code   `json:"code"`
-	// Earlier is what rollbacks return to, newest first.
+	// Earlier lists the code that successive rollbacks would return to, newest first.
 	Earlier []code `json:"earlier,omitempty"`
-	// File is the fingerprint of the files that it was made over.
+	// File identifies the files that the version is based on. For a plugin, it is the fileFingerprint of what the
+	// pipeline file says. For a deployment, it is the digest of the newest files of any instance.
 	File string `json:"file"`
-	// Request is the caller's id for the request that made it, if it gave one.
+	// Request is the id that the caller gave to the request that made this version, if any.
 	Request string `json:"request,omitempty"`
 
-	// The rest is for deployments. Proposed says that it runs only once its last step says so.
+	// The remaining fields are for deployments. A Proposed deployment runs only once its last step has put it live.
 	Proposed bool `json:"proposed,omitempty"`
 	// Over is the deployment that was live before, and Author the process that made this one.
 	Over   int64  `json:"over,omitempty"`
@@ -129,18 +132,19 @@ func (v *version) uploadsNotIn(other *version) (uploads []upload) {
 	return uploads
 }
 
-// code is a module with its configs, which are JSON with ${…} as it was written. Or it is a Bundle.
+// code is what a version runs. For a plugin, that is a module and its configs, as JSON with each ${…} unexpanded. For a
+// deployment, it is a Bundle.
 type code struct {
 	Digest string `json:"sha256"`
 	// Builtin names a module that each instance takes from its own binary. Any other has an Upload.
 	Builtin string `json:"builtin,omitempty"`
 	Upload  upload `json:"upload,omitzero"`
 	Config  string `json:"config"`
-	// Nodes holds the processors' own configs, by Node.ID.
+	// Nodes holds the config of each processor that uses the plugin, by Node.ID.
 	Nodes map[string]string `json:"nodes,omitempty"`
-	// LastRebuild is the sequence number of the last rebuild.
+	// LastRebuild is the sequence number of the last version that asked for the plugin's globals to be rebuilt.
 	LastRebuild int64 `json:"generation,omitempty"`
-	// Plugins and Outline are a Bundle's, by the names of plugins and by Node.StoredID.
+	// Plugins and Outline are set only for a Bundle. Their keys are plugin names and Node.StoredID respectively.
 	Plugins map[string]pluginBase      `json:"plugins,omitempty"`
 	Outline map[string]plan.NodeDigest `json:"outline,omitempty"`
 }
@@ -156,8 +160,8 @@ func (u upload) key(chunk int) string { return fmt.Sprintf("module/%s/%d", u.ID,
 
 const emptyConfig = "{}"
 
-// fingerprint is the same for code that behaves the same. It leaves out a
-// built-in's digest, so that a new release does not pass for a deployment.
+// fingerprint is the same for code that behaves the same. It leaves out the digest of a built-in plugin, so that
+// upgrading wasmstreams does not look like a deployment.
 func (c code) fingerprint() string {
 	parts := map[string]string{"module": c.Digest, "config": c.Config}
 	if c.Builtin != "" {
@@ -173,14 +177,14 @@ func (c code) fingerprint() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// ledger is what the records add up to. Every reader comes to the same current
-// version, however much has been compacted away: a version counts if its
-// sequence number is higher than all before it.
+// ledger is the state that results from applying the records of the plugins topic in order. A version counts only if
+// its sequence number is higher than that of every version before it. So every reader arrives at the same current
+// version, however much has been compacted away.
 type ledger struct {
 	plugins map[string]*pluginLedger
 	entryOf map[string]*entry
 	fatal   json.RawMessage
-	// withheld holds this instance's errors in full, by what it has published of them.
+	// withheld maps the redacted text that this instance has published for an error to the full text. See publishable.
 	withheld map[string]string
 }
 
@@ -193,13 +197,14 @@ type pluginLedger struct {
 	newestFile string
 }
 
-// entry is the records of one sequence number, by key.
+// entry holds all the records that have one sequence number, by key.
 type entry struct {
 	pluginLedger *pluginLedger
 	sequence     int64
 	version      *version
 	records      map[string]record
-	// steps holds those that won, and heard is when this instance last read a record of the version's author.
+	// steps holds the first step that was published with each number. heard is when this instance last read the
+	// version, one of those steps or a heartbeat.
 	steps []step
 	heard time.Time
 }
@@ -217,7 +222,7 @@ func (l *ledger) of(name string) *pluginLedger {
 
 var errForeignRecord = errors.New("the record was not written by wasmstreams")
 
-// fold takes the next record. A nil value is a tombstone.
+// fold applies the next record of the topic to the ledger. A nil value is a tombstone.
 func (l *ledger) fold(key string, value []byte) error {
 	if value == nil {
 		if key == fatalKey {
@@ -284,8 +289,8 @@ func (b *pluginLedger) version(sequence int64) *version {
 	return nil
 }
 
-// unproven reports whether an instance that starts on v puts it on probation.
-// Time alone proves nothing: v may have failed just before every instance stopped.
+// unproven reports whether an instance that starts with v must put v on probation. It is not enough that the probation
+// time has passed, since v may have failed just before every instance stopped.
 func (b *pluginLedger) unproven(v *version) bool {
 	if !v.reversible() || v.probation() == 0 {
 		return false
@@ -293,7 +298,7 @@ func (b *pluginLedger) unproven(v *version) bool {
 	return time.Since(v.Time) < v.probation() || !b.passed(v)
 }
 
-// passed reports whether v needed no probation, or some instance has seen it through.
+// passed reports whether v needs no probation, or has passed it on some instance.
 func (b *pluginLedger) passed(v *version) bool {
 	if p := b.entries[v.Sequence]; p != nil {
 		for _, r := range p.records {

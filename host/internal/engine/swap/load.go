@@ -11,11 +11,11 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// errDownload marks a failure that is not the version's fault.
+// errDownload marks a failure to download a version, for which the version is not to blame.
 var errDownload = errors.New("cannot fetch the version")
 
-// fileFingerprint takes in the pin, so that pinning the file's module is a
-// change. A new value behind a ${…} is none.
+// fileFingerprint identifies what the pipeline file says about a plugin. Pinning the module by sha256 changes the
+// fingerprint. A new value for a ${…}, such as a rotated secret, does not.
 func fileFingerprint(c code, p config.Plugin) string {
 	if p.SHA256 != "" {
 		return c.fingerprint() + "-pinned"
@@ -23,7 +23,7 @@ func fileFingerprint(c code, p config.Plugin) string {
 	return c.fingerprint()
 }
 
-// module finds the bytes of c.
+// module returns the module of c, and downloads it only if this instance does not have it.
 func (m *Manager) module(ctx context.Context, t *localPlugin, c code) ([]byte, error) {
 	if c.Builtin != "" {
 		return m.cfg.Loader.Read(ctx, config.Plugin{Builtin: c.Builtin})
@@ -46,8 +46,8 @@ func (m *Manager) module(ctx context.Context, t *localPlugin, c code) ([]byte, e
 	return wasm, nil
 }
 
-// compile makes a version of c under this instance's limits and pin, and checks
-// that it starts wherever the pipeline names the plugin. Wasm may be nil.
+// compile compiles c under this instance's limits and sha256 pin, and checks that it starts wherever the pipeline names
+// the plugin. If wasm is nil, compile fetches the module.
 func (m *Manager) compile(ctx context.Context, t *localPlugin, c code, wasm []byte) (v *plugin.Version, err error) {
 	if wasm == nil {
 		if wasm, err = m.module(ctx, t, c); err != nil {
@@ -87,7 +87,7 @@ func startEverywhere(v *plugin.Version, t *plan.Plan) (plugin.Set, error) {
 	return plugin.Versions{v.Plugin.Name: v}.Start(t, slices.Concat(t.Globals, t.Subtopologies)...)
 }
 
-// compiled is compile for code that t may have already. T owns the result.
+// compiled is compile with a cache: it reuses code that t has compiled already. The result belongs to t.
 func (m *Manager) compiled(ctx context.Context, t *localPlugin, c code) (*plugin.Version, error) {
 	fingerprint := c.fingerprint()
 	if fingerprint == t.originalCode.fingerprint() {
@@ -103,7 +103,7 @@ func (m *Manager) compiled(ctx context.Context, t *localPlugin, c code) (*plugin
 	return t.compiled[fingerprint], nil
 }
 
-// load returns v as threads run it.
+// load returns v compiled and ready for the threads to run.
 func (m *Manager) load(ctx context.Context, t *localPlugin, v *version, onProbation bool) (*plugin.Version, error) {
 	m.takeOffers(t, v)
 	compiled, err := m.compiled(ctx, t, v.Code)
@@ -130,7 +130,8 @@ func (m *Manager) load(ctx context.Context, t *localPlugin, v *version, onProbat
 	return &loaded, nil
 }
 
-// takeOffers adopts what was compiled for v, and closes what v has overtaken.
+// takeOffers keeps the code that this instance compiled in order to publish v. It closes the code of all other offers,
+// except those with a higher sequence number.
 func (m *Manager) takeOffers(t *localPlugin, v *version) {
 	var unused []*plugin.Version
 	fingerprint := v.Code.fingerprint()
@@ -150,7 +151,8 @@ func (m *Manager) takeOffers(t *localPlugin, v *version) {
 	m.closeAll(unused...)
 }
 
-// sweep frees all but what every thread now runs, and what its probation needs.
+// sweep frees the plugin's compiled versions, except v, which every thread now runs, and the previous version while the
+// probation of v needs it.
 func (m *Manager) sweep(t *localPlugin, v *version, probation *plugin.Probation) {
 	needed := []string{v.Code.fingerprint()}
 	if probation != nil {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// noteLostSwaps warns of what was swapped or edited and now goes back to the file's version, only
-// because the files change another part of the same plugin. All jq nodes share one, for example.
+// noteLostSwaps warns about swaps and edits that the deployment undoes only because its files change another part of
+// the same plugin. For example, all jq nodes share one plugin, so changing one in the file resets the others.
 func (p *proposal) noteLostSwaps() {
 	if p.origin == FromRollback {
 		return
@@ -33,7 +33,8 @@ func (p *proposal) noteLostSwaps() {
 	}
 }
 
-// fileCode finds the code of the file with that fingerprint, which the first swap over it has kept for rollbacks.
+// fileCode finds the code with that fingerprint, as a pipeline file gave it. The first swap after that file has kept
+// the code for rollbacks.
 func (b *pluginLedger) fileCode(fingerprint string) (code, bool) {
 	for _, p := range b.entries {
 		if p.version == nil {
@@ -48,7 +49,7 @@ func (b *pluginLedger) fileCode(fingerprint string) (code, bool) {
 	return code{}, false
 }
 
-// undone names the parts that swapped has changed, and that are the same in the files before and after.
+// undone lists the parts of a plugin that a swap has changed, and that are the same in the old and the new files.
 func undone(before, swapped, after code) (parts []string) {
 	compare := func(part string, of func(code) string) {
 		if of(swapped) != of(before) && of(after) == of(before) {

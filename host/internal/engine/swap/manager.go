@@ -24,15 +24,15 @@ type Manager struct {
 	digest string
 	// values is the instance's file from which each ${…} was filled.
 	values *config.Config
-	// version is the deployment's in the ledger, or has the sequence number 0.
+	// version is the deployment's version in the ledger. If the ledger has none, its sequence number is 0.
 	version *version
 	plugins map[string]*localPlugin
-	// outline is as of the deployment's start.
+	// outline describes the pipeline when the deployment began, without later swaps.
 	outline *plan.Outline
 	// probation is nil for a deployment that has none.
 	probation *probation
 
-	// pause is the longest that a thread stood still for it.
+	// pause is the longest time that any thread was paused while this deployment took over.
 	pause time.Duration
 
 	stopFollowing context.CancelFunc
@@ -49,14 +49,14 @@ type localPlugin struct {
 	file         string
 	configs      configs
 	base         pluginBase
-	// running is the version in force, and live its module.
+	// running is the version that this instance runs, and live is its compiled module.
 	running *version
 	live    *plugin.Version
 	state   State
 	// offers holds what this instance compiled in order to publish it, by version.
 	offers map[string]offer
 
-	// Only the goroutine that follows the plugin uses these. Compiled is by fingerprint.
+	// Only the goroutine that follows the plugin uses these two fields. The key of compiled is code.fingerprint.
 	compiled   map[string]*plugin.Version
 	probations []*plugin.Probation
 }
@@ -78,7 +78,8 @@ func (f *Fleet) newManager(p *Pipeline, b Bundle, values *config.Config) *Manage
 	return m
 }
 
-// swapped returns the plugin's current version if that was made over this deployment's, or else nil. The lock is held.
+// swapped returns the plugin's current version in the ledger, or nil if that version is not based on this deployment.
+// The caller must hold the lock.
 func (m *Manager) swapped(t *localPlugin) *version {
 	if v := m.ledger.of(t.name).current; v != nil && v.File == t.file && v.Sequence >= t.base.Sequence {
 		return v
@@ -86,7 +87,7 @@ func (m *Manager) swapped(t *localPlugin) *version {
 	return nil
 }
 
-// resolve loads the version that each plugin has in a deployment with those bases.
+// resolve loads the version of each plugin that is to run: the one in bases, or a later swap.
 func (m *Manager) resolve(ctx context.Context, bases map[string]pluginBase) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(m.plugins)) {
 		t, base := m.plugins[name], bases[name]
@@ -122,7 +123,7 @@ func (m *Manager) resume(ctx context.Context, t *localPlugin) error {
 			return ctx.Err()
 		}
 		if m.head(t).ID == v.ID {
-			// Not wrapped: as config.Errors it would pass for a mistake in the file.
+			// Do not wrap err: a caller that found config.Errors in it would report a mistake in the local file.
 			return fmt.Errorf("plugin %q: the fleet runs version %d, which does not load here: %s\n"+
 				"  roll it back through another instance, or change the plugin's module or config; to run the file's version alone, set plugins.swap: false",
 				t.name, v.Sequence, err.Error())
@@ -138,12 +139,12 @@ func (m *Manager) run(rollout task.Rollout) Run {
 	return run
 }
 
-// change describes the deployment as one that is to take over.
+// change returns the deployment as a change.Change, so that it can be checked against the application's state.
 func (m *Manager) change(consent change.Consent) *change.Change {
 	return &change.Change{Cluster: m.cluster, Config: m.Config, Plan: m.Plan, Versions: m.inForce(), Outline: m.outline, Consent: consent}
 }
 
-// follow starts to follow the swaps of each plugin, and sees the deployment through its probation.
+// follow starts the goroutines that apply each plugin's swaps and that watch the deployment's probation.
 func (m *Manager) follow(life context.Context) {
 	ctx, stop := context.WithCancel(life)
 	m.stopFollowing = stop
@@ -158,7 +159,7 @@ func (m *Manager) unfollow() {
 	m.followers.Wait()
 }
 
-// close frees what the deployment compiled, once no thread runs it. M may be nil.
+// close frees what the deployment compiled. Call it only when no thread runs the deployment. The receiver may be nil.
 func (m *Manager) close() (err error) {
 	if m == nil {
 		return nil
@@ -212,7 +213,7 @@ func (m *Manager) Plugins() (plugins []Running) {
 	return plugins
 }
 
-// Sequence numbers the deployment. It is 0 if the topic of versions does not have it.
+// Sequence returns the deployment's number, or 0 if the plugins topic does not have the deployment.
 func (m *Manager) Sequence() int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()

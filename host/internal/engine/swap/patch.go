@@ -52,7 +52,7 @@ func (e *Edit) Patch() (string, error) {
 		return "", err
 	}
 	after := before
-	// A change to one of the plugin's configs in the file voids all its swaps, so the patch has the earlier edits too.
+	// Changing any of the plugin's configs in the file discards all its swaps, so the patch includes earlier edits too.
 	for holder, path := range e.programPaths() {
 		if program := e.code.program(holder); holder == e.Candidate.Node || program != e.t.originalCode.program(holder) {
 			if after, err = yamlfile.Replace(after, path, program); err != nil {
@@ -64,7 +64,8 @@ func (e *Edit) Patch() (string, error) {
 	return bareDiff(e.old.File, string(before), string(after)), nil
 }
 
-// programPaths says where the file has each config of the plugin, by Node.ID, or by "" for the plugin's own.
+// programPaths returns the YAML path of the program in each of the plugin's configs, by Node.ID. The key "" is for the
+// config under plugins.
 func (e *Edit) programPaths() map[string][]string {
 	paths := map[string][]string{"": {"plugins", e.Plugin, "config", config.ProgramField}}
 	for _, slot := range e.m.Plan.Slots {
@@ -79,7 +80,8 @@ func (e *Edit) programPaths() map[string][]string {
 	return paths
 }
 
-// bareDiff is a unified diff with no lines of context. In one of those, udiff numbers an empty range in a way that patch refuses.
+// bareDiff returns a unified diff with no lines of context. It formats the diff itself, because without context udiff
+// numbers an empty range in a way that the patch command refuses.
 func bareDiff(file, before, after string) string {
 	if before == after {
 		return ""
@@ -105,7 +107,8 @@ func markLines(mark, text string) (marked string, count int) {
 	return marked, count
 }
 
-// lineRange names count lines that have that many above them. An empty range goes by the line before it.
+// lineRange formats the range of a hunk with count lines, which has above lines before it. An empty range is numbered
+// by the line before it.
 func lineRange(above, count int) string {
 	return fmt.Sprintf("%d,%d", above+min(count, 1), count)
 }

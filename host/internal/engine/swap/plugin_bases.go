@@ -12,11 +12,12 @@ import (
 // replacedPlugin is the version of a plugin that a deployment replaces.
 type replacedPlugin struct {
 	head *version
-	// wasm is its module, if the topic lacks that.
+	// wasm is the module that this instance runs, in case the plugins topic lacks it.
 	wasm []byte
 }
 
-// replacedPlugins must come before the deployment is live.
+// replacedPlugins returns the current version of each plugin that the deployment changes. Call it before the deployment
+// goes live.
 func (p *proposal) replacedPlugins() map[string]replacedPlugin {
 	replaced := map[string]replacedPlugin{}
 	for name, base := range p.v.Code.Plugins {
@@ -36,8 +37,8 @@ func (p *proposal) replacedPlugins() map[string]replacedPlugin {
 	return replaced
 }
 
-// recordPlugins enters the plugins that a deployment has changed in their own histories, so that
-// each can be rolled back alone. They run whether or not this succeeds.
+// recordPlugins adds a version to the history of each plugin that the deployment has changed, so that each can be
+// rolled back alone. The plugins run whether or not this succeeds.
 func (p *proposal) recordPlugins(ctx context.Context, replaced map[string]replacedPlugin) {
 	for _, name := range slices.Sorted(maps.Keys(replaced)) {
 		if err := p.recordPlugin(ctx, p.next.plugins[name], replaced[name]); err != nil && ctx.Err() == nil {

@@ -14,19 +14,21 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/plan"
 )
 
-// probation is that of a deployment. A failure is tried on the plugins of the deployment before,
-// as after a swap. Where the graph has changed that cannot be done, and any failure counts.
+// probation is the probation of a deployment. As after a swap, a record that fails is tried on the previous
+// deployment's plugin, to see whether the new one is to blame. Where the graph has changed, that is not possible, and
+// any failure counts against the deployment.
 type probation struct {
 	whole *task.DeploymentProbation
-	// parts holds that of whole, and that of each plugin which has changed.
+	// parts holds the probation in whole, and the probation of each plugin that has changed.
 	parts []*plugin.Probation
 
 	mu sync.Mutex
-	// before is kept open for its plugins, once it no longer runs.
+	// before is the previous deployment. It no longer runs, but stays open so that failures can be tried on its
+	// plugins.
 	before *Manager
 }
 
-// beginProbation comes after resolve.
+// beginProbation puts the deployment on probation, if it needs that. Call it after resolve.
 func (m *Manager) beginProbation() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -35,7 +37,8 @@ func (m *Manager) beginProbation() {
 		return
 	}
 	earlier := v.Earlier[0]
-	// A swap that is on probation may be rolled back, and closed, before this takes over.
+	// Compare with the running plugins only if none is on probation, since such a swap may be rolled back and closed
+	// before this deployment takes over.
 	atHand := m.started && before.digest == earlier.Digest &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(before.plugins)), func(t *localPlugin) bool { return t.state == Probation })
 	p := &probation{whole: &task.DeploymentProbation{Probation: plugin.NewProbation(nil)}}
@@ -59,7 +62,8 @@ func (m *Manager) beginProbation() {
 	m.probation = p
 }
 
-// replace takes over the deployment that m has replaced.
+// replace takes ownership of the deployment that m has replaced. It closes that at once, unless the probation of m
+// needs it.
 func (m *Manager) replace(before *Manager) {
 	if err := before.probation.end(); err != nil {
 		m.cfg.Log.Warn("Freeing a deployment failed", "error", err)
@@ -73,7 +77,7 @@ func (m *Manager) replace(before *Manager) {
 	m.probation.before = before
 }
 
-// end frees the deployment before. P may be nil.
+// end ends the probation, and frees the previous deployment. The receiver may be nil.
 func (p *probation) end() error {
 	if p == nil {
 		return nil
@@ -88,7 +92,7 @@ func (p *probation) end() error {
 	return before.close()
 }
 
-// untilFailure returns a context that ends with the reason for a failure. P may be nil.
+// untilFailure returns a context that is cancelled, with the reason, when the probation fails. The receiver may be nil.
 func (p *probation) untilFailure(ctx context.Context) (context.Context, func()) {
 	ctx, stop := context.WithCancelCause(ctx)
 	for i := 0; p != nil && i < len(p.parts); i++ {
@@ -114,7 +118,8 @@ func (p *probation) pass(ctx context.Context, span time.Duration) error {
 	return err
 }
 
-// serveProbation reports on the deployment while it runs. Life outlasts it, as the rollback that ends it must.
+// serveProbation waits out the deployment's probation, reports the outcome, and starts a rollback after a failure. The
+// rollback uses the context life, which outlasts the deployment.
 func (m *Manager) serveProbation(ctx, life context.Context) {
 	v := m.version
 	if !v.Proposed {
@@ -145,10 +150,12 @@ func (m *Manager) serveProbation(ctx, life context.Context) {
 	m.report(v, report)
 }
 
-// maxRollbackInterval is long, since each try may hold tasks that are sound.
+// maxRollbackInterval is the longest wait between tries of a rollback. It is long because each try may pause healthy
+// tasks.
 const maxRollbackInterval = 10 * time.Minute
 
-// rollBackFailed tries for as long as v is live. The task that failed waits before its record meanwhile.
+// rollBackFailed keeps trying to roll back v for as long as v is live. Meanwhile, the task that failed waits at the
+// record that it failed on.
 func (f *Fleet) rollBackFailed(ctx context.Context, v *version, reason string) {
 	for wait := upkeepInterval; ; wait = min(4*wait, maxRollbackInterval) {
 		_, err := f.undo(ctx, reason, DeployOptions{IfCurrent: v.Sequence, Consent: change.Consent{AllStores: true}})

@@ -20,22 +20,23 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// proposal is a deployment on its way from one instance to the fleet.
+// proposal is a deployment that this instance is checking and publishing to the others.
 type proposal struct {
 	*Fleet
 	next    *Manager
 	origin  Origin
 	consent change.Consent
-	// over is the live deployment, or nil. The proposal is dropped if another comes between.
+	// over is the live deployment that the proposal replaces, or nil. The proposal is dropped if another deployment
+	// comes first.
 	over *version
-	// running is over as this instance runs it, or nil if it does not.
+	// running is this instance's Manager for over, or nil if this instance does not run over.
 	running *Manager
 	// file is the digest of the instance's own files, if that is what is deployed.
 	file   string
 	reason string
-	// request is as in Options.
+	// request is the caller's id for the request, as in Options.
 	request string
-	// withoutTopic says that the topic of versions cannot be used.
+	// withoutTopic says that the plugins topic cannot be used.
 	withoutTopic bool
 
 	v      *version
@@ -45,7 +46,8 @@ type proposal struct {
 	lostSwaps []string
 }
 
-// settled returns the live deployment, or nil, once none is pending. It also returns the digest of the newest files.
+// settled waits until no deployment is pending. It returns the live deployment, or nil, and the digest of the newest
+// files.
 func (f *Fleet) settled(ctx context.Context) (live *version, newestFile string, err error) {
 	for {
 		var pending *version
@@ -73,13 +75,14 @@ func (f *Fleet) others(ctx context.Context) (processes []string, err error) {
 		return err
 	})
 	if errors.Is(err, kerr.GroupAuthorizationFailed) {
-		// Only a pipeline with tasks needs the group, and says so when it joins.
+		// Only a pipeline with tasks needs access to the group, and it reports this error when it joins.
 		return nil, nil
 	}
 	return slices.DeleteFunc(processes, func(id string) bool { return id == f.cfg.Dir.ProcessID }), err
 }
 
-// examine makes the version, and checks all that can be checked before it is published. It creates topics last.
+// examine builds the version p.v, and checks all that can be checked before that is published. It creates topics only
+// after every check has passed.
 func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, err error) {
 	p.v = &version{Sequence: 1, ID: rand.Text(), Time: time.Now().UTC().Truncate(time.Millisecond), Origin: p.origin, Reason: p.reason, Author: p.cfg.Dir.ProcessID}
 	p.v.Request = p.request
@@ -122,7 +125,8 @@ func (p *proposal) examine(ctx context.Context, live bool) (c *change.Change, er
 	return c, p.cfg.Host.Provide(ctx, p.next.Pipeline)
 }
 
-// checkAlone refuses a change that all instances must make together, where none follows another.
+// checkAlone is for instances that do not share versions through the plugins topic. It refuses a change that all
+// instances must make together, if any other instance is running.
 func (p *proposal) checkAlone(ctx context.Context) error {
 	if p.shared() && !p.withoutTopic || !p.review.NeedsAll && (p.running == nil || p.running.Plan.Hash == p.next.Plan.Hash) {
 		return nil
@@ -139,7 +143,8 @@ func (p *proposal) checkAlone(ctx context.Context) error {
 	return nil
 }
 
-// bases gives each plugin that the files change a version of its own. The lock is held.
+// bases returns the base version of each plugin in the deployment. A plugin that the files change gets a new version.
+// The caller must hold the lock.
 func (p *proposal) bases() map[string]pluginBase {
 	bases := map[string]pluginBase{}
 	for name, t := range p.next.plugins {
@@ -165,8 +170,8 @@ func (p *proposal) bases() map[string]pluginBase {
 	return bases
 }
 
-// noteEarlier says what rollbacks return to. It passes over a deployment that is
-// still on probation, so that one bad version is never rolled back to another.
+// noteEarlier sets what rollbacks of the new deployment return to, and its probation time. It skips a deployment that
+// has not passed probation, so that one bad version is never rolled back to another.
 func (p *proposal) noteEarlier() {
 	if p.over == nil {
 		return
@@ -195,7 +200,7 @@ func (p *proposal) noteEarlier() {
 	}
 }
 
-// publishVersion returns errOvertaken unless the version directly follows over.
+// publishVersion publishes p.v. It returns errOvertaken if another deployment has come since p.over.
 func (p *proposal) publishVersion(ctx context.Context) (err error) {
 	overtaken := func() bool {
 		b := p.ledger.deployments()
@@ -216,7 +221,8 @@ func (p *proposal) publishVersion(ctx context.Context) (err error) {
 	return err
 }
 
-// carryOut takes an examined proposal through the fleet. It returns nil once the version is live.
+// carryOut uploads and publishes an examined proposal, and takes it through its steps. It returns nil once the version
+// is live.
 func (p *proposal) carryOut(ctx context.Context, c *change.Change) (err error) {
 	p.v.Proposed = true
 	p.update(func() { p.proposed = p.v.ID })
@@ -254,7 +260,7 @@ func (p *proposal) decide(ctx context.Context, c *change.Change) error {
 	go p.keepAlive(working, p.v)
 	err := p.awaitReady(ctx)
 	if err == nil && c.Live && p.origin == FromDeployment {
-		// Those that seemed to run may have been dead.
+		// Ask again, since the instances that seemed to be running at this one's start may have been dead.
 		var others []string
 		others, err = p.others(ctx)
 		c.Live = len(others) > 0
@@ -266,7 +272,7 @@ func (p *proposal) decide(ctx context.Context, c *change.Change) error {
 	if err != nil {
 		last = step{Outcome: Refused, Reason: p.publishable(err)}
 	}
-	// Tasks may be held until this is published, so it outlasts a caller who has gone.
+	// Tasks may stay paused until the last step is published, so publish it even if the caller has given up.
 	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
 	switch _, failure := p.takeStep(ending, p.v, last); {
@@ -279,7 +285,8 @@ func (p *proposal) decide(ctx context.Context, c *change.Change) error {
 	}
 }
 
-// runningInputs lists the partitions that the live deployment reads, or is nil if this instance does not run that.
+// runningInputs lists the partitions that the live deployment reads. It returns nil if this instance does not run that
+// deployment.
 func (p *proposal) runningInputs() (inputs []topiclog.Partition) {
 	if p.running == nil {
 		return nil
@@ -370,7 +377,7 @@ func (b *pluginLedger) reports(v *version) map[string]InstanceReport {
 	return reports
 }
 
-// propose deploys next to a fleet that this instance is running in. It takes over next.
+// propose deploys p.next from an instance that is already running. It takes ownership of p.next.
 func (p *proposal) propose(ctx context.Context) error {
 	defer p.trials.Close()
 	p.update(func() {

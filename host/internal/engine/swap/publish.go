@@ -11,8 +11,8 @@ import (
 
 var errOvertaken = errors.New("another change came first, so this one was dropped")
 
-// head is the version that a new one follows. Before the first swap that is the
-// one running here, whose module the topic may not have.
+// head returns the plugin's version that a new version would follow. Before the first swap, that is the version running
+// here, whose module may not be in the plugins topic.
 func (m *Manager) head(t *localPlugin) *version {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -27,8 +27,8 @@ func (m *Manager) head(t *localPlugin) *version {
 	return head
 }
 
-// successor is the version after base. It passes over a base that is still on
-// probation, so that one bad version is never judged against another, or rolled back to it.
+// successor makes the version after base. If base has not passed probation, it is left out of Earlier, so that one bad
+// version is never compared with another, or rolled back to another.
 func (m *Manager) successor(t *localPlugin, base *version, origin Origin, c code) *version {
 	next := base.successor(origin, c)
 	m.mu.Lock()
@@ -38,14 +38,14 @@ func (m *Manager) successor(t *localPlugin, base *version, origin Origin, c code
 		next.Earlier = slices.Clone(base.Earlier)
 	}
 	if m.swapped(t) == nil {
-		// The ledger may end in a swap that a deployment has made void.
+		// The ledger may end in a swap that a deployment has replaced, and that swap's number is taken.
 		next.Sequence = max(next.Sequence, b.sequence()+1)
 	}
 	return next
 }
 
-// publish makes next the version after base, or returns errOvertaken. It takes
-// over compiled, which is next's code, or nil for code that is uploaded already.
+// publish makes next the version after base, or returns errOvertaken. It takes ownership of compiled, which is the
+// compiled code of next, or is nil if that code is uploaded already.
 func (m *Manager) publish(ctx context.Context, t *localPlugin, base, next *version, compiled *plugin.Version) error {
 	if next.reversible() {
 		next.ProbationMillis = m.cfg.Settings.PluginProbation.Milliseconds()
@@ -80,7 +80,7 @@ func (f *Fleet) enter(ctx context.Context, name string, base, next *version) err
 	}
 	var winner *version
 	f.update(func() { winner = f.ledger.of(name).version(next.Sequence) })
-	// Every later version derives from the winner, so what that does not name is garbage.
+	// Every later version derives from the winner, so an upload that the winner does not refer to can be deleted.
 	if winner == nil || winner.ID != next.ID {
 		f.tidy(ctx, name, next.uploadsNotIn(base))
 		return errOvertaken
@@ -89,7 +89,7 @@ func (f *Fleet) enter(ctx context.Context, name string, base, next *version) err
 	return nil
 }
 
-// tidy deletes uploads, and the versions that have left a history.
+// tidy deletes the uploads in garbage, and the records of versions that are too old for the plugin's history.
 func (f *Fleet) tidy(ctx context.Context, name string, garbage []upload) {
 	var tombstones []message
 	f.update(func() {

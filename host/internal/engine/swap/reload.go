@@ -11,14 +11,15 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// reload deploys the instance's files if they have changed. It changes nothing unless they were still while it read them.
+// reload deploys the instance's files if they have changed. It changes nothing unless still reports that the files were
+// not modified while they were read.
 func (f *Fleet) reload(ctx context.Context, cfg *config.Config, still func() bool) (err error) {
 	var before *files
 	f.update(func() { before = f.own })
 	if names := config.ChangedSettings(before.config.SettingDigests(), cfg.SettingDigests()); len(names) > 0 {
 		return fmt.Errorf("a change to settings.%s needs a restart", strings.Join(names, ", settings."))
 	}
-	// A setting whose ${…} has changed stays as the process has it.
+	// A setting keeps the value that the process started with, even if its ${…} now has another.
 	cfg.Settings = before.config.Settings
 	b, err := readBundle(ctx, f.cfg.Loader, cfg)
 	if !still() {
@@ -63,7 +64,8 @@ func (f *Fleet) deployFiles(ctx context.Context, own *files, changed bool) error
 			f.cfg.Log.Info("The fleet has had these files already, and stays on its deployment", "version", cmp.Or(live, running.version).Sequence)
 			return nil
 		}
-		// What runs starts anew, with the values that each instance has now.
+		// Only the values of ${…} are new. Deploy the running pipeline again, so that each instance uses its current
+		// values.
 		b, p.file = running.bundle, ""
 	}
 	if p.next, err = f.open(ctx, b); err != nil {

@@ -1,8 +1,14 @@
-// Package swap replaces plugins, or the whole pipeline, on every running instance.
+// Package swap replaces a plugin (a swap) or the whole pipeline (a deployment) on every running instance.
 //
-// A version is loaded where it is offered, and only then published to a
-// compacted topic. Every instance, the publisher too, runs what that topic says.
-// docs/hot-swap.md and docs/changing.md describe the rules.
+// The instance that receives a new version loads and checks it, and only then publishes it to the plugins topic, the
+// compacted topic APP-plugins. Every instance, including the publisher, runs what that topic says. The moment when a
+// task switches to a version is its cut-over. A new version is on probation for a while, and is rolled back if it fails
+// in that time. docs/hot-swap.md and docs/changing.md describe the rules.
+//
+// Start with [Fleet], which is one instance's view of all the instances, and with the ledger (ledger.go), which is the
+// content of the topic in memory. A [Manager] is one deployment as loaded on this instance. A swap goes from
+// [Manager.Swap] through publish.go to follow.go. A deployment goes from [Fleet.Deploy] through propose.go to
+// deploy_follow.go.
 package swap
 
 import (
@@ -21,18 +27,19 @@ const (
 	FromFile   Origin = "file"
 	FromSwap   Origin = "swap"
 	FromReload Origin = "reload"
-	// FromDeploy is the command, and FromDeployment an instance that started on changed files.
+	// FromDeploy is a deployment that was requested, as by `wasmstreams deploy`. FromDeployment is one that an instance
+	// made by starting with changed files.
 	FromDeploy     Origin = "deploy"
 	FromDeployment Origin = "deployment"
 	FromRollback   Origin = "rollback"
 )
 
-// State is how a version fares, on one instance or on all.
+// State is the status of a version, on one instance or on all.
 type State string
 
 // The states.
 const (
-	// Pending has not cut over yet, or has not said so.
+	// Pending means that an instance has not cut over yet, or has not reported that it has.
 	Pending    State = "pending"
 	Rebuilding State = "rebuilding"
 	Probation  State = "probation"
@@ -41,7 +48,8 @@ const (
 	RolledBack State = "rolled_back"
 	Replaced   State = "replaced"
 
-	// The rest is for deployments. Waiting needs other files to load one, and Refused never ran.
+	// The remaining states are for deployments. Waiting means that an instance needs new files to load the deployment.
+	// Refused means that the deployment was called off before it ran.
 	Preparing State = "preparing"
 	Ready     State = "ready"
 	Waiting   State = "waiting"
@@ -72,20 +80,22 @@ type Entry struct {
 	Reason    string           `json:"reason,omitempty"`
 	Cutovers  []Offset         `json:"cutovers"`
 	Instances []InstanceReport `json:"instances"`
-	// Current marks the version in force, and RollbackTo is then what a rollback would bring back, if anything.
+	// Current marks the version that runs now. For that version, RollbackTo is what a rollback would restore, if
+	// anything.
 	Current    bool         `json:"current,omitempty"`
 	RollbackTo *EarlierCode `json:"rollback_to,omitempty"`
 	// Restores is what a rollback has brought back.
 	Restores *EarlierCode `json:"restores,omitempty"`
 }
 
-// EarlierCode names code by the version that brought it. Sequence is nil once that has left the history.
+// EarlierCode identifies code by the version that introduced it. Sequence is nil once that version has left the
+// history.
 type EarlierCode struct {
 	Sequence *int64 `json:"version"`
 	Digest   string `json:"sha256"`
 }
 
-// Offset is the first offset of a partition that a version was given.
+// Offset is a cut-over: the first offset of a partition that a version was given.
 type Offset struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
@@ -98,7 +108,7 @@ type InstanceReport struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	State    State  `json:"state"`
 	Error    string `json:"error,omitempty"`
-	// PauseMicros is the longest that a stream thread stood still for the cut-over, beyond its commit.
+	// PauseMicros is the longest that any stream thread was paused for the cut-over, not counting its commit.
 	PauseMicros int64 `json:"pause_us"`
 	// Globals holds the cut-overs in global topics, which differ between instances.
 	Globals []Offset `json:"globals,omitempty"`
@@ -112,10 +122,10 @@ type Result struct {
 
 // Preview is what a file would do to an application.
 type Preview struct {
-	// Running says that instances run, and Over which deployment is live, or is 0 if none is known.
+	// Running says whether any instance is running. Over is the number of the live deployment, or 0 if none is known.
 	Running bool  `json:"running"`
 	Over    int64 `json:"over,omitempty"`
-	// Changes is false for the file of that deployment.
+	// Changes is false if the file is the live deployment's, and nothing in it is refused.
 	Changes bool             `json:"changes"`
 	Nodes   []NodeChange     `json:"nodes"`
 	State   []change.Verdict `json:"state"`
@@ -137,7 +147,7 @@ type ShadowReport struct {
 	Compared  int64 `json:"compared"`
 	Differing int64 `json:"differing"`
 	Errors    int64 `json:"errors"`
-	// DifferingWrites counts the store keys that the two left with different values.
+	// DifferingWrites counts the store keys that the two versions left with different values.
 	DifferingWrites int64 `json:"differing_writes"`
 	// RelativeCost is the candidate's time over the live version's, or 0 if unknown.
 	RelativeCost float64      `json:"relative_cost"`

@@ -28,7 +28,7 @@ const (
 	NotReady
 )
 
-// Refusal is a request that changed nothing.
+// Refusal is the error for a request that was refused and changed nothing.
 type Refusal struct {
 	Cause   Cause
 	Message string
@@ -40,7 +40,7 @@ func refuse(cause Cause, format string, args ...any) error {
 	return &Refusal{cause, fmt.Sprintf(format, args...)}
 }
 
-// Candidate is a change to a plugin. What is nil stays as it is.
+// Candidate is a proposed change to a plugin. A nil field leaves that part of the plugin as it is.
 type Candidate struct {
 	Module []byte
 	// Config, in YAML or JSON, replaces the plugin's config, or that of Node.
@@ -53,11 +53,11 @@ type Options struct {
 	Rebuild bool
 	// IfCurrent, unless empty, is the digest that the plugin must have now.
 	IfCurrent string
-	// IfBase, unless empty, is as in NodeCode, and must still hold.
+	// IfBase, unless empty, is a NodeCode.Base that must still be current.
 	IfBase string
-	// Request, unless empty, lets Requested find the version.
+	// Request, unless empty, is an id that the caller chooses, by which Fleet.Requested can find the version later.
 	Request string
-	// Wait holds the result back until every instance has passed probation.
+	// Wait delays the result until every instance has passed probation.
 	Wait bool
 }
 
@@ -95,7 +95,7 @@ func (m *Manager) admit(name string) (*localPlugin, error) {
 	return t, nil
 }
 
-// latest is admit, and also finds the version to build on.
+// latest is like admit, but also catches up with the log, and returns the version that a new one would follow.
 func (m *Manager) latest(ctx context.Context, name string) (*localPlugin, *version, error) {
 	t, err := m.admit(name)
 	if err == nil {
@@ -171,7 +171,7 @@ func (m *Manager) findNode(t *localPlugin, name string) (string, error) {
 	return ids[0], nil
 }
 
-// examine is compile for a caller who is to be told what is wrong.
+// examine is like compile, but returns a Refusal that tells the requester what is wrong with the code.
 func (m *Manager) examine(ctx context.Context, t *localPlugin, c code, wasm []byte) (*plugin.Version, error) {
 	compiled, err := m.compile(ctx, t, c, wasm)
 	if err != nil && !errors.Is(err, errDownload) {
@@ -180,7 +180,7 @@ func (m *Manager) examine(ctx context.Context, t *localPlugin, c code, wasm []by
 	return compiled, err
 }
 
-// examineForState is examine for code that is to run on the stores as they are.
+// examineForState is like examine, but also refuses code that cannot run on the stores as they are.
 func (m *Manager) examineForState(ctx context.Context, t *localPlugin, c code, wasm []byte) (*plugin.Version, error) {
 	compiled, err := m.examine(ctx, t, c, wasm)
 	if err != nil || m.cluster == nil {
@@ -197,7 +197,7 @@ func (m *Manager) examineForState(ctx context.Context, t *localPlugin, c code, w
 	return compiled, nil
 }
 
-// review holds a version of t against the application's state.
+// review checks a new version of t against the application's state.
 func (m *Manager) review(ctx context.Context, t *localPlugin, compiled *plugin.Version) (review *change.Review, err error) {
 	// A swap changes one node at a time, so the records in a repartition are no concern of it.
 	next := m.change(change.Consent{Unread: true, DroppedStores: m.version.Dropped})
@@ -244,7 +244,8 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 	return m.propose(ctx, t, base, m.successor(t, base, FromSwap, c), compiled, options)
 }
 
-// Rollback returns the fleet to the code before that version, which must be current. With 0 it means the current one.
+// Rollback returns a plugin, on all instances, to the code that ran before its current version. Unless version is 0, it
+// must be the number of the current version.
 func (m *Manager) Rollback(ctx context.Context, name string, version int64, options Options) (Result, error) {
 	t, base, err := m.latest(ctx, name)
 	if err != nil {

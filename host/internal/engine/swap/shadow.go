@@ -16,10 +16,11 @@ import (
 
 const (
 	maxDifferences = 10
-	// maxShown bounds the outputs that a difference lists, and maxShownText each.
+	// maxShown limits the number of outputs that a Difference lists, and maxShownText limits the length of each.
 	maxShown     = 5
 	maxShownText = 1024
-	// slowReplay is followed by a rest, so that a costly candidate leaves the processor to the pipeline.
+	// slowReplay is the duration above which a replay is followed by a pause, so that a slow candidate leaves CPU time
+	// for the pipeline.
 	slowReplay = 20 * time.Millisecond
 )
 
@@ -45,7 +46,7 @@ func (m *Manager) Shadow(ctx context.Context, name string, candidate Candidate, 
 	}
 	defer instances.Close()
 
-	// The other nodes would only add records that cannot differ.
+	// If only one node's config changes, sample only that node, since the results of the others cannot differ.
 	var onlyNode string
 	if candidate.Module == nil {
 		onlyNode, _ = m.findNode(t, candidate.Node) // Amend has found it.
@@ -107,7 +108,8 @@ func (d *Difference) redact(redact func(string) string) {
 	}
 }
 
-// Add takes in the report of another instance. The samples are shared out between the two.
+// Add merges the report of another instance into this one. Each of the two can keep at least half of the room for
+// samples.
 func (report *ShadowReport) Add(other ShadowReport) {
 	switch {
 	case report.RelativeCost == 0:
@@ -124,7 +126,7 @@ func (report *ShadowReport) Add(other ShadowReport) {
 	report.Samples = append(report.Samples[:min(len(report.Samples), maxDifferences-taken)], other.Samples[:taken]...)
 }
 
-// answer is what a version made of one input.
+// answer is the outputs, or the failure, that one version produced for one input.
 type answer struct {
 	outputs []string
 	failure string

@@ -17,12 +17,12 @@ import (
 // joinTime is how long an instance that has just started may be missing from the group.
 const joinTime = 10 * time.Second
 
-// Start decides what the instance runs, checks that against the application's state, and
-// provides its topics. That is the instance's own files, unless the fleet has moved on from them.
+// Start decides which pipeline the instance runs, checks it against the application's state, and creates its topics.
+// The instance runs its own files, unless the other instances have moved on to a later deployment.
 func (f *Fleet) Start(ctx context.Context) (Run, error) {
 	err := <-f.firstSync
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		// A task that has run a swap or a deployment refuses to open.
+		// Going on is safe, because a task that has run a swap or a deployment will refuse to open.
 		f.cfg.Log.Warn("Running the instance's own files, since the fleet's versions cannot be read", "error", err)
 	} else if err != nil {
 		return Run{}, fmt.Errorf("reading the plugins' versions: %w", err)
@@ -48,7 +48,8 @@ func (f *Fleet) Start(ctx context.Context) (Run, error) {
 	}
 }
 
-// rolloutUnder is the ledger's, unless that has already gone on to another deployment. The lock is held.
+// rolloutUnder returns the ledger's rollout. If m is not the ledger's live deployment, it returns the rollout as of the
+// last step of m. The caller must hold the lock.
 func (f *Fleet) rolloutUnder(m *Manager) task.Rollout {
 	b := f.ledger.deployments()
 	if live := b.live(); live == nil || live.ID != m.version.ID {
@@ -57,8 +58,9 @@ func (f *Fleet) rolloutUnder(m *Manager) task.Rollout {
 	return b.rollout()
 }
 
-// choose returns errOvertaken if the fleet has changed meanwhile. Last is the digest of the
-// files that the instance ran with before, or empty.
+// choose joins the live deployment or deploys the instance's files, and returns the one to run. It returns errOvertaken
+// if another deployment comes first. The argument last is the digest of the files that the instance ran with before, or
+// is empty.
 func (f *Fleet) choose(ctx context.Context, last string) (*Manager, error) {
 	own := f.running
 	var live *version
@@ -72,19 +74,20 @@ func (f *Fleet) choose(ctx context.Context, last string) (*Manager, error) {
 		return nil, err
 	}
 	if live != nil && last == own.digest && len(others) > 0 {
-		// It has only been restarted, in the middle of a rollout that has not reached it yet.
+		// The instance has only been restarted, and the new files that the others have deployed have not reached it
+		// yet.
 		return f.join(ctx, live, false)
 	}
 	return own, f.deployAtStart(ctx, live, len(others) > 0)
 }
 
-// join loads the live deployment. With isNewest, the instance's files become the newest.
+// join loads the live deployment. With isNewest, it also publishes that the instance's files are the newest.
 func (f *Fleet) join(ctx context.Context, live *version, isNewest bool) (m *Manager, err error) {
 	m = f.running
 	if live.Code.Digest != m.digest {
 		f.cfg.Log.Info("Running the fleet's deployment, not the instance's files", "version", live.Sequence, "origin", string(live.Origin))
 		if m, err = f.load(ctx, live); err != nil {
-			// Not wrapped: as config.Errors it would pass for a mistake in the file.
+			// Do not wrap err: a caller that found config.Errors in it would report a mistake in the local file.
 			err = fmt.Errorf("the fleet runs deployment %d, which does not load here: %s\n"+
 				"  give this instance the fleet's files, or change its own to deploy them; to run them alone, set plugins.swap: false", live.Sequence, err.Error())
 		}
@@ -109,7 +112,8 @@ func (f *Fleet) join(ctx context.Context, live *version, isNewest bool) (m *Mana
 	return nil, err
 }
 
-// admitAgain checks a deployment that is live already. A ${…} or a new release may still have changed what it means.
+// admitAgain checks a deployment that is already live against the state. A new value of a ${…}, or a new release, may
+// have changed what the deployment does.
 func (f *Fleet) admitAgain(ctx context.Context, m *Manager) error {
 	var trials change.Trials
 	defer trials.Close()
@@ -121,13 +125,13 @@ func (f *Fleet) admitAgain(ctx context.Context, m *Manager) error {
 	return f.cfg.Host.Provide(ctx, m.Pipeline)
 }
 
-// deployAtStart makes the instance's files the application's. They go into the topic only if
-// others may need them, since a config may hold a secret that the user never meant to share.
+// deployAtStart deploys the instance's own files. It uploads them to the plugins topic only if other instances may need
+// them, since a config may hold a secret that the user never meant to share.
 func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool) error {
 	var pending *version
 	f.update(func() { pending = f.ledger.deployments().pending() })
 	if pending != nil {
-		// Its author may be waiting for this instance.
+		// The author of the pending deployment may be waiting for this instance's report.
 		err := f.append(ctx, f.reportOn(pending, InstanceReport{State: Waiting}))
 		if err == nil {
 			_, _, err = f.settled(ctx)
@@ -165,7 +169,7 @@ func (f *Fleet) deployAtStart(ctx context.Context, live *version, othersRun bool
 	return err
 }
 
-// enterAlone publishes the version with no pipeline and no steps.
+// enterAlone publishes the version for an instance that runs alone: it uploads no bundle, and takes no steps.
 func (p *proposal) enterAlone(ctx context.Context) error {
 	replaced := p.replacedPlugins()
 	if err := p.publishVersion(ctx); err != nil {

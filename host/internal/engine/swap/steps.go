@@ -8,24 +8,25 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/task"
 )
 
-// The ledger keeps deployments as it keeps the versions of a plugin, under task.PipelineName.
-// A deployment is first only proposed. Its author then publishes steps: holds for the tasks,
-// and at last one that puts it live or calls it off. Of rival steps with one number, the first
-// in the topic wins. So any instance can call off the proposal of one that has died.
+// The ledger keeps deployments in the same way as the versions of a plugin, under the name task.PipelineName. A
+// deployment is at first only proposed. Its author then publishes numbered steps: any that pause tasks, and a last one
+// that puts the deployment live or calls it off. If several steps have the same number, the first in the topic wins. So
+// any instance can call off the proposal of an instance that has died.
 
-// stepBits leaves room for a deployment's steps in a task.Rollout.Step.
+// stepBits is the number of low bits in task.Rollout.Step that hold the step's number. The higher bits hold the
+// deployment's sequence number.
 const stepBits = 16
 
 type step struct {
 	Number int       `json:"number"`
 	ID     string    `json:"id"`
 	Hold   task.Hold `json:"hold,omitzero"`
-	// Outcome is Live or Refused in the last step, and Reason says why for the latter.
+	// Outcome is Live or Refused in the last step, and is empty in the others. Reason explains a refusal.
 	Outcome State  `json:"outcome,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 }
 
-// pluginBase is the version that a deployment gives a plugin. Swaps from before it are void.
+// pluginBase is the version that a deployment gives a plugin. Swaps from before that version no longer apply.
 type pluginBase struct {
 	// File is the fingerprint of what the deployment's file says of the plugin.
 	File     string `json:"file"`
@@ -39,7 +40,8 @@ var errCalledOff = errors.New("another instance has called the deployment off")
 
 func (l *ledger) deployments() *pluginLedger { return l.of(task.PipelineName) }
 
-// voids reports whether the live deployment has replaced or removed the plugin that v was made over.
+// voids reports whether v no longer applies, because the live deployment has replaced or removed the plugin that v was
+// based on.
 func (l *ledger) voids(name string, v *version) bool {
 	live := l.deployments().live()
 	if live == nil || name == task.PipelineName {
@@ -104,7 +106,7 @@ func (b *pluginLedger) replacement(v *version) *version {
 	return nil
 }
 
-// stepOf numbers the last step of v among those of all deployments. It is 0 for one that has had none.
+// stepOf returns the last step of v as a number that rises across all deployments, or 0 if v has had no step.
 func (b *pluginLedger) stepOf(v *version) int64 {
 	if v == nil || b.entries[v.Sequence].lastStep().Number == 0 {
 		return 0
@@ -112,7 +114,7 @@ func (b *pluginLedger) stepOf(v *version) int64 {
 	return v.Sequence<<stepBits | int64(b.entries[v.Sequence].lastStep().Number)
 }
 
-// rollout says where every thread is to stand.
+// rollout returns the deployment that every thread must run, and the step that it must reach.
 func (b *pluginLedger) rollout() (r task.Rollout) {
 	if live := b.live(); live != nil {
 		r.Version, r.LiveAt = live.Sequence, b.stepOf(live)

@@ -16,7 +16,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/external/kafka"
 )
 
-// Modules have a partition of their own, so that an instance reads only those that it needs.
+// Modules have a separate partition, so that an instance reads only the modules that it needs.
 const (
 	recordPartition = 0
 	modulePartition = 1
@@ -25,7 +25,7 @@ const (
 	maxChunkBytes = 512 << 10
 )
 
-// topicLog is the log of a fleet.
+// topicLog is the versionLog that instances share through the plugins topic.
 type topicLog struct {
 	cluster    *kafka.Cluster
 	name       string
@@ -38,7 +38,7 @@ type topicLog struct {
 	session atomic.Pointer[session]
 }
 
-// session follows one incarnation of the topic, until that fails.
+// session reads the topic with one topic id, until reading fails. A topic that is created again needs a new session.
 type session struct {
 	id       string
 	producer atomic.Pointer[kgo.Client]
@@ -130,7 +130,7 @@ func (j *topicLog) open(extent topiclog.Extent) (*session, error) {
 	return s, nil
 }
 
-// read hands visit what consumer fetches, while it returns true.
+// read passes each fetch of consumer to visit, until visit returns false or an error.
 func read(ctx context.Context, consumer topiclog.Consumer, visit func(topiclog.Fetched) (bool, error)) error {
 	for ctx.Err() == nil {
 		polled, err := consumer.Poll(ctx, time.Second)
@@ -164,7 +164,7 @@ func (s *session) take(fetched topiclog.Fetched, r reader) error {
 	return nil
 }
 
-// reach returns once all before offset is folded.
+// reach waits until every record before offset has been applied to the ledger.
 func (s *session) reach(ctx context.Context, offset int64) error {
 	for {
 		s.mu.Lock()
@@ -199,7 +199,7 @@ func (j *topicLog) close() {
 	}
 }
 
-// openProducer first makes sure that the topic is fit to be written.
+// openProducer checks the topic's partitions and cleanup policy, and then gives the session a producer.
 func (j *topicLog) openProducer(ctx context.Context, s *session, extent topiclog.Extent) error {
 	configs, err := j.cluster.TopicConfigs(ctx, j.name)
 	if err != nil {
@@ -235,7 +235,8 @@ func (j *topicLog) produce(ctx context.Context, partition int32, messages []mess
 	for i, m := range messages {
 		records[i] = &kgo.Record{Topic: j.name, Partition: partition, Key: []byte(m.key), Value: m.value}
 	}
-	// A record that is on its way outlasts ctx, and a broker that is gone would hold up a stop.
+	// ProduceSync ignores ctx once a record is in flight. Run it in a goroutine, so that a dead broker cannot block a
+	// shutdown.
 	result := make(chan error, 1)
 	go func() { result <- producer.ProduceSync(ctx, records...).FirstErr() }()
 	select {

@@ -6,7 +6,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
 )
 
-// upkeep keeps the log followed, and no task held for an instance that has stopped.
+// upkeep reconnects to the log when reading has stopped, and calls off deployments whose author has died.
 func (f *Fleet) upkeep(ctx context.Context) {
 	for wait, warned := upkeepInterval, false; topiclog.Sleep(ctx, wait) == nil; {
 		var err error

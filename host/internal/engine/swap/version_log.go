@@ -13,14 +13,14 @@ type message struct {
 	value []byte
 }
 
-// versionLog puts versions in one order for all who share it, and holds their modules.
+// versionLog is an ordered log of records that all its users see in the same order. It also stores modules.
 type versionLog interface {
-	// sync returns once all that the log holds now is folded. With write, it
-	// also makes the log ready for the methods that write.
+	// sync returns once the reader has been given every record that the log holds now. With write, it also makes the
+	// log ready for the methods that write.
 	sync(ctx context.Context, write bool) error
-	// following reports whether new records are folded as they come.
+	// following reports whether new records are passed to the reader as they arrive.
 	following() bool
-	// append returns once messages are folded.
+	// append writes messages, and returns once the reader has been given them.
 	append(ctx context.Context, messages []message) error
 	upload(ctx context.Context, wasm []byte) (upload, error)
 	download(ctx context.Context, u upload) ([]byte, error)
@@ -31,7 +31,7 @@ type versionLog interface {
 // reader is what a log hands its records to.
 type reader interface {
 	fold(messages []message) error
-	// forget says that the log was lost, and starts again from nothing.
+	// forget tells the reader that the log was deleted or truncated, so the reader must drop what it has read.
 	forget()
 }
 

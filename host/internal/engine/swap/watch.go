@@ -18,15 +18,15 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// watchInterval is also how long files must be still before they are read.
+// watchInterval is how often the files are polled, and how long they must stay unchanged before they are read.
 const watchInterval = 200 * time.Millisecond
 
 var errFilesMoved = errors.New("the files changed while they were read")
 
-// Watcher rereads a pipeline's files on SIGHUP, and if asked whenever they change.
+// Watcher rereads a pipeline's files on SIGHUP and, if watching is on, whenever they change.
 //
-// It polls, following links. That treats a write, a rename and a flipped link
-// alike, and works on mounts that send no events.
+// It polls the files, and follows symbolic links. So it notices a write, a rename and a redirected link alike, and
+// works on mounts that send no file events.
 type Watcher struct {
 	// cfg is the file as it was last parsed, and says what else to watch.
 	cfg     *config.Config
@@ -40,7 +40,8 @@ type Watcher struct {
 	loader *plugin.Loader
 }
 
-// NewWatcher must come before the plugins are read, so that it misses no change. Sets is as for config.Load.
+// NewWatcher returns a Watcher for the files of cfg. Call it before the plugins are read, so that it misses no change.
+// The argument sets is as for config.Load.
 func NewWatcher(cfg *config.Config, sets []string, watch bool) *Watcher {
 	w := &Watcher{cfg: cfg, sets: sets, watch: watch, hangups: make(chan os.Signal, 1)}
 	signal.Notify(w.hangups, syscall.SIGHUP)
@@ -98,7 +99,7 @@ func (w *Watcher) reread(ctx context.Context, f *Fleet) error {
 	if err != nil {
 		return err
 	}
-	// If the file names other modules now, this starts over with those.
+	// If the file now names other modules, the check below fails, and the next try watches those modules.
 	w.cfg = cfg
 	if !still() {
 		return errFilesMoved
@@ -106,7 +107,7 @@ func (w *Watcher) reread(ctx context.Context, f *Fleet) error {
 	return f.reload(ctx, cfg, still)
 }
 
-// stamps is by path, and leaves out files that are missing.
+// stamps holds the FileInfo of each watched file that exists, by path.
 type stamps map[string]fs.FileInfo
 
 func (s stamps) equal(other stamps) bool {
@@ -140,7 +141,7 @@ func (w *Watcher) look() stamps {
 	return s
 }
 
-// addSource passes over what editors, builds and this process write.
+// addSource adds the source files under dir. It skips the files that editors, builds and this process write.
 func (s stamps) addSource(dir, stateDir string) {
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." {
@@ -158,7 +159,8 @@ func (s stamps) addSource(dir, stateDir string) {
 	})
 }
 
-// sourceExtensions keeps a log or an output in a source folder from setting off builds.
+// sourceExtensions lists the kinds of file that are watched, so that a log or an output in a source folder starts no
+// build.
 var sourceExtensions = map[string]bool{
 	".go": true, ".mod": true, ".sum": true, ".rs": true, ".toml": true, ".lock": true, ".c": true, ".h": true, ".ts": true,
 	".js": true, ".py": true, ".cpp": true, ".cc": true, ".hpp": true, ".zig": true,

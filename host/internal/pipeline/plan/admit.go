@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Admit returns an error unless the plan can run on with these manifests in place of
-// its own, as a swap needs.
+// Admit returns an error unless the plan can keep running with the changed manifests in place of the ones it was built
+// from. A swap needs this, since it cannot change the plan.
 func (p *Plan) Admit(changed Manifests) error {
 	manifests := maps.Collect(maps.All(p.manifests))
 	maps.Copy(manifests, changed)
@@ -22,8 +22,8 @@ func (p *Plan) Admit(changed Manifests) error {
 	return checkSinkWriters(p.config, manifests)
 }
 
-// Under returns the plan of the same file for an application with that history. If the
-// history makes no difference, that is p itself, which then keeps it for Admit.
+// Under returns the plan of the same file for an application with that history. If the history makes no difference, it
+// returns p itself, and stores the history in p for Admit.
 func (p *Plan) Under(history History) (*Plan, error) {
 	next, err := Build(p.config, p.manifests, history)
 	if err != nil || next.Hash != p.Hash || p.differsFrom(next) != nil {

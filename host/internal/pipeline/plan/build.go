@@ -17,23 +17,22 @@ type builder struct {
 	plan      *Plan
 	manifests Manifests
 	history   History
-	// kept lists the repartitions of a running plan, which stay whatever the manifests say.
+	// kept lists the repartitions of a running plan, which must stay whatever the manifests say.
 	kept []string
 	// waiting names the processors that get a repartition so that they can wait for their tables.
 	waiting []string
 	report  yamlfile.Report
 
-	// nodes holds the nodes of tasks, but for the sinks of repartitions, in the
-	// order of the file.
+	// nodes holds the nodes that tasks run, in the order of the file. It leaves out the sinks of repartitions.
 	nodes []*Node
 	// named holds sources and processors.
 	named map[string]*Node
-	// from holds the from list of each processor and sink, and processors their entries in the file.
+	// from holds the from list of each processor and sink, and processors holds each processor's entry in the file.
 	from       map[*Node][]config.Ref
 	processors map[*Node]config.Processor
 	// types holds what each source and processor takes and gives.
 	types map[*Node]nodeTypes
-	// parents leads back along the edges within a subtopology.
+	// parents holds each node's parents within its subtopology.
 	parents       map[*Node][]*Node
 	repartitions  map[*Node]*repartition
 	subtopologyOf map[*Node]*Subtopology
@@ -54,8 +53,8 @@ func Build(c *config.Config, manifests Manifests, history History) (*Plan, error
 	return buildKeeping(c, manifests, history, nil)
 }
 
-// ProcessorSlots returns the places of a file's processors, whose manifests Build needs.
-// Their nodes belong to no plan.
+// ProcessorSlots returns the slot of each processor in a file, so that the caller can collect the manifests that Build
+// needs. The slots' nodes belong to no plan.
 func ProcessorSlots(c *config.Config) (slots []*Slot) {
 	b := newBuilder(c, nil)
 	for _, global := range b.plan.Globals {
@@ -204,7 +203,7 @@ func (b *builder) addProcessor(processor config.Processor) {
 	b.nodes, b.named[node.Name] = append(b.nodes, node), node
 }
 
-// No name in the file holds a dot, so those with this suffix are free.
+// No name in the file contains a dot, so a name with this suffix cannot clash with one.
 const repartitionSuffix = ".repartition"
 
 func (b *builder) repartitionEnd(kind NodeKind, processor config.Processor) *Node {

@@ -17,11 +17,11 @@ type copartitionGroup struct {
 	subtopology int
 	// direct and repartitioned are sorted by topic.
 	direct, repartitioned []*Node
-	// stores are where they meet.
+	// stores names the stores in which the sources' records meet.
 	stores []string
 	// partitions is the count that the file gives a repartition, or zero.
 	partitions int32
-	// feeders write the repartitions.
+	// feeders are the subtopologies that write the group's repartitions.
 	feeders []*Subtopology
 	// places holds where the file declares each source.
 	places map[*Node]config.Position
@@ -88,7 +88,7 @@ func (b *builder) chooseKeys(g *copartitionGroup) {
 	for _, source := range g.repartitioned {
 		r := b.repartitions[source]
 		own := cmp.Or(r.processor.Repartition.Key, format)
-		// A user's serializer may well be the inverse of another plugin.
+		// Allow a mismatch with a user's plugin, which may well be the serializer for another plugin's format.
 		if b.wireForm(own) != b.wireForm(format) && !b.isUserPlugin(own) && !b.isUserPlugin(format) {
 			b.report.Addf(own.Pos, "%s has %s, but meets %s, which has %s, in %s, so equal keys would reach different tasks: "+
 				"remove this key, and it will match", source.Label, describeKey(own), model.Label, describeKey(format), g.meeting())
@@ -137,7 +137,7 @@ func (b *builder) wireForm(format config.Ref) string {
 	case b.isUserPlugin(format):
 		return "plugin " + format.Name
 	case builtin == "string":
-		// Text is its own wire form, as with no format at all.
+		// The string format writes text as it is, which gives the same bytes as no format at all.
 		return ""
 	default:
 		return builtin

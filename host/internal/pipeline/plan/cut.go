@@ -21,7 +21,7 @@ func (b *builder) cut() {
 	for _, nodes := range together.partition(ancestorsFirst(b.nodes, func(n *Node) []*Node { return b.parents[n] })) {
 		subs = append(subs, b.newSubtopology(nodes))
 	}
-	// Topics, unlike places in the file, are the same on every instance.
+	// Order by topic, since instances may have the nodes in different orders in their files.
 	slices.SortFunc(subs, byFirstTopic)
 	b.plan.Subtopologies = ancestorsFirst(subs, b.feeders)
 	for id, sub := range b.plan.Subtopologies {
@@ -50,7 +50,7 @@ func (b *builder) directParents(node *Node) []*Node {
 	return b.fromList(node)
 }
 
-// senders is parents, and also leads back through a repartition's topic.
+// senders returns the node's parents. For the source of a repartition, it returns the nodes that feed the repartition.
 func (b *builder) senders(node *Node) []*Node {
 	if node.Repartition {
 		return b.fromList(b.named[b.repartitions[node].processor.Name])
@@ -136,7 +136,7 @@ func ancestorsFirst[T comparable](items []T, parents func(T) []T) (ordered []T) 
 	return ordered
 }
 
-// disjointSets maps a node towards the one that stands for its set.
+// disjointSets is a union-find structure. It maps a node to its parent on the way to the root of its set.
 type disjointSets map[*Node]*Node
 
 func (s disjointSets) find(node *Node) *Node {

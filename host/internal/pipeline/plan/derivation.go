@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-// A table sends a row only when it changes. So a join or an aggregate below holds each row as the nodes
-// between made it at that time, and an edit of those nodes, or a migration of the table, would leave a mix.
+// A table sends a row only when the row changes. So a join or an aggregate below the table holds each row as the nodes
+// between them transformed it at that time. Editing those nodes, or migrating the table, would leave a mix of old and
+// new rows. This file describes those nodes, so that such a change can be detected.
 
-// followsRows reports whether the node's first store holds what has come of the rows of tables.
+// followsRows reports whether the node's first store holds data that is derived from the rows of tables.
 func (n *Node) followsRows() bool {
 	return n.Kind == Processor && n.Follows >= FollowTable && len(n.Stores) > 0
 }
@@ -22,7 +23,8 @@ func (o *outliner) rowParents(node *Node) []*Node {
 	return slices.DeleteFunc(o.parents(node), func(parent *Node) bool { return parent.Gives != Table })
 }
 
-// derivation describes the nodes that make the node's input from the rows of tables. It has none of their names, which are free to change.
+// derivation describes the nodes that turn the rows of tables into the node's input. It leaves out their names, so that
+// they can be renamed.
 func (o *outliner) derivation(node *Node) string {
 	var ways []string
 	for i, parent := range o.parents(node) {
@@ -46,7 +48,7 @@ func (o *outliner) derivationThrough(node *Node) string {
 	return o.derived[node]
 }
 
-// Derived lists the stores of the joins and aggregates that hold what has come of the rows in store.
+// Derived lists the stores of the joins and aggregates that hold data derived from the rows in store.
 func (p *Plan) Derived(store *Store) (derived []*Store) {
 	o, first := p.newOutliner(nil), map[*Node]*Store{}
 	for _, sub := range p.Subtopologies {

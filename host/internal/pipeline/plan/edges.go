@@ -10,13 +10,13 @@ import (
 
 // edgeType is what the planner knows of the records on an edge.
 type edgeType struct {
-	// table is the node whose table's updates these are, or nil for events.
+	// table is the node that gives the table whose updates these records are, or nil for events.
 	table *Node
-	// movedBy is a node after which records may lie elsewhere than their keys belong, or nil.
+	// movedBy is a node after which records may not be in the partitions of their keys, or nil.
 	movedBy *Node
-	// scatteredBy is a node whose route has parted the records of one key, and reorderedBy one
-	// whose route may have changed their order. addedFor is a node whose repartition the planner
-	// adds for the first time. Each may be nil.
+	// scatteredBy is a node whose Route has spread the records of one key over several partitions. reorderedBy is a
+	// node whose Route may have changed their order. addedFor is a node whose repartition the planner is adding for the
+	// first time. Each may be nil.
 	scatteredBy, reorderedBy, addedFor *Node
 	// keyPath is the field of the value that the key is known to equal, or nil.
 	keyPath *Route
@@ -120,7 +120,8 @@ func (b *builder) checkOrder(node *Node, in edgeType) {
 	}
 }
 
-// checkOutput catches an output that would stay silent for ever.
+// checkOutput reports a from entry that names an output which the parent does not have, and so would never get a
+// record.
 func (b *builder) checkOutput(node, parent *Node, output string, pos config.Position) {
 	switch outputs := parent.Manifest.Outputs; {
 	case outputs == nil || slices.Contains(outputs, output) || output == LateOutput && len(parent.storeNames()) > 0:

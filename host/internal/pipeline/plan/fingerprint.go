@@ -11,9 +11,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// Fingerprint says what gives a store's entries their meaning, in words. A part that
-// several nodes contribute to has a line for each. Tasks commit it, so the
-// texts are a stored format.
+// Fingerprint lists, in words, the settings that give a store's entries their meaning. Each key names a part, such as
+// the key or the window. A part that several nodes contribute to has a line for each. Tasks commit the fingerprint, so
+// its texts are a stored format.
 type Fingerprint map[string]string
 
 // The parts that the host adds to those that plugins declare.
@@ -23,9 +23,9 @@ const (
 	partPartitioning = "partitioning"
 	partInput        = "input"
 	partDerivation   = "derivation"
-	// partModule is never a difference. It tells a plugin that was renamed from one that was replaced.
+	// partModule never causes a conflict. It distinguishes a plugin that was renamed from one that was replaced.
 	partModule = "$module"
-	// partMigration is none either. It says how the store came to its version.
+	// partMigration never causes a conflict either. It says how the store was migrated to its version.
 	partMigration = "$migration"
 )
 
@@ -39,10 +39,10 @@ func (f Fingerprint) Partitioning() (direct, repartitioned bool) {
 // HoldsRows reports whether the store's entries follow the rows of a table.
 func (f Fingerprint) HoldsRows() bool { return f[partInput] != "" && f[partInput] != string(Events) }
 
-// Conflicts describes each part of f that next replaces. Parts that only one of them has are harmless.
+// Conflicts describes each part of f that next changes. A part that only one of the two has is no conflict.
 func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 	if len(f) > 0 && f[partInput] == "" && next.HoldsRows() {
-		// Its plugin could take nothing else then.
+		// A fingerprint with no input part is from a plugin that could take only events.
 		f = maps.Clone(f)
 		f[partInput] = string(Events)
 	}
@@ -76,7 +76,8 @@ func linesNotIn(text, other string) []string {
 	})
 }
 
-// nameOf returns the name under which f has a part, or else the part's own.
+// nameOf returns the key under which f has a part, which may be redacted differently. If there is none, it returns
+// part.
 func (f Fingerprint) nameOf(part string) string {
 	for name := range f {
 		if sameText(name, part) {
@@ -91,15 +92,16 @@ func (f Fingerprint) MovesKeys(next Fingerprint) bool {
 	return Fingerprint{partKey: f[partKey], partPartitioning: f[partPartitioning], partInput: f[partInput]}.Conflicts(next) != nil
 }
 
-// RemakesRows reports whether next would make something else of the rows of a table that the store holds.
+// RemakesRows reports whether next would derive the store's rows from their table in a different way.
 func (f Fingerprint) RemakesRows(next Fingerprint) bool {
 	return f[partDerivation] != "" && next[partDerivation] != "" && f[partDerivation] != next[partDerivation]
 }
 
-// Migration is keep, empty or "a plugin". It is empty at version 1.
+// Migration returns how the store was migrated to its version: "keep", "empty" or "a plugin". It returns "" at version
+// 1.
 func (f Fingerprint) Migration() string { return f[partMigration] }
 
-// Inherit returns f with the parts that only earlier has, since entries from then may still hold them.
+// Inherit returns f with the parts that only earlier has added, since old entries may still depend on those parts.
 func (f Fingerprint) Inherit(earlier Fingerprint) Fingerprint {
 	merged := Fingerprint{}
 	for part, text := range earlier {
@@ -119,10 +121,11 @@ func (f Fingerprint) add(part, text string) {
 	f[part] = strings.Join(slices.Compact(lines), "\n")
 }
 
-// maxPartBytes keeps a long program from swelling every commit.
+// maxPartBytes limits the text of a part, so that a long program does not bloat every commit.
 const maxPartBytes = 120
 
-// storable shortens a plugin's text, and takes secrets out of it. A digest still tells it from others.
+// storable shortens a plugin's text, and redacts secrets in it. If that changes the text, it appends a digest of the
+// original, so that different texts stay different.
 func (c Code) storable(text string) string {
 	line := strings.ReplaceAll(text, "\n", " ")
 	if shown := fmt.Sprintf("%.*s", maxPartBytes, c.Redact(text)); shown != text || digested.MatchString(line) {
@@ -133,8 +136,8 @@ func (c Code) storable(text string) string {
 
 var digested = regexp.MustCompile(` #([0-9a-f]{12})$`)
 
-// sameText reports whether two results of storable stand for one text. What they show of it may differ,
-// since any ${…} in any plugin's config is hidden wherever its value happens to turn up.
+// sameText reports whether two results of storable stand for the same text. Their visible parts may differ, since the
+// value of any ${…} in any plugin's config is redacted wherever it happens to appear.
 func sameText(a, b string) bool {
 	digest := func(line string) string {
 		if match := digested.FindStringSubmatch(line); match != nil {
@@ -174,7 +177,8 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 			f.add(partDerivation, o.derivation(node))
 		}
 		if i == 0 && node.Follows == FollowChanges {
-			// A setting that is added later has not seen the rows which it would have to take back.
+			// Record which settings there are. One that is added later has not seen the earlier rows, and so could not
+			// retract them.
 			f.add("list of settings", code.storable(strings.Join(slices.Sorted(maps.Keys(use.Meaning)), ", ")))
 		}
 		f.add("layout", code.storable(use.Layout))
@@ -184,7 +188,7 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		case ByPath:
 			f.add(partKey, code.storable(use.route().String()))
 		case "":
-			// The rows of a sink's table are moved to their new keys as they change.
+			// A sink's table needs no key part, since its rows move to their new keys as they change.
 			if !node.IsSinkTable() {
 				o.addKeys(f, node)
 			}
@@ -224,7 +228,7 @@ func (o *outliner) addKeys(f Fingerprint, node *Node) {
 	})
 }
 
-// addPartitioning notes what has last put node's input into partitions.
+// addPartitioning notes how the node's input was last partitioned: by a source's topic, or by a repartition.
 func (o *outliner) addPartitioning(f Fingerprint, node *Node) {
 	o.walkUp([]*Node{node}, func(above *Node) (goOn bool) {
 		sink := o.repartitionOf[above]
@@ -242,7 +246,7 @@ func (o *outliner) addPartitioning(f Fingerprint, node *Node) {
 	})
 }
 
-// keyForm is empty for keys that are text.
+// keyForm names the node's key format for a fingerprint. It is empty for keys that are text.
 func (o *outliner) keyForm(node *Node) string {
 	if node.Key == nil {
 		return ""

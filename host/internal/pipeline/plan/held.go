@@ -2,8 +2,8 @@ package plan
 
 import "slices"
 
-// checkHeldUpdates refuses a node whose results would depend on when a node above it lets its
-// updates go. That goes by the wall clock, so on a backlog they may lie far back in event time.
+// checkHeldUpdates refuses a node whose results would depend on when a node above it releases the updates that it holds
+// back. Those are released by the wall clock, so during a backlog they may be far behind in event time.
 func (b *builder) checkHeldUpdates() {
 	holds := func(n *Node) bool { return n.Manifest.HoldsUpdates }
 	if !slices.ContainsFunc(b.nodes, holds) {
@@ -21,7 +21,8 @@ func (b *builder) checkHeldUpdates() {
 	}
 }
 
-// mindsWhenRecordsCome is false for a node that in the end depends only on each row's last value.
+// mindsWhenRecordsCome reports whether the node's final results depend on when its records arrive, and not only on the
+// last value of each row.
 func (b *builder) mindsWhenRecordsCome(node *Node) bool {
 	switch {
 	case node.passesRows():

@@ -2,9 +2,8 @@ package plan
 
 import "slices"
 
-// History is what an application's commits say of how its state came about. The
-// planner never moves keys under existing state unless the file asks for that. The
-// zero History is that of a new application.
+// History is what an application's commits say about how its state was partitioned. The planner uses it so that it
+// never separates keys from existing state, unless the file asks for that. The zero History is for a new application.
 type History struct {
 	// Inputs lists, for each changelog, the topics whose tasks had that store.
 	Inputs map[string][]string

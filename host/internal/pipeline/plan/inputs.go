@@ -58,7 +58,7 @@ func (l Layout) Inputs(t *Plan) (topics []string) {
 // HasPattern reports whether a source reads topic through a pattern.
 func (t *Plan) HasPattern(topic string) bool { return t.config != nil && t.config.Matches(topic) }
 
-// SparedOutputs lists the pipeline's outputs if it has a pattern, which passes over them.
+// SparedOutputs lists the pipeline's output topics, which its patterns do not match. It is nil if there is no pattern.
 func (t *Plan) SparedOutputs() []string {
 	if !t.config.HasPatterns() {
 		return nil
@@ -74,7 +74,7 @@ func (n *Node) setTopics(source config.Source) {
 	}
 }
 
-// knownTopics lists those of a source that it names, or that have ever reached a store.
+// knownTopics lists the topics that a source names, and the topics matching its pattern that have ever fed a store.
 func (b *builder) knownTopics(source *Node) []string {
 	topics := slices.Clone(source.NamedTopics())
 	for _, inputs := range b.history.Inputs {
@@ -83,7 +83,7 @@ func (b *builder) knownTopics(source *Node) []string {
 	return slices.Compact(slices.Sorted(slices.Values(topics)))
 }
 
-// match gives each source with a pattern its topics among those of counts.
+// match finds, for each source with a pattern, the topics in counts that the pattern matches.
 func (t *Plan) match(counts map[string]int32, report *yamlfile.Report) map[string][]string {
 	if !t.config.HasPatterns() {
 		return nil
@@ -112,7 +112,7 @@ func sharesTopic(a, b *Node) bool {
 		a.Pattern != nil && b.Pattern != nil && a.Pattern.Name == b.Pattern.Name
 }
 
-// firstTopic is empty for a pattern.
+// firstTopic returns the first topic that a source names, or "" if it has a pattern.
 func (n *Node) firstTopic() string { return cmp.Or(n.NamedTopics()...) }
 
 // Config returns the file that the plan was made from.

@@ -19,46 +19,49 @@ type Manifest struct {
 	KeyFrom string `cbor:"key_from"`
 	Takes   Kind   `cbor:"takes"`
 	Gives   Kind   `cbor:"gives"`
-	// Rows says how a table that has several rows for a key tells them apart.
+	// Rows says how the rows of one key are told apart, if the processor's table can have several.
 	Rows Rows `cbor:"rows"`
-	// KeepsTable says that a row for which it no longer gives a result is to leave the sinks below.
+	// KeepsTable says that when the processor stops giving a result for a row, that row must be deleted from the sinks
+	// below.
 	KeepsTable bool `cbor:"keeps_table"`
-	// NeedsValues says that it can make nothing of a tombstone.
+	// NeedsValues says that the processor cannot do anything with a tombstone.
 	NeedsValues bool `cbor:"needs_values"`
-	// Stages go in front of it, and From then numbers what it reads itself.
+	// Stages are extra nodes to put in front of the processor. From then lists, by number, what the processor itself
+	// reads.
 	Stages []config.Stage `cbor:"stages"`
 	From   []int          `cbor:"from"`
 	// Outputs lists the named outputs. Nil allows any.
 	Outputs []string `cbor:"outputs"`
 	Global  Filling  `cbor:"global"`
-	// KeepsTime says that no result's timestamp is more than Delay milliseconds behind that of its record
-	// or the due time of its timer, and that it raises its watermark to its records' timestamps.
+	// KeepsTime promises two things. No result's timestamp is more than Delay milliseconds behind the timestamp of its
+	// record or the due time of its timer. And the processor raises its watermark to its records' timestamps.
 	KeepsTime bool  `cbor:"keeps_time"`
 	Delay     int64 `cbor:"delay"`
-	// Grace, unless nil, is a span that is part of the due time of each of its watermark
-	// timers, and of a Delay that is not zero. It may change over existing state.
+	// Grace, unless nil, is the grace period that is included in the due time of each of the processor's watermark
+	// timers, and in a Delay that is not zero. It may be changed while there is state.
 	Grace *int64 `cbor:"grace"`
 	// GraceIsNew says that state from before the module declared a grace was written with none.
 	GraceIsNew bool `cbor:"grace_is_new"`
-	// AnyOrder says that what it stores in the end does not depend on the order of its records.
+	// AnyOrder says that the processor's final state does not depend on the order of its records.
 	AnyOrder bool `cbor:"any_order"`
-	// SilentTimers says that its timers only delete what has expired, so the end of a batch leaves them.
+	// SilentTimers says that the processor's timers only delete what has expired, so `run --finish` need not fire them.
 	SilentTimers bool `cbor:"silent_timers"`
-	// LazyTimers says that no result depends on when its watermark timers fire, so they may be stored and fired in bundles.
+	// LazyTimers says that no result depends on when the processor's watermark timers fire, so they may be stored and
+	// fired in bundles.
 	LazyTimers bool `cbor:"lazy_timers"`
-	// HoldsUpdates says that its wall timers emit updates which it has held back.
+	// HoldsUpdates says that the processor holds updates back, and emits them from wall-clock timers.
 	HoldsUpdates bool `cbor:"holds_updates"`
 	// Stores is indexed like the node's stores, and may be shorter.
 	Stores []StoreUse `cbor:"stores"`
 }
 
-// Manifests is by Node.ID.
+// Manifests holds the manifest of each processor, by Node.ID.
 type Manifests map[string]Manifest
 
 // Keys says whether a processor's results have the keys of their inputs.
 type Keys string
 
-// The host compares the keys of a processor that says neither.
+// If a processor declares neither of these, the host compares the keys of its inputs and results as it runs.
 const (
 	KeysKept    Keys = "kept"
 	KeysChanged Keys = "changed"
@@ -68,11 +71,12 @@ const (
 type Kind string
 
 const (
-	// Events each stand for themselves.
+	// Events are records that are independent of each other.
 	Events Kind = "events"
 	// Table records each replace the one before with the same key.
 	Table Kind = "table"
-	// Changes, which a processor can only take, are events, or else a table's records with those that they replace.
+	// Changes is only for Takes. The processor gets events, or else a table's records, each with the record that it
+	// replaces.
 	Changes Kind = "changes"
 )
 
@@ -103,7 +107,7 @@ type StoreUse struct {
 	By Reach `cbor:"by"`
 	// Path leads into the value, for ByPath.
 	Path []string `cbor:"path"`
-	// Fields takes the place of Path where a structure picks the entries. It has the path of each field.
+	// Fields replaces Path when the entries are found by a structure of several fields. It has the path of each field.
 	Fields map[string][]string `cbor:"fields"`
 	// NeverExpires says that the entries refer to each other, so the store can have no TTL.
 	NeverExpires bool   `cbor:"never_expires"`
@@ -112,12 +116,12 @@ type StoreUse struct {
 	Layout string `cbor:"layout"`
 	// Meaning names each setting that gives the entries their meaning, as in window: size 1h.
 	Meaning map[string]string `cbor:"meaning"`
-	// History, unless zero, has a reader get each entry as of its record's timestamp. It
-	// is how many milliseconds that may be behind the node's progress.
+	// History, unless zero, makes a reader see each entry as it was at the timestamp of the reader's record. It is how
+	// many milliseconds that timestamp may be behind the node's progress.
 	History int64 `cbor:"history"`
 }
 
-// Reach says what picks the entries that a record needs. By default that is its key.
+// Reach says how a processor finds the store entries that a record needs. By default it uses the record's key.
 type Reach string
 
 const (

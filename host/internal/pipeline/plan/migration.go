@@ -23,7 +23,7 @@ func (s *Subtopology) addMigrations() {
 	}
 }
 
-// writerOf returns the node that is the most likely to write a store, and of equals the first.
+// writerOf returns the node that is the most likely to write a store. In a tie, it returns the first.
 func (s *Subtopology) writerOf(index int) *Node {
 	likelihood := func(node *Node) int {
 		at := slices.Index(node.Stores, index)

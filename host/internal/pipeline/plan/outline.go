@@ -14,7 +14,8 @@ import (
 type Code struct {
 	// Builtin names a built-in module, whose Digest changes with each release.
 	Builtin, Digest string
-	// Config has each ${…} as it was written, and Filled has their values. Only a digest of that may be stored.
+	// Config has each ${…} unexpanded, and Filled has their values. Filled may hold secrets, so only a digest of it may
+	// be stored.
 	Config, Filled []byte
 	Manifest       Manifest
 	// Redact takes the values of ${…} out of a text.
@@ -23,7 +24,7 @@ type Code struct {
 
 func (c Code) module() string { return cmp.Or(c.Builtin, c.Digest) }
 
-// Outline is what must be known of a plan and its code to judge a change to them. It holds no config.
+// Outline summarises a plan and its code, with just enough to judge a change to them. It holds no config.
 type Outline struct {
 	// Fingerprints is by changelog, and Sides by the topic of a repartition.
 	Fingerprints map[string]Fingerprint
@@ -32,31 +33,31 @@ type Outline struct {
 	Nodes map[string]NodeDigest
 }
 
-// Sides stands for all that a repartition's records pass through, before it and after it.
-// A record meets two versions of the pipeline only if both change while it waits.
+// Sides holds digests of the nodes that a repartition's records pass through, above it and below it. A record meets two
+// versions of the pipeline only if both sides change while it waits in the repartition.
 type Sides struct {
 	Above string `json:"above"`
 	Below string `json:"below"`
 }
 
-// NodeDigest stands for a node's place in the graph, and for its modules and configs.
+// NodeDigest holds a digest of a node's place in the graph, and a digest of its modules and configs.
 type NodeDigest struct {
 	Wiring string `json:"wiring"`
 	Code   string `json:"code"`
 }
 
-// StoredID is ID, with the name that the node had at first.
+// StoredID is like ID, but has the node's original name, so a rename does not change it.
 func (n *Node) StoredID() string { return strings.TrimSuffix(n.ID, n.Name) + n.StoredName }
 
 type outliner struct {
 	plan *Plan
 	code func(*Slot) Code
-	// nodes holds those that the file names, and named its sources and processors.
+	// nodes holds the nodes that the file names, and named holds the sources and processors among them, by name.
 	nodes []*Node
 	named map[string]*Node
 	// repartitionOf holds a sink of the repartition in front of a processor.
 	repartitionOf map[*Node]*Node
-	// These remember what has been worked out for each node.
+	// These cache the digests and derivations of each node.
 	above, below, derived map[*Node]string
 }
 
@@ -78,7 +79,8 @@ func (p *Plan) newOutliner(code func(*Slot) Code) *outliner {
 	return o
 }
 
-// Outline takes the code of every slot of the plan's tasks and globals.
+// Outline describes the plan with its code. The function code must answer for every slot of the plan's tasks and
+// globals.
 func (p *Plan) Outline(code func(*Slot) Code) *Outline {
 	o := p.newOutliner(code)
 	outline := &Outline{Fingerprints: map[string]Fingerprint{}, Sides: map[string]Sides{}, Nodes: map[string]NodeDigest{}}
@@ -125,7 +127,7 @@ func digestOf(parts ...any) string {
 	return fmt.Sprintf("%x", sum[:6])
 }
 
-// parents leads back through repartitions too.
+// parents returns the nodes in the node's from list, even if a repartition lies between.
 func (o *outliner) parents(node *Node) (parents []*Node) {
 	for i := 0; i < len(node.Parents) && !node.Global; i++ {
 		name, _ := config.SplitFrom(node.Parents[i])
@@ -161,7 +163,7 @@ func (o *outliner) codeOf(slots ...*Slot) (parts []string) {
 	return parts
 }
 
-// place is what a node reads and writes beside its parents' records.
+// place returns a digest of what a node reads and writes apart from its parents' records, such as topics and stores.
 func (o *outliner) place(node *Node) string {
 	parts := []any{node.Topic, node.Topics, node.Timestamp, node.DropsLate, o.repartitionOf[node] != nil}
 	if node.Pattern != nil {
@@ -181,7 +183,7 @@ func (o *outliner) wiring(node *Node) string {
 	return digestOf(o.place(node), o.storedParents(node), plugins)
 }
 
-// work leaves out names and the error handler, which change no result.
+// work returns a digest of what a node does. It leaves out names and the error handler, which change no result.
 func (o *outliner) work(node *Node) string {
 	return digestOf(o.place(node), o.codeOf(node.Key, node.Value, node.Processor))
 }

@@ -6,25 +6,25 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 )
 
-// Layout is a topology spread over partitions.
+// Layout holds the partition counts and the numbers of tasks with which a Plan runs.
 type Layout struct {
 	// Topics holds the partition count of every topic that a task reads, and of
 	// every changelog. Those of globals are not among them.
 	Topics map[string]int32
-	// Tasks holds the number of tasks of each subtopology: its largest source's
-	// count. A task lacks the partition of a smaller source.
+	// Tasks holds the number of tasks of each subtopology, which is the largest partition count among its sources. If
+	// another source has fewer partitions, some tasks do not read that source.
 	Tasks []int32
 
 	// matches holds the topics of each source with a pattern, by Node.ID.
 	matches map[string][]string
 }
 
-// Partitions works out the Layout from the partition counts of the topics that
-// sources read directly. As in Kafka Streams, a repartition takes the count that
-// the file gives it, or else that of the topics that it meets in a store, or
-// else the largest count upstream. In that last case, one that is among counts
-// keeps its own, so that its keys stay with their state when an input grows.
-// A pattern reads all among counts that it matches. An error is config.Errors.
+// Partitions works out the Layout from the partition counts of the topics that sources read directly. A pattern reads
+// every topic in counts that it matches. An error is config.Errors.
+//
+// As in Kafka Streams, a repartition takes the count that the file gives it, or else the count of the topics that it
+// meets in a store, or else the largest count upstream. In that last case, a repartition that is already in counts
+// keeps its count, so that its keys stay with their state when an input gains partitions.
 func (t *Plan) Partitions(counts map[string]int32) (Layout, error) {
 	layout := Layout{Topics: map[string]int32{}, Tasks: make([]int32, len(t.Subtopologies))}
 	var report yamlfile.Report

@@ -10,27 +10,28 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// Placement says where the keys of the topics that reach a store must lie. The
-// sources that meet in the store share it.
+// Placement says which partitions the keys must be in, for the topics that are read into a store. The sources that meet
+// in the store share one Placement.
 type Placement struct {
 	// Allowed holds the partitioners that may have written the topics. One of them must have written all.
 	Allowed partitioner.Set
-	// Required says that a key in another partition gives wrong results. Otherwise
-	// it may only show that a topic has gained partitions.
+	// Required says that a key in an unexpected partition gives wrong results. Otherwise, such a key may only be a sign
+	// that a topic has gained partitions.
 	Required bool
 	// Declared says that the file names the partitioner.
 	Declared bool
 	// Rewriter is the sink of a repartition that places keys by a key format, or nil.
 	Rewriter *Node
-	// Framed lists the sources whose key format passes over a schema's id in front of a key.
+	// Framed lists the sources whose key format skips a schema id in front of the key.
 	Framed []*Node
-	// Topics lists those that meet, repartitions too, and Meeting names the stores for messages.
+	// Topics lists the topics that meet in the stores, including repartitions. Meeting names those stores, for
+	// messages.
 	Topics  []string
 	Meeting string
 }
 
-// choosePlacement gives the group's repartitions the partitioner of the topics that
-// they meet, and says what to check of those topics' keys.
+// choosePlacement gives the group's repartitions the partitioner of the topics that they meet, and sets the Placement
+// by which tasks check those topics' keys.
 func (b *builder) choosePlacement(g *copartitionGroup, nodes []*Node) {
 	declaring := b.declaringSource(g)
 	placement := &Placement{Allowed: partitioner.Known, Declared: declaring != nil, Meeting: g.meeting()}
@@ -106,7 +107,8 @@ func (b *builder) declaringSource(g *copartitionGroup) (first *Node) {
 	return first
 }
 
-// PartitionsChanged is the error for a source with a Placement whose topic has another count than its state.
+// PartitionsChanged returns the error for a source with a Placement whose topic's partition count has changed since the
+// state was built.
 func (n *Node) PartitionsChanged(topic string, from, to int32) error {
 	return fmt.Errorf("%s: topic %q has gone from %d to %d partitions, which moves keys away from their state in %s\n"+
 		"  add repartition: true to the first processor after this source, and run `wasmstreams reset` to build the state again", n.Label, topic, from, to, n.Placement.Meeting)

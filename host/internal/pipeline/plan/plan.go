@@ -1,6 +1,11 @@
-// Package plan turns a pipeline's file and its plugins' manifests into the graph that
-// tasks run. It gives each edge a type, adds the repartitions that the types call for,
-// refuses what would give wrong results, and cuts the graph into subtopologies.
+// Package plan turns a pipeline's file and its plugins' manifests into the graph that tasks run. It gives each edge a
+// type, adds the repartitions that the types call for, refuses what would give wrong results, and cuts the graph into
+// subtopologies.
+//
+// Start with the types in plan.go: a [Plan] has a list of [Subtopology], each a graph of [Node], and a [Slot] is a
+// place where a node runs a plugin. Then read [Build], whose passes are listed in buildKeeping. A [Manifest] is what a
+// plugin tells the planner. A [Layout] adds partition counts to a plan, and an [Outline] summarises a plan so that
+// changes to it can be judged.
 package plan
 
 import (
@@ -12,7 +17,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/support/partitioner"
 )
 
-// Plan is the whole pipeline. It does not change once built.
+// Plan is the whole pipeline. Its graph does not change once built.
 type Plan struct {
 	// Subtopologies is indexed by ID, each after those that feed it, unless it
 	// feeds them too: a store or a join can span both sides of a repartition.
@@ -44,9 +49,9 @@ type Plan struct {
 
 // Subtopology is the part of the graph that one task runs.
 type Subtopology struct {
-	// Name is that of its source with the first topic, so no other part of the graph changes it.
+	// Name is the name of the source whose topic sorts first, so edits to other subtopologies do not change it.
 	Name string
-	// ID numbers it within one plan. Nothing that is stored holds it.
+	// ID numbers the subtopology within one plan. Nothing that is stored is identified by it.
 	ID int
 	// Nodes is indexed by Node.Index, parents before children.
 	Nodes []*Node
@@ -66,11 +71,12 @@ type Store struct {
 	Options config.Store
 	// Changelog is empty for a global.
 	Changelog string
-	// ReadAsOf lists the nodes that read it as of their records' times.
+	// ReadAsOf lists the nodes that read the store as it was at their records' timestamps.
 	ReadAsOf []*Node
-	// Followers lists the stores that hold what has come of its table's rows.
+	// Followers lists the stores that hold data derived from the rows of this store's table.
 	Followers []*Store
-	// Mirrors lists others that hold some of them, and that need not have had all.
+	// Mirrors lists other stores that hold some of those rows. Unlike a follower, a mirror need not have seen every
+	// row.
 	Mirrors []*Store
 	// Migration is nil at version 1, and where old entries are kept or deleted with no plugin.
 	Migration *Slot
@@ -96,7 +102,7 @@ type Node struct {
 	ID string
 	// Name is the one in the file. The ends of a repartition are PROCESSOR.repartition.
 	Name string
-	// StoredName is what its timers and clocks go by. It outlasts a rename.
+	// StoredName is the name under which the node's timers and clocks are stored. A rename does not change it.
 	StoredName string
 	Index      int
 	// Label names the node in messages, as in `source "orders"`.
@@ -112,9 +118,9 @@ type Node struct {
 	// Repartition marks the sink and the source of a repartition topic. Such
 	// a sink's Key gives only the bytes to hash, and neither has a Value.
 	Repartition bool
-	// KeyTopic, on a repartition's sink, is the topic to tell its Key format:
-	// the directly read topic whose keys it must match, or else Topic. A format
-	// that takes its schema from the topic's name hashes other bytes otherwise.
+	// KeyTopic, on a repartition's sink, is the topic name that its Key format is given: the directly read topic whose
+	// keys it must match, or else Topic. Without it, a format that finds its schema by the topic's name would give
+	// different bytes to hash.
 	KeyTopic string
 	// Placement is set on a source whose topic is read directly into a store.
 	Placement *Placement
@@ -124,7 +130,7 @@ type Node struct {
 	// Key and Value are nil where bytes pass as they are. OnError is never
 	// nil: both ends of a repartition take its processor's handler.
 	Key, Value, Processor, OnError *Slot
-	// Migrations holds those of the stores that the node writes.
+	// Migrations holds the migration slots of the stores that the node writes.
 	Migrations []*Slot
 
 	// Parents is a processor's or a sink's from list, as written.
@@ -133,14 +139,15 @@ type Node struct {
 	Stores, Globals []int
 	Children        []Edge
 
-	// Manifest is a processor's when the plan was made, and Gives what its main output carries.
+	// Manifest is the processor's manifest when the plan was made. Gives is what its main output carries.
 	Manifest Manifest
 	Gives    Kind
 	// Route is set on a repartition that does not go by key, and on its processor.
 	Route *Route
 	// AddedBecause says why a processor has a repartition that the file does not ask for.
 	AddedBecause string
-	// Pinned says why a processor would be routed otherwise if it had no state yet.
+	// Pinned says why the processor would be routed differently if it had no state yet. It keeps the routing of its
+	// existing state.
 	Pinned string
 	// KeysStayPut marks a processor that says repartition: false.
 	KeysStayPut bool
@@ -148,14 +155,16 @@ type Node struct {
 	Timing
 	Tracking
 
-	// The rest is for the task to check what the planner could not.
+	// The remaining fields let the task check, as it runs, what the planner could not. ByKey marks a processor whose
+	// input must be in the partitions of its keys. FeedsStore marks a node whose records reach such a processor with no
+	// repartition between.
 
 	// ByKey marks a processor whose input must lie where its keys belong, and
 	// FeedsStore a node from which records reach such a one with no repartition.
 	ByKey, FeedsStore bool
 	// CheckPath is a field that must equal the key in each record that the processor gets.
 	CheckPath *Route
-	// Owners is indexed like Stores. It holds another node that alone may write that store, or nil.
+	// Owners is indexed like Stores. An element is the other node that is the store's only writer, or nil.
 	Owners []*Node
 }
 
@@ -170,7 +179,8 @@ type Edge struct {
 	Parent int
 	// Follow is set where the rows of a table leave the stateless nodes below it.
 	Follow Follow
-	// SkipsDeletes keeps a table's tombstones from To, since the task makes those that are needed below.
+	// SkipsDeletes keeps a table's tombstones from reaching To, since the task itself makes the tombstones that are
+	// needed below.
 	SkipsDeletes bool
 }
 
@@ -183,11 +193,12 @@ type Slot struct {
 	Node   *Node
 	// Part is key or value for a format.
 	Part string
-	// Config is the node's own, to lay over the plugin's.
+	// Config is the node's config, whose fields override those of the plugin's.
 	Config config.PluginConfig
 	// Stores and Globals name what a processor may reach.
 	Stores, Globals []string
-	// Stage names one that a plugin has asked for. Parents is then the from list in the file, as it is for the processor behind it.
+	// Stage is the name of the stage, if the node is one that a manifest has asked for. For a stage, and for the
+	// processor that asked for it, Parents is that processor's from list as written in the file.
 	Stage   string
 	Parents []string
 	// StoreVersion is what a migration brings entries to.

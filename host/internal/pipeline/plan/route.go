@@ -46,8 +46,8 @@ func (r *Route) String() string {
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
-// route makes sure that each record reaches the task which has its part of node's
-// stores, and returns the input as node then gets it.
+// route adds a repartition in front of node, if one is needed for each record to reach the task that has its state. It
+// returns the type of the input as the node then gets it.
 func (b *builder) route(node *Node, in edgeType) edgeType {
 	processor := b.processors[node]
 	var changelogs []string
@@ -88,14 +88,15 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	case processor.Repartitioned():
 		cause = ""
 	case slices.Contains(b.waiting, node.Name):
-		// It only reads, so no state moves.
+		// The node only reads its store, so adding a repartition moves no state.
 		cause = cmp.Or(cause, "it must wait for a table that is filled from the same input")
 	case cause == "" && (slices.Contains(b.kept, topic) || wasRepartitioned && !wasDirect):
 		cause = "its state was built behind it"
 	case cause == "":
 		return in
 	case wasDirect && !wasRepartitioned && b.history.anyFilled(changelogs) && !slices.Contains(b.kept, topic):
-		// The state may be right as it is, if the keys never really moved. The task stops at the first that does.
+		// The state was built with no repartition, and may be right if the keys never really moved. Add none, and let
+		// the task stop at the first key that does move.
 		node.Pinned, node.CheckPath = cause, route
 		if in.scatteredBy != nil {
 			b.report.Addf(processor.Pos, "%s has state that was built with no repartition, and now %s: add repartition: true", node.Label, cause)
@@ -122,7 +123,7 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	return in
 }
 
-// routeFor returns what the input of node must be placed by, if it matters.
+// routeFor returns the Route that the node's input needs, or nil for its key. If keyed is false, any partition will do.
 func (b *builder) routeFor(node *Node, in edgeType) (route *Route, keyed bool) {
 	var routes []string
 	for i, store := range node.storeNames() {
@@ -163,7 +164,7 @@ func (b *builder) addRepartition(node *Node, processor config.Processor) {
 	b.nodes, b.places[source] = slices.Insert(b.nodes, slices.Index(b.nodes, node), source), processor.Repartition.Pos
 }
 
-// markStoreFeeders finds the processors whose results can reach a store by their keys with no repartition between.
+// markStoreFeeders sets FeedsStore on each node whose results can reach a ByKey processor with no repartition between.
 func (b *builder) markStoreFeeders() {
 	for _, sub := range b.plan.Subtopologies {
 		for _, node := range slices.Backward(sub.Nodes) {

@@ -9,19 +9,19 @@ import (
 
 // rowType is what the planner knows of the rows on an edge. The zero rowType is that of events.
 type rowType struct {
-	// tables are the nodes that give them.
+	// tables are the nodes that give the rows.
 	tables []*Node
-	// keepers are the stateless nodes on the way whose stores have notes of them.
+	// keepers are the stateless nodes on the way whose stores hold the task's notes on the rows.
 	keepers []*Node
 	// lost says why a task cannot tell which row a record stands for, or is empty.
 	lost string
 	// shared says why a key may have several rows, or is empty.
 	shared string
-	// rekeyed says that their keys may not be those of their table.
+	// rekeyed says that the rows' keys may differ from their keys in the table.
 	rekeyed bool
-	// forSinks says that a row which leaves is to leave a sink too.
+	// forSinks says that when a row is removed, a sink must get a tombstone for it.
 	forSinks bool
-	// unnoted says why that cannot be, if only a store is lacking for it.
+	// unnoted says why the task cannot make such tombstones, if the only reason is that it has no store for its notes.
 	unnoted string
 }
 
@@ -39,7 +39,8 @@ func (t rowType) merge(other rowType, at *Node) rowType {
 	return merged
 }
 
-// passesRows reports whether the node's results stand for the rows that it gets, since it keeps nothing of them.
+// passesRows reports whether the node is a stateless processor, whose results therefore stand for the rows that it
+// gets. It may read stores.
 func (n *Node) passesRows() bool {
 	for i := range n.storeNames() {
 		if n.Manifest.Use(i).Access != AccessRead {
@@ -49,7 +50,7 @@ func (n *Node) passesRows() bool {
 	return n.Kind == Processor && n.Manifest.Takes == "" && n.Manifest.Gives == ""
 }
 
-// canRemember reports whether the node has a store in which the task can note rows for good.
+// canRemember reports whether the node's first store has no TTL, so that the task can keep lasting notes on rows in it.
 func (b *builder) canRemember(node *Node) bool {
 	return len(node.storeNames()) > 0 && b.config.Stores[node.storeNames()[0]].TTL == 0
 }
@@ -91,7 +92,7 @@ func (b *builder) rowsFrom(node *Node, in rowType) rowType {
 	return in
 }
 
-// checkRows decides whether node follows the rows of tables, and reports what would keep it from that.
+// checkRows decides whether node follows the rows of tables, and reports anything that would prevent it from doing so.
 func (b *builder) checkRows(node *Node, in edgeType) {
 	switch {
 	case node.Manifest.Takes == Table:
@@ -102,7 +103,7 @@ func (b *builder) checkRows(node *Node, in edgeType) {
 		return
 	}
 	plugin := node.Processor.Plugin
-	// Stages would say the same again.
+	// Report nothing for a stage, since its processor reports the same errors.
 	report := func(pos config.Position, format string, args ...any) {
 		if !node.isStage() {
 			b.report.Addf(pos, "%s: %s "+format, append([]any{node.Label, plugin.Name}, args...)...)
@@ -146,7 +147,8 @@ func orEvents(node *Node) string {
 	return ""
 }
 
-// writtenFrom is the from list that the file gives a processor, or the one that it is a stage of.
+// writtenFrom returns a processor's from list as written in the file. For a stage, it returns that of the stage's
+// processor.
 func (b *builder) writtenFrom(node *Node) []config.Ref {
 	if written := b.processors[node].WrittenFrom; written != nil {
 		return written

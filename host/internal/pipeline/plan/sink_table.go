@@ -9,8 +9,9 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/yamlfile"
 )
 
-// Once keys have changed, rows of different tasks may share a key, or hand it over. If each task wrote its own
-// tombstones, one could delete another row's value. So such rows meet in a table before they reach a sink.
+// After a change of keys, rows in different tasks may have the same key, at once or one after another. If each task
+// wrote its own tombstones, one could delete another row's value. So such rows meet in a table before they reach a
+// sink.
 
 // AddSinkTables adds those tables to c. Build needs their manifests too. An error is config.Errors.
 func AddSinkTables(c *config.Config, manifests Manifests) error {
@@ -25,7 +26,8 @@ func AddSinkTables(c *config.Config, manifests Manifests) error {
 	return config.Join(errs...)
 }
 
-// checkSinkWriters is for a config that has its tables, when other manifests may give one more sink rows.
+// checkSinkWriters repeats checkSoleWriter for a config whose sink tables are already added. With changed manifests,
+// another sink may now write rows to the same topic.
 func checkSinkWriters(c *config.Config, manifests Manifests) error {
 	b := newBuilder(c, manifests)
 	b.typeEdges()
@@ -38,7 +40,8 @@ func checkSinkWriters(c *config.Config, manifests Manifests) error {
 	return config.Join(errs...)
 }
 
-// rowsForSink returns the entries of a sink's from list on which rows get tombstones, and whether any may have other keys than in its table.
+// rowsForSink returns the indexes in a sink's from list whose rows get tombstones. It also reports whether any of those
+// rows may have another key than in its table.
 func (b *builder) rowsForSink(node *Node) (entries []int, rekeyed bool) {
 	for i, from := range node.Parents {
 		if rows := b.typeOf(from).rows; node.Kind == Sink && rows.followed() && rows.forSinks {
@@ -48,7 +51,8 @@ func (b *builder) rowsForSink(node *Node) (entries []int, rekeyed bool) {
 	return entries, rekeyed
 }
 
-// checkSoleWriter refuses a second sink that may write rows to the same topic, since those would not meet the first one's.
+// checkSoleWriter refuses a second sink that may write rows to the same topic, since its rows would not pass through
+// the first sink's table.
 func (b *builder) checkSoleWriter(sink *Node) error {
 	var report yamlfile.Report
 	for _, other := range b.nodes {
@@ -72,7 +76,8 @@ func sharedTopic(sink, other *Node) string {
 	return ""
 }
 
-// mayOverlap takes names, or patterns of path.Match. Two patterns are told apart only by how they begin and end.
+// mayOverlap reports whether two topic names or path.Match patterns may match the same topic. Two patterns are compared
+// only by their literal prefixes and suffixes.
 func mayOverlap(a, b string) bool {
 	const special = `*?[]\`
 	for _, pair := range [][2]string{{a, b}, {b, a}} {

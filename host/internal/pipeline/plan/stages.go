@@ -38,7 +38,7 @@ func AddStages(c *config.Config, manifests Manifests) error {
 	return config.Join(errs...)
 }
 
-// checkStages catches a swap to a version that asks for other stages than the file was given.
+// checkStages refuses a swap to a version whose manifest asks for other stages than the running plan has.
 func (b *builder) checkStages() {
 	for _, node := range b.nodes {
 		has, wants := b.processors[node].Stages, node.Manifest.Stages
@@ -48,5 +48,5 @@ func (b *builder) checkStages() {
 	}
 }
 
-// isStage reports whether a plugin has asked for the node.
+// isStage reports whether the node is a stage: one that was added for a manifest or a sink, and is not in the file.
 func (n *Node) isStage() bool { return n.Processor != nil && n.Processor.Stage != "" }

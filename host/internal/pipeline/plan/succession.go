@@ -2,11 +2,12 @@ package plan
 
 import "slices"
 
-// Heirs maps the subtopologies of a plan to those of the next that may keep their tasks.
+// Heirs maps the ID of a subtopology in one plan to the ID of its heir: the subtopology in the next plan that can take
+// over its tasks.
 type Heirs map[int]int
 
-// HeirsIn finds the heirs in next. An heir shares an input with its forerunner, and has
-// no topic that another subtopology had. So no task of p, on any instance, is in its way.
+// HeirsIn finds the heirs in next. An heir shares an input with the subtopology that it succeeds, and has no input or
+// changelog that another subtopology had. So it cannot conflict with any other task of p, on any instance.
 func (p *Plan) HeirsIn(next *Plan) Heirs {
 	heirs := Heirs{}
 	for _, sub := range p.Subtopologies {
@@ -25,7 +26,7 @@ func (s *Subtopology) sharesTopicWith(source *Node) bool {
 	return slices.ContainsFunc(s.Sources, func(own *Node) bool { return sharesTopic(own, source) })
 }
 
-// isInTheWay reports whether s may have a topic that heir needs, as it takes over from forerunner.
+// isInTheWay reports whether s may have an input or a changelog that heir needs when it takes over from forerunner.
 func (s *Subtopology) isInTheWay(heir, forerunner *Subtopology) bool {
 	hasPattern := func(source *Node) bool { return source.Pattern != nil }
 	return slices.ContainsFunc(heir.Sources, func(source *Node) bool {
@@ -54,7 +55,7 @@ func (h Heirs) All(ids []TaskID, layout Layout) (heirs []TaskID) {
 	return heirs
 }
 
-// IsFedBy reports whether the subtopology's records come from topic, which is no repartition, through any repartitions.
+// IsFedBy reports whether the subtopology gets records from an input topic, directly or through repartitions.
 func (s *Subtopology) IsFedBy(topic string) bool {
 	senders := func(sub *Subtopology) (subs []*Subtopology) {
 		for _, source := range sub.Sources {

@@ -7,26 +7,28 @@ import (
 	"github.com/wasmstreams/wasmstreams/host/internal/pipeline/config"
 )
 
-// Surroundings is the topics around a processor, for a plugin that thinks in topics and not in nodes.
+// Surroundings is the input and output topics of a processor, for a plugin such as a Redpanda transform, which knows
+// topics and not nodes.
 type Surroundings struct {
 	// Input is the topic of the first source above it.
 	Input string
-	// Outputs begins with those of the main output. The others follow in the order of the file.
+	// Outputs begins with the topics of the main output. Those of named outputs follow in the order of the file.
 	Outputs []OutputTopic
 }
 
 // OutputTopic is a topic that one of a processor's outputs leads to.
 type OutputTopic struct {
 	Output, Topic string
-	// Chosen says that Topic is a pattern of a sink with topics.
+	// Chosen says that Topic comes from a sink with topics, where the processor chooses each record's topic.
 	Chosen bool
 }
 
 // IsPattern reports whether Topic stands for many topics.
 func (o OutputTopic) IsPattern() bool { return strings.ContainsAny(o.Topic, `*?[\`) }
 
-// Surroundings is for the slot of a task's processor. An output stands for the topics of the first
-// sink below it that has any which no earlier output stands for. With no such sink, it stands for its own name.
+// Surroundings returns the topics around the slot of a task's processor. Each output gets the topics of the first sink
+// below it that has a topic which no earlier output has taken. If there is no such sink, the output's name serves as
+// its topic.
 func (s *Slot) Surroundings() Surroundings {
 	c := s.pipeline
 	if c == nil {

@@ -16,12 +16,14 @@ type Timing struct {
 	// Timed marks a node whose results depend on the order or the time of its records, and all
 	// that feed one. Timed sources are read in time order, and timed repartitions carry progress.
 	Timed bool
-	// Clock numbers the event clock of the task that the node goes by. Timed sources share one if their records meet.
+	// Clock is the index of the task's event clock that the node uses. Timed sources share a clock if their records
+	// meet.
 	Clock int
-	// Level is above 0 only in a subtopology that feeds itself. There a source cannot
-	// wait for those of a higher level, since they wait for it.
+	// Level is above 0 only in a subtopology that feeds itself through a repartition. There a source cannot wait for
+	// sources of a higher level, since they wait for it.
 	Level int
-	// Rank decides which source goes first at equal times: a table before what looks it up.
+	// Rank decides which source goes first at equal times: a table's source goes before that of the records which look
+	// the table up.
 	Rank int
 
 	// TimeFormat and MaxAhead are a source's.
@@ -104,7 +106,7 @@ func (b *builder) depth(node *Node, known map[*Node]int) int {
 	return depth
 }
 
-// assignClocks has each node go by its sources of the highest level.
+// assignClocks gives each node the clock and the level of the highest-level sources that feed it.
 func assignClocks(sub *Subtopology) {
 	shared, goesBy := disjointSets{}, map[*Node]*Node{}
 	for _, node := range sub.Nodes {
@@ -124,7 +126,7 @@ func assignClocks(sub *Subtopology) {
 	}
 }
 
-// writersOf is indexed like the stores of sub.
+// writersOf lists the nodes that may write each store, indexed like sub.Stores.
 func writersOf(sub *Subtopology) [][]*Node {
 	writers := make([][]*Node, len(sub.Stores))
 	for _, node := range sub.Nodes {
@@ -137,7 +139,8 @@ func writersOf(sub *Subtopology) [][]*Node {
 	return writers
 }
 
-// keepHistories finds the stores that are read as of another clock's time than they are written by.
+// keepHistories finds the nodes that read a store on another clock than its writers use. It ranks their sources after
+// the others, and adds the nodes that need past values to Store.ReadAsOf.
 func keepHistories(sub *Subtopology) {
 	writers := writersOf(sub)
 	for _, node := range sub.Nodes {
@@ -180,8 +183,8 @@ func (b *builder) markTableSources() {
 	}
 }
 
-// readersAheadOfTables names the processors that would look in a table before its records have come
-// round through a repartition. It reports those that a repartition of their own cannot help.
+// readersAheadOfTables names the processors that would read a table before its records have come through a repartition,
+// and so need a repartition too. It reports an error for a processor that reads as of a time and cannot be given one.
 func (b *builder) readersAheadOfTables() (names []string) {
 	for _, sub := range b.plan.Subtopologies {
 		writers := writersOf(sub)

@@ -7,11 +7,12 @@ import (
 	"strings"
 )
 
-// A node that gives a table emits each row's new value, or a tombstone. The stateless nodes below
-// may drop a row, give it another key, or make several of it. Where their results leave them,
-// at an Outlet, the task compares those with what came of the row before, and adds the tombstones.
+// A node that gives a table emits each row's new value, or a tombstone. The stateless nodes below it may drop a row,
+// change its key, or turn it into several. An Outlet is an edge where the results leave those nodes. There the task
+// compares them with the row's previous results, and adds a tombstone for each result that has gone.
 
-// Follow says what must hear of a row that leaves a table. Each needs more than the one before.
+// Follow says what a node must be told when a row of a table changes or is deleted. Each level needs more than the one
+// before.
 type Follow uint8
 
 const (
@@ -29,31 +30,31 @@ const (
 type Tracking struct {
 	// Follows is set on a processor that takes a table or its changes, and on the sink of a repartition that brings rows to one.
 	Follows Follow
-	// CarriesRows marks those, and the stateless nodes on the way to them.
+	// CarriesRows marks the nodes that have Follows set, and the stateless nodes on the way to them.
 	CarriesRows bool
-	// lacksTable marks a sink that AddSinkTables would give one.
+	// lacksTable marks a sink in front of which AddSinkTables would put a table.
 	lacksTable bool
 	// Outlets is set on a node that gives a table, and on the source of a repartition
 	// in front of a stateless node.
 	Outlets []Outlet
-	// FromStage is indexed like Parents, and nil for a node that reads no stage.
+	// FromStage says which entries of Parents are stages. It is nil for a node that reads no stage.
 	FromStage []bool
 
 	// rowSources says in words where the node's rows come from, and what their ids are made of.
 	rowSources []string
 }
 
-// Outlet is an edge with a Follow, as one table reaches it.
+// Outlet is an edge with a Follow, at which the task collects the results of one table's rows.
 type Outlet struct {
 	Edge
-	// Branches holds the table's other edges with FollowKeys into the same node. What comes of a
-	// row on all of them is noted as one, so that a row can move between them, and they can be edited.
+	// Branches holds the table's other edges with FollowKeys into the same node. A row's results on all of them share
+	// one note, so that a row can move from one branch to another, and the branches can be edited.
 	Branches []Edge
 	// Name is part of the ids of its rows, and so must not change while they are stored.
 	Name string
 	// Keeper is the processor whose first store has the notes of what was sent.
 	Keeper *Node
-	// Direct says that each update arrives as it is, so that there is nothing to note.
+	// Direct says that each update reaches the outlet unchanged, so the task needs no notes.
 	Direct bool
 	// MovesKeys says that results are known to have other keys or partitions than their rows.
 	MovesKeys bool
@@ -63,10 +64,10 @@ type Outlet struct {
 	Identifies bool
 }
 
-// Takes reports whether the records of e wait at o.
+// Takes reports whether e is the outlet's edge or one of its branches.
 func (o *Outlet) Takes(e Edge) bool { return o.Edge == e || slices.Contains(o.Branches, e) }
 
-// FeedsRows reports whether a node below relies on hearing of all that this one emits.
+// FeedsRows reports whether a node below follows this node's rows, and so must get every record that it emits.
 func (n *Node) FeedsRows() bool {
 	return slices.ContainsFunc(n.Children, func(e Edge) bool { return e.To.CarriesRows })
 }
@@ -106,7 +107,7 @@ func (b *builder) planTracking() {
 	}
 }
 
-// markEdge returns the most that the nodes which e leads to need of a table.
+// markEdge sets the Follow or SkipsDeletes of e. It returns the highest Follow that the nodes below e need.
 func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow {
 	reader := b.reader(*e)
 	if e.To.passesRows() {
@@ -147,7 +148,8 @@ func (b *builder) mergesBranches(node *Node) bool {
 	})
 }
 
-// leastFollow looks below a node that passes rows. Covered says that all its results reach outlets.
+// leastFollow returns the lowest Follow of the edges by which rows leave a stateless node and the stateless nodes below
+// it. The result covered says that all of the node's results reach outlets.
 func leastFollow(node *Node) (least Follow, covered bool) {
 	least = FollowChanges
 	for _, e := range node.Children {
@@ -160,7 +162,7 @@ func leastFollow(node *Node) (least Follow, covered bool) {
 	return least, least != FollowNothing && len(node.Children) > 0
 }
 
-// addOutlets finds those of table, whose notes go into the first store of keeper.
+// addOutlets finds the outlets of table. Their notes go into the first store of keeper.
 func (b *builder) addOutlets(table, keeper *Node) {
 	below := ancestorsFirst([]*Node{table}, func(node *Node) (children []*Node) {
 		for _, e := range node.Children {
@@ -201,13 +203,14 @@ func (n *Node) addOutlet(o Outlet) {
 	first.MovesKeys, first.NeedsValues = first.MovesKeys || o.MovesKeys, first.NeedsValues || o.NeedsValues
 }
 
-// outletName goes by topics where a rename is not refused, as of a sink.
+// outletName returns the name under which an outlet's notes are stored. With FollowKeys it uses the names of topics,
+// because the nodes there, such as sinks, may be renamed freely.
 func (b *builder) outletName(table *Node, o Outlet) string {
 	reader := b.reader(o.Edge)
 	if o.Follow != FollowKeys {
 		return fmt.Sprintf("the rows of %q for %s %q", table.StoredName, reader.Kind, reader.StoredName)
 	}
-	// The notes of a repartition's source may share a store with a table's.
+	// Name the origin too, since a repartition's source may keep its notes in the same store as a table.
 	from, to := table.Topic, cmp.Or(append([]string{o.To.Topic}, o.To.Topics...)...)
 	if table.Kind == Processor {
 		from = b.firstStore(table).Changelog
@@ -225,7 +228,7 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 	o.Identifies = o.Follow == FollowChanges || o.Follow == FollowKeys && reader.Kind == Processor && mayShareKeys
 	o.Name = b.outletName(table, *o)
 	if o.Follow == FollowKeys {
-		// The first of two sinks for a topic keeps its notes when the second is added.
+		// Tell two sinks for one topic apart. The first keeps its name, and so its notes, when the second is added.
 		if slices.ContainsFunc(table.Outlets, func(other Outlet) bool { return other.Edge != o.Edge && other.Name == o.Name }) {
 			o.Name += " to " + reader.StoredName
 		}
@@ -241,7 +244,8 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 		if len(keeper.Stores) > 0 {
 			source += ", kept in " + b.firstStore(keeper).Changelog
 		}
-		// Behind a repartition, an id is made from the one before.
+		// Behind a repartition, a row's id is derived from its id before the repartition, so the earlier sources count
+		// too.
 		reader.rowSources = slices.Concat(reader.rowSources, []string{source})
 		if table != keeper {
 			reader.rowSources = append(reader.rowSources, keeper.rowSources...)
@@ -270,7 +274,8 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 	}
 }
 
-// noteKeptRows is for a reader that keeps the rows which share a key. One that nothing can delete any more would come back in another's place.
+// noteKeptRows records the Mirrors for a reader that keeps all the rows which share a key. If their origin were
+// emptied, nothing could delete such a row, and it would reappear when a later row with its key is deleted.
 func (b *builder) noteKeptRows(o *Outlet, reader *Node, rows rowType) {
 	if !o.Identifies || !reader.keepsLast() {
 		return
