@@ -185,8 +185,7 @@ func readReply(dst []Record, memory []byte, address uint32, inputs []Record, lim
 
 		dst = append(dst, Record{})
 		r, input := &dst[len(dst)-1], &inputs[index]
-		r.Offset, r.StreamTime, r.Input, r.Update = input.Offset, input.StreamTime, input.Input, input.Update
-		r.Cause, r.RekeyedBy, r.Progress, r.Source = uint16(index), input.RekeyedBy, input.Progress, input.Source
+		r.inherit(input, uint16(index))
 		r.Timestamp, r.Kind, r.Status = int64(le.Uint64(entry[24:])), abi.Kind(entry[32]), abi.Status(entry[33])
 		if le.Uint32(entry[4:]) != nullLength {
 			r.Key = spans.read(entry[0:])

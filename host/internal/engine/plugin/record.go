@@ -43,6 +43,12 @@ type Record struct {
 	Status abi.Status
 }
 
+// inherit makes r a reply to input, which has that index in its frame.
+func (r *Record) inherit(input *Record, index uint16) {
+	r.Offset, r.StreamTime, r.Input, r.Update = input.Offset, input.StreamTime, input.Input, input.Update
+	r.Cause, r.RekeyedBy, r.Progress, r.Source = index, input.RekeyedBy, input.Progress, input.Source
+}
+
 // Source is the position, in the application's input topics, of the record from which another record stems. It never
 // depends on timing, so plugins may use it to break ties.
 type Source struct {

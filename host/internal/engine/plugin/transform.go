@@ -36,9 +36,9 @@ type transform struct {
 // maxIdleBytes is the largest capacity of an input or output buffer that a transform reuses for the next frame.
 const maxIdleBytes = 1 << 20
 
-// errAwaitsSchema stops a transform that needs an answer which the schema registry has not given yet. Redpanda's ABI
+// errRetryLater stops a transform that needs an answer which the schema registry has not given yet. Redpanda's ABI
 // has no way to tell the guest to retry, so the host starts the guest again later.
-var errAwaitsSchema = errors.New("the schema registry has not answered yet")
+var errRetryLater = errors.New("the schema registry has not answered yet")
 
 // configure gives the guest the arguments, environment and clock that it would have in Redpanda.
 func (t *transform) configure(c *runtime.InstanceConfig) error {
@@ -85,8 +85,8 @@ func (t *transform) start() error {
 	in.Manifest.Global = plan.FillsNever
 	err := t.resume()
 	switch {
-	case errors.Is(err, errAwaitsSchema):
-		return errAwaitsSchema
+	case errors.Is(err, errRetryLater):
+		return errRetryLater
 	case err != nil:
 		return in.startFailure(err)
 	}
@@ -147,12 +147,10 @@ func (t *transform) exchange(frame *Frame) error {
 // answer adds an entry to the reply, for the record at index.
 func (t *transform) answer(index int) *Record {
 	input := &t.in.frame.Records[index]
-	t.in.reply = append(t.in.reply, Record{
-		Timestamp: input.Timestamp, Target: input.Target, Cause: uint16(index),
-		Offset: input.Offset, StreamTime: input.StreamTime, Input: input.Input, Update: input.Update,
-		RekeyedBy: input.RekeyedBy, Progress: input.Progress,
-	})
-	return &t.in.reply[len(t.in.reply)-1]
+	t.in.reply = append(t.in.reply, Record{Timestamp: input.Timestamp, Target: input.Target})
+	r := &t.in.reply[len(t.in.reply)-1]
+	r.inherit(input, uint16(index))
+	return r
 }
 
 // destination finds the output that leads to a topic. An empty topic means the first output that is not a pattern.
