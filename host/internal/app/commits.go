@@ -58,7 +58,7 @@ func (d *deployment) checkPartitionCounts(sub *plan.Subtopology, last commits.Re
 	for _, source := range sub.Sources {
 		for _, topic := range d.Layout.TopicsOf(source) {
 			record, count := last[topiclog.Partition{Topic: topic}], d.Layout.Topics[topic]
-			if source.Placement != nil && record.PartsKeys(count) {
+			if source.Placement != nil && record.SeparatesKeysFromState(count) {
 				return source.PartitionsChanged(topic, record.Partitions, count)
 			}
 		}

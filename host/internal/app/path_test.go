@@ -133,7 +133,7 @@ func TestThePathAllocatesNothingPerRecord(t *testing.T) {
 	for _, pipeline := range pathPipelines {
 		p := newPath(t, pipeline.yaml)
 		// A slow machine would otherwise get small batches, and so more of what each batch allocates.
-		p.context.Untimed = true
+		p.context.FixedBatchSizes = true
 		if allocations := testing.AllocsPerRun(2, func() { p.run(pathRecords) }); allocations > pathRecords/20 {
 			t.Errorf("%s: %.0f allocations for %d records", pipeline.name, allocations, pathRecords)
 		}

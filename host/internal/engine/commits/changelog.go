@@ -60,8 +60,11 @@ func (c Changelog) After(p topiclog.Partition, now topiclog.Extent) Changelog {
 	switch {
 	case c.Loss(p, now) != "":
 		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End, Epoch: c.Epoch + 1}
-	case c.TopicID != now.ID || c.Start < bounds.Start:
+	case c.TopicID != now.ID:
 		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End}
+	case c.Start < bounds.Start:
+		// The epoch stays, or a local copy from before an earlier loss would count as valid again.
+		return Changelog{TopicID: now.ID, Start: bounds.Start, End: bounds.End, Epoch: c.Epoch}
 	}
 	c.Guessed = false
 	return c
@@ -121,9 +124,9 @@ func (r Record) Metadata() task.Metadata {
 	return metadata
 }
 
-// Bequeath handles a store that was last committed by a task which did not read input. It returns metadata, which
+// InheritStoreMetadata handles a store that was last committed by a task which did not read input. It returns metadata, which
 // belongs to input, with what that earlier task knew of the store added. version is the store's planned version.
-func (r Records) Bequeath(metadata string, input topiclog.Partition, inputs []topiclog.Partition, changelog topiclog.Partition, version int64) string {
+func (r Records) InheritStoreMetadata(metadata string, input topiclog.Partition, inputs []topiclog.Partition, changelog topiclog.Partition, version int64) string {
 	holders := map[int32]topiclog.Partition{}
 	for p, record := range r {
 		if _, held := record.Changelogs[changelog.Topic]; !held {

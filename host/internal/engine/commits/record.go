@@ -55,9 +55,9 @@ type Record struct {
 // Compare orders commits from oldest to newest.
 func (r Record) Compare(other Record) int { return cmp.Compare(r.position, other.position) }
 
-// PartsKeys reports whether count would separate keys from their state: the task has stores, and its input had a
+// SeparatesKeysFromState reports whether count would separate keys from their state: the task has stores, and its input had a
 // different number of partitions at this commit.
-func (r Record) PartsKeys(count int32) bool {
+func (r Record) SeparatesKeysFromState(count int32) bool {
 	return len(r.Changelogs) > 0 && r.Partitions != 0 && r.Partitions != count
 }
 

@@ -55,3 +55,15 @@ func TestLoss(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyFromBeforeALossNeverFitsAgain(t *testing.T) {
+	emptyAt := func(offset int64) topiclog.Extent {
+		return topiclog.Extent{ID: "id", Partitions: map[int32]topiclog.Bounds{0: {Start: offset, End: offset}}}
+	}
+	before := Changelog{TopicID: "id", End: 10}
+	lost := before.After(topiclog.Partition{}, emptyAt(10))
+	later := lost.After(topiclog.Partition{}, emptyAt(12))
+	if lost.Origin() == before.Origin() || later.Origin() != lost.Origin() {
+		t.Errorf("the origins are %q, %q and %q", before.Origin(), lost.Origin(), later.Origin())
+	}
+}

@@ -75,9 +75,9 @@ type Member struct {
 	// that we were fenced while not confirmed.
 	confirmed bool
 	doubts    int
-	// strayJoins counts our joins without a member id that went unanswered. Each may still reach the coordinator, which
+	// unansweredJoins counts our joins without a member id that went unanswered. Each may still reach the coordinator, which
 	// then fences us just as if another process had joined with our instance id.
-	strayJoins int
+	unansweredJoins int
 	// inGroup says that the coordinator may list this process.
 	inGroup bool
 	stopped bool

@@ -130,18 +130,18 @@ func age(t time.Time) time.Duration {
 	return max(time.Since(t), time.Since(t.Round(0)))
 }
 
-// maxDoubts is how many times a member that is not confirmed rejoins after being fenced, before it gives up.
-const maxDoubts = 2
+// maxUnconfirmedFencings is how many times a member that is not confirmed rejoins after being fenced, before it gives up.
+const maxUnconfirmedFencings = 2
 
 // checkIdentity reports whether err says that the coordinator rejects our member id. If so, it makes the member
 // rejoin or fail. m.mu is held.
 func (m *Member) checkIdentity(err error) (disowned bool) {
 	fenced := errors.Is(err, kerr.FencedInstanceID)
 	switch {
-	case fenced && m.strayJoins > 0:
-		m.strayJoins--
+	case fenced && m.unansweredJoins > 0:
+		m.unansweredJoins--
 		m.lose("an earlier request of this instance to join has arrived late")
-	case fenced && (m.confirmed || m.doubts == maxDoubts):
+	case fenced && (m.confirmed || m.doubts == maxUnconfirmedFencings):
 		m.inGroup = false // Leaving would remove the other process.
 		m.fail(fmt.Errorf("another process has joined group %q with this one's id, %s: "+
 			"give each instance a state.dir of its own, and never run a copy of one", m.group, m.cfg.ProcessID))

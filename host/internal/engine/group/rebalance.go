@@ -147,13 +147,13 @@ func (m *Member) join(ctx context.Context, self topiclog.Generation, s subscript
 		return resp.ErrorCode, nil
 	}
 	unanswered := m.cfg.UnansweredJoins()
-	sent, err := m.insist(ctx, send)
+	sent, err := m.retryUntilAnswered(ctx, send)
 	if self.MemberID == "" {
-		m.update(func() { m.strayJoins += max(0, m.cfg.UnansweredJoins()-unanswered) })
+		m.update(func() { m.unansweredJoins += max(0, m.cfg.UnansweredJoins()-unanswered) })
 	}
 	if errors.Is(err, kerr.MemberIDRequired) {
 		req.MemberID = resp.MemberID
-		sent, err = m.insist(ctx, send)
+		sent, err = m.retryUntilAnswered(ctx, send)
 	}
 	if err != nil {
 		return nil, err
@@ -177,7 +177,7 @@ func (m *Member) join(ctx context.Context, self topiclog.Generation, s subscript
 
 func (m *Member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse, answers []kmsg.SyncGroupRequestGroupAssignment) ([]byte, error) {
 	var assignment []byte
-	sent, err := m.insist(ctx, func(ctx context.Context) (int16, error) {
+	sent, err := m.retryUntilAnswered(ctx, func(ctx context.Context) (int16, error) {
 		req := kmsg.NewPtrSyncGroupRequest()
 		req.Group, req.Generation, req.MemberID, req.InstanceID = m.group, joined.Generation, joined.MemberID, &m.cfg.ProcessID
 		req.ProtocolType, req.Protocol = kmsg.StringPtr(protocolType), kmsg.StringPtr(protocolName)
@@ -198,9 +198,9 @@ func (m *Member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse, answe
 	return assignment, err
 }
 
-// insist repeats a join or sync until it is answered, and returns the time when the last attempt was sent. The
+// retryUntilAnswered repeats a join or sync until it is answered, and returns the time when the last attempt was sent. The
 // coordinator answers an identical request with the same generation, so a lost reply causes no further rebalance.
-func (m *Member) insist(ctx context.Context, send func(context.Context) (int16, error)) (time.Time, error) {
+func (m *Member) retryUntilAnswered(ctx context.Context, send func(context.Context) (int16, error)) (time.Time, error) {
 	for {
 		sent := time.Now()
 		attempt, cancel := context.WithTimeout(ctx, m.sessionTimeout+answerMargin)

@@ -50,7 +50,7 @@ func (l *Letter) Route(p *plan.Plan, partitions int32) (Route, error) {
 	if l.Entry != "" {
 		first = nodeBeside(p, source, l.Entry)
 		if first == nil {
-			return Route{}, fmt.Errorf("only processor %q is to get it, and that is gone from the tasks which read %s", l.Entry, topic)
+			return Route{}, fmt.Errorf("only node %q is to get it, and that is gone from the tasks which read %s", l.Entry, topic)
 		}
 		route.Start = first
 	}

@@ -74,7 +74,7 @@ type Reply struct {
 func (in *Instance) Call(frame *Frame, scope *Scope) (Reply, error) {
 	in.called = true
 	if in.guest == nil {
-		if err := in.restart(); errors.Is(err, errAwaitsSchema) {
+		if err := in.restart(); errors.Is(err, errRetryLater) {
 			return Reply{RetryAt: 0}, nil
 		} else if err != nil {
 			return Reply{}, err
@@ -128,7 +128,7 @@ func (in *Instance) call(export *runtime.Func, frame *Frame) error {
 		return nil
 	}
 
-	if errors.Is(err, errAwaitsSchema) {
+	if errors.Is(err, errRetryLater) {
 		in.retryAt = in.cursor()
 		in.Close()
 		return nil

@@ -1,8 +1,8 @@
 package plugin
 
 import (
+	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -16,8 +16,8 @@ type Probation struct {
 	ended    bool
 	holds    int
 	released sync.Cond
-	// suspected is the time of the last fault that has not been judged yet, in epoch milliseconds, or 0.
-	suspected atomic.Int64
+	// suspected has the time of each caller's last fault, until that fault has been judged.
+	suspected map[any]time.Time
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -27,7 +27,7 @@ type Probation struct {
 // NewProbation starts a probation. The previous version may be nil. Otherwise it must stay open until the probation has
 // ended.
 func NewProbation(previous *Version) *Probation {
-	p := &Probation{previous: previous, failed: make(chan struct{})}
+	p := &Probation{previous: previous, suspected: map[any]time.Time{}, failed: make(chan struct{})}
 	p.released.L = &p.mu
 	return p
 }
@@ -54,14 +54,23 @@ func (p *Probation) Hold() (previous *Version, release func()) {
 
 // Suspect notes a fault, which delays Pass. A fault is judged only when it happens again, and for a timeout that takes
 // a long time.
-func (p *Probation) Suspect() {
-	if p != nil {
-		p.suspected.Store(time.Now().UnixMilli())
+func (p *Probation) Suspect(caller any) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.ended {
+		p.suspected[caller] = time.Now()
 	}
 }
 
-// Acquit notes that the record was to blame.
-func (p *Probation) Acquit() { p.suspected.Store(0) }
+// Acquit notes that the record was to blame for the caller's fault. The faults of other callers still stand.
+func (p *Probation) Acquit(caller any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.suspected, caller)
+}
 
 // Fail notes that the new version was to blame.
 func (p *Probation) Fail(reason error) {
@@ -97,7 +106,8 @@ func (p *Probation) Pass(patience time.Duration) bool {
 		return false
 	default:
 	}
-	if p.holds > 0 || time.Since(time.UnixMilli(p.suspected.Load())) < patience {
+	maps.DeleteFunc(p.suspected, func(_ any, at time.Time) bool { return time.Since(at) >= patience })
+	if p.holds > 0 || len(p.suspected) > 0 {
 		return false
 	}
 	p.previous, p.ended = nil, true

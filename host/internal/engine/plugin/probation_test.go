@@ -3,6 +3,7 @@ package plugin
 import (
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // Two tasks that hold two probations in opposite orders would deadlock if Pass or End made Hold wait.
@@ -30,4 +31,18 @@ func TestAHeldProbationKeepsOnlyEndWaiting(t *testing.T) {
 		release()
 		<-ended
 	})
+}
+
+func TestOneTasksAcquittalLeavesAnothersFaultToBeJudged(t *testing.T) {
+	p := NewProbation(&Version{})
+	p.Suspect("a")
+	p.Suspect("b")
+	p.Acquit("a")
+	if p.Pass(time.Hour) {
+		t.Fatal("the probation ended while a fault was still to be judged")
+	}
+	p.Acquit("b")
+	if !p.Pass(time.Hour) {
+		t.Error("the probation goes on, though every fault was judged")
+	}
 }

@@ -29,14 +29,15 @@ func (l *Loader) LoadAll(ctx context.Context, cfg *config.Config, modules map[st
 			return nil
 		})
 	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
+	interrupted := errors.Join(group.Wait(), ctx.Err())
 	versions := Versions{}
 	for i, name := range names {
 		if loaded[i] != nil {
 			versions[name] = loaded[i]
 		}
+	}
+	if interrupted != nil {
+		return nil, errors.Join(interrupted, versions.Close())
 	}
 	return versions, config.Join(errs...)
 }

@@ -64,7 +64,7 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 		in.transform = &transform{in: in}
 	}
 	// A transform that needs the schema registry in order to start is started again at its first frame.
-	if err := in.start(); err != nil && !errors.Is(err, errAwaitsSchema) {
+	if err := in.start(); err != nil && !errors.Is(err, errRetryLater) {
 		return nil, err
 	}
 	return in, nil
@@ -74,19 +74,19 @@ func (v *Version) Start(setup Setup) (*Instance, error) {
 // then drop the whole input.
 func (in *Instance) restart() error {
 	err := in.start()
-	if err != nil && !errors.Is(err, errAwaitsSchema) {
+	if err != nil && !errors.Is(err, errRetryLater) {
 		// Try once more, since the start may have timed out only because the process was paused.
 		err = in.start()
 	}
 	switch probation := in.Version.Probation; {
-	case err == nil || errors.Is(err, errAwaitsSchema):
+	case err == nil || errors.Is(err, errRetryLater):
 		return err
 	case in.transform == nil:
 		return errors.New("a plugin that ran before no longer starts: " + err.Error())
 	case probation != nil && probation.FailUnlessEnded(errors.New(err.Error())):
 		// The swap's checks could not find this failure, since they do not use the registry. Have the frame retried
 		// until the rollback comes.
-		return errAwaitsSchema
+		return errRetryLater
 	}
 	return errors.New(err.Error())
 }

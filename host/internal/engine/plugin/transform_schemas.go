@@ -40,14 +40,14 @@ func (t *transform) ask(a args, question func(Registry) (*sr.SubjectSchema, erro
 	}
 	// Commands such as check and diff start every plugin, and must neither need the registry nor change it.
 	if !in.called {
-		return nil, errAwaitsSchema
+		return nil, errRetryLater
 	}
 	found, err := question(registry)
 	switch {
 	case err != nil:
 		return nil, t.refuse(a, codeRegistryError, "%v", err)
 	case found == nil:
-		return nil, errAwaitsSchema
+		return nil, errRetryLater
 	}
 	return found, nil
 }

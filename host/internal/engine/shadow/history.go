@@ -82,7 +82,7 @@ func (h *History) Store(index int) plugin.Store { return recordedStore{h.stores[
 func (h *History) Abandon() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.moments = nil
+	h.moments, h.bytes = nil, 0
 }
 
 func (h *History) begin() *moment {

@@ -47,7 +47,7 @@ func TestDamageNeverLeavesACheckpointWithoutItsData(t *testing.T) {
 	intact := t.TempDir()
 	withStore(t, intact, func(s *Store) { fill(t, s, 1000) })
 	withStore(t, intact, func(s *Store) {
-		putText(t, s, "key0", strings.Repeat("v", minLoggedSize), Now{})
+		putText(t, s, "key0", strings.Repeat("v", minValueLogSize), Now{})
 		fill(t, s, 2000)
 	})
 

@@ -43,9 +43,9 @@ type keyFilter struct {
 	prefix []byte
 	// live is the filter in use, or nil. It has every key on disk, except those of a checkpoint under way.
 	live atomic.Pointer[bloom]
-	// vainReads counts the reads that found nothing on disk since the last build. keys is the number of keys that the
+	// absentReads counts the reads that found nothing on disk since the last build. keys is the number of keys that the
 	// build counted, plus all those written since.
-	vainReads, keys atomic.Int64
+	absentReads, keys atomic.Int64
 	// queued is set from when the janitor is asked for a build until that build has ended.
 	queued atomic.Bool
 
@@ -82,7 +82,7 @@ func (f *keyFilter) add(entries sortedEntries) {
 
 // offerFilter asks the janitor to build f, if a build is due and no other filter is waiting for one.
 func (db *DB) offerFilter(f *keyFilter) {
-	if f.vainReads.Load() < max(minVainReads, f.keys.Load()/keysPerVainRead) || f.queued.Swap(true) {
+	if f.absentReads.Load() < max(minVainReads, f.keys.Load()/keysPerVainRead) || f.queued.Swap(true) {
 		return
 	}
 	select {
@@ -94,7 +94,7 @@ func (db *DB) offerFilter(f *keyFilter) {
 
 func (db *DB) buildFilter(ctx context.Context, f *keyFilter) {
 	defer f.queued.Store(false)
-	defer f.vainReads.Store(0)
+	defer f.absentReads.Store(0)
 	room := db.budget.limit/filterShare - db.budget.filterBytes.Load()
 	if live := f.live.Load(); live != nil {
 		room += live.bytes()

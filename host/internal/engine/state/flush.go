@@ -176,7 +176,7 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	for _, ref := range entries.refs {
 		e := entries.at(ref)
 		size += len(f.prefix) + e.keyLen()
-		if len(e.value()) < minLoggedSize {
+		if len(e.value()) < minValueLogSize {
 			size += len(e.value())
 		}
 	}
@@ -188,7 +188,7 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 	}
 	for _, ref := range entries.refs {
 		switch e := entries.at(ref); {
-		case len(e.value()) >= minLoggedSize:
+		case len(e.value()) >= minValueLogSize:
 			changes = append(changes, change{key: keep(f.prefix, e.key()), value: e.value()})
 		case len(e.value()) > 0:
 			changes = append(changes, change{key: keep(f.prefix, e.key()), value: keep(nil, e.value())})
@@ -200,7 +200,7 @@ func (f *flush) changes(entries sortedEntries) ([]change, error) {
 		}
 	}
 	needed, err := f.disk.withoutNeedlessDeletes(changes)
-	f.filter.vainReads.Add(int64(len(changes) - len(needed)))
+	f.filter.absentReads.Add(int64(len(changes) - len(needed)))
 	return needed, err
 }
 

@@ -16,7 +16,7 @@ func largeKey(owner []byte) []byte { return append([]byte{prefixLarge}, owner...
 
 var errValueMissing = errors.New("a value is missing")
 
-// refOf returns the reference into the value log that item holds. The item must have userMetaLogged.
+// refOf returns the reference into the value log that item holds. The item must have userMetaInValueLog.
 func refOf(item *badger.Item) (ref valueRef, err error) {
 	err = item.Value(func(value []byte) (err error) {
 		ref, err = parseValueRef(value)
@@ -28,7 +28,7 @@ func refOf(item *badger.Item) (ref valueRef, err error) {
 // value copies the value of item, wherever it lies, to dst.
 func (d *disk) value(item *badger.Item, dst []byte) (value []byte, err error) {
 	switch item.UserMeta() {
-	case userMetaLogged:
+	case userMetaInValueLog:
 		ref, err := refOf(item)
 		if err != nil {
 			return nil, err

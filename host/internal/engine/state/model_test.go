@@ -69,7 +69,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 		}
 		put := func(t *rapid.T) {
 			key := keys.Draw(t, "key")
-			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, minLoggedSize - 2, minLoggedSize - 1, 300, 5000, 20000, 70000}).Draw(t, "size"))
+			value := strings.Repeat(rapid.StringN(1, 1, 1).Draw(t, "letter"), rapid.SampledFrom([]int{0, 1, 9, minValueLogSize - 2, minValueLogSize - 1, 300, 5000, 20000, 70000}).Draw(t, "size"))
 			check(t, s.Put([]byte(key), abi.KindBytes, []byte(value), Now{}))
 			current[key] = value
 		}
@@ -99,7 +99,7 @@ func TestStoreAgreesWithAMap(t *testing.T) {
 				check(t, s.BeginCheckpoint())
 			},
 			"end the checkpoint": func(t *rapid.T) { check(t, s.AwaitCheckpoint()) },
-			"collect": func(t *rapid.T) { check(t, db.disk.collectValues(t.Context())) },
+			"collect":            func(t *rapid.T) { check(t, db.disk.collectValues(t.Context())) },
 			"evict": func(t *rapid.T) {
 				keep(t)
 				s.evict(0)

@@ -50,9 +50,9 @@ func (s *Store) pendingIn(round uint32) *pendingSet {
 	}
 }
 
-// repend updates the pending sets and s.whole, just before key gets the value stored in that round. e is the
+// updatePending updates the pending sets and s.whole, just before key gets the value stored in that round. e is the
 // key's present entry, or nil.
-func (s *Store) repend(e entry, key, stored []byte, round uint32) {
+func (s *Store) updatePending(e entry, key, stored []byte, round uint32) {
 	if had, has := e != nil && len(e.value()) > 0, len(stored) > 0; has && !had {
 		s.whole.note(1, key)
 	} else if had && !has {

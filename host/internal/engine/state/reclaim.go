@@ -40,7 +40,7 @@ type flattening struct {
 // deadSize is what a delete of item leaves for a compaction to free: the entry and its tombstone.
 func deadSize(item *badger.Item) int64 {
 	size := int(item.EstimatedSize() - item.KeySize())
-	if item.UserMeta() == userMetaLogged {
+	if item.UserMeta() == userMetaInValueLog {
 		// The size is only an estimate, so an error is ignored. A read of the value would report it.
 		ref, _ := refOf(item)
 		size = int(ref.size)

@@ -169,7 +169,7 @@ func (s *Store) read(key []byte) ([]byte, error) {
 		return nil, err
 	}
 	if stored == nil {
-		s.filter.vainReads.Add(1)
+		s.filter.absentReads.Add(1)
 	}
 	if e, _ := s.table.find(hash, key); e == nil && seen == s.diskChanges && s.db.budget.roomForReads() && len(s.table.order) <= s.db.chunkLimit {
 		s.table.insert(hash, key, stored, status{})
@@ -244,7 +244,7 @@ func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, st stat
 	if st.flags&flagUncommitted != 0 && (e == nil || e[0]&flagUncommitted == 0) {
 		s.uncommitted = append(s.uncommitted, hash)
 	}
-	s.repend(e, key, stored, st.round)
+	s.updatePending(e, key, stored, st.round)
 	if e == nil {
 		s.table.insert(hash, key, stored, st)
 	} else {
@@ -254,6 +254,6 @@ func (s *Store) set(hash uint32, e entry, index int, key, stored []byte, st stat
 
 // forget removes an entry that find returned, and leaves its key as the disk has it.
 func (s *Store) forget(e entry, index int) {
-	s.repend(e, e.key(), nil, 0)
+	s.updatePending(e, e.key(), nil, 0)
 	s.table.remove(e, index)
 }

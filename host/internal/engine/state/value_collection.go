@@ -47,7 +47,7 @@ func (d *disk) collectValues(ctx context.Context) error {
 	}
 
 	live := map[uint32]int64{}
-	if err := d.eachLogged(ctx, []byte{prefixData}, func(_ []byte, ref valueRef) bool {
+	if err := d.eachInValueLog(ctx, []byte{prefixData}, func(_ []byte, ref valueRef) bool {
 		live[ref.file] += int64(ref.size)
 		return true
 	}); err != nil {
@@ -85,12 +85,12 @@ func (d *disk) valueFiles() (files []valueRef, err error) {
 	return files, errors.Join(err, d.failed("read", bad))
 }
 
-// eachLogged visits the keys from start on whose values are in the value log, while visit returns true.
-func (d *disk) eachLogged(ctx context.Context, start []byte, visit func(key []byte, ref valueRef) bool) error {
+// eachInValueLog visits the keys from start on whose values are in the value log, while visit returns true.
+func (d *disk) eachInValueLog(ctx context.Context, start []byte, visit func(key []byte, ref valueRef) bool) error {
 	cursor := d.open([]byte{prefixData}, start)
 	defer cursor.close()
 	for ; cursor.valid() && ctx.Err() == nil; cursor.next() {
-		if item := cursor.it.Item(); item.UserMeta() == userMetaLogged {
+		if item := cursor.it.Item(); item.UserMeta() == userMetaInValueLog {
 			if ref, err := refOf(item); err != nil || !visit(item.Key(), ref) {
 				return d.failed("read", err)
 			}
@@ -110,7 +110,7 @@ func (d *disk) evacuate(ctx context.Context, files map[uint32]bool) error {
 	for start := []byte{prefixData}; len(files) > 0; {
 		var batch []movedValue
 		cost := 0
-		if err := d.eachLogged(ctx, start, func(key []byte, ref valueRef) bool {
+		if err := d.eachInValueLog(ctx, start, func(key []byte, ref valueRef) bool {
 			if files[ref.file] {
 				batch, cost = append(batch, movedValue{change{key: bytes.Clone(key)}, ref}), cost+writeCost(len(key), 0)+int(ref.size)
 			}
@@ -152,7 +152,7 @@ func (d *disk) move(batch []movedValue) (err error) {
 		for i, c := range changes {
 			var ref valueRef
 			item, err := d.latest.Get(c.key)
-			if err == nil && item.UserMeta() == userMetaLogged {
+			if err == nil && item.UserMeta() == userMetaInValueLog {
 				ref, err = refOf(item)
 			}
 			if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {

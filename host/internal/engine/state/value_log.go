@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// minLoggedSize is the size of the smallest value that goes to the value log.
-	minLoggedSize = 256
+	// minValueLogSize is the size of the smallest value that goes to the value log.
+	minValueLogSize = 256
 	// valueFileSize is the size at which a file is sealed, unless a collection seals it sooner.
 	valueFileSize   = 64 << 20
 	valueFileSuffix = ".values"
-	// userMetaLogged marks an entry in Badger whose value is a valueRef.
-	userMetaLogged = 2
+	// userMetaInValueLog marks an entry in Badger whose value is a valueRef.
+	userMetaInValueLog = 2
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -89,14 +89,14 @@ func (l *valueLog) path(number uint32) string {
 func (l *valueLog) separate(changes []change) (records []change, err error) {
 	unsynced := false
 	for i, c := range changes {
-		if len(c.value) < minLoggedSize || c.key[0] != prefixData {
+		if len(c.value) < minValueLogSize || c.key[0] != prefixData {
 			continue
 		}
 		ref, err := l.append(c.value)
 		if err != nil {
 			return nil, err
 		}
-		changes[i], unsynced = change{key: c.key, value: ref.bytes(), userMeta: userMetaLogged}, true
+		changes[i], unsynced = change{key: c.key, value: ref.bytes(), userMeta: userMetaInValueLog}, true
 		if l.extent.size < valueFileSize {
 			continue
 		}

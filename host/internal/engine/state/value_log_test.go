@@ -105,7 +105,7 @@ func TestAMoveLeavesAloneWhatHasChangedSinceItWasFound(t *testing.T) {
 		passes := make([]int, 3)
 		writePass(t, s, passes, 1, 1)
 		var found []movedValue
-		check(t, s.db.disk.eachLogged(t.Context(), s.prefix, func(key []byte, ref valueRef) bool {
+		check(t, s.db.disk.eachInValueLog(t.Context(), s.prefix, func(key []byte, ref valueRef) bool {
 			found = append(found, movedValue{change{key: slices.Clone(key)}, ref})
 			return true
 		}))
@@ -124,7 +124,7 @@ func TestValuesThatACrashLeftWithoutReferencesAreNoDamage(t *testing.T) {
 		// The second value fills the file, and the third begins another.
 		key := slices.Concat(s.prefix, []byte{spaceData})
 		_, err := s.db.disk.values.separate([]change{
-			{key: key, value: make([]byte, minLoggedSize)}, {key: key, value: make([]byte, valueFileSize)}, {key: key, value: make([]byte, minLoggedSize)},
+			{key: key, value: make([]byte, minValueLogSize)}, {key: key, value: make([]byte, valueFileSize)}, {key: key, value: make([]byte, minValueLogSize)},
 		})
 		check(t, err)
 	})

@@ -109,7 +109,7 @@ func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 }
 
 func TestValuesOfEverySizeComeBackFromTheDisk(t *testing.T) {
-	sizes := []int{minLoggedSize - 2, minLoggedSize - 1, valueThreshold, 1 << 20, 3 << 20, 2 * memTableSize}
+	sizes := []int{minValueLogSize - 2, minValueLogSize - 1, valueThreshold, 1 << 20, 3 << 20, 2 * memTableSize}
 	roundTrip := func(t *testing.T, s *Store) {
 		for _, size := range sizes {
 			want := strings.Repeat("v", size)

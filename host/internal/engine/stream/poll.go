@@ -12,12 +12,12 @@ import (
 const (
 	// pauseAbove is the number of queued records above which a partition is paused.
 	pauseAbove = 1000
-	// maxQueuedBytes is the size of all a thread's queues at which partitions are paused sooner; see mayWait.
+	// maxQueuedBytes is the size of all a thread's queues at which partitions are paused sooner; see pauseThreshold.
 	maxQueuedBytes = 32 << 20
 )
 
-// mayWait returns the number of queued records above which a partition is paused. -1 pauses every input.
-func (m *TaskManager) mayWait(busy bool) int {
+// pauseThreshold returns the number of queued records above which a partition is paused. -1 pauses every input.
+func (m *TaskManager) pauseThreshold(busy bool) int {
 	queued := 0
 	for _, t := range m.active {
 		if t.phase == running {
@@ -44,11 +44,11 @@ func (m *TaskManager) mayWait(busy bool) int {
 // poll fetches inputs and changelogs, and passes the records to their tasks and stores. busy means that the tasks still
 // have records to process.
 func (m *TaskManager) poll(wait time.Duration, busy bool) error {
-	mayWait := m.mayWait(busy)
+	pauseThreshold := m.pauseThreshold(busy)
 	for _, t := range m.active {
 		if t.phase == running {
 			for topic, backlog := range t.Backlogs() {
-				m.consumer.Pause(topiclog.Partition{Topic: topic, Number: t.ID.Partition}, backlog > mayWait)
+				m.consumer.Pause(topiclog.Partition{Topic: topic, Number: t.ID.Partition}, backlog > pauseThreshold)
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func (m *TaskManager) position(t *activeTask, o *opening) error {
 		}
 		for i := 0; last.Source != commits.Moved && i < len(t.State.Stores); i++ {
 			version := m.env.Plan.Subtopologies[t.ID.Subtopology].Stores[i].Options.Version
-			start.Metadata = o.commits.Bequeath(start.Metadata, p, t.inputs, t.State.Stores[i].Changelog, version)
+			start.Metadata = o.commits.InheritStoreMetadata(start.Metadata, p, t.inputs, t.State.Stores[i].Changelog, version)
 		}
 		if last.Source != commits.Intact || last.Offset != offset || last.TopicID != record.TopicID || last.Partitions != record.Partitions ||
 			last.Partitioner != record.Partitioner || last.Route != record.Route || !maps.Equal(last.Changelogs, record.Changelogs) {
@@ -117,7 +117,7 @@ func (m *TaskManager) firstStartOf(p topiclog.Partition, o *opening) (int64, err
 
 // checkPlacement fails if p's partition count or partitioner has changed so that keys would not meet their state.
 func (m *TaskManager) checkPlacement(p topiclog.Partition, last, next commits.Record, extent topiclog.Extent) error {
-	if source := m.env.Plan.Source(p.Topic); source.Placement != nil && last.PartsKeys(next.Partitions) {
+	if source := m.env.Plan.Source(p.Topic); source.Placement != nil && last.SeparatesKeysFromState(next.Partitions) {
 		return source.PartitionsChanged(p.Topic, last.Partitions, next.Partitions)
 	}
 	if last.Source == commits.Version1 && next.Partitioner != "" {

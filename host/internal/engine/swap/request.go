@@ -233,7 +233,6 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 		if len(global.FedBy(m.Plan, name)) == 0 {
 			return Result{}, refuse(Unfit, "plugin %q feeds no global, so there is nothing to rebuild", name)
 		}
-		c.LastRebuild = base.Sequence + 1
 	} else if base.Origin != FromFile && c.fingerprint() == base.Code.fingerprint() {
 		return m.result(ctx, t.name, base, options.Wait, "The plugin has this version already."), nil
 	}
@@ -241,7 +240,11 @@ func (m *Manager) Swap(ctx context.Context, name string, candidate Candidate, op
 	if err != nil {
 		return Result{}, err
 	}
-	return m.propose(ctx, t, base, m.successor(t, base, FromSwap, c), compiled, options)
+	next := m.successor(t, base, FromSwap, c)
+	if options.Rebuild {
+		next.Code.LastRebuild = next.Sequence
+	}
+	return m.propose(ctx, t, base, next, compiled, options)
 }
 
 // Rollback returns a plugin, on all instances, to the code that ran before its current version. Unless version is 0, it

@@ -62,8 +62,8 @@ type Context struct {
 	// MaxRecordBytes is max.request.size.
 	MaxRecordBytes int
 	Log            *slog.Logger
-	// Untimed makes batch sizes independent of how long plugins take, so that a run can be repeated exactly.
-	Untimed bool
+	// FixedBatchSizes makes batch sizes independent of how long plugins take, so that a run can be repeated exactly.
+	FixedBatchSizes bool
 	// OnProcessed, if set, is told of each batch that a source has put through,
 	// and how many milliseconds its first record is behind the wall clock.
 	OnProcessed func(source *plan.Node, records int, latency int64)

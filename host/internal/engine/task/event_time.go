@@ -97,14 +97,14 @@ func (r *runner) plausible(timestamp int64) int64 {
 func (r *runner) clockTime(q *queue, record *plugin.Record, written int64) int64 {
 	time := r.plausible(record.Timestamp)
 	if time >= 0 && record.Timestamp-max(written, r.ctx.EarliestPresent) <= clockSkew {
-		q.afterSound = record.Offset + 1
+		q.afterLastPlausible = record.Offset + 1
 		return time
 	}
 	// A transaction's marker may lie between two records, and after the last.
 	follows, isLast := q.lastAhead >= 0 && q.lastAhead < record.Offset && record.Offset-q.lastAhead <= 2, q.end-record.Offset <= 2
 	q.lastAhead = record.Offset
 	switch {
-	case q.afterSound > 0 && record.Offset-q.afterSound < longRun:
+	case q.afterLastPlausible > 0 && record.Offset-q.afterLastPlausible < longRun:
 		return -1
 	case time < 0 && follows && isLast:
 		return r.present()

@@ -17,7 +17,7 @@ func (b letterBox) SendDeadLetter(letter *topiclog.Output) bool {
 
 func lateLettersOf(t *testing.T, processors string, batchSize int) []string {
 	r := newRig(t, "sources: {in: {topic: in, value: json}}\nprocessors:"+processors)
-	r.ctx.Untimed, r.collector.producer = true, letterBox{r}
+	r.ctx.FixedBatchSizes, r.collector.producer = true, letterBox{r}
 	for i := range int64(40) {
 		if i%4 == 3 {
 			r.fetch("in", i, "{}", 0)

@@ -80,8 +80,8 @@ func shareStoreOrTopic(a, b *plan.Node) bool {
 	return slices.ContainsFunc(a.Stores, func(store int) bool { return slices.Contains(b.Stores, store) })
 }
 
-// mergeState is the state of an attempt that holds records at its meetings.
-type mergeState struct {
+// meetingState is the state of an attempt that holds records at its meetings.
+type meetingState struct {
 	// held is indexed like paths.meetings, and empty in an attempt that holds nothing.
 	held []heldRecords
 	// overtaken says that the records of one input may have reached a meeting in another order than depth first.
@@ -97,7 +97,7 @@ type heldRecords struct {
 
 // beginMerging decides whether the attempt holds records at its meetings.
 func (r *runner) beginMerging() {
-	r.merging = mergeState{}
+	r.merging = meetingState{}
 	p := &r.start.paths
 	if len(p.meetings) == 0 || len(r.inputs) == 1 {
 		return
@@ -115,7 +115,7 @@ func (r *runner) beginMerging() {
 	}
 }
 
-func (m *mergeState) isOn() bool { return len(m.held) > 0 }
+func (m *meetingState) isOn() bool { return len(m.held) > 0 }
 
 func (h *heldRecords) reset() {
 	h.arrived = h.arrived[:0]
@@ -127,7 +127,7 @@ func (h *heldRecords) reset() {
 
 // noteFork sets overtaken if a node with several children has several outputs for one input. Each child gets all the
 // outputs before the next child gets any, which is depth-first order only if each input has at most one output.
-func (m *mergeState) noteFork(from *node, outputs []plugin.Record) {
+func (m *meetingState) noteFork(from *node, outputs []plugin.Record) {
 	for i := range outputs {
 		m.overtaken = m.overtaken || outputs[i].Input < from.nextInput
 		from.nextInput = outputs[i].Input + 1

@@ -58,7 +58,7 @@ func TestBranchesMergeInTheOrderOfDepthFirst(t *testing.T) {
 	for _, p := range mergingPipelines {
 		t.Run(p.name, func(t *testing.T) {
 			r := newRig(t, "sources: {in: {topic: in, value: json}}\nsinks: {out: {from: "+p.last+", topic: out, value: json}}\nprocessors:"+p.processors)
-			r.ctx.Untimed = true
+			r.ctx.FixedBatchSizes = true
 			for seed, others := range [][]int{{0}, {0, 0, 0, 0, 0, -1}, {0, 2}, {0, 0, 2, 3, -1}, {0, 0, 0, 0, 0, 0, 2}} {
 				values := scripts(rand.New(rand.NewPCG(uint64(seed), 0)), others...)
 				want, callsAlone := r.playInBatches(values, 1)

@@ -107,7 +107,7 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	m.Graces = map[string]nodeGrace{}
 	stalls := t.stalls()
 	for _, q := range t.queues {
-		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterSound, StalledAt: stalls[q.topic]}
+		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterLastPlausible, StalledAt: stalls[q.topic]}
 		if q.clock.repartitioned && len(t.senders) > 0 {
 			input.Deadline = q.clock.deadline
 		}
@@ -241,7 +241,7 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	case found:
 		// A deadline from an instance whose wall clock was ahead must not last.
 		t.moveClock(q.clock, input.Time, min(input.Deadline, t.wallTime))
-		q.afterSound = input.AfterSound
+		q.afterLastPlausible = input.AfterSound
 	case !q.source.Repartition && len(t.queues) == 1:
 		q.clock.time = t.recordTime
 	}

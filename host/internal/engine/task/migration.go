@@ -181,7 +181,7 @@ func (m *migrations) takeTurns(t *StreamTask, work func() (bool, error)) (bool, 
 
 func (s *storeMigration) advance(t *StreamTask) error {
 	busy := func() time.Duration {
-		if s.store.Migration == nil || t.ctx.Untimed {
+		if s.store.Migration == nil || t.ctx.FixedBatchSizes {
 			return 0
 		}
 		return t.ctx.Plugins[s.store.Migration.ID].Busy()

@@ -21,8 +21,8 @@ type pacer struct {
 	size int
 	// suspect is the suspect's position among the next records, counted from 1, or 0 if there is no suspect.
 	suspect int
-	// struck says that the suspect has already failed once in a way other than a reported error, such as a trap.
-	struck bool
+	// trappedOnce says that the suspect has already failed once in a way other than a reported error, such as a trap.
+	trappedOnce bool
 	// slot is where the suspect failed.
 	slot *plan.Slot
 }
@@ -37,7 +37,7 @@ func (p *pacer) limit() int {
 // prepare renews the plugin instance before a suspect's last try. The records that have run since the suspect's first
 // try may have exhausted or corrupted this instance, just as they may have the previous one.
 func (p *pacer) prepare(plugins plugin.Set) {
-	if p.suspect == 1 && p.struck {
+	if p.suspect == 1 && p.trappedOnce {
 		plugins[p.slot.ID].Renew()
 	}
 }
@@ -58,11 +58,11 @@ func (p *pacer) passed(count int) { p.suspect = max(0, p.suspect-count) }
 // trap or a timeout must happen twice, since earlier records may have exhausted the instance, or the
 // process may have been paused.
 func (p *pacer) failed(f *Failure, count int) bool {
-	if count == 1 && (f.Kind == plugin.KindError || p.suspect == 1 && p.struck) {
+	if count == 1 && (f.Kind == plugin.KindError || p.suspect == 1 && p.trappedOnce) {
 		p.suspect = 0
 		return true
 	}
-	p.suspect, p.struck, p.size = int(f.Input)+1, f.Kind != plugin.KindError, count/2
+	p.suspect, p.trappedOnce, p.size = int(f.Input)+1, f.Kind != plugin.KindError, count/2
 	p.slot = f.Slot
 	return false
 }

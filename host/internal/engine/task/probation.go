@@ -63,7 +63,7 @@ func (r *runner) judge(f *Failure, raw plugin.Record, again func() error) error 
 		}
 	}
 	for _, s := range suspects {
-		s.version.Probation.Acquit()
+		s.version.Probation.Acquit(r)
 	}
 	return nil
 }

@@ -49,9 +49,9 @@ type queue struct {
 	stall progress.Quiet
 	// ahead is how far the timestamps of the head are ahead of their stamps.
 	ahead int64
-	// lastAhead is the offset of the last record whose event time was too far ahead, or -1. afterSound is the offset
+	// lastAhead is the offset of the last record whose event time was too far ahead, or -1. afterLastPlausible is the offset
 	// after the last record whose time was not, or 0. See clockTime.
-	lastAhead, afterSound int64
+	lastAhead, afterLastPlausible int64
 	// dumpEnd is the offset up to which a table's rows are taken for a dump.
 	dumpEnd int64
 	// emptySince is the wall time since when the task has waited for this partition, or 0. waitingSince is the wall

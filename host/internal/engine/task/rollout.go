@@ -234,7 +234,8 @@ func (t *StreamTask) noteDeployment() {
 		for _, q := range t.queues {
 			cutover.Offsets[q.topic] = q.position()
 		}
-		if t.version = version; t.ctx.Rollout.LiveAt > 0 {
+		t.version = version
+		if t.ctx.Rollout.LiveAt > 0 {
 			t.cutovers = append(t.cutovers, cutover)
 		}
 	}

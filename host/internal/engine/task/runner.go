@@ -69,7 +69,7 @@ type runner struct {
 	// deadline is the highest progress.Stamp.Deadline of the batch's inputs.
 	deadline    int64
 	lateLetters []lateLetter
-	merging     mergeState
+	merging     meetingState
 	// frame is the frame of the plugin call in progress. It lives here so that a call allocates nothing.
 	frame plugin.Frame
 }
@@ -132,14 +132,14 @@ func (r *runner) call(slot *plan.Slot, frame plugin.Frame, scope *plugin.Scope) 
 	reply, err := instance.Call(&r.frame, scope)
 	took := instance.Busy() - before
 	r.charge(slot.Node, took)
-	if !r.ctx.Untimed {
+	if !r.ctx.FixedBatchSizes {
 		r.busy += took
 	}
 	if sample != nil {
 		sample.Finish(reply, err, took)
 	}
 	if err != nil {
-		instance.Version.Probation.Suspect()
+		instance.Version.Probation.Suspect(r)
 	}
 	return reply, err
 }

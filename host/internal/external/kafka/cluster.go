@@ -54,7 +54,7 @@ type Cluster struct {
 	silent sync.Map
 	// transactionsV2 means that the cluster has transaction.version 2 (KIP-890), under which the broker adds partitions
 	// and groups to a transaction without being asked.
-	transactionsV2 bool
+	transactionsV2, transactionsPrepared bool
 	// hadProducerID is set once a producer has been given an id, which proves that the cluster supports transactions.
 	hadProducerID atomic.Bool
 }

@@ -14,9 +14,9 @@ const (
 	refreshInterval = 500 * time.Millisecond
 	// longSilence is how long a broker may take to answer before it counts as silent. No fetch waits that long.
 	longSilence = followWait + time.Second
-	// suspicions is how many periods of longSilence a request is watched for. Together they outlast the request's
+	// maxSilentPeriods is how many periods of longSilence a request is watched for. Together they outlast the request's
 	// timeout, after which its retry is watched in turn.
-	suspicions = 5
+	maxSilentPeriods = 5
 )
 
 // brokerRefresher makes a client refresh its list of brokers while a broker refuses connections or is silent. franz-go
@@ -51,7 +51,7 @@ func (r *brokerRefresher) OnBrokerWrite(broker kgo.BrokerMetadata, _ int16, _ in
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.waiting[broker.NodeID] == nil {
-		r.watch(broker.NodeID, suspicions)
+		r.watch(broker.NodeID, maxSilentPeriods)
 	}
 }
 

@@ -15,8 +15,12 @@ const (
 	defaultTransactionReplicas = 3
 )
 
-// PrepareTransactions must come before the first Producer with a transactional id.
+// PrepareTransactions must come before the first Producer with a transactional id. Only the first call that
+// succeeds has an effect, because producers keep their protocol even if the cluster is upgraded while they run.
 func (c *Cluster) PrepareTransactions(ctx context.Context) error {
+	if c.transactionsPrepared {
+		return nil
+	}
 	return c.Persist(ctx, "asking for the cluster's features", func() error {
 		request := kmsg.NewPtrApiVersionsRequest()
 		request.ClientSoftwareName, request.ClientSoftwareVersion = "wasmstreams", "1"
@@ -27,6 +31,7 @@ func (c *Cluster) PrepareTransactions(ctx context.Context) error {
 		for _, feature := range response.FinalizedFeatures {
 			c.transactionsV2 = c.transactionsV2 || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
 		}
+		c.transactionsPrepared = true
 		return nil
 	})
 }

@@ -64,7 +64,7 @@ func (b *builder) planTime() {
 			}
 		}
 		assignClocks(sub)
-		keepHistories(sub)
+		markAsOfReaders(sub)
 	}
 	b.markTableSources()
 }
@@ -139,9 +139,9 @@ func writersOf(sub *Subtopology) [][]*Node {
 	return writers
 }
 
-// keepHistories finds the nodes that read a store on another clock than its writers use. It ranks their sources after
+// markAsOfReaders finds the nodes that read a store on another clock than its writers use. It ranks their sources after
 // the others, and adds the nodes that need past values to Store.ReadAsOf.
-func keepHistories(sub *Subtopology) {
+func markAsOfReaders(sub *Subtopology) {
 	writers := writersOf(sub)
 	for _, node := range sub.Nodes {
 		for i, index := range node.Stores {
