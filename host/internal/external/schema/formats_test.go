@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"math/big"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -448,6 +449,11 @@ func TestTimesAndDecimalsRoundTrip(t *testing.T) {
 // fuzzWire requires any bytes to be refused without a trap, or else to give a
 // document that is written and read back unchanged.
 func fuzzWire(f *testing.F, name, schema string, seeds ...string) {
+	fuzzWireUpTo(f, func(text string) string { return text }, name, schema, seeds...)
+}
+
+// fuzzWireUpTo is fuzzWire for documents that count as equal if spell gives them the same text.
+func fuzzWireUpTo(f *testing.F, spell func(string) string, name, schema string, seeds ...string) {
 	codec := bare(f, name, schema)
 	for _, seed := range seeds {
 		f.Add(must(codec.write(seed)))
@@ -455,7 +461,7 @@ func fuzzWire(f *testing.F, name, schema string, seeds ...string) {
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		text, err := codec.read(wire)
 		if expectNoTrap(t, err); err == nil {
-			expectOutcome(t, "again", codec.through(text), text)
+			expectOutcome(t, "again", spell(codec.through(text)), spell(text))
 		}
 	})
 }
@@ -475,7 +481,16 @@ func FuzzProtobuf(f *testing.F) {
 }
 
 func FuzzProtobufDecimals(f *testing.F) {
-	fuzzWire(f, "protobuf", `syntax = "proto3"; import "google/type/decimal.proto"; import "confluent/type/decimal.proto";
+	// A whole number such as 1e+30 may come back with all its digits written out.
+	withExponent := regexp.MustCompile(`\d+(\.\d+)?e\+?\d{1,2}\b`)
+	writtenOut := func(text string) string {
+		return withExponent.ReplaceAllStringFunc(text, func(number string) string {
+			exact, _ := new(big.Rat).SetString(number)
+			return exact.RatString()
+		})
+	}
+	f.Add([]byte("\n\n\n\b001E0030"))
+	fuzzWireUpTo(f, writtenOut, "protobuf", `syntax = "proto3"; import "google/type/decimal.proto"; import "confluent/type/decimal.proto";
 message M { google.type.Decimal g = 1; confluent.type.Decimal c = 2; }`, `{"g":-9.50,"c":1.25}`, `{"g":1.5e300}`)
 }
 
