@@ -10,11 +10,11 @@ import (
 
 // timing is what one job took.
 type timing struct {
-	records          int
-	wall, cpu        time.Duration
-	collectingShare  float64
-	peak, withFiles  float64
-	replacedFiles int
+	records         int
+	wall, cpu       time.Duration
+	collectingShare float64
+	peak, withFiles float64
+	replacedFiles   int
 }
 
 func (t timing) perCPU() float64 { return float64(t.records) / t.cpu.Seconds() }

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"encoding/hex"
+	"regexp"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/abi"
@@ -16,6 +17,9 @@ func FuzzScriptDocuments(f *testing.F) {
 		f.Add(fromJSON(seed))
 	}
 	f.Add(must(hex.DecodeString("84f93c00fa3dcccccd420001c482211904d2")))
+	// The ABI limits an exponent to 18 digits, so an engine may refuse this one.
+	f.Add(must(hex.DecodeString("c4821b303030303061303030")))
+	exponentPastLimit := regexp.MustCompile(`\de-?\d{19}`)
 	nodes := map[string]*node{}
 	for _, name := range []string{"typescript", "python"} {
 		instance := must(load(f, name, "testdata/"+name).Start(guest{}.setup(abi.RoleProcessor, "")))
@@ -23,13 +27,13 @@ func FuzzScriptDocuments(f *testing.F) {
 		nodes[name] = &node{Instance: instance, scope: &plugin.Scope{}}
 	}
 	f.Fuzz(func(t *testing.T, doc []byte) {
-		_, malformed := document.AppendJSON(nil, doc)
+		text, malformed := document.AppendJSON(nil, doc)
 		for name, n := range nodes {
 			reply, err := n.try(frameOf(cbor(doc).op("rebuild")))
 			if err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
-			if malformed != nil {
+			if malformed != nil || exponentPastLimit.Match(text) {
 				continue
 			}
 			if result := reply.Records[0]; result.Status != abi.StatusResult {
