@@ -157,6 +157,10 @@ func findSeparator(sample []byte, fromLine int, o Options) (rune, error) {
 			continue
 		}
 		cells, count := commonest(cut, func(r row) int { return len(r.cells) })
+		// To any other separator, the lines within a quoted cell look like rows, and could outvote the real ones.
+		if count > 1 && count == len(rows) && slices.ContainsFunc(rows, func(r row) bool { return r.endLine() > r.line }) {
+			return separator, nil
+		}
 		switch order := cmp.Or(cmp.Compare(count, bestCount), cmp.Compare(cells, bestCells)); {
 		case order > 0:
 			best, rival, bestCells, bestCount = separator, 0, cells, count

@@ -269,6 +269,16 @@ func TestWrittenTextIsReadBack(t *testing.T) {
 	})
 }
 
+func TestLinesWithinAQuotedCellDoNotChooseTheSeparator(t *testing.T) {
+	for _, cell := range []string{";\n;1", "a;b\nc;d\ne;f"} {
+		got, err := read("key,v\nk,\""+cell+"\"\n", Options{})
+		var row struct{ V string }
+		if err != nil || json.Unmarshal([]byte(got), &row) != nil || row.V != cell {
+			t.Errorf("%q gave %s: %v", cell, got, err)
+		}
+	}
+}
+
 func FuzzTable(f *testing.F) {
 	for _, seed := range []string{"sep=;\nT;\n;\na;b\n'1;1.234,5", "a,b\n\"x\ny\",1e+5\nTotal,", "a\tb\n=\"1\"\t\u22121"} {
 		f.Add(seed)
