@@ -71,10 +71,10 @@ type Member struct {
 	hurryUntil time.Time
 	// abandonRebalance interrupts the join or sync under way.
 	abandonRebalance context.CancelFunc
-	// confirmed says that a sync has succeeded, so the coordinator has stored our member id. doubts counts the times
+	// confirmed says that a sync has succeeded, so the coordinator has stored our member id. unconfirmedFencings counts the times
 	// that we were fenced while not confirmed.
-	confirmed bool
-	doubts    int
+	confirmed           bool
+	unconfirmedFencings int
 	// unansweredJoins counts our joins without a member id that went unanswered. Each may still reach the coordinator, which
 	// then fences us just as if another process had joined with our instance id.
 	unansweredJoins int

@@ -141,13 +141,13 @@ func (m *Member) checkIdentity(err error) (disowned bool) {
 	case fenced && m.unansweredJoins > 0:
 		m.unansweredJoins--
 		m.lose("an earlier request of this instance to join has arrived late")
-	case fenced && (m.confirmed || m.doubts == maxUnconfirmedFencings):
+	case fenced && (m.confirmed || m.unconfirmedFencings == maxUnconfirmedFencings):
 		m.inGroup = false // Leaving would remove the other process.
 		m.fail(fmt.Errorf("another process has joined group %q with this one's id, %s: "+
 			"give each instance a state.dir of its own, and never run a copy of one", m.group, m.cfg.ProcessID))
 	case fenced:
 		// A new coordinator may know only the member id that this instance had before.
-		m.doubts++
+		m.unconfirmedFencings++
 		m.lose("the coordinator has another member id for this instance")
 	case errors.Is(err, kerr.UnknownMemberID):
 		m.lose("the coordinator has evicted this instance")

@@ -191,7 +191,7 @@ func (m *Member) sync(ctx context.Context, joined *kmsg.JoinGroupResponse, answe
 	})
 	if err == nil {
 		m.update(func() {
-			m.confirmed, m.doubts = true, 0
+			m.confirmed, m.unconfirmedFencings = true, 0
 			m.lease.renew(sent, true)
 		})
 	}

@@ -38,7 +38,7 @@ const maxIdleBytes = 1 << 20
 
 // errRetryLater stops a transform that needs an answer which the schema registry has not given yet. Redpanda's ABI
 // has no way to tell the guest to retry, so the host starts the guest again later.
-var errRetryLater = errors.New("the schema registry has not answered yet")
+var errRetryLater = errors.New("the call must wait for the schema registry, or for a rollback")
 
 // configure gives the guest the arguments, environment and clock that it would have in Redpanda.
 func (t *transform) configure(c *runtime.InstanceConfig) error {

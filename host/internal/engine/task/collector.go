@@ -76,7 +76,7 @@ type RecordCollector struct {
 	missing []string
 	// staged is the outputs of the attempt in progress. One that tryDoubted has already sent has an empty Topic.
 	staged  []topiclog.Output
-	watched []doubtedOutput
+	watched []watchedOutput
 	bytes   arena
 }
 

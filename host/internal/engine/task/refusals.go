@@ -23,8 +23,8 @@ type Doubts interface {
 // errRefused ends an attempt when the broker has refused an output. The next attempt then fails at that output's sink.
 var errRefused = errors.New("the broker has refused an output")
 
-// doubtedOutput is an output that is staged for a topic with Doubts.
-type doubtedOutput struct {
+// watchedOutput is an output that is staged for a topic with Doubts.
+type watchedOutput struct {
 	doubts Doubts
 	// index is the output's index in RecordCollector.staged. place identifies it by its sink and its number there.
 	index   int
@@ -60,7 +60,7 @@ func (r *runner) stageWatched(doubts Doubts, place skip, record *plugin.Record, 
 		// Shorten the batch until this output's input runs alone.
 		r.last = min(r.last, max(0, record.Input-1))
 	}
-	r.collector.watched = append(r.collector.watched, doubtedOutput{doubts, len(r.collector.staged), place, doubted})
+	r.collector.watched = append(r.collector.watched, watchedOutput{doubts, len(r.collector.staged), place, doubted})
 	r.collector.stage(out)
 	return nil
 }
