@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,6 +69,14 @@ func allPages(t *testing.T) (pages []page) {
 		pages = append(pages, p)
 	}
 	return pages
+}
+
+// manualPages are those for users: the README, the changelog and docs.
+func manualPages(t *testing.T) []page {
+	t.Helper()
+	return slices.DeleteFunc(allPages(t), func(p page) bool {
+		return strings.Contains(p.path, "/") && !strings.HasPrefix(p.path, "docs/")
+	})
 }
 
 // nodesOf returns the nodes of one type within root, in order.

@@ -34,10 +34,14 @@ func TestExamplesOfPlugins(t *testing.T) {
 func TestExamplesOfPython(t *testing.T) {
 	t.Parallel()
 	r := newReader(t)
-	tryCountingScript(r, "docs/python.md", "python", "count.py")
+	tryCountingScript(r, "docs/python.md", "python", "count.py", "count.py:")
 	for _, b := range blocksIn(t, "docs/python.md", "sh") {
 		r.try(strings.Replace(b.text, "pip ", `"$CI_TOOLS/python/bin/python" -m pip `, 1))
 	}
 	r.try("sed -i '1i import dateutil.parser' count.py\n")
 	expectText(t, r.try("wasmstreams test pipeline.test.yaml\n"), "1 passed")
+
+	r.try("sed -i '1i import json\\nimport re\\nimport socket' counter/main.py\n")
+	refused := r.run("wasmstreams check counter/pipeline.yaml\n")
+	refused.ExpectExit(2, strings.TrimSpace(blocksIn(t, "docs/python.md", "text")[0].text))
 }

@@ -115,8 +115,8 @@ func TestExampleOfCSV(t *testing.T) {
 	expectText(t, r.try("cat revenue.csv\n"), "$key,revenue", "US,3.75")
 }
 
-// tryCountingScript runs the script with which a page begins, and has it fail as it would on a tombstone.
-func tryCountingScript(r *reader, path, language, file string) {
+// tryCountingScript runs the script with which a page begins, and expects the failure when it gets a tombstone.
+func tryCountingScript(r *reader, path, language, file, failure string) {
 	r.save(file, blocksIn(r.t, path, language)[0].text)
 	r.save("pipeline.yaml", strings.ReplaceAll(blocksIn(r.t, "docs/scripts.md", "yaml")[0].text, "count.ts", file)+`
 settings: {application.id: a, bootstrap.servers: embedded}
@@ -130,7 +130,7 @@ tests:
       - send: {clicks: [{key: a, value: {}}, {key: a, value: {}}]}
         expect: {out: [{value: {n: 1}}, {value: {n: 2}}]}
       - send: {clicks: [{key: a, value: null}]}
-        fails: "`+file+`:"
+        fails: "`+failure+`"
 `)
 	expectText(r.t, r.try("wasmstreams test pipeline.test.yaml\n"), "1 passed")
 }
@@ -138,7 +138,7 @@ tests:
 func TestExamplesOfScripts(t *testing.T) {
 	t.Parallel()
 	r := newReader(t)
-	tryCountingScript(r, "docs/scripts.md", "ts", "count.ts")
+	tryCountingScript(r, "docs/scripts.md", "ts", "count.ts", strings.TrimSpace(blocksIn(t, "docs/scripts.md", "text")[0].text))
 	for _, b := range blocksIn(t, "docs/scripts.md", "sh") {
 		r.try(b.text)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,10 +19,7 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
-const (
-	module  = "github.com/wasmstreams/wasmstreams"
-	version = "v0.0.7"
-)
+const version = "v0.0.7"
 
 var allPlatforms = flag.Bool("all-platforms", false, "build and check all four archives")
 
@@ -39,6 +37,31 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 		t.Fatalf("%s: %v\n%s%s", strings.Join(command, " "), err, output, &stderr)
 	}
 	return string(output)
+}
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// commandsUnder returns the blocks of commands in a section of the manual's page on installing.
+func commandsUnder(t *testing.T, heading string) (blocks []string) {
+	t.Helper()
+	_, section, _ := strings.Cut(harness.ReadFile(t, harness.Root(), "docs", "install.md"), "\n## "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, match := range shellBlock.FindAllStringSubmatch(section, -1) {
+		blocks = append(blocks, match[1])
+	}
+	if len(blocks) == 0 {
+		t.Fatalf("the page has no commands under %q", heading)
+	}
+	return blocks
+}
+
+// redirect points commands at a place of the test's own. It fails if it cannot, so that they never reach a real one.
+func redirect(t *testing.T, commands, from, to string) string {
+	t.Helper()
+	if !strings.Contains(commands, from) {
+		t.Fatalf("%q is not in\n%s", from, commands)
+	}
+	return strings.ReplaceAll(commands, from, to)
 }
 
 func expectText(t *testing.T, got string, want ...string) {
@@ -73,7 +96,6 @@ func TestGoInstallFromGit(t *testing.T) {
 	dir := t.TempDir()
 	repository := filepath.Join(dir, "wasmstreams.git")
 	git := []string{"GIT_CONFIG_GLOBAL=" + filepath.Join(dir, "gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file"}
-	run(t, dir, git, "git", "config", "--global", "url.file://"+repository+".insteadOf", "https://"+module)
 	run(t, dir, git, "git", "init", "--bare", repository)
 	// The tag is of the working tree, so that changes count before they are committed.
 	for _, args := range [][]string{{"add", "--all"}, {"commit", "--message", "Release"}, {"tag", version}} {
@@ -85,12 +107,14 @@ func TestGoInstallFromGit(t *testing.T) {
 	run(t, harness.Root(), nil, "go", "mod", "download")
 	downloads := filepath.Join(strings.TrimSpace(run(t, dir, nil, "go", "env", "GOMODCACHE")), "cache", "download")
 	gopath := filepath.Join(dir, "go")
+	blocks := commandsUnder(t, "With Go")
+	install, useMirror := blocks[0], redirect(t, blocks[1], "https://git.example.com/wasmstreams", "file://"+repository)
 	run(t, dir, slices.Concat(git, []string{
 		"GOPATH=" + gopath, "GOMODCACHE=" + filepath.Join(gopath, "pkg", "mod"), "GOBIN=" + filepath.Join(gopath, "bin"),
-		"GOPROXY=file://" + downloads, "GONOPROXY=" + module, "GOSUMDB=off",
+		"GOPROXY=file://" + downloads, "GONOPROXY=", "GOSUMDB=off",
 		// These let it share compiled packages with the release, and let the test delete its cache.
 		"CGO_ENABLED=0", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath -modcacherw",
-	}), "go", "install", module+"/cmd/wasmstreams@latest")
+	}), "bash", "-e", "-c", useMirror+install)
 
 	harness.Check(t, os.RemoveAll(repository))
 	harness.Check(t, os.RemoveAll(filepath.Join(gopath, "pkg")))
@@ -145,7 +169,18 @@ func TestReleaseArchives(t *testing.T) {
 		}
 		file.Close()
 	}
-	expectWorkingBinary(t, unpack(runtime.GOOS+"-"+runtime.GOARCH))
+	expectWorkingBinary(t, installFromArchive(t, dir))
+}
+
+// installFromArchive follows the manual with this machine's archive of a release, and returns the binary.
+func installFromArchive(t *testing.T, release string) string {
+	downloads, bin := t.TempDir(), t.TempDir()
+	for _, name := range []string{"SHA256SUMS", "wasmstreams-" + version + "-" + runtime.GOOS + "-" + runtime.GOARCH + ".tar.gz"} {
+		harness.Check(t, os.Symlink(filepath.Join(release, name), filepath.Join(downloads, name)))
+	}
+	commands := redirect(t, commandsUnder(t, "From an archive")[0], "/usr/local/bin", bin)
+	run(t, downloads, nil, "bash", "-e", "-c", redirect(t, commands, "sudo ", ""))
+	return filepath.Join(bin, "wasmstreams")
 }
 
 func TestReleaseRefusesBadArguments(t *testing.T) {
