@@ -58,7 +58,8 @@ func TestTheCommandsGrantTheLeastACLs(t *testing.T) {
 				got = append(got, fmt.Sprintf("%s %s %s %s %s %s", acl.Principal, acl.Permission, acl.Operation, acl.Type, acl.Pattern, acl.Name))
 			}
 		}
-		if slices.Sort(got); err == nil && (len(got) == 0 || !slices.Equal(got, want)) {
+		slices.Sort(got)
+		if err == nil && (len(got) == 0 || !slices.Equal(got, want)) {
 			err = fmt.Errorf("the commands grant %q, and the table has %q", got, want)
 		}
 		return err
