@@ -143,9 +143,19 @@ fn append_nested(doc: Doc, key: &mut Vec<u8>, depth: usize) -> Result<()> {
         Item::Float(value) if value.is_nan() => key.push(Class::NotANumber as u8),
         Item::Float(f64::NEG_INFINITY) => key.push(Class::NegativeInfinity as u8),
         Item::Float(f64::INFINITY) => key.push(Class::Infinity as u8),
-        item @ (Item::Int(_) | Item::Float(_) | Item::Decimal(_)) => {
+        item @ (Item::Int(_) | Item::Float(_)) => {
             append_number(&Decimal::from_item(&item).ok_or_else(too_long)?, key);
         }
+        Item::Decimal(written) => match Decimal::from_item(&Item::Decimal(written)) {
+            Some(number) => append_number(&number, key),
+            // A number that is beyond arithmetic needs a place too. Once it is stored, an error here
+            // would fail every record that is compared with it.
+            None => {
+                let mantissa = written.mantissa_digits();
+                let digits = mantissa.trim_start_matches('-');
+                append_digits(mantissa.starts_with('-'), digits, written.exponent(), key);
+            }
+        },
         Item::Text(text) => {
             key.push(Class::Text as u8);
             if let Some(time) = Comparable::of(text) {
@@ -179,25 +189,33 @@ fn append_nested(doc: Doc, key: &mut Vec<u8>, depth: usize) -> Result<()> {
     Ok(())
 }
 
-/// The sign, where the point is, and the digits. All bits of a negative number are inverted.
 fn append_number(number: &Decimal, key: &mut Vec<u8>) {
-    let sign = number.signum();
-    if sign == 0 {
-        return key.push(Class::Zero as u8);
-    }
-    key.push(if sign < 0 { Class::Negative } else { Class::Positive } as u8);
     let (mut short, long) = (itoa::Buffer::new(), std::cell::OnceCell::new());
     let digits = match number.small_mantissa() {
         Some(mantissa) => short.format(mantissa.unsigned_abs()),
         None => long.get_or_init(|| number.digits()),
     };
-    let start = key.len();
-    let point = number.exponent() + digits.len() as i32;
-    key.extend_from_slice(&(point ^ i32::MIN).to_be_bytes());
+    append_digits(number.signum() < 0, digits, number.exponent().into(), key);
+}
+
+/// The sign, where the point is, and the digits. All bits of a negative number are inverted.
+#[inline]
+fn append_digits(is_negative: bool, digits: &str, exponent: i64, key: &mut Vec<u8>) {
     let zeros = digits.bytes().rev().take_while(|digit| *digit == b'0').count();
+    if zeros == digits.len() {
+        return key.push(Class::Zero as u8);
+    }
+    key.push(if is_negative { Class::Negative } else { Class::Positive } as u8);
+    let start = key.len();
+    let point = exponent.saturating_add(digits.len() as i64);
+    let short_point = point.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    key.extend_from_slice(&(short_point ^ i32::MIN).to_be_bytes());
+    if matches!(short_point, i32::MIN | i32::MAX) {
+        key.extend_from_slice(&(point ^ i64::MIN).to_be_bytes());
+    }
     key.extend(digits.bytes().take(digits.len() - zeros));
     key.push(0);
-    if sign < 0 {
+    if is_negative {
         key[start..].iter_mut().for_each(|byte| *byte = !*byte);
     }
 }

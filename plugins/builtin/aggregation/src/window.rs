@@ -23,7 +23,8 @@ pub enum Shape {
     Sliding(Sliding),
 }
 
-/// Notes a record that has missed some of its windows, but not all.
+/// Notes a record that has missed some of its windows, but not all. The second name is there
+/// because the host logs the counters that begin with `dropped_`.
 pub fn count_partly_late() {
     host::counter_add("partly_late", 1);
     host::counter_add("dropped_from_closed_windows", 1);

@@ -7,13 +7,18 @@ use crate::order::{append_sort_key, compare};
 const ASCENDING: &str = r#"null
 false
 true
+-1e99999999999
+-2e9999999999
 -1e400
 -100000000000000000000
 -12.5 | -12.50
 -12
 -1.2
 -5e-324
-0 | -0 | 0.00 | 0e9
+-1e-9999999999
+0 | -0 | 0.00 | 0e9 | 0e9999999999
+1e-99999999999
+1e-9999999999
 5e-324
 0.1 | 0.10
 1 | 1.0 | 10e-1
@@ -21,6 +26,9 @@ true
 9007199254740992
 9007199254740993
 1e+21 | 1000000000000000000000
+10e999999999 | 1e1000000000
+2e9999999999 | 20e9999999998
+1e99999999999
 ""
 "-10s"
 "-1.500s"
@@ -89,6 +97,15 @@ fn comparisons_and_sort_keys_agree_on_one_order() {
             assert_eq!([compared, a_key.cmp(b_key)], [a_place.cmp(b_place); 2], "{a:?} {b:?}");
             assert!(a_key == b_key || !a_key.starts_with(b_key), "{a:?} {b:?}");
         }
+    }
+}
+
+#[test]
+fn a_number_beyond_arithmetic_fails_no_later_record() {
+    for values in [["1e9999999999", "1"], ["1", "1e9999999999"]] {
+        let mut aggregate = start(r#"{"fields":{"all":"collect(distinct $value, 9)"}}"#).unwrap();
+        let results = values.map(|value| aggregate.send(Input::json(value).key("k")).unwrap());
+        assert_eq!(results[1][0].json(), r#"{"all":[1,1e9999999999]}"#);
     }
 }
 
