@@ -247,13 +247,13 @@ func (b *builder) repartitionSink(r *repartition, sub *Subtopology) *Node {
 
 // number gives nodes their indexes and slots their IDs.
 func (b *builder) number() {
-	t := b.plan
-	for _, sub := range slices.Concat(t.Globals, t.Subtopologies) {
+	p := b.plan
+	for _, sub := range slices.Concat(p.Globals, p.Subtopologies) {
 		for i, node := range sub.Nodes {
 			node.Index = i
 			for _, slot := range node.Slots() {
-				slot.ID = len(t.Slots)
-				t.Slots = append(t.Slots, slot)
+				slot.ID = len(p.Slots)
+				p.Slots = append(p.Slots, slot)
 			}
 		}
 	}

@@ -43,7 +43,9 @@ func (o *outliner) derivationThrough(node *Node) string {
 	if o.derived[node] == "" {
 		code := o.code(node.Processor)
 		step := cmp.Or(code.Builtin, "plugin") + " #" + digestOf(code.module(), string(code.Filled), node.Processor.Globals)
-		o.derived[node] = code.storable(o.derivation(node) + " > " + step)
+		// The text holds no secret. Redacting it would change the digests of the later steps, which cover it.
+		text := o.derivation(node) + " > " + step
+		o.derived[node] = abridged(text, text)
 	}
 	return o.derived[node]
 }

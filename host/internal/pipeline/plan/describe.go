@@ -9,21 +9,21 @@ import (
 )
 
 // Describe writes the topology for people to read, a line for each node and store.
-func (t *Plan) Describe(w io.Writer) {
+func (p *Plan) Describe(w io.Writer) {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, sub := range t.Globals {
+	for _, sub := range p.Globals {
 		fmt.Fprintf(out, "Global %s\n", sub.Stores[0].Name)
 		describeNodes(out, sub)
 	}
-	for _, sub := range t.Subtopologies {
+	for _, sub := range p.Subtopologies {
 		fmt.Fprintf(out, "Subtopology %d (%s)\n", sub.ID, sub.Name)
 		describeNodes(out, sub)
 		for _, store := range sub.Stores {
 			fmt.Fprintf(out, "  store\t%s\t%s\n", store.Name, describeStore(store))
 		}
 	}
-	if t.DeadLetterTopic != "" {
-		fmt.Fprintf(out, "Dead letters go to %s\n", t.DeadLetterTopic)
+	if p.DeadLetterTopic != "" {
+		fmt.Fprintf(out, "Dead letters go to %s\n", p.DeadLetterTopic)
 	}
 	_ = out.Flush()
 }

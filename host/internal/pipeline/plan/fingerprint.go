@@ -126,9 +126,12 @@ const maxPartBytes = 120
 
 // storable shortens a plugin's text, and redacts secrets in it. If that changes the text, it appends a digest of the
 // original, so that different texts stay different.
-func (c Code) storable(text string) string {
+func (c Code) storable(text string) string { return abridged(text, c.Redact(text)) }
+
+// abridged is storable for a text whose redacted form is given.
+func abridged(text, redacted string) string {
 	line := strings.ReplaceAll(text, "\n", " ")
-	if shown := fmt.Sprintf("%.*s", maxPartBytes, c.Redact(text)); shown != text || digested.MatchString(line) {
+	if shown := fmt.Sprintf("%.*s", maxPartBytes, redacted); shown != text || digested.MatchString(line) {
 		return shown + " #" + digestOf(line)
 	}
 	return text

@@ -86,3 +86,31 @@ func TestWhatIsHiddenChangesNoVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsHiddenChangesNoDerivation(t *testing.T) {
+	cfg, err := config.Parse("pipeline.yaml", []byte(`
+settings: {application.id: a, bootstrap.servers: embedded}
+sources: {in: {topic: in, value: json}}
+processors:
+  rows: {from: in, plugin: table, stores: [rows]}
+  first: {from: rows, plugin: jq}
+  second: {from: first, plugin: jq}
+  count: {from: second, plugin: aggregate, stores: [counts]}`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifests := Manifests{"processor:rows": {Gives: Table}, "processor:count": {Takes: Changes, Gives: Table}}
+	p, err := Build(cfg, manifests, History{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	hiding := func(value string) Fingerprint {
+		return p.Outline(func(slot *Slot) Code {
+			return Code{Builtin: cfg.Plugins[slot.Plugin.Name].Builtin, Manifest: manifests[slot.Node.ID], Redact: strings.NewReplacer(value, "${VARIABLE}").Replace}
+		}).Fingerprints["a-counts-changelog"]
+	}
+	before, after := hiding("absent"), hiding("table")
+	if conflicts := before.Conflicts(after); before[partDerivation] == "" || conflicts != nil || before.RemakesRows(after) {
+		t.Errorf("the derivation %q has become %q: %q", before[partDerivation], after[partDerivation], conflicts)
+	}
+}

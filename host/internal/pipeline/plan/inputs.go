@@ -45,9 +45,9 @@ func (l Layout) TopicsOf(source *Node) []string {
 	return source.NamedTopics()
 }
 
-// Inputs lists the topics that the tasks of t read.
-func (l Layout) Inputs(t *Plan) (topics []string) {
-	for _, sub := range t.Subtopologies {
+// Inputs lists the topics that the tasks of p read.
+func (l Layout) Inputs(p *Plan) (topics []string) {
+	for _, sub := range p.Subtopologies {
 		for _, source := range sub.Sources {
 			topics = append(topics, l.TopicsOf(source)...)
 		}
@@ -56,14 +56,14 @@ func (l Layout) Inputs(t *Plan) (topics []string) {
 }
 
 // HasPattern reports whether a source reads topic through a pattern.
-func (t *Plan) HasPattern(topic string) bool { return t.config != nil && t.config.Matches(topic) }
+func (p *Plan) HasPattern(topic string) bool { return p.config != nil && p.config.Matches(topic) }
 
 // SparedOutputs lists the pipeline's output topics, which its patterns do not match. It is nil if there is no pattern.
-func (t *Plan) SparedOutputs() []string {
-	if !t.config.HasPatterns() {
+func (p *Plan) SparedOutputs() []string {
+	if !p.config.HasPatterns() {
 		return nil
 	}
-	return t.config.Outputs()
+	return p.config.Outputs()
 }
 
 func (n *Node) setTopics(source config.Source) {
@@ -84,13 +84,13 @@ func (b *builder) knownTopics(source *Node) []string {
 }
 
 // match finds, for each source with a pattern, the topics in counts that the pattern matches.
-func (t *Plan) match(counts map[string]int32, report *yamlfile.Report) map[string][]string {
-	if !t.config.HasPatterns() {
+func (p *Plan) match(counts map[string]int32, report *yamlfile.Report) map[string][]string {
+	if !p.config.HasPatterns() {
 		return nil
 	}
 	matches, readers := map[string][]string{}, map[string]*Node{}
 	for _, topic := range slices.Sorted(maps.Keys(counts)) {
-		for _, g := range t.groups {
+		for _, g := range p.groups {
 			for _, source := range g.direct {
 				if !source.Pattern.Matches(topic) {
 					continue
@@ -116,4 +116,4 @@ func sharesTopic(a, b *Node) bool {
 func (n *Node) firstTopic() string { return cmp.Or(n.NamedTopics()...) }
 
 // Config returns the file that the plan was made from.
-func (t *Plan) Config() *config.Config { return t.config }
+func (p *Plan) Config() *config.Config { return p.config }

@@ -43,4 +43,4 @@ func (s *Subtopology) writerOf(index int) *Node {
 }
 
 // MaxRequestSize is the file's max.request.size, which bounds an entry of a store.
-func (t *Plan) MaxRequestSize() int { return t.config.Settings.MaxRequestSize }
+func (p *Plan) MaxRequestSize() int { return p.config.Settings.MaxRequestSize }

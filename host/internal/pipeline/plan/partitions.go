@@ -25,12 +25,12 @@ type Layout struct {
 // As in Kafka Streams, a repartition takes the count that the file gives it, or else the count of the topics that it
 // meets in a store, or else the largest count upstream. In that last case, a repartition that is already in counts
 // keeps its count, so that its keys stay with their state when an input gains partitions.
-func (t *Plan) Partitions(counts map[string]int32) (Layout, error) {
-	layout := Layout{Topics: map[string]int32{}, Tasks: make([]int32, len(t.Subtopologies))}
+func (p *Plan) Partitions(counts map[string]int32) (Layout, error) {
+	layout := Layout{Topics: map[string]int32{}, Tasks: make([]int32, len(p.Subtopologies))}
 	var report yamlfile.Report
 	var derived []*copartitionGroup
-	layout.matches = t.match(counts, &report)
-	for _, g := range t.groups {
+	layout.matches = p.match(counts, &report)
+	for _, g := range p.groups {
 		count := g.fixedCount(layout, counts, &report)
 		for _, source := range g.direct {
 			for _, topic := range layout.TopicsOf(source) {
@@ -58,7 +58,7 @@ func (t *Plan) Partitions(counts map[string]int32) (Layout, error) {
 			}
 		}
 	}
-	for _, sub := range t.Subtopologies {
+	for _, sub := range p.Subtopologies {
 		for _, store := range sub.Stores {
 			layout.Topics[store.Changelog] = layout.Tasks[sub.ID]
 		}

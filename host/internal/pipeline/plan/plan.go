@@ -155,12 +155,10 @@ type Node struct {
 	Timing
 	Tracking
 
-	// The remaining fields let the task check, as it runs, what the planner could not. ByKey marks a processor whose
-	// input must be in the partitions of its keys. FeedsStore marks a node whose records reach such a processor with no
-	// repartition between.
+	// The remaining fields let the task check, as it runs, what the planner could not.
 
-	// ByKey marks a processor whose input must lie where its keys belong, and
-	// FeedsStore a node from which records reach such a one with no repartition.
+	// ByKey marks a processor whose input must be in the partitions of its keys. FeedsStore marks a node whose records
+	// reach such a processor with no repartition between.
 	ByKey, FeedsStore bool
 	// CheckPath is a field that must equal the key in each record that the processor gets.
 	CheckPath *Route
@@ -211,8 +209,8 @@ type Slot struct {
 }
 
 // Source returns the node of a task that reads topic, or nil.
-func (t *Plan) Source(topic string) *Node {
-	for _, sub := range t.Subtopologies {
+func (p *Plan) Source(topic string) *Node {
+	for _, sub := range p.Subtopologies {
 		if i := slices.IndexFunc(sub.Sources, func(n *Node) bool { return n.Reads(topic) }); i >= 0 {
 			return sub.Sources[i]
 		}
@@ -221,12 +219,12 @@ func (t *Plan) Source(topic string) *Node {
 }
 
 // SinkMayWrite reports whether a sink names topic, or has a pattern that matches it.
-func (t *Plan) SinkMayWrite(topic string) bool {
+func (p *Plan) SinkMayWrite(topic string) bool {
 	matches := func(pattern string) bool {
 		matched, _ := path.Match(pattern, topic)
 		return matched
 	}
-	return slices.ContainsFunc(t.Subtopologies, func(sub *Subtopology) bool {
+	return slices.ContainsFunc(p.Subtopologies, func(sub *Subtopology) bool {
 		return slices.ContainsFunc(sub.Nodes, func(n *Node) bool {
 			return n.Kind == Sink && (n.Topic == topic || slices.ContainsFunc(n.Topics, matches))
 		})

@@ -53,8 +53,8 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func (t *Plan) node(id string) *Node {
-	for _, slot := range t.Slots {
+func (p *Plan) node(id string) *Node {
+	for _, slot := range p.Slots {
 		if slot.Node.ID == id {
 			return slot.Node
 		}

@@ -60,18 +60,18 @@ type StoreView struct {
 }
 
 // View returns the topology as plain data, globals first.
-func (t *Plan) View() View {
-	view := View{Hash: t.Hash, DeadLetterTopic: t.DeadLetterTopic, Nodes: []NodeView{}, Edges: []EdgeView{}, Stores: []StoreView{}}
+func (p *Plan) View() View {
+	view := View{Hash: p.Hash, DeadLetterTopic: p.DeadLetterTopic, Nodes: []NodeView{}, Edges: []EdgeView{}, Stores: []StoreView{}}
 	readers := map[string]*Node{}
-	for _, sub := range t.Subtopologies {
+	for _, sub := range p.Subtopologies {
 		for _, source := range sub.Sources {
 			readers[source.Topic] = source
 		}
 	}
-	for _, sub := range t.Globals {
+	for _, sub := range p.Globals {
 		view.add(sub, nil, readers)
 	}
-	for _, sub := range t.Subtopologies {
+	for _, sub := range p.Subtopologies {
 		view.add(sub, new(sub.ID), readers)
 	}
 	return view
