@@ -31,7 +31,7 @@ func (id ID) String() string {
 	return id.Name + "[" + strconv.Itoa(int(id.Partition)) + "]"
 }
 
-// saved is what the database records about one store.
+// saved is what the database records about one store. The names in its JSON are a stored format.
 type saved struct {
 	ID         ID         `json:"id"`
 	Keyspace   uint32     `json:"generation"`

@@ -81,6 +81,38 @@ func TestLostWritesBeforeACheckpointAreNoticed(t *testing.T) {
 	})
 }
 
+// A crash while the folder is being deleted may leave just the log, which a quiet application fills with many writes.
+func TestALogThatHasLostItsManifestIsRebuilt(t *testing.T) {
+	stateDir, remains := t.TempDir(), t.TempDir()
+	withStore(t, remains, func(*Store) {})
+	folder := filepath.Join(remains, "app", databaseDir)
+	check(t, errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o750)))
+
+	withStore(t, stateDir, func(s *Store) { fill(t, s, 10) })
+	withStore(t, stateDir, func(s *Store) {
+		withoutJanitor(s.db)
+		d := s.db.disk
+		var numbers []change
+		for range sequenceWindow {
+			d.sequence++
+			numbers = append(numbers, sequenceChanges(d.sequence, 0)[0])
+		}
+		check(t, d.write(numbers))
+		fill(t, s, 20)
+		logs, err := d.memTableLogs()
+		check(t, err)
+		for _, name := range append(logs, "KEYREGISTRY") {
+			data, err := os.ReadFile(filepath.Join(d.dir, name))
+			check(t, errors.Join(err, os.WriteFile(filepath.Join(folder, name), data, 0o600)))
+		}
+	})
+	withStore(t, remains, func(s *Store) {
+		if got := contents(t, s, Range{}, Now{}); int64(len(got)) != s.Offset(0) {
+			t.Errorf("the store is at offset %d with %d keys", s.Offset(0), len(got))
+		}
+	})
+}
+
 func TestWipedAndUnusedStoresLeaveTheDisk(t *testing.T) {
 	for name, remove := range map[string]func(*Store) error{
 		"wiped": (*Store).Wipe,

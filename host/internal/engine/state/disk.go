@@ -95,7 +95,7 @@ func openDisk(dir string, cacheBytes int64, log *slog.Logger) (*disk, error) {
 		if err := d.checkSpace(nil); err != nil {
 			return nil, err
 		}
-		if err := verifyTables(opts); err != nil {
+		if err := d.verifyTables(opts); err != nil {
 			return nil, damaged(err)
 		}
 	}

@@ -13,9 +13,9 @@ const (
 	filterBitsPerKey = 16
 	// All the filters of a process may take 1/filterShare of the cache's size, in addition to the cache.
 	filterShare = 4
-	// A vain read is one that finds nothing on disk. A filter is built after minVainReads of them, or after one for
-	// every keysPerVainRead keys if that is more. By then the reads have cost about as much as a build does.
-	minVainReads, keysPerVainRead = 4096, 8
+	// An absent read is one that finds nothing on disk. A filter is built after minAbsentReads of them, or after one for
+	// every keysPerAbsentRead keys if that is more. By then the reads have cost about as much as a build does.
+	minAbsentReads, keysPerAbsentRead = 4096, 8
 )
 
 // bloom is a Bloom filter that keeps the four bits of a key in one word, so that a look-up costs one CPU cache miss.
@@ -82,7 +82,7 @@ func (f *keyFilter) add(entries sortedEntries) {
 
 // offerFilter asks the janitor to build f, if a build is due and no other filter is waiting for one.
 func (db *DB) offerFilter(f *keyFilter) {
-	if f.absentReads.Load() < max(minVainReads, f.keys.Load()/keysPerVainRead) || f.queued.Swap(true) {
+	if f.absentReads.Load() < max(minAbsentReads, f.keys.Load()/keysPerAbsentRead) || f.queued.Swap(true) {
 		return
 	}
 	select {
@@ -110,7 +110,7 @@ func (db *DB) buildFilter(ctx context.Context, f *keyFilter) {
 		db.setFilter(f, nil)
 		return
 	}
-	next := make(bloom, min(room, max(keys, minVainReads)*filterBitsPerKey/8)/8)
+	next := make(bloom, min(room, max(keys, minAbsentReads)*filterBitsPerKey/8)/8)
 	f.mu.Lock()
 	f.next = next
 	f.mu.Unlock()

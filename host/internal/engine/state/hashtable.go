@@ -106,7 +106,8 @@ type hashTable struct {
 	// order lists the chunks in use, oldest first.
 	order   []uint32
 	freeIDs []uint32
-	spare   []byte
+	// spare is an evicted chunk, kept for reuse.
+	spare []byte
 
 	chunkBytes, deadBytes int
 
@@ -199,12 +200,13 @@ func (t *hashTable) insert(hash uint32, key, value []byte, st status) {
 // update changes the entry that find returned.
 func (t *hashTable) update(e entry, index int, value []byte, st status) {
 	capacity := e.capacity()
-	spare := 256
+	// slack is how far the capacity may exceed four times the value before the entry moves to a smaller place.
+	slack := 256
 	if len(value) == 0 && st.disk != diskLacks {
 		// This delete stays cached until a checkpoint has written it, so it should not keep the old value's space.
-		spare = entryHeaderSize
+		slack = entryHeaderSize
 	}
-	if len(value) > capacity || capacity > 4*len(value)+spare {
+	if len(value) > capacity || capacity > 4*len(value)+slack {
 		// A value that grew will probably grow again.
 		capacity = len(value) + len(value)/8 + 4
 	} else if !t.isFrozen(e) {

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-const sweepInterval = 5 * time.Minute
+// largeSweepInterval is how often the janitor deletes the large values of format 1 that are no longer used. See large.go.
+const largeSweepInterval = 5 * time.Minute
 
 // retire marks a keyspace as garbage, for the janitor to delete. It writes replacement in the same transaction.
 func (db *DB) retire(keyspace uint32, replacement change) error {
@@ -23,7 +24,7 @@ func (db *DB) retire(keyspace uint32, replacement change) error {
 
 // runJanitor is the janitor: the goroutine that frees the disk space that no store needs, and builds the stores' filters.
 func (db *DB) runJanitor(ctx context.Context) {
-	sweep, reclaim := time.NewTicker(sweepInterval), time.NewTicker(reclaimInterval)
+	sweep, reclaim := time.NewTicker(largeSweepInterval), time.NewTicker(reclaimInterval)
 	defer sweep.Stop()
 	defer reclaim.Stop()
 	for err := db.deleteRetired(ctx); ctx.Err() == nil; {

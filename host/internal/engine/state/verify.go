@@ -33,7 +33,7 @@ func damaged(err error) error {
 // verifyTables checks every checksum before Badger sees the files. Badger
 // panics in a goroutine of its own on a bad index, and reads a bad block as
 // "not found".
-func verifyTables(opts badger.Options) (err error) {
+func (d *disk) verifyTables(opts badger.Options) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a table cannot be read: %.80v", cause)
@@ -41,7 +41,7 @@ func verifyTables(opts badger.Options) (err error) {
 	}()
 	file, err := os.Open(filepath.Join(opts.Dir, badger.ManifestFilename))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return d.verifyNew()
 	} else if err != nil {
 		return err
 	}
@@ -65,6 +65,16 @@ func verifyTables(opts badger.Options) (err error) {
 		}
 	}
 	return nil
+}
+
+// verifyNew checks that a folder with no manifest has no memtable's log either. Badger would take the folder for new,
+// drop all its tables, and still replay the log. verifySequence misses that if the log has sequenceWindow writes.
+func (d *disk) verifyNew() error {
+	logs, err := d.memTableLogs()
+	if len(logs) > 0 {
+		return errors.New("its manifest is missing")
+	}
+	return err
 }
 
 // openValueFiles opens the files of the value log, and checks them against their records in Badger. It removes the
