@@ -76,6 +76,9 @@ type DB struct {
 func Open(dir *Dir, cacheBytes int64, log *slog.Logger) (*DB, error) {
 	path := ""
 	if dir != nil {
+		if err := dir.raiseFormat(); err != nil {
+			return nil, err
+		}
 		path = filepath.Join(dir.Path, databaseDir)
 	}
 	d, err := openDisk(path, cacheBytes, log)

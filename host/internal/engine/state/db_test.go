@@ -141,6 +141,27 @@ func TestWipedAndUnusedStoresLeaveTheDisk(t *testing.T) {
 	}
 }
 
+func TestAnOlderFormatIsRaisedOnlyWhenTheDatabaseIsOpened(t *testing.T) {
+	const older = `{"format":1,"process_id":"7d444840-9dc0-11d1-b245-5ffdce74fad2"}`
+	stateDir := t.TempDir()
+	path := filepath.Join(stateDir, "app", identityFile)
+	check(t, os.Mkdir(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(older), 0o600))
+	expect := func(want string) {
+		t.Helper()
+		if got, err := os.ReadFile(path); string(got) != want {
+			t.Errorf("got %s and the error %v, want %s", got, err, want)
+		}
+	}
+
+	dir, err := OpenDir(stateDir, "app")
+	check(t, err)
+	check(t, dir.Close())
+	expect(older)
+	withStore(t, stateDir, func(*Store) {})
+	expect(strings.Replace(older, `"format":1`, `"format":2`, 1))
+}
+
 func TestDirectoryIsLockedAndVersioned(t *testing.T) {
 	stateDir := t.TempDir()
 	first, err := OpenDir(stateDir, "app")

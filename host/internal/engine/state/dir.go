@@ -51,6 +51,8 @@ type Dir struct {
 	Path      string
 	ProcessID string
 	lock      *flock.Flock
+	// hasOlderFormat says that an older release can still use the directory.
+	hasOlderFormat bool
 }
 
 // OpenDir creates and locks the directory of app under stateDir.
@@ -67,7 +69,16 @@ func OpenDir(stateDir, app string) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	return &Dir{Path: path, ProcessID: id, lock: lock}, nil
+	return &Dir{Path: path, ProcessID: id.ProcessID, lock: lock, hasOlderFormat: id.Format < formatVersion}, nil
+}
+
+// raiseFormat shuts older releases out. OpenDir leaves this to Open, so that a process which stops before it has
+// opened the database, as while it waits for older instances, can be replaced by the older release again.
+func (d *Dir) raiseFormat() error {
+	if !d.hasOlderFormat {
+		return nil
+	}
+	return writeIdentity(d.Path, identity{Format: formatVersion, ProcessID: d.ProcessID})
 }
 
 // Close releases the lock.
@@ -101,33 +112,34 @@ func lockDir(path string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func loadIdentity(dir string) (string, error) {
-	path := filepath.Join(dir, identityFile)
-	text, err := os.ReadFile(path)
+func loadIdentity(dir string) (id identity, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, identityFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return id, err
 	}
-	var id identity
 	if json.Unmarshal(text, &id) == nil && id.Format > formatVersion {
-		return "", fmt.Errorf("the state directory %s has format %d, and this release reads format %d\n  run a newer wasmstreams, or delete the directory to rebuild it from Kafka", dir, id.Format, formatVersion)
+		return id, fmt.Errorf("the state directory %s has format %d, and this release reads format %d\n  run a newer wasmstreams, or delete the directory to rebuild it from Kafka", dir, id.Format, formatVersion)
 	}
-	if uuid.Validate(id.ProcessID) != nil {
-		// Without a readable identity file, the format of the database is unknown.
-		if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
-			return "", err
-		}
-		id.ProcessID = uuid.NewString()
-	} else if id.Format == formatVersion {
-		return id.ProcessID, nil
+	if uuid.Validate(id.ProcessID) == nil {
+		return id, nil
 	}
-	id.Format = formatVersion
-	if text, err = json.Marshal(id); err != nil {
-		return "", err
+	// Without a readable identity file, the format of the database is unknown.
+	if err := os.RemoveAll(filepath.Join(dir, databaseDir)); err != nil {
+		return id, err
 	}
-	if err := writeDurably(path, text); err != nil {
-		return "", fmt.Errorf("cannot write to the state directory: %w", err)
+	id = identity{Format: formatVersion, ProcessID: uuid.NewString()}
+	return id, writeIdentity(dir, id)
+}
+
+func writeIdentity(dir string, id identity) error {
+	text, err := json.Marshal(id)
+	if err != nil {
+		return err
 	}
-	return id.ProcessID, nil
+	if err := writeDurably(filepath.Join(dir, identityFile), text); err != nil {
+		return fmt.Errorf("cannot write to the state directory: %w", err)
+	}
+	return nil
 }
 
 // writeDurably replaces the file at path whole, or not at all.

@@ -204,8 +204,7 @@ func TestOpeningFormat1NeverRewritesTheIdentityInPlace(t *testing.T) {
 	dir := t.TempDir()
 	identity, link := filepath.Join(dir, identityFile), filepath.Join(dir, "link")
 	check(t, errors.Join(os.WriteFile(identity, []byte(old), 0o600), os.Link(identity, link)))
-	_, err := loadIdentity(dir)
-	check(t, err)
+	check(t, (&Dir{Path: dir, hasOlderFormat: true}).raiseFormat())
 	if text, err := os.ReadFile(link); string(text) != old {
 		t.Errorf("the old file has become %s: %v", text, err)
 	}
