@@ -22,8 +22,8 @@ type outlet struct {
 	*plan.Outlet
 	// prefix begins the keys of the outlet's notes, so that they lie together in the store.
 	prefix []byte
-	// addedLate says that the task has run without this outlet, before an edit added it or brought it back. The sink's
-	// topic may then have rows for which there is no note.
+	// addedLate says that the task has run without this outlet, before an edit added it or brought it back. The topic
+	// or table below may then have rows for which there is no note.
 	addedLate bool
 	// arrived holds the results that have reached the outlet, and leaving holds the records to send on.
 	arrived, leaving []plugin.Record
@@ -54,21 +54,18 @@ func (r *runner) allOutlets() iter.Seq[*outlet] {
 	}
 }
 
-// writesOwnKeys reports whether the outlet leads to a sink with one fixed topic, so that a key alone locates a row.
-func (o *outlet) writesOwnKeys() bool { return !o.To.Repartition && o.To.Topic != "" }
-
 func (o *outlet) storedID() string { return hex.EncodeToString(o.prefix[1:]) }
 
 // resumeOutlets sets addedLate on the outlets that the committed metadata does not list as whole.
 func (r *runner) resumeOutlets(m Metadata) {
 	for o := range r.allOutlets() {
-		o.addedLate = o.addedLate || m.Version > 0 && o.writesOwnKeys() && !slices.Contains(m.WholeOutlets, o.storedID())
+		o.addedLate = o.addedLate || m.Version > 0 && o.OwnKeys && !slices.Contains(m.WholeOutlets, o.storedID())
 	}
 }
 
 func (r *runner) wholeOutlets() (ids []string) {
 	for o := range r.allOutlets() {
-		if o.writesOwnKeys() && !o.addedLate {
+		if o.OwnKeys && !o.addedLate {
 			ids = append(ids, o.storedID())
 		}
 	}

@@ -62,6 +62,9 @@ type Outlet struct {
 	NeedsValues bool
 	// Identifies says that each result gets an id, since its reader must tell the rows of a key apart.
 	Identifies bool
+	// OwnKeys says that each result lies under its row's key, in a table or in a sink's only topic. So the task can
+	// delete a result of which it has no note.
+	OwnKeys bool
 }
 
 // Takes reports whether e is the outlet's edge or one of its branches.
@@ -232,6 +235,8 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 		if slices.ContainsFunc(table.Outlets, func(other Outlet) bool { return other.Edge != o.Edge && other.Name == o.Name }) {
 			o.Name += " to " + reader.StoredName
 		}
+		isTable := reader.keepsLast() && !reader.IsSinkTable()
+		o.OwnKeys = reader.Topic != "" || isTable && !rows.rekeyed && reader.Route == nil
 		b.noteKeptRows(o, reader, rows)
 		return
 	}
