@@ -43,11 +43,15 @@ func (d *deployment) findLayout(ctx context.Context) (plan.Layout, error) {
 
 	external := externalTopics(d.Plan)
 	names := slices.Sorted(maps.Keys(external))
-	inputs, err := topiclog.SourceTopics(ctx, d.cluster, d.Config)
-	if err != nil {
-		return plan.Layout{}, err
+	inputs := d.Config.NamedInputs()
+	if d.Config.HasPatterns() {
+		all, err := d.cluster.TopicNames(ctx)
+		if err != nil {
+			return plan.Layout{}, err
+		}
+		inputs = topiclog.SourceTopicsAmong(all, d.Config)
+		d.logPassedOver(all)
 	}
-	d.logPassedOver(ctx)
 	// A declared topic may be too new to be listed.
 	for _, topic := range d.Config.Topics {
 		if d.Config.Matches(topic.Name) {

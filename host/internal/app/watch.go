@@ -96,14 +96,10 @@ func (d *deployment) logMatches() {
 	}
 }
 
-// logPassedOver logs the topics that fit a pattern, but are not read because they are named like internal topics. It
-// logs nothing if the topics cannot be listed.
-func (d *deployment) logPassedOver(ctx context.Context) {
-	if !d.Config.HasPatterns() {
-		return
-	}
-	all, _ := d.cluster.TopicNames(ctx)
-	if topics := slices.DeleteFunc(all, func(topic string) bool { return !d.Config.PassesOver(topic) }); len(topics) > 0 {
+// logPassedOver logs those of all topics that match a pattern, but are not read because they are named like internal
+// topics.
+func (d *deployment) logPassedOver(all []string) {
+	if topics := slices.DeleteFunc(slices.Clone(all), func(topic string) bool { return !d.Config.PassesOver(topic) }); len(topics) > 0 {
 		d.log.Info("A pattern passes over topics that are named as an application's own; to read them, spell out their ending in the pattern",
 			"topics", strings.Join(slices.Sorted(slices.Values(topics)), ","))
 	}

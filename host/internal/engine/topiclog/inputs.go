@@ -14,6 +14,11 @@ func SourceTopics(ctx context.Context, log Log, cfg *config.Config) ([]string, e
 		return cfg.NamedInputs(), nil
 	}
 	all, err := log.TopicNames(ctx)
+	return SourceTopicsAmong(all, cfg), err
+}
+
+// SourceTopicsAmong is like SourceTopics, for a caller that has already listed all the cluster's topics.
+func SourceTopicsAmong(all []string, cfg *config.Config) []string {
 	var applications []string
 	for _, topic := range all {
 		if id, found := strings.CutSuffix(topic, config.CommitsSuffix); found {
@@ -22,10 +27,10 @@ func SourceTopics(ctx context.Context, log Log, cfg *config.Config) ([]string, e
 	}
 	// Leave out other applications' internal topics, which no source can read. An application is recognised by its
 	// commits topic.
-	matched := slices.DeleteFunc(all, func(topic string) bool {
+	matched := slices.DeleteFunc(slices.Clone(all), func(topic string) bool {
 		return !cfg.Matches(topic) || slices.ContainsFunc(applications, func(id string) bool { return config.IsInternalTopic(id, topic) })
 	})
-	return append(cfg.NamedInputs(), matched...), err
+	return append(cfg.NamedInputs(), matched...)
 }
 
 // InputTopics lists all topics that tasks may read: SourceTopics, and the repartition topics.
