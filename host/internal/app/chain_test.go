@@ -39,7 +39,7 @@ func newChain(t testing.TB, yaml string) *chain {
 	c := &chain{pipeline: pipeline, cache: db.NewCache(), now: time.Now(), unfetched: map[string][]*kgo.Record{}, ends: map[string]int64{}}
 
 	ctx := pipeline.TaskContext(must(pipeline.Plan.Partitions(map[string]int32{"in": 1, "other": 1})), "task")
-	ctx.Plugins, ctx.InputIsWhole = must(pipeline.Versions.Start(pipeline.Plan, pipeline.Plan.Subtopologies...)), true
+	ctx.Plugins, ctx.InputIsBounded = must(pipeline.Versions.Start(pipeline.Plan, pipeline.Plan.Subtopologies...)), true
 	for _, sub := range pipeline.Plan.Subtopologies {
 		var topics []string
 		for _, source := range sub.Sources {

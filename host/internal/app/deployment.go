@@ -75,7 +75,7 @@ func (d *deployment) threadContexts(run swap.Run) (contexts []*task.Context, err
 	for range d.threadCount {
 		c := d.taskContext("task")
 		c.Placements, c.Began, c.Rollout, c.Probation = d.placements, d.began, run.Rollout, run.Probation
-		c.Drains, c.Finishes, c.InputIsWhole = d.options.Drain, d.options.Finish, d.options.Finish
+		c.Drains, c.Finishes, c.InputIsBounded = d.options.Drain, d.options.Finish, d.options.Finish
 		c.AwaitedReplays = d.replays
 		if d.api != nil {
 			c.OnProcessed = d.api.ObserveBatch

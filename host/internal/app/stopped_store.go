@@ -52,7 +52,7 @@ func (d *deployment) readStore(ctx context.Context, sub *plan.Subtopology, store
 			continue
 		}
 		p := topiclog.Partition{Topic: store.Changelog, Number: number}
-		if err := d.checkWhole(sub, &task.LoggedStore{Store: local, Changelog: p}, extent, last, request.Stale); err != nil {
+		if err := d.checkComplete(sub, &task.LoggedStore{Store: local, Changelog: p}, extent, last, request.Stale); err != nil {
 			return err
 		}
 		streamTime, version := resumption(last, sub, p, now)
@@ -144,8 +144,8 @@ func (d *deployment) settledExtent(ctx context.Context, topic string, stale bool
 	return written, err
 }
 
-// checkWhole refuses a partition that lacks some of what was committed.
-func (d *deployment) checkWhole(sub *plan.Subtopology, store *task.LoggedStore, extent topiclog.Extent, last commits.Records, stale bool) error {
+// checkComplete refuses a partition that lacks some of what was committed.
+func (d *deployment) checkComplete(sub *plan.Subtopology, store *task.LoggedStore, extent topiclog.Extent, last commits.Records, stale bool) error {
 	expected := last.Changelog(committedInputs(last, sub, store.Changelog.Number), store, extent)
 	if stale {
 		expected.End = min(expected.End, max(expected.Start+1, extent.Partitions[store.Changelog.Number].End))

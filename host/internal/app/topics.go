@@ -152,7 +152,7 @@ func (d *deployment) growChangelogs(ctx context.Context, layout plan.Layout) err
 			}
 			found, err := d.cluster.Topics(ctx, store.Changelog)
 			if count := found[store.Changelog].Partitions; err == nil && keyed <= count && count < layout.Tasks[sub.ID] {
-				err = d.cluster.Grow(ctx, store.Changelog, layout.Tasks[sub.ID])
+				err = d.cluster.AddPartitions(ctx, store.Changelog, layout.Tasks[sub.ID])
 			}
 			if err != nil {
 				return err

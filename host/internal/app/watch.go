@@ -124,9 +124,9 @@ func (d *deployment) takeUpPartitions(ctx context.Context, before plan.Layout, t
 		// Do not wrap err: a caller that found config.Errors in it would report a mistake in the file.
 		return before, errors.New(err.Error())
 	}
-	d.threads.Grow(layout)
+	d.threads.ChangeLayout(layout)
 	d.topology.Tasks = d.threads.Environment().Tasks()
-	d.member.Grow(d.topology.Tasks)
+	d.member.ChangeTasks(d.topology.Tasks)
 	return layout, nil
 }
 

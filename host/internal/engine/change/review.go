@@ -156,7 +156,7 @@ func (r *Refusal) Error() string {
 
 // Err returns an error that is or wraps a *Refusal, or nil if nothing is refused.
 func (r *Review) Err() error {
-	refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused || r.isSaidOfOwner(v) })
+	refused := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v Verdict) bool { return v.Fate != Refused || r.isRefusedWithOwner(v) })
 	switch {
 	case len(refused) == 0:
 		return nil
@@ -166,9 +166,9 @@ func (r *Review) Err() error {
 	return &Refusal{refused}
 }
 
-// isSaidOfOwner reports whether v is about the store of a stage whose owning store is refused too. One message is then
-// enough.
-func (r *Review) isSaidOfOwner(v Verdict) bool {
+// isRefusedWithOwner reports whether v is about the store of a stage whose owning store is refused too. One message
+// is then enough.
+func (r *Review) isRefusedWithOwner(v Verdict) bool {
 	owner := config.OwnerOfStore(v.Name)
 	return v.Kind == "store" && owner != v.Name &&
 		slices.ContainsFunc(r.Verdicts, func(other Verdict) bool { return other.Kind == v.Kind && other.Name == owner && other.Fate == Refused })

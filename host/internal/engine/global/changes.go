@@ -54,8 +54,9 @@ func (u *UpdateTask) checkExpiry(g *table, feed state.Feed) error {
 		"  or, to go on with what the topic holds, set accept.data.loss: %[2]s", g.sub.Stores[0].Name, g.topic, lost)
 }
 
-// fit empties g's store, unless continuing to read feed would give the same contents as a new instance would load.
-func (u *UpdateTask) fit(g *table, feed state.Feed) error {
+// emptyIfOutdated empties g's store, unless continuing to read feed would give the same contents as a new instance
+// would load.
+func (u *UpdateTask) emptyIfOutdated(g *table, feed state.Feed) error {
 	if err := u.checkExpiry(g, feed); err != nil {
 		return err
 	}

@@ -149,7 +149,7 @@ func (u *UpdateTask) feedOf(ctx context.Context, g *table) (state.Feed, error) {
 // resumeIn prepares g's store to read feed, emptying it first if need be. It adds to offsets where to
 // read next in each partition.
 func (u *UpdateTask) resumeIn(feed state.Feed, g *table, offsets Offsets) error {
-	if err := u.fit(g, feed); err != nil {
+	if err := u.emptyIfOutdated(g, feed); err != nil {
 		return err
 	}
 	if g.gained(feed) {

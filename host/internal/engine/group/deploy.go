@@ -55,7 +55,7 @@ func (m *Member) apply(c *change) {
 	defer close(c.done)
 	c.cutOver()
 	m.update(func() {
-		m.cfg.Topology, m.change, m.grown = c.Topology, nil, nil
+		m.cfg.Topology, m.change, m.nextProfile = c.Topology, nil, nil
 		m.profile, m.rejoin = newProfile(m.cfg), "the pipeline has changed"
 		m.held = share{Active: c.heirs(m.held.Active), Standby: c.heirs(m.held.Standby), Warmup: c.heirs(m.held.Warmup)}
 		restored := c.heirs(slices.Collect(maps.Keys(m.restored)))

@@ -62,9 +62,9 @@ type Member struct {
 	lease      lease
 	held       share
 	restored   map[plan.TaskID]bool
-	// grown is the profile for the next join, if inputs have gained partitions.
-	grown  *profile
-	change *change
+	// nextProfile is the profile for the next join, if the partitions of the inputs have changed.
+	nextProfile *profile
+	change      *change
 	// rejoin is the reason for a join that is due, or empty.
 	rejoin string
 	// hurryUntil is when heartbeats go back from hurriedHeartbeatInterval to their usual interval.
@@ -221,12 +221,12 @@ func (m *Member) Restored(id plan.TaskID) {
 	})
 }
 
-// Grow tells the group the new list of tasks, after the partitions of the inputs have changed.
-func (m *Member) Grow(tasks []TaskInfo) {
+// ChangeTasks tells the group the new list of tasks, after the partitions of the inputs have changed.
+func (m *Member) ChangeTasks(tasks []TaskInfo) {
 	m.update(func() {
 		cfg := m.cfg
 		cfg.Tasks = tasks
-		m.grown, m.rejoin = new(newProfile(cfg)), "the partitions of the inputs have changed"
+		m.nextProfile, m.rejoin = new(newProfile(cfg)), "the partitions of the inputs have changed"
 	})
 }
 

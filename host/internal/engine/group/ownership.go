@@ -106,22 +106,22 @@ func (v view) await(ctx context.Context) error {
 type lease struct {
 	// member is for the last request that restarted our session timeout.
 	member time.Time
-	// calm is for the last such request whose answer also showed that no rebalance was waiting for our join.
-	calm time.Time
+	// stable is for the last such request whose answer also showed that no rebalance was waiting for our join.
+	stable time.Time
 }
 
-func (l *lease) renew(sent time.Time, calm bool) {
+func (l *lease) renew(sent time.Time, stable bool) {
 	if sent.After(l.member) {
 		l.member = sent
 	}
-	if calm && sent.After(l.calm) {
-		l.calm = sent
+	if stable && sent.After(l.stable) {
+		l.stable = sent
 	}
 }
 
 // holds reports whether we must still be a member. It leaves half a session timeout for what the caller does next.
 func (l lease) holds(session, rebalance time.Duration) bool {
-	return age(l.member) < session/2 && age(l.calm) < rebalance
+	return age(l.member) < session/2 && age(l.stable) < rebalance
 }
 
 // age is the time since t by the monotonic clock or the wall clock, whichever is more. The monotonic clock

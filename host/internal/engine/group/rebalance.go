@@ -38,8 +38,8 @@ func (m *Member) rebalance(ctx context.Context, reason string) {
 			return
 		}
 		m.phase, m.rejoin, m.abandonRebalance, m.inGroup = joining, "", abandon, true
-		if m.grown != nil {
-			m.profile, m.grown = *m.grown, nil
+		if m.nextProfile != nil {
+			m.profile, m.nextProfile = *m.nextProfile, nil
 		}
 		m.model.observeRebalance(time.Now())
 		self, held = m.generation, m.held

@@ -39,9 +39,9 @@ func (in *Instance) declare(a args) error {
 // for. The error lists every processor that refuses to start, and the manifests of the others are still returned.
 func (v Versions) Manifests(cfg *config.Config) (plan.Manifests, error) {
 	manifests, written := plan.Manifests{}, plan.ProcessorSlots(cfg)
-	err := v.hear(written, manifests)
+	err := v.addManifests(written, manifests)
 	stagesErr := plan.AddStages(cfg, manifests)
-	return manifests, config.Join(err, stagesErr, v.hear(addedSince(written, cfg), manifests))
+	return manifests, config.Join(err, stagesErr, v.addManifests(addedSince(written, cfg), manifests))
 }
 
 // addedSince returns the processor slots of cfg that are not in before.
@@ -51,8 +51,8 @@ func addedSince(before []*plan.Slot, cfg *config.Config) []*plan.Slot {
 	})
 }
 
-// hear starts the processor in each slot once, and adds its manifest to manifests.
-func (v Versions) hear(slots []*plan.Slot, manifests plan.Manifests) error {
+// addManifests starts the processor in each slot once, and adds its manifest to manifests.
+func (v Versions) addManifests(slots []*plan.Slot, manifests plan.Manifests) error {
 	var errs []error
 	for _, slot := range slots {
 		instance, err := v.start(slot)
@@ -81,7 +81,7 @@ func (l *Loader) AddSinkTables(ctx context.Context, cfg *config.Config, versions
 			versions[name] = version
 		}
 	}
-	return versions.hear(addedSince(before, cfg), manifests)
+	return versions.addManifests(addedSince(before, cfg), manifests)
 }
 
 // Manifests returns the manifests of the processors in the set.

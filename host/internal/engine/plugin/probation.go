@@ -97,8 +97,8 @@ func (p *Probation) Failed() <-chan struct{} { return p.failed }
 func (p *Probation) Reason() error { return p.reason }
 
 // Pass ends the probation, and reports whether it did. It does not if the probation has failed, if it is held, or if a
-// fault that is more recent than patience is still to be judged.
-func (p *Probation) Pass(patience time.Duration) bool {
+// fault that is more recent than maxFaultAge is still to be judged.
+func (p *Probation) Pass(maxFaultAge time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	select {
@@ -106,7 +106,7 @@ func (p *Probation) Pass(patience time.Duration) bool {
 		return false
 	default:
 	}
-	maps.DeleteFunc(p.suspected, func(_ any, at time.Time) bool { return time.Since(at) >= patience })
+	maps.DeleteFunc(p.suspected, func(_ any, at time.Time) bool { return time.Since(at) >= maxFaultAge })
 	if p.holds > 0 || len(p.suspected) > 0 {
 		return false
 	}

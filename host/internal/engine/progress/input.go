@@ -20,24 +20,24 @@ type Input struct {
 // arrival says that the offsets below end were there at a wall time.
 type arrival struct {
 	end, at int64
-	// whole says that no earlier record of any partition is on its way.
-	whole bool
+	// needsNoWait says that no earlier record of any partition is on its way.
+	needsNoWait bool
 }
 
-// Saw notes that the partition ended at end at the wall time now. With whole, the records up to there need not
-// wait for other partitions.
-func (in *Input) Saw(end, now int64, whole bool) {
+// NoteEnd notes that the partition ended at end at the wall time now. With needsNoWait, the records up to there need
+// not wait for other partitions.
+func (in *Input) NoteEnd(end, now int64, needsNoWait bool) {
 	n := len(in.arrivals)
 	switch {
 	case n > 0 && end <= in.arrivals[n-1].end:
 	case n == maxArrivals:
-		in.arrivals[n-1] = arrival{end, now, whole}
+		in.arrivals[n-1] = arrival{end, now, needsNoWait}
 	default:
-		in.arrivals = append(in.arrivals, arrival{end, now, whole})
+		in.arrivals = append(in.arrivals, arrival{end, now, needsNoWait})
 	}
 }
 
-// Deadline returns the Stamp.Deadline of a record that Saw has covered: when it appeared, plus a wait. The argument
+// Deadline returns the Stamp.Deadline of a record that NoteEnd has covered: when it appeared, plus a wait. The argument
 // least is the shortest wait that the user allows.
 func (in *Input) Deadline(offset, timestamp, least int64) int64 {
 	i := 0
@@ -45,7 +45,7 @@ func (in *Input) Deadline(offset, timestamp, least int64) int64 {
 		i++
 	}
 	a := in.arrivals[i]
-	if a.whole {
+	if a.needsNoWait {
 		return a.at
 	}
 	return a.at + max(least, min(longestWait, max(shortestWait, a.at-timestamp)))

@@ -39,7 +39,7 @@ func (t *thread) roll(rollout task.Rollout) {
 	t.taskContext.Rollout, t.hurryUntil, t.backlog = rollout, t.env.Now().Add(hurrySpell), true
 	for _, a := range t.tasks.active {
 		if a.phase == running {
-			a.Rolled()
+			a.RolloutChanged()
 		}
 	}
 }
@@ -131,7 +131,7 @@ func (m *TaskManager) succeed(old *activeTask, before *Environment, heirs plan.H
 		was := before.Plan.Source(p.Topic)
 		return was == nil || was.Route.String() != m.env.Plan.Source(p.Topic).Route.String()
 	})
-	if !keepsProducer || old.phase != running || !slices.Equal(sorted(inputs), sorted(old.inputs)) || !old.State.Suits(sub) || !sameRoutes {
+	if !keepsProducer || old.phase != running || !slices.Equal(sorted(inputs), sorted(old.inputs)) || !old.State.HasStoresOf(sub) || !sameRoutes {
 		m.detach(old)
 		return func() error {
 			if err := old.State.Reopen(m.cache, sub, id.Partition, m.env.Now()); err != nil {
@@ -164,7 +164,7 @@ func (m *TaskManager) succeedStandby(old *standbyTask, heirs plan.Heirs) (resume
 		return nil, m.closeCleanly(old.State)
 	}
 	sub, heir := m.env.Plan.Subtopologies[id.Subtopology], &standbyTask{StandbyTask: &task.StandbyTask{ID: id, State: old.State}}
-	if old.State.Suits(sub) {
+	if old.State.HasStoresOf(sub) {
 		heir.reading, heir.loaded = old.reading, old.loaded
 	} else {
 		m.changelogs.Unregister(old.State)

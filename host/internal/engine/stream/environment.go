@@ -54,7 +54,7 @@ type Environment struct {
 // Layout returns the current layout. It changes when inputs gain partitions, or a pattern matches other topics.
 func (e *Environment) Layout() plan.Layout { return *e.layout.Load() }
 
-// SetLayout sets the first Layout. Threads.Grow sets later ones.
+// SetLayout sets the first Layout. Threads.ChangeLayout sets later ones.
 func (e *Environment) SetLayout(layout plan.Layout) { e.layout.Store(&layout) }
 
 func (e *Environment) commits() commits.Log {

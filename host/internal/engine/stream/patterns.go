@@ -12,7 +12,7 @@ import (
 // still list a deleted topic, or have a task that other instances no longer have.
 
 // Matched records that, at the given time, the layout had every topic that the patterns matched. If new topics were
-// found, call Threads.Grow first.
+// found, call Threads.ChangeLayout first.
 func (e *Environment) Matched(at time.Time) { e.matchedAt.Store(at.UnixMilli()) }
 
 func (m *TaskManager) takeUpMatchedAt() {

@@ -36,16 +36,16 @@ func (m *TaskManager) reopenChanged(topics map[string]topiclog.Topic, changelogs
 	return nil
 }
 
-// Grow switches the threads to a new layout, after inputs have gained partitions or a pattern's topics have changed.
-// The caller must then tell the group about the new tasks.
-func (s *Threads) Grow(layout plan.Layout) {
+// ChangeLayout switches the threads to a new layout, after inputs have gained partitions or a pattern's topics have
+// changed. The caller must then tell the group about the new tasks.
+func (s *Threads) ChangeLayout(layout plan.Layout) {
 	s.Environment().SetLayout(layout)
 	s.each(func(_ int, t *thread) {
 		t.do(func() error {
 			t.taskContext.Layout = layout
 			for _, a := range t.tasks.active {
 				if a.phase == running {
-					a.Grown()
+					a.LayoutChanged()
 				}
 			}
 			return t.tasks.takeUpInputs()

@@ -94,7 +94,7 @@ func (c *nodeClocks) closeUpTo(limit int64) error {
 
 // Finished reports whether a task that runs with Context.Finishes has closed all the windows that it can.
 func (t *StreamTask) Finished() bool {
-	return t.rests && !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At < t.ctx.Began })
+	return t.outOfWork && !slices.ContainsFunc(t.queues, func(q *queue) bool { return q.source.Timed && t.quietOf(q).At < t.ctx.Began })
 }
 
 // OpenWindows counts the watermark timers that may still give a result. Silent timers and lazy timers give none.
@@ -119,7 +119,7 @@ func (t *StreamTask) ReleaseUpdates() (found bool, err error) {
 			lane := &c.timers[abi.ClockWall]
 			err = lane.store.ScanTimers(state.Range{From: lane.prefix, To: lane.end, Reverse: true}, func(stored, _ []byte) bool {
 				c.releasedUntil, _ = lane.parse(stored)
-				found, t.rests = true, false
+				found, t.outOfWork = true, false
 				return false
 			})
 		}

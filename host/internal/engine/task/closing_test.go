@@ -10,7 +10,7 @@ func TestAnInnerJoinKeepsItsRecordsPastTheEndOfABatch(t *testing.T) {
 		r := newRig(t, twoInputs+`
   joined: {from: [a, b], plugin: join, stores: [pairs], config: {left: a, right: b, type: `+kind+`, after: 1m}}
 sinks: {out: {from: joined, topic: out, value: json}}`)
-		r.ctx.InputIsWhole = true
+		r.ctx.InputIsBounded = true
 		r.fetch("a", 1000, "1", 0)
 		r.ctx.Finishes = true
 		check(t, r.work())

@@ -41,8 +41,8 @@ type Context struct {
 	// Spill holds the repartitioned records that wait for their turn.
 	Spill *progress.Spill
 	// Drains says that the records which exist at a task's start need not wait for other partitions' records to be
-	// written. InputIsWhole says the same of every record, and also that an input which looks empty needs no proof.
-	Drains, InputIsWhole bool
+	// written. InputIsBounded says the same of every record, and also that an input which looks empty needs no proof.
+	Drains, InputIsBounded bool
 	// MatchedAt is a wall time at which Layout had every topic that the sources' patterns matched, or 0.
 	MatchedAt int64
 	// Finishes makes a task close every window once it has read its inputs to where they ended at its start. A proof

@@ -38,7 +38,7 @@ func (t *StreamTask) Swapped() {
 	for _, q := range t.queues {
 		q.decoding, q.processing = pacer{size: q.decoding.size}, pacer{size: q.processing.size}
 	}
-	t.firing, t.held, t.rests = pacer{}, false, false
+	t.firing, t.held, t.outOfWork = pacer{}, false, false
 	t.anchorNodes()
 	t.noteOutline()
 	t.noteCutovers()

@@ -17,8 +17,8 @@ sinks: {out: {from: pairs, topic: out, value: json}}`
 // The next owners run a file with another order in the join's from list.
 func TestTheNextOwnerGoesOnBetweenInstalments(t *testing.T) {
 	r, reordered := newRig(t, fmt.Sprintf(pairing, "l, both")), newRig(t, fmt.Sprintf(pairing, "both, l"))
-	reordered.ctx.InputIsWhole = true
-	r.ctx.InputIsWhole = true
+	reordered.ctx.InputIsBounded = true
+	r.ctx.InputIsBounded = true
 	const partners = 2500
 	for i := range partners {
 		r.fetch("l", 1, fmt.Sprint(i), 0)

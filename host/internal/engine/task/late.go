@@ -36,7 +36,7 @@ func (r *runner) noteLate(n *node, record *plugin.Record, inputs []plugin.Record
 		times += ", that of the row which it replaces is " + timeText(old.Timestamp)
 	}
 	f := refuse(record, StageProcess, n.Node, nil, "it is late: its time is %s, and the watermark has reached %s; raise %s, or give %s late: drop",
-		times, timeText(r.reached(n, record, inputs)), n.patience(), n.Label)
+		times, timeText(r.reached(n, record, inputs)), n.latenessSetting(), n.Label)
 	f.Kind, f.Topic, f.Partition, f.Offset = kindLate, r.topicOf(record), r.partition, record.Offset
 
 	r.lateLetters = append(r.lateLetters, lateLetter{f, r.letterFor(n, record)})
@@ -75,8 +75,8 @@ func (r *runner) reached(n *node, record *plugin.Record, inputs []plugin.Record)
 	return r.progressAt(n, record)
 }
 
-// patience names the setting to raise so that n accepts later records.
-func (n *node) patience() string {
+// latenessSetting names the setting to raise so that n accepts later records.
+func (n *node) latenessSetting() string {
 	if n.ReadsAsOf() {
 		return "history"
 	}
@@ -120,5 +120,5 @@ func (r *runner) countLate(n *node) {
 	} else if r.dropsLate(n) {
 		fate = "dropped"
 	}
-	r.ctx.Log.Warn("Records came after their window had closed; a longer "+n.patience()+" would take them in", "node", n.Name, "late", total, "fate", fate)
+	r.ctx.Log.Warn("Records came after their window had closed; a longer "+n.latenessSetting()+" would take them in", "node", n.Name, "late", total, "fate", fate)
 }

@@ -50,8 +50,8 @@ type Metadata struct {
 	Reads map[string]int32 `json:"reads,omitempty"`
 	// Outputs is the output topics that the sources' patterns must not match. See plan.Plan.SparedOutputs.
 	Outputs []string `json:"outputs,omitempty"`
-	// WholeOutlets lists the ids of the outlets with OwnKeys whose notes cover every row that the task has sent on.
-	WholeOutlets []string `json:"whole_outlets,omitempty"`
+	// CompleteOutlets lists the ids of the outlets with OwnKeys whose notes cover every row that the task has sent on.
+	CompleteOutlets []string `json:"whole_outlets,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`
 	// Clocks is by node name, for those with a store.
@@ -75,8 +75,8 @@ type InputMetadata struct {
 	// Processed says which records from Offset on are already processed, in the form of progress.Merger.Save.
 	Offset    int64  `json:"offset,omitempty"`
 	Processed []byte `json:"processed,omitempty"`
-	// AfterSound is the offset after the last record whose event time was not too far ahead, or 0. See clockTime.
-	AfterSound int64 `json:"after_sound,omitempty"`
+	// AfterPlausible is the offset after the last record whose event time was not too far ahead, or 0. See clockTime.
+	AfterPlausible int64 `json:"after_sound,omitempty"`
 	// StalledAt, unless zero, is a wall time at which the input's records waited for a quiet partition's open window.
 	StalledAt int64 `json:"stalled_at,omitempty"`
 }
@@ -106,7 +106,7 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	m.Graces = map[string]nodeGrace{}
 	stalls := t.stalls()
 	for _, q := range t.queues {
-		input := InputMetadata{Time: q.clock.time, AfterSound: q.afterLastPlausible, StalledAt: stalls[q.topic]}
+		input := InputMetadata{Time: q.clock.time, AfterPlausible: q.afterLastPlausible, StalledAt: stalls[q.topic]}
 		if q.clock.repartitioned && len(t.senders) > 0 {
 			input.Deadline = q.clock.deadline
 		}
@@ -152,20 +152,20 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	}
 	m.Plugins, m.Cutovers, m.Versions = t.sequences, t.cutovers, t.migrations.versions
 	t.describeRollout(&m)
-	m.Outputs, m.WholeOutlets = t.ctx.Plan.SparedOutputs(), t.wholeOutlets()
+	m.Outputs, m.CompleteOutlets = t.ctx.Plan.SparedOutputs(), t.completeOutlets()
 	return t.spread(m)
 }
 
 // spread encodes m for each input topic. A topic of a source with several gets only its own entries of Inputs and
 // Replays. Otherwise the size of a commit would grow with the square of the number of topics.
 func (t *StreamTask) spread(m Metadata) (map[string]string, error) {
-	texts, whole := make(map[string]string, len(t.queues)), ""
+	texts, shared := make(map[string]string, len(t.queues)), ""
 	for _, q := range t.queues {
 		own := m
 		if q.source.ReadsMany() {
 			own.Inputs, own.Replays, own.Reads = only(m.Inputs, q.topic), only(m.Replays, q.topic), with(m.Reads, q.topic, t.ctx.Layout.Topics[q.topic])
-		} else if whole != "" {
-			texts[q.topic] = whole
+		} else if shared != "" {
+			texts[q.topic] = shared
 			continue
 		}
 		text, err := json.Marshal(own)
@@ -174,7 +174,7 @@ func (t *StreamTask) spread(m Metadata) (map[string]string, error) {
 		}
 		texts[q.topic] = string(text)
 		if !q.source.ReadsMany() {
-			whole = texts[q.topic]
+			shared = texts[q.topic]
 		}
 	}
 	return texts, nil
@@ -240,7 +240,7 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	case found:
 		// A deadline from an instance whose wall clock was ahead must not last.
 		t.moveClock(q.clock, input.Time, min(input.Deadline, t.wallTime))
-		q.afterLastPlausible = input.AfterSound
+		q.afterLastPlausible = input.AfterPlausible
 	case !q.source.Repartition && len(t.queues) == 1:
 		q.clock.time = t.recordTime
 	}

@@ -198,7 +198,7 @@ func (t *StreamTask) quietOf(q *queue) progress.Quiet {
 // completeAt returns a wall time such that every record that q's partition had then is processed, or 0. It is
 // for inputs with no merger.
 func (t *StreamTask) completeAt(q *queue) int64 {
-	if position := q.position(); position < q.end || !t.ctx.InputIsWhole {
+	if position := q.position(); position < q.end || !t.ctx.InputIsBounded {
 		return min(q.input.CompleteAt(position), t.matchedAt())
 	}
 	return max(1, t.wallTime)

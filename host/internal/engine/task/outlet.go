@@ -56,14 +56,14 @@ func (r *runner) allOutlets() iter.Seq[*outlet] {
 
 func (o *outlet) storedID() string { return hex.EncodeToString(o.prefix[1:]) }
 
-// resumeOutlets sets addedLate on the outlets that the committed metadata does not list as whole.
+// resumeOutlets sets addedLate on the outlets that the committed metadata does not list as complete.
 func (r *runner) resumeOutlets(m Metadata) {
 	for o := range r.allOutlets() {
-		o.addedLate = o.addedLate || m.Version > 0 && o.OwnKeys && !slices.Contains(m.WholeOutlets, o.storedID())
+		o.addedLate = o.addedLate || m.Version > 0 && o.OwnKeys && !slices.Contains(m.CompleteOutlets, o.storedID())
 	}
 }
 
-func (r *runner) wholeOutlets() (ids []string) {
+func (r *runner) completeOutlets() (ids []string) {
 	for o := range r.allOutlets() {
 		if o.OwnKeys && !o.addedLate {
 			ids = append(ids, o.storedID())

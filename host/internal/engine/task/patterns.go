@@ -24,7 +24,7 @@ func sendersMayGo(source *plan.Node) bool {
 	return false
 }
 
-func (c *Context) awaitsNewTopics() bool { return !c.InputIsWhole && c.MaxTaskIdle >= 0 }
+func (c *Context) awaitsNewTopics() bool { return !c.InputIsBounded && c.MaxTaskIdle >= 0 }
 
 // matchedAt is a wall time up to which the task is sure to have all its inputs.
 func (t *StreamTask) matchedAt() int64 {
@@ -36,7 +36,7 @@ func (t *StreamTask) matchedAt() int64 {
 
 // Matched tells a started task that Context.MatchedAt has moved on.
 func (t *StreamTask) Matched() {
-	t.rests = false
+	t.outOfWork = false
 	for _, q := range t.queues {
 		t.awaitUnknownSenders(q)
 	}

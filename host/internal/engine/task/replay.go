@@ -63,7 +63,7 @@ func (t *StreamTask) AddReplays(from int64, next letter.Position, requests []*le
 		input := request.Letter.Input()
 		reads := slices.ContainsFunc(t.queues, func(q *queue) bool { return q.topic == input.Topic && q.partition == input.Number })
 		if reads && request.InputID == inputIDs[input.Topic] && request.Offset >= t.replays.done[input.Topic].In(next.TopicID) {
-			t.replays.pending, t.rests = append(t.replays.pending, request), false
+			t.replays.pending, t.outOfWork = append(t.replays.pending, request), false
 		}
 	}
 	t.replays.fetched = next

@@ -61,12 +61,12 @@ func (t *StreamTask) quietAt(n *node) progress.Quiet {
 // Reports yields the task's progress for each timed repartition that it writes, with the topic.
 func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 	return func(yield func(string, progress.Report) bool) {
-		if len(t.senders) > 0 && t.rests {
+		if len(t.senders) > 0 && t.outOfWork {
 			t.findHolds()
 		}
 		for _, n := range t.senders {
 			report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: n.progress(), Deadline: n.clock.deadline}}
-			if t.rests {
+			if t.outOfWork {
 				report.Quiet = t.quietAt(n)
 			}
 			if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes {
@@ -124,8 +124,8 @@ func (t *StreamTask) expectSendersOf(q *queue) {
 	}
 }
 
-// Grown tells a started task that Context.Layout has changed.
-func (t *StreamTask) Grown() {
+// LayoutChanged tells a started task that Context.Layout has changed.
+func (t *StreamTask) LayoutChanged() {
 	t.expectSenders()
 	t.changed = true
 	for _, q := range t.queues {
@@ -137,7 +137,7 @@ func (t *StreamTask) Grown() {
 // dismissSenders stops waiting for senders that no longer exist, once all that they have sent is fetched.
 func (t *StreamTask) dismissSenders(q *queue) {
 	if q.sendersMayHaveGone && q.fetched >= q.end {
-		q.sendersMayHaveGone, t.rests = false, false
+		q.sendersMayHaveGone, t.outOfWork = false, false
 		q.merger.ExpectNone()
 		t.expectSendersOf(q)
 	}
@@ -150,7 +150,7 @@ func (t *StreamTask) Unproven() iter.Seq[string] {
 		waits := len(t.senders) > 0 || len(t.queues) > 1 || t.closesIdleWindows()
 		for _, q := range t.queues {
 			empty := len(q.raw) == 0 && q.fetched >= q.end && q.deadline <= t.wallTime
-			if q.source.Timed && q.merger == nil && !t.ctx.InputIsWhole && (silent || waits && empty) && !yield(q.topic) {
+			if q.source.Timed && q.merger == nil && !t.ctx.InputIsBounded && (silent || waits && empty) && !yield(q.topic) {
 				return
 			}
 		}
@@ -164,7 +164,7 @@ func (t *StreamTask) Prove(topic string, end, at int64) {
 		if q.topic == topic {
 			t.completeAt(q)
 			q.input.Prove(end, at)
-			t.rests = false
+			t.outOfWork = false
 		}
 	}
 }
@@ -196,7 +196,7 @@ func (t *StreamTask) stalls() (stalls map[string]int64) {
 				at = q.merger.Quiet().At
 			}
 		}
-		if at > 0 && t.rests {
+		if at > 0 && t.outOfWork {
 			if stalls == nil {
 				stalls = map[string]int64{}
 			}
@@ -261,7 +261,7 @@ func (t *StreamTask) LongWait() (slowest topiclog.Partition, waits bool) {
 		if !holds && q.merger != nil {
 			holds, _ = q.merger.Holds()
 		}
-		if !holds || !t.rests {
+		if !holds || !t.outOfWork {
 			q.waitingSince = 0
 		} else if q.waitingSince == 0 || q.clock.lastInput > q.waitingSince {
 			q.waitingSince = t.wallTime

@@ -96,15 +96,15 @@ func IsNoticeOf(record *kgo.Record, step int64) bool {
 	return isNotice && given == step
 }
 
-// Rolled tells a started task that Context.Rollout has changed.
-func (t *StreamTask) Rolled() {
+// RolloutChanged tells a started task that Context.Rollout has changed.
+func (t *StreamTask) RolloutChanged() {
 	t.applyHold()
 	t.changed = true
 }
 
 func (t *StreamTask) applyHold() {
 	hold := t.ctx.Rollout.Hold
-	t.holding, t.stopped, t.rests = false, true, false
+	t.holding, t.stopped, t.outOfWork = false, true, false
 	for _, q := range t.queues {
 		q.held, q.heldAfter = false, -1
 		if !slices.Contains(hold.Repartitions, q.topic) {

@@ -58,8 +58,8 @@ func (s sharers) remove(id []byte) error {
 	return s.store.SetNote(s.key(sharerTime, id), nil)
 }
 
-// succeed turns tombstone into an update with the value of the latest remaining row, if there is one.
-func (s sharers) succeed(n *node, tombstone *plugin.Record) error {
+// promoteLatest turns tombstone into an update with the value of the latest remaining row, if there is one.
+func (s sharers) promoteLatest(n *node, tombstone *plugin.Record) error {
 	var id, row []byte
 	if err := s.store.ScanTimers(state.Range{From: s.key(sharerRow), To: s.key(sharerRow + 1), Reverse: true}, func(key, note []byte) bool {
 		id, row = bytes.Clone(key[len(key)-rowIDSize:]), bytes.Clone(note)
@@ -115,5 +115,5 @@ func (r *runner) noteSharer(n *node, record *plugin.Record) (passes bool, err er
 	case isSettled(*record):
 		return false, nil
 	}
-	return true, s.succeed(n, record)
+	return true, s.promoteLatest(n, record)
 }

@@ -42,8 +42,8 @@ func (s *LoggedStore) is(spec *plan.Store) bool {
 	return s.ID.Name == spec.Name && s.Changelog.Topic == spec.Changelog
 }
 
-// Suits reports whether sub has exactly these stores.
-func (m *StateManager) Suits(sub *plan.Subtopology) bool {
+// HasStoresOf reports whether sub has exactly these stores.
+func (m *StateManager) HasStoresOf(sub *plan.Subtopology) bool {
 	return slices.EqualFunc(m.Stores, sub.Stores, (*LoggedStore).is)
 }
 

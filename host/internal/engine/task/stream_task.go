@@ -34,8 +34,8 @@ type StreamTask struct {
 	senders []*node
 	// readsPattern says that a timed source of the subtopology has a topic pattern.
 	readsPattern bool
-	// rests says that the task is idle: the last search for work found none, and nothing has arrived since.
-	rests bool
+	// outOfWork says that the last search for work found none, and nothing has arrived since.
+	outOfWork bool
 	// blocker is the input that the next record waits for, or nil.
 	blocker *queue
 	// committedStalls is the result of stalls at the last commit.
@@ -115,7 +115,7 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 	for _, q := range t.queues {
 		start := starts[q.topic]
 		q.fetched, q.end, q.committed, q.clock.lastInput = start.Offset, start.End, start.Committed, now
-		q.input.Saw(start.End, now, t.ctx.Drains || t.ctx.InputIsWhole)
+		q.input.NoteEnd(start.End, now, t.ctx.Drains || t.ctx.InputIsBounded)
 		if sendersMayGo(q.source.Node) {
 			q.inheritedEnd = max(start.End, start.Written)
 		}
@@ -181,10 +181,10 @@ func (t *StreamTask) AddRecords(topic string, records []*kgo.Record, next, end, 
 	if q.source.Repartition {
 		records = slices.DeleteFunc(records, t.takeNotice)
 	}
-	q.end, t.rests = end, false
+	q.end, t.outOfWork = end, false
 	if q.source.Timed && q.merger == nil {
 		t.completeAt(q)
-		q.input.Saw(end, now, t.ctx.InputIsWhole)
+		q.input.NoteEnd(end, now, t.ctx.InputIsBounded)
 	}
 	q.add(records, next)
 	t.dismissSenders(q)
@@ -254,7 +254,7 @@ func (t *StreamTask) Process() (bool, error) {
 	}
 	worked, err := t.migrations.takeTurns(t, t.nextWork)
 	t.forgetAnswers()
-	t.rests = !worked && err == nil
+	t.outOfWork = !worked && err == nil
 	if t.observedChanged {
 		t.anchorNodes()
 	}
@@ -318,7 +318,7 @@ func (t *StreamTask) EventsDue() bool {
 		}
 	}
 	stream, _ := t.nextDue()
-	return stream <= t.streamTime && stream != never && !t.rests
+	return stream <= t.streamTime && stream != never && !t.outOfWork
 }
 
 // RaisesVersions reports whether Start has raised the version of a store. If so, commit before calling Process. With

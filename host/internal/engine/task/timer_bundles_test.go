@@ -212,7 +212,7 @@ sinks: {out: {from: joined, topic: out, value: json}}`
 func TestAVersionWithoutLazyTimersFindsNoneInBundles(t *testing.T) {
 	play := func(wasLazy, restarts bool) (timers, sent []string) {
 		r := newRig(t, leftJoin)
-		r.ctx.InputIsWhole = true
+		r.ctx.InputIsBounded = true
 		r.swapTo("joined", wasLazy)
 		for i := range int64(3000) {
 			r.fetch("a", 1000+i*7%3000, fmt.Sprint(i), 0)
@@ -250,7 +250,7 @@ func TestALazyVersionFiresTheTimersFromBeforeIt(t *testing.T) {
 
 func TestALazyTimerMayNotEmit(t *testing.T) {
 	r := newRig(t, strings.Replace(leftJoin, "plugin:", "on_error: skip, plugin:", 1))
-	r.ctx.InputIsWhole = true
+	r.ctx.InputIsBounded = true
 	r.swapTo("joined", true)
 	r.fetch("a", 1000, "1", 0)
 	r.fetch("b", 99_000, "2", 0)
@@ -263,7 +263,7 @@ func TestAnIdleJoinCommitsNothingWhileNoTimerIsDue(t *testing.T) {
 	r := newRig(t, twoInputs+`
   joined: {from: [a, b], plugin: join, stores: [pairs], config: {left: a, right: b, after: 5s, idle: 1s}}
 sinks: {out: {from: joined, topic: out, value: json}}`)
-	r.ctx.InputIsWhole = true
+	r.ctx.InputIsBounded = true
 	r.fetch("a", wallTime, "1", 0)
 	r.requireSent()
 	r.changelog()

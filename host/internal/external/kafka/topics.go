@@ -116,8 +116,8 @@ func (c *Cluster) create(ctx context.Context, specs []TopicSpec) (created []stri
 	return created, errors.Join(failures...)
 }
 
-// Grow adds partitions to a topic until it has count. Instances may race to do so.
-func (c *Cluster) Grow(ctx context.Context, topic string, count int32) error {
+// AddPartitions adds partitions to a topic until it has count. Instances may race to do so.
+func (c *Cluster) AddPartitions(ctx context.Context, topic string, count int32) error {
 	responses, err := c.Admin().UpdatePartitions(ctx, int(count), topic)
 	if err = cmp.Or(err, responses.Error()); err != nil && !errors.Is(err, kerr.InvalidPartitions) {
 		return fmt.Errorf("cannot add partitions to %w", TopicError(topic, "Alter", err))

@@ -142,7 +142,7 @@ func (p *process) newThread(self *membership) (*stream.Stepper, error) {
 func (p *process) taskContext(rollout task.Rollout) *task.Context {
 	c := p.runs.TaskContext(p.runs.layout, "task")
 	c.FixedBatchSizes, c.Began, c.Rollout = true, p.now.UnixMilli(), rollout
-	c.Drains, c.Finishes, c.InputIsWhole = p.finishes, p.finishes, p.finishes
+	c.Drains, c.Finishes, c.InputIsBounded = p.finishes, p.finishes, p.finishes
 	c.Plugins = p.startPlugins(p.versionsAt(p.version))
 	return c
 }

@@ -100,7 +100,7 @@ func (d *Driver) startThread(ctx context.Context) (err error) {
 
 	taskContext := p.TaskContext(d.layout, "task")
 	// Nothing arrives while the driver works, so there is never an input to wait for.
-	taskContext.MaxTaskIdle, taskContext.InputIsWhole = min(taskContext.MaxTaskIdle, 0), true
+	taskContext.MaxTaskIdle, taskContext.InputIsBounded = min(taskContext.MaxTaskIdle, 0), true
 	taskContext.EarliestPresent = time.Now().UnixMilli()
 	if d.plugins, err = p.Versions.Start(p.Plan, p.Plan.Subtopologies...); err != nil {
 		return err
