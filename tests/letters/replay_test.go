@@ -156,6 +156,44 @@ func TestLetterInPartsIsPutTogether(t *testing.T) {
 	}
 }
 
+func TestCompactionCanDropNoLetter(t *testing.T) {
+	env := start(t, 1, "in", "out")
+	env.CreateTopic("dead-letters", 1, map[string]string{"cleanup.policy": "compact"})
+	env.Produce("in", harness.Record("k", "1"), harness.Record("k", "2"), &kgo.Record{Key: []byte("k")}, &kgo.Record{Value: []byte("3")})
+	passing := func(program, handler string) string {
+		return env.Pipeline(fmt.Sprintf(`
+sources:
+  in: {topic: "{{in}}", value: json}
+processors:
+  check: {from: in, plugin: jq, on_error: %s, config: {tombstones: process, program: %q}}
+sinks:
+  out: {from: check, topic: "{{out}}", value: json}
+`, handler, program))
+	}
+	env.Drain("a", passing(`error("no")`, "dead-letter"))
+	survivors := map[string]bool{}
+	for _, letter := range env.Read("dead-letters") {
+		if letter.Value != nil {
+			survivors[string(letter.Key)] = true
+		}
+	}
+	if len(survivors) != 4 {
+		t.Fatalf("compaction would leave %d letters of 4", len(survivors))
+	}
+
+	pipeline := passing(".", "fail")
+	replay(env, pipeline)
+	env.Drain("a", pipeline)
+	var got [][2][]byte
+	for _, record := range env.Read("out") {
+		got = append(got, [2][]byte{record.Key, record.Value})
+	}
+	key := []byte("k")
+	if want := [][2][]byte{{key, []byte("1")}, {key, []byte("2")}, {key, nil}, {nil, []byte("3")}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("the replay gave %q, want %q", got, want)
+	}
+}
+
 func TestMovedOffsetReplaysNothingAgain(t *testing.T) {
 	env := start(t, 1, "in", "out")
 	env.Produce("in", harness.Record("k", "1"))

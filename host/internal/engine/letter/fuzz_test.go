@@ -24,7 +24,7 @@ func asRecord(out topiclog.Output) *kgo.Record {
 func FuzzLetter(f *testing.F) {
 	const place = "exception=process.trap\ntopic=in\npartition=1\noffset=2\n"
 	const own = place + "application=app\nnode=n\ntime=3\ntimestamp=4\n"
-	for _, headers := range []string{place + `stacktrace=repartition of "n"`, own + "kind=document\nspelling=\"42\"\nkeyless=true", own + "part=value 1/1\nparts=1"} {
+	for _, headers := range []string{place + `stacktrace=repartition of "n"`, own + "kind=document\nspelling=\"42\"\nkey=k\ntombstone=true", own + "part=value 1/1\nparts=1"} {
 		f.Add(headers, []byte(`{"n":1}`))
 	}
 	f.Fuzz(func(t *testing.T, headers string, value []byte) {

@@ -8,6 +8,8 @@ package letter
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,14 +134,18 @@ func (l *Letter) about() (headers topiclog.Headers) {
 	return headers
 }
 
-// place returns TOPIC/PARTITION/OFFSET. It is the Kafka key of a letter in parts, or of a keyless
-// one in a compacted topic.
-func (l *Letter) place() []byte {
-	return []byte(l.Topic + "/" + strconv.Itoa(int(l.Partition)) + "/" + strconv.FormatInt(l.Offset, 10))
+// ownKey returns the Kafka key of a letter that cannot have its record's key: TOPIC/PARTITION/OFFSET. For a compacted
+// topic it adds a random text, because several letters can have one place, as those of timers do.
+func (l *Letter) ownKey(compacted bool) []byte {
+	key := fmt.Appendf(nil, "%s/%d/%d", l.Topic, l.Partition, l.Offset)
+	if compacted {
+		key = fmt.Appendf(key, "/%s", rand.Text())
+	}
+	return key
 }
 
-// Whole returns the letter as one record, with no topic or timestamp yet. For a compacted
-// topic, it replaces a null key.
+// Whole returns the letter as one record, with no topic or timestamp yet. A compacted topic would drop all letters of a
+// key but the last, and those with no value. So there the record's key goes into a header, and a null value is empty.
 func (l *Letter) Whole(compacted bool) topiclog.Output {
 	out := topiclog.Output{Partition: -1, Key: l.Key, Value: l.Value, Headers: slices.Concat(l.Headers, l.about())}
 	if l.Spelling != nil {
@@ -148,8 +154,11 @@ func (l *Letter) Whole(compacted bool) topiclog.Output {
 	if l.Document != nil {
 		out.Headers = out.Headers.Append(headerPrefix+"document", l.Document)
 	}
-	if compacted && l.Key == nil {
-		out.Key, out.Headers = l.place(), out.Headers.Append(headerPrefix+"keyless", []byte("true"))
+	if compacted {
+		out.Key, out.Headers = l.ownKey(true), out.Headers.Append(headerPrefix+"key", l.Key)
+	}
+	if compacted && l.Value == nil {
+		out.Value, out.Headers = []byte{}, out.Headers.Append(headerPrefix+"tombstone", []byte("true"))
 	}
 	return out
 }

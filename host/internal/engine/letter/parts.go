@@ -20,7 +20,7 @@ type jsonHeader struct {
 // headers and the value into the values of several records.
 func (l *Letter) Parts(compacted bool, maxBytes int) (parts []topiclog.Output, err error) {
 	const maxPartSize, partHeadersSize = 4 << 20, 160
-	blank := topiclog.Output{Partition: -1, Key: l.place(), Headers: l.about()}
+	blank := topiclog.Output{Partition: -1, Key: l.ownKey(compacted), Headers: l.about()}
 	size := min(maxBytes, maxPartSize)
 	room := size - blank.Size() - partHeadersSize
 	if room < size/8 {

@@ -124,8 +124,11 @@ func parse(record *kgo.Record) (s Stored, about map[string][]byte) {
 	} else {
 		s.Time, s.Timestamp = number("time", 64), number("timestamp", 64)
 	}
-	if about["keyless"] != nil {
-		s.Key = nil
+	if key, moved := about["key"]; moved {
+		s.Key = key
+	}
+	if about["tombstone"] != nil {
+		s.Value = nil
 	}
 	return s, about
 }
