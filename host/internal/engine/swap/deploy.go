@@ -73,7 +73,7 @@ func (f *Fleet) Deploy(ctx context.Context, b Bundle, options DeployOptions) (Re
 	}
 	p, err := f.deploy(ctx, b, options)
 	if err != nil {
-		return Result{}, asRefusal(err)
+		return Result{}, f.asRefusal(err)
 	}
 	warnings := p.warnings()
 	f.mu.Lock()
@@ -125,13 +125,18 @@ func (p *proposal) warnings() (warnings []string) {
 
 // asRefusal turns err into a Refusal, which tells the caller that nothing has changed. It leaves err alone if the
 // deployment may have gone live.
-func asRefusal(err error) error {
+func (f *Fleet) asRefusal(err error) error {
 	_, refused := errors.AsType[*Refusal](err)
+	f.mu.Lock()
+	stopped := !f.started
+	f.mu.Unlock()
 	switch {
 	case refused || errors.Is(err, errUndecided) || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, errOvertaken) || errors.Is(err, errCalledOff):
 		return refuse(Conflict, "%v; see `wasmstreams history`", err)
+	case stopped:
+		return refuse(NotReady, "the instance stopped before it had made the change, so nothing has changed; try again on one that runs")
 	}
 	return refuse(Unfit, "the deployment was refused, and the pipeline runs on as before:\n%v", err)
 }
@@ -144,7 +149,7 @@ func (f *Fleet) RollBack(ctx context.Context, options DeployOptions) (Result, er
 	}
 	v, err := f.undo(ctx, "rolled back by hand", options)
 	if err != nil {
-		return Result{}, asRefusal(err)
+		return Result{}, f.asRefusal(err)
 	}
 	return f.result(ctx, task.PipelineName, v, options.Wait), nil
 }

@@ -184,8 +184,8 @@ type ledger struct {
 	plugins map[string]*pluginLedger
 	entryOf map[string]*entry
 	fatal   json.RawMessage
-	// withheld maps the redacted text that this instance has published for an error to the full text. See publishable.
-	withheld map[string]string
+	// withheld holds this instance's latest errors whose text it has published only in part, oldest first.
+	withheld []withheldError
 }
 
 // pluginLedger is the ledger of one plugin.
@@ -210,7 +210,7 @@ type entry struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{plugins: map[string]*pluginLedger{}, entryOf: map[string]*entry{}, withheld: map[string]string{}}
+	return &ledger{plugins: map[string]*pluginLedger{}, entryOf: map[string]*entry{}}
 }
 
 func (l *ledger) of(name string) *pluginLedger {

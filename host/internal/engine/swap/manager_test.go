@@ -116,3 +116,16 @@ func TestAConfigTravelsUnchanged(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeThatAStopCutsShortIsToBeTriedElsewhere(t *testing.T) {
+	f := newFleet(Config{})
+	for started, want := range map[bool]Cause{true: Unfit, false: NotReady} {
+		f.started = started
+		if refusal, _ := errors.AsType[*Refusal](f.asRefusal(errors.New("client closed"))); refusal == nil || refusal.Cause != want {
+			t.Errorf("with started %v, the answer is %v", started, refusal)
+		}
+		if err := f.asRefusal(errUndecided); !errors.Is(err, errUndecided) {
+			t.Errorf("an undecided change is called %v", err)
+		}
+	}
+}
