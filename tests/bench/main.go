@@ -147,6 +147,7 @@ func (b *bench) measure(m measurement) error {
 	}
 	r.Seconds = time.Since(started).Seconds()
 	b.results.Rows[m.name] = r
+	b.results.IsEdited = b.results.IsEdited || b.isEdited
 	if b.profiles == "" {
 		check(b.results.save(b.resultsFile()))
 	}

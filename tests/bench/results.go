@@ -22,7 +22,7 @@ type origin struct {
 
 type results struct {
 	Origin origin
-	// IsEdited says that the working tree differed from the commit during some part of the run.
+	// IsEdited says that the working tree differed from the commit while some row was measured.
 	IsEdited bool
 	Rows     map[string]*row
 }

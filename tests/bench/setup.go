@@ -33,6 +33,8 @@ type bench struct {
 	root, work string
 	binary     string
 	builds     map[string]string
+	// isEdited says that the working tree differs from the commit.
+	isEdited   bool
 	ownsBroker bool
 	client     *kgo.Client
 	admin      *kadm.Client
@@ -86,9 +88,7 @@ func (b *bench) setUp() {
 		Machine:    describeMachine(),
 		conditions: b.conditions,
 	}))
-	if b.command("git", "status", "--porcelain", "--untracked-files=no", "--", ".", ":!docs", ":!README.md") != "" {
-		b.results.IsEdited = true
-	}
+	b.isEdited = b.command("git", "status", "--porcelain", "--untracked-files=no", "--", ".", ":!docs", ":!README.md") != ""
 	log.Printf("%s has %d rows so far", b.resultsFile(), len(b.results.Rows))
 }
 

@@ -188,7 +188,12 @@ func (p page) Headline() string {
 	spread := func(ratios []labelled) string {
 		ratios = slices.SortedFunc(slices.Values(ratios), func(a, b labelled) int { return cmp.Compare(a.value, b.value) })
 		least, most := ratios[0], ratios[len(ratios)-1]
-		return fmt.Sprintf("%s times, from %s (%s) to %s (%s)", figure(geometricMean(ratios)), figure(least.value), least.label, figure(most.value), most.label)
+		var values samples
+		for _, r := range ratios {
+			values = append(values, r.value)
+		}
+		return fmt.Sprintf("**%s** | %s | %s (%s) | %s (%s)",
+			figure(geometricMean(ratios)), figure(values.median()), figure(least.value), least.label, figure(most.value), most.label)
 	}
 	targets := slices.Concat(p.speedTargets(), p.otherTargets(), p.furtherTargets())
 	met := 0
@@ -197,12 +202,15 @@ func (p page) Headline() string {
 			met++
 		}
 	}
-	return fmt.Sprintf(`Exactly once and with equal results, wasmstreams handles this many times the records per CPU-second of its peers, as geometric means:
+	return fmt.Sprintf(`The table shows how many records wasmstreams handles per CPU-second, as a ratio to a peer that does the same job exactly
+once. Above 1 wasmstreams is faster, and below 1 it is slower.
 
-- Kafka Streams on RocksDB: %s.
-- Kafka Streams on in-memory stores: %s.
-- Flink SQL, on NEXMark: %s.
+| Peer | Geometric mean | Median | Worst | Best |
+|---|---|---|---|---|
+| Kafka Streams on RocksDB | %s |
+| Kafka Streams on in-memory stores, for the jobs that keep state | %s |
+| Flink SQL, on the NEXMark queries | %s |
 
-With 2 GiB of state, the ratio to Kafka Streams is %s. It meets %d of its %d targets.`,
+With 2 GiB of state, the ratio to Kafka Streams is %s. wasmstreams meets %d of its %d targets for performance.`,
 		spread(p.ratios(rocksDB, false)), spread(p.ratios(inMemory, false)), spread(p.flinkRatios()), figure(p.largeRatio()), met, len(targets))
 }
