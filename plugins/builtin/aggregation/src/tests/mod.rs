@@ -156,20 +156,10 @@ fn a_number_beats_stray_text_in_any_order() {
         assert_eq!(total("min", &values).unwrap(), "1");
         assert_eq!(total("max", &values).unwrap(), "2.5");
     }
-}
-
-#[test]
-fn text_that_spells_a_number_fails_no_record_in_any_order() {
-    let config = r#"{"fields":{"n":"count","min":"min(x)","max":"max(x)","at":"arg_max(x, x)"}}"#;
     for text in [r#""100""#, r#""2024-01-31""#] {
-        for values in [[text, "1", "2.5"], ["1", text, "2.5"], ["2.5", "1", text]] {
-            let (mut aggregate, mut result) = (start(config).unwrap(), String::new());
-            for value in values {
-                let input = format!(r#"{{"x":{value}}}"#);
-                result = aggregate.send(Input::json(&input).key("k")).unwrap()[0].json();
-            }
-            assert_eq!(result, r#"{"n":3,"min":1,"max":2.5,"at":2.5}"#);
-            assert_eq!(aggregate.counter("dropped_text_among_numbers"), 3);
+        for values in [[text, "1"], ["1", text]] {
+            let problem = &problems(total("max", &values))[0];
+            assert!(problem.contains(&format!("the text {text} with a number")), "{problem}");
         }
     }
 }

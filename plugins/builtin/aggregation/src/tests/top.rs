@@ -27,15 +27,6 @@ fn gives_the_best_values_when_they_change() {
 }
 
 #[test]
-fn text_ranks_after_numbers_in_any_order() {
-    for values in [[r#""100""#, "1", "2"], ["2", "1", r#""100""#]] {
-        let mut top = start(r#""by":"$value","n":3"#).unwrap();
-        let lists = values.map(|value| send(&mut top, value, 0));
-        assert_eq!(lists[2], [r#"k [2,1,"100"] @0"#]);
-    }
-}
-
-#[test]
 fn later_paths_break_ties() {
     let mut top = start(r#""by":["v","0 - id"],"n":1"#).unwrap();
     assert_eq!(

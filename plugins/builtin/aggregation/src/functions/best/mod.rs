@@ -3,7 +3,7 @@ mod rows;
 use std::cmp::Ordering;
 
 use exact::Decimal;
-use wasmstreams::{Builder, Doc, Item, Record, Result, host};
+use wasmstreams::{Builder, Doc, Item, Record, Result, bail};
 
 use super::{Total, misfit};
 use crate::order;
@@ -158,8 +158,7 @@ impl Best {
     pub fn add_input(&mut self) -> Result<bool> {
         let input = std::mem::take(&mut self.input);
         let offered = input.get(0).map_or(Ok(false), |candidate| {
-            self.count_text_among_numbers(candidate);
-            self.offer(candidate)
+            self.check_mix(candidate).and_then(|()| self.offer(candidate))
         });
         self.input = input;
         offered
@@ -269,19 +268,20 @@ impl Best {
         }
     }
 
-    /// Reports text that loses to a number although it spells a number or a time. Failing the record
-    /// instead would hit whichever of the two came later, and a handler that skips it would then make
-    /// the result depend on their order.
+    /// Refuses to pass over text that spells a number or a time, since that may be the true best.
     #[inline]
-    fn count_text_among_numbers(&self, input: Candidate) {
-        let Some(best) = self.kept.get(0) else { return };
+    fn check_mix(&self, input: Candidate) -> Result<()> {
+        let Some(best) = self.kept.get(0) else { return Ok(()) };
         match (self.text_rank(input), self.text_rank(best)) {
             (Some(text), None) | (None, Some(text))
                 if Decimal::parse(text.trim()).is_some() || Comparable::of(text).is_some() =>
             {
-                host::counter_add("dropped_text_among_numbers", 1);
+                bail!(
+                    "cannot compare the text \"{text}\" with a number; give all records one type \
+                     with jq above, and empty or migrate the store if it has the wrong one"
+                )
             }
-            _ => {}
+            _ => Ok(()),
         }
     }
 
