@@ -70,7 +70,7 @@ func TestPublishingShowsLossesAndKeepsTheRestOfThePages(t *testing.T) {
 			"## Deployments",
 		},
 		"docs/performance.svg": {`fill="#c0392b"`, "0.50×"},
-		"README.md":            {"## Limits", "It meets 0 of", "## What it looks like"},
+		"README.md":            {"## Limits", "wasmstreams meets 0 of", "## What it looks like"},
 	} {
 		for _, text := range texts {
 			if !strings.Contains(read(root, name), text) {
