@@ -118,14 +118,21 @@ func TestAFilterThatIsAddedTakesRowsOutOfTheSink(t *testing.T) {
 }
 
 func TestAFilterThatIsAddedTakesRowsOutOfATableBelow(t *testing.T) {
-	a := newApp(t)
-	a.write("", orders, "copy: {from: o, plugin: table, stores: [copy]}")
-	a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"))
-	a.drainTo(map[string]string{"1": "1", "2": "2"})
-	a.write("", orders, onlyPositive, "copy: {from: positive, plugin: table, stores: [copy]}")
-	a.Drain("a", a.pipeline)
-	a.Produce("orders", harness.Record("1", "-1"), harness.Record("2", "3"))
-	a.drainTo(map[string]string{"2": "3"})
+	for name, filter := range map[string]string{
+		"of values":  onlyPositive,
+		"of records": `positive: {from: o, plugin: jq, config: {record: true, program: "select(.value > 0)"}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			a.write("", orders, "copy: {from: o, plugin: table, stores: [copy]}")
+			a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"))
+			a.drainTo(map[string]string{"1": "1", "2": "2"})
+			a.write("", orders, filter, "copy: {from: positive, plugin: table, stores: [copy]}")
+			a.Drain("a", a.pipeline)
+			a.Produce("orders", harness.Record("1", "-1"), harness.Record("2", "3"))
+			a.drainTo(map[string]string{"2": "3"})
+		})
+	}
 }
 
 func TestTheNotesOfARemovedSinkAreSwept(t *testing.T) {

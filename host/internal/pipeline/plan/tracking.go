@@ -236,7 +236,9 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 			o.Name += " to " + reader.StoredName
 		}
 		isTable := reader.keepsLast() && !reader.IsSinkTable()
-		o.OwnKeys = reader.Topic != "" || isTable && !rows.rekeyed && reader.Route == nil
+		// A node that declares nothing about its keys may change none on the way to a store, unless the file allows it.
+		keysMove := o.MovesKeys || reader.Route != nil || rows.rekeyed && (o.To.Repartition || reader.KeysStayPut)
+		o.OwnKeys = reader.Topic != "" || isTable && !keysMove
 		b.noteKeptRows(o, reader, rows)
 		return
 	}
