@@ -9,9 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestEachRecordMeetsOneVersionAcrossARepartition(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for name, yaml := range map[string]string{"in any order": counting, "in time order": windowed} {
 		t.Run(name, func(t *testing.T) {
@@ -57,6 +59,7 @@ func (r *rig) createGrownTopics() {
 }
 
 func TestPartsComeAndGoWhileTheRestRestoresNothing(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for _, guarantee := range []string{"exactly_once_v2", "exactly_once_alpha"} {
 		t.Run(guarantee, func(t *testing.T) {
@@ -127,6 +130,7 @@ func TestARenamedNodeKeepsItsWindowsAndItsRepartition(t *testing.T) {
 }
 
 func TestAFlawedDeploymentIsRolledBackAndLosesNothing(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for name, flawed := range map[string]string{
 		"a changed plugin":  edit(counting, ".below = 1", `if .user == \"u3\" then error else .below = 1 end`),
@@ -149,6 +153,7 @@ func TestAFlawedDeploymentIsRolledBackAndLosesNothing(t *testing.T) {
 }
 
 func TestTwoOperatorsUndoOneDeployment(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	r := newRig(t, counting)
 	a, b := r.start("a"), r.start("b")
@@ -193,6 +198,7 @@ func TestARollbackBringsASwapBack(t *testing.T) {
 }
 
 func TestARollingRestartOntoAnotherTopology(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	r := newRig(t, counting)
 	r.createGrownTopics()
@@ -260,6 +266,7 @@ func TestARestartPublishesNoConfig(t *testing.T) {
 }
 
 func TestTasksAreNotHeldForAnAuthorThatHasDied(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	r := newRig(t, counting, "session.timeout.ms: 6000", "heartbeat.interval.ms: 500")
 	a, b := r.start("a"), r.start("b")
@@ -280,6 +287,7 @@ func TestTasksAreNotHeldForAnAuthorThatHasDied(t *testing.T) {
 }
 
 func TestARollbackThatWouldMixVersionsWaitsForAFix(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	r := newRig(t, counting)
 	a := r.start("a", "--set", "plugins.probation.ms=60000")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/tests/failover/proxy"
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // withoutMarkers leaves out the control batches, as a cleaner does in time.
@@ -26,6 +27,7 @@ func withoutMarkers(batches []byte) []byte {
 }
 
 func TestReadersEndWhenTheLastMarkerIsCleanedAway(t *testing.T) {
+	long.Only(t)
 	a := newApp(t, v2, 1)
 	a.DeleteTopic("in")
 	harness.Eventually(t, func() error {

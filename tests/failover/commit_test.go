@@ -11,6 +11,7 @@ import (
 
 	"github.com/wasmstreams/wasmstreams/tests/failover/proxy"
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestKillAtEachStepOfACommit(t *testing.T) {
@@ -123,6 +124,7 @@ func TestALateOffsetCommitCannotRewind(t *testing.T) {
 }
 
 func TestALateEndOfATransactionCannotCommitHalfOfTheNext(t *testing.T) {
+	long.Only(t)
 	a := newApp(t, v2, 1)
 	var ends, additions atomic.Int32
 	held, release, arrived, halfWay := a.newEvent(), a.newEvent(), a.newEvent(), a.newEvent()
@@ -174,6 +176,7 @@ func TestWorkTooSlowForOneTransactionStillGetsDone(t *testing.T) {
 }
 
 func TestTransactionsSoonGrowAgainAfterOneHasTimedOut(t *testing.T) {
+	long.Only(t)
 	a := newApp(t, v2, 1, "transaction.timeout.ms=3000", "commit.interval.ms=2000")
 	var commits atomic.Int32
 	a.intercept(func(e *proxy.Exchange) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // countingLarge keeps a long text beside each count, and gives the count only while that text is right.
@@ -54,6 +55,7 @@ func (a *app) writeUntilAFileIsFull(keys int) {
 }
 
 func TestKillsWhileLargeValuesAreWrittenAndCollectedChangeNoResult(t *testing.T) {
+	long.Only(t)
 	// The keys that are seldom written have their values moved by collections.
 	const keys, busyKeys = 90, 40
 	a := newApp(t, v2, 1, noCache)

@@ -3,13 +3,16 @@ package harness
 import (
 	"crypto/sha256"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -31,6 +34,11 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
+	// These tests spend much of their time waiting for processes, so more run at once than there are cores. The
+	// command line is parsed later, and so can still override this.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 

@@ -10,9 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestCountsStayExactThroughKillsAndRivalOperators(t *testing.T) {
+	long.Only(t)
 	const letters, keys = 20_000, 50
 	env := start(t, 4, "in", "out")
 	counting := func(program string) string {

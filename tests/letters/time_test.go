@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // windowed counts by the minute below a jq program, and copies every input to the topic all.
@@ -24,6 +25,7 @@ sinks:
 }
 
 func TestReplayCountsInOpenWindowsOnly(t *testing.T) {
+	long.Only(t)
 	for name, options := range map[string]string{
 		"beside the failure":   "from: in",
 		"below the failure":    "from: check",

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -28,6 +29,7 @@ func raised() string {
 }
 
 func TestEachEntryIsMigratedOnceThroughAKill(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	const keys = 60_000
 	env := harness.New(t)

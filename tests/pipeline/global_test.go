@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // dumping is a pipeline that answers each record of "ask" with the contents of a global.
@@ -145,6 +146,7 @@ sinks:
 }
 
 func TestGlobalIsRebuiltWhenItsTopicChanges(t *testing.T) {
+	long.Only(t)
 	changes := map[string]func(*testing.T, *harness.Env){
 		"truncated": func(t *testing.T, env *harness.Env) {
 			env.Produce("table", pairs("lost", "1", "new", "2")...)

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -190,6 +191,7 @@ func TestAModuleWithNoManifestMayOnlyReadAnothersStore(t *testing.T) {
 }
 
 func TestFiveHundredWindowedNodesCommit(t *testing.T) {
+	long.Only(t)
 	a := newApp(t, 1)
 	var processors []string
 	for i := range 500 {

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 const changelog = "counts-changelog"
@@ -210,6 +211,7 @@ func TestAChangelogTruncatedWhileRunningStops(t *testing.T) {
 }
 
 func TestAHangingTransactionMakesTheInstanceUnhealthy(t *testing.T) {
+	long.Only(t)
 	a := newApp(t, 1, counting)
 	a.send()
 	a.drain()

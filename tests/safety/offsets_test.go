@@ -9,9 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestStateResumesWhereItIsWhenOffsetsAreGone(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	for _, guarantee := range []string{"exactly_once_v2", "exactly_once_alpha", "at_least_once"} {
 		for _, reset := range []string{"earliest", "latest", "none"} {

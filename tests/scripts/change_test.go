@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 const countingPipeline = `
@@ -115,6 +116,7 @@ func TestWatchFollowsWhatAScriptImports(t *testing.T) {
 }
 
 func TestASwapSendsTheScriptAndNotItsEngine(t *testing.T) {
+	long.Only(t)
 	t.Parallel()
 	t.Run("typescript", func(t *testing.T) {
 		t.Parallel()

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestADeletedTopicThatWasReadNeedsNoAcceptance(t *testing.T) {
@@ -36,6 +37,7 @@ func TestADeletedTopicWithUnprocessedRecordsStops(t *testing.T) {
 }
 
 func TestTimeWaitsForATopicThatIsNotNoticedYet(t *testing.T) {
+	long.Only(t)
 	for name, partitions := range map[string]int32{"narrow": 1, "wide": 5} {
 		t.Run(name, func(t *testing.T) {
 			env := start(t)

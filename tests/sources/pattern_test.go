@@ -8,9 +8,11 @@ import (
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func TestTopicsComeAndGoUnderTwoInstances(t *testing.T) {
+	long.Only(t)
 	for _, guarantee := range []string{"exactly_once_v2", "exactly_once_alpha"} {
 		t.Run(guarantee, func(t *testing.T) {
 			env := start(t)
@@ -74,6 +76,7 @@ func TestTopicsComeAndGoBetweenRuns(t *testing.T) {
 }
 
 func TestFirstRecordsOfANewTopicAreNotLateInSilence(t *testing.T) {
+	long.Only(t)
 	env := start(t)
 	p := env.Start("a", env.Pipeline(counting(everything, byMinute)))
 	write(env, "in-eu", 1, 61)

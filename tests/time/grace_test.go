@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 func minutesConfig(grace string) string {
@@ -38,6 +39,7 @@ sinks:
 }
 
 func TestGraceChangesAndEachWindowGivesOneWholeResult(t *testing.T) {
+	long.Only(t)
 	const partitions = 3
 	keys := []string{"a", "b", "c", "d", "e", "f"}
 	for _, way := range []string{"restart", "deployment", "swap"} {

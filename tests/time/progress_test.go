@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/tests/harness"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // twoStages counts by minute and country, and adds those up by ten minutes. Each stage lies behind a repartition.
@@ -70,6 +71,7 @@ func TestABacklogCrossesTwoRepartitionsWhole(t *testing.T) {
 }
 
 func TestADeadInstanceHoldsTimeBack(t *testing.T) {
+	long.Only(t)
 	env := start(t, 4, "in", "out")
 	pipeline := env.Pipeline(twoStages + "settings:\n  session.timeout.ms: 6000\n  heartbeat.interval.ms: 200\n")
 	first, second := env.Start("a", pipeline), env.Start("b", pipeline)
@@ -83,6 +85,7 @@ func TestADeadInstanceHoldsTimeBack(t *testing.T) {
 }
 
 func TestAnOpenTransactionIsNoQuiet(t *testing.T) {
+	long.Only(t)
 	env := start(t, 1, "left", "right", "out")
 	pipeline := env.Pipeline(`
 sources: {left: {topic: "{{left}}", value: json}, right: {topic: "{{right}}", value: json}}
@@ -103,6 +106,7 @@ sinks:
 }
 
 func TestAPauseOfTheProcessIsNotIdleness(t *testing.T) {
+	long.Only(t)
 	env := start(t, 1, "in", "out", "late")
 	running := env.Start("a", env.Pipeline(perMinute("exactly_once_v2", ", idle: 4s")))
 	running.WaitForTasks()

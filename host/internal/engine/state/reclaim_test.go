@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // withoutJanitor leaves its work to the test.
@@ -16,6 +17,7 @@ func withoutJanitor(db *DB) {
 }
 
 func TestAnIdleDatabaseGivesBackTheDiskOfWhatWasDeleted(t *testing.T) {
+	long.Only(t)
 	for name, c := range map[string]struct{ megabytes, valueSize int }{
 		"in level 0": {24, 250}, "in lower levels": {24 * minLevelZeroTables, 250}, "in the value log": {24, 10_000},
 	} {

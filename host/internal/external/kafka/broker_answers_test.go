@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/topiclog"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 // A task that started from such a broker's offsets would apply committed input again.
@@ -97,6 +98,7 @@ func TestTheLastListedBrokerIsAskedForTheCoordinator(t *testing.T) {
 }
 
 func TestASilentBrokerIsAwaitedOnlyIfMostAreSilent(t *testing.T) {
+	long.Only(t)
 	b := newBrokers(t)
 	cluster := b.connect()
 	_, err := cluster.Topics(b.ctx, "in")

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
 var (
-	seeds        = flag.Uint64("seeds", 200, "how many seeds to run in each scenario")
+	seeds        = flag.Uint64("seeds", long.Count(10, 200), "how many seeds to run in each scenario")
 	firstSeed    = flag.Uint64("first", 1, "the first of them")
 	oneSeed      = flag.Uint64("seed", 0, "run this seed alone, and log all that happens")
 	onlyScenario = flag.String("scenario", "", "run this scenario alone")
@@ -136,7 +138,7 @@ func TestASilentSenderIsNotPassedOverEarly(t *testing.T) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	const count = 10
+	count := long.Count(2, 10)
 	for name, run := range scenarios {
 		used, digests := newRig(), map[uint64]bool{}
 		for seed := uint64(1); seed < 7*count; seed += 7 {
@@ -151,7 +153,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 			digests[first.digest.Sum64()] = true
 		}
 		used.close()
-		if len(digests) != count {
+		if uint64(len(digests)) != count {
 			t.Errorf("%s: %d seeds gave only %d different runs", name, count, len(digests))
 		}
 	}

@@ -14,9 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/wasmstreams/wasmstreams/abi"
+	"github.com/wasmstreams/wasmstreams/tests/long"
 )
 
-var seeds = flag.Uint64("seeds", 3, "random runs of each pipeline")
+var seeds = flag.Uint64("seeds", long.Count(1, 3), "random runs of each pipeline")
 
 var invariantPipelines = []struct {
 	name string
