@@ -203,9 +203,12 @@ func (m *Member) Leave(ctx context.Context) error {
 	if err == nil && len(resp.Members) > 0 {
 		err = kerr.ErrorForCode(resp.Members[0].ErrorCode)
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		m.log.Info("Left the group", "group", m.group)
-	} else if !errors.Is(err, kerr.UnknownMemberID) && !errors.Is(err, kerr.FencedInstanceID) {
+	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.FencedInstanceID), errors.Is(err, kerr.GroupIDNotFound):
+		// The process is no member. There is not even a group, if it stops before the first join has arrived.
+	default:
 		return fmt.Errorf("leaving group %q: %w", m.group, err)
 	}
 	return nil

@@ -429,6 +429,15 @@ func TestCoordinatorErrorsAreRetried(t *testing.T) {
 	r.expect(3, a, r.start("b"))
 }
 
+func TestLeavingAGroupThatDoesNotExistIsNoError(t *testing.T) {
+	t.Parallel()
+	r := newFakeRig(t)
+	a := r.start("a")
+	r.expect(6, a)
+	r.failOnce(kerr.GroupIDNotFound, kmsg.LeaveGroup)
+	a.stop()
+}
+
 func TestFatalAnswersAreExplained(t *testing.T) {
 	t.Parallel()
 	for code, advice := range map[*kerr.Error]string{
