@@ -5,7 +5,6 @@ package docs
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,21 +15,17 @@ import (
 	"github.com/wasmstreams/wasmstreams/tests/harness"
 )
 
-var aclRow = regexp.MustCompile("(?m)^\\| (\\w+) \\| `(\\S+)` \\| ([A-Za-z, ]+) \\|")
-
 // aclsOfTheTable gives what the page's table asks for the page's pipeline, which has no global.
 func aclsOfTheTable(t *testing.T) (acls []string) {
 	names := map[string]string{"INPUT": "LITERAL orders", "OUTPUT": "LITERAL order-copies", "APP": "LITERAL orders", "APP-*": "PREFIXED orders-"}
-	for _, row := range aclRow.FindAllStringSubmatch(harness.ReadFile(t, harness.Root(), "docs/security.md"), -1) {
-		if row[2] == "GLOBAL" {
+	for _, acl := range harness.DocumentedACLs(t) {
+		if acl.Name == "GLOBAL" {
 			continue
 		}
-		for name := range strings.SplitSeq(row[3], ", ") {
-			resource, resourceErr := kmsg.ParseACLResourceType(row[1])
-			operation, operationErr := kmsg.ParseACLOperation(name)
-			harness.Check(t, errors.Join(resourceErr, operationErr))
-			acls = append(acls, fmt.Sprintf("User:orders ALLOW %s %s %s", operation, resource, names[row[2]]))
-		}
+		resource, resourceErr := kmsg.ParseACLResourceType(acl.Resource)
+		operation, operationErr := kmsg.ParseACLOperation(acl.Operation)
+		harness.Check(t, errors.Join(resourceErr, operationErr))
+		acls = append(acls, fmt.Sprintf("User:orders ALLOW %s %s %s", operation, resource, names[acl.Name]))
 	}
 	slices.Sort(acls)
 	return acls

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,18 +22,9 @@ type acl struct{ resource, name, operation string }
 
 func (a acl) String() string { return a.operation + " on " + a.resource + " " + a.name }
 
-var aclRow = regexp.MustCompile("(?m)^\\| (Topic|Group|TransactionalId) \\| `(\\S+)` \\| ([A-Za-z, ]+) \\|")
-
-// documentedACLs reads the manual's table, so that it cannot differ from what is tested.
 func documentedACLs(t *testing.T) (acls []acl) {
-	page := harness.ReadFile(t, harness.Root(), "docs", "security.md")
-	for _, row := range aclRow.FindAllStringSubmatch(page, -1) {
-		for operation := range strings.SplitSeq(row[3], ", ") {
-			acls = append(acls, acl{row[1], row[2], operation})
-		}
-	}
-	if len(acls) == 0 {
-		t.Fatal("the manual has no table of ACLs")
+	for _, documented := range harness.DocumentedACLs(t) {
+		acls = append(acls, acl{documented.Resource, documented.Name, documented.Operation})
 	}
 	return acls
 }
