@@ -117,6 +117,70 @@ func TestAFilterThatIsAddedTakesRowsOutOfTheSink(t *testing.T) {
 	a.drainTo(map[string]string{"2": "2"})
 }
 
+func TestAFilterThatIsAddedDeletesNoRowOfAnotherTable(t *testing.T) {
+	for name, sinks := range map[string]string{
+		"in one sink":  "out: {from: [c, %[1]s]",
+		"in two sinks": "other: {from: c, topic: %[2]s, value: json}\n  out: {from: %[1]s",
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			write := func(last string, processors ...string) {
+				a.write("", processors...)
+				a.edit("out: {from: "+last, fmt.Sprintf(sinks, last, a.Topic("out")))
+			}
+			write("o", customers, orders)
+			a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"))
+			a.Produce("customers", harness.Record("3", "30"))
+			a.drainTo(map[string]string{"1": "1", "2": "2", "3": "30"})
+
+			write("positive", customers, orders, onlyPositive)
+			a.Produce("orders", harness.Record("1", "-1"), harness.Record("3", "-3"))
+			a.drainTo(map[string]string{"2": "2", "3": "30"})
+		})
+	}
+}
+
+// returns is a second table with the keys and partitions of the orders.
+const returns = "r: {from: returns, plugin: table, stores: [r]}"
+
+// writeWithReturns is like write, but adds that table with a sink of its own, and lets out read from.
+func (a *app) writeWithReturns(from string, processors ...string) {
+	a.write("", append(processors, returns)...)
+	a.edit("sources:", "sources:\n  returns: {topic: "+a.Topic("returns")+", key: json, value: json}")
+	a.edit("out: {from: r", "other: {from: r, topic: "+a.Topic("other")+", value: json}\n  out: {from: "+from)
+}
+
+func TestAFilterThatIsAddedDeletesNoOtherRowOfATableBelow(t *testing.T) {
+	for _, other := range []string{"r", "returns"} {
+		t.Run("from "+other, func(t *testing.T) {
+			a := newApp(t)
+			a.CreateTopics(4, "returns", "other")
+			const merged = "m: {from: [%s, %s], plugin: table, stores: [m]}"
+			a.writeWithReturns("m", orders, fmt.Sprintf(merged, other, "o"))
+			a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"))
+			a.Produce("returns", harness.Record("3", "30"))
+			a.drainTo(map[string]string{"1": "1", "2": "2", "3": "30"})
+
+			a.writeWithReturns("m", orders, onlyPositive, fmt.Sprintf(merged, other, "positive"))
+			a.Produce("orders", harness.Record("1", "-1"), harness.Record("3", "-3"))
+			a.drainTo(map[string]string{"2": "2", "3": "30"})
+		})
+	}
+}
+
+func TestAFilterKeepsItsNotesWhenItsSinkLosesAnotherTable(t *testing.T) {
+	a := newApp(t)
+	a.CreateTopics(4, "returns", "other")
+	a.writeWithReturns("[r, positive]", orders, onlyPositive)
+	a.Produce("orders", harness.Record("1", "1"), harness.Record("3", "-3"))
+	a.Produce("returns", harness.Record("3", "30"))
+	a.drainTo(map[string]string{"1": "1", "3": "30"})
+
+	a.writeWithReturns("positive", orders, onlyPositive)
+	a.Produce("orders", harness.Record("1", "-1"), harness.Record("3", "-4"))
+	a.drainTo(map[string]string{"3": "30"})
+}
+
 func TestAFilterThatIsAddedTakesRowsOutOfATableBelow(t *testing.T) {
 	for name, filter := range map[string]string{
 		"of values":  onlyPositive,

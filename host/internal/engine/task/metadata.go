@@ -50,7 +50,7 @@ type Metadata struct {
 	Reads map[string]int32 `json:"reads,omitempty"`
 	// Outputs is the output topics that the sources' patterns must not match. See plan.Plan.SparedOutputs.
 	Outputs []string `json:"outputs,omitempty"`
-	// CompleteOutlets lists the ids of the outlets with OwnKeys whose notes cover every row that the task has sent on.
+	// CompleteOutlets lists the ids of the outlets with FollowKeys whose notes cover every row that the task has sent on.
 	CompleteOutlets []string `json:"whole_outlets,omitempty"`
 	// Fingerprints is by changelog.
 	Fingerprints map[string]plan.Fingerprint `json:"fingerprints,omitempty"`

@@ -59,13 +59,13 @@ func (o *outlet) storedID() string { return hex.EncodeToString(o.prefix[1:]) }
 // resumeOutlets sets addedLate on the outlets that the committed metadata does not list as complete.
 func (r *runner) resumeOutlets(m Metadata) {
 	for o := range r.allOutlets() {
-		o.addedLate = o.addedLate || m.Version > 0 && o.OwnKeys && !slices.Contains(m.CompleteOutlets, o.storedID())
+		o.addedLate = o.addedLate || m.Version > 0 && o.Follow == plan.FollowKeys && !slices.Contains(m.CompleteOutlets, o.storedID())
 	}
 }
 
 func (r *runner) completeOutlets() (ids []string) {
 	for o := range r.allOutlets() {
-		if o.OwnKeys && !o.addedLate {
+		if o.Follow == plan.FollowKeys && !o.addedLate {
 			ids = append(ids, o.storedID())
 		}
 	}
@@ -346,7 +346,7 @@ func (r *runner) readNote(table *node, o *outlet, update *plugin.Record) (note [
 		}
 	}
 	o.before.reset()
-	if note == nil && (o.omitsUsual() || o.addedLate) {
+	if note == nil && (o.omitsUsual() || o.addedLate && o.OwnKeys) {
 		o.before.add(update.Key, nil).count = 1
 	}
 	reader := noteReader{rest: note}

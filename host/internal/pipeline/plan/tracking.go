@@ -62,8 +62,8 @@ type Outlet struct {
 	NeedsValues bool
 	// Identifies says that each result gets an id, since its reader must tell the rows of a key apart.
 	Identifies bool
-	// OwnKeys says that each result lies under its row's key, in a table or in a sink's only topic. So the task can
-	// delete a result of which it has no note.
+	// OwnKeys says that each result lies under its row's key, in a table or in a sink's only topic, which nothing else
+	// feeds. So the task can delete a result of which it has no note.
 	OwnKeys bool
 }
 
@@ -136,8 +136,9 @@ func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow
 	case rows.forSinks && (reader.Kind == Sink || reader.keepsLast() && reader.Manifest.Global == FillsLatest && len(reader.Stores) > 0):
 		e.Follow = FollowKeys
 	}
-	if e.Follow == FollowKeys && from.Manifest.Gives == Table && reader.Route == nil && !b.mergesBranches(reader) {
-		// A table's own tombstones are all that a sink needs.
+	if e.Follow == FollowKeys && from.Manifest.Gives == Table && reader.Route == nil && !b.mergesBranches(reader) && !b.hasSeveralOrigins(reader) {
+		// A table's own tombstones are all that a sink needs. Among several origins it keeps notes all the same, because
+		// a filter that is added later may delete only the rows that are known to be this table's.
 		e.Follow = FollowNothing
 	}
 	return e.Follow
@@ -149,6 +150,27 @@ func (b *builder) mergesBranches(node *Node) bool {
 		rows := b.types[parent].out.rows
 		return parent.passesRows() && rows.followed() && rows.forSinks
 	})
+}
+
+// hasSeveralOrigins reports whether the node gets the records of several tables, or of a table and events. For a sink,
+// the other sinks of its topic count too.
+func (b *builder) hasSeveralOrigins(node *Node) bool {
+	origins := map[*Node]bool{}
+	for _, writer := range b.nodes {
+		if writer != node && (node.Kind != Sink || writer.Kind != Sink || sharedTopic(node, writer) == "") {
+			continue
+		}
+		for _, from := range writer.Parents {
+			tables := b.typeOf(from).rows.tables
+			if tables == nil {
+				origins[writer] = true
+			}
+			for _, table := range tables {
+				origins[table] = true
+			}
+		}
+	}
+	return len(origins) > 1
 }
 
 // leastFollow returns the lowest Follow of the edges by which rows leave a stateless node and the stateless nodes below
@@ -238,7 +260,7 @@ func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
 		isTable := reader.keepsLast() && !reader.IsSinkTable()
 		// A node that declares nothing about its keys may change none on the way to a store, unless the file allows it.
 		keysMove := o.MovesKeys || reader.Route != nil || rows.rekeyed && (o.To.Repartition || reader.KeysStayPut)
-		o.OwnKeys = reader.Topic != "" || isTable && !keysMove
+		o.OwnKeys = (reader.Topic != "" || isTable && !keysMove) && !b.hasSeveralOrigins(reader)
 		b.noteKeptRows(o, reader, rows)
 		return
 	}
