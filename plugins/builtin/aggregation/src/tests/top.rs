@@ -39,6 +39,32 @@ fn later_paths_break_ties() {
 }
 
 #[test]
+fn a_number_beats_stray_text_in_every_place_of_a_list() {
+    let (first, second, third) = (r#"{"v":3,"w":1}"#, r#"{"v":3,"w":"?"}"#, r#"{"v":"N/A","w":1}"#);
+    let row = |json: &str| Input::json(json).key("k");
+    for order in ["asc", "desc"] {
+        for rows in [[first, second, third], [third, second, first], [second, third, first]] {
+            let mut top = start(&format!(r#""by":["v","w"],"n":1,"order":"{order}""#)).unwrap();
+            let lists = rows.map(|json| top.send(row(json).replacing(None)).unwrap().pop());
+            assert_eq!(lists.iter().flatten().last().unwrap().json(), format!("[{first}]"));
+            for (gone, next) in [(first, second), (second, third)] {
+                let delete = Input::tombstone().key("k").replacing(Some(row(gone)));
+                assert_eq!(top.send(delete).unwrap()[0].json(), format!("[{next}]"), "{order}");
+            }
+        }
+    }
+}
+
+#[test]
+fn text_that_spells_a_number_is_not_passed_over_in_a_list() {
+    let mut top = start(r#""by":["v","w"],"n":1"#).unwrap();
+    send(&mut top, r#"{"v":3,"w":1}"#, 0);
+    assert!(send(&mut top, r#"{"v":1,"w":"12"}"#, 0).is_empty());
+    let problem = &problems(top.send(Input::json(r#"{"v":"100","w":1}"#).key("k")))[0];
+    assert!(problem.contains(r#"the text "100" with a number"#), "{problem}");
+}
+
+#[test]
 fn ties_with_the_last_place_are_kept_in_any_order() {
     for seed in 0..50 {
         let mut random = Random(seed);

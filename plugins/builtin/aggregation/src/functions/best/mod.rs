@@ -263,26 +263,28 @@ impl Best {
         let rank = self.rank_of(candidate);
         match self.by {
             RankBy::Time | RankBy::DistinctValue | RankBy::Expression(Expression::List(..)) => None,
-            _ if rank.as_i64().is_some() => None,
-            RankBy::Value | RankBy::Expression(_) => rank.as_str(),
+            RankBy::Value | RankBy::Expression(_) => text_of(rank),
         }
     }
 
-    /// Refuses to pass over text that spells a number or a time, since that may be the true best.
+    fn ranks_by_list(&self) -> bool {
+        matches!(self.by, RankBy::Expression(Expression::List(..)))
+    }
+
     #[inline]
     fn check_mix(&self, input: Candidate) -> Result<()> {
         let Some(best) = self.kept.get(0) else { return Ok(()) };
-        match (self.text_rank(input), self.text_rank(best)) {
-            (Some(text), None) | (None, Some(text))
-                if Decimal::parse(text.trim()).is_some() || Comparable::of(text).is_some() =>
-            {
-                bail!(
-                    "cannot compare the text \"{text}\" with a number; give all records one type \
-                     with jq above, and empty or migrate the store if it has the wrong one"
-                )
-            }
-            _ => Ok(()),
+        if !self.ranks_by_list() {
+            return check_texts(self.text_rank(input), self.text_rank(best));
         }
+        for (a, b) in parts_of(input.rank)?.zip(parts_of(best.rank)?) {
+            let (a, b) = (a?, b?);
+            // The later parts only break ties.
+            if order::compare(a, b)?.is_ne() {
+                return check_texts(text_of(a), text_of(b));
+            }
+        }
+        Ok(())
     }
 
     fn compare(&self, a: Candidate, b: Candidate) -> Result<Ordering> {
@@ -294,6 +296,9 @@ impl Best {
         }
         let ordering = match self.by {
             RankBy::Time => compare_time_ranks(a_rank, b_rank),
+            _ if self.ranks_by_list() && self.takes_greatest => {
+                compare_with_text_least(a_rank, b_rank)?
+            }
             _ => order::compare(a_rank, b_rank)?,
         };
         match ordering {
@@ -344,6 +349,50 @@ fn time_rank<'a>(record: Record, rank: &'a mut Builder) -> Doc<'a> {
 /// A quicker [`order::compare`]: after the list's head, CBOR's unsigned integers are in bytewise order.
 fn compare_time_ranks(a: Doc, b: Doc) -> Ordering {
     a.as_cbor().get(1..).cmp(&b.as_cbor().get(1..))
+}
+
+/// Compares two lists of ranks part by part, with text below any number.
+fn compare_with_text_least(a: Doc, b: Doc) -> Result<Ordering> {
+    for (a, b) in parts_of(a)?.zip(parts_of(b)?) {
+        let (a, b) = (a?, b?);
+        let ordering = match (text_of(a), text_of(b)) {
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            _ => order::compare(a, b)?,
+        };
+        if ordering.is_ne() {
+            return Ok(ordering);
+        }
+    }
+    Ok(Ordering::Equal)
+}
+
+fn parts_of(rank: Doc<'_>) -> Result<impl Iterator<Item = Result<Doc<'_>>>> {
+    match rank.item()? {
+        Item::Array(parts) => Ok(parts.map(|part| Ok(part?))),
+        _ => Err(misfit("expected a list of ranks")),
+    }
+}
+
+#[inline]
+fn text_of(rank: Doc<'_>) -> Option<&str> {
+    if rank.as_i64().is_some() { None } else { rank.as_str() }
+}
+
+/// Refuses to pass over text that spells a number or a time, since that may be the true best.
+#[inline]
+fn check_texts(a: Option<&str>, b: Option<&str>) -> Result<()> {
+    match (a, b) {
+        (Some(text), None) | (None, Some(text))
+            if Decimal::parse(text.trim()).is_some() || Comparable::of(text).is_some() =>
+        {
+            bail!(
+                "cannot compare the text \"{text}\" with a number; give all records one type \
+                 with jq above, and empty or migrate the store if it has the wrong one"
+            )
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_rank(rank: Doc) -> Result<()> {

@@ -15,6 +15,9 @@ use crate::sets::{SetName, Sets};
 /// How much of a member is in order in its key.
 const ORDERED_LEN: usize = 1024;
 
+/// Stands in front of text where the greatest is best, since any number is better. No sort key begins with it.
+const BELOW_NUMBERS: u8 = 0;
+
 impl Best {
     /// Adds the input as a row of a table.
     pub fn add_row(&mut self, sets: &mut Sets, set: SetName) -> Result<()> {
@@ -72,11 +75,18 @@ impl Best {
 
     fn sort_key(&self, candidate: Candidate) -> Result<Vec<u8>> {
         let mut key = Vec::new();
-        if self.takes_greatest && self.text_rank(candidate).is_some() {
-            // Text is worse than any number, and no sort key begins with this.
-            key.push(0);
+        if self.takes_greatest && self.ranks_by_list() {
+            for part in super::parts_of(candidate.rank)? {
+                let part = part?;
+                key.extend(super::text_of(part).map(|_| BELOW_NUMBERS));
+                order::append_sort_key(part, &mut key)?;
+            }
+        } else {
+            if self.takes_greatest && self.text_rank(candidate).is_some() {
+                key.push(BELOW_NUMBERS);
+            }
+            order::append_sort_key(candidate.rank, &mut key)?;
         }
-        order::append_sort_key(candidate.rank, &mut key)?;
         order::append_sort_key(candidate.value, &mut key)?;
         Ok(key)
     }
