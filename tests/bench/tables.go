@@ -208,9 +208,12 @@ once. Above 1 wasmstreams is faster, and below 1 it is slower.
 | Peer | Geometric mean | Median | Worst | Best |
 |---|---|---|---|---|
 | Kafka Streams on RocksDB | %s |
+| The same, when our plugin is written in Go | %s |
 | Kafka Streams on in-memory stores, for the jobs that keep state | %s |
 | Flink SQL, on the NEXMark queries | %s |
 
-With 2 GiB of state, the ratio to Kafka Streams is %s. wasmstreams meets %d of its %d targets for performance.`,
-		spread(p.ratios(rocksDB, false)), spread(p.ratios(inMemory, false)), spread(p.flinkRatios()), figure(p.largeRatio()), met, len(targets))
+With 2 GiB of state, the ratio to Kafka Streams is %s. With commits every %d ms, the 99th percentile of latency is %s times
+that of Kafka Streams. wasmstreams meets %d of its %d targets for performance.`,
+		spread(p.ratios(rocksDB, false)), spread(p.ratios(rocksDB, true)), spread(p.ratios(inMemory, false)), spread(p.flinkRatios()),
+		figure(p.largeRatio()), commitIntervalsMillis[0], figure(p.latencyRatio(commitIntervalsMillis[0])), met, len(targets))
 }

@@ -95,6 +95,10 @@ func (p page) largeRatio() float64 {
 	return p.row("throughput/"+large.name).ratio("builtin", rocksDB, "perCPU")
 }
 
+func (p page) latencyRatio(commitMillis int) float64 {
+	return p.row(fmt.Sprint("latency/", commitMillis)).ratio("builtin", "streams", "p99")
+}
+
 func (p page) flinkRatios() (ratios []labelled) {
 	for _, w := range nexmarkQueries() {
 		ratios = append(ratios, labelled{w.title, p.row("nexmark/"+w.name).ratio("builtin", "flink", "perCPU")})
@@ -120,7 +124,7 @@ func (p page) otherTargets() []target {
 		threads = append(threads, labelled{c.title, p.row("threads").ratio(c.name+"-2", c.name+"-1", "perSecond")})
 	}
 	for _, millis := range commitIntervalsMillis {
-		latency = append(latency, labelled{fmt.Sprintf("Commits every %d ms", millis), p.row(fmt.Sprint("latency/", millis)).ratio("builtin", "streams", "p99")})
+		latency = append(latency, labelled{fmt.Sprintf("Commits every %d ms", millis), p.latencyRatio(millis)})
 	}
 	for _, w := range memoryWorkloads {
 		for _, v := range w.variants {
