@@ -51,6 +51,9 @@ func (in *Input) Deadline(offset, timestamp, least int64) int64 {
 	return a.at + max(least, min(longestWait, max(shortestWait, a.at-timestamp)))
 }
 
+// LatestDeadline returns the highest Deadline that a record can have if it appeared by the wall time now.
+func LatestDeadline(now, least int64) int64 { return now + max(least, longestWait) }
+
 // Prove notes that the partition ended no later than end when the wall clock read at.
 func (in *Input) Prove(end, at int64) {
 	if in.pending.at == 0 {

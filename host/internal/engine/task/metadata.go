@@ -69,8 +69,8 @@ type Metadata struct {
 type InputMetadata struct {
 	// Time is that of the input's event clock.
 	Time int64 `json:"time"`
-	// Deadline is the clock's deadline, if the task passes it on from one repartition to another. It is committed
-	// because the readers of that repartition rely on it never falling.
+	// Deadline is the clock's deadline. A task that restarts reports Time again, and without its deadline that report
+	// would overtake the other senders.
 	Deadline int64 `json:"deadline,omitempty"`
 	// Processed says which records from Offset on are already processed, in the form of progress.Merger.Save.
 	Offset    int64  `json:"offset,omitempty"`
@@ -106,10 +106,7 @@ func (t *StreamTask) metadata() (map[string]string, error) {
 	m.Graces = map[string]nodeGrace{}
 	stalls := t.stalls()
 	for _, q := range t.queues {
-		input := InputMetadata{Time: q.clock.time, AfterPlausible: q.afterLastPlausible, StalledAt: stalls[q.topic]}
-		if q.clock.repartitioned && len(t.senders) > 0 {
-			input.Deadline = q.clock.deadline
-		}
+		input := InputMetadata{Time: q.clock.time, Deadline: q.clock.deadline, AfterPlausible: q.afterLastPlausible, StalledAt: stalls[q.topic]}
 		if q.merger != nil {
 			input.Offset = q.position()
 			input.Processed = q.merger.Save(input.Offset)
@@ -239,10 +236,12 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	switch {
 	case found:
 		// A deadline from an instance whose wall clock was ahead must not last.
-		t.moveClock(q.clock, input.Time, min(input.Deadline, t.wallTime))
+		q.deadline = min(input.Deadline, progress.LatestDeadline(t.wallTime, t.ctx.MaxTaskIdle))
+		t.moveClock(q.clock, input.Time, q.deadline)
 		q.afterLastPlausible = input.AfterPlausible
 	case !q.source.Repartition && len(t.queues) == 1:
-		q.clock.time = t.recordTime
+		// The commit has no deadline, so this time must wait for all that the other partitions hold now.
+		t.moveClock(q.clock, t.recordTime, t.wallTime)
 	}
 	if !q.source.Repartition || !q.source.Timed && input.Processed == nil {
 		return nil

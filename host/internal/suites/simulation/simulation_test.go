@@ -137,6 +137,13 @@ func TestASilentSenderIsNotPassedOverEarly(t *testing.T) {
 	}
 }
 
+func TestARestartedSenderOvertakesNoOther(t *testing.T) {
+	// In this seed a sender restarts before it has reported its last record's time, while the other two are stuck.
+	if err := runAlone("change", 8924, nil).failure; err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	count := long.Count(2, 10)
 	for name, run := range scenarios {

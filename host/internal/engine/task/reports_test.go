@@ -1,0 +1,52 @@
+package task
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
+)
+
+const sending = `
+sources: {in: {topic: in, value: json}}
+processors: {count: {from: in, repartition: true, plugin: aggregate, stores: [counts], config: {fields: {n: count}, window: {size: 1m}}}}
+sinks: {out: {from: count, topic: out, value: json}}`
+
+func (r *rig) report() progress.Report {
+	r.t.Helper()
+	check(r.t, r.work())
+	for _, report := range r.Reports() {
+		return report
+	}
+	r.t.Fatal("the task makes no report")
+	return progress.Report{}
+}
+
+func resumedSender(t *testing.T, metadata string) *rig {
+	return newRigOf(t, sending, 0, map[string]InputStart{"in": {Offset: 1, End: 1, Committed: 1, Metadata: metadata}})
+}
+
+func TestASenderThatRestartsReportsAsItDidBefore(t *testing.T) {
+	first := newRig(t, sending)
+	first.fetch("in", wallTime-1000, "{}", 0)
+	want := first.report()
+	metadata, err := first.metadata()
+	check(t, err)
+
+	second := resumedSender(t, metadata["in"])
+	second.Prove("in", 1, wallTime)
+	if got := second.report(); got != want || got.Deadline != wallTime+1000 {
+		t.Errorf("it reports %+v, and reported %+v before", got, want)
+	}
+}
+
+func TestTheDeadlineOfACommitIsBounded(t *testing.T) {
+	for metadata, want := range map[string]int64{
+		`{"wasmstreams":1,"time":5}`: wallTime,
+		fmt.Sprintf(`{"wasmstreams":1,"time":5,"inputs":{"in":{"time":5,"deadline":%d}}}`, int64(2*wallTime)): wallTime + 5000,
+	} {
+		if got := resumedSender(t, metadata).report(); got.Time != 5 || got.Deadline != want {
+			t.Errorf("after %s it reports %+v, want the deadline %d", metadata, got, want)
+		}
+	}
+}
