@@ -236,18 +236,26 @@ func (t *StreamTask) resumeQueue(q *queue, m Metadata) error {
 	switch {
 	case found:
 		// A deadline from an instance whose wall clock was ahead must not last.
-		q.deadline = min(input.Deadline, progress.LatestDeadline(t.wallTime, t.ctx.MaxTaskIdle))
+		q.deadline = min(input.Deadline, t.latestDeadlineAtStart())
 		t.moveClock(q.clock, input.Time, q.deadline)
 		q.afterLastPlausible = input.AfterPlausible
-	case !q.source.Repartition && len(t.queues) == 1:
-		// The commit has no deadline, so this time must wait for all that the other partitions hold now.
-		t.moveClock(q.clock, t.recordTime, t.wallTime)
+	case !q.source.Repartition && len(t.queues) == 1 && t.recordTime >= 0:
+		// The commit has no deadline, and its last record may have only just come.
+		t.moveClock(q.clock, t.recordTime, t.latestDeadlineAtStart())
 	}
 	if !q.source.Repartition || !q.source.Timed && input.Processed == nil {
 		return nil
 	}
 	q.merger = progress.NewMerger(t.ctx.Spill)
 	return q.merger.Resume(input.Processed, input.Offset)
+}
+
+// latestDeadlineAtStart is the highest deadline that a record from before the task's start can have.
+func (t *StreamTask) latestDeadlineAtStart() int64 {
+	if t.ctx.Drains || t.ctx.InputIsBounded {
+		return t.wallTime
+	}
+	return progress.LatestDeadline(t.wallTime, t.ctx.MaxTaskIdle)
 }
 
 // VersionOf returns the version of the store that has this changelog.

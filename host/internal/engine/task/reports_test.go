@@ -22,8 +22,8 @@ func (r *rig) report() progress.Report {
 	return progress.Report{}
 }
 
-func resumedSender(t *testing.T, metadata string) *rig {
-	return newRigOf(t, sending, 0, map[string]InputStart{"in": {Offset: 1, End: 1, Committed: 1, Metadata: metadata}})
+func committedAfterOneRecord(metadata string) map[string]InputStart {
+	return map[string]InputStart{"in": {Offset: 1, End: 1, Committed: 1, Metadata: metadata}}
 }
 
 func TestASenderThatRestartsReportsAsItDidBefore(t *testing.T) {
@@ -33,20 +33,23 @@ func TestASenderThatRestartsReportsAsItDidBefore(t *testing.T) {
 	metadata, err := first.metadata()
 	check(t, err)
 
-	second := resumedSender(t, metadata["in"])
+	second := newRigOf(t, sending, 0, committedAfterOneRecord(metadata["in"]))
 	second.Prove("in", 1, wallTime)
 	if got := second.report(); got != want || got.Deadline != wallTime+1000 {
 		t.Errorf("it reports %+v, and reported %+v before", got, want)
 	}
 }
 
-func TestTheDeadlineOfACommitIsBounded(t *testing.T) {
-	for metadata, want := range map[string]int64{
-		`{"wasmstreams":1,"time":5}`: wallTime,
-		fmt.Sprintf(`{"wasmstreams":1,"time":5,"inputs":{"in":{"time":5,"deadline":%d}}}`, int64(2*wallTime)): wallTime + 5000,
-	} {
-		if got := resumedSender(t, metadata).report(); got.Time != 5 || got.Deadline != want {
-			t.Errorf("after %s it reports %+v, want the deadline %d", metadata, got, want)
+func TestAMissingOrDistantDeadlineGivesTheLongestWait(t *testing.T) {
+	distant := fmt.Sprintf(`{"wasmstreams":1,"time":5,"inputs":{"in":{"time":5,"deadline":%d}}}`, int64(2*wallTime))
+	for _, metadata := range []string{`{"wasmstreams":1,"time":5}`, distant} {
+		for drains, want := range map[bool]int64{false: wallTime + 5000, true: wallTime} {
+			r := newRig(t, sending)
+			r.ctx.Drains = drains
+			check(t, r.Start(committedAfterOneRecord(metadata), wallTime))
+			if got := r.report(); got.Time != 5 || got.Deadline != want {
+				t.Errorf("after %s it reports %+v, want the deadline %d", metadata, got, want)
+			}
 		}
 	}
 }
