@@ -63,8 +63,17 @@ func newChangingModel(first design, exactlyOnce bool, failf func(string, ...any)
 }
 
 func (m *changingModel) deploy(d design) {
-	if before := m.live[len(m.live)-1]; d.spoils || d.version < before.version {
+	before := m.live[len(m.live)-1]
+	if d.spoils || d.version < before.version {
 		m.failf("%+v went live after %+v", d, before)
+	}
+	// A rollback can bring back a dropped store that had committed nothing. At least once, records may have been seen
+	// to enter it all the same, and were then processed again without it.
+	if !m.exactlyOnce && before.branch == 0 {
+		delete(m.entered, storeAt{"branch", d.branch})
+	}
+	if !m.exactlyOnce && before.beside == 0 {
+		delete(m.entered, storeAt{"beside", d.beside})
 	}
 	m.live = append(m.live, d)
 }
