@@ -34,9 +34,8 @@ type Merger struct {
 	quiet   Quiet
 	stalled bool
 	blocker int64
-	// These are from the start of the last Release, so they cover only processed records. oldestProof is the oldest
-	// proof among the quiet senders with nothing waiting, and leastDeadline is the lowest deadline among the others.
-	leastDeadline, oldestProof int64
+	// completeAt is from the start of the last Release, so it covers only processed records.
+	completeAt int64
 }
 
 type sender struct {
@@ -47,8 +46,10 @@ type sender struct {
 	quiet Quiet
 	// done is the offset after its last record that is processed.
 	done int64
-	// deadline is the highest deadline of the sender's released entries.
-	deadline int64
+	// completeAt is a wall time up to which all that came of the sender's input is released. pendingAt is a later one,
+	// which holds once pendingEntries more are released.
+	completeAt, pendingAt int64
+	pendingEntries        int
 	// waiting counts the sender's held entries, and last is the number of its last entry in fresh, or 0.
 	waiting, last int
 	// expected says that others must wait for it.
@@ -123,6 +124,10 @@ func (m *Merger) AddReport(report Report, offset int64) {
 		m.hold(s, offset, report.Deadline, nil)
 		m.spill.fetched += entrySize
 	}
+	if s.pendingEntries == 0 {
+		s.completeAt = max(s.completeAt, s.pendingAt)
+		s.pendingAt, s.pendingEntries = max(report.Quiet.At, report.CompleteAt), s.waiting
+	}
 }
 
 func (m *Merger) hold(s *sender, offset, deadline int64, record *kgo.Record) {
@@ -182,7 +187,7 @@ func (m *Merger) Release(r *Release) (err error) {
 			e = m.popFresh()
 		}
 		s := m.sender(e.Rank)
-		s.waiting, s.deadline = s.waiting-1, max(s.deadline, e.deadline)
+		s.waiting, s.pendingEntries = s.waiting-1, max(0, s.pendingEntries-1)
 		r.Reached.Time, r.Reached.Deadline = max(r.Reached.Time, e.Time), max(r.Reached.Deadline, e.deadline)
 		if e.record == nil {
 			r.ReportOffset = min(r.ReportOffset, e.offset)
@@ -210,7 +215,7 @@ func (m *Merger) surveySenders() Gate {
 	gate := OpenGate()
 	gate.AwaitUnknown(m.knownAt)
 	known := max(0, m.knownAt)
-	m.quiet, m.leastDeadline, m.oldestProof = Quiet{known, Never}, Never, known
+	m.quiet, m.completeAt = Quiet{known, Never}, known
 	for i := range m.senders {
 		s := &m.senders[i]
 		if !s.expected {
@@ -218,21 +223,20 @@ func (m *Merger) surveySenders() Gate {
 		}
 		gate.Await(Place{s.time, s.rank}, s.quiet)
 		m.quiet = m.quiet.And(s.quiet)
-		if s.quiet.At > 0 && s.waiting == 0 {
-			m.oldestProof = min(m.oldestProof, s.quiet.At)
-		} else {
-			m.leastDeadline = min(m.leastDeadline, s.deadline)
+		if s.pendingEntries == 0 {
+			s.completeAt = max(s.completeAt, s.pendingAt)
 		}
+		if s.waiting == 0 {
+			s.completeAt = max(s.completeAt, s.quiet.At)
+		}
+		m.completeAt = min(m.completeAt, s.completeAt)
 	}
 	return gate
 }
 
-// CompleteAt returns a wall time up to which the input of every sender is processed. It goes by the slowest
-// sender, since one sender's deadlines say nothing of another, which may have started much earlier. The
-// argument least is as in Input.Deadline.
-func (m *Merger) CompleteAt(least int64) int64 {
-	return min(m.oldestProof, m.leastDeadline-max(least, longestWait)-1)
-}
+// CompleteAt returns a wall time up to which the input of every sender is processed. It goes by their proofs alone.
+// A deadline says only when a sender first saw a record, which may have lain in a backlog for long.
+func (m *Merger) CompleteAt() int64 { return m.completeAt }
 
 // Backlog counts the entries that wait, if the next of them could be released at once.
 func (m *Merger) Backlog() int {

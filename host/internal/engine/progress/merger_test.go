@@ -111,11 +111,11 @@ func TestWhenARecordPassesAnotherSender(t *testing.T) {
 		"it is behind":                   {Report{Stamp: Stamp{Time: 10}}, "0 records, time 10"},
 		"it has passed":                  {Report{Stamp: Stamp{Time: 21}}, "1 records, time 20"},
 		"it is level, and ranks first":   {Report{Stamp: Stamp{Time: 20}}, "0 records, time 20"},
-		"it was quiet too long ago":      {Report{Stamp{Time: 10}, Quiet{499, Never}}, "0 records, time 10"},
-		"it is quiet":                    {Report{Stamp{Time: 10}, Quiet{500, Never}}, "1 records, time 20"},
-		"it has an earlier window open":  {Report{Stamp{Time: 10}, Quiet{500, 15}}, "0 records, time 15, stalled"},
-		"it has only a later one open":   {Report{Stamp{Time: 10}, Quiet{500, 25}}, "1 records, time 20"},
-		"its window's proof is too old ": {Report{Stamp{Time: 10}, Quiet{499, 15}}, "0 records, time 10"},
+		"it was quiet too long ago":      {Report{Stamp: Stamp{Time: 10}, Quiet: Quiet{499, Never}}, "0 records, time 10"},
+		"it is quiet":                    {Report{Stamp: Stamp{Time: 10}, Quiet: Quiet{500, Never}}, "1 records, time 20"},
+		"it has an earlier window open":  {Report{Stamp: Stamp{Time: 10}, Quiet: Quiet{500, 15}}, "0 records, time 15, stalled"},
+		"it has only a later one open":   {Report{Stamp: Stamp{Time: 10}, Quiet: Quiet{500, 25}}, "1 records, time 20"},
+		"its window's proof is too old ": {Report{Stamp: Stamp{Time: 10}, Quiet: Quiet{499, 15}}, "0 records, time 10"},
 	} {
 		m := NewMerger(NewSpill("", 1<<20))
 		m.Expect(from(0))
@@ -143,7 +143,8 @@ func TestARecordWithNoStampWaitsForNobody(t *testing.T) {
 }
 
 func FuzzReports(f *testing.F) {
-	f.Add(AppendReports(nil, []Report{{Stamp{Sender{1, 2}, 3, 4}, Quiet{}}, {Stamp{Sender{1, 3}, -1, 0}, Quiet{5, Never}}, {Stamp{Sender{}, 9, 9}, Quiet{5, 12}}}))
+	f.Add(AppendReports(nil, []Report{{Stamp: Stamp{Time: 3, Deadline: 9}, CompleteAt: 7}}))
+	f.Add(AppendReports(nil, []Report{{Stamp: Stamp{Sender{1, 2}, 3, 4}, Quiet: Quiet{}}, {Stamp: Stamp{Sender{1, 3}, -1, 0}, Quiet: Quiet{5, Never}}, {Stamp: Stamp{Sender{}, 9, 9}, Quiet: Quiet{5, 12}}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		reports, ok := ParseReports(data)
 		if !ok || slices.ContainsFunc(reports, func(r Report) bool { return r.Quiet.At == 0 && r.Quiet.Hold != 0 }) {
@@ -155,27 +156,29 @@ func FuzzReports(f *testing.F) {
 	})
 }
 
-func TestOneSendersLateDeadlineDoesNotCoverAnothersRecords(t *testing.T) {
+func TestInputIsCompleteOnlyAsFarAsEverySenderHasProvenAndIsReleased(t *testing.T) {
 	const early, late, later = 100_000, 200_000, 300_000
 	m := NewMerger(NewSpill(t.TempDir(), 1<<20))
 	defer m.Close()
 	m.Expect(from(0))
 	m.Expect(from(1))
+	expect := func(want int64, when string) {
+		t.Helper()
+		drain(t, m, 9)
+		// The next Release counts those records as processed.
+		m.changed = true
+		drain(t, m, 9)
+		if at := m.CompleteAt(); at != want {
+			t.Errorf("complete at %d %s, want %d", at, when, want)
+		}
+	}
 	m.Add(Stamp{from(0), 1, late}, &kgo.Record{Offset: 0})
 	m.Add(Stamp{from(1), 5, early}, &kgo.Record{Offset: 1})
-	m.AddReport(Report{Stamp{from(1), 5, early}, Quiet{later, Never}}, 2)
-	drain(t, m, 9)
-	m.AddReport(Report{Stamp: Stamp{from(0), 2, late}}, 3)
-	drain(t, m, 9)
-	if at := m.CompleteAt(0); at >= early-longestWait {
-		t.Errorf("complete at %d while a record with the deadline %d waits", at, early)
-	}
-
-	m.AddReport(Report{Stamp: Stamp{from(0), 6, late}}, 4)
-	drain(t, m, 9)
-	m.AddReport(Report{Stamp: Stamp{from(0), 7, late}}, 5)
-	drain(t, m, 9)
-	if at, want := m.CompleteAt(0), int64(late-longestWait-1); at != want {
-		t.Errorf("complete at %d with nothing waiting, want %d", at, want)
-	}
+	m.AddReport(Report{Stamp: Stamp{from(1), 5, early}, Quiet: Quiet{later, Never}}, 2)
+	m.AddReport(Report{Stamp: Stamp{from(0), 2, late}, CompleteAt: early}, 3)
+	expect(0, "while a record waits")
+	m.AddReport(Report{Stamp: Stamp{from(0), 6, later}}, 4)
+	expect(early, "after a later deadline with no proof")
+	m.AddReport(Report{Stamp: Stamp{from(0), 7, later}, CompleteAt: late}, 5)
+	expect(late, "after a later proof")
 }

@@ -57,6 +57,8 @@ func (q Quiet) And(other Quiet) Quiet { return Quiet{min(q.At, other.At), min(q.
 type Report struct {
 	Stamp
 	Quiet Quiet
+	// CompleteAt is for a sender with no Quiet. Its input is proven to be processed up to that wall time, or else it is 0.
+	CompleteAt int64
 }
 
 // Place is where something stands in the order. Rank decides between equal times.

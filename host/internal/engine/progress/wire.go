@@ -26,8 +26,10 @@ func AppendReports(dst []byte, reports []Report) []byte {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time-last.Time), r.Deadline-last.Deadline)
 		last = r.Stamp
 		switch {
-		case r.Quiet.At == 0:
+		case r.Quiet.At == 0 && r.CompleteAt == 0:
 			dst = append(dst, busy)
+		case r.Quiet.At == 0:
+			dst = binary.AppendVarint(append(dst, complete), r.CompleteAt-r.Deadline)
 		case r.Quiet.Hold == Never:
 			dst = binary.AppendVarint(append(dst, quiet), r.Quiet.At-r.Deadline)
 		default:
@@ -37,11 +39,13 @@ func AppendReports(dst []byte, reports []Report) []byte {
 	return dst
 }
 
-// One of these bytes follows a report's stamp, to say whether the report has no Quiet, one with no Hold, or a full one.
+// One of these bytes follows a report's stamp, to say whether the report has no proof, a Quiet with no Hold, a full
+// Quiet, or a CompleteAt.
 const (
 	busy = iota
 	quiet
 	holding
+	complete
 )
 
 // ParseReports reads what AppendReports wrote.
@@ -52,8 +56,10 @@ func ParseReports(data []byte) (reports []Report, ok bool) {
 	var last Stamp
 	for len(r.data) > 0 && !r.damaged {
 		last = r.stamp(last.Time, last.Deadline)
-		report, state := Report{Stamp: last}, r.unsigned(holding)
-		if state != busy {
+		report, state := Report{Stamp: last}, r.unsigned(complete)
+		if state == complete {
+			report.CompleteAt = last.Deadline + r.signed()
+		} else if state != busy {
 			report.Quiet = Quiet{At: last.Deadline + r.signed(), Hold: Never}
 		}
 		if state == holding {

@@ -72,6 +72,9 @@ func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 			if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes {
 				report.Quiet = t.silence(n)
 			}
+			if report.Quiet.At == 0 {
+				report.CompleteAt = t.inputCompleteAt(n)
+			}
 			if !yield(n.Topic, report) {
 				return
 			}
@@ -82,23 +85,33 @@ func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 // silence returns a Quiet for a sink that is not anchored, and has sent nothing although its task keeps up with its
 // input. Such a sink's progress moves only with its records, so it would otherwise hold its readers back for ever.
 func (t *StreamTask) silence(n *node) progress.Quiet {
+	holds := slices.ContainsFunc(n.clock.queues, func(q *queue) bool {
+		quiet := t.quietOf(q)
+		return quiet.At > 0 && quiet.Hold != never
+	})
+	if at := t.inputCompleteAt(n); !holds && at > max(0, n.sentDeadline) {
+		return progress.Quiet{At: at, Hold: never}
+	}
+	return progress.Quiet{}
+}
+
+// inputCompleteAt returns a wall time up to which all the input on the way to n is proven to be processed, or 0.
+func (t *StreamTask) inputCompleteAt(n *node) int64 {
+	if t.EventsDue() {
+		return 0
+	}
 	at := min(t.wallTime, t.matchedAt())
 	for _, q := range n.clock.queues {
 		switch quiet := t.quietOf(q); {
-		case quiet.At > 0 && quiet.Hold != never:
-			return progress.Quiet{}
 		case quiet.At > 0:
 			at = min(at, quiet.At)
 		case q.merger != nil:
-			at = min(at, q.merger.CompleteAt(t.ctx.MaxTaskIdle))
+			at = min(at, q.merger.CompleteAt())
 		default:
 			at = min(at, t.completeAt(q))
 		}
 	}
-	if at <= max(0, n.sentDeadline) || t.EventsDue() {
-		return progress.Quiet{}
-	}
-	return progress.Quiet{At: at, Hold: never}
+	return max(0, at)
 }
 
 func (r *runner) senderOf(sink *node) progress.Sender {
@@ -146,11 +159,11 @@ func (t *StreamTask) dismissSenders(q *queue) {
 // Unproven yields the directly read topics for which the task needs proof that they have no more records.
 func (t *StreamTask) Unproven() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		silent := slices.ContainsFunc(t.senders, func(n *node) bool { return !n.anchored && n.sentDeadline < t.wallTime })
-		waits := len(t.senders) > 0 || len(t.queues) > 1 || t.closesIdleWindows()
+		// Even a busy sender needs proofs, for its silence and for that of the tasks below it.
+		sends, waits := len(t.senders) > 0, len(t.queues) > 1 || t.closesIdleWindows()
 		for _, q := range t.queues {
 			empty := len(q.raw) == 0 && q.fetched >= q.end && q.deadline <= t.wallTime
-			if q.source.Timed && q.merger == nil && !t.ctx.InputIsBounded && (silent || waits && empty) && !yield(q.topic) {
+			if q.source.Timed && q.merger == nil && !t.ctx.InputIsBounded && (sends || waits && empty) && !yield(q.topic) {
 				return
 			}
 		}

@@ -29,6 +29,8 @@ func committedAfterOneRecord(metadata string) map[string]InputStart {
 func TestASenderThatRestartsReportsAsItDidBefore(t *testing.T) {
 	first := newRig(t, sending)
 	first.fetch("in", wallTime-1000, "{}", 0)
+	check(t, first.work())
+	first.Prove("in", 1, wallTime)
 	want := first.report()
 	metadata, err := first.metadata()
 	check(t, err)

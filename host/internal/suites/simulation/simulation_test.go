@@ -144,6 +144,13 @@ func TestARestartedSenderOvertakesNoOther(t *testing.T) {
 	}
 }
 
+func TestASilentSenderWaitsForTheBacklogAboveIt(t *testing.T) {
+	// In this seed the tasks above a sender with no result yet first see their backlog long after the other input's.
+	if err := runAlone("time", 16609, nil).failure; err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	count := long.Count(2, 10)
 	for name, run := range scenarios {
