@@ -126,7 +126,7 @@ func (m *Merger) AddReport(report Report, offset int64) {
 	}
 	if s.pendingEntries == 0 {
 		s.completeAt = max(s.completeAt, s.pendingAt)
-		s.pendingAt, s.pendingEntries = max(report.Quiet.At, report.CompleteAt), s.waiting
+		s.pendingAt, s.pendingEntries = max(report.Quiet.CompleteAt(), report.CompleteAt), s.waiting
 	}
 }
 
@@ -218,16 +218,17 @@ func (m *Merger) surveySenders() Gate {
 	m.quiet, m.completeAt = Quiet{known, Never}, known
 	for i := range m.senders {
 		s := &m.senders[i]
-		if !s.expected {
+		if s.expected {
+			gate.Await(Place{s.time, s.rank}, s.quiet)
+			m.quiet = m.quiet.And(s.quiet)
+		} else if s.waiting == 0 {
 			continue
 		}
-		gate.Await(Place{s.time, s.rank}, s.quiet)
-		m.quiet = m.quiet.And(s.quiet)
 		if s.pendingEntries == 0 {
 			s.completeAt = max(s.completeAt, s.pendingAt)
 		}
 		if s.waiting == 0 {
-			s.completeAt = max(s.completeAt, s.quiet.At)
+			s.completeAt = max(s.completeAt, s.quiet.CompleteAt())
 		}
 		m.completeAt = min(m.completeAt, s.completeAt)
 	}

@@ -143,7 +143,7 @@ func TestARecordWithNoStampWaitsForNobody(t *testing.T) {
 }
 
 func FuzzReports(f *testing.F) {
-	f.Add(AppendReports(nil, []Report{{Stamp: Stamp{Time: 3, Deadline: 9}, CompleteAt: 7}}))
+	f.Add(AppendReports(nil, []Report{{Stamp: Stamp{Time: 3, Deadline: 9}, CompleteAt: 7}, {Quiet: Quiet{5, 12}, CompleteAt: 4}}))
 	f.Add(AppendReports(nil, []Report{{Stamp: Stamp{Sender{1, 2}, 3, 4}, Quiet: Quiet{}}, {Stamp: Stamp{Sender{1, 3}, -1, 0}, Quiet: Quiet{5, Never}}, {Stamp: Stamp{Sender{}, 9, 9}, Quiet: Quiet{5, 12}}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		reports, ok := ParseReports(data)
@@ -181,4 +181,6 @@ func TestInputIsCompleteOnlyAsFarAsEverySenderHasProvenAndIsReleased(t *testing.
 	expect(early, "after a later deadline with no proof")
 	m.AddReport(Report{Stamp: Stamp{from(0), 7, later}, CompleteAt: late}, 5)
 	expect(late, "after a later proof")
+	m.AddReport(Report{Stamp: Stamp{from(0), 7, later}, Quiet: Quiet{later, 8}}, 6)
+	expect(late, "while a sender is stalled behind an open window")
 }

@@ -53,11 +53,21 @@ type Quiet struct {
 // And returns what is known of two inputs together.
 func (q Quiet) And(other Quiet) Quiet { return Quiet{min(q.At, other.At), min(q.Hold, other.Hold)} }
 
+// CompleteAt returns the wall time up to which q proves that all input is processed, or 0. With a Hold, records may
+// be waiting for a window to close.
+func (q Quiet) CompleteAt() int64 {
+	if q.Hold != Never {
+		return 0
+	}
+	return q.At
+}
+
 // Report tells readers of a sender's progress, even if the sender has no record for them.
 type Report struct {
 	Stamp
 	Quiet Quiet
-	// CompleteAt is for a sender with no Quiet. Its input is proven to be processed up to that wall time, or else it is 0.
+	// CompleteAt is a wall time up to which the sender's input is proven to be processed, or 0. It is left out if
+	// Quiet.CompleteAt says as much.
 	CompleteAt int64
 }
 

@@ -25,11 +25,12 @@ func AppendReports(dst []byte, reports []Report) []byte {
 		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(r.Sender.Parent)), uint64(r.Sender.Partition))
 		dst = binary.AppendVarint(binary.AppendVarint(dst, r.Time-last.Time), r.Deadline-last.Deadline)
 		last = r.Stamp
-		switch {
-		case r.Quiet.At == 0 && r.CompleteAt == 0:
-			dst = append(dst, busy)
-		case r.Quiet.At == 0:
+		if r.CompleteAt != 0 {
 			dst = binary.AppendVarint(append(dst, complete), r.CompleteAt-r.Deadline)
+		}
+		switch {
+		case r.Quiet.At == 0:
+			dst = append(dst, busy)
 		case r.Quiet.Hold == Never:
 			dst = binary.AppendVarint(append(dst, quiet), r.Quiet.At-r.Deadline)
 		default:
@@ -39,8 +40,8 @@ func AppendReports(dst []byte, reports []Report) []byte {
 	return dst
 }
 
-// One of these bytes follows a report's stamp, to say whether the report has no proof, a Quiet with no Hold, a full
-// Quiet, or a CompleteAt.
+// One of these bytes follows a report's stamp, to say whether the report has no Quiet, one with no Hold, or a full one.
+// The byte complete, and a CompleteAt, may come before it.
 const (
 	busy = iota
 	quiet
@@ -59,7 +60,9 @@ func ParseReports(data []byte) (reports []Report, ok bool) {
 		report, state := Report{Stamp: last}, r.unsigned(complete)
 		if state == complete {
 			report.CompleteAt = last.Deadline + r.signed()
-		} else if state != busy {
+			state = r.unsigned(holding)
+		}
+		if state != busy {
 			report.Quiet = Quiet{At: last.Deadline + r.signed(), Hold: Never}
 		}
 		if state == holding {

@@ -72,7 +72,7 @@ func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 			if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes {
 				report.Quiet = t.silence(n)
 			}
-			if report.Quiet.At == 0 {
+			if report.Quiet.CompleteAt() == 0 {
 				report.CompleteAt = t.inputCompleteAt(n)
 			}
 			if !yield(n.Topic, report) {
@@ -102,9 +102,9 @@ func (t *StreamTask) inputCompleteAt(n *node) int64 {
 	}
 	at := min(t.wallTime, t.matchedAt())
 	for _, q := range n.clock.queues {
-		switch quiet := t.quietOf(q); {
-		case quiet.At > 0:
-			at = min(at, quiet.At)
+		switch proven := t.quietOf(q).CompleteAt(); {
+		case proven > 0:
+			at = min(at, proven)
 		case q.merger != nil:
 			at = min(at, q.merger.CompleteAt())
 		default:
