@@ -56,6 +56,8 @@ type nodeTime struct {
 	// lag is how far an anchored node's progress is behind its clock. Its results are further behind, by delay.
 	lag, delay                int64
 	anchored, resultsAnchored bool
+	// retimed says that a module above is known to set timestamps. Otherwise the node may yet prove to be anchored.
+	retimed bool
 	// mayFollow says that the watermark should move with the node's progress, even with no record. follows says that it
 	// does, which also needs an anchored node with a steady offset.
 	mayFollow, follows bool
@@ -72,7 +74,7 @@ func (r *runner) anchorNodes() {
 		if n.resultsAnchored {
 			n.observed.Progress = max(0, n.clock.time-n.lag-n.delay)
 		}
-		n.anchored, n.lag, n.clock.followers = true, 0, nil
+		n.anchored, n.retimed, n.lag, n.clock.followers = true, false, 0, nil
 	}
 	for _, n := range r.nodes {
 		n.declared, n.delay = true, 0
@@ -98,6 +100,7 @@ func (r *runner) anchorNodes() {
 		for _, edge := range n.Children {
 			child := r.nodes[edge.To.Index]
 			child.anchored, child.lag = child.anchored && n.resultsAnchored, max(child.lag, min(n.lag+n.delay, never/4))
+			child.retimed = child.retimed || n.retimed || !n.declared && n.observed.Timestamps == setsTimestamps
 		}
 	}
 }

@@ -89,10 +89,15 @@ func (t *StreamTask) silence(n *node) progress.Quiet {
 		quiet := t.quietOf(q)
 		return quiet.At > 0 && quiet.Hold != never
 	})
-	if at := t.inputCompleteAt(n); !holds && at > max(0, n.sentDeadline) {
-		return progress.Quiet{At: at, Hold: never}
+	at := t.inputCompleteAt(n)
+	switch {
+	case holds || at <= max(0, n.sentDeadline):
+		return progress.Quiet{}
+	case !n.retimed && (n.lag > 0 || n.clock.repartitioned):
+		// Windows above, here or in an earlier task, may hold its first results, and those may keep their timestamps.
+		return progress.Quiet{At: at, Hold: max(0, n.clock.time-n.lag)}
 	}
-	return progress.Quiet{}
+	return progress.Quiet{At: at, Hold: never}
 }
 
 // inputCompleteAt returns a wall time up to which all the input on the way to n is proven to be processed, or 0.

@@ -151,6 +151,13 @@ func TestASilentSenderWaitsForTheBacklogAboveIt(t *testing.T) {
 	}
 }
 
+func TestASilentSenderWaitsForTheWindowsAboveIt(t *testing.T) {
+	// In this seed live input keeps a sender busy while its first result is still in an open window.
+	if err := runAlone("time", 25201, nil).failure; err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestASeedReplaysExactly(t *testing.T) {
 	count := long.Count(2, 10)
 	for name, run := range scenarios {
