@@ -130,31 +130,20 @@ func (s *score) add(w *world, took time.Duration) {
 	}
 }
 
-func TestASilentSenderIsNotPassedOverEarly(t *testing.T) {
-	// This seed has a sender with no result yet, behind two whose deadlines are far apart.
-	if err := runAlone("time", 7190, nil).failure; err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestARestartedSenderOvertakesNoOther(t *testing.T) {
-	// In this seed a sender restarts before it has reported its last record's time, while the other two are stuck.
-	if err := runAlone("change", 8924, nil).failure; err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestASilentSenderWaitsForTheBacklogAboveIt(t *testing.T) {
-	// In this seed the tasks above a sender with no result yet first see their backlog long after the other input's.
-	if err := runAlone("time", 16609, nil).failure; err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestASilentSenderWaitsForTheWindowsAboveIt(t *testing.T) {
-	// In this seed live input keeps a sender busy while its first result is still in an open window.
-	if err := runAlone("time", 25201, nil).failure; err != nil {
-		t.Fatal(err)
+func TestNoSenderIsOvertaken(t *testing.T) {
+	for _, c := range []struct {
+		scenario string
+		seed     uint64
+		has      string
+	}{
+		{"time", 7190, "a sender with no result yet, behind two whose deadlines are far apart"},
+		{"time", 16609, "a sender with no result yet, below a backlog that is seen long after the other input's"},
+		{"time", 25201, "a busy sender whose first result is still in an open window"},
+		{"change", 8924, "a sender that restarts before it has reported its last time, while the other two are stuck"},
+	} {
+		if err := runAlone(c.scenario, c.seed, nil).failure; err != nil {
+			t.Errorf("seed %d of %s, which has %s: %v", c.seed, c.scenario, c.has, err)
+		}
 	}
 }
 
