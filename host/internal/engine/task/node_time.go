@@ -23,6 +23,8 @@ type Observed struct {
 	Offset int64 `json:"offset,omitempty"`
 	// Progress is the progress of the node's results, if they are not anchored.
 	Progress int64 `json:"progress,omitempty"`
+	// Behind is the furthest that the stamps of a sender which is not anchored have been behind its clock.
+	Behind int64 `json:"behind,omitempty"`
 }
 
 type timestampUse uint8
@@ -56,8 +58,6 @@ type nodeTime struct {
 	// lag is how far an anchored node's progress is behind its clock. Its results are further behind, by delay.
 	lag, delay                int64
 	anchored, resultsAnchored bool
-	// retimed says that a module above is known to set timestamps. Otherwise the node may yet prove to be anchored.
-	retimed bool
 	// mayFollow says that the watermark should move with the node's progress, even with no record. follows says that it
 	// does, which also needs an anchored node with a steady offset.
 	mayFollow, follows bool
@@ -74,7 +74,7 @@ func (r *runner) anchorNodes() {
 		if n.resultsAnchored {
 			n.observed.Progress = max(0, n.clock.time-n.lag-n.delay)
 		}
-		n.anchored, n.retimed, n.lag, n.clock.followers = true, false, 0, nil
+		n.anchored, n.lag, n.clock.followers = true, 0, nil
 	}
 	for _, n := range r.nodes {
 		n.declared, n.delay = true, 0
@@ -87,7 +87,7 @@ func (r *runner) anchorNodes() {
 		}
 		n.resultsAnchored = n.anchored && (n.declared || n.observed.Timestamps == keepsTimestamps)
 		if n.resultsAnchored {
-			n.observed.Progress = 0
+			n.observed.Progress, n.observed.Behind = 0, 0
 		}
 		n.keptObserved = n.observed
 
@@ -100,7 +100,6 @@ func (r *runner) anchorNodes() {
 		for _, edge := range n.Children {
 			child := r.nodes[edge.To.Index]
 			child.anchored, child.lag = child.anchored && n.resultsAnchored, max(child.lag, min(n.lag+n.delay, never/4))
-			child.retimed = child.retimed || n.retimed || !n.declared && n.observed.Timestamps == setsTimestamps
 		}
 	}
 }
@@ -115,13 +114,18 @@ func (n *node) progress() int64 {
 
 // progressAt is n's progress as it gets record.
 func (r *runner) progressAt(n *node, record *plugin.Record) int64 {
-	switch {
-	case !n.anchored:
+	if !n.anchored {
 		return record.Progress
-	case n.clock == r.start.clock && r.times != nil:
-		return max(-1, r.times[record.Input]-n.lag)
 	}
-	return n.progress()
+	return max(-1, r.clockAt(n, record)-n.lag)
+}
+
+// clockAt is the time of n's clock as n gets record. The clock itself may be at the end of the batch already.
+func (r *runner) clockAt(n *node, record *plugin.Record) int64 {
+	if n.clock == r.start.clock && r.times != nil {
+		return r.times[record.Input]
+	}
+	return n.clock.time
 }
 
 // followed returns the watermark that n's progress implies, or -1 if the watermark does not follow the progress.

@@ -61,43 +61,41 @@ func (t *StreamTask) quietAt(n *node) progress.Quiet {
 // Reports yields the task's progress for each timed repartition that it writes, with the topic.
 func (t *StreamTask) Reports() iter.Seq2[string, progress.Report] {
 	return func(yield func(string, progress.Report) bool) {
-		if len(t.senders) > 0 && t.outOfWork {
+		if len(t.senders) > 0 {
 			t.findHolds()
 		}
 		for _, n := range t.senders {
-			report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: n.progress(), Deadline: n.clock.deadline}}
-			if t.outOfWork {
-				report.Quiet = t.quietAt(n)
-			}
-			if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes {
-				report.Quiet = t.silence(n)
-			}
-			if report.Quiet.CompleteAt() == 0 {
-				report.CompleteAt = t.inputCompleteAt(n)
-			}
-			if !yield(n.Topic, report) {
+			if !yield(n.Topic, t.reportOf(n)) {
 				return
 			}
 		}
 	}
 }
 
-// silence returns a Quiet for a sink that is not anchored, and has sent nothing although its task keeps up with its
-// input. Such a sink's progress moves only with its records, so it would otherwise hold its readers back for ever.
-func (t *StreamTask) silence(n *node) progress.Quiet {
-	holds := slices.ContainsFunc(n.clock.queues, func(q *queue) bool {
-		quiet := t.quietOf(q)
-		return quiet.At > 0 && quiet.Hold != never
-	})
-	at := t.inputCompleteAt(n)
-	switch {
-	case holds || at <= max(0, n.sentDeadline):
-		return progress.Quiet{}
-	case !n.retimed && (n.lag > 0 || n.clock.repartitioned):
-		// Windows above, here or in an earlier task, may hold its first results, and those may keep their timestamps.
-		return progress.Quiet{At: at, Hold: max(0, n.clock.time-n.lag)}
+func (t *StreamTask) reportOf(n *node) progress.Report {
+	report := progress.Report{Stamp: progress.Stamp{Sender: t.senderOf(n), Time: n.progress(), Deadline: n.clock.deadline}}
+	if t.outOfWork {
+		report.Quiet = t.quietAt(n)
 	}
-	return progress.Quiet{At: at, Hold: never}
+	completeAt := t.inputCompleteAt(n)
+	// The progress of a sender that is not anchored moves only with its records. If it has sent none although its task
+	// keeps up with its input, it counts as quiet. It would otherwise hold its readers back for ever.
+	if report.Quiet.At == 0 && !n.anchored && !t.ctx.Finishes && completeAt > max(0, n.sentDeadline) {
+		report.Quiet = progress.Quiet{At: completeAt, Hold: n.holdWhileSilent()}
+	}
+	if report.Quiet.CompleteAt() == 0 {
+		report.CompleteAt = completeAt
+	}
+	return report
+}
+
+// holdWhileSilent returns the earliest time of a result that windows above n may still send it, in this task or in an
+// earlier one. Their timestamps are not known yet, so they are taken to lie no further behind the clock than before.
+func (n *node) holdWhileSilent() int64 {
+	if n.lag == 0 && !n.hold.unknown && !slices.ContainsFunc(n.clock.queues, func(q *queue) bool { return q.source.BelowState }) {
+		return never
+	}
+	return max(0, n.clock.time-max(n.lag, n.observed.Behind))
 }
 
 // inputCompleteAt returns a wall time up to which all the input on the way to n is proven to be processed, or 0.

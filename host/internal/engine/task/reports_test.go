@@ -55,3 +55,42 @@ func TestAMissingOrDistantDeadlineGivesTheLongestWait(t *testing.T) {
 		}
 	}
 }
+
+// Only counts above 1 reach the repartition, dated half a minute before their window.
+const sendingRetimed = `
+sources: {in: {topic: in, value: json}}
+processors:
+  minutes: {from: in, plugin: aggregate, stores: [minutes], config: {fields: {n: count}, window: {size: 1m, grace: 0s}, emit: final}}
+  busy: {from: minutes, plugin: jq, config: {record: true, program: 'select(.value.n > 1) | .timestamp = .value.window_start - 30000'}}
+  hours: {from: busy, repartition: true, plugin: aggregate, stores: [hours], config: {fields: {n: count}, window: {size: 1h}}}
+sinks: {out: {from: hours, topic: out, value: json}}`
+
+// busyReport is the report of a task that has processed these records, and has another still to fetch.
+func (r *rig) busyReport(now int64, timestamps ...int64) progress.Report {
+	r.t.Helper()
+	for _, timestamp := range timestamps {
+		r.fetch("in", timestamp, "{}", 1)
+	}
+	check(r.t, r.work())
+	r.wallTime = now
+	r.Prove("in", r.offsets["in"], now)
+	return r.report()
+}
+
+func TestOpenWindowsHoldReadersBackWhileASenderThatSetsTimestampsIsSilent(t *testing.T) {
+	const later = wallTime + 10_000
+	first := newRig(t, sendingRetimed)
+	// The next result will be dated 90,000, when the clock reaches 180,000.
+	if got := first.busyReport(later, 60_000, 61_000, 120_000, 179_999); got.Time != 30_000 || got.Quiet != (progress.Quiet{At: later, Hold: 89_999}) {
+		t.Errorf("before the next window closes, it reports %+v", got)
+	}
+	metadata, err := first.metadata()
+	check(t, err)
+
+	// Windows that give nothing do not hold the readers for ever, and a restart forgets nothing.
+	second := newRigOf(t, sendingRetimed, 0, committedAfterOneRecord(metadata["in"]))
+	second.offsets["in"] = 1
+	if got := second.busyReport(later, 300_000, 600_000); got.Time != 30_000 || got.Quiet != (progress.Quiet{At: later, Hold: 510_000}) {
+		t.Errorf("after windows with no result, it reports %+v", got)
+	}
+}

@@ -166,6 +166,9 @@ func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Outpu
 		if !n.anchored {
 			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline
 			stamp.Time = n.observed.Progress
+			if stamp.Time > 0 && r.replaying == nil {
+				n.observed.Behind = max(n.observed.Behind, r.clockAt(n, record)-stamp.Time)
+			}
 		}
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record), stamp)

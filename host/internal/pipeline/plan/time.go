@@ -33,6 +33,8 @@ type Timing struct {
 	FillsTables bool
 	// Senders are the sinks that write a repartition's source.
 	Senders []Sender
+	// BelowState marks a repartition's source with a stateful node above it, whose windows may hold results back.
+	BelowState bool
 	// FirstParent, on a repartition's sink, is the first entry of Parents that leads to it.
 	FirstParent uint16
 	// DropsLate marks a processor that says late: drop.
@@ -51,6 +53,7 @@ func (b *builder) planTime() {
 	for _, sub := range b.plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if r := b.repartitions[source]; r != nil {
+				source.BelowState = slices.ContainsFunc(ancestorsFirst(b.senders(source), b.senders), func(n *Node) bool { return len(n.storeNames()) > 0 })
 				for _, sink := range r.sinks {
 					source.Senders = append(source.Senders, Sender{b.subtopologyOf[sink], sink})
 					sink.FirstParent = uint16(slices.IndexFunc(b.senders(source), func(n *Node) bool { return b.subtopologyOf[n] == b.subtopologyOf[sink] }))
