@@ -168,6 +168,39 @@ func TestAFilterThatIsAddedDeletesNoOtherRowOfATableBelow(t *testing.T) {
 	}
 }
 
+func TestAFilterIsRefusedIfItCouldNotTakeOlderRowsOutOfASharedSink(t *testing.T) {
+	for name, earlier := range map[string][]string{
+		"in one edit":              {"o"},
+		"once the sink is shared":  {"o", "[r, o]"},
+		"before the sink is":       {"o", "positive"},
+		"after a time without one": {"[r, positive]", "r"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			a.CreateTopics(4, "returns", "other", "spare")
+			write := func(from string) {
+				a.writeWithReturns(from, orders, onlyPositive)
+				a.edit("sinks:", "sinks:\n  spare: {from: positive, topic: "+a.Topic("spare")+", value: json}")
+			}
+			a.Produce("orders", harness.Record("1", "1"), harness.Record("2", "2"))
+			for i, from := range earlier {
+				write(from)
+				a.Produce("orders", harness.Record("1", fmt.Sprint(i+1)))
+				a.Drain("a", a.pipeline)
+			}
+
+			write("[r, positive]")
+			a.Start("a", a.pipeline, "--drain").ExpectExit(1, `store "o"`, a.Topic("out"), "could not take those rows out", "`o: {version: 2, migration: keep}`")
+
+			a.edit("sources:", "stores: {o: {version: 2, migration: keep}}\nsources:")
+			a.Produce("orders", harness.Record("1", "5"))
+			a.drainTo(map[string]string{"1": "5", "2": "2"})
+			a.Produce("orders", harness.Record("1", "-1"))
+			a.drainTo(map[string]string{"2": "2"})
+		})
+	}
+}
+
 func TestAFilterKeepsItsNotesWhenItsSinkLosesAnotherTable(t *testing.T) {
 	a := newApp(t)
 	a.CreateTopics(4, "returns", "other")

@@ -83,9 +83,19 @@ func refuseUnmigratedRows(table, derived reviewed) {
 	}
 }
 
+const wayOfReset = "to build everything anew from the input, run `wasmstreams reset`"
+
+func waysForStrandedRows(store *plan.Store, version int64) []string {
+	return []string{
+		"to keep the table's rows apart, give them a topic or a table of their own",
+		wayOfReset + ", and empty the output topic",
+		"to leave those rows there until they next pass the filter, put " + entryOf(store, version, config.MigrateKeep),
+	}
+}
+
 func waysForMissedRows(store *plan.Store, version int64) []string {
 	return []string{
-		"to build everything anew from the input, run `wasmstreams reset`",
+		wayOfReset,
 		"to give it only the rows that change from now on, put " + entryOf(store, version, config.MigrateEmpty),
 	}
 }

@@ -13,8 +13,8 @@ type findings struct {
 	// conflicts lists the differences that would make existing entries wrong. earlier lists the same for partitions at
 	// another version of the store.
 	conflicts, earlier []string
-	// movesKeys and remakesRows each mark a kind of conflict that no migration can fix.
-	movesKeys, remakesRows bool
+	// movesKeys, remakesRows and strandsRows each mark a kind of conflict that no migration can fix.
+	movesKeys, remakesRows, strandsRows bool
 	// stranded names the nodes whose timers or watermark no node of the new plan would read. mayStrand says that there
 	// is such a node, even if it has no timers or watermark yet.
 	stranded  []string
@@ -42,7 +42,7 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 			moves = conflicts != nil
 		}
 		f.lowest, f.highest, f.movesKeys = min(f.lowest, at), max(f.highest, at), f.movesKeys || moves
-		f.remakesRows = f.remakesRows || before.RemakesRows(next)
+		f.remakesRows, f.strandsRows = f.remakesRows || before.RemakesRows(next), f.strandsRows || before.StrandsRows(next)
 		if at == version {
 			f.conflicts, way = append(f.conflicts, conflicts...), before.Migration()
 			migrating = migrating || commit.metadata.Versions[store.Changelog].Migrating
@@ -144,7 +144,7 @@ func (c *Change) reviewStore(r *Review, sub *plan.Subtopology, store *plan.Store
 		if raised || f.conflicts != nil {
 			r.Irreversible = fmt.Sprintf("it changes what the entries of store %q mean", store.Name)
 		}
-	case f.highest < version && raised && (store.Migration == nil || !f.movesKeys && !f.remakesRows && f.stranded == nil):
+	case f.highest < version && raised && (store.Migration == nil || !f.movesKeys && !f.remakesRows && !f.strandsRows && f.stranded == nil):
 		reviewMigration(r, store, &v, f)
 	case f.highest < version && raised:
 		f.conflicts = f.earlier
@@ -196,6 +196,9 @@ func (f findings) refuse(v *Verdict, store *plan.Store, version int64) {
 		keeping = "and abandon those timers"
 	case f.remakesRows:
 		v.Ways = waysForRemadeRows(store, version)
+		return
+	case f.strandsRows:
+		v.Ways = waysForStrandedRows(store, version)
 		return
 	default:
 		v.Ways = append(v.Ways, "to migrate its entries with a plugin, put "+entryOf(store, version, "PLUGIN"))

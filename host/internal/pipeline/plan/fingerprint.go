@@ -66,7 +66,7 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, was, would))
 		}
 	}
-	return conflicts
+	return append(conflicts, f.lacksNotes(next)...)
 }
 
 func linesNotIn(text, other string) []string {
@@ -109,6 +109,11 @@ func (f Fingerprint) Inherit(earlier Fingerprint) Fingerprint {
 	}
 	delete(merged, partModule)
 	maps.Copy(merged, f)
+	for part, notes := range earlier {
+		if len(f) > 0 && strings.HasPrefix(part, partDestination) {
+			merged[part] = inheritedNotes(notes, f[part])
+		}
+	}
 	return merged
 }
 
@@ -175,6 +180,9 @@ func (o *outliner) fingerprint(sub *Subtopology, index int) Fingerprint {
 		}
 		for _, source := range node.rowSources {
 			f.add(partInput, source)
+		}
+		if i == 0 {
+			maps.Copy(f, node.destinations)
 		}
 		if i == 0 && node.followsRows() {
 			f.add(partDerivation, o.derivation(node))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,6 +41,8 @@ type Tracking struct {
 
 	// rowSources says in words where the node's rows come from, and what their ids are made of.
 	rowSources []string
+	// destinations holds a table's parts of a fingerprint that begin with partDestination.
+	destinations Fingerprint
 }
 
 // Outlet is an edge with a Follow, at which the task collects the results of one table's rows.
@@ -135,13 +136,18 @@ func (b *builder) markEdge(from *Node, e *Edge, demands map[*Node]Follow) Follow
 		e.Follow = reader.Follows
 	case rows.forSinks && (reader.Kind == Sink || reader.keepsLast() && reader.Manifest.Global == FillsLatest && len(reader.Stores) > 0):
 		e.Follow = FollowKeys
+		b.noteDestination(from, reader, rows.tables)
 	}
-	if e.Follow == FollowKeys && from.Manifest.Gives == Table && reader.Route == nil && !b.mergesBranches(reader) && !b.hasSeveralOrigins(reader) {
-		// A table's own tombstones are all that a sink needs. Among several origins it keeps notes all the same, because
-		// a filter that is added later may delete only the rows that are known to be this table's.
+	if e.Follow == FollowKeys && b.needsNoNotes(from, reader) {
 		e.Follow = FollowNothing
 	}
 	return e.Follow
+}
+
+// needsNoNotes reports whether from is a table whose own tombstones are all that reader needs. Among several origins a
+// table keeps notes all the same, for a filter that may be added later.
+func (b *builder) needsNoNotes(from, reader *Node) bool {
+	return from.Manifest.Gives == Table && reader.Route == nil && !b.mergesBranches(reader) && !b.hasSeveralOrigins(reader)
 }
 
 // mergesBranches reports whether a tombstone that the task adds on one of the node's inputs could hit a row of another.
@@ -236,14 +242,11 @@ func (b *builder) outletName(table *Node, o Outlet) string {
 		return fmt.Sprintf("the rows of %q for %s %q", table.StoredName, reader.Kind, reader.StoredName)
 	}
 	// Name the origin too, since a repartition's source may keep its notes in the same store as a table.
-	from, to := table.Topic, cmp.Or(append([]string{o.To.Topic}, o.To.Topics...)...)
+	from := table.Topic
 	if table.Kind == Processor {
 		from = b.firstStore(table).Changelog
 	}
-	if reader.Kind == Processor {
-		to = b.firstStore(reader).Changelog
-	}
-	return fmt.Sprintf("the keys from %q for %q", from, to)
+	return fmt.Sprintf("the keys from %q for %q", from, b.destinationOf(reader))
 }
 
 func (b *builder) finishOutlet(table, keeper *Node, o *Outlet) {
