@@ -16,6 +16,12 @@ type hold struct {
 	until int64
 	// unknown says that some such window gives results whose time cannot be predicted.
 	unknown bool
+	// awaitsRecord says that the clock does not close some such window, and only a record that reaches its node can.
+	awaitsRecord bool
+}
+
+func (h hold) and(other hold) hold {
+	return hold{min(h.until, other.until), h.unknown || other.unknown, h.awaitsRecord || other.awaitsRecord}
 }
 
 // findHolds sets each node's hold.
@@ -30,12 +36,12 @@ func (t *StreamTask) findHolds() {
 			if n.follows && n.declared {
 				below.until = min(below.until, n.clockTimeOf(n.clocks.timers[abi.ClockWatermark].due))
 			} else {
-				below.unknown = true
+				below.unknown, below.awaitsRecord = true, below.awaitsRecord || n.declared
 			}
 		}
 		for _, edge := range n.Children {
-			child := &t.nodes[edge.To.Index].hold
-			child.until, child.unknown = min(child.until, below.until), child.unknown || below.unknown
+			child := t.nodes[edge.To.Index]
+			child.hold = child.hold.and(below)
 		}
 	}
 }
@@ -89,13 +95,29 @@ func (t *StreamTask) reportOf(n *node) progress.Report {
 	return report
 }
 
-// holdWhileSilent returns the earliest time of a result that windows above n may still send it, in this task or in an
-// earlier one. Their timestamps are not known yet, so they are taken to lie no further behind the clock than before.
+// holdWhileSilent returns the earliest time of a result that windows above n may still send it.
 func (n *node) holdWhileSilent() int64 {
-	if n.lag == 0 && !n.hold.unknown && !slices.ContainsFunc(n.clock.queues, func(q *queue) bool { return q.source.BelowState }) {
-		return never
+	switch {
+	case n.hold.awaitsRecord:
+		return n.progress() + 1
+	case n.isBelowWindows():
+		return max(0, n.clock.time-n.behindClock())
 	}
-	return max(0, n.clock.time-max(n.lag, n.observed.Behind))
+	return never
+}
+
+// isBelowWindows reports whether windows may hold results for n, in this task or in an earlier one.
+func (n *node) isBelowWindows() bool {
+	return n.lag > 0 || n.hold.unknown || slices.ContainsFunc(n.clock.queues, func(q *queue) bool { return q.source.BelowWindows })
+}
+
+// behindClock is how far behind its clock a sender expects the results of the windows above it. If a module dates them
+// anew, they are taken to lie no further back than earlier ones.
+func (n *node) behindClock() int64 {
+	if n.anchored || !n.isBelowWindows() {
+		return n.lag
+	}
+	return max(n.lag, n.observed.Behind)
 }
 
 // inputCompleteAt returns a wall time up to which all the input on the way to n is proven to be processed, or 0.

@@ -94,3 +94,16 @@ func TestOpenWindowsHoldReadersBackWhileASenderThatSetsTimestampsIsSilent(t *tes
 		t.Errorf("after windows with no result, it reports %+v", got)
 	}
 }
+
+func TestAWindowThatNoRecordReachesHoldsReadersBack(t *testing.T) {
+	r := newRig(t, `
+sources: {in: {topic: in, value: json}}
+processors:
+  early: {from: in, plugin: jq, config: {record: true, program: 'select(.timestamp < 150000) | .timestamp -= 1000 | {timestamp, value}'}}
+  minutes: {from: early, plugin: aggregate, stores: [minutes], config: {fields: {n: count}, window: {size: 1m, grace: 0s}, emit: final}}
+  hours: {from: minutes, repartition: true, plugin: aggregate, stores: [hours], config: {fields: {n: count}, window: {size: 1h}}}
+sinks: {out: {from: hours, topic: out, value: json}}`)
+	if got := r.busyReport(wallTime+10_000, 70_000, 130_000, 600_000); got.Quiet.At == 0 || got.Quiet.Hold > 120_000 {
+		t.Errorf("the window from 120,000 is open, and it reports %+v", got)
+	}
+}

@@ -164,11 +164,11 @@ func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Outpu
 	if n.Timed {
 		stamp = &progress.Stamp{Sender: r.senderOf(n), Time: r.progressAt(n, record), Deadline: max(r.deadline, n.clock.deadline)}
 		if !n.anchored {
-			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline
-			stamp.Time = n.observed.Progress
-			if stamp.Time > 0 && r.replaying == nil {
+			if stamp.Time > n.observed.Progress {
 				n.observed.Behind = max(n.observed.Behind, r.clockAt(n, record)-stamp.Time)
 			}
+			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline
+			stamp.Time = n.observed.Progress
 		}
 	}
 	r.ctx.wrapped = appendRepartitioned(r.ctx.wrapped[:0], record, r.spellingOf(record), stamp)

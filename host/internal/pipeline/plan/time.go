@@ -33,8 +33,8 @@ type Timing struct {
 	FillsTables bool
 	// Senders are the sinks that write a repartition's source.
 	Senders []Sender
-	// BelowState marks a repartition's source with a stateful node above it, whose windows may hold results back.
-	BelowState bool
+	// BelowWindows marks a repartition's source with a node above it that may hold results back.
+	BelowWindows bool
 	// FirstParent, on a repartition's sink, is the first entry of Parents that leads to it.
 	FirstParent uint16
 	// DropsLate marks a processor that says late: drop.
@@ -53,7 +53,7 @@ func (b *builder) planTime() {
 	for _, sub := range b.plan.Subtopologies {
 		for _, source := range sub.Sources {
 			if r := b.repartitions[source]; r != nil {
-				source.BelowState = slices.ContainsFunc(ancestorsFirst(b.senders(source), b.senders), func(n *Node) bool { return len(n.storeNames()) > 0 })
+				source.BelowWindows = slices.ContainsFunc(ancestorsFirst(b.senders(source), b.senders), (*Node).mayDelayResults)
 				for _, sink := range r.sinks {
 					source.Senders = append(source.Senders, Sender{b.subtopologyOf[sink], sink})
 					sink.FirstParent = uint16(slices.IndexFunc(b.senders(source), func(n *Node) bool { return b.subtopologyOf[n] == b.subtopologyOf[sink] }))
@@ -70,6 +70,10 @@ func (b *builder) planTime() {
 		markAsOfReaders(sub)
 	}
 	b.markTableSources()
+}
+
+func (n *Node) mayDelayResults() bool {
+	return len(n.storeNames()) > 0 && (!n.Manifest.KeepsTime || n.Manifest.Delay > 0)
 }
 
 func (b *builder) markTimed() {
