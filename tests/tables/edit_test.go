@@ -201,6 +201,39 @@ func TestAFilterIsRefusedIfItCouldNotTakeOlderRowsOutOfASharedSink(t *testing.T)
 	}
 }
 
+func TestANewVersionOfATableStillLacksTheKeysOfItsOlderRows(t *testing.T) {
+	a := newApp(t)
+	a.CreateTopics(4, "returns", "other")
+	a.writeWithReturns("o", orders)
+	a.Produce("orders", harness.Record("1", "1"))
+	a.drainTo(map[string]string{"1": "1"})
+
+	const raised = "stores: {o: {version: 2, migration: keep}}\nsources:"
+	a.writeWithReturns("[r, o]", orders)
+	a.edit("sources:", raised)
+	a.Produce("orders", harness.Record("1", "2"))
+	a.drainTo(map[string]string{"1": "2"})
+
+	a.writeWithReturns("[r, positive]", orders, onlyPositive)
+	a.edit("sources:", raised)
+	a.Start("a", a.pipeline, "--drain").ExpectExit(1, "could not take those rows out", "`o: {version: 3, migration: keep}`")
+}
+
+func TestAnEditThatGivesUpTheKeysOfASharedSinkCannotBeRolledBack(t *testing.T) {
+	a := newApp(t)
+	a.CreateTopics(4, "returns", "other")
+	a.writeWithReturns("[r, positive]", orders, onlyPositive)
+	a.Produce("orders", harness.Record("1", "1"))
+	a.drainTo(map[string]string{"1": "1"})
+
+	running, target := a.serve()
+	a.writeWithReturns("o", orders)
+	diff := a.Run(append([]string{"diff", a.pipeline}, target...)...)
+	diff.WaitForStdout(`could not be rolled back, since store "o" would no longer keep the keys`)
+	diff.ExpectExit(0)
+	running.Stop()
+}
+
 func TestAFilterKeepsItsNotesWhenItsSinkLosesAnotherTable(t *testing.T) {
 	a := newApp(t)
 	a.CreateTopics(4, "returns", "other")

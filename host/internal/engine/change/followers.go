@@ -87,9 +87,9 @@ const wayOfReset = "to build everything anew from the input, run `wasmstreams re
 
 func waysForStrandedRows(store *plan.Store, version int64) []string {
 	return []string{
-		"to keep the table's rows apart, give them a topic or a table of their own",
-		wayOfReset + ", and empty the output topic",
-		"to leave those rows there until they next pass the filter, put " + entryOf(store, version, config.MigrateKeep),
+		"to keep new rows apart, send them to a topic or a table of their own",
+		wayOfReset + ", and empty that topic if a sink writes it",
+		"to leave those rows there until they are next sent, put " + entryOf(store, version, config.MigrateKeep),
 	}
 }
 

@@ -15,6 +15,8 @@ type findings struct {
 	conflicts, earlier []string
 	// movesKeys, remakesRows and strandsRows each mark a kind of conflict that no migration can fix.
 	movesKeys, remakesRows, strandsRows bool
+	// givesUpNotes is as in Fingerprint.GivesUpNotes.
+	givesUpNotes bool
 	// stranded names the nodes whose timers or watermark no node of the new plan would read. mayStrand says that there
 	// is such a node, even if it has no timers or watermark yet.
 	stranded  []string
@@ -30,7 +32,8 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 	version, next := store.Options.Version, c.Outline.Fingerprints[store.Changelog]
 	f, held := findings{lowest: version}, holding(last, store.Changelog)
 	if c.Running != nil && len(held) == 0 {
-		f.conflicts = c.Running.Fingerprints[store.Changelog].Conflicts(next)
+		running := c.Running.Fingerprints[store.Changelog]
+		f.conflicts, f.givesUpNotes = append(running.Conflicts(next), running.StrandsRows(next)...), running.GivesUpNotes(next)
 	}
 	var way string
 	var migrating bool
@@ -42,7 +45,11 @@ func (c *Change) examine(sub *plan.Subtopology, store *plan.Store, last []commit
 			moves = conflicts != nil
 		}
 		f.lowest, f.highest, f.movesKeys = min(f.lowest, at), max(f.highest, at), f.movesKeys || moves
-		f.remakesRows, f.strandsRows = f.remakesRows || before.RemakesRows(next), f.strandsRows || before.StrandsRows(next)
+		f.remakesRows, f.givesUpNotes = f.remakesRows || before.RemakesRows(next), f.givesUpNotes || before.GivesUpNotes(next)
+		// A plugin's automatic rollback gets no review, and the pipeline must still start again after it.
+		if stranded := before.StrandsRows(next); stranded != nil && !c.Admitted {
+			conflicts, f.strandsRows = append(conflicts, stranded...), true
+		}
 		if at == version {
 			f.conflicts, way = append(f.conflicts, conflicts...), before.Migration()
 			migrating = migrating || commit.metadata.Versions[store.Changelog].Migrating
@@ -127,6 +134,9 @@ func (c *Change) hasTimersOf(name, changelog string) bool {
 func (c *Change) reviewStore(r *Review, sub *plan.Subtopology, store *plan.Store, last []commit, filled bool) Verdict {
 	f, version, way := c.examine(sub, store, last), store.Options.Version, c.Outline.Fingerprints[store.Changelog].Migration()
 	v := Verdict{Kind: "store", Name: store.Name, Fate: Refused}
+	if f.givesUpNotes {
+		r.Irreversible = fmt.Sprintf("store %q would no longer keep the keys of the rows that it has sent to a shared topic or table", store.Name)
+	}
 	switch raised := f.lowest < version; {
 	case f.highest > version:
 		v.Reasons = []string{fmt.Sprintf("its entries are at version %d, and the file has version %d", f.highest, version)}

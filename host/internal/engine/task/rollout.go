@@ -120,7 +120,7 @@ func (t *StreamTask) holdQueue(q *queue, n *node) {
 	if hold := t.ctx.Rollout.Hold; n.Kind == plan.Sink && slices.Contains(hold.Repartitions, n.Topic) {
 		q.held = true
 		if until, found := hold.Until[n.Topic]; found && n.Timed {
-			q.heldAfter = max(q.heldAfter, until+n.lag)
+			q.heldAfter = max(q.heldAfter, until+n.behindClock())
 		}
 	}
 	for _, edge := range n.Children {
@@ -191,9 +191,11 @@ func (t *StreamTask) resumeRollout(q *queue, m Metadata) {
 		t.sendersChanged = map[string]int64{}
 	}
 	for _, store := range t.ctx.Plan.Subtopologies[t.ID.Subtopology].Stores {
-		if m.VersionOf(store.Changelog) == store.Options.Version {
-			t.fingerprints[store.Changelog] = m.Fingerprints[store.Changelog].Inherit(t.fingerprints[store.Changelog])
+		committed := m.Fingerprints[store.Changelog]
+		if m.VersionOf(store.Changelog) != store.Options.Version {
+			committed = committed.Destinations()
 		}
+		t.fingerprints[store.Changelog] = committed.Inherit(t.fingerprints[store.Changelog])
 	}
 	if sides, found := m.Sides[q.topic]; found {
 		t.sides[q.topic] = sides

@@ -50,19 +50,26 @@ func (b *builder) noteDestination(from, reader *Node, tables []*Node) {
 	}
 }
 
-// lacksNotes describes each destination for which next needs notes that f has not kept.
-func (f Fingerprint) lacksNotes(next Fingerprint) (conflicts []string) {
+// StrandsRows describes each destination for which next needs notes that f lacks.
+func (f Fingerprint) StrandsRows(next Fingerprint) (conflicts []string) {
 	for _, part := range slices.Sorted(maps.Keys(f)) {
 		if topic, found := strings.CutPrefix(part, partDestination); found && f[part] == notesIncomplete && next[part] == notesNeeded {
-			conflicts = append(conflicts, fmt.Sprintf("it has sent rows to %q without keeping their keys; "+
-				"with other records going there too, a filter on the way could not take those rows out again", topic))
+			conflicts = append(conflicts, fmt.Sprintf("it has not kept the keys of all the rows that it sent to %q; with a processor "+
+				"on the way, and other records going there too, it could not take those rows out again", topic))
 		}
 	}
 	return conflicts
 }
 
-// StrandsRows reports whether next would leave rows in a destination that it could never delete.
-func (f Fingerprint) StrandsRows(next Fingerprint) bool { return f.lacksNotes(next) != nil }
+// GivesUpNotes reports whether next would stop keeping notes that f needs, so that f could not run again.
+func (f Fingerprint) GivesUpNotes(next Fingerprint) bool { return next.Inherit(f).StrandsRows(f) != nil }
+
+// Destinations returns the parts that describe destinations. They outlast a version of the store, as the rows there do.
+func (f Fingerprint) Destinations() Fingerprint {
+	parts := maps.Clone(f)
+	maps.DeleteFunc(parts, func(part, _ string) bool { return !strings.HasPrefix(part, partDestination) })
+	return parts
+}
 
 // inheritedNotes returns how a destination's notes stand after an edit. Without the destination, now is empty, and the
 // task deletes the notes.

@@ -66,7 +66,7 @@ func (f Fingerprint) Conflicts(next Fingerprint) (conflicts []string) {
 			conflicts = append(conflicts, fmt.Sprintf("its %s was `%s`, and would be `%s`", part, was, would))
 		}
 	}
-	return append(conflicts, f.lacksNotes(next)...)
+	return conflicts
 }
 
 func linesNotIn(text, other string) []string {
