@@ -62,7 +62,7 @@ func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 	switch {
 	case t.ctx.Finishes && !t.hasSilentTimers(n) && quiet.At >= t.ctx.Began && quiet.Hold == never:
 		return never, n.clock.lastInput
-	case after == 0 || quiet.At-n.clock.lastInput < after:
+	case after == 0 || quiet.At-n.lastInput() < after:
 		return -1, 0
 	}
 	present := quiet.At
@@ -71,6 +71,15 @@ func (t *StreamTask) closingLimit(n *node) (limit, round int64) {
 		present = t.present()
 	}
 	return min(present, quiet.Hold), quiet.At
+}
+
+// lastInput returns the wall time of the last input that could move n's watermark. Records that are filtered out above
+// an anchored node move it too.
+func (n *node) lastInput() int64 {
+	if n.anchored {
+		return n.clock.lastInput
+	}
+	return n.lastRecord
 }
 
 // closeUpTo raises the watermark to the due time of the last watermark timer that is no later than limit.

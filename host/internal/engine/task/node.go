@@ -27,7 +27,9 @@ type node struct {
 	belowProcessor bool
 	// sentDeadline is the Stamp.Deadline of the last record sent. Only a timed sink that is not anchored keeps it.
 	sentDeadline int64
-	paths        paths
+	// lastRecord is the wall time at which the node last got a record, or else at which the task started.
+	lastRecord int64
+	paths      paths
 	// nextInput is one more than the Input of the node's last output in this attempt. Only noteFork uses it.
 	nextInput int32
 
@@ -165,7 +167,7 @@ func (r *runner) deliver(edge plan.Edge, records []plugin.Record) error {
 }
 
 func (r *runner) arrive(to *node, records []plugin.Record) error {
-	to.in += len(records)
+	to.in, to.lastRecord = to.in+len(records), r.wallTime
 	if r.skips != nil && r.isSkipped(to) {
 		if to.Follows == plan.FollowNothing {
 			r.noteSkipped(to.Node)

@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/wasmstreams/wasmstreams/host/internal/engine/progress"
@@ -105,5 +106,12 @@ processors:
 sinks: {out: {from: hours, topic: out, value: json}}`)
 	if got := r.busyReport(wallTime+10_000, 70_000, 130_000, 600_000); got.Quiet.At == 0 || got.Quiet.Hold > 120_000 {
 		t.Errorf("the window from 120,000 is open, and it reports %+v", got)
+	}
+}
+
+func TestReadersStayAsFarBehindAsTheLastOfTheResultsWithOneDate(t *testing.T) {
+	r := newRig(t, strings.Replace(sendingRetimed, ".value.window_start - 30000", "30000", 1))
+	if got := r.busyReport(wallTime+10_000, 60_000, 61_000, 120_000, 121_000, 180_000, 190_000); got.Time != 30_000 || got.Quiet.Hold != 40_000 {
+		t.Errorf("it reports %+v", got)
 	}
 }

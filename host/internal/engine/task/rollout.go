@@ -120,7 +120,12 @@ func (t *StreamTask) holdQueue(q *queue, n *node) {
 	if hold := t.ctx.Rollout.Hold; n.Kind == plan.Sink && slices.Contains(hold.Repartitions, n.Topic) {
 		q.held = true
 		if until, found := hold.Until[n.Topic]; found && n.Timed {
-			q.heldAfter = max(q.heldAfter, until+n.behindClock())
+			// The sender that has come furthest must not go on, or the others would never catch up.
+			behind := n.lag
+			if n.progress() < until {
+				behind = n.behindClock()
+			}
+			q.heldAfter = max(q.heldAfter, until+behind)
 		}
 	}
 	for _, edge := range n.Children {

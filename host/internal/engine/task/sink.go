@@ -164,7 +164,8 @@ func (r *runner) repartition(n *node, record *plugin.Record, out *topiclog.Outpu
 	if n.Timed {
 		stamp = &progress.Stamp{Sender: r.senderOf(n), Time: r.progressAt(n, record), Deadline: max(r.deadline, n.clock.deadline)}
 		if !n.anchored {
-			if stamp.Time > n.observed.Progress {
+			// A replayed result, or one with an implausible date, only repeats an earlier stamp.
+			if r.replaying == nil && (stamp.Time > n.observed.Progress || stamp.Time == record.Timestamp) {
 				n.observed.Behind = max(n.observed.Behind, r.clockAt(n, record)-stamp.Time)
 			}
 			n.observed.Progress, n.sentDeadline = max(n.observed.Progress, stamp.Time), stamp.Deadline

@@ -140,6 +140,9 @@ func (t *StreamTask) Start(starts map[string]InputStart, now int64) error {
 		return err
 	}
 	t.startNoteSweeps()
+	for _, n := range t.nodes {
+		n.lastRecord = now
+	}
 	for _, n := range t.senders {
 		// The last record that it sent before this start may have had the clock's deadline.
 		n.sentDeadline = n.clock.deadline

@@ -62,7 +62,9 @@ func (f Fingerprint) StrandsRows(next Fingerprint) (conflicts []string) {
 }
 
 // GivesUpNotes reports whether next would stop keeping notes that f needs, so that f could not run again.
-func (f Fingerprint) GivesUpNotes(next Fingerprint) bool { return next.Inherit(f).StrandsRows(f) != nil }
+func (f Fingerprint) GivesUpNotes(next Fingerprint) bool {
+	return next.Inherit(f).StrandsRows(f) != nil
+}
 
 // Destinations returns the parts that describe destinations. They outlast a version of the store, as the rows there do.
 func (f Fingerprint) Destinations() Fingerprint {
