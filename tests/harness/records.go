@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Record returns a record for Produce.
@@ -86,11 +87,29 @@ func (e *Env) TopicConfig(name string) map[string]string {
 	return configs
 }
 
-// DeleteTopic deletes a topic. A real broker may list it for a moment longer.
+// DeleteTopic deletes a topic, and returns once the broker no longer has it. That is a moment after its reply.
 func (e *Env) DeleteTopic(name string) {
 	e.t.Helper()
+	before := e.describeTopic(name)
 	_, err := e.Admin.DeleteTopic(e.t.Context(), e.Topic(name))
 	Check(e.t, err)
+	Eventually(e.t, func() error {
+		// A running application may have made a new topic of that name.
+		if now := e.describeTopic(name); now.ErrorCode != kerr.UnknownTopicOrPartition.Code && now.TopicID == before.TopicID {
+			return fmt.Errorf("%s is still listed", name)
+		}
+		return nil
+	})
+}
+
+// describeTopic asks the broker itself, since kadm might answer from its cache.
+func (e *Env) describeTopic(name string) kmsg.MetadataResponseTopic {
+	e.t.Helper()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(e.Topic(name))}}
+	response, err := request.RequestWith(e.t.Context(), e.producer)
+	Check(e.t, err)
+	return response.Topics[0]
 }
 
 func (e *Env) deleteTopics() {

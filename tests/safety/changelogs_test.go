@@ -32,9 +32,9 @@ func TestALostChangelogStopsAndIsRepairedFromTheLocalCopy(t *testing.T) {
 		damage func(*app)
 		says   string
 	}{
-		"deleted": {func(a *app) { a.deleteTopic(changelog) }, "was deleted, with all"},
+		"deleted": {func(a *app) { a.DeleteTopic(changelog) }, "was deleted, with all"},
 		"recreated": {func(a *app) {
-			a.deleteTopic(changelog)
+			a.DeleteTopic(changelog)
 			a.allowTruncation(2)
 		}, "and created again"},
 		"truncated": {func(a *app) { a.deleteRecords(changelog, 1, 3) }, "has lost its first 3 offsets"},
@@ -68,7 +68,7 @@ func TestAChangelogLostWhileRunningCostsNoCommittedState(t *testing.T) {
 			a.send()
 			process := a.Start("a", a.pipeline)
 			a.awaitCounts(1)
-			a.deleteTopic(changelog)
+			a.DeleteTopic(changelog)
 			if busy {
 				a.send()
 			}
@@ -89,7 +89,7 @@ func TestACopyThatIsBehindIsWrittenBackOnlyOnRequest(t *testing.T) {
 	a.drain()
 	a.send()
 	a.Drain("later", a.pipeline)
-	a.deleteTopic(changelog)
+	a.DeleteTopic(changelog)
 	a.repair("a").ExpectExit(1, "copy lacks its last", "accept.data.loss")
 	a.repair("a", a.accept(changelog)).ExpectExit(0)
 	a.send()
@@ -103,7 +103,7 @@ func TestRepairKeepsTimers(t *testing.T) {
 	first.Timestamp = time.Now().Add(-time.Hour)
 	a.Produce("in", first)
 	a.drain()
-	a.deleteTopic(changelog)
+	a.DeleteTopic(changelog)
 	a.repair("a").ExpectExit(0)
 	a.Produce("in", &kgo.Record{Key: []byte("late"), Value: []byte("{}"), Timestamp: first.Timestamp.Add(300e9)})
 	a.Drain("new", a.pipeline)
@@ -118,7 +118,7 @@ func TestAcceptingALostChangelogDropsEveryCopy(t *testing.T) {
 		a.send()
 		a.Drain(instance, a.pipeline)
 	}
-	a.deleteTopic(changelog)
+	a.DeleteTopic(changelog)
 	a.send()
 	a.drain(a.accept(changelog))
 	a.awaitCounts(1)
@@ -135,7 +135,7 @@ func TestAStandbyKeepsItsCopyWhenTheChangelogIsLost(t *testing.T) {
 	a.awaitCounts(1)
 	follower := a.Start("b", a.pipeline, standby)
 	follower.WaitForLog("Standby has caught up")
-	a.deleteTopic(changelog)
+	a.DeleteTopic(changelog)
 	active.ExpectExit(1, "was deleted")
 	follower.ExpectExit(1, "was deleted")
 	a.repair("b").ExpectExit(0)
@@ -149,9 +149,9 @@ func TestALostChangelogIsNoticedUnderOffsetsOfVersion1(t *testing.T) {
 	a := newApp(t, 1, counting)
 	a.send()
 	a.drain()
-	a.deleteTopic("task-commits")
+	a.DeleteTopic("task-commits")
 	a.commitOffset(keys, fmt.Sprintf(`{"wasmstreams":1,"time":1,"changelogs":{"counts":%q}}`, a.Topic(changelog)))
-	a.deleteTopic(changelog)
+	a.DeleteTopic(changelog)
 	a.expectStop("was deleted, with all that it held")
 	a.allowTruncation(1)
 	a.expectStop("and created again")
@@ -169,8 +169,8 @@ func TestTheLocalCopyOutlivesWhateverIsLostWithTheChangelog(t *testing.T) {
 			a := newApp(t, 2, countingBehindRepartition)
 			a.send()
 			a.drain()
-			a.deleteTopic(changelog)
-			a.deleteTopic(also)
+			a.DeleteTopic(changelog)
+			a.DeleteTopic(also)
 			a.Start("a", a.pipeline, "--drain", a.accept(also)).ExpectExit(1, "wasmstreams repair")
 			a.repair("a", a.accept(changelog)).ExpectExit(0).WaitForStdout("Wrote")
 			a.send()
@@ -186,7 +186,7 @@ func TestARepairOfOneStoreHidesNoLossOfAnother(t *testing.T) {
 	a.drain()
 	a.commitOffset(keys, fmt.Sprintf(`{"wasmstreams":1,"time":1,"changelogs":{"counts":%q,"latest":%q}}`, a.Topic(changelog), a.Topic("latest-changelog")))
 	for _, topic := range []string{"task-commits", changelog, "latest-changelog"} {
-		a.deleteTopic(topic)
+		a.DeleteTopic(topic)
 	}
 	a.repair("a", a.accept("latest-changelog")).ExpectExit(1, a.Topic(changelog))
 	a.expectStop(a.Topic(changelog), "was deleted")

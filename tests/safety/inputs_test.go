@@ -48,7 +48,7 @@ func TestARecreatedInputStops(t *testing.T) {
 			case "killed":
 				process.Kill()
 			}
-			a.deleteTopic("in")
+			a.DeleteTopic("in")
 			a.CreateTopics(2, "in")
 			// More than the old offsets, so that those seem to be in range.
 			a.send()
@@ -69,7 +69,7 @@ func TestADeletedRepartitionStops(t *testing.T) {
 	a := newApp(t, 2, countingBehindRepartition)
 	a.send()
 	a.drain()
-	a.deleteTopic("counts-repartition")
+	a.DeleteTopic("counts-repartition")
 	a.expectStop(a.Topic("counts-repartition"), "was deleted and created again")
 	a.send()
 	a.drain(a.accept("counts-repartition"))
@@ -81,7 +81,7 @@ func TestResetStartsOverAfterALoss(t *testing.T) {
 	a.send()
 	a.send()
 	a.drain()
-	a.deleteTopic("in")
+	a.DeleteTopic("in")
 	a.CreateTopics(2, "in")
 	a.send()
 	a.expectStop("wasmstreams reset")

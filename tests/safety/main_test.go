@@ -108,18 +108,6 @@ func (a *app) expectCounts(n int) {
 	}
 }
 
-// deleteTopic returns once no broker lists the topic.
-func (a *app) deleteTopic(name string) {
-	a.t.Helper()
-	a.DeleteTopic(name)
-	harness.Eventually(a.t, func() error {
-		if topics, err := a.Admin.ListTopics(a.t.Context()); err != nil || topics.Has(a.Topic(name)) {
-			return fmt.Errorf("%s is still listed: %w", name, err)
-		}
-		return nil
-	})
-}
-
 func (a *app) deleteRecords(topic string, partition int32, before int64) {
 	a.t.Helper()
 	var offsets kadm.Offsets

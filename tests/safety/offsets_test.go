@@ -68,7 +68,7 @@ func TestStateWithNeitherOffsetsNorCommitsStops(t *testing.T) {
 	a.send()
 	a.drain()
 	a.deleteGroup()
-	a.deleteTopic("task-commits")
+	a.DeleteTopic("task-commits")
 	for range 2 {
 		a.expectStop("could count twice", "accept.data.loss="+a.Topic("task-commits"))
 	}
@@ -82,7 +82,7 @@ func TestALostCommitsTopicStops(t *testing.T) {
 	a := newApp(t, 2, counting)
 	a.send()
 	a.drain()
-	a.deleteTopic("task-commits")
+	a.DeleteTopic("task-commits")
 	a.send()
 	for range 2 {
 		a.expectStop("has lost the last commit", "accept.data.loss="+a.Topic("task-commits"))

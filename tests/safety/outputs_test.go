@@ -58,7 +58,7 @@ func TestWhateverTheInputTookIsDeadLetteredWhole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t, 1, deadLettering)
 			if c.inputLimit != "" {
-				a.deleteTopic("in")
+				a.DeleteTopic("in")
 				a.CreateTopic("in", 1, map[string]string{"max.message.bytes": c.inputLimit})
 			}
 			if c.exists {

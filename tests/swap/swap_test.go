@@ -2,7 +2,6 @@ package swap_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -177,13 +176,6 @@ func TestLateJoinersAndRestartsRunTheCurrentVersion(t *testing.T) {
 	r.probe("v", "huge")
 	a.Stop()
 	r.DeleteTopic("plugins")
-	harness.Eventually(t, func() error {
-		topics, err := r.Admin.ListTopics(t.Context())
-		if topics.Has(r.Topic("plugins")) {
-			return errors.New("the topic is still there")
-		}
-		return err
-	})
 	r.start("a").WaitForLog("no longer in the topic")
 	r.probe("v", "file")
 }
