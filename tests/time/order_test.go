@@ -129,3 +129,19 @@ func highWatermark(t *testing.T, env *harness.Env) int64 {
 	harness.Check(t, err)
 	return ends[env.Topic("out")][0].Offset
 }
+
+func TestATopicMeetsResultsThatWereMadeFromItInOrderOfTime(t *testing.T) {
+	env := start(t, 3, "in", "out")
+	pipeline := env.Pipeline(`
+sources:
+  in: {topic: {{in}}, value: json}
+processors:
+  copy: {from: in, plugin: jq, repartition: true, config: {program: .}}
+  counts: {from: [in, copy], plugin: aggregate, stores: [counts], config: {window: {size: 1m, grace: 0s}, emit: final, fields: {count: count}}}
+sinks:
+  out: {from: counts, topic: {{out}}, value: json}
+`)
+	env.Produce("in", at("a", 70), at("a", 10), at("a", 130))
+	env.Start("a", pipeline, "--finish").ExpectExit(0, "late=2")
+	harness.ExpectValues(t, env.Read("out"), counted(1, 2), counted(2, 2))
+}

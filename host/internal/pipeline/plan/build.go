@@ -19,7 +19,7 @@ type builder struct {
 	history   History
 	// kept lists the repartitions of a running plan, which must stay whatever the manifests say.
 	kept []string
-	// waiting names the processors that get a repartition so that they can wait for their tables.
+	// waiting names the processors that get a repartition so that they can wait for a table, or for one of their inputs.
 	waiting []string
 	report  yamlfile.Report
 
@@ -108,7 +108,11 @@ func buildKeeping(c *config.Config, manifests Manifests, history History, kept [
 	}
 	b.number()
 	b.planTime()
-	if more := b.readersAheadOfTables(); more != nil {
+	more := b.readersAheadOfTables()
+	if more == nil {
+		more = b.firstToMixLevels()
+	}
+	if more != nil {
 		return buildKeeping(c, manifests, history, kept, slices.Concat(waiting, more)...)
 	}
 	if err := b.report.Err(); err != nil {

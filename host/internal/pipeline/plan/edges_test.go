@@ -61,6 +61,28 @@ func routing(p *Plan) string {
 	return strings.Join(parts, ", ")
 }
 
+// ownResults ends in s, whose results a node that also reads the source in would get from its own task.
+const ownResults = "k: {from: in, plugin: move}; s: {from: k, plugin: final, stores: s}; "
+
+func TestARepartitionForTheOrderMovesNoState(t *testing.T) {
+	const uncut, cut = "s by key", "s by key, j by key"
+	for _, c := range []struct{ filled, input, want string }{
+		{"j", "in", uncut}, {"s", "in", uncut}, {"nothing", "in", cut},
+		{"j", "app-j-repartition", cut}, {"s", "app-j-repartition", cut}, {"s", "nothing yet", cut}, {"j", "in app-j-repartition", cut},
+	} {
+		p, err := planOf(t, ownResults+"j: {from: [s, in], plugin: unknown, stores: j}", History{
+			Inputs: map[string][]string{"app-j-changelog": strings.Fields(c.input), "app-s-changelog": {"app-s-repartition"}},
+			Filled: map[string]bool{"app-" + c.filled + "-changelog": true},
+			Routes: map[string]string{"app-s-repartition": ""},
+		})
+		if err != nil {
+			t.Errorf("%+v: %v", c, err)
+		} else if got := routing(p); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
 func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 	const moved = "k: {from: in, plugin: move}; "
 	for processors, want := range map[string]string{
@@ -77,6 +99,10 @@ func TestRepartitionsAreAddedWhereRecordsWouldMissTheirState(t *testing.T) {
 
 		moved + "t: {from: k, plugin: latest, stores: t}; f: {from: in, plugin: findasof, stores: t}":   "t by key, f by key",
 		moved + "t: {from: k, plugin: latest, stores: t}; f: {from: more, plugin: findasof, stores: t}": "t by key",
+
+		ownResults + "j: {from: [s, in], plugin: unknown, stores: j}":                     "s by key, j by key",
+		ownResults + "j: {from: [s, in], plugin: unknown, stores: j, repartition: false}": "s by key",
+		ownResults + "j: {from: [s, more], plugin: unknown, stores: j}":                   "s by key",
 
 		"f: {from: in, plugin: findid, stores: s}":                                                         "f by $value.id",
 		"f: {from: in, plugin: findpair, stores: s}":                                                       "f by {a: $value.x.y, b: $value.id}",

@@ -75,6 +75,9 @@ func TestPartitions(t *testing.T) {
 			map[string]int32{changelog: 6}, []int32{6}},
 		"a join of a source with its own repartition": {
 			sources + "processors: {left: {from: a, plugin: jq, repartition: true}, both: {from: [a, left], plugin: join, stores: s}}",
+			map[string]int32{left: 6, "app-both-repartition": 6, changelog: 6}, []int32{6, 6, 6, 2}},
+		"the same join, with no repartition of its own": {
+			sources + "processors: {left: {from: a, plugin: jq, repartition: true}, both: {from: [a, left], plugin: join, stores: s, repartition: false}}",
 			map[string]int32{left: 6, changelog: 6}, []int32{6, 2}},
 		"a merge of a source with its own repartition": {
 			sources + "processors: {left: {from: b, plugin: jq, repartition: true}}\nsinks: {out: {from: [b, left], topic: out}}",

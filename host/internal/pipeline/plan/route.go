@@ -50,11 +50,7 @@ func (r *Route) String() string {
 // returns the type of the input as the node then gets it.
 func (b *builder) route(node *Node, in edgeType) edgeType {
 	processor := b.processors[node]
-	var changelogs []string
-	for _, store := range node.storeNames() {
-		changelogs = append(changelogs, b.config.ChangelogTopic(store))
-	}
-	topic := b.config.RepartitionTopic(processor)
+	changelogs, topic := b.changelogsOf(node), b.config.RepartitionTopic(processor)
 	wasRepartitioned, wasDirect := b.history.fedBy(changelogs, []string{topic}), b.history.fedBy(changelogs, in.topics)
 	if by := in.addedFor; by != nil && !wasRepartitioned && !wasDirect && !processor.Repartitioned() && b.history.anyFilled(changelogs) {
 		b.report.Addf(processor.Pos, "%s has state, and the repartition that %s needs would move its keys: "+
@@ -88,8 +84,8 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 	case processor.Repartitioned():
 		cause = ""
 	case slices.Contains(b.waiting, node.Name):
-		// The node only reads its store, so adding a repartition moves no state.
-		cause = cmp.Or(cause, "it must wait for a table that is filled from the same input")
+		// The planner has checked that adding a repartition moves no state.
+		cause = cmp.Or(cause, "it must wait for records that its own task would write")
 	case cause == "" && (slices.Contains(b.kept, topic) || wasRepartitioned && !wasDirect):
 		cause = "its state was built behind it"
 	case cause == "":
@@ -121,6 +117,13 @@ func (b *builder) route(node *Node, in edgeType) edgeType {
 		node.ByKey, in.movedBy, in.scatteredBy, in.reorderedBy = false, node, node, node
 	}
 	return in
+}
+
+func (b *builder) changelogsOf(node *Node) (changelogs []string) {
+	for _, store := range node.storeNames() {
+		changelogs = append(changelogs, b.config.ChangelogTopic(store))
+	}
+	return changelogs
 }
 
 // routeFor returns the Route that the node's input needs, or nil for its key. If keyed is false, any partition will do.

@@ -213,6 +213,29 @@ func (b *builder) readersAheadOfTables() (names []string) {
 	return names
 }
 
+// firstToMixLevels names a stateful processor in which records of several levels meet, and which needs a repartition.
+// Those of the lower level would come ahead of their turn, by as much as timing decides. Only one is named, since its
+// repartition may cut the subtopology so that no levels remain.
+func (b *builder) firstToMixLevels() []string {
+	for _, sub := range b.plan.Subtopologies {
+		hasState := slices.ContainsFunc(sub.Stores, func(store *Store) bool { return b.history.Filled[store.Changelog] })
+		for _, node := range sub.Nodes {
+			mixes := slices.ContainsFunc(b.parents[node], func(parent *Node) bool { return parent.Level < node.Level })
+			// Cutting a subtopology can move the keys of any of its stores, so one that has state and has run uncut stays so.
+			if mixes && node.Timed && node.ByKey && (!hasState || !b.ranWithNoRepartition(node)) {
+				return []string{node.Name}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) ranWithNoRepartition(node *Node) bool {
+	changelogs, own := b.changelogsOf(node), b.config.RepartitionTopic(b.processors[node])
+	// A shared store can keep a node in the task of its inputs, even behind its own repartition.
+	return b.history.fedBy(changelogs, b.types[node].in.topics) && !b.history.fedBy(changelogs, []string{own})
+}
+
 // IsRead reports whether some node reads that output.
 func (n *Node) IsRead(output string) bool {
 	return slices.ContainsFunc(n.Children, func(e Edge) bool { return e.Output == output })

@@ -139,6 +139,7 @@ func TestNoSenderIsOvertaken(t *testing.T) {
 		{"time", 7190, "a sender with no result yet, behind two whose deadlines are far apart"},
 		{"time", 16609, "a sender with no result yet, below a backlog that is seen long after the other input's"},
 		{"time", 25201, "a busy sender whose first result is still in an open window"},
+		{"time", 37466, "a join of a topic with records that its own task would write"},
 		{"change", 8924, "a sender that restarts before it has reported its last time, while the other two are stuck"},
 	} {
 		if err := runAlone(c.scenario, c.seed, nil).failure; err != nil {
